@@ -1,0 +1,36 @@
+/** Builds dist/: the schemas' types, the WebAssembly kernels, and the bundles. */
+import { execFileSync } from 'node:child_process';
+import { readdirSync, rmSync, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { build } from 'esbuild';
+import { writeSchemaTypes } from './schema-types.ts';
+
+const filesIn = (folder: string): string[] =>
+  readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((file) => `${folder}/${file}`);
+const changedAt = (file: string): number => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const isStale = (output: string, folder: string): boolean =>
+  filesIn(folder).some((file) => changedAt(file) > changedAt(output));
+
+writeSchemaTypes();
+
+if (isStale('dist/kernels.wasm', 'lib/nn/kernels')) {
+  const options = '--outFile dist/kernels.wasm -O3 --noAssert --runtime stub --enable simd --use abort=';
+  execFileSync('npx', ['asc', 'lib/nn/kernels/index.ts', ...options.split(' ')], { stdio: 'inherit' });
+}
+
+const workers = filesIn('lib').filter((file) => file.endsWith('.worker.ts'));
+rmSync('dist/chunks', { recursive: true, force: true });
+await build({
+  entryPoints: [
+    { in: 'services/cli/main.ts', out: 'adkeep' },
+    ...workers.map((file) => ({ in: file, out: basename(file, '.ts') })),
+  ],
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  packages: 'external',
+  platform: 'node',
+  target: 'node20',
+  format: 'esm',
+});

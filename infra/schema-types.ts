@@ -1,0 +1,38 @@
+/** Turns the Avro schemas into TypeScript, so that each record is defined once. */
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import type { AvroType, RecordSchema } from '../schemas/avro.ts';
+
+const PRIMITIVES: Record<string, string> = {
+  double: 'number',
+  float: 'number',
+  int: 'number',
+  long: 'number',
+  bytes: 'Buffer',
+};
+
+/** `declarations` collects the named types met on the way. */
+function typeOf(avro: AvroType, declarations: string[]): string {
+  const inner = (type: AvroType): string => typeOf(type, declarations);
+  if (typeof avro === 'string') return PRIMITIVES[avro] ?? avro;
+  if (Array.isArray(avro)) return avro.map(inner).join(' | ');
+  if (avro.type === 'array') return `Array<${inner(avro.items)}>`;
+  if (avro.type === 'map') return `Record<string, ${inner(avro.values)}>`;
+  const body =
+    avro.type === 'enum'
+      ? avro.symbols.map((symbol) => `'${symbol}'`).join(' | ')
+      : `{ ${avro.fields.map((field) => `${field.name}${'default' in field ? '?' : ''}: ${inner(field.type)}`).join('; ')} }`;
+  declarations.push(`export type ${avro.name} = ${body};`);
+  return avro.name;
+}
+
+export function writeSchemaTypes(): void {
+  const lines = ['// Made by the build from the .avsc files.', "import type { RecordSchema } from './avro.ts';"];
+  for (const file of readdirSync('schemas').filter((name) => name.endsWith('.avsc'))) {
+    const schema: RecordSchema = JSON.parse(readFileSync(`schemas/${file}`, 'utf8'));
+    const name = typeOf(schema, lines);
+    lines.push(
+      `export const ${name[0].toLowerCase()}${name.slice(1)}Schema: RecordSchema = ${JSON.stringify(schema)};`,
+    );
+  }
+  writeFileSync('schemas/generated.ts', `${lines.join('\n')}\n`);
+}

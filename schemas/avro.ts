@@ -1,0 +1,29 @@
+/** The part of Avro that our schemas use. A string names a primitive, or a type defined elsewhere. */
+export type AvroType =
+  | string
+  | AvroType[]
+  | RecordSchema
+  | { type: 'enum'; name: string; symbols: string[] }
+  | { type: 'array'; items: AvroType }
+  | { type: 'map'; values: AvroType };
+
+export interface RecordSchema {
+  type: 'record';
+  name: string;
+  namespace?: string;
+  doc?: string;
+  fields: Field[];
+}
+
+export interface Field {
+  name: string;
+  type: AvroType;
+  doc?: string;
+  /** A field without a default is required. */
+  default?: unknown;
+  /** Our own attributes, which other Avro readers pass over: how a value is checked, and stored. */
+  format?: 'day' | 'time' | 'money';
+  minimum?: number;
+  maximum?: number;
+  maxItems?: number;
+}

@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+const patient = { testTimeout: 180_000, hookTimeout: 180_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/{cluster,console}/**'], ...patient } },
+      { test: { name: 'cluster', include: ['test/cluster/**/*.test.ts'], fileParallelism: false, ...patient } },
+      { test: { name: 'console', include: ['test/console/**/*.test.ts'], fileParallelism: false, ...patient } },
+    ],
+  },
+});
