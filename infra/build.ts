@@ -14,7 +14,8 @@ const isStale = (output: string, folder: string): boolean =>
 writeSchemaTypes();
 
 if (isStale('dist/kernels.wasm', 'lib/nn/kernels')) {
-  const options = '--outFile dist/kernels.wasm -O3 --noAssert --runtime stub --enable simd --use abort=';
+  const options =
+    '--outFile dist/kernels.wasm -O3 --noAssert --runtime minimal --enable simd --use abort= --disableWarning 112';
   execFileSync('npx', ['asc', 'lib/nn/kernels/index.ts', ...options.split(' ')], { stdio: 'inherit' });
 }
 

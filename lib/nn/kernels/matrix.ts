@@ -1,0 +1,162 @@
+import { add, addRow, at, read, times, write } from './vector';
+
+/**
+ * `out = start + left · right`, where left is [rows, depth] and right is [depth, columns]. `start` may be `out`, or a
+ * bias with a stride of 0. `leftStep` is the distance between left's columns, so swapping it with `leftStride` reads
+ * left transposed. Every output adds its terms in one order, so a row's result does not depend on its batch.
+ */
+// biome-ignore format: one matrix a line
+export function product(
+  out: usize, outStride: i32,
+  start: usize, startStride: i32,
+  left: usize, leftStride: i32, leftStep: i32,
+  right: usize, rightStride: i32,
+  rows: i32, depth: i32, columns: i32,
+): void {
+  const leftRow = <usize>(leftStride << 2);
+  const leftNext = <usize>(leftStep << 2);
+  const rightNext = <usize>(rightStride << 2);
+  const tiledRows = rows & ~3;
+  const tiledColumns = columns & ~7;
+
+  // Tiles of 4 × 8, whose eight sums stay in registers.
+  for (let row = 0; row < tiledRows; row += 4) {
+    for (let column = 0; column < tiledColumns; column += 8) {
+      const from = at(start, row * startStride + column);
+      let low0 = read(from, 0), high0 = read(from, 4);
+      let low1 = read(from, startStride), high1 = read(from, startStride + 4);
+      let low2 = read(from, 2 * startStride), high2 = read(from, 2 * startStride + 4);
+      let low3 = read(from, 3 * startStride), high3 = read(from, 3 * startStride + 4);
+      let factors = at(left, row * leftStride);
+      let terms = at(right, column);
+      for (const end = terms + <usize>depth * rightNext; terms < end; terms += rightNext, factors += leftNext) {
+        const low = v128.load(terms), high = v128.load(terms, 16);
+        let factor = v128.load32_splat(factors);
+        low0 = add(low0, times(factor, low)); high0 = add(high0, times(factor, high));
+        factor = v128.load32_splat(factors + leftRow);
+        low1 = add(low1, times(factor, low)); high1 = add(high1, times(factor, high));
+        factor = v128.load32_splat(factors + 2 * leftRow);
+        low2 = add(low2, times(factor, low)); high2 = add(high2, times(factor, high));
+        factor = v128.load32_splat(factors + 3 * leftRow);
+        low3 = add(low3, times(factor, low)); high3 = add(high3, times(factor, high));
+      }
+      const to = at(out, row * outStride + column);
+      write(to, 0, low0); write(to, 4, high0);
+      write(to, outStride, low1); write(to, outStride + 4, high1);
+      write(to, 2 * outStride, low2); write(to, 2 * outStride + 4, high2);
+      write(to, 3 * outStride, low3); write(to, 3 * outStride + 4, high3);
+    }
+  }
+
+  // What the tiles left over, a row at a time.
+  for (let row = tiledColumns === columns ? tiledRows : 0; row < rows; row++) {
+    const column = row < tiledRows ? tiledColumns : 0;
+    rowProduct(
+      at(out, row * outStride + column),
+      at(start, row * startStride + column),
+      at(left, row * leftStride), leftStep,
+      at(right, column), rightStride,
+      depth, columns - column,
+    );
+  }
+}
+
+/** One row of `product`. */
+// biome-ignore format: one matrix a line
+export function rowProduct(
+  out: usize,
+  start: usize,
+  left: usize, leftStep: i32,
+  right: usize, rightStride: i32,
+  depth: i32, columns: i32,
+): void {
+  let column = 0;
+  for (; column + 16 <= columns; column += 16) {
+    let first = read(start, column), second = read(start, column + 4);
+    let third = read(start, column + 8), fourth = read(start, column + 12);
+    for (let index = 0; index < depth; index++) {
+      const factor = v128.load32_splat(at(left, index * leftStep));
+      const terms = at(right, index * rightStride + column);
+      first = add(first, times(factor, v128.load(terms)));
+      second = add(second, times(factor, v128.load(terms, 16)));
+      third = add(third, times(factor, v128.load(terms, 32)));
+      fourth = add(fourth, times(factor, v128.load(terms, 48)));
+    }
+    write(out, column, first); write(out, column + 4, second);
+    write(out, column + 8, third); write(out, column + 12, fourth);
+  }
+  // The last vector may read past the row's end; those lanes are not kept.
+  for (; column < columns; column += 4) {
+    let sums = read(start, column);
+    for (let index = 0; index < depth; index++) {
+      sums = add(sums, times(v128.load32_splat(at(left, index * leftStep)), read(right, index * rightStride + column)));
+    }
+    const kept = i32x4.lt_s(i32x4(0, 1, 2, 3), i32x4.splat(columns - column));
+    write(out, column, v128.bitselect(sums, read(out, column), kept));
+  }
+}
+
+export function transpose(out: usize, source: usize, rows: i32, columns: i32): void {
+  for (let row = 0; row < rows; row++) {
+    for (let column = 0; column < columns; column++) {
+      store<f32>(at(out, column * rows + row), load<f32>(at(source, row * columns + column)));
+    }
+  }
+}
+
+/** Copies each of the source's rows into `repeat` consecutive rows. */
+export function copyBlock(
+  out: usize,
+  outStride: i32,
+  source: usize,
+  sourceStride: i32,
+  rows: i32,
+  columns: i32,
+  repeat: i32,
+): void {
+  for (let row = 0; row < rows; row++) {
+    const from = at(source, row * sourceStride);
+    for (let copy = 0; copy < repeat; copy++) {
+      const to = at(out, (row * repeat + copy) * outStride);
+      let column = 0;
+      for (; column + 4 <= columns; column += 4) write(to, column, read(from, column));
+      for (; column < columns; column++) store<f32>(at(to, column), load<f32>(at(from, column)));
+    }
+  }
+}
+
+/** The reverse of `copyBlock`: adds `repeat` consecutive rows of the source to each of out's. */
+export function addBlock(
+  out: usize,
+  outStride: i32,
+  source: usize,
+  sourceStride: i32,
+  rows: i32,
+  columns: i32,
+  repeat: i32,
+): void {
+  for (let row = 0; row < rows; row++) {
+    for (let copy = 0; copy < repeat; copy++) {
+      addRow(at(out, row * outStride), at(source, (row * repeat + copy) * sourceStride), 1, columns);
+    }
+  }
+}
+
+/** `out += leftᵀ · right`, the gradient of a weight. The depth is a whole batch, so it goes in slices that fit the cache. */
+// biome-ignore format: one matrix a line
+export function addTransposedProduct(
+  out: usize, outStride: i32,
+  left: usize, leftStride: i32,
+  right: usize, rightStride: i32,
+  rows: i32, depth: i32, columns: i32,
+): void {
+  const slice = 64;
+  for (let done = 0; done < depth; done += slice) {
+    product(
+      out, outStride, out, outStride,
+      at(left, done * leftStride), 1, leftStride,
+      at(right, done * rightStride), rightStride,
+      rows, min(slice, depth - done), columns,
+    );
+  }
+}

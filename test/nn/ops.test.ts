@@ -1,0 +1,127 @@
+import * as tf from '@tensorflow/tfjs';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { adam } from '../../lib/nn/adam.ts';
+import { gradients } from '../../lib/nn/backend.ts';
+import { fused } from '../../lib/nn/fused.ts';
+import { download, scratch } from '../../lib/nn/memory.ts';
+import { plain } from '../../lib/nn/plain.ts';
+import { denseWeights, load, mapWeights, randomMatrix, save } from '../../lib/nn/weights.ts';
+import { seeded } from '../../lib/random.ts';
+
+tf.env().set('IS_NODE', false); // keeps the CPU back end from printing its advertisement
+
+const numbers = (length, seed, low = -1) => {
+  const random = seeded(seed);
+  return Float32Array.from({ length }, () => low + (1 - low) * random());
+};
+
+function bags(count, ids, most) {
+  const random = seeded(count, ids);
+  const [starts, entries] = [[0], []];
+  for (let bag = 0; bag < count; bag++) {
+    for (let left = Math.floor(random() * (most + 1)); left > 0; left--)
+      entries.push(Math.floor(random() * ids), 2 * random() - 1);
+    starts.push(entries.length / 2);
+  }
+  return { starts: Int32Array.from(starts), entries: Float32Array.from(entries) };
+}
+
+/** From three sizes to the shapes of what learns, and the op applied to it. */
+const cases = {
+  dense: (r, i, o) => [{ x: [r, i], w: [i + 1, o] }, (ops, { x, w }) => ops.dense(x, w)],
+  relu: (r, c) => [{ x: [r, c] }, (ops, { x }) => ops.activate(x, 'relu')],
+  tanh: (r, c) => [{ x: [r, c, 9] }, (ops, { x }) => ops.activate(x, 'tanh')],
+  sigmoid: (r, c) => [{ x: [r, c, 20] }, (ops, { x }) => ops.activate(x, 'sigmoid')],
+  add: (r, c) => [{ x: [r, c], y: [r, c] }, (ops, { x, y }) => ops.add(x, ops.add(y, x), -0.5)],
+  multiply: (r, c) => [{ x: [r, c], y: [r, c] }, (ops, { x, y }) => ops.multiply(x, ops.multiply(y, y))],
+  concat: (r, c, n) => [{ x: [3 * r, c], y: [r, n] }, (ops, { x, y }) => ops.concat(x, y, x)],
+  slice: (r, c, n) => [{ x: [r, c + n + 1] }, (ops, { x }) => ops.slice(x, c, n)],
+  reshape: (r, c) => [{ x: [2 * r, c] }, (ops, { x }) => ops.reshape(x, 2 * c)],
+  embed: (r, c, n) => [{ table: [n, c] }, (ops, { table }) => ops.embed(table, bags(r, n, 11))],
+  attend: (r, c, n) => [
+    { x: [r, c], queries: [c, 32], table: [n, 4, 2] },
+    (ops, { x, queries, table }) => ops.attend(x, queries, table, bags(r, n, 8)),
+  ],
+  gru: (r, c, n) => {
+    const [days, size, gates] = [1 + (n % 4), 4 * (1 + (c % 5)), 3 * (1 + (r % 2))];
+    return [{ x: [r * days, gates * size], u: [size, gates * size, 0.5] }, (ops, { x, u }) => ops.gru(x, u, days)];
+  },
+  finalStates: (r, c, n) => [{ x: [r * n, c * (1 + (r % 2))] }, (ops, { x }) => ops.finalStates(x, n, c)],
+  satisfaction: (r, _, n) => [
+    { intent: [r, 16] },
+    (ops, { intent }) =>
+      ops.satisfaction(intent, ops.input(numbers(r * n * 16, 1), 16), ops.input(numbers(r * n, 2, 0), 1)),
+  ],
+  crossEntropy: (r, c) => [{ x: [r, c, 12] }, (ops, { x }) => ops.crossEntropy(x, ops.input(numbers(r * c, 3, 0), c))],
+  mean: (r, c) => [{ x: [r, c] }, (ops, { x }) => ops.mean(x)],
+};
+
+function expectClose(actual, expected) {
+  expect(actual.length).toBe(expected.length);
+  const scale = expected.reduce((most, value) => Math.max(most, Math.abs(value)), 1e-3);
+  const error = expected.reduce((most, value, index) => Math.max(most, Math.abs(value - actual[index])), 0);
+  expect(error / scale).toBeLessThan(2e-4);
+}
+
+describe('a fused op has the values and gradients of its plain definition', () => {
+  const size = fc.integer({ min: 1, max: 37 });
+  it.each(Object.entries(cases))('%s', (_, build) => {
+    const property = fc.property(size, size, size, (...sizes) => {
+      const [shapes, run] = build(...sizes);
+      const random = seeded(...sizes);
+      const weights = mapWeights(shapes, ([rows, columns, limit = 1]) => randomMatrix(random, rows, columns, limit));
+      scratch(() => {
+        const output = run(fused, weights);
+        const loss = (ops, given) =>
+          ops.mean(ops.multiply(run(ops, given), ops.input(numbers(output.rows * output.columns, 9), output.columns)));
+        const { slopes } = gradients(weights, loss);
+
+        tf.setBackend('cpu');
+        tf.tidy(() => {
+          const tensors = mapWeights(weights, (matrix) => tf.variable(plain.input(download(matrix), matrix.columns)));
+          expectClose(download(output), run(plain, tensors).dataSync());
+          const { grads } = tf.variableGrads(() => tf.sum(loss(plain, tensors)), Object.values(tensors));
+          for (const name in weights) expectClose(download(slopes[name]), grads[tensors[name].name].dataSync());
+        });
+      });
+    });
+    fc.assert(property, { seed: 1, numRuns: 12 });
+  });
+});
+
+describe('adam', () => {
+  const squaredOutput = (ops, { layer }) => {
+    const output = ops.dense(ops.input(numbers(40, 1), 5), layer);
+    return ops.mean(ops.multiply(output, output));
+  };
+
+  it("takes the steps that TensorFlow.js's own optimiser takes", () => {
+    const weights = { layer: denseWeights(seeded(1), 5, 3) };
+    const start = download(weights.layer);
+    const step = adam(weights);
+    for (let count = 0; count < 20; count++) step(squaredOutput, 0.01);
+
+    tf.setBackend('cpu');
+    const layer = tf.variable(plain.input(start, 3));
+    const optimiser = tf.train.adam(0.01, 0.9, 0.999, 1e-8);
+    for (let count = 0; count < 20; count++)
+      optimiser.minimize(() => tf.sum(squaredOutput(plain, { layer })), false, [layer]);
+    expectClose(download(weights.layer), layer.dataSync());
+  });
+
+  it('learns through frozen weights and leaves them alone', () => {
+    const [actor, critic] = [{ layer: denseWeights(seeded(1), 5, 3) }, { layer: denseWeights(seeded(2), 3, 1) }];
+    const before = save(critic);
+    const step = adam(actor);
+    const loss = (ops, { layer }, frozen) =>
+      ops.mean(ops.dense(ops.dense(ops.input(numbers(40, 1), 5), layer), frozen(critic).layer));
+    expect(step(loss, 0.01)).toBeGreaterThan(step(loss, 0.01));
+    expect(save(critic)).toEqual(before);
+  });
+});
+
+it('saved weights come back bit for bit through JSON', () => {
+  const layer = denseWeights(seeded(1), 5, 3);
+  expect(download(load(JSON.parse(JSON.stringify(save({ layer })))).layer)).toEqual(download(layer));
+});
