@@ -1,1 +1,45 @@
 #!/usr/bin/env node
+/** The `adkeep` command. Exit status: 0 done, 1 failed or some rows rejected, 2 wrong usage. */
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { UserError } from '../../lib/errors.ts';
+import { packageFile } from '../../lib/package.ts';
+import { clearProgress, printable, warn } from './output.ts';
+
+const { description, version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
+
+const program = new Command('adkeep')
+  .description(description)
+  .version(version)
+  .option('--data <dir>', 'the embedded store, created when missing')
+  .option('--json', 'print the result as one JSON value')
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: (text, write) => write(printable(text)) })
+  .showHelpAfterError('(add --help for usage)')
+  .exitOverride();
+
+const areas: ((program: Command) => void)[] = [];
+for (const addCommands of areas) addCommands(program);
+
+// A reader that has seen enough, such as `head`, is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code === 'EPIPE') process.exit();
+  process.exit(explain(error));
+});
+process.stderr.on('error', () => {});
+
+/** Says what went wrong, and gives the exit status. Only a fault of our own shows its stack. */
+function explain(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  const isOurs = !(error instanceof UserError) && !(error as NodeJS.ErrnoException).syscall;
+  warn(`error: ${isOurs ? ((error as Error).stack ?? error) : (error as Error).message}`);
+  return error instanceof UserError && error.code === 'usage' ? 2 : 1;
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = explain(error);
+} finally {
+  clearProgress();
+}
