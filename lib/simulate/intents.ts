@@ -1,0 +1,63 @@
+/** What simulated advertisers want, after the survey and the clusters of the DSPN paper (sections 3.1 and 5.4). */
+import type { Dice } from './dice.ts';
+
+export const KINDS = ['reach', 'traffic', 'return', 'price', 'interest'] as const;
+export type Kind = (typeof KINDS)[number];
+
+/** The share of each of KINDS in what one advertiser wants. */
+export type Intent = number[];
+
+export const MEASURES = ['impressions', 'clicks', 'cost', 'conversions', 'revenue', 'carts', 'favorites'] as const;
+export type Results = Record<(typeof MEASURES)[number], number>;
+
+const RATIOS = {
+  impressions: ['impressions'],
+  clicks: ['clicks'],
+  revenue: ['revenue'],
+  carts: ['carts'],
+  ctr: ['clicks', 'impressions'],
+  cvr: ['conversions', 'clicks'],
+  cpc: ['cost', 'clicks'],
+  cpm: ['cost', 'impressions'],
+  roi: ['revenue', 'cost'],
+  cart_rate: ['carts', 'clicks'],
+  favorite_rate: ['favorites', 'clicks'],
+} as const;
+type Watched = keyof typeof RATIOS;
+
+/** The indicators that each kind watches. A positive weight means that more of it pleases. */
+export const CARES: Record<Kind, Partial<Record<Watched, number>>> = {
+  reach: { impressions: 0.9, cpm: -0.1 },
+  traffic: { ctr: 0.6, clicks: 0.4 },
+  return: { roi: 0.5, cvr: 0.35, revenue: 0.15 },
+  price: { cpc: -0.9, cpm: -0.1 },
+  interest: { cart_rate: 0.45, favorite_rate: 0.35, carts: 0.2 },
+};
+const TERMS = KINDS.map((kind) => Object.entries(CARES[kind]) as [Watched, number][]);
+
+/** Nobody reads much into a change of half a sale a day. */
+const NOTICEABLE = 0.5;
+
+function logChange(indicator: Watched, now: Results, usual: Results): number {
+  const [top, bottom] = RATIOS[indicator] as readonly (keyof Results)[];
+  const expected = bottom ? (usual[top] * now[bottom]) / usual[bottom] : usual[top];
+  return Math.log((now[top] + NOTICEABLE) / (expected + NOTICEABLE));
+}
+
+/** How much better `now` is than `usual` in this advertiser's eyes, as a weighted log ratio. */
+export function pleasure(intent: Intent, now: Results, usual: Results): number {
+  let total = 0;
+  for (let kind = 0; kind < KINDS.length; kind++) {
+    if (intent[kind] === 0) continue;
+    for (const [indicator, weight] of TERMS[kind]) total += intent[kind] * weight * logChange(indicator, now, usual);
+  }
+  return total;
+}
+
+/** One main aim, with two lesser ones that may be the same again. */
+export function drawIntent(dice: Dice): Intent {
+  const intent = KINDS.map(() => 0);
+  const main = 0.55 + 0.35 * dice.uniform();
+  for (const share of [main, (1 - main) * 0.7, (1 - main) * 0.3]) intent[dice.between(0, KINDS.length - 1)] += share;
+  return intent;
+}
