@@ -1,0 +1,47 @@
+/** Where our fields are found in somebody else's records. */
+import { UserError } from '../errors.ts';
+import { readNumber, readText } from './values.ts';
+
+/** For each field, the columns or dotted paths that hold it. Several are joined into one id. */
+export type Mapping = Record<string, string[]>;
+
+/** Reads `FIELD=COLUMN` and `FIELD=COLUMN+COLUMN`. A field that is given twice joins its columns too. */
+export function parseMapping(pairs: string[], isColumn: (name: string) => boolean = () => false): Mapping {
+  const mapping: Mapping = Object.create(null);
+  for (const pair of pairs) {
+    const [, field, columns] = /^\s*(\w+)\s*=(.*)$/s.exec(pair) ?? [];
+    if (!field) throw new UserError('usage', `"${pair}" is not a mapping. Write FIELD=COLUMN, such as cost=Spend.`);
+    const names = isColumn(columns) ? [columns] : columns.split('+');
+    mapping[field] = [...(mapping[field] ?? []), ...names.map((name) => name.trim())];
+  }
+  return mapping;
+}
+
+/** The separator is doubled inside a part, so that different parts never give the same id. */
+export function joinIds(parts: unknown[]): unknown {
+  const texts = parts.map((part) => readText(part ?? ''));
+  if (texts.includes(undefined)) return parts;
+  return texts.some(Boolean) ? texts.map((text) => text?.replaceAll(' / ', ' // ')).join(' / ') : null;
+}
+
+/** Google and Pinterest give money in millionths, and say so in the column's name. */
+export const isInMicros = (column: string): boolean => /micros\b|in[ _]micro/i.test(column);
+
+export function fromMicros(value: unknown): unknown {
+  const micros = readNumber(value);
+  return micros === undefined ? value : micros / 1e6;
+}
+
+export type Getter = (record: unknown) => unknown;
+
+function follow(path: string): Getter {
+  const keys = path.split('.');
+  const child = (parent: unknown, key: string): unknown => (parent as Record<string, unknown> | null)?.[key];
+  return (record) => child(record, path) ?? keys.reduce(child, record);
+}
+
+export function getterOf(paths: string[]): Getter {
+  const getters = paths.map(follow);
+  if (paths.length > 1) return (record) => joinIds(getters.map((get) => get(record)));
+  return isInMicros(paths[0]) ? (record) => fromMicros(getters[0](record)) : getters[0];
+}
