@@ -1,0 +1,102 @@
+/**
+ * Every mechanism here gives each ad a line, `score = slope · bid + intercept`, and one rule ranks and prices them all.
+ * Where the line does not depend on the bid, the price is exactly the lowest bid that keeps the slot.
+ */
+import type { AuctionRequest, AuctionResult, Candidate } from '../../schemas/generated.ts';
+
+export const DEFAULT_RESERVE = 0.01;
+
+/** One entry for each candidate. No slope is negative. */
+export interface Lines {
+  slopes: Float64Array;
+  intercepts: Float64Array;
+}
+
+export interface Mechanism {
+  name: 'gsp' | 'ugsp' | 'learned';
+  model?: string;
+  lines(request: AuctionRequest): Lines;
+}
+
+/** A winner, by its index among the candidates. Placements come in order of slot. */
+export interface Placement {
+  index: number;
+  score: number;
+  price: number;
+}
+
+export const emptyLines = (count: number): Lines => ({
+  slopes: new Float64Array(count),
+  intercepts: new Float64Array(count),
+});
+
+function byFormula(name: Mechanism['name'], slope: (ad: Candidate) => number, intercept: typeof slope): Mechanism {
+  return {
+    name,
+    lines({ candidates }) {
+      const lines = emptyLines(candidates.length);
+      for (let index = 0; index < candidates.length; index++) {
+        lines.slopes[index] = slope(candidates[index]);
+        lines.intercepts[index] = intercept(candidates[index]);
+      }
+      return lines;
+    },
+  };
+}
+
+/** `bid · pctr^squash` */
+export const gsp = (squash = 1): Mechanism =>
+  byFormula(
+    'gsp',
+    (ad) => (squash === 1 ? ad.pctr : ad.pctr ** squash),
+    () => 0,
+  );
+
+/** `λ1 · bid · pctr + λ2 · pctr + λ3 · pcvr` */
+export const ugsp = ([revenue, clicks, conversions]: number[]): Mechanism =>
+  byFormula(
+    'ugsp',
+    (ad) => revenue * ad.pctr,
+    (ad) => clicks * ad.pctr + conversions * (ad.pcvr ?? 0),
+  );
+
+/** Ranks and prices. A score of zero or less does not win, and of two equal scores the lower unit id does. */
+export function clear(request: AuctionRequest, { slopes, intercepts }: Lines): Placement[] {
+  const { candidates, slots } = request;
+  const reserve = request.reserve ?? DEFAULT_RESERVE;
+
+  // The winners and the runner-up, kept in order by insertion: most ads fail the first comparison.
+  const top: Placement[] = [];
+  for (let index = 0; index < candidates.length; index++) {
+    const ad = candidates[index];
+    const score = slopes[index] * ad.bid + intercepts[index];
+    if (!(score > 0) || ad.bid < reserve || (ad.budget_left ?? 1) <= 0) continue;
+    let place = top.length;
+    for (; place > 0; place--) {
+      const above = top[place - 1];
+      if (above.score > score || (above.score === score && candidates[above.index].unit_id < ad.unit_id)) break;
+      if (place <= slots) top[place] = above;
+    }
+    if (place <= slots) top[place] = { index, score, price: reserve };
+  }
+
+  for (let place = 0; place < top.length; place++) {
+    const { index } = top[place];
+    const scoreToBeat = place + 1 < top.length ? top[place + 1].score : 0;
+    const criticalBid = (scoreToBeat - intercepts[index]) / slopes[index];
+    // In a tie, rounding can put the critical bid a hair above the bid.
+    if (criticalBid > reserve) top[place].price = Math.min(criticalBid, candidates[index].bid);
+  }
+  if (top.length > slots) top.pop();
+  return top;
+}
+
+export function runAuction(mechanism: Mechanism, request: AuctionRequest): AuctionResult {
+  const winners = clear(request, mechanism.lines(request)).map(({ index, score, price }, place) => ({
+    unit_id: request.candidates[index].unit_id,
+    slot: place + 1,
+    score,
+    cpc: price,
+  }));
+  return { id: request.id, mechanism: mechanism.name, model: mechanism.model, winners };
+}
