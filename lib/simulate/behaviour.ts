@@ -37,8 +37,8 @@ function sitting(scene: Scene, advertiser: Advertiser, unit: Unit, hour: number)
   };
 }
 
-/** From 0 when content to 1 when fed up. Results a third worse than usual are half way. */
-const discontent = (mood: number): number => 1 / (1 + Math.exp(12 * (mood + 0.38)));
+/** From 0 when content to 1 when fed up. Results a quarter worse than usual are half way. */
+const discontent = (mood: number): number => 1 / (1 + Math.exp(16 * (mood + 0.3)));
 
 /** After the change of behaviour it is the large who are restless, where it was the small. */
 const restlessness = ({ fickleness, size, goodwill }: Advertiser, changed: boolean): number =>
@@ -46,13 +46,13 @@ const restlessness = ({ fickleness, size, goodwill }: Advertiser, changed: boole
 
 /** What the advertiser does about a running unit. Returns the share of the day for which it still runs. */
 function decide(scene: Scene, advertiser: Advertiser, unit: Unit, dice: Dice): number {
-  const hour = 6 + 16 * dice.uniform() ** 2;
+  const hour = 7 + 15 * dice.uniform();
   const log = sitting(scene, advertiser, unit, hour);
   const [fate, manner] = [dice.uniform(), dice.uniform()];
   const pause = (state: Unit['state']): number => {
     unit.state = state;
     log('unit', 'pause');
-    return (hour / 24) ** 2;
+    return (hour / 24) ** 1.3;
   };
   if (unit.state === 'fading') {
     if (unit.budget <= 2 || fate < 0.2) unit.state = 'gone';
@@ -62,20 +62,18 @@ function decide(scene: Scene, advertiser: Advertiser, unit: Unit, dice: Dice): n
 
   const fedUp = discontent(unit.mood);
   const onTrial = scene.day - unit.born < 14 ? 1.5 : 1;
-  const givesUp = advertiser.leaving
-    ? 0.3
-    : (0.0025 + 0.16 * fedUp) * onTrial * restlessness(advertiser, scene.changed);
+  const givesUp = advertiser.leaving ? 0.3 : (0.002 + 0.13 * fedUp) * onTrial * restlessness(advertiser, scene.changed);
   if (fate < givesUp) {
-    if (manner < 0.35) return pause('gone');
+    if (manner < 0.3) return pause('gone');
     // The rest let the budget dwindle, or just take the product off sale, which no action records.
-    unit.state = manner < 0.6 ? 'fading' : 'gone';
+    unit.state = manner < 0.45 ? 'fading' : 'gone';
     return unit.state === 'gone' ? 0 : 1;
   }
   if (fate > (scene.changed ? 0.985 : 0.996)) {
     unit.resumesOn = scene.day + dice.between(2, 9);
     return pause('resting');
   }
-  if (dice.chance((0.002 + 0.08 * fedUp) * (1 - advertiser.goodwill))) resize(unit, 0.3 + 0.4 * dice.uniform(), log);
+  if (dice.chance((0.002 + 0.05 * fedUp) * (1 - advertiser.goodwill))) resize(unit, 0.3 + 0.4 * dice.uniform(), log);
   // Worry brings more tuning, until they stop caring.
   if (dice.chance(advertiser.leaving ? 0.05 : advertiser.diligence * (1 + 2 * fedUp * (1 - fedUp)))) {
     for (let left = 1 + dice.count(1.2); left > 0; left--) makeOneChange(unit, advertiser.intent, dice, log);
@@ -153,7 +151,7 @@ export function liveOneDay(scene: Scene, advertiser: Advertiser, established: bo
   const active = advertiser.units.filter((unit) => unit.state !== 'gone');
   const fedUp = discontent(overallMood(active));
 
-  if (leaves < (0.0015 + 0.04 * fedUp) * restlessness(advertiser, scene.changed)) advertiser.leaving = true;
+  if (leaves < (0.001 + 0.03 * fedUp) * restlessness(advertiser, scene.changed)) advertiser.leaving = true;
   if (runsDry < 0.008) advertiser.fundedFrom = scene.day + dice.between(1, 5);
   const wanted = Math.max(0.1, advertiser.appetite - active.length);
   let opening = !advertiser.leaving && launches < 0.04 * wanted * (1 - fedUp) ? 1 : 0;

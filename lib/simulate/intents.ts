@@ -30,7 +30,7 @@ export const CARES: Record<Kind, Partial<Record<Watched, number>>> = {
   reach: { impressions: 0.9, cpm: -0.1 },
   traffic: { ctr: 0.6, clicks: 0.4 },
   return: { roi: 0.5, cvr: 0.35, revenue: 0.15 },
-  price: { cpc: -0.9, cpm: -0.1 },
+  price: { cpc: -1, cpm: -0.2 },
   interest: { cart_rate: 0.45, favorite_rate: 0.35, carts: 0.2 },
 };
 const TERMS = KINDS.map((kind) => Object.entries(CARES[kind]) as [Watched, number][]);

@@ -50,7 +50,7 @@ export interface CandidateTag {
 export const DEFAULT_START: Day = parseDay('2026-01-01');
 
 /** Newcomers a day, for each advertiser of the first day. */
-const ARRIVAL_RATE = 0.004;
+const ARRIVAL_RATE = 0.003;
 
 export class Marketplace {
   /** The day that the next step simulates. */

@@ -50,7 +50,7 @@ export function drift(luck: Rates, dice: Dice, jumpsADay: number): void {
   if (!dice.chance(jumpsADay)) return;
   const driver = dice.pick(DRIVERS);
   const worse = dice.chance(0.7);
-  luck[driver] += (0.3 + 0.6 * dice.uniform()) * (worse === (driver === 'cpc') ? 1 : -1);
+  luck[driver] += (0.35 + 0.65 * dice.uniform()) * (worse === (driver === 'cpc') ? 1 : -1);
 }
 
 /** The rates that these holdings buy. Paying over the going price wins more impressions, at dearer clicks. */

@@ -1,0 +1,15 @@
+"""The Python end of bench/python.ts: a call comes as a line of JSON on stdin, and its answer leaves on stdout."""
+
+import json
+import os
+import sys
+
+
+def serve(*functions):
+    by_name = {function.__name__: function for function in functions}
+    # Libraries print too, so the answers keep the real stdout to themselves.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    for line in sys.stdin:
+        name, arguments = json.loads(line)
+        print(json.dumps(by_name[name](**arguments)), file=answers, flush=True)
