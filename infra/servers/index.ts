@@ -1,0 +1,127 @@
+/** A real Kafka and a real Redis on loopback, for the cluster tests and the benchmark. */
+import { execFile, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
+import { type AddressInfo, createServer } from 'node:net';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { packageFile } from '../../lib/package.ts';
+
+const run = promisify(execFile);
+const cache = process.env.ADKEEP_CACHE ?? packageFile('.cache');
+
+/** A Python that has confluent-kafka, fastavro and clickhouse-connect. */
+export const kafkaPython = join(cache, 'kafka-python/bin/python');
+
+export const installServers = (): Promise<unknown> => run(packageFile('infra/servers/install.sh'), { maxBuffer: 1e8 });
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** A process that can be killed, and started again on the same port and data. */
+export interface Server {
+  start(): Promise<void>;
+  /** Resolves with the exit status, which is null after SIGKILL. */
+  kill(signal?: NodeJS.Signals): Promise<number | null>;
+  pid(): number | undefined;
+  output(): string;
+}
+
+/** Starts a command, and waits until it prints `ready`. */
+export async function startServer([command, ...args]: string[], ready: RegExp, env = {}): Promise<Server> {
+  let child: ReturnType<typeof spawn>;
+  let exited: Promise<number | null>;
+  let output = '';
+  const server: Server = {
+    start: () =>
+      new Promise((resolve, reject) => {
+        output = '';
+        child = spawn(command, args, { env: { ...process.env, ...env } }).on('error', reject);
+        exited = new Promise((settle) => child.on('close', settle));
+        exited.then(() => reject(new Error(`${command} ended before it was ready:\n${output}`)));
+        for (const stream of [child.stdout, child.stderr]) {
+          stream?.on('data', (text) => {
+            output = (output + text).slice(-100_000);
+            if (ready.test(output)) resolve();
+          });
+        }
+      }),
+    kill(signal = 'SIGKILL') {
+      child.kill(signal);
+      return exited;
+    },
+    pid: () => child.pid,
+    output: () => output,
+  };
+  await server.start();
+  return server;
+}
+
+/** It keeps nothing on disk, so a restart is the worst case: every queue and schedule is gone. */
+export async function startRedis(): Promise<Server & { url: string }> {
+  const port = await freePort();
+  const command = ['redis-server', '--bind', '127.0.0.1', '--port', `${port}`, '--save', ''];
+  return { ...(await startServer(command, /Ready to accept/)), url: `redis://127.0.0.1:${port}` };
+}
+
+export interface Broker extends Server {
+  address: string;
+  /** A second listener, which asks for TLS and SASL (plain or scram-sha-512). */
+  secure: { address: string; caFile: string; username: string; password: string };
+}
+
+/** One node that is both broker and controller, with its data in `folder`. */
+export async function startKafka(folder: string): Promise<Broker> {
+  const [address, secure, controller] = (await Promise.all([freePort(), freePort(), freePort()])).map(
+    (port) => `127.0.0.1:${port}`,
+  );
+  const [username, password] = ['adkeep', randomBytes(12).toString('hex')];
+  const caFile = join(folder, 'certificate.pem');
+  const selfSigned = 'req -x509 -newkey rsa:2048 -nodes -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
+  const { stdout: keyAndCertificate } = await run('openssl', selfSigned.split(' '));
+  await writeFile(caFile, keyAndCertificate);
+
+  const properties = join(folder, 'kafka.properties');
+  const login = 'org.apache.kafka.common.security';
+  await writeFile(
+    properties,
+    `node.id=1
+    process.roles=broker,controller
+    log.dirs=${join(folder, 'kafka')}
+    listeners=PLAINTEXT://${address},SASL_SSL://${secure},CONTROLLER://${controller}
+    listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
+    controller.listener.names=CONTROLLER
+    controller.quorum.voters=1@${controller}
+    ssl.keystore.type=PEM
+    ssl.keystore.location=${caFile}
+    sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+    listener.name.sasl_ssl.plain.sasl.jaas.config=${login}.plain.PlainLoginModule required user_${username}="${password}";
+    listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=${login}.scram.ScramLoginModule required;
+    auto.create.topics.enable=false
+    offsets.topic.replication.factor=1
+    offsets.topic.num.partitions=1
+    transaction.state.log.replication.factor=1
+    transaction.state.log.min.isr=1
+    transaction.state.log.num.partitions=1
+    group.initial.rebalance.delay.ms=0
+    group.min.session.timeout.ms=1000
+    broker.session.timeout.ms=4000
+    broker.heartbeat.interval.ms=500
+    log.cleaner.dedupe.buffer.size=4000000`,
+  );
+
+  // A small JVM that starts quickly.
+  const jvm = '-Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData'.split(' ');
+  const java = [...jvm, '-cp', join(cache, 'kafka/*')];
+  const format = ['format', '-c', properties, '-t', 'adkeepTestCluster00000'];
+  const scramUser = ['--add-scram', `SCRAM-SHA-512=[name=${username},password=${password}]`];
+  await run('java', [...java, 'kafka.tools.StorageTool', ...format, ...scramUser]);
+  const server = await startServer(['java', ...java, 'kafka.Kafka', properties], /Kafka Server started/);
+  return { ...server, address, secure: { address: secure, caFile, username, password } };
+}

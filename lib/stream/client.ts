@@ -1,0 +1,52 @@
+/** kafkajs, with the codecs that it lacks and the user's TLS and SASL settings. */
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { decompress as unzstd } from 'fzstd';
+import kafkajs, { type Kafka, type KafkaConfig, type SASLOptions } from 'kafkajs';
+import type { Logger } from 'pino';
+import type { StreamSettings } from './settings.ts';
+
+const require = createRequire(import.meta.url);
+const { CompressionCodecs, CompressionTypes, logLevel } = kafkajs;
+
+CompressionCodecs[CompressionTypes.Snappy] = require('kafkajs-snappy');
+CompressionCodecs[CompressionTypes.LZ4] = new (require('@2l/kafkajs-lz4'))().codec;
+CompressionCodecs[CompressionTypes.ZSTD] = () => ({
+  decompress: async (bytes: Buffer) => Buffer.from(unzstd(bytes)),
+});
+
+// kafkajs 2.2.4 keeps a timer firing every millisecond on each connection, even when no request is waiting.
+const requestQueue = require('kafkajs/src/network/requestQueue').prototype;
+const { scheduleCheckPendingRequests } = requestQueue;
+requestQueue.scheduleCheckPendingRequests = function (): void {
+  if (this.pending.length > 0) scheduleCheckPendingRequests.call(this);
+};
+
+function security(settings: StreamSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
+  const { KAFKA_SASL: mechanism, KAFKA_USERNAME: username, KAFKA_PASSWORD: password } = settings;
+  const [ca, cert, key] = [settings.KAFKA_CA_FILE, settings.KAFKA_CERT_FILE, settings.KAFKA_KEY_FILE].map(
+    (file) => file && readFileSync(file),
+  );
+  // A password never travels in the clear unless TLS is switched off by name.
+  const usesTls = settings.KAFKA_TLS ?? Boolean(ca || cert || password);
+  return {
+    ssl: usesTls && { ca, cert, key },
+    sasl: username ? ({ mechanism, username, password } as SASLOptions) : undefined,
+  };
+}
+
+export function kafkaClient(settings: StreamSettings, log: Logger): Kafka {
+  return new kafkajs.Kafka({
+    clientId: settings.PREFIX,
+    brokers: settings.KAFKA_BROKERS.split(/,\s*/),
+    ...security(settings),
+    connectionTimeout: 10_000,
+    // Only brief trouble is retried here. Callers wait out the rest, and say so in the log.
+    retry: { retries: 4, initialRetryTime: 100, maxRetryTime: 1000 },
+    logLevel: logLevel.WARN,
+    logCreator:
+      () =>
+      ({ log: { message, error } }) =>
+        log.debug({ error }, message),
+  });
+}

@@ -1,0 +1,91 @@
+/** Messages that could not be read. Each keeps its key, bytes and headers; ours say where it came from, and why. */
+import { EventEmitter, once } from 'node:events';
+import type { KafkaMessage, Message } from 'kafkajs';
+import type { Batch } from './consumer.ts';
+import type { Stream, TopicLayout } from './stream.ts';
+
+const NAME = 'dead-letters';
+
+/** Letters stay until they are replayed, and the largest message still fits with our headers added. */
+export const deadLetterTopic: TopicLayout = {
+  name: NAME,
+  partitions: 1,
+  config: { 'retention.ms': '-1', 'max.message.bytes': String(64 << 20) },
+};
+
+export interface DeadLetter {
+  /** Our name for the topic, such as "reports". */
+  input: string;
+  topic: string;
+  partition: number;
+  reason: string;
+  /** As it first arrived, with that offset and timestamp. */
+  message: KafkaMessage;
+}
+
+function wrap({ message, ...origin }: DeadLetter): Message {
+  const { key, value, offset, timestamp } = message;
+  const ours = Object.entries({ ...origin, offset, timestamp }).map(([name, part]) => [`adkeep.${name}`, String(part)]);
+  return { key, value, headers: { ...message.headers, ...Object.fromEntries(ours) } };
+}
+
+function unwrap(letter: KafkaMessage): DeadLetter {
+  const header = (name: string): string => String(letter.headers?.[`adkeep.${name}`] ?? '');
+  return {
+    input: header('input'),
+    topic: header('topic'),
+    partition: Number(header('partition')),
+    reason: header('reason'),
+    message: { ...letter, offset: header('offset'), timestamp: header('timestamp') },
+  };
+}
+
+export const sendDeadLetters = (stream: Stream, letters: DeadLetter[]): Promise<void> =>
+  stream.publish(NAME, letters.map(wrap));
+
+export async function countDeadLetters(stream: Stream): Promise<number> {
+  return (await stream.backlog(NAME)).reduce((sum, { next, end }) => sum + end - next, 0);
+}
+
+/**
+ * Reads the letters that are waiting now, oldest first, and `most` of them at most. With `settle`, a letter stops
+ * waiting once `handle` has resolved for it: a consumer group's offset marks how far that has come.
+ */
+export async function readDeadLetters(
+  stream: Stream,
+  handle: (letters: DeadLetter[]) => Promise<void> | void,
+  { settle = false, most = Number.POSITIVE_INFINITY },
+): Promise<void> {
+  const topic = stream.settings.topicOf(NAME);
+  const waiting = (await stream.backlog(NAME)).filter(({ next, end }) => next < end);
+  const ends = new Map(waiting.map(({ partition, next, end }) => [partition, Math.min(end, next + most)]));
+  if (ends.size === 0) return;
+  const consumer = stream.kafka.consumer({
+    groupId: stream.groupOf(NAME),
+    maxWaitTimeInMs: 100,
+    retry: { retries: 0, restartOnFailure: async () => false },
+  });
+  const events = new EventEmitter();
+  consumer.on(consumer.events.CRASH, ({ payload }) => events.emit('error', payload.error.cause ?? payload.error));
+
+  async function read({ partition, messages }: Batch): Promise<void> {
+    const end = ends.get(partition) ?? 0;
+    const due = messages.filter(({ offset }) => Number(offset) < end);
+    if (due.length === 0) return;
+    await handle(due.map(unwrap));
+    const next = Number(due[due.length - 1].offset) + 1;
+    if (settle) await consumer.commitOffsets([{ topic, partition, offset: String(next) }]);
+    if (next === end && ends.delete(partition) && ends.size === 0) events.emit('done');
+  }
+
+  try {
+    await consumer.connect();
+    await consumer.subscribe({ topic, fromBeginning: true });
+    await Promise.all([
+      once(events, 'done'),
+      consumer.run({ autoCommit: false, eachBatch: ({ batch }) => read(batch) }),
+    ]);
+  } finally {
+    await consumer.disconnect();
+  }
+}

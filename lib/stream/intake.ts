@@ -1,0 +1,47 @@
+/** From messages to stored records: decode, map, validate, and set aside what fails. */
+import type { KafkaMessage } from 'kafkajs';
+import type { RecordSchema } from '../../schemas/avro.ts';
+import { UserError } from '../errors.ts';
+import type { Batch } from './consumer.ts';
+import { type DeadLetter, sendDeadLetters } from './dead-letters.ts';
+import type { Stream } from './stream.ts';
+import { valueDecoder } from './values.ts';
+
+/** One kind of record that arrives by Kafka. */
+export interface Input<Value = unknown> {
+  name: string;
+  schema: RecordSchema;
+  /** Throws a UserError when the record is not valid. */
+  read(raw: unknown): Value;
+  /** `messages[i]` carried `records[i]`. Resolves when they are durable. */
+  store(records: Value[], messages: KafkaMessage[]): Promise<unknown>;
+}
+
+const EMPTY = Buffer.alloc(0);
+
+/** The handler for an input's topic. It resolves with the number of messages that it set aside. */
+export function intake(stream: Stream, input: Input): (batches: Batch[]) => Promise<number> {
+  const topic = stream.settings.topicOf(input.name);
+  const decoderFor = valueDecoder(input.schema, stream.registry);
+  return async (batches) => {
+    const records: unknown[] = [];
+    const accepted: KafkaMessage[] = [];
+    const letters: DeadLetter[] = [];
+    for (const { partition, messages } of batches) {
+      const decode = await decoderFor(messages.map(({ value }) => value ?? EMPTY));
+      for (const message of messages) {
+        try {
+          if (!message.value?.length) throw new UserError('invalid', 'the message has no value');
+          records.push(input.read(decode(message.value)));
+          accepted.push(message);
+        } catch (error) {
+          const reason = `${error instanceof UserError ? '' : 'cannot be read: '}${(error as Error).message}`;
+          letters.push({ input: input.name, topic, partition, reason: reason.slice(0, 500), message });
+        }
+      }
+    }
+    if (records.length > 0) await input.store(records, accepted);
+    await sendDeadLetters(stream, letters);
+    return letters.length;
+  };
+}

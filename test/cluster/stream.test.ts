@@ -1,0 +1,223 @@
+import { randomBytes } from 'node:crypto';
+import { pino } from 'pino';
+import { expect, onTestFinished, test } from 'vitest';
+import { parseMapping } from '../../lib/records/mapping.ts';
+import { recordReader } from '../../lib/records/reader.ts';
+import { consume } from '../../lib/stream/consumer.ts';
+import { countDeadLetters, deadLetterTopic, readDeadLetters } from '../../lib/stream/dead-letters.ts';
+import { intake } from '../../lib/stream/intake.ts';
+import { streamSettings } from '../../lib/stream/settings.ts';
+import { caughtUp, createTopics, openStream } from '../../lib/stream/stream.ts';
+import { reportSchema } from '../../schemas/generated.ts';
+import { eventually, useKafka } from './servers.ts';
+
+const servers = useKafka();
+let streams = 0;
+
+function connect(env = {}) {
+  const defaults = { ADKEEP_KAFKA_BROKERS: servers.kafka.address, ADKEEP_REGISTRY_URL: servers.registry.url };
+  const settings = streamSettings({ ...defaults, ADKEEP_PREFIX: `test${++streams}`, ...env });
+  const stream = openStream(settings, pino({ level: process.env.ADKEEP_LOG_LEVEL ?? 'silent' }));
+  onTestFinished(() => stream.close());
+  return stream;
+}
+
+async function newTopics(env = {}) {
+  const stream = connect(env);
+  await createTopics(stream, [{ name: 'reports', partitions: 3 }, deadLetterTopic]);
+  await eventually(() => Promise.all([stream.backlog('reports'), countDeadLetters(stream)]));
+  return stream;
+}
+
+function consuming(stream, handle) {
+  const consumer = consume(stream, 'reports', handle);
+  onTestFinished(() => consumer.stop());
+  return consumer;
+}
+
+/** Consumes reports into the list that it returns. */
+function collect(stream, mapping = []) {
+  const stored = [];
+  const read = recordReader(reportSchema, { mapping: parseMapping(mapping) });
+  const store = async (records) => stored.push(...records);
+  consuming(stream, intake(stream, { name: 'reports', schema: reportSchema, read, store }));
+  return stored;
+}
+
+async function deadLetters(stream, options = {}) {
+  const letters = [];
+  await readDeadLetters(stream, (some) => void letters.push(...some), options);
+  return letters;
+}
+
+const lag = async (stream) => (await stream.backlog('reports')).reduce((sum, { next, end }) => sum + end - next, 0);
+const report = (unit_id) => ({ date: '2026-03-01', unit_id, cost: 1.5 });
+const json = (record) => ({ key: record.unit_id, value: JSON.stringify(record) });
+const many = (count, prefix = 'u') => Array.from({ length: count }, (_, at) => report(`${prefix}${at}`));
+const units = (records) => records.map(({ unit_id }) => unit_id).sort();
+const record = (name, fields) => ({
+  type: 'record',
+  name,
+  fields: Object.entries(fields).map(([name, type]) => ({ name, type })),
+});
+
+test.each(['plain', 'scram-sha-512'])('connects with TLS and SASL %s, and not with a wrong password', async (sasl) => {
+  const { address, caFile, username, password } = servers.kafka.secure;
+  const env = {
+    ADKEEP_KAFKA_BROKERS: address,
+    ADKEEP_KAFKA_CA_FILE: caFile,
+    ADKEEP_KAFKA_SASL: sasl,
+    ADKEEP_KAFKA_USERNAME: username,
+    ADKEEP_KAFKA_PASSWORD: password,
+  };
+  const stream = await newTopics(env);
+  const stored = collect(stream);
+  await stream.publish('reports', [json(report('u1'))]);
+  await caughtUp(stream, ['reports']);
+  expect(stored).toMatchObject([report('u1')]);
+  await expect(connect({ ...env, ADKEEP_KAFKA_PASSWORD: 'wrong' }).admin()).rejects.toThrow(/authentication failed/i);
+  await expect(connect({ ...env, ADKEEP_KAFKA_CA_FILE: '' }).admin()).rejects.toThrow(/self-signed/);
+});
+
+test("reads librdkafka's four codecs, and only the transactions that were committed", async () => {
+  const stream = await newTopics();
+  const stored = collect(stream);
+  const part = (name, config, abort = false) => ({ schema: reportSchema, records: many(500, name), config, abort });
+  const kept = [
+    ...['gzip', 'snappy', 'lz4', 'zstd'].map((codec) => part(codec, { 'compression.type': codec })),
+    part('committed', { 'transactional.id': 'one' }),
+  ];
+  const aborted = part('aborted', { 'transactional.id': 'two' }, true);
+  await servers.python({ topic: stream.settings.topicOf('reports'), produce: [...kept, aborted] });
+  await caughtUp(stream, ['reports']);
+  expect(units(stored)).toEqual(units(kept.flatMap(({ records }) => records)));
+});
+
+test("a producer's own schema may be nested, use logical types and large longs, and change", async () => {
+  const stream = await newTopics({ ADKEEP_REPORTS_TOPIC: 'their-topic' });
+  const stored = collect(stream, ['unit_id=campaign.id', 'date=day']);
+  const first = {
+    day: { type: 'int', logicalType: 'date' },
+    campaign: record('Campaign', { id: 'long' }),
+    cost: { type: 'bytes', logicalType: 'decimal', precision: 12, scale: 2 },
+  };
+  const second = {
+    tags: { type: 'array', items: 'string' },
+    clicks: ['null', 'int', 'double'],
+    reported_at: ['null', { type: 'long', logicalType: 'timestamp-micros' }],
+    ...first,
+  };
+  const old = {
+    day: { $date: '2026-03-01' },
+    campaign: { id: { $long: '9007199254740993' } },
+    cost: { $decimal: '33.30' },
+  };
+  const added = {
+    tags: ['a'],
+    clicks: 7,
+    reported_at: { $time: '2026-03-02T01:00:00+01:00' },
+    cost: { $decimal: '-0.05' },
+  };
+  const produce = [
+    { schema: record('Spend', first), records: [old] },
+    { schema: record('Spend', second), records: [{ ...old, ...added }] },
+  ];
+  await servers.python({ topic: 'their-topic', produce });
+  await caughtUp(stream, ['reports']);
+  expect(stored).toMatchObject([
+    { date: '2026-03-01', unit_id: '9007199254740993', cost: 33.3, clicks: null },
+    { date: '2026-03-01', cost: -0.05, clicks: 7, reported_at: '2026-03-02T00:00:00.000Z' },
+  ]);
+});
+
+test('a bad message becomes a dead letter with its bytes and the reason, and its partition goes on', async () => {
+  const stream = await newTopics();
+  const stored = collect(stream);
+  const bad = [
+    [Buffer.from('{"date": "2026-02-31", "unit_id": "u", "cost": 1}'), /date: "2026-02-31" is not a date/],
+    [Buffer.from('{"date": '), /cannot be read/],
+    [Buffer.from([0, 0, 0, 99, 99, 2]), /Schema not found/],
+    [Buffer.concat([Buffer.from([1]), randomBytes(1_048_000)]), /cannot be read/],
+    [null, /no value/],
+  ];
+  const messages = [...bad.map(([value]) => ({ key: 'k', value, headers: { trace: 't' } })), json(report('good'))];
+  await stream.publish(
+    'reports',
+    messages.map((message) => ({ ...message, partition: 1 })),
+  );
+  await caughtUp(stream, ['reports']);
+  expect(units(stored)).toEqual(['good']);
+
+  const letters = await deadLetters(stream);
+  expect(letters.map(({ reason }) => reason)).toEqual(bad.map(([, reason]) => expect.stringMatching(reason)));
+  expect(letters.map(({ message }) => message.value?.toString('hex'))).toEqual(
+    bad.map(([value]) => value?.toString('hex')),
+  );
+  expect(letters[1]).toMatchObject({ partition: 1, message: { offset: '1', headers: { trace: Buffer.from('t') } } });
+  expect(await deadLetters(stream, { settle: true, most: 2 })).toHaveLength(2);
+  expect(await countDeadLetters(stream)).toBe(3);
+});
+
+test.each([503, 404, 401])('a registry that answers %i is waited for, and nothing is set aside', async (status) => {
+  const stream = await newTopics();
+  const id = await stream.registry.register('any', record('Tiny', { date: 'string', unit_id: 'string', cost: 'int' }));
+  const value = Buffer.concat([Buffer.from([0, 0, 0, 0, id]), Buffer.from('\x142026-03-01\x04u1\x06')]);
+  await stream.publish('reports', [{ value }]);
+  Object.assign(servers.registry, { status, refused: 0 });
+  const stored = collect(stream);
+  await eventually(() => expect(servers.registry.refused).toBeGreaterThan(2));
+  expect(await lag(stream)).toBe(1);
+  servers.registry.status = 200;
+  await caughtUp(stream, ['reports']);
+  expect(stored).toMatchObject([{ unit_id: 'u1', cost: 3 }]);
+  expect(await countDeadLetters(stream)).toBe(0);
+});
+
+test('a batch slower than the session keeps its place in the group, commits nothing early, and holds back the rest', async () => {
+  const stream = await newTopics({ ADKEEP_TAKEOVER_MS: '4000' });
+  const total = 90_000;
+  await stream.publish(
+    'reports',
+    Array.from({ length: total }, () => ({ value: randomBytes(100) })),
+  );
+  const admin = await stream.admin();
+  const members = async () => (await admin.describeGroups([stream.groupOf('reports')])).groups[0].members;
+  const sizes = [];
+  let release: () => void;
+  const held = new Promise((resolve) => {
+    release = resolve;
+  });
+  consuming(stream, async (batches) => {
+    sizes.push(batches.flatMap(({ messages }) => messages).length);
+    await held;
+  });
+  await eventually(() => expect(sizes).toHaveLength(1));
+  const [before, heldAt] = [await members(), Date.now()];
+  await eventually(() => expect(Date.now() - heldAt).toBeGreaterThan(6000));
+  expect(await members()).toEqual(before);
+  expect(await lag(stream)).toBe(total);
+  release();
+  await caughtUp(stream, ['reports']);
+  expect(sizes.reduce((sum, size) => sum + size)).toBe(total);
+  expect(Math.max(...sizes)).toBeLessThan(30_000);
+});
+
+test('a second replica takes its share while the first is stuck, and caughtUp waits for both', async () => {
+  const stream = await newTopics();
+  await stream.publish('reports', many(300).map(json));
+  const keys = [new Set(), new Set()];
+  let isDown = true;
+  let attempts = 0;
+  const replica = (at) => async (batches) => {
+    if (at === 0 && isDown) throw new Error(`the store is down (${++attempts})`);
+    for (const { key } of batches.flatMap(({ messages }) => messages)) keys[at].add(String(key));
+  };
+  consuming(stream, replica(0));
+  await eventually(() => expect(attempts).toBeGreaterThan(0));
+  const seenWhenCaughtUp = caughtUp(stream, ['reports']).then(() => new Set([...keys[0], ...keys[1]]).size);
+  consuming(stream, replica(1));
+  await eventually(async () => expect(await lag(stream)).toBeLessThan(300));
+  expect(await lag(stream)).toBe(300 - keys[1].size);
+  isDown = false;
+  expect(await seenWhenCaughtUp).toBe(300);
+});
