@@ -1,0 +1,84 @@
+/** A data directory: who holds it, and how everybody else gets in. */
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UserError } from '../errors.ts';
+import type { Engine } from './engine.ts';
+import type { FrontOptions } from './front.ts';
+
+export interface EmbeddedOptions {
+  /** Hold the directory, and let other commands work through this process. */
+  share?: boolean | FrontOptions;
+  /** How long to wait for a command that holds the directory and does not share it. */
+  patienceMs?: number;
+}
+
+const POLL_MS = 100;
+const readOrNothing = (path: string): Promise<string> => readFile(path, 'utf8').catch(() => '');
+
+/** ClickHouse's own lock decides. Reading the holder from it first spares the user ClickHouse's complaints. */
+async function runningHolder(folder: string): Promise<number | undefined> {
+  const pid = Number(/PID: (\d+)/.exec(await readOrNothing(join(folder, 'status')))?.[1]);
+  try {
+    return pid !== process.pid && process.kill(pid, 0) ? pid : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+async function visit(addressFile: string): Promise<Engine | undefined> {
+  const url = await readOrNothing(addressFile);
+  if (!URL.canParse(url)) return undefined;
+  const engine = (await import('./server.ts')).openServer(url);
+  try {
+    await engine.send({ sql: 'SELECT 1' });
+    return engine;
+  } catch {
+    await engine.close();
+  }
+}
+
+async function hold(folder: string, addressFile: string, { share }: EmbeddedOptions): Promise<Engine> {
+  const engine = (await import('./chdb.ts')).openChdb(folder);
+  await rm(addressFile, { force: true });
+  if (!share) return engine;
+  const front = await (await import('./front.ts')).startFront(engine, share === true ? {} : share);
+  await writeFile(addressFile, front.url, { mode: 0o600 });
+  return {
+    ...engine,
+    async close() {
+      await rm(addressFile, { force: true });
+      await front.close();
+      await engine.close();
+    },
+  };
+}
+
+export async function openEmbedded(data: string, options: EmbeddedOptions): Promise<Engine> {
+  const [folder, addressFile] = [resolve(data, 'clickhouse'), resolve(data, 'address')];
+  await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: NodeJS.ErrnoException) => {
+    throw new UserError('invalid', `Cannot keep the store in ${data} (${error.code}). Give --data a writable folder.`);
+  });
+  const deadline = Date.now() + (options.patienceMs ?? 20_000);
+  for (; ; await sleep(POLL_MS)) {
+    const holder = await runningHolder(folder);
+    const visited = holder && (await visit(addressFile));
+    if (visited && !options.share) return visited;
+    if (visited) {
+      await visited.close();
+      throw new UserError('conflict', `Process ${holder} is already serving ${data}.`);
+    }
+    // After a crash the holder's id may have passed to another program, so the last try is made whatever it says.
+    const isLastTry = Date.now() >= deadline;
+    if (holder && !isLastTry) continue;
+    try {
+      return await hold(folder, addressFile, options);
+    } catch (error) {
+      if ((error as { code?: string }).code !== 'CHDB_CONNECTION') throw error;
+      if (!isLastTry) continue;
+      if (!holder) throw new UserError('conflict', `Cannot open the store in ${data}: ${(error as Error).message}`);
+      const advice = 'Try again when it ends, or run `adkeep serve`, which lets commands share the store.';
+      throw new UserError('conflict', `Another adkeep command (process ${holder}) is using ${data}. ${advice}`);
+    }
+  }
+}
