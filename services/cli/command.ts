@@ -1,11 +1,14 @@
 /** What every command shares: its store, its two ways to show a result, and the parsers of its options. */
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Day, formatDay, parseDay } from '../../lib/day.ts';
+import type { Ports } from '../../lib/jobs/ports.ts';
 import { print, write } from './output.ts';
 
 export interface Invocation<Options> {
   args: string[];
   options: Options & { data?: string; json?: boolean };
+  /** Opens the store on first use. It is closed when the command ends. */
+  ports(): Promise<Ports>;
 }
 
 /**
@@ -18,7 +21,12 @@ export function action<Options, Result>(
 ): (this: Command) => Promise<void> {
   return async function () {
     const options = this.optsWithGlobals<Invocation<Options>['options']>();
-    const result = await run({ args: this.args, options });
+    let opened: Ports | undefined;
+    const ports = async (): Promise<Ports> => {
+      opened ??= await (await import('../../lib/jobs/ports.ts')).openPorts({ data: options.data });
+      return opened;
+    };
+    const result = await run({ args: this.args, options, ports }).finally(() => opened?.store.close());
     if (result === undefined) return;
     await (options.json ? write(`${JSON.stringify(result)}\n`) : print(render(result)));
   };

@@ -5,21 +5,21 @@ import { Command, CommanderError } from 'commander';
 import { UserError } from '../../lib/errors.ts';
 import { packageFile } from '../../lib/package.ts';
 import { clearProgress, printable, warn } from './output.ts';
+import { addSimulate } from './simulate.ts';
 
 const { description, version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
 
 const program = new Command('adkeep')
   .description(description)
   .version(version)
-  .option('--data <dir>', 'the embedded store, created when missing')
+  .option('--data <dir>', 'the embedded store, created when missing (default: ADKEEP_DATA, or ./adkeep-data)')
   .option('--json', 'print the result as one JSON value')
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .showHelpAfterError('(add --help for usage)')
   .exitOverride();
 
-const areas: ((program: Command) => void)[] = [];
-for (const addCommands of areas) addCommands(program);
+for (const addCommands of [addSimulate]) addCommands(program);
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
