@@ -26,12 +26,22 @@ function typeOf(avro: AvroType, declarations: string[]): string {
 }
 
 export function writeSchemaTypes(): void {
+  const named = new Map<string, AvroType>();
+  const remember = (_: string, value: AvroType): AvroType => {
+    if (value && typeof value === 'object' && 'fields' in value) named.set(value.name, value);
+    return value;
+  };
+  const schemas: RecordSchema[] = readdirSync('schemas')
+    .filter((file) => file.endsWith('.avsc'))
+    .map((file) => JSON.parse(readFileSync(`schemas/${file}`, 'utf8'), remember));
+  // A record that another file defines is written out in full, so that each constant stands alone.
+  const inline = (key: string, value: unknown): unknown => (key !== 'name' && named.get(value as string)) || value;
+
   const lines = ['// Made by the build from the .avsc files.', "import type { RecordSchema } from './avro.ts';"];
-  for (const file of readdirSync('schemas').filter((name) => name.endsWith('.avsc'))) {
-    const schema: RecordSchema = JSON.parse(readFileSync(`schemas/${file}`, 'utf8'));
+  for (const schema of schemas) {
     const name = typeOf(schema, lines);
     lines.push(
-      `export const ${name[0].toLowerCase()}${name.slice(1)}Schema: RecordSchema = ${JSON.stringify(schema)};`,
+      `export const ${name[0].toLowerCase()}${name.slice(1)}Schema: RecordSchema = ${JSON.stringify(schema, inline)};`,
     );
   }
   writeFileSync('schemas/generated.ts', `${lines.join('\n')}\n`);

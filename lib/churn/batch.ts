@@ -1,0 +1,92 @@
+/** Windows as the numbers that the network reads. */
+import type { Bags } from '../nn/ops.ts';
+
+/** Each array holds its windows one after another, and a window's days oldest first. */
+export interface Batch {
+  size: number;
+  /** [window · day, DAY_WIDTH]: the indicators, a 1, and the day's other features. */
+  days: Float32Array;
+  /** [window · day]: how much each day counts towards satisfaction. */
+  dayWeights: Float32Array;
+  /** [window, SUMMARY_WIDTH] */
+  summary: Float32Array;
+  /** [window, HABITS_WIDTH] */
+  habits: Float32Array;
+  /** Three bags a window: its unit, advertiser and category. An unknown id's bag is empty. */
+  ids: Bags;
+  /** A bag a day: the end-of-day bids and premiums, and the actions on tags and on positions. */
+  bids: Bags;
+  tags: Bags;
+  positions: Bags;
+}
+
+export class BagWriter {
+  #starts = [0];
+  #entries = new Float32Array(64);
+  #count = 0;
+
+  add(id: number, value: number): void {
+    if (2 * this.#count === this.#entries.length) {
+      const full = this.#entries;
+      this.#entries = new Float32Array(2 * full.length);
+      this.#entries.set(full);
+    }
+    this.#entries[2 * this.#count] = id;
+    this.#entries[2 * this.#count++ + 1] = value;
+  }
+
+  /** Ends a bag, keeping its last `most` entries. */
+  close(most: number = Infinity): void {
+    const start = this.#starts[this.#starts.length - 1];
+    if (this.#count - start > most) {
+      this.#entries.copyWithin(2 * start, 2 * (this.#count - most), 2 * this.#count);
+      this.#count = start + most;
+    }
+    this.#starts.push(this.#count);
+  }
+
+  finish(): Bags {
+    return { starts: new Int32Array(this.#starts), entries: this.#entries.subarray(0, 2 * this.#count) };
+  }
+}
+
+export function selectRows(values: Float32Array, size: number, windows: Uint32Array): Float32Array {
+  const width = values.length / size;
+  const chosen = new Float32Array(windows.length * width);
+  for (let place = 0; place < windows.length; place++) {
+    chosen.set(values.subarray(windows[place] * width, (windows[place] + 1) * width), place * width);
+  }
+  return chosen;
+}
+
+function selectBags({ starts, entries }: Bags, size: number, windows: Uint32Array): Bags {
+  const each = (starts.length - 1) / size;
+  const chosen = new Int32Array(windows.length * each + 1);
+  for (let place = 0; place < windows.length; place++) {
+    const shift = chosen[place * each] - starts[windows[place] * each];
+    for (let bag = 1; bag <= each; bag++) chosen[place * each + bag] = starts[windows[place] * each + bag] + shift;
+  }
+  const kept = new Float32Array(2 * chosen[chosen.length - 1]);
+  for (let place = 0; place < windows.length; place++) {
+    const first = windows[place] * each;
+    kept.set(entries.subarray(2 * starts[first], 2 * starts[first + each]), 2 * chosen[place * each]);
+  }
+  return { starts: chosen, entries: kept };
+}
+
+/** A copy of some of the batch's windows. */
+export function select(batch: Batch, windows: Uint32Array): Batch {
+  const rows = (values: Float32Array): Float32Array => selectRows(values, batch.size, windows);
+  const bags = (values: Bags): Bags => selectBags(values, batch.size, windows);
+  return {
+    size: windows.length,
+    days: rows(batch.days),
+    dayWeights: rows(batch.dayWeights),
+    summary: rows(batch.summary),
+    habits: rows(batch.habits),
+    ids: bags(batch.ids),
+    bids: bags(batch.bids),
+    tags: bags(batch.tags),
+    positions: bags(batch.positions),
+  };
+}

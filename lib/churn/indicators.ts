@@ -1,0 +1,110 @@
+/** The paper's 15 performance indicators, and a window's daily results from which they come. */
+import { REPORT } from './history.ts';
+import { eachKnownRow } from './timeline.ts';
+import type { Window } from './windows.ts';
+
+/** In the order of a report row. */
+export const MEASURES = ['impressions', 'clicks', 'cost', 'conversions', 'revenue', 'carts', 'favorites'] as const;
+export type Measure = (typeof MEASURES)[number];
+
+/** Each indicator is a measure, or one measure over another. */
+export const DEFINITIONS = {
+  impressions: ['impressions'],
+  clicks: ['clicks'],
+  cost: ['cost'],
+  conversions: ['conversions'],
+  revenue: ['revenue'],
+  carts: ['carts'],
+  favorites: ['favorites'],
+  ctr: ['clicks', 'impressions'],
+  cvr: ['conversions', 'clicks'],
+  cpc: ['cost', 'clicks'],
+  cpm: ['cost', 'impressions'],
+  cpa: ['cost', 'conversions'],
+  roi: ['revenue', 'cost'],
+  cart_rate: ['carts', 'clicks'],
+  favorite_rate: ['favorites', 'clicks'],
+} as const satisfies Record<string, readonly [Measure, Measure?]>;
+export type Indicator = keyof typeof DEFINITIONS;
+export const INDICATORS = Object.keys(DEFINITIONS) as Indicator[];
+
+/** The indicators and a constant 1, whose weight is the intent's bias. */
+export const INTENT_WIDTH = INDICATORS.length + 1;
+
+const WIDTH = MEASURES.length;
+const [COST, CONVERSIONS, REVENUE] = [
+  MEASURES.indexOf('cost'),
+  MEASURES.indexOf('conversions'),
+  MEASURES.indexOf('revenue'),
+];
+const TERMS = INDICATORS.map((indicator) => {
+  const [top, bottom] = DEFINITIONS[indicator] as readonly Measure[];
+  return { top: MEASURES.indexOf(top), bottom: MEASURES.indexOf(bottom) };
+});
+
+export interface Results {
+  /** By `ago`, over the whole timeline. */
+  costs: number[];
+  /** The window's days, [ago, measure]. */
+  days: number[];
+  /** Each measure on a usual day with spend. */
+  usual: number[];
+}
+
+/** The window's own days count for this much of an earlier day in what is usual, so a new unit has a usual too. */
+const OWN_SHARE = 0.25;
+
+export function resultsOf({ units, timeline }: Window, windowDays: number): Results {
+  const costs = new Array<number>(timeline.days.length).fill(0);
+  const days = new Array<number>(windowDays * WIDTH).fill(0);
+  const usual = new Array<number>(WIDTH).fill(0);
+  for (const unit of units) {
+    eachKnownRow(unit, timeline, costs.length, (row, ago) => {
+      costs[ago] += unit.reports[row + REPORT.cost];
+      const weight = ago < windowDays ? OWN_SHARE : 1;
+      for (let measure = 0; measure < WIDTH; measure++) {
+        // A refund can make a day negative, which no ratio can use.
+        const value = Math.max(0, unit.reports[row + REPORT.impressions + measure]);
+        usual[measure] += weight * value;
+        if (ago < windowDays) days[ago * WIDTH + measure] += value;
+      }
+    });
+  }
+  const activeDays = costs.reduce((sum, cost, ago) => sum + (cost > 0 ? (ago < windowDays ? OWN_SHARE : 1) : 0), 0);
+  return { costs, days, usual: usual.map((sum) => sum / activeDays) };
+}
+
+/**
+ * Writes the log of each indicator over its usual level, for the measures that start at `first`. A rate compares the
+ * rarer of its two measures with what the other one would usually bring, and both sides are padded by about one event,
+ * so a day with one sale in place of none is not taken for a boom. What the unit has never had is 0.
+ */
+export function writeLogRatios(
+  out: Float32Array,
+  offset: number,
+  measures: number[],
+  first: number,
+  usual: number[],
+): void {
+  for (let indicator = 0; indicator < TERMS.length; indicator++) {
+    const { top, bottom } = TERMS[indicator];
+    const isPrice = top === COST && bottom >= 0;
+    const counted = isPrice ? bottom : top;
+    const given = isPrice ? top : bottom;
+    if (usual[counted] === 0 || (given >= 0 && usual[given] === 0)) continue;
+    const expected = given < 0 ? usual[counted] : (usual[counted] * measures[first + given]) / usual[given];
+    const isMoney = counted === COST || counted === REVENUE;
+    const order = counted === REVENUE && usual[CONVERSIONS] > 0 ? usual[REVENUE] / usual[CONVERSIONS] : 0;
+    const padding = 0.05 * usual[counted] + (isMoney ? order : 1);
+    const ratio = Math.log((measures[first + counted] + padding) / (expected + padding));
+    out[offset + indicator] = Math.max(-3, Math.min(3, isPrice ? -ratio : ratio));
+  }
+}
+
+/** An indicator's plain value, for the measures that start at `first`. */
+export function indicatorValue(indicator: number, measures: number[], first: number = 0): number {
+  const { top, bottom } = TERMS[indicator];
+  if (bottom < 0) return measures[first + top];
+  const per = INDICATORS[indicator] === 'cpm' ? 1000 : 1;
+  return measures[first + bottom] > 0 ? (per * measures[first + top]) / measures[first + bottom] : 0;
+}

@@ -1,0 +1,51 @@
+import type { Day } from '../day.ts';
+import type { SavedWeights } from '../nn/weights.ts';
+import type { Calibration } from './calibration.ts';
+import type { WeightName } from './dspn.ts';
+import type { Indicator } from './indicators.ts';
+import type { Scaling } from './scaling.ts';
+import type { ChurnSettings } from './settings.ts';
+import type { SavedVocabulary } from './vocabulary.ts';
+
+/** Changes whenever the same weights would give other scores: with the features, or with the network. */
+export const MODEL_FORMAT = 1;
+
+/** All that scoring needs, as plain JSON. */
+export interface ChurnModel {
+  format: number;
+  settings: ChurnSettings;
+  /** The first day that its windows read, and the last day that its labels did. */
+  trainedFrom: Day;
+  trainedThrough: Day;
+  windows: number;
+  /** How many different units had the outcome. */
+  positives: number;
+  /** On windows that the trial networks were not fitted to. An AUC is null where it had only one outcome to go by. */
+  validation: {
+    /** By time, with a gap of one horizon; or, where the history is too short for that, by unit. */
+    split: 'time' | 'unit';
+    windows: number;
+    auc: number | null;
+    stillSpendingAuc: number | null;
+  };
+  /** It learned from little, or did little better than chance. */
+  weak: boolean;
+  /** The probability from which a unit is at risk. */
+  threshold: number;
+  intent: IntentEvidence;
+  /** Those that the data has. */
+  indicators: Indicator[];
+  calibration: Calibration;
+  vocabulary: SavedVocabulary;
+  scaling: Scaling;
+  members: SavedWeights<WeightName>[];
+}
+
+export interface IntentEvidence {
+  /** If not, every weight in a score's intent is 0. */
+  found: boolean;
+  /** The correlation between the intents that two seeds give. */
+  agreement: number;
+  /** By how many standard errors an advertiser's own intent predicts better than another's. */
+  gain: number;
+}

@@ -1,0 +1,42 @@
+/** Brings the summary's and the habits' columns to a mean of 0 and a spread of about 1, as measured in training. */
+import type { Batch } from './batch.ts';
+
+const SCALED = ['summary', 'habits'] as const;
+
+/** A column that never varied has a scale of 0, so the network is never shown what it could not learn. */
+export type Scaling = Record<(typeof SCALED)[number], Array<{ mean: number; scale: number }>>;
+
+/** Rare flags would be blown up by their own small spread. */
+const LEAST_SPREAD = 0.2;
+
+function measure(values: Float32Array, rows: number): Scaling['summary'] {
+  const width = values.length / rows;
+  const [sums, squares] = [new Float64Array(width), new Float64Array(width)];
+  for (let index = 0; index < values.length; index++) {
+    sums[index % width] += values[index];
+    squares[index % width] += values[index] ** 2;
+  }
+  return Array.from(sums, (sum, column) => {
+    const spread = Math.sqrt(Math.max(0, squares[column] / rows - (sum / rows) ** 2));
+    return { mean: sum / rows, scale: spread < 1e-4 ? 0 : 1 / Math.max(spread, LEAST_SPREAD) };
+  });
+}
+
+export const learnScaling = ({ summary, habits, size }: Batch): Scaling => ({
+  summary: measure(summary, size),
+  habits: measure(habits, size),
+});
+
+/** In place. */
+export function scale(batch: Batch, scaling: Scaling): Batch {
+  for (const name of SCALED) {
+    const [values, columns] = [batch[name], scaling[name]];
+    for (let row = 0; row < values.length; row += columns.length) {
+      for (let column = 0; column < columns.length; column++) {
+        const scaled = (values[row + column] - columns[column].mean) * columns[column].scale;
+        values[row + column] = Math.max(-6, Math.min(6, scaled));
+      }
+    }
+  }
+  return batch;
+}

@@ -1,0 +1,46 @@
+/** Fits a churn model with a network on each core. Each has its own seed, so the result does not depend on the cores. */
+import { availableParallelism } from 'node:os';
+import { Piscina } from 'piscina';
+import { fit, type Teach } from '../churn/fit.ts';
+import type { Market } from '../churn/history.ts';
+import type { ChurnModel } from '../churn/model.ts';
+import type { ChurnSettings } from '../churn/settings.ts';
+import type { Day } from '../day.ts';
+import { packageFile } from '../package.ts';
+import { noProgress, type Progress } from '../progress.ts';
+
+/** A copy whose typed arrays are in shared memory, so that sending it to workers copies nothing more. */
+function shared<Value>(value: Value): Value {
+  if (value instanceof Float32Array || value instanceof Int32Array) {
+    const copy = new (value.constructor as typeof Float32Array)(new SharedArrayBuffer(value.byteLength));
+    copy.set(value);
+    return copy as Value;
+  }
+  if (typeof value !== 'object') return value;
+  return Object.fromEntries(Object.entries(value as object).map(([name, part]) => [name, shared(part)])) as Value;
+}
+
+/** It makes the features on the calling thread, so a service calls it from a worker. */
+export async function fitModel(
+  markets: Market[],
+  settings: ChurnSettings,
+  through: Day,
+  progress: Progress = noProgress,
+): Promise<ChurnModel> {
+  const teach: Teach = async (lessons) => {
+    const threads = Math.min(lessons.length, availableParallelism());
+    const pool = new Piscina({ filename: packageFile('dist/fit.worker.js'), minThreads: threads, maxThreads: threads });
+    const batch = shared(lessons[0].batch);
+    const done = shared(new Int32Array(lessons.length));
+    const steps = lessons.reduce((sum, lesson) => sum + lesson.steps, 0);
+    const ticker = setInterval(() => progress('Training', done.reduce((sum, count) => sum + count) / steps), 200);
+    try {
+      return await Promise.all(lessons.map((lesson, index) => pool.run({ lesson: { ...lesson, batch }, done, index })));
+    } finally {
+      clearInterval(ticker);
+      await pool.destroy();
+    }
+  };
+  progress('Making features', 0);
+  return fit(markets, settings, through, teach);
+}

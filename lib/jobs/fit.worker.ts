@@ -1,0 +1,7 @@
+import { type Lesson, learnMember } from '../churn/learn.ts';
+
+/** `done` is shared with the caller, who reads from it how many steps each lesson has taken. */
+export default ({ lesson, done, index }: { lesson: Lesson; done: Int32Array; index: number }) =>
+  learnMember(lesson, (steps) => {
+    done[index] = steps;
+  });
