@@ -1,0 +1,80 @@
+import { Queue } from 'bullmq';
+import { pino } from 'pino';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { installServers, startRedis } from '../../infra/servers/index.ts';
+import { openQueues } from '../../lib/queue/queues.ts';
+import { eventually } from './servers.ts';
+
+let redis: Awaited<ReturnType<typeof startRedis>>;
+beforeAll(async () => {
+  await installServers();
+  redis = await startRedis();
+}, 600_000);
+afterAll(() => redis.kill());
+
+function replica() {
+  const queues = openQueues({ redisUrl: redis.url, prefix: 'test', takeoverMs: 30_000 }, pino({ level: 'silent' }));
+  onTestFinished(() => queues.close());
+  return queues;
+}
+
+test('replicas that register one schedule share it, and never run it at once', async () => {
+  const runs = { all: 0, now: 0, mostAtOnce: 0 };
+  for (const queues of [replica(), replica(), replica()]) {
+    queues.repeat('shared', 10, async () => {
+      runs.mostAtOnce = Math.max(runs.mostAtOnce, ++runs.now);
+      await new Promise((resolve) => setTimeout(resolve, 40));
+      runs.now--;
+      runs.all++;
+    });
+  }
+  await eventually(() => expect(runs.all).toBeGreaterThan(15));
+  const queue = new Queue('shared', { connection: { url: redis.url }, prefix: 'test' });
+  onTestFinished(() => queue.close());
+  expect(await queue.getJobSchedulersCount()).toBe(1);
+  expect(await queue.count()).toBeLessThanOrEqual(1);
+  expect(runs.mostAtOnce).toBe(1);
+});
+
+test('wakes during a run make one more run, without waiting for the period', async () => {
+  const [runner, waker] = [replica(), replica()];
+  const finishes = [];
+  runner.repeat('woken', 1e9, () => new Promise((finish) => finishes.push(finish)));
+  await eventually(() => expect([finishes.length, waker.isConnected()]).toEqual([1, true]));
+  for (const runs of [2, 3]) {
+    for (let wakes = 0; wakes < 5; wakes++) waker.wake('woken');
+    finishes.at(-1)();
+    await eventually(() => expect(finishes).toHaveLength(runs));
+  }
+  finishes.at(-1)();
+});
+
+test('tasks are shared between replicas, and one that fails is reported', async () => {
+  const done = [[], []];
+  const replicas = done.map((mine) => {
+    const queues = replica();
+    queues.work('shards', async (task) => {
+      if (task === 'bad') throw new Error('no such shard');
+      mine.push(task);
+      await eventually(() => expect(done.every((some) => some.length > 0)).toBe(true));
+    });
+    return queues;
+  });
+  await replicas[0].spread('shards', [0, 1, 2, 3]);
+  expect(done.flat().sort()).toEqual([0, 1, 2, 3]);
+  await expect(replicas[0].spread('shards', [4, 'bad'])).rejects.toThrow('no such shard');
+});
+
+test('when Redis comes back empty, schedules return and lost tasks are reported', async () => {
+  const queues = replica();
+  let runs = 0;
+  queues.repeat('again', 50, async () => runs++);
+  const lost = expect(queues.spread('nobody', [1])).rejects.toThrow('Redis has lost it');
+  await eventually(() => expect(runs).toBeGreaterThan(1));
+  await redis.kill();
+  await eventually(() => expect(queues.isConnected()).toBe(false));
+  const before = runs;
+  await redis.start();
+  await eventually(() => expect(runs).toBeGreaterThan(before + 3));
+  await lost;
+});
