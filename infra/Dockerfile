@@ -1,0 +1,17 @@
+# One image for every service and command. Build it from the repository's root.
+FROM node:22.21.1-bookworm-slim AS base
+WORKDIR /app
+
+FROM base AS build
+COPY . .
+RUN npm ci && npm prune --omit=dev --ignore-scripts
+
+FROM base
+ENV NODE_ENV=production
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/dist dist
+COPY package.json ./
+COPY infra/migrations infra/migrations
+USER node
+EXPOSE 8484
+ENTRYPOINT ["node", "dist/adkeep.js"]
