@@ -23,12 +23,12 @@ requestQueue.scheduleCheckPendingRequests = function (): void {
 };
 
 function security(settings: StreamSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
-  const { KAFKA_SASL: mechanism, KAFKA_USERNAME: username, KAFKA_PASSWORD: password } = settings;
-  const [ca, cert, key] = [settings.KAFKA_CA_FILE, settings.KAFKA_CERT_FILE, settings.KAFKA_KEY_FILE].map(
+  const { kafkaSasl: mechanism, kafkaUsername: username, kafkaPassword: password } = settings;
+  const [ca, cert, key] = [settings.kafkaCaFile, settings.kafkaCertFile, settings.kafkaKeyFile].map(
     (file) => file && readFileSync(file),
   );
   // A password never travels in the clear unless TLS is switched off by name.
-  const usesTls = settings.KAFKA_TLS ?? Boolean(ca || cert || password);
+  const usesTls = settings.kafkaTls ?? Boolean(ca || cert || password);
   return {
     ssl: usesTls && { ca, cert, key },
     sasl: username ? ({ mechanism, username, password } as SASLOptions) : undefined,
@@ -37,8 +37,8 @@ function security(settings: StreamSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
 
 export function kafkaClient(settings: StreamSettings, log: Logger): Kafka {
   return new kafkajs.Kafka({
-    clientId: settings.PREFIX,
-    brokers: settings.KAFKA_BROKERS.split(/,\s*/),
+    clientId: settings.prefix,
+    brokers: settings.kafkaBrokers.split(/,\s*/),
     ...security(settings),
     connectionTimeout: 10_000,
     // Only brief trouble is retried here. Callers wait out the rest, and say so in the log.

@@ -40,7 +40,7 @@ async function session(
   onJoin: () => void,
 ): Promise<void> {
   const topic = stream.settings.topicOf(name);
-  const sessionTimeout = stream.settings.TAKEOVER_MS;
+  const sessionTimeout = stream.settings.takeoverMs;
   const heartbeatInterval = Math.min(1000, Math.ceil(sessionTimeout / 6));
   const consumer = stream.kafka.consumer({
     groupId: stream.groupOf(name),

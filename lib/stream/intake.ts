@@ -1,5 +1,4 @@
 /** From messages to stored records: decode, map, validate, and set aside what fails. */
-import type { KafkaMessage } from 'kafkajs';
 import type { RecordSchema } from '../../schemas/avro.ts';
 import { UserError } from '../errors.ts';
 import type { Batch } from './consumer.ts';
@@ -13,8 +12,8 @@ export interface Input<Value = unknown> {
   schema: RecordSchema;
   /** Throws a UserError when the record is not valid. */
   read(raw: unknown): Value;
-  /** `messages[i]` carried `records[i]`. Resolves when they are durable. */
-  store(records: Value[], messages: KafkaMessage[]): Promise<unknown>;
+  /** Resolves when they are durable. */
+  store(records: Value[]): Promise<unknown>;
 }
 
 const EMPTY = Buffer.alloc(0);
@@ -25,7 +24,6 @@ export function intake(stream: Stream, input: Input): (batches: Batch[]) => Prom
   const decoderFor = valueDecoder(input.schema, stream.registry);
   return async (batches) => {
     const records: unknown[] = [];
-    const accepted: KafkaMessage[] = [];
     const letters: DeadLetter[] = [];
     for (const { partition, messages } of batches) {
       const decode = await decoderFor(messages.map(({ value }) => value ?? EMPTY));
@@ -33,14 +31,13 @@ export function intake(stream: Stream, input: Input): (batches: Batch[]) => Prom
         try {
           if (!message.value?.length) throw new UserError('invalid', 'the message has no value');
           records.push(input.read(decode(message.value)));
-          accepted.push(message);
         } catch (error) {
           const reason = `${error instanceof UserError ? '' : 'cannot be read: '}${(error as Error).message}`;
           letters.push({ input: input.name, topic, partition, reason: reason.slice(0, 500), message });
         }
       }
     }
-    if (records.length > 0) await input.store(records, accepted);
+    if (records.length > 0) await input.store(records);
     await sendDeadLetters(stream, letters);
     return letters.length;
   };

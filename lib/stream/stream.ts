@@ -53,10 +53,10 @@ export function openStream(settings: StreamSettings, log: Logger): Stream {
   const stream: Stream = {
     kafka,
     settings,
-    registry: settings.REGISTRY_URL ? openRegistry(settings.REGISTRY_URL) : undefined,
+    registry: settings.registryUrl ? openRegistry(settings.registryUrl) : undefined,
     log,
     admin: () => admin.connect().then(() => admin),
-    groupOf: (name) => `${settings.PREFIX}.${name}`,
+    groupOf: (name) => `${settings.prefix}.${name}`,
     async publish(name, all) {
       for (const messages of batchesOf(all)) {
         await producer.connect();
