@@ -36,8 +36,8 @@ services:
   kafka:
     <<: *server
     image: apache/kafka:4.1.1
-    ports: ['127.0.0.1:9092:9092']
-    volumes: ['kafka:/var/lib/kafka/data']
+    ports: ["127.0.0.1:9092:9092"]
+    volumes: ["kafka:/var/lib/kafka/data"]
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
@@ -48,18 +48,18 @@ services:
       KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
       KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
-      KAFKA_AUTO_CREATE_TOPICS_ENABLE: 'false'
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
     healthcheck:
       <<: *probe
-      test: [CMD, /opt/kafka/bin/kafka-cluster.sh, cluster-id, --bootstrap-server, 'localhost:19092']
+      test: [CMD, /opt/kafka/bin/kafka-cluster.sh, cluster-id, --bootstrap-server, "localhost:19092"]
 
   registry:
     <<: *server
     image: confluentinc/cp-schema-registry:8.1.0
-    ports: ['127.0.0.1:8081:8081']
+    ports: ["127.0.0.1:8081:8081"]
     depends_on:
       kafka: { condition: service_healthy }
     environment:
@@ -68,12 +68,12 @@ services:
       SCHEMA_REGISTRY_KAFKASTORE_BOOTSTRAP_SERVERS: kafka:19092
     healthcheck:
       <<: *probe
-      test: [CMD, bash, -c, ': </dev/tcp/127.0.0.1/8081']
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/8081"]
 
   clickhouse:
     <<: *server
     image: clickhouse/clickhouse-server:26.7
-    volumes: ['clickhouse:/var/lib/clickhouse']
+    volumes: ["clickhouse:/var/lib/clickhouse"]
     ulimits: { nofile: 262144 }
     environment:
       CLICKHOUSE_DB: adkeep
@@ -82,13 +82,13 @@ services:
     healthcheck:
       <<: *probe
       # By its name, since it answers on loopback while it is still setting itself up.
-      test: [CMD, wget, -q, --spider, 'http://clickhouse:8123/ping']
+      test: [CMD, wget, -q, --spider, "http://clickhouse:8123/ping"]
 
   redis:
     <<: *server
     image: redis:7.4.6-alpine
-    command: [redis-server, --appendonly, 'yes', --maxmemory-policy, noeviction]
-    volumes: ['redis:/data']
+    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
+    volumes: ["redis:/data"]
     healthcheck:
       <<: *probe
       test: [CMD, redis-cli, ping]
@@ -117,11 +117,11 @@ services:
   api:
     <<: *service
     command: [service, api]
-    ports: ['127.0.0.1:8484:8484']
+    ports: ["127.0.0.1:8484:8484"]
   auction:
     <<: *service
     command: [service, auction]
-    ports: ['127.0.0.1:8485:8484']
+    ports: ["127.0.0.1:8485:8484"]
 
 volumes:
   kafka:
