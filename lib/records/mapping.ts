@@ -34,9 +34,10 @@ export function fromMicros(value: unknown): unknown {
 
 export type Getter = (record: unknown) => unknown;
 
-function follow(path: string): Getter {
+export function follow(path: string): Getter {
   const keys = path.split('.');
   const child = (parent: unknown, key: string): unknown => (parent as Record<string, unknown> | null)?.[key];
+  if (keys.length === 1) return (record) => child(record, path);
   return (record) => child(record, path) ?? keys.reduce(child, record);
 }
 

@@ -5,7 +5,7 @@ import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
 import { type Getter, getterOf, type Mapping } from './mapping.ts';
 import { resolveType } from './named-types.ts';
-import { readBoolean, readDay, readInstant, readNumber, readText } from './values.ts';
+import { isObject, readBoolean, readDay, readInstant, readNumber, readText } from './values.ts';
 import { type Zone, zoneNamed } from './zone.ts';
 
 export const LONGEST_TEXT = 4096;
@@ -26,9 +26,6 @@ function refuse(path: string, value: unknown, problem: string): never {
   const shown = typeof value === 'number' ? String(value) : (text ?? 'nothing');
   throw new UserError('invalid', `${path && `${path}: `}${shown.slice(0, 60)}${shown[60] ? '…' : ''} ${problem}`);
 }
-
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 function textReader(path: string): Reader {
   return (value) => {
@@ -149,7 +146,8 @@ function objectReader(schema: RecordSchema, path: string, zone: Zone, getters: R
     return `${name}: isAbsent(value = ${raw}) ? absent${at}() : read${at}(value)`;
   });
   const code = `return (record) => { let value; check(record); return { ${properties} }; };`;
-  const check = (record: unknown): unknown => isObject(record) || refuse(path, record, 'is not an object');
+  const check = (record: unknown): unknown =>
+    (typeof record === 'object' && record) || refuse(path, record, 'is not an object');
   return new Function(`[${bindings}]`, 'isAbsent', 'check', code)(steps, isAbsent, check);
 }
 

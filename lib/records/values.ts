@@ -5,6 +5,9 @@ import type { Zone } from './zone.ts';
 /** Rounds, since 33.3 * 1e6 falls just short of 33,300,000. */
 export const toMicros = (amount: number): number => Math.round(amount * 1e6);
 
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
 export function readText(value: unknown): string | undefined {
   if (typeof value === 'string') return value.trim();
   if (typeof value === 'bigint' || typeof value === 'boolean') return String(value);

@@ -1,0 +1,133 @@
+/**
+ * What platforms call their columns. Each role lists groups of names, best first, with "|" between the names.
+ * Letter case, accents, spaces, punctuation and the currency of a money column make no difference.
+ * A field's own name always counts, so it is not repeated here.
+ */
+export const NAMES = {
+  date: [
+    `Day | By Day | Gregorian date | TimePeriod | Time period | Report date | stat_time_day | Date (UTC) | Days
+     | Tag | Datum | Jour | Día | Fecha | Data | Giorno | Dag | Dzień | Gün | Tarih | День | Дата | Tanggal | Ngày
+     | 日 | 日付 | 日期 | 天 | 单日 | 天數 | 按天 | 일 | 날짜`,
+    'Time | Timestamp',
+  ],
+  /** With no column for the day, a row's period is its day when it starts and ends on the same one. */
+  period_start: [
+    `Reporting starts | Start Date (in UTC) | date_start | Berichtsstart | Berichtsbeginn | Beginn der Berichterstattung
+     | Début des rapports | Inicio del informe | Início dos relatórios | Inizio dei report | レポート開始日
+     | 报告开始日期 | 分析報告開始 | Дата начала отчетности | 보고 시작`,
+  ],
+  period_end: [
+    `Reporting ends | End Date (in UTC) | date_stop | Berichtsende | Ende der Berichterstattung | Fin des rapports
+     | Fin del informe | Término dos relatórios | Fim dos relatórios | Encerramento dos relatórios | Fine dei report
+     | レポート終了日 | 报告结束日期 | 分析報告結束 | Дата окончания отчетности | 보고 종료`,
+  ],
+  long_period: [
+    `Week | Month | Quarter | Week start | Week of | Woche | Monat | Semaine | Mois | Semana | Mes | Settimana | Mese
+     | 週 | 月 | 周 | 月份 | Неделя | Месяц`,
+  ],
+  start_date: ['Start date'],
+  end_date: ['Campaign end date'],
+  /** Meta gives the planned end of whatever a row is about, which may be only a part of the campaign. */
+  row_ends: ['Ends | Termina | 終了日時'],
+  time: ['Timestamp | Event time | Date time | Date'],
+
+  campaign_id: [
+    `Campaign ID | Kampagnen-ID | ID de la campagne | Identifiant de la campagne | ID de la campaña | ID de campaña
+     | Identificador de la campaña | ID da campanha | Identificação da campanha | ID campagna | キャンペーン ID
+     | 广告系列 ID | 广告系列编号 | 廣告活動 ID | 行銷活動編號 | № Кампании | ID кампании | 캠페인 ID`,
+  ],
+  campaign_name: [
+    `Campaign name | Kampagnenname | Name der Kampagne | Nom de la campagne | Nombre de la campaña | Nombre de campaña
+     | Nome da campanha | Nome della campagna | Nome campagna | Campagnenaam | キャンペーン名 | 广告系列名称
+     | 推广系列名称 | 广告活动名称 | 行銷活動名稱 | Название кампании | 캠페인 이름`,
+    `Campaign | Campaigns | Kampagne | Campagne | Campaña | Campanha | Campagna | Kampania | Kampanya | キャンペーン
+     | 广告系列 | 广告活动 | 廣告活動 | Кампания | 캠페인`,
+  ],
+  /** Parts of a campaign, which stand in for it in a file that names no campaign. */
+  part: [
+    'Ad group ID | Ad set ID',
+    `Ad group | Ad group name | Ad set name | Anzeigengruppe | Anzeigengruppenname | Name der Anzeigengruppe
+     | Groupe d'annonces | Nom de l'ensemble de publicités | Grupo de anuncios | Nombre del conjunto de anuncios
+     | Nome do conjunto de anúncios | 広告グループ | 広告セット名 | 广告组 | 广告组名称 | 廣告組合名稱`,
+    'Ad ID',
+    `Ad name | Anzeigenname | Nom de la publicité | Nombre del anuncio | Nome do anúncio | 広告の名前 | 広告名 | 广告名称
+     | 廣告名稱`,
+  ],
+  advertiser_id: [
+    `Account ID | Ad account ID | Customer ID | Account number | Kundennummer | Identificador de la cuenta
+     | Identificação da conta | アカウントID | お客様 ID | 帐户编号 | 客户 ID`,
+  ],
+  advertiser_name: [
+    `Account name | Ad account name | Account | Advertiser | Kontoname | Nom du compte | Nombre de la cuenta
+     | Nome da conta | アカウント名 | 帐户名称 | 账户名称 | 帳號名稱`,
+  ],
+  category: [
+    'Campaign type | Kampagnentyp | Type de campagne | Tipo de campaña | Tipo de campanha | キャンペーン タイプ | 广告系列类型',
+  ],
+  currency: [
+    `Currency code | Account currency | Währung | Währungscode | Devise | Code de la devise | Divisa | Moneda
+     | Código de moneda | Moeda | Código da moeda | Valuta | 通貨 | 通貨コード | 货币 | 货币代码 | 幣別 | 貨幣代碼 | Валюта`,
+  ],
+
+  cost: [
+    `Spend | Amount spent | Total spent | Total spend | Total cost | Ad spend | Spent | Costs | Spend in account currency
+     | cost_micros | spend_micros | spend_in_micro_dollar | spend_in_dollar | costInLocalCurrency
+     | Kosten | Ausgegebener Betrag | Ausgaben | Coût | Montant dépensé | Dépenses | Coste | Costo | Importe gastado
+     | Gasto | Custo | Valor usado | Valor gasto | Montante gasto | Importo speso | Besteed bedrag | Koszt | Maliyet
+     | 費用 | 消化金額 | 広告費 | 费用 | 已花费金额 | 花费金额 | 花费 | 消耗 | 花費金額 | Расход | Стоимость
+     | Сумма затрат | 비용 | 지출 금액`,
+    'Cost (Converted currency) | Kosten (umgerechnete Währung) | Billable spend | Media cost',
+  ],
+  impressions: [
+    `Impr. | Impression | Impressionen | Impresiones | Impressões | Impressioni | 表示回数 | インプレッション
+     | インプレッション数 | 展示次数 | 展示量 | 曝光次數 | Показы | 노출수 | 노출`,
+  ],
+  clicks: [
+    `Link clicks | Clicks (destination) | Pin clicks | Klicks | Link-Klicks | Clics | Clics sur un lien
+     | Clics en el enlace | Cliques | Cliques no link | Clic | Clic sul link | クリック数 | リンクのクリック | リンククリック
+     | 点击次数 | 点击量 | 链接点击量 | 點擊 | 連結點擊次數 | Клики | 클릭수`,
+    `Clicks (all) | Klicks (alle) | Clics (tous) | Clics (todos) | Cliques (todos) | Clic (tutti) | クリック(すべて)
+     | 点击量（全部） | 點擊次數（全部）`,
+  ],
+  /** Meta's "Results" is left out: it counts purchases for one campaign and impressions for the next. */
+  conversions: [
+    `Conv. | Conversiones | Conversões | Conversioni | コンバージョン | コンバージョン数 | 转化次数 | 轉換 | Конверсии
+     | 전환수`,
+    `Purchases | Website purchases | Purchases (shop) | Complete payment | Total conversions (Checkout) | Orders
+     | 7 Day Total Orders (#) | 14 Day Total Orders (#) | purchases7d | purchases14d | Käufe | Website-Käufe | Achats
+     | Compras | Acquisti | 購入 | 购物次数 | 購買次數`,
+    'Total conversions | Leads',
+  ],
+  revenue: [
+    `Conv. value | Conversion value | conversions_value | Total conv. value | Total conversion value
+     | Purchases conversion value | Purchase conversion value | Website purchases conversion value | Purchase value
+     | Total complete payment value | Gross revenue (shop) | Total order value (Checkout) | Attributed revenue
+     | 7 Day Total Sales | 14 Day Total Sales | sales7d | sales14d | Sales | Conv.-Wert | Conversion-Wert
+     | Valeur de conv. | Valeur de conversion des achats | Valor de conv. | Valor conv. | Valor de conversión de compras
+     | Valor de conversão da compra | Valore conv. | コンバージョン値 | コンバージョン価値 | 購入のコンバージョン値
+     | 转化价值 | 购物转化价值 | 轉換價值 | 購買轉換值 | Доход`,
+  ],
+  carts: [
+    `Adds to cart | Add to cart | Total conversions (Add to cart) | Ajouts au panier | Artículos agregados al carrito
+     | Adições ao carrinho | カートへの追加 | 加入购物车次数 | 加到購物車次數`,
+  ],
+  favorites: ['Adds to wishlist | Saves | Favourites'],
+};
+
+/** Columns that only one platform has. They name a file's source, and change nothing else in how it is read. */
+export const PLATFORMS = {
+  meta: `Reporting starts | Amount spent | date_stop | Ausgegebener Betrag | Montant dépensé | Importe gastado | Valor usado
+    | Valor gasto | Importo speso | 消化金額 | 已花费金额 | 花费金额 | 花費金額 | Сумма затрат | 지출 금액`,
+  linkedin: 'Start Date (in UTC) | Total spent | costInLocalCurrency',
+  pinterest: 'Spend in account currency | Pin clicks | spend_in_micro_dollar | spend_in_dollar',
+  tiktok: 'By Day | stat_time_day | Clicks (destination) | CTR (destination) | CPC (destination) | 推广系列名称',
+  amazon: 'Portfolio name | 7 Day Total Sales | 14 Day Total Sales | Click-Thru Rate (CTR) | sales7d | sales14d',
+  microsoft: 'Gregorian date | TimePeriod | Account number | Ad distribution',
+  yandex: 'AdNetworkType | CriterionType | LocationOfPresenceName | № Кампании',
+  spotify: 'Ad played to: 25% | Streams',
+  google: `Impr. | Currency code | cost_micros | Cost / conv. | Währungscode | Code de la devise | Código de moneda
+    | Código da moeda | 通貨コード | 货币代码 | 貨幣代碼`,
+};
+
+/** The words that label a row of totals. */
+export const TOTALS = `Total|Totals|Grand total|Subtotal|Sum|Summary|Gesamt|Gesamtsumme|Summe|Insgesamt|Totale|Totaux|Totales|Totaal|Total geral|Total général|Итого|Всего|合計|総計|合计|总计|總計|총계|합계`;

@@ -1,0 +1,58 @@
+/** Numbers as people and spreadsheets write them. */
+
+export type DecimalMark = 'point' | 'comma';
+
+const CODES = Intl.supportedValuesOf('currency').join('|');
+const CURRENCY = `[A-Z]{0,3}\\p{Sc}[A-Z]{0,2}|${CODES}|Rs\\.?|Rp\\.?|RM|kr\\.?|zł|Kč|Ft|lei|TL|Fr\\.|S/\\.?|руб\\.?|р\\.|円|元|원`;
+const AMOUNT = new RegExp(
+  `^([-−+(])? ?(${CURRENCY})? ?([-−(])?([\\d.,][\\d.,'’ ]*?)(e[+-]?\\d+)? ?(${CURRENCY})? ?([-)])?$`,
+  'iu',
+);
+const CURRENCY_IN_NAME = new RegExp(`(?:[ _,([]|(?=\\p{Sc}))+(?:in )?(${CURRENCY})[ )\\]]*$`, 'iu');
+
+/** Groups of three, or India's lakhs, and then the decimals. */
+const WITH_POINT = /^(\d*|[1-9]\d{0,2}((,\d\d)*(,\d{3})+|(['’ ]\d{3})+))(\.\d*)?$/;
+const WITH_COMMA = /^(\d*|[1-9]\d{0,2}((\.\d{3})+|(['’ ]\d{3})+))(,\d+)?$/;
+
+/** What a text is worth under each decimal mark by which it can be read. */
+export type Amount = { [mark in DecimalMark]?: number } & { currency?: string };
+
+export function amountOf(text: string): Amount {
+  const [, sign, before, inner, digits = '', exponent = '', after, last] =
+    AMOUNT.exec(text.normalize('NFKC').trim()) ?? [];
+  // Accounts show a refund as (12.50) or 12.50-.
+  const minus = /[-−(]/.test(`${sign}${inner}${last}`) ? '-' : '';
+  const value = (plain: string): number => Number(`${minus}${plain}${exponent}`);
+  if (!/\d/.test(digits)) return {};
+  return {
+    point: WITH_POINT.test(digits) ? value(digits.replace(/[^\d.]/g, '')) : undefined,
+    comma: WITH_COMMA.test(digits) ? value(digits.replace(/[^\d,]/g, '').replace(',', '.')) : undefined,
+    currency: before ?? after,
+  };
+}
+
+/** The mark that a cell proves: 12,5 and 1,234.5 each prove one, and 1,234 proves nothing. */
+export function markOf(cell: unknown): DecimalMark | undefined {
+  const { point, comma } = typeof cell === 'string' ? amountOf(cell.replace('%', '')) : ({} as Amount);
+  if ((point === undefined) !== (comma === undefined)) return point === undefined ? 'comma' : 'point';
+}
+
+/** Impressions and clicks are whole, so in them 1,234 and 1.234 prove a mark too. A database may write 12 as 12.000. */
+export function markOfCount(cell: unknown): DecimalMark | undefined {
+  const [, separator] = /^\s*[1-9]\d{0,2}(,|\.(?!000))\d{3}\s*$/.exec(String(cell)) ?? [];
+  if (separator) return separator === ',' ? 'point' : 'comma';
+}
+
+export const isDash = (cell: unknown): boolean => typeof cell === 'string' && /^\s*[-–—]{1,3}\s*$/.test(cell);
+
+export const isNothing = (cell: unknown): boolean =>
+  typeof cell === 'string'
+    ? /^\s*([-–—]{0,3}|n\/?a|#n\/a|nan|null|none|\\N)\s*$/i.test(cell)
+    : (cell ?? null) === null || Number.isNaN(cell);
+
+/** "Amount spent (USD)" is the name "Amount spent" and the currency USD. */
+export function splitCurrency(column: string): { name: string; currency?: string } {
+  const name = column.normalize('NFKC');
+  const found = CURRENCY_IN_NAME.exec(name);
+  return found ? { name: name.slice(0, found.index), currency: found[1] } : { name };
+}
