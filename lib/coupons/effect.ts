@@ -1,0 +1,40 @@
+/** The average effect of a treatment that was given at random. */
+import { type Estimate, sum } from '../churn/metrics.ts';
+
+export interface Observation {
+  treated: boolean;
+  outcome: number;
+  /** Anything known beforehand that predicts the outcome. It narrows the interval. */
+  forecast?: number;
+}
+
+/** With fewer in an arm, the normal interval is not to be trusted. */
+export const FEWEST_IN_ARM = 30;
+
+export const mean = (values: number[]): number => sum(values) / values.length;
+
+export function covariance(first: number[], second = first): number {
+  const [firstMean, secondMean] = [mean(first), mean(second)];
+  return sum(first.map((value, row) => (value - firstMean) * (second[row] - secondMean))) / (first.length - 1);
+}
+
+/** The outcomes, less what the forecast explains of them (CUPED). One line serves both arms, so it favours neither. */
+export function surprises(observations: Observation[]): number[] {
+  const outcomes = observations.map(({ outcome }) => outcome);
+  const forecasts = observations.map(({ forecast = 0 }) => forecast);
+  const slope = covariance(forecasts, outcomes) / covariance(forecasts) || 0;
+  const offset = mean(outcomes) - slope * mean(forecasts);
+  return outcomes.map((outcome, row) => outcome - offset - slope * forecasts[row]);
+}
+
+/** Treated less held out, with a 95% interval. Null while it is too early to tell. */
+export function estimateEffect(observations: Observation[]): Estimate | null {
+  const all = surprises(observations);
+  const [treated, held] = [true, false].map((arm) => all.filter((_, row) => observations[row].treated === arm));
+  if (Math.min(treated.length, held.length) < FEWEST_IN_ARM) return null;
+  // Spend has a long tail, which a small holdout often misses. It then looks steadier than it is, so its variance is
+  // taken to be no less than that of the treated.
+  const variance = covariance(treated) / treated.length + Math.max(covariance(held), covariance(treated)) / held.length;
+  const [value, margin] = [mean(treated) - mean(held), 1.96 * Math.sqrt(variance)];
+  return { value, low: value - margin, high: value + margin };
+}
