@@ -1,0 +1,132 @@
+/** The one way in for validated reports and actions, from files, HTTP and Kafka. */
+import type { Action, Report } from '../../schemas/generated.ts';
+import type { Day } from '../day.ts';
+import { zoneNamed } from '../records/zone.ts';
+import { countNewActions, encodeActions } from '../store/actions.ts';
+import { lastClosedDays, noteChanges } from '../store/days.ts';
+import { DEFAULT_SOURCE, type Kind, stamp } from '../store/deliveries.ts';
+import { describeStaged, dropAbandoned, dropStaged, listImports, saveImport } from '../store/imports.ts';
+import { countStored, encodeReports } from '../store/reports.ts';
+import { dayOf } from '../store/rows.ts';
+import type { Ports } from './ports.ts';
+import { finishImport } from './publish.ts';
+
+export { undoImport } from './publish.ts';
+
+/** They add up to the number of records given. A duplicate changed no total. */
+export interface Counts {
+  stored: number;
+  duplicate: number;
+}
+
+/** Durable on return, which gives the delivery's id. It closes no day: `closeDueDays` does. */
+export async function appendReports({ store }: Ports, reports: Report[]): Promise<number> {
+  const delivery = { id: stamp(reports.length), source: DEFAULT_SOURCE };
+  await store.insert('reports', encodeReports(reports, delivery, await lastClosedDays(store)));
+  const daysOf = new Map<string, Set<Day>>();
+  for (const { source, date } of reports) {
+    const days = daysOf.get(source ?? DEFAULT_SOURCE) ?? new Set();
+    if (days.size === 0) daysOf.set(source ?? DEFAULT_SOURCE, days);
+    days.add(dayOf(date));
+  }
+  await noteChanges(
+    store,
+    Array.from(daysOf, ([source, days]) => ({ source, days: [...days] })),
+    true,
+  );
+  return delivery.id;
+}
+
+/** Durable on return, which gives the delivery's id. */
+export async function appendActions({ store, settings }: Ports, actions: Action[]): Promise<number> {
+  const delivery = { id: stamp(actions.length), source: DEFAULT_SOURCE };
+  await store.insert('actions', encodeActions(actions, delivery, zoneNamed(settings.timeZone)));
+  return delivery.id;
+}
+
+/** `appendReports`, for a sender who is told what was new. */
+export async function ingestReports(ports: Ports, reports: Report[]): Promise<Counts> {
+  if (reports.length === 0) return { stored: 0, duplicate: 0 };
+  const days = [...new Set(reports.map(({ date }) => dayOf(date)))];
+  const range = { from: Math.min(...days), through: Math.max(...days) };
+  const stored = await countStored(ports.store, 'reports', await appendReports(ports, reports), range);
+  return { stored, duplicate: reports.length - stored };
+}
+
+export async function ingestActions(ports: Ports, actions: Action[]): Promise<Counts> {
+  const stored = await countNewActions(ports.store, await appendActions(ports, actions));
+  return { stored, duplicate: actions.length - stored };
+}
+
+export interface IncomingFile {
+  kind: Kind;
+  path: string;
+  /** Of the records that name none. */
+  source?: string;
+  /** If this throws, nothing of the file is kept. */
+  batches: AsyncIterable<Report[] | Action[]> | Iterable<Report[] | Action[]>;
+}
+
+/** Each insert costs some milliseconds and leaves a part to merge, so small batches are joined up to this size. */
+const STAGED_BYTES = 16_000_000;
+
+/** Reads the next rows while the last are being written. Returns how many there were. */
+async function stage({ store, settings }: Ports, { kind, source, batches }: IncomingFile, id: number): Promise<number> {
+  const delivery = { id, source: source ?? DEFAULT_SOURCE, offset: 0 };
+  let [columns, waiting, size] = [[] as string[], [] as Uint8Array[], 0];
+  let writing = Promise.resolve();
+  async function flush(): Promise<void> {
+    await writing;
+    writing = store.insert(`staged_${kind}`, { columns, bytes: Buffer.concat(waiting) });
+    // A failure is thrown by the next await.
+    writing.catch(() => {});
+    [waiting, size] = [[], 0];
+  }
+  try {
+    for await (const batch of batches) {
+      const encoded =
+        kind === 'reports'
+          ? encodeReports(batch as Report[], delivery)
+          : encodeActions(batch as Action[], delivery, zoneNamed(settings.timeZone));
+      columns = encoded.columns;
+      waiting.push(encoded.bytes);
+      size += encoded.bytes.length;
+      delivery.offset += batch.length;
+      if (size >= STAGED_BYTES) await flush();
+    }
+    await flush();
+  } finally {
+    await writing;
+  }
+  return delivery.offset;
+}
+
+/**
+ * All or nothing: a file is staged whole before any of it is published. `id` names the import for `undoImport`. For a
+ * file that was imported before, it is the earlier import's, and for an empty one it is null.
+ */
+export async function ingestFile(ports: Ports, file: IncomingFile): Promise<Counts & { id: number | null }> {
+  const { store, settings } = ports;
+  const { kind, path } = file;
+  const [id, today] = [stamp(), zoneNamed(settings.timeZone).today()];
+  await dropAbandoned(store, kind);
+  const rows = await stage(ports, file, id).catch(async (error) => {
+    await dropStaged(store, kind, id);
+    throw error;
+  });
+  const staged = await describeStaged(store, kind, id);
+  const earlier = (await listImports(store)).find(
+    (other) => other.state === 'done' && other.kind === kind && other.fingerprint === staged.fingerprint,
+  );
+  if (earlier || rows === 0) {
+    await dropStaged(store, kind, id);
+    return { id: earlier?.id ?? null, stored: 0, duplicate: rows };
+  }
+  const at = new Date().toISOString();
+  const record = await saveImport(store, { id, state: 'staged', path, kind, at, rows, stored: 0, today, ...staged });
+  const { stored } = await finishImport(ports, record).catch(async (error) => {
+    await finishImport(ports, await saveImport(store, { ...record, state: 'undoing' }));
+    throw error;
+  });
+  return { id, stored, duplicate: rows - stored };
+}

@@ -1,0 +1,190 @@
+/**
+ * Reads advertisers' histories. Rows are kept in order of `bucket`, the hash of the advertiser that they name, so a
+ * shard, which is a range of buckets, is a few contiguous reads.
+ */
+import type { Market } from '../churn/history.ts';
+import type { Day } from '../day.ts';
+import { readCalendar } from './days.ts';
+import type { Range } from './deliveries.ts';
+import { inChunks, type Params } from './engine.ts';
+import { blocksOf } from './native.ts';
+import type { Store } from './store.ts';
+import { type MemberRow, type PackedMarket, TARGETS, unpackMarket, VERBS } from './unpack.ts';
+
+/**
+ * An advertiser with more units is read as several of this size, in order of unit id, so that neither memory nor a live
+ * score's delay depends on it. What the model sees of a unit's siblings are ratios, which such a part estimates well.
+ */
+const PART_UNITS = 2000;
+
+/** The units from one bucket and unit id to another, inclusive. */
+export interface Shard {
+  source: string;
+  first: [number, string];
+  last: [number, string];
+  units: number;
+  /** No advertiser is split: scores at the advertiser level need that. */
+  whole: boolean;
+}
+
+const OF_SOURCE = 'source = {source:String}';
+const hash53 = (column: string): string => `toFloat64(bitShiftRight(${column}, 11))`;
+const UNIT = `${hash53('cityHash64(unit_id)')} AS unit`;
+
+/** SQL for the units that `facts` picks, as they were described by `through`. `home` is their advertiser's bucket. */
+function described(facts: string): string {
+  const earliest = (column: string): string =>
+    `argMinIf(fact.${column}, (first_day, -first_arrival), fact.${column} != '' AND first_day <= {through:UInt16})`;
+  return `
+    SELECT unit_id AS id, coalesce(nullIf(${earliest('advertiser_id')}, ''), id) AS advertiser,
+      murmurHash3_32(advertiser) AS home, ${earliest('category')} AS category, groupUniqArray(bucket) AS buckets
+    FROM unit_facts AS fact WHERE ${OF_SOURCE} AND ${facts}
+    GROUP BY unit_id HAVING min(first_day) <= {through:UInt16}`;
+}
+
+/** SQL for those units, each with its `place` in its advertiser and the `part` that this puts it in. */
+function members(facts: string, kept = 'true'): string {
+  return `
+    SELECT *, row_number() OVER (PARTITION BY home, advertiser ORDER BY id) - 1 AS place,
+      intDiv(place, {partUnits:UInt32}) AS part
+    FROM (${described(facts)}) WHERE ${kept}`;
+}
+
+const partUnits = (whole: boolean): number => (whole ? 2 ** 32 - 1 : PART_UNITS);
+
+/** Splits a source, as it was by `through`, into shards of about `size` units. */
+export async function shardsOf(
+  store: Store,
+  source: string,
+  through: Day,
+  size = 20_000,
+  whole = false,
+): Promise<Shard[]> {
+  const shards = await store.query<Pick<Shard, 'first' | 'last' | 'units'>>(
+    `SELECT min((home, lowest)) AS first, max((home, highest)) AS last, sum(size) AS units
+     FROM (
+       SELECT home, min(id) AS lowest, max(id) AS highest, count() AS size,
+         sum(size) OVER (ORDER BY home, part ROWS UNBOUNDED PRECEDING) - size AS before
+       FROM (${members('true')}) GROUP BY home, part)
+     GROUP BY intDiv(before, {size:UInt32}) ORDER BY first`,
+    { source, through, size: Math.max(1, Math.floor(size)), partUnits: partUnits(whole) },
+  );
+  return shards.map((shard) => ({ source, whole, ...shard }));
+}
+
+/** The same advertisers every time, picked by their hash, with about `size` units in all. */
+export async function sampleShards(
+  store: Store,
+  source: string,
+  through: Day,
+  size: number,
+  whole = false,
+): Promise<Shard[]> {
+  const shards = await shardsOf(store, source, through, size / 4, whole);
+  const total = shards.reduce((sum, { units }) => sum + units, 0);
+  const count = Math.min(shards.length, Math.ceil((shards.length * size) / total)) || 0;
+  return Array.from({ length: count }, (_, index) => shards[Math.floor((index * shards.length) / count)]);
+}
+
+const ROWS_OF_MEMBERS = `${OF_SOURCE} AND bucket IN {buckets:Array(UInt32)}
+  AND ({highest:String} = '' OR unit_id BETWEEN {lowest:String} AND {highest:String})`;
+
+const REPORTS = `
+  SELECT ${UNIT}, day, toUInt16(end_date) AS endDay, impressions, clicks, conversions, carts, favorites,
+    ${['cost', 'revenue', 'gmv'].map((name) => `toFloat64(report.${name}) AS ${name}`)},
+    if(empty(report.segment), 0, ${hash53('cityHash64(report.segment)')}) AS segment,
+    ${hash53('report.content')} AS content, toFloat64(report.arrival) AS arrival,
+    toFloat64(toUnixTimestamp64Milli(reported_at)) AS reportedAt, toUInt8(from_file + 0) AS fromFile, known
+  FROM reports AS report WHERE ${ROWS_OF_MEMBERS} AND day BETWEEN {from:UInt16} AND {through:UInt16}`;
+
+const ACTION_COLUMNS = `${UNIT}, day, toFloat64(toUnixTimestamp64Milli(time)) AS at, toFloat64(event.arrival) AS arrival,
+  toUInt8(indexOf({targets:Array(String)}, toString(event.target)) - 1) AS target, target_id AS targetId,
+  toUInt8(indexOf({verbs:Array(String)}, toString(action)) - 1) AS verb,
+  ifNull(toFloat64(old_value), nan) AS oldValue, ifNull(toFloat64(new_value), nan) AS newValue`;
+
+/** Of the actions before the range, only the last of each kind on each target still matters. */
+const ACTIONS = `
+  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL
+  WHERE ${ROWS_OF_MEMBERS} AND day BETWEEN {from:UInt16} AND {actionsThrough:UInt16}
+  UNION ALL
+  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL WHERE ${ROWS_OF_MEMBERS} AND day < {from:UInt16}
+  ORDER BY at DESC, arrival DESC LIMIT 1 BY unit, target, targetId, verb`;
+
+type Reading = Params & Range & { source: string; actionsThrough: Day };
+
+async function pack(store: Store, membersSql: string, reading: Reading): Promise<PackedMarket> {
+  const { source, through } = reading;
+  const [members, [calendar, lastClosed], imports] = await Promise.all([
+    store.bytes(
+      `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category,
+         place % {partUnits:UInt32} = 0 AS isFirst, arrayStringConcat(member.buckets, ',') AS buckets
+       FROM (${membersSql}) AS member ORDER BY home, advertiser, id`,
+      reading,
+      'Native',
+    ),
+    readCalendar(store, source, through),
+    store.query<{ id: number; closed: Day }>(
+      `SELECT id, held.closed AS closed FROM imports FINAL ARRAY JOIN sources AS held
+       WHERE held.source = {source:String} AND kind = 'reports' AND state = 'done'`,
+      { source },
+    ),
+  ]);
+  const blocks = [...blocksOf<MemberRow>(members)];
+  const ids = blocks.flatMap(({ id }) => id as string[]);
+  const allBuckets = new Set(blocks.flatMap(({ buckets }) => (buckets as string[]).join().split(',')));
+  const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
+  const packed: PackedMarket = { source, calendar, lastClosed, closedAfter, members, reports: [], actions: [] };
+
+  // The bounds narrow the read to one part of a large advertiser.
+  const isPart = blocks.every(({ advertiser }) =>
+    (advertiser as string[]).every((id) => id === blocks[0].advertiser[0]),
+  );
+  const [lowest, highest] = isPart ? [ids[0], ids[ids.length - 1]] : ['', ''];
+  for (const chunk of inChunks([...allBuckets].sort((a, b) => Number(a) - Number(b)))) {
+    const params = { ...reading, buckets: chunk.map(Number), lowest, highest, targets: TARGETS, verbs: VERBS };
+    const [reports, actions] = await Promise.all([REPORTS, ACTIONS].map((sql) => store.bytes(sql, params, 'Native')));
+    packed.reports.push(reports);
+    packed.actions.push(actions);
+  }
+  return packed;
+}
+
+/** Reports and actions up to `through`. Hand the result to a worker, for `unpackMarket`. */
+export function readShard(store: Store, { source, first, last, whole }: Shard, range: Range): Promise<PackedMarket> {
+  const within = (bucket: string, id: string): string =>
+    `${bucket} BETWEEN {firstBucket:UInt32} AND {lastBucket:UInt32}
+     AND (${bucket} > {firstBucket:UInt32} OR ${id} >= {firstId:String})
+     AND (${bucket} < {lastBucket:UInt32} OR ${id} <= {lastId:String})`;
+  const candidates = `unit_id IN (SELECT unit_id FROM unit_facts WHERE ${OF_SOURCE} AND ${within('bucket', 'unit_id')})`;
+  const [[firstBucket, firstId], [lastBucket, lastId]] = [first, last];
+  const bounds = { firstBucket, firstId, lastBucket, lastId, partUnits: partUnits(whole) };
+  return pack(store, members(candidates, within('home', 'id')), {
+    source,
+    ...range,
+    ...bounds,
+    actionsThrough: range.through,
+  });
+}
+
+/** For live scores: the advertisers of these units, with reports up to `through` and every action since. */
+export async function readMarketOf(
+  store: Store,
+  source: string,
+  unitIds: string[],
+  range: Range,
+  whole = false,
+): Promise<Market> {
+  const asked = 'IN {ids:Array(String)}';
+  const candidates = `unit_id IN (
+    SELECT unit_id FROM unit_facts WHERE ${OF_SOURCE}
+    AND bucket IN (SELECT bucket FROM unit_facts WHERE ${OF_SOURCE} AND unit_id ${asked}))`;
+  const sql = `SELECT * FROM (${members(candidates)}) QUALIFY max(id ${asked}) OVER (PARTITION BY advertiser, part)`;
+  const markets: Market[] = [];
+  for (const ids of unitIds.length ? inChunks(new Set(unitIds)) : [[]]) {
+    const reading = { source, ...range, ids, partUnits: partUnits(whole), actionsThrough: 65_535 };
+    markets.push(unpackMarket(await pack(store, sql, reading)));
+  }
+  // Two chunks may name units of one advertiser.
+  const all = markets.flatMap(({ advertisers }) => advertisers);
+  return { ...markets[0], advertisers: [...new Map(all.map((one) => [one.units[0].id, one])).values()] };
+}

@@ -1,0 +1,67 @@
+/** The record of imported files, and the staging tables where a file waits until all of it has been read. */
+import { DAY_MS, type Day } from '../day.ts';
+import type { Kind } from './deliveries.ts';
+import type { Store } from './store.ts';
+
+export interface ImportedSource {
+  source: string;
+  /** Those that have rows, in order. */
+  days: Day[];
+  /** The source's last closed day once the file was in. */
+  closed: Day;
+}
+
+export interface Import {
+  id: number;
+  state: 'staged' | 'published' | 'done' | 'undoing' | 'undone';
+  path: string;
+  kind: Kind;
+  at: string;
+  fingerprint: string;
+  rows: number;
+  stored: number;
+  /** The day on which it was imported, which it leaves open. */
+  today: Day;
+  sources: ImportedSource[];
+}
+
+/** Newest first, without those that were undone. */
+export function listImports(store: Store): Promise<Import[]> {
+  return store.query("SELECT * FROM imports FINAL WHERE state != 'undone' ORDER BY id DESC");
+}
+
+export async function saveImport(store: Store, record: Import): Promise<Import> {
+  await store.insert('imports', [record]);
+  return record;
+}
+
+export async function describeStaged(
+  store: Store,
+  kind: Kind,
+  id: number,
+): Promise<Pick<Import, 'fingerprint' | 'sources'>> {
+  const rows = await store.query<ImportedSource & { hash: string }>(
+    `SELECT source, arraySort(groupUniqArray(day)) AS days, 65535 AS closed, hex(sum(intHash64(content))) AS hash
+     FROM staged_${kind} WHERE delivery = {id:UInt64} GROUP BY source ORDER BY source`,
+    { id },
+  );
+  return { fingerprint: rows.map(({ hash }) => hash).join(), sources: rows.map(({ hash: _, ...source }) => source) };
+}
+
+export function dropStaged(store: Store, kind: Kind, id: number): Promise<void> {
+  return store.execute(`ALTER TABLE staged_${kind} DROP PARTITION ID {id:String}`, { id: String(id) });
+}
+
+/** Frees what imports left when they were killed while reading. A recent one may still be running elsewhere. */
+export async function dropAbandoned(store: Store, kind: Kind): Promise<void> {
+  const abandoned = await store.query<{ id: number }>(
+    `SELECT DISTINCT delivery AS id FROM staged_${kind}
+     WHERE delivery < {before:UInt64} AND delivery NOT IN (SELECT id FROM imports FINAL WHERE state = 'staged')`,
+    { before: (Date.now() - DAY_MS) * 1000 },
+  );
+  for (const { id } of abandoned) await dropStaged(store, kind, id);
+}
+
+export function deleteImported(store: Store, { kind, id }: Import): Promise<void> {
+  return store.execute(`ALTER TABLE ${kind} DELETE WHERE delivery = {id:UInt64} SETTINGS mutations_sync = 2`, { id });
+}
