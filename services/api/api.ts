@@ -1,0 +1,91 @@
+/** The HTTP API: its list of routes, and what holds for all of them. */
+import { readFileSync } from 'node:fs';
+import { fastifySwagger } from '@fastify/swagger';
+import type { FastifyError, FastifyInstance, FastifySchema } from 'fastify';
+import { z } from 'zod';
+import { type ErrorCode, UserError } from '../../lib/errors.ts';
+import { packageFile } from '../../lib/package.ts';
+import { parseJson } from '../../lib/records/values.ts';
+import type { Service } from '../../lib/service/service.ts';
+import { needsToken } from '../../lib/service/tokens.ts';
+import { alertRoutes } from './alert-routes.ts';
+import type { Routes } from './routes.ts';
+
+const ROUTES: Routes[] = [alertRoutes];
+
+const STATUS: Record<ErrorCode, number> = {
+  usage: 400,
+  invalid: 400,
+  'not-found': 404,
+  conflict: 409,
+  'too-large': 413,
+  ambiguous: 422,
+  'too-little-data': 422,
+};
+
+/** Every body is JSON, whatever it is labelled: `curl -d` calls it a form. */
+function readInput(http: FastifyInstance): void {
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  http.removeAllContentTypeParsers();
+  http.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => {
+    let value: unknown;
+    try {
+      value = body.length > 0 ? parseJson(decoder.decode(body as Buffer)) : undefined;
+    } catch (error) {
+      return done(new UserError('invalid', `The body is not JSON in UTF-8: ${(error as Error).message}`));
+    }
+    done(null, value);
+  });
+  http.setValidatorCompiler(({ schema, httpPart }) => (input) => {
+    if (!(schema instanceof z.ZodType)) return true;
+    const { data, error } = schema.safeParse(input);
+    const faults = error?.issues.map(({ path, message }) => `${path.join('.') || httpPart}: ${message}`);
+    return faults ? { error: new UserError('invalid', faults.join('; ')) } : { value: data };
+  });
+}
+
+/** A failure is always {code, message}. */
+function writeOutput(http: FastifyInstance, { log }: Service): void {
+  http.setSerializerCompiler(() => (value) => JSON.stringify(value));
+  http.setNotFoundHandler(({ method }, reply) =>
+    reply.code(404).send({ code: 'not-found', message: `No ${method} route has this path. /openapi.json lists them.` }),
+  );
+  http.setErrorHandler((error: FastifyError | UserError, { routeOptions }, reply) => {
+    const answer = (status: number, code: string, message: string) => reply.code(status).send({ code, message });
+    // Fastify writes its own code over that of an error from the check of a query.
+    if ('validationContext' in error) return answer(400, 'invalid', error.message);
+    if (error instanceof UserError) return answer(STATUS[error.code], error.code, error.message);
+    const { statusCode = 500 } = error;
+    if (statusCode === 413) return answer(413, 'too-large', `The body is over ${routeOptions.bodyLimit / 2 ** 20} MB.`);
+    if (statusCode < 500) return answer(statusCode, 'invalid', error.message);
+    log.error({ err: error, route: routeOptions.url }, 'request failed');
+    return answer(500, 'internal', 'The request failed, and the log says why. It is safe to send it again.');
+  });
+}
+
+const described = (schema: FastifySchema = {}): FastifySchema =>
+  Object.fromEntries(
+    Object.entries(schema).map(([part, value]) => [
+      part,
+      value instanceof z.ZodType ? z.toJSONSchema(value, { io: 'input' }) : value,
+    ]),
+  );
+
+export async function addApi(http: FastifyInstance, service: Service): Promise<void> {
+  const { name: title, description, version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
+  readInput(http);
+  writeOutput(http, service);
+  await http.register(fastifySwagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title, description, version },
+      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+    },
+    transform: ({ schema, url }) => ({
+      url,
+      schema: { ...described(schema), security: needsToken(url) ? [{ token: [] }] : [] },
+    }),
+  });
+  http.get('/openapi.json', { schema: { summary: 'This description' } }, async () => http.swagger());
+  for (const routes of ROUTES) await http.register(routes, { ports: service });
+}

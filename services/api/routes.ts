@@ -1,0 +1,122 @@
+/** What routes share. A route's `schema` describes it in OpenAPI; the parts of it that are zod's also check the input. */
+import type { FastifyInstance, FastifyPluginAsync, RouteShorthandOptions } from 'fastify';
+import { z } from 'zod';
+import { UserError } from '../../lib/errors.ts';
+import { type JsonSchema, jsonSchemaOf } from '../../lib/records/json-schema.ts';
+import { recordReader } from '../../lib/records/reader.ts';
+import type { Service } from '../../lib/service/service.ts';
+import type { RecordSchema } from '../../schemas/avro.ts';
+
+/** Each file of routes exports one of these, and api.ts lists it. */
+export type Routes = FastifyPluginAsync<{ ports: Service }>;
+
+const object = (properties: Record<string, JsonSchema>): JsonSchema => ({ type: 'object', properties });
+const array = (items: JsonSchema): JsonSchema => ({ type: 'array', items });
+
+const keys = z.array(z.string());
+
+function readCursor(cursor: string, context: z.RefinementCtx): string[] {
+  try {
+    return keys.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString()));
+  } catch {
+    context.addIssue('is not one that this list gave');
+    return z.NEVER;
+  }
+}
+
+/** A list's query. `cursor` arrives as the sort key of the last item before the page. */
+export const pageQuery = z.object({
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  cursor: z.string().transform(readCursor).optional(),
+});
+export type PageQuery = z.infer<typeof pageQuery>;
+
+export interface Page<Item> {
+  items: Item[];
+  next: string | null;
+}
+
+/** Give it one more item than `limit` if there is one: that is how it knows of a next page. */
+export function page<Item>(found: Item[], limit: number, keyOf: (item: Item) => string[]): Page<Item> {
+  const items = found.slice(0, limit);
+  const next = found.length > limit ? Buffer.from(JSON.stringify(keyOf(items[limit - 1]))).toString('base64url') : null;
+  return { items, next };
+}
+
+export const pageResponse = (item: JsonSchema): JsonSchema => ({
+  200: object({ items: array(item), next: { type: ['string', 'null'] } }),
+});
+
+const MEGABYTE = 2 ** 20;
+export const BATCH_BYTES = 32 * MEGABYTE;
+export const BATCH_RECORDS = 100_000;
+
+/** Batches being read or stored may add up to this, and a small one counts as a 256th of it. */
+const BYTES_IN_HAND = 4 * BATCH_BYTES;
+let bytesInHand = 0;
+
+/** Turns a batch away before its body is read, so that a fast sender waits and memory does not grow. */
+const backPressure: RouteShorthandOptions['onRequest'] = (request, reply, done) => {
+  const declared = Number(request.headers['content-length'] ?? BATCH_BYTES);
+  const bytes = Math.min(BATCH_BYTES, Math.max(BYTES_IN_HAND / 256, declared));
+  if (bytesInHand + bytes > BYTES_IN_HAND) {
+    const message = 'Earlier batches are still being stored. Nothing of this one was: send it again.';
+    reply.code(429).header('retry-after', 1).send({ code: 'busy', message });
+    return;
+  }
+  bytesInHand += bytes;
+  reply.raw.once('close', () => {
+    bytesInHand -= bytes;
+  });
+  done();
+};
+
+const count = { type: 'integer' };
+const receipt = object({
+  read: count,
+  stored: count,
+  duplicate: count,
+  rejected: count,
+  errors: array(object({ index: count, reason: { type: 'string' } })),
+});
+
+/** POST /v1/KIND takes a list of records. The valid ones are stored, and each of the others is answered with a reason. */
+export function addBatchRoute<Item>(
+  api: FastifyInstance,
+  { settings, metrics }: Service,
+  kind: string,
+  schema: RecordSchema,
+  store: (records: Item[]) => Promise<{ stored: number; duplicate: number }>,
+): void {
+  const read = recordReader<Item>(schema, settings);
+  const options: RouteShorthandOptions = {
+    config: { access: 'send' },
+    bodyLimit: BATCH_BYTES,
+    onRequest: backPressure,
+    schema: {
+      summary: `Store ${kind}, and answer once they are durable`,
+      body: { ...array(jsonSchemaOf(schema)), maxItems: BATCH_RECORDS },
+      response: { 200: receipt },
+    },
+  };
+  api.post(`/v1/${kind}`, options, async ({ body }) => {
+    if (!Array.isArray(body)) throw new UserError('invalid', `The body must be a JSON array of ${kind}.`);
+    if (body.length > BATCH_RECORDS) {
+      throw new UserError('too-large', `A batch holds at most ${BATCH_RECORDS} records, and this has ${body.length}.`);
+    }
+    const records: Item[] = [];
+    const errors: { index: number; reason: string }[] = [];
+    for (const [index, raw] of body.entries()) {
+      try {
+        records.push(read(raw));
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        errors.push({ index, reason: error.message });
+      }
+    }
+    const { stored, duplicate } = records.length > 0 ? await store(records) : { stored: 0, duplicate: 0 };
+    const counts = { stored, duplicate, rejected: errors.length };
+    for (const [outcome, amount] of Object.entries(counts)) metrics.records.inc({ kind, outcome }, amount);
+    return { read: body.length, ...counts, errors };
+  });
+}
