@@ -23,6 +23,14 @@ export async function seconds(work: () => unknown): Promise<number> {
   return (performance.now() - start) / 1000;
 }
 
+/** How often quick, synchronous work runs in a second. */
+export function perSecond(work: () => unknown, duration = 0.3): number {
+  const start = performance.now();
+  let runs = 0;
+  for (; performance.now() - start < 1000 * duration; runs++) work();
+  return (1000 * runs) / (performance.now() - start);
+}
+
 /**
  * The median of each contender's figures. They take turns, so that a noisy spell on the machine falls on them all,
  * after `warmUps` turns that do not count.

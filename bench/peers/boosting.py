@@ -24,10 +24,12 @@ def tuned(x, y, day, judged, options, grid):
     stop = lambda: [lgb.early_stopping(40, verbose=False)]
     trials = [(lgb.train(options | point, train, 1500, [valid], callbacks=stop()), point) for point in grid]
     best, point = min(trials, key=lambda trial: min(trial[0].best_score["valid_0"].values()))
-    return lgb.train(options | point, lgb.Dataset(x, y, params=options), max(50, round(best.best_iteration * 1.1))), point
+    return lgb.train(
+        options | point, lgb.Dataset(x, y, params=options), max(50, round(best.best_iteration * 1.1))
+    ), point
 
 
-def backtest(reports, actions, epsilon, cutoff, threads):
+def backtest(reports, actions, epsilon, cutoff):
     panel = Panel(reports, actions)
     eligible, open_ended, before, after = panel.windows(epsilon)
     names, x = features(panel, epsilon, eligible)
@@ -35,9 +37,8 @@ def backtest(reports, actions, epsilon, cutoff, threads):
     before, after, spending = before[eligible], after[eligible], panel.cost[eligible] > 0
     past = (day + panel.first + HORIZON <= cutoff) & open_ended[eligible]
     future = day + panel.first >= cutoff
-    options = COMMON | {"num_threads": threads}
 
-    fit = lambda y, objective, grid: tuned(x[past], y[past], day[past], spending[past], options | objective, grid)
+    fit = lambda y, objective, grid: tuned(x[past], y[past], day[past], spending[past], COMMON | objective, grid)
     risk, point = fit(after <= epsilon + 1e-6, {"objective": "binary"}, GRID)
     loss, _ = fit(np.clip(1 - after / before, 0, 1), {"objective": "cross_entropy"}, [point])
     gains = risk.feature_importance("gain")

@@ -135,7 +135,9 @@ def spend_features(panel, epsilon):
 def advertiser_features(panel):
     """With a single advertiser, these describe the whole market."""
     cost, spending = panel.by_advertiser(panel.cost), panel.by_advertiser(panel.cost > 0)
-    (cost_3, cost_10, cost_30), (spending_3, spending_10, spending_30) = (trailing(x, 3, 10, 30) for x in (cost, spending))
+    (cost_3, cost_10, cost_30), (spending_3, spending_10, spending_30) = (
+        trailing(x, 3, 10, 30) for x in (cost, spending)
+    )
     yield from {
         "advertiser_cost_10": cost_10,
         "advertiser_share": over(trailing(panel.cost, 10)[0], cost_10),

@@ -3,6 +3,19 @@
 import json
 import os
 import sys
+import time
+
+# Work that has been compiled and is ready to be timed, by name.
+ready = {}
+
+
+def passes_per_second(path, seconds=0.3):
+    """How often that work runs in a second, as `perSecond` of bench/harness.ts measures it."""
+    start, runs = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < seconds:
+        ready[path]()
+        runs += 1
+    return runs / elapsed
 
 
 def serve(*functions):

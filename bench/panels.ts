@@ -1,0 +1,65 @@
+/** The data on which churn models are compared: a simulated market, and three real panels where they are at hand. */
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'csv-parse/sync';
+import type { Market } from '../lib/churn/history.ts';
+import { type ChurnSettings, defaultSettings } from '../lib/churn/settings.ts';
+import { type LabelledWindow, labelledWindows } from '../lib/churn/windows.ts';
+import { type Day, parseDay } from '../lib/day.ts';
+import { simulate } from '../lib/jobs/simulate.ts';
+import { packageFile } from '../lib/package.ts';
+import { MEASURES } from '../lib/simulate/intents.ts';
+import { DEFAULT_START } from '../lib/simulate/marketplace.ts';
+import type { Report } from '../schemas/generated.ts';
+import { simulatedMarket, toMarket } from '../test/support/market.ts';
+
+export interface Panel {
+  name: string;
+  files: { reports: string; actions: string | null };
+  market: Market;
+  settings: ChurnSettings;
+  /** Training labels end by this day, and the test windows start on it. */
+  cutoff: Day;
+}
+
+const REAL_FOLDER = process.env.ADKEEP_BENCH_PANELS ?? packageFile('../shared/data/panels');
+const CUTOFFS = { 'display-ads': '2020-05-31', 'search-keywords': '2025-08-01', 'retail-customers': '2011-08-15' };
+
+export function realPanels(): Panel[] {
+  if (!existsSync(REAL_FOLDER)) {
+    console.error('The real panels are left out. Set ADKEEP_BENCH_PANELS to their folder.');
+    return [];
+  }
+  return Object.entries(CUTOFFS).map(([name, cutoff]) => {
+    const path = join(REAL_FOLDER, `${name}.csv`);
+    const reports = parse<Report>(readFileSync(path), {
+      columns: true,
+      cast: (cell, { column }) => (MEASURES.some((measure) => measure === column) ? Number(cell) : cell),
+    });
+    const settings = { ...defaultSettings(), epsilon: 1 };
+    return {
+      name,
+      files: { reports: path, actions: null },
+      market: toMarket({ reports }),
+      settings,
+      cutoff: parseDay(cutoff),
+    };
+  });
+}
+
+/** Not the default seed, on which the model's design was chosen. */
+export async function simulatedPanel(folder: string): Promise<Panel> {
+  const options = { advertisers: 600, days: 150, seed: 2, start: DEFAULT_START };
+  const { files } = await simulate(folder, options);
+  return {
+    name: 'simulated',
+    files: { reports: files.reports.path, actions: files.actions.path },
+    market: simulatedMarket(options, options.days),
+    settings: defaultSettings(),
+    cutoff: DEFAULT_START + 99,
+  };
+}
+
+export function testWindows({ market, settings, cutoff }: Panel): LabelledWindow[] {
+  return labelledWindows([market], settings, cutoff, market.calendar.first + market.calendar.closed.length - 1);
+}

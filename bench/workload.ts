@@ -1,0 +1,55 @@
+/** The default network and simulated windows for it, as the speed benchmarks use them. */
+import { type Batch, select, selectRows } from '../lib/churn/batch.ts';
+import { dspn, initialWeights, type WeightName } from '../lib/churn/dspn.ts';
+import { encode } from '../lib/churn/features.ts';
+import { drawSamples, targetsOf } from '../lib/churn/samples.ts';
+import { learnScaling, scale } from '../lib/churn/scaling.ts';
+import { defaultSettings } from '../lib/churn/settings.ts';
+import { learnVocabulary, loadVocabulary } from '../lib/churn/vocabulary.ts';
+import type { Ops } from '../lib/nn/ops.ts';
+import type { Weights } from '../lib/nn/weights.ts';
+import { seeded, shuffle } from '../lib/random.ts';
+import { DEFAULT_START } from '../lib/simulate/marketplace.ts';
+import { simulatedMarket } from '../test/support/market.ts';
+
+export interface Sample {
+  batch: Batch;
+  loss: <Value>(ops: Ops<Value>, weights: Record<WeightName, Value>) => Value;
+}
+
+export interface Workload {
+  freshWeights(): Weights<WeightName>;
+  /** The same 4,096 windows each time, in batches of this size. */
+  samples(size: number): Sample[];
+}
+
+export const WINDOWS = 4096;
+
+export function workload(): Workload {
+  const settings = defaultSettings();
+  const windows = drawSamples([simulatedMarket({ advertisers: 200 }, 40)], settings, DEFAULT_START + 39);
+  const vocabulary = learnVocabulary(windows);
+  const raw = encode(windows, settings, loadVocabulary(vocabulary));
+  const all = scale(raw, learnScaling(raw));
+  const outcomes = targetsOf(windows, settings);
+  const order = shuffle(Uint32Array.from(windows.keys()), seeded(1));
+
+  function sample(rows: Uint32Array): Sample {
+    const batch = select(all, rows);
+    const [targets, importance] = [outcomes.targets, outcomes.importance].map((part) =>
+      selectRows(part, all.size, rows),
+    );
+    return {
+      batch,
+      loss(ops, weights) {
+        const losses = ops.crossEntropy(dspn(ops, weights, batch, settings.form).risks, ops.input(targets, 2));
+        return ops.mean(ops.multiply(losses, ops.input(importance, 2)));
+      },
+    };
+  }
+  return {
+    freshWeights: () => initialWeights(seeded(1), settings.form, vocabulary.ids.length),
+    samples: (size) =>
+      Array.from({ length: WINDOWS / size }, (_, index) => sample(order.subarray(index * size, (index + 1) * size))),
+  };
+}
