@@ -8,8 +8,8 @@ export const DEFAULT_RESERVE = 0.01;
 
 /** One entry for each candidate. No slope is negative. */
 export interface Lines {
-  slopes: Float64Array;
-  intercepts: Float64Array;
+  slopes: number[];
+  intercepts: number[];
 }
 
 export interface Mechanism {
@@ -26,8 +26,8 @@ export interface Placement {
 }
 
 export const emptyLines = (count: number): Lines => ({
-  slopes: new Float64Array(count),
-  intercepts: new Float64Array(count),
+  slopes: new Array(count).fill(0),
+  intercepts: new Array(count).fill(0),
 });
 
 function byFormula(name: Mechanism['name'], slope: (ad: Candidate) => number, intercept: typeof slope): Mechanism {
@@ -61,8 +61,12 @@ export const ugsp = ([revenue, clicks, conversions]: number[]): Mechanism =>
   );
 
 /** Ranks and prices. A score of zero or less does not win, and of two equal scores the lower unit id does. */
-export function clear(request: AuctionRequest, { slopes, intercepts }: Lines): Placement[] {
-  const { candidates, slots } = request;
+export function clear(
+  request: AuctionRequest,
+  { slopes, intercepts }: Lines,
+  slots: number = request.slots,
+): Placement[] {
+  const { candidates } = request;
   const reserve = request.reserve ?? DEFAULT_RESERVE;
 
   // The winners and the runner-up, kept in order by insertion: most ads fail the first comparison.

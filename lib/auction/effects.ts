@@ -1,0 +1,138 @@
+/**
+ * How outcomes differ from what was expected, as a product of effects: one column's, or two columns' together.
+ * Sales are rare, so each effect's weights are shrunk as far as the data asks, and an effect joins only when it raises
+ * the marginal likelihood (sparse Bayesian learning, Tipping and Faul 2003). Pure noise gives no effects.
+ */
+import { CONSTANT, FIRST_FEATURE, type Table } from './features.ts';
+import { bestOf, indices, sum } from './statistics.ts';
+
+type Pair = [number, number];
+
+/** A factor of `exp(weight · value · value)`, with a weight for each pair of the two columns' levels. */
+export interface Effect {
+  columns: Pair;
+  weights: number[];
+}
+
+export function factorOf(effects: Effect[], { levels, values, sizes }: Table, row: number): number {
+  let log = 0;
+  for (const { columns, weights } of effects) {
+    const first = row * sizes.length + columns[0];
+    const second = row * sizes.length + columns[1];
+    log += weights[levels[first] * sizes[columns[1]] + levels[second]] * values[first] * values[second];
+  }
+  return Math.exp(log);
+}
+
+export interface Observations {
+  /** Counts vary as Poisson's do, and amounts in proportion to their size. */
+  kind: 'count' | 'amount';
+  table: Table;
+  rows: number[];
+  observed: Float64Array;
+  expected: Float64Array;
+}
+
+const PRIOR_VARIANCES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3];
+const MOST_WEIGHTS = 4096;
+const MOST_EFFECTS = 24;
+/** There are many more pairs than columns, so a pair needs more evidence. */
+const PAIR_PENALTY = 2.5;
+
+/** These rows' cells, column after column, so that a pass over two columns reads nothing else. */
+function byColumn({ sizes, levels, values }: Table, rows: number[]): Pick<Table, 'levels' | 'values'> {
+  const cells = sizes.length * rows.length;
+  const turned = { levels: new Uint8Array(cells), values: new Float32Array(cells) };
+  rows.forEach((row, at) => {
+    for (let column = 0; column < sizes.length; column++) {
+      turned.levels[column * rows.length + at] = levels[row * sizes.length + column];
+      turned.values[column * rows.length + at] = values[row * sizes.length + column];
+    }
+  });
+  return turned;
+}
+
+/** The effects whose evidence, as the log of a Bayes factor, is over `threshold`. */
+export function fitEffects(given: Observations, threshold: number): Effect[] {
+  const { levels, values } = byColumn(given.table, given.rows);
+  const [sizes, rows] = [given.table.sizes, given.rows.length];
+  const layoutOf = ([first, second]: Pair): number[] => [first * rows, second * rows, sizes[second]];
+  const observed = Float64Array.from(given.rows, (row) => given.observed[row]);
+  const expected = Float64Array.from(given.rows, (row) => given.expected[row]);
+
+  // Each row's slope and curvature of the log likelihood.
+  const [residuals, precisions] = [new Float64Array(rows), new Float64Array(rows)];
+  let dispersion = 1;
+  function measure(): void {
+    let squares = 0;
+    for (let row = 0; row < rows; row++) {
+      precisions[row] = given.kind === 'count' ? expected[row] : 1;
+      residuals[row] = given.kind === 'count' ? observed[row] - expected[row] : observed[row] / expected[row] - 1;
+      squares += residuals[row] ** 2;
+    }
+    dispersion = Math.max(1e-3, squares / sum(precisions));
+  }
+
+  /** One Newton step for an effect, under the prior variance that explains the data best. */
+  function propose({ columns, weights }: Effect): { evidence: number; steps: number[] } {
+    const [first, second, width] = layoutOf(columns);
+    const [slopes, curvatures] = [new Float64Array(weights.length), new Float64Array(weights.length)];
+    for (let row = 0; row < rows; row++) {
+      const level = levels[first + row] * width + levels[second + row];
+      const value = values[first + row] * values[second + row];
+      slopes[level] += value * residuals[row];
+      curvatures[level] += value * value * precisions[row];
+    }
+    const terms = weights.map((weight, level) => {
+      const curvature = curvatures[level] / dispersion;
+      return { curvature, pull: slopes[level] / dispersion + curvature * weight };
+    });
+    const evidenceOf = (prior: number): number =>
+      sum(terms.map(({ pull, curvature }) => pull ** 2 / (1 / prior + curvature) - Math.log1p(prior * curvature))) / 2;
+    const prior = bestOf(PRIOR_VARIANCES, evidenceOf);
+    const steps = terms.map(({ pull, curvature }, level) => pull / (1 / prior + curvature) - weights[level]);
+    return { evidence: evidenceOf(prior), steps: steps.map((step) => Math.max(-1, Math.min(1, step))) };
+  }
+
+  function refit(effect: Effect): void {
+    const { steps } = propose(effect);
+    effect.weights = effect.weights.map((weight, level) => weight + steps[level]);
+    const [first, second, width] = layoutOf(effect.columns);
+    for (let row = 0; row < rows; row++) {
+      const step = steps[levels[first + row] * width + levels[second + row]];
+      expected[row] *= Math.exp(step * values[first + row] * values[second + row]);
+    }
+    measure();
+  }
+
+  const blank = (columns: Pair): Effect => ({ columns, weights: Array(sizes[columns[0]] * sizes[columns[1]]).fill(0) });
+  const overall = blank([CONSTANT, CONSTANT]);
+  const chosen: Effect[] = [];
+  function choose(pairs: Pair[], least: number): void {
+    let waiting = pairs.filter(([first, second]) => sizes[first] * sizes[second] <= MOST_WEIGHTS).map(blank);
+    while (chosen.length < MOST_EFFECTS) {
+      const [best, ...others] = waiting
+        .map((effect) => ({ effect, evidence: propose(effect).evidence }))
+        .filter(({ evidence }) => evidence > least)
+        .sort((one, other) => other.evidence - one.evidence);
+      if (!best) return;
+      chosen.push(best.effect);
+      for (const effect of [best.effect, overall, ...chosen]) refit(effect);
+      waiting = others.map(({ effect }) => effect);
+    }
+  }
+
+  measure();
+  const isOff = rows > 0 && propose(overall).evidence > threshold;
+  for (let step = 0; isOff && step < 4; step++) refit(overall);
+  const columns = indices(sizes.length);
+  const features = columns.slice(FIRST_FEATURE);
+  const alone = columns.slice(1).map((column): Pair => [column, CONSTANT]);
+  const together = features.flatMap((first, at) => features.slice(at).map((second): Pair => [first, second]));
+  choose(alone, threshold);
+  choose(together, threshold + PAIR_PENALTY);
+  choose(alone, threshold + PAIR_PENALTY);
+  if (!isOff && chosen.length === 0) return [];
+  for (let sweep = 0; sweep < 4; sweep++) for (const effect of [overall, ...chosen]) refit(effect);
+  return [overall, ...chosen];
+}

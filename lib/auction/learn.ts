@@ -1,0 +1,112 @@
+/** From logs to a mechanism: the response model, then the actor, then as much of it as the tolerance allows. */
+import { save, type Weights } from '../nn/weights.ts';
+import { seeded } from '../random.ts';
+import { trainActor } from './ddpg.ts';
+import { encoder } from './features.ts';
+import {
+  act,
+  type Basis,
+  type Form,
+  type Layer,
+  type LearnedModel,
+  linesOf,
+  situationOf,
+  weakened,
+} from './learned.ts';
+import { clear, gsp } from './mechanism.ts';
+import {
+  type Allocation,
+  eachMetric,
+  type Metrics,
+  metricsOf,
+  objectiveOf,
+  type Replay,
+  ratiosOf,
+  replayOf,
+  rewarder,
+  rowsOf,
+  sampleOf,
+  worthOf,
+} from './replay.ts';
+import { indexOfShown, type Log, type Response } from './response.ts';
+import { bestOf } from './statistics.ts';
+import { isSafelyTolerable, ledgerOf, penalty } from './tolerance.ts';
+
+export interface AuctionSettings {
+  /** They add up to 1. */
+  weights: Metrics;
+  /** The share of its utility that an advertiser may lose. At 1 there is no limit. */
+  tolerance: number;
+  form: Form;
+  seed: number;
+  steps: number;
+}
+
+/** With no weight on revenue, bids would count for nothing at the starting point. */
+const LEAST_REVENUE_WEIGHT = 0.02;
+const STEPS_BETWEEN_CHECKS = 125;
+const CHECKED_ADS = 200_000;
+const SHORTLIST = 16;
+
+/** Most of a long list can never win. Training keeps the shown ads, and the best by GSP and at the starting point. */
+function shortlisted(basis: Basis, logs: Log[]): Log[] {
+  const encode = encoder(basis.response.features);
+  return logs.map((log) => {
+    const [count, places] = [log.candidates.length, log.slots + SHORTLIST];
+    if (count <= 2 * places) return log;
+    const startingPoint = linesOf(situationOf(basis, encode([log])), 0, count, new Float32Array(2 * count));
+    const best = [startingPoint, gsp().lines(log)].flatMap((lines) => clear(log, lines, places));
+    const kept = new Set([...best.map(({ index }) => index), ...log.shown.map((ad) => indexOfShown(log, ad))]);
+    return { ...log, candidates: log.candidates.filter((_, index) => kept.has(index)) };
+  });
+}
+
+/** The greatest strength that holds the tolerance, by bisection, or 0. */
+function tolerableStrength(replay: Replay, allocationAt: (strength: number) => Allocation, tolerance: number): number {
+  let [low, high] = [0, 1];
+  for (let strength = 1; high - low > 0.04; strength = (low + high) / 2) {
+    if (isSafelyTolerable(ledgerOf(replay, allocationAt(strength), tolerance))) low = strength;
+    else high = strength;
+  }
+  return low;
+}
+
+export function learnMechanism(
+  logs: Log[],
+  response: Response,
+  { weights, tolerance, form, steps, seed }: AuctionSettings,
+  onProgress?: (share: number) => void,
+): LearnedModel {
+  const worth = worthOf(replayOf(logs, response), { ...weights, rpm: Math.max(weights.rpm, LEAST_REVENUE_WEIGHT) });
+  const basis: Basis = { form, response, worth: eachMetric((metric) => worth[metric] / worth.rpm) };
+  const replay = replayOf(shortlisted(basis, logs), response);
+  const situation = situationOf(basis, encoder(response.features)(replay.logs));
+  const multipliers = new Float64Array(replay.advertiserCount);
+  const reward = rewarder(replay, worthOf(replay, weights), multipliers);
+  const penalise = penalty(multipliers, metricsOf(replay, replay.benchmark).utility || 1);
+
+  const sample = sampleOf(replay, CHECKED_ADS);
+  function allocator(actor: Weights<Layer>): (strength: number) => Allocation {
+    const lines = sample.logs.map(({ candidates }, auction) =>
+      linesOf(situation, sample.starts[auction], candidates.length, act(actor, situation, rowsOf(sample, auction))),
+    );
+    return (strength) => sample.logs.map((log, auction) => clear(log, weakened(log, lines[auction], strength)));
+  }
+
+  // The actor and the penalty chase each other, so the best actor that holds the tolerance need not be the last.
+  const contenders: Array<{ model: LearnedModel; objective: number }> = [];
+  for (const { step, actor } of trainActor({ replay, situation, reward, steps, random: seeded(seed) })) {
+    if (step % STEPS_BETWEEN_CHECKS > 0 && step < steps) continue;
+    onProgress?.(step / steps);
+    const model = { ...basis, actor: save(actor), strength: 1 };
+    if (step === steps) contenders.push({ model, objective: 0 });
+    if (tolerance >= 1) continue;
+    const allocationAt = allocator(actor);
+    penalise(ledgerOf(sample, allocationAt(1), tolerance));
+    const strength = step < steps / 2 ? 0 : tolerableStrength(sample, allocationAt, tolerance);
+    if (strength === 0) continue;
+    const objective = objectiveOf(weights, ratiosOf(sample, allocationAt(strength)));
+    contenders.push({ model: { ...model, strength }, objective });
+  }
+  return bestOf(contenders, ({ objective }) => objective).model;
+}

@@ -1,0 +1,142 @@
+/** The response model: how the true rates differ from the predicted ones, learned from what became of shown ads. */
+import type { AuctionLog, Candidate, ShownAd } from '../../schemas/generated.ts';
+import { type Effect, factorOf, fitEffects, type Observations } from './effects.ts';
+import { type Auction, BID, encoder, type Feature, findFeatures, SLOT, SLOT_LEVELS, type Table } from './features.ts';
+import { indices, mean, sum, thinned } from './statistics.ts';
+
+export type Log = AuctionLog & Auction;
+
+/** Clicks are per view, carts and conversions per click, and a sale is the value of one conversion. */
+const OUTCOMES = ['click', 'cart', 'conversion', 'sale'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+/** For each row of a table. */
+export type Rates = Record<Outcome, Float64Array>;
+
+/** `bid` is what an ad with these features usually bids, which gives the mechanism its scale of money. */
+type Quantity = Outcome | 'bid';
+
+export interface Response {
+  features: Feature[];
+  /** What stands in where the ad server predicted nothing. */
+  usual: Record<Quantity, number>;
+  effects: Record<Quantity, Effect[]>;
+}
+
+const PREDICTED: Record<Quantity, (ad: Candidate) => number | null | undefined> = {
+  click: (ad) => ad.pctr,
+  cart: (ad) => ad.pacr,
+  conversion: (ad) => ad.pcvr,
+  sale: (ad) => ad.item_price || null,
+  bid: () => null,
+};
+
+const SAMPLED_ADS = 40_000;
+export const EVIDENCE = 0.5;
+/** Newer logs overrule older ones only on strong evidence that the market has changed. */
+const EVIDENCE_OF_CHANGE = 5;
+
+export function predict({ usual, effects }: Response, quantity: Quantity, table: Table): Float64Array {
+  const [predicted, standIn] = [PREDICTED[quantity], usual[quantity]];
+  const expected = new Float64Array(table.ads.length);
+  for (let row = 0; row < expected.length; row++) {
+    expected[row] = (predicted(table.ads[row]) ?? standIn) * factorOf(effects[quantity], table, row);
+  }
+  return expected;
+}
+
+/**
+ * An unusual bid may tell of an ad's rates, since its advertiser knows more than the ad server does. Estimates of
+ * what a mechanism earns take that in. The mechanism itself never does.
+ */
+function tableWithBids(response: Response, auctions: Auction[]): Table {
+  const table = encoder(response.features)(auctions);
+  predict(response, 'bid', table).forEach((usualBid, row) => {
+    table.values[row * table.sizes.length + BID] = Math.max(-3, Math.min(3, Math.log(table.ads[row].bid / usualBid)));
+  });
+  return table;
+}
+
+export function expectedRates(response: Response, auctions: Auction[]): Rates {
+  const table = tableWithBids(response, auctions);
+  return Object.fromEntries(OUTCOMES.map((outcome) => [outcome, predict(response, outcome, table)])) as Rates;
+}
+
+const slotLevel = (place: number): number => Math.min(place, SLOT_LEVELS - 1);
+const statedWeight = ({ slot_weights: weights }: Auction, place: number): number =>
+  weights?.[place] ?? weights?.at(-1) ?? 1;
+
+/** How much a slot is seen: the weight that the request states, corrected by the clicks. */
+export function slotWeigher({ effects }: Response): (auction: Auction, place: number) => number {
+  const ofSlots = effects.click.filter(({ columns }) => columns[0] === SLOT);
+  const factors = indices(SLOT_LEVELS).map((level) => Math.exp(sum(ofSlots.map(({ weights }) => weights[level]))));
+  return (auction, place) => statedWeight(auction, place) * factors[slotLevel(place)];
+}
+
+export const indexOfShown = ({ candidates }: Log, { unit_id }: ShownAd): number =>
+  candidates.findIndex((ad) => ad.unit_id === unit_id);
+
+export const withOnlyShown = <Some extends Log>(log: Some): Some => ({
+  ...log,
+  candidates: log.shown.map((shown) => log.candidates[indexOfShown(log, shown)]),
+});
+
+function observe(response: Response, logs: Log[]): Record<Outcome, Observations> {
+  const table = tableWithBids(response, logs.map(withOnlyShown));
+  const shown = logs.flatMap((log) => log.shown);
+  const views = logs.flatMap((log) => log.shown.map(({ slot }) => statedWeight(log, slot - 1)));
+  shown.forEach(({ slot }, row) => {
+    table.levels[row * table.sizes.length + SLOT] = slotLevel(slot - 1);
+    table.values[row * table.sizes.length + SLOT] = 1;
+  });
+  const of = (outcome: Outcome, field: keyof ShownAd, chances: number[]): Observations => {
+    const observed = Float64Array.from(shown, (ad) => Number(ad[field] ?? 0));
+    const expected = predict(response, outcome, table).map((rate, row) => rate * chances[row]);
+    const rows = indices(shown.length).filter((row) => expected[row] > 0 || observed[row] > 0);
+    return { kind: outcome === 'sale' ? 'amount' : 'count', table, rows, observed, expected };
+  };
+  const clicks = shown.map((ad) => Number(ad.clicked ?? 0));
+  const sales = shown.map((ad) => (ad.gmv ? 1 : 0));
+  return {
+    click: of('click', 'clicked', views),
+    cart: of('cart', 'carted', clicks),
+    conversion: of('conversion', 'converted', clicks),
+    sale: of('sale', 'gmv', sales),
+  };
+}
+
+/** The model with the effects that these logs add to it. */
+export function corrected(response: Response, logs: Log[], evidence: number = EVIDENCE_OF_CHANGE): Response {
+  const observations = observe(response, logs);
+  const effects = { ...response.effects };
+  for (const outcome of OUTCOMES)
+    effects[outcome] = [...effects[outcome], ...fitEffects(observations[outcome], evidence)];
+  return { ...response, effects };
+}
+
+/** `logs` come oldest first, and need hold only their shown ads. `auctions` hold every candidate. */
+export function fitResponse(logs: Log[], auctions: Auction[]): Response {
+  const adsEach = mean(auctions.map(({ candidates }) => candidates.length));
+  const sample = thinned(auctions, Math.ceil(SAMPLED_ADS / adsEach));
+  const features = findFeatures(sample);
+  const table = encoder(features)(sample);
+  const bids = Float64Array.from(table.ads, (ad) => ad.bid);
+  const usualOf = (outcome: Outcome, otherwise: number): number =>
+    mean(table.ads.flatMap((ad) => PREDICTED[outcome](ad) ?? [])) || otherwise;
+  const usual = {
+    click: 0,
+    cart: usualOf('cart', 0.1),
+    conversion: usualOf('conversion', 0.1),
+    sale: usualOf('sale', mean(logs.flatMap((log) => log.shown.flatMap(({ gmv }) => gmv || []))) || 1),
+    bid: mean(bids) || 1,
+  };
+  const expected = bids.map(() => usual.bid);
+  const bid = fitEffects(
+    { kind: 'amount', table, rows: indices(bids.length), observed: bids, expected },
+    EVIDENCE_OF_CHANGE,
+  );
+
+  const blank = { features, usual, effects: { bid, click: [], cart: [], conversion: [], sale: [] } };
+  let response = corrected(blank, logs, EVIDENCE);
+  for (let newest = logs.length >> 1; newest >= 4000; newest >>= 1) response = corrected(response, logs.slice(-newest));
+  return response;
+}
