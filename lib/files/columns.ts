@@ -158,11 +158,13 @@ export function layoutOf(table: Table, pairs: string[], hasDay = false): Layout 
     if (isRole('date', 'start_date') && !mapped.end_date) layout.periodEnd = fields.end_date.pop();
     const platform = Object.entries(PLATFORMS).find(([, names]) => keysOf(names).some((key) => keys.includes(key)));
     if (isExport) layout.platform = platform?.[0];
+    // What a platform calls "Source" is not an account.
+    if (layout.platform) choose('source');
   }
 
   const required = SCHEMAS[kind].fields.filter((field) => !('default' in field)).map((field) => field.name);
   const missing = required.filter((field) => fields[field].length === 0 && !(field === 'date' && hasDay));
-  if (missing.join() === 'date') throw noDays(table, matches('long_period')[0]);
+  if (missing.includes('date') && !missing.includes('cost')) throw noDays(table, matches('long_period')[0]);
   if (missing.length > 0) {
     const cure = missing.map((field) => `--map ${field}=COLUMN`).join(' ');
     throw new UserError(

@@ -22,7 +22,7 @@ export const NAMES = {
      | レポート終了日 | 报告结束日期 | 分析報告結束 | Дата окончания отчетности | 보고 종료`,
   ],
   long_period: [
-    `Week | Month | Quarter | Week start | Week of | Woche | Monat | Semaine | Mois | Semana | Mes | Settimana | Mese
+    `Week | Month | Quarter | Week start | Week of | date_week | Woche | Monat | Semaine | Mois | Semana | Mes | Settimana | Mese
      | 週 | 月 | 周 | 月份 | Неделя | Месяц`,
   ],
   start_date: ['Start date'],
@@ -71,7 +71,7 @@ export const NAMES = {
 
   cost: [
     `Spend | Amount spent | Total spent | Total spend | Total cost | Ad spend | Spent | Costs | Spend in account currency
-     | cost_micros | spend_micros | spend_in_micro_dollar | spend_in_dollar | costInLocalCurrency
+     | cost_micros | spend_micros | spend_in_micro_dollar | spend_in_dollar | costInLocalCurrency | localSpend
      | Kosten | Ausgegebener Betrag | Ausgaben | Coût | Montant dépensé | Dépenses | Coste | Costo | Importe gastado
      | Gasto | Custo | Valor usado | Valor gasto | Montante gasto | Importo speso | Besteed bedrag | Koszt | Maliyet
      | 費用 | 消化金額 | 広告費 | 费用 | 已花费金额 | 花费金额 | 花费 | 消耗 | 花費金額 | Расход | Стоимость
@@ -79,11 +79,11 @@ export const NAMES = {
     'Cost (Converted currency) | Kosten (umgerechnete Währung) | Billable spend | Media cost',
   ],
   impressions: [
-    `Impr. | Impression | Impressionen | Impresiones | Impressões | Impressioni | 表示回数 | インプレッション
+    `Impr. | Impression | Paid impressions | Impressionen | Impresiones | Impressões | Impressioni | 表示回数 | インプレッション
      | インプレッション数 | 展示次数 | 展示量 | 曝光次數 | Показы | 노출수 | 노출`,
   ],
   clicks: [
-    `Link clicks | Clicks (destination) | Pin clicks | Klicks | Link-Klicks | Clics | Clics sur un lien
+    `Link clicks | Clicks (destination) | Pin clicks | Taps | Klicks | Link-Klicks | Clics | Clics sur un lien
      | Clics en el enlace | Cliques | Cliques no link | Clic | Clic sul link | クリック数 | リンクのクリック | リンククリック
      | 点击次数 | 点击量 | 链接点击量 | 點擊 | 連結點擊次數 | Клики | 클릭수`,
     `Clicks (all) | Klicks (alle) | Clics (tous) | Clics (todos) | Cliques (todos) | Clic (tutti) | クリック(すべて)
@@ -104,7 +104,7 @@ export const NAMES = {
      | Total complete payment value | Gross revenue (shop) | Total order value (Checkout) | Attributed revenue
      | 7 Day Total Sales | 14 Day Total Sales | sales7d | sales14d | Sales | Conv.-Wert | Conversion-Wert
      | Valeur de conv. | Valeur de conversion des achats | Valor de conv. | Valor conv. | Valor de conversión de compras
-     | Valor de conversão da compra | Valore conv. | コンバージョン値 | コンバージョン価値 | 購入のコンバージョン値
+     | Valor de conversão da compra | Valore conv. | コンバージョン値 | コンバージョン価値 | コンバージョンの価値 | 購入のコンバージョン値
      | 转化价值 | 购物转化价值 | 轉換價值 | 購買轉換值 | Доход`,
   ],
   carts: [

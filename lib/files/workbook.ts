@@ -1,5 +1,5 @@
 import { unzipSync } from 'fflate';
-import readXlsxFile from 'read-excel-file/node';
+import readXlsxFile from 'read-excel-file/universal';
 import { UserError } from '../errors.ts';
 import { BATCH_ROWS, gridTable, type HeaderScore, isBlank, type Row, type Table, wallTime } from './table.ts';
 import { tidy } from './text.ts';
@@ -51,7 +51,7 @@ export async function workbookTable(
   wanted?: string,
 ): Promise<Table> {
   checkArchive(bytes);
-  const sheets = await readXlsxFile(bytes, { parseNumber });
+  const sheets = await readXlsxFile(new Uint8Array(bytes).buffer, { parseNumber });
   const named = sheets.find(({ sheet }) => sheet === (wanted ?? PLAIN_SHEET));
   if (named) return sheetTable(named.sheet, named.data, scoreOf);
   const tables = sheets.map(({ sheet, data }) => sheetTable(sheet, data, scoreOf));

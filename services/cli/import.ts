@@ -1,0 +1,94 @@
+import { type Command, Option } from 'commander';
+import { formatDay } from '../../lib/day.ts';
+import type { ImportedFile, ImportOptions, ImportResult } from '../../lib/jobs/import.ts';
+import { action, dayOption, type Invocation } from './command.ts';
+import { count, money, paragraphs, plural, table } from './format.ts';
+import { progress, warn } from './output.ts';
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** The options that `run` shares. Each but the first two settles one thing that a file can leave in doubt. */
+export function withImportOptions(command: Command): Command {
+  return command
+    .option('--map <field=column>', 'the column of a field; A+B joins two into an id (repeatable)', collect)
+    .option('--source <name>', 'the account or feed that the rows belong to')
+    .addOption(new Option('--date-order <order>', 'how to read 01/02/2026').choices(['dmy', 'mdy', 'ymd']))
+    .addOption(new Option('--decimal <mark>', 'how to read 1,234').choices(['point', 'comma']))
+    .option('--currency <code>', 'take only the rows in this currency')
+    .option('--date <day>', 'the day of a file that has no day column', (text) => formatDay(dayOption(text)))
+    .option('--daily', 'each row is one day, though the dates look weekly or monthly')
+    .option('--sheet <name>', 'the sheet of a workbook')
+    .option('--encoding <name>', 'the encoding of the text, such as windows-1252');
+}
+
+export async function runImport({ args, options, ports }: Invocation<ImportOptions>): Promise<ImportResult> {
+  const { importFiles } = await import('../../lib/jobs/import.ts');
+  const result = await importFiles(await ports(), args, { ...options, progress });
+  for (const { path, errors, rejected, warnings } of result.files) {
+    for (const { line, reason } of errors) warn(`${path}, line ${line}: ${reason}`);
+    if (rejected > errors.length) warn(`${path}: ${plural(rejected - errors.length, 'more row')} rejected`);
+    for (const warning of warnings) warn(`warning: ${path}: ${warning}`);
+    if (rejected > 0) process.exitCode = 1;
+  }
+  return result;
+}
+
+function renderFile(file: ImportedFile): string {
+  const columns = Object.entries(file.columns).map(([field, names]) => [field, names.join('" + "')]);
+  const units = file.units === null ? 'over 200,000 units' : plural(file.units ?? 0, 'unit');
+  const cost = `, total cost ${money(file.cost)} ${file.currency ?? ''}`;
+  const outcome = file.dry_run
+    ? 'nothing stored (dry run)'
+    : `${count(file.stored)} stored, ${count(file.duplicate)} duplicate`;
+  const lines = [
+    `${plural(file.read, 'row')} read: ${outcome}, ${count(file.rejected)} rejected`,
+    file.first_day && `${units}, ${file.first_day} to ${file.last_day}${file.cost === null ? '' : cost.trimEnd()}`,
+    `columns: ${columns.map(([field, name]) => (field === name ? field : `${field} = "${name}"`)).join(', ')}`,
+    ...file.skipped.map(({ line, reason, text }) => `skipped line ${line} (${reason}): ${text.replace(/\s+/g, ' ')}`),
+    file.id && file.stored > 0 && `to take it back: adkeep undo ${file.id}`,
+  ];
+  const source = file.source ? `, source "${file.source}"` : '';
+  return [`${file.path}: ${file.kind}${source} (${file.format})`, ...lines.filter(Boolean)].join('\n  ');
+}
+
+export const renderImport = ({ files }: ImportResult): string => paragraphs(...files.map(renderFile));
+
+export function addImport(program: Command): void {
+  withImportOptions(program.command('import <files...>'))
+    .description('store reports, actions or auction logs from CSV, xlsx, JSON Lines or Parquet')
+    .option('--dry-run', 'show what was understood, and store nothing')
+    .action(action(runImport, renderImport));
+
+  program
+    .command('imports')
+    .description('list the files that were imported')
+    .action(
+      action(
+        async ({ ports }) => {
+          const { listImports } = await import('../../lib/store/imports.ts');
+          return { imports: await listImports((await ports()).store) };
+        },
+        ({ imports }) =>
+          table(
+            imports.map(({ id, at, kind, sources, rows, path }) => ({
+              Id: id,
+              Time: at,
+              Kind: kind,
+              Source: sources.map(({ source }) => source).join(', '),
+              Rows: count(rows),
+              File: path,
+            })),
+          ) || 'Nothing has been imported.',
+      ),
+    );
+
+  program
+    .command('undo [id]')
+    .description('take back an import of reports or actions: the last one, unless an id is given')
+    .action(
+      action(
+        async ({ args: [id], ports }) => (await import('../../lib/jobs/import.ts')).undo(await ports(), id),
+        ({ id, path }) => `Took back import ${id}, of ${path}.`,
+      ),
+    );
+}
