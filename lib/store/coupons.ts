@@ -1,0 +1,122 @@
+/**
+ * The ledger of coupons. Plans are numbered decisions, each made from all those before it. Two runs that plan at once,
+ * whatever their days and sources, compete for one number, and the loser starts again from the winner's plan. That is
+ * what keeps the budget and the cooldown, with no lock.
+ */
+import { type Coupon, couponSchema, type Redemption } from '../../schemas/generated.ts';
+import type { Choice } from '../coupons/experiment.ts';
+import type { Chosen, Targeting } from '../coupons/plan.ts';
+import type { Day } from '../day.ts';
+import { decided, decideOnce } from './decisions.ts';
+import { inChunks } from './engine.ts';
+import type { Store } from './store.ts';
+
+/** One source's coupons for one day. */
+export interface Plan {
+  day: string;
+  source: string;
+  targeting: Targeting['name'];
+  /** This source's part of the day's budget. Null in a preview with none. */
+  budget: number | null;
+  chosen: Chosen[];
+}
+
+export interface PlanTotals extends Omit<Plan, 'chosen'> {
+  given: number;
+  treated: number;
+  holdout: number;
+}
+
+const keyOf = (number: number): string => `coupon-plan/v1/${number}`;
+
+/** The outbox reads the coupons, so none goes out before its plan stands. */
+async function copyPlan(store: Store, number: number, { chosen, ...plan }: Plan): Promise<void> {
+  const { day, source } = plan;
+  const coupons = chosen.map(({ treated, ...known }) => ({
+    ...known,
+    id: `coupon:${day}:${known.advertiser_id}`,
+    day,
+    source,
+    amount: treated ? known.offer : 0,
+    arm: treated ? 'treated' : 'holdout',
+  }));
+  await store.insert('coupons', coupons);
+  const given = coupons.reduce((cents, { amount }) => cents + Math.round(100 * amount), 0) / 100;
+  const treated = chosen.filter((one) => one.treated).length;
+  await store.insert('coupon_plans', [{ number, ...plan, given, treated, holdout: chosen.length - treated }]);
+}
+
+/** Oldest first. */
+export const listPlans = (store: Store): Promise<PlanTotals[]> =>
+  store.query('SELECT * EXCEPT number FROM coupon_plans FINAL ORDER BY number');
+
+/** Adds plans until `propose` has none. A plan that a killed run had decided is copied before any other is proposed. */
+export async function extendLedger(
+  store: Store,
+  propose: (earlier: PlanTotals[]) => Promise<Plan | undefined>,
+): Promise<void> {
+  for (;;) {
+    const earlier = await listPlans(store);
+    const key = keyOf(earlier.length);
+    const proposal = (await decided<Plan>(store, key)) ?? (await propose(earlier));
+    if (!proposal) return;
+    await copyPlan(store, earlier.length, await decideOnce(store, key, proposal));
+  }
+}
+
+const FIELDS = couponSchema.fields.map(({ name }) => name);
+
+/** The outbox's entries. */
+export const TRIGGERS = `SELECT id, written_at, formatRowNoNewline('JSONEachRow', ${FIELDS}) AS body
+  FROM coupons FINAL WHERE arm = 'treated'`;
+
+/** The coupons, with how much of each has been `redeemed`. */
+export const COUPONS = `(
+  SELECT coupons.*, least(coupons.amount, used.amount) AS redeemed
+  FROM coupons FINAL LEFT JOIN redemptions AS used FINAL ON id = coupon_id)`;
+
+export interface ListedCoupon extends Coupon {
+  redeemed: number;
+}
+
+export interface CouponFilter {
+  source?: string;
+  advertiser_id?: string;
+  arm?: string;
+}
+
+/** Newest first, from just past the id in `after`. An id starts with its day. */
+export function listCoupons(store: Store, filter: CouponFilter, limit: number, after?: string) {
+  const names = (['source', 'advertiser_id', 'arm'] as const).filter((name) => filter[name]);
+  const conditions = [...names.map((name) => `${name} = {${name}:String}`), after ? 'id < {after:String}' : 'true'];
+  return store.query<ListedCoupon>(
+    `SELECT ${FIELDS}, redeemed FROM ${COUPONS} WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT {limit:UInt32}`,
+    { ...Object.fromEntries(names.map((name) => [name, filter[name] as string])), limit, after: after ?? '' },
+  );
+}
+
+/** By advertiser, in whichever source it was chosen. */
+export async function choicesBetween(store: Store, from: Day, through: Day): Promise<Map<string, Choice[]>> {
+  const rows = await store.query<{ advertiser_id: string; choices: Choice[] }>(
+    `SELECT advertiser_id, groupArray((day, arm = 'treated')::Tuple(day UInt16, treated Bool)) AS choices
+     FROM coupons FINAL WHERE toUInt16(day) BETWEEN {from:Int32} AND {through:Int32} GROUP BY advertiser_id`,
+    { from, through },
+  );
+  return new Map(rows.map(({ advertiser_id, choices }) => [advertiser_id, choices]));
+}
+
+const WHOLE_COUPON = 999_999_999_999;
+
+/** One that tells of no more use than is known already is a duplicate. */
+export async function putRedemptions(store: Store, redemptions: Redemption[]) {
+  const known = new Map<string, number>();
+  for (const ids of inChunks(new Set(redemptions.map(({ coupon_id }) => coupon_id)))) {
+    const sql = 'SELECT coupon_id, amount FROM redemptions FINAL WHERE coupon_id IN {ids:Array(String)}';
+    for (const row of await store.query<Redemption>(sql, { ids })) known.set(row.coupon_id, row.amount ?? 0);
+  }
+  const news = redemptions
+    .map(({ coupon_id, amount }) => ({ coupon_id, amount: Number((amount ?? WHOLE_COUPON).toFixed(6)) }))
+    .filter(({ coupon_id, amount }) => amount > (known.get(coupon_id) ?? -1) && known.set(coupon_id, amount));
+  await store.insert('redemptions', news);
+  return { stored: news.length, duplicate: redemptions.length - news.length };
+}
