@@ -98,7 +98,7 @@ export function learnMechanism(
   for (const { step, actor } of trainActor({ replay, situation, reward, steps, random: seeded(seed) })) {
     if (step % STEPS_BETWEEN_CHECKS > 0 && step < steps) continue;
     onProgress?.(step / steps);
-    const model = { ...basis, actor: save(actor), strength: 1 };
+    const model: LearnedModel = { format: 1, ...basis, actor: save(actor), strength: 1 };
     if (step === steps) contenders.push({ model, objective: 0 });
     if (tolerance >= 1) continue;
     const allocationAt = allocator(actor);

@@ -28,6 +28,7 @@ export interface Basis {
 
 /** Plain JSON. */
 export interface LearnedModel extends Basis {
+  format: 1;
   actor: SavedWeights<Layer>;
   /** From 0, which is GSP, to 1, which is all that was learned. Below 1 only to hold the tolerance. */
   strength: number;

@@ -1,0 +1,42 @@
+-- The replay buffer. Bids and prices are not rounded, since auctions are cleared again from them.
+CREATE TABLE IF NOT EXISTS auctions (
+  time DateTime64(3, 'UTC'),
+  id String,
+  slots Int64,
+  slot_weights Array(Float64),
+  reserve Nullable(Float64),
+  user String COMMENT 'JSON',
+  candidates Array(Tuple(
+    unit_id String, advertiser_id Nullable(String), category Nullable(String), bid Float64, pctr Float64,
+    pcvr Nullable(Float64), pacr Nullable(Float64), item_price Nullable(Float64), budget_left Nullable(Float64)
+  )),
+  shown Array(Tuple(unit_id String, slot Int64, cpc Float64, clicked Bool, carted Bool, converted Bool, gmv Float64)),
+  settled Bool COMMENT 'The log came with its outcomes, so it waits for no feedback',
+  mechanism LowCardinality(String) COMMENT 'Empty where another system ran the auction',
+  model LowCardinality(String),
+  exploration Nullable(Int64),
+  intent_as_of Nullable(Date)
+) ENGINE = ReplacingMergeTree ORDER BY (time, id) SETTINGS index_granularity = 1024;
+
+CREATE TABLE IF NOT EXISTS feedback (
+  auction_id String,
+  unit_id String,
+  clicked SimpleAggregateFunction(max, Bool),
+  carted SimpleAggregateFunction(max, Bool),
+  converted SimpleAggregateFunction(max, Bool),
+  gmv SimpleAggregateFunction(max, Float64),
+  received SimpleAggregateFunction(max, DateTime('UTC')) DEFAULT now()
+) ENGINE = AggregatingMergeTree ORDER BY (auction_id, unit_id);
+
+-- Each auction with all that has been heard of its shown ads, whichever of the two came first.
+CREATE VIEW IF NOT EXISTS auction_outcomes AS
+SELECT auctions.* EXCEPT shown, CAST(arrayMap(
+  ad -> (
+    ad.unit_id, ad.slot, ad.cpc, ad.clicked OR heard[ad.unit_id].1, ad.carted OR heard[ad.unit_id].2,
+    ad.converted OR heard[ad.unit_id].3, greatest(ad.gmv, heard[ad.unit_id].4)
+  ), auctions.shown
+), toTypeName(auctions.shown)) AS shown
+FROM auctions FINAL LEFT ANY JOIN (
+  SELECT auction_id, mapFromArrays(groupArray(unit_id), groupArray((clicked, carted, converted, gmv))) AS heard
+  FROM feedback FINAL GROUP BY auction_id
+) AS answers ON id = auction_id;

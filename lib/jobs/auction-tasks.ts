@@ -1,0 +1,90 @@
+/** The heavy halves of the auction's jobs, which run in a worker. TensorFlow.js loads only when one of them does. */
+import type { Candidate } from '../../schemas/generated.ts';
+import type { Intents } from '../auction/features.ts';
+import type { BufferedLog } from '../auction/gate.ts';
+import type { AuctionSettings } from '../auction/learn.ts';
+import { type LearnedModel, learned } from '../auction/learned.ts';
+import { gsp, ugsp } from '../auction/mechanism.ts';
+import { formatDay } from '../day.ts';
+import type { Progress } from '../progress.ts';
+import { zoneNamed } from '../records/zone.ts';
+import type { IntentRow } from '../store/auctions.ts';
+
+/** JSON lines, as the store gave them. */
+export interface PackedLogs {
+  logs: Uint8Array;
+  intents: Uint8Array;
+  timeZone: string;
+}
+
+type LogRow = Omit<BufferedLog, 'user'> & {
+  user: string;
+  ads: Candidate[];
+  mechanism: string;
+  intent_as_of: string | null;
+};
+
+function* linesIn<Row>(bytes: Uint8Array): Generator<Row> {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  for (let start = 0, end = buffer.indexOf('\n'); end >= 0; start = end + 1, end = buffer.indexOf('\n', start)) {
+    yield JSON.parse(buffer.toString('utf8', start, end));
+  }
+}
+
+/** Oldest first. Each log gets the intents that it was served with or, if it came from elsewhere, the last before it. */
+export function unpackLogs(packed: PackedLogs): BufferedLog[] {
+  const snapshots = new Map<string, Map<string, IntentRow['intent']>>();
+  for (const { as_of, unit_id, intent } of linesIn<IntentRow>(packed.intents)) {
+    snapshots.set(as_of, (snapshots.get(as_of) ?? new Map()).set(unit_id, intent));
+  }
+  const [newestFirst, zone] = [[...snapshots.keys()], zoneNamed(packed.timeZone)];
+  function intentsOf({ time, mechanism, intent_as_of }: LogRow): Intents | undefined {
+    const day = mechanism ? intent_as_of : newestFirst.find((one) => one < formatDay(zone.dayOf(Date.parse(time))));
+    return snapshots.get(day ?? '');
+  }
+  const logs = Array.from(linesIn<LogRow>(packed.logs), (row) => {
+    const { id, time, slots, slot_weights, reserve, shown, partial, mechanism } = row;
+    const [user, served] = [JSON.parse(row.user), mechanism ? { mechanism } : null];
+    return {
+      id,
+      time,
+      slots,
+      slot_weights,
+      reserve,
+      user,
+      candidates: row.ads,
+      shown,
+      served,
+      partial,
+      intents: intentsOf(row),
+    };
+  });
+  return logs.sort((one, other) => (one.time + one.id < other.time + other.id ? -1 : 1));
+}
+
+/** A mechanism as plain data. */
+export type Choice = { model: LearnedModel; id: string } | { squash: number } | { lambdas: number[] };
+
+export const mechanismOf = (choice: Choice) =>
+  'model' in choice ? learned(choice.model, choice.id) : 'squash' in choice ? gsp(choice.squash) : ugsp(choice.lambdas);
+
+export const auctionTasks = {
+  async trainAuction(
+    input: { packed: PackedLogs; settings: AuctionSettings; champion?: LearnedModel },
+    progress: Progress,
+  ) {
+    const { challenge } = await import('../auction/gate.ts');
+    progress('Correcting the predicted rates', 0);
+    return challenge(unpackLogs(input.packed), input.settings, input.champion, (share) => progress('Learning', share));
+  },
+
+  async auditAuction({ packed, choice, tolerance }: { packed: PackedLogs; choice: Choice; tolerance: number }) {
+    const [{ audit }, { split }] = await Promise.all([import('../auction/audit.ts'), import('../auction/gate.ts')]);
+    return audit(split(unpackLogs(packed)).heldOut, mechanismOf(choice), tolerance);
+  },
+
+  async traceFrontier({ packed, settings }: { packed: PackedLogs; settings: AuctionSettings }, progress: Progress) {
+    const { frontier } = await import('../auction/frontier.ts');
+    return frontier(unpackLogs(packed), settings, (share) => progress('Learning at each weight', share));
+  },
+};
