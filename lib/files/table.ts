@@ -60,8 +60,9 @@ export function gridTable(format: string, head: Row[], grid: Rows, scoreOf: Head
   const width = names.findLastIndex(Boolean) + 1;
   const isData = (row: Row): boolean => {
     const cells = row.value as unknown[];
-    if (cells.length < width || (cells.length > names.length && !cells.slice(names.length).every(isBlank))) {
-      row.fault ??= `it has ${cells.length} cells, where the header has ${width}`;
+    if (cells.length < width) row.fault ??= `it has ${cells.length} of ${width} cells`;
+    if (cells.length > names.length && !cells.slice(names.length).every(isBlank)) {
+      row.fault ??= `it has ${cells.length} cells, and the header ${width}`;
     }
     return row.line > header.line;
   };

@@ -1,7 +1,9 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { UserError } from '../errors.ts';
 
-export const LONGEST_LINE = 8 * 2 ** 20;
+const LONGEST_LINE = 8 * 2 ** 20;
+/** The first block is the sample from which a file is understood, so a small file comes whole. */
+const SMALLEST_BLOCK = 2 ** 15;
 
 /** One name must be one id, whether it was typed on a Mac, copied from a web page or padded by a mainframe. */
 export const tidy = (text: string): string =>
@@ -10,10 +12,9 @@ export const tidy = (text: string): string =>
     .replace(/[\u00a0\u202f]/g, ' ')
     .replace(/[\0\ufeff]/g, '');
 
-export async function encodingOf(bytes: Buffer): Promise<string> {
-  const wholeLines = bytes.subarray(0, bytes.lastIndexOf('\n') + 1 || undefined);
-  if (isUtf8(wholeLines) && isUtf8(bytes.subarray(0, 2).filter((byte) => byte >= 0xfe))) return 'utf-8';
-  return (await import('chardet')).detect(bytes) ?? 'utf-8';
+async function encodingOf(bytes: Buffer): Promise<string> {
+  const wholeCharacters = bytes.subarray(0, bytes.findLastIndex((byte) => byte < 0x80) + 1);
+  return (!isUtf8(wholeCharacters) && (await import('chardet')).detect(bytes)) || 'utf-8';
 }
 
 /** Decodes a stream into blocks of whole lines, each ending in \n. */
@@ -30,11 +31,14 @@ export async function* blocksOf(chunks: AsyncIterable<Buffer>, encoding?: string
     const text = decoder ? decoder.decode(chunk, { stream: true }) : chunk.toString('latin1');
     // A \r at the very end may be half of a \r\n.
     const end = text.lastIndexOf('\n') + 1 || text.slice(0, -2).lastIndexOf('\r') + 1;
-    if (end > 0) yield finish(rest + text.slice(0, end));
-    rest = end > 0 ? text.slice(end) : rest + text;
+    if (end > 0 && rest.length + text.length >= SMALLEST_BLOCK) {
+      yield finish(rest + text.slice(0, end));
+      rest = text.slice(end);
+    } else rest += text;
     if (rest.length > LONGEST_LINE) throw new UserError('too-large', 'a line is longer than the limit of 8 MB');
   }
-  if (rest) yield finish(`${rest}\n`);
+  rest += decoder?.decode() ?? '';
+  if (rest) yield finish(/[\r\n]$/.test(rest) ? rest : `${rest}\n`);
 }
 
 /** A slice of text keeps alive the whole block that it was cut from, and a copy does not. */
