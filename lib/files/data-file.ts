@@ -1,4 +1,5 @@
 /** A file whose format and columns are understood, with the function that makes a record of a row. */
+import { UserError } from '../errors.ts';
 import type { Mapping } from '../records/mapping.ts';
 import { recordReader } from '../records/reader.ts';
 import { isObject } from '../records/values.ts';
@@ -79,6 +80,8 @@ export async function openDataFile(
   const { getters, date } = spelledGetters(table, layout, { ...options });
   const file = { path, options, table, layout, columns: Object.fromEntries(named), date };
   if (kind === 'auctions') {
+    if (Array.isArray(table.sample[0]?.value))
+      throw new UserError('invalid', 'auction logs come as JSON Lines or Parquet');
     const readLog = logReader(
       timeZone,
       Object.fromEntries(named.filter(([field, [name]]) => field !== name.toLowerCase())),

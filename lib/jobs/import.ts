@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { Action, Report } from '../../schemas/generated.ts';
+import type { Action, AuctionLog, Report } from '../../schemas/generated.ts';
 import { UserError } from '../errors.ts';
 import type { Kind } from '../files/columns.ts';
 import { type DataFile, type FileOptions, openDataFile } from '../files/data-file.ts';
@@ -8,6 +8,7 @@ import { type Account, readRecords } from '../files/read.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import type { Mapping } from '../records/mapping.ts';
 import { type Import, listImports } from '../store/imports.ts';
+import { auctionLogReader, storeAuctionLogs } from './auction-logs.ts';
 import { chooseSource } from './import-source.ts';
 import { type Counts, ingestFile, undoImport } from './ingest.ts';
 import type { Ports } from './ports.ts';
@@ -25,8 +26,8 @@ export interface ImportedFile extends Account, Counts {
   format: string;
   /** The names of each field's columns. */
   columns: Mapping;
-  /** Of the rows that name none. Auction logs have no source. */
-  source: string | null;
+  /** Of the rows that name none. */
+  source: string;
   /** What `undo` takes. */
   id: number | null;
   dry_run: boolean;
@@ -44,28 +45,51 @@ async function* ofAdvertiser(batches: AsyncIterable<unknown[]>, advertiser: stri
   }
 }
 
+const CANDIDATES_AN_INSERT = 100_000;
+
+async function ingestLogs(ports: Ports, batches: AsyncIterable<AuctionLog[]>): Promise<Counts> {
+  const counts = { stored: 0, duplicate: 0 };
+  const waiting: AuctionLog[] = [];
+  let candidates = 0;
+  async function flush(): Promise<void> {
+    const { stored, duplicate } = await storeAuctionLogs(ports, waiting.splice(0));
+    counts.stored += stored;
+    counts.duplicate += duplicate;
+    candidates = 0;
+  }
+  for await (const logs of batches) {
+    for (const log of logs) {
+      waiting.push(log);
+      candidates += 1 + log.candidates.length;
+      if (candidates >= CANDIDATES_AN_INSERT) await flush();
+    }
+  }
+  if (waiting.length > 0) await flush();
+  return counts;
+}
+
 async function importFile(ports: Ports, file: DataFile, options: ImportOptions): Promise<ImportedFile> {
   const { dryRun = false, progress = noProgress } = options;
   const { path, layout, columns, table } = file;
   const { kind } = layout;
-  const source = kind === 'auctions' ? null : options.source?.trim() || (await chooseSource(ports.store, file));
+  const source = options.source?.trim() || (await chooseSource(ports.store, file));
   const { batches, account } = readRecords(file, (share) => progress(`reading ${basename(path)}`, share));
 
-  let outcome: Counts & { id: number | null } = { id: null, stored: 0, duplicate: 0 };
-  if (dryRun) {
-    for await (const batch of batches) outcome.stored += batch.length;
-  } else if (kind !== 'auctions' && source) {
+  let outcome: Counts & { id?: number | null } = { stored: 0, duplicate: 0 };
+  if (dryRun) for await (const batch of batches) outcome.stored += batch.length;
+  else if (kind === 'auctions') outcome = await ingestLogs(ports, batches as AsyncIterable<AuctionLog[]>);
+  else {
     const records = (layout.platform ? ofAdvertiser(batches, source) : batches) as AsyncIterable<Report[] | Action[]>;
     outcome = await ingestFile(ports, { kind, path, source, batches: records });
-  } else throw new UserError('invalid', `${path}: auction logs cannot be stored yet`);
-  return { path, kind, ...outcome, ...account, format: table.format, columns, source, dry_run: dryRun };
+  }
+  return { path, kind, id: null, ...outcome, ...account, format: table.format, columns, source, dry_run: dryRun };
 }
 
 /** Each file of reports or actions is stored whole or not at all, and none is until every header is understood. */
 export async function importFiles(ports: Ports, paths: string[], options: ImportOptions = {}): Promise<ImportResult> {
   const opened: DataFile[] = [];
   for (const path of paths) {
-    const opening = openDataFile(path, options, ports.settings.timeZone, () => (raw) => raw);
+    const opening = openDataFile(path, options, ports.settings.timeZone, auctionLogReader);
     opened.push(await opening.catch((error) => Promise.reject(fileError(path, error))));
   }
   const imported = new Map<DataFile, ImportedFile>();

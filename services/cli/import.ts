@@ -47,7 +47,7 @@ function renderFile(file: ImportedFile): string {
     ...file.skipped.map(({ line, reason, text }) => `skipped line ${line} (${reason}): ${text.replace(/\s+/g, ' ')}`),
     file.id && file.stored > 0 && `to take it back: adkeep undo ${file.id}`,
   ];
-  const source = file.source ? `, source "${file.source}"` : '';
+  const source = file.kind === 'auctions' || file.columns.source ? '' : `, source "${file.source}"`;
   return [`${file.path}: ${file.kind}${source} (${file.format})`, ...lines.filter(Boolean)].join('\n  ');
 }
 
