@@ -16,6 +16,8 @@ export interface Shell {
   metrics: Metrics;
   /** Has /healthz, /readyz and /metrics, and guards /v1. It listens once the service has started. */
   http: FastifyInstance;
+  /** Aborted when the service begins to stop. */
+  stopping: AbortSignal;
   /** Steps run after the last request is answered, in the reverse of the order in which they were added. */
   onStop(label: string, step: Step): void;
   /** The service is ready while no check throws or gives false. */
@@ -64,10 +66,12 @@ export async function runService(name: string, settings: Settings, start: (shell
   const http = createHttp(settings, metrics);
   const steps: [string, Step][] = [];
   const checks = new Map<string, Step>();
+  const stop = new AbortController();
   const shell: Shell = {
     log,
     metrics,
     http,
+    stopping: stop.signal,
     onStop: (label, step) => steps.unshift([label, step]),
     readyWhen: (label, check) => checks.set(label, check),
   };
@@ -88,6 +92,7 @@ export async function runService(name: string, settings: Settings, start: (shell
     await Promise.race([startUp(), signal]);
     log.info({ signal: await signal }, 'stopping');
   } finally {
+    stop.abort();
     shell.onStop('http', () => http.close());
     for (const [label, step] of steps) {
       await within(STOP_STEP_MS, step).catch((err) => log.error({ err, step: label }, 'did not stop cleanly'));

@@ -11,7 +11,7 @@ import { needsToken } from '../../lib/service/tokens.ts';
 import { alertRoutes } from './alert-routes.ts';
 import type { Routes } from './routes.ts';
 
-const ROUTES: Routes[] = [alertRoutes];
+export const ROUTES: Routes[] = [alertRoutes];
 
 const STATUS: Record<ErrorCode, number> = {
   usage: 400,
@@ -71,7 +71,7 @@ const described = (schema: FastifySchema = {}): FastifySchema =>
     ]),
   );
 
-export async function addApi(http: FastifyInstance, service: Service): Promise<void> {
+export async function addApi(http: FastifyInstance, service: Service, routes = ROUTES): Promise<void> {
   const { name: title, description, version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
   readInput(http);
   writeOutput(http, service);
@@ -87,5 +87,5 @@ export async function addApi(http: FastifyInstance, service: Service): Promise<v
     }),
   });
   http.get('/openapi.json', { schema: { summary: 'This description' } }, async () => http.swagger());
-  for (const routes of ROUTES) await http.register(routes, { ports: service });
+  for (const plugin of routes) await http.register(plugin, { ports: service });
 }
