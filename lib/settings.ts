@@ -35,6 +35,11 @@ const schema = z.object({
   feedbackWindowMinutes: amount.default(60),
   auctionBuffer: amount.int().positive().default(1_000_000),
   auctionExploration: amount.max(1).default(0.05),
+
+  couponBudget: amount.max(1e12).optional(),
+  couponCap: amount.positive().optional(),
+  couponCooldownDays: amount.int().max(3650).default(30),
+  couponQuietSeconds: amount.default(5),
 });
 
 export type Settings = z.infer<typeof schema>;

@@ -2,7 +2,7 @@
 import type { Day } from '../day.ts';
 
 /** Fewer advertisers than this can stop on the same day for reasons of their own. */
-const FEWEST_LOST = 3;
+const FEWEST_LOST = 5;
 
 /** Twice the log likelihood ratio past which a fall is no chance: 3.5 standard deviations. */
 const CRITICAL_DEVIANCE = 12;
@@ -45,9 +45,7 @@ function expectedOn(day: Day, good: GoodDay[]): number {
  */
 function dispersion(good: GoodDay[]): number {
   const surprises = [2, 2, ...good.flatMap(({ surprise }) => surprise ?? [])];
-  // A single spike must not blind the test for a month, so the largest is left out once there are enough.
-  const kept = surprises.length > 9 ? sorted(surprises).slice(0, -1) : surprises;
-  return Math.max(0.25, kept.reduce((sum, surprise) => sum + surprise) / kept.length);
+  return Math.max(0.25, surprises.reduce((sum, surprise) => sum + surprise) / surprises.length);
 }
 
 const deviance = (count: number, expected: number): number =>
@@ -56,18 +54,25 @@ const deviance = (count: number, expected: number): number =>
 /** Returns a judge, to be given each complete day in order, with its count of spending advertisers. */
 export function outageJudge(): (day: Day, count: number) => Verdict {
   let good: GoodDay[] = [];
-  let isOutage = false;
+  // A run of days with at most half of the usual count is kept out of the baseline, and its evidence adds up. So a fall
+  // that comes in steps is seen, and an outage lasts, through weekends too, until most advertisers are back.
+  let low: GoodDay[] = [];
+  let evidence = 0;
   return (day, count) => {
-    if (count > 0 && day - (good.at(-1)?.day ?? day) > MEMORY) good = [];
+    if (count > 0 && day - (good.at(-1)?.day ?? day) > MEMORY) [good, low, evidence] = [[], [], 0];
     const expected = expectedOn(day, good);
-    // An outage needs strong evidence to begin, and then lasts, through weekends too, until most are back.
-    isOutage = isOutage
-      ? count <= expected / 2
-      : count < expected / 2 &&
-        expected - count >= FEWEST_LOST &&
-        deviance(count, expected) > CRITICAL_DEVIANCE * dispersion(good);
-    const surprise = expected >= 1 ? (count - expected) ** 2 / expected : undefined;
-    if (!isOutage) good = [...good.slice(1 - MEMORY), { day, count, surprise }];
-    return { isOutage, expected };
+    // A rise counts for no more than a fall could, so that a spike does not blind the test for a month.
+    const surprise = expected >= 1 ? Math.min(expected, (count - expected) ** 2 / expected) : undefined;
+    const today = { day, count, surprise };
+    const wasOutage = evidence > CRITICAL_DEVIANCE;
+    if (count > expected / 2 && (!wasOutage || count >= FEWEST_LOST)) {
+      good = [...good, ...(wasOutage ? [] : low), today].slice(-MEMORY);
+      [low, evidence] = [[], 0];
+    } else {
+      low.push(today);
+      if (count < expected / 2 && expected - count >= FEWEST_LOST)
+        evidence += deviance(count, expected) / dispersion(good);
+    }
+    return { isOutage: evidence > CRITICAL_DEVIANCE, expected };
   };
 }

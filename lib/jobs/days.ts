@@ -2,6 +2,7 @@
 import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
 import { zoneNamed } from '../records/zone.ts';
+import type { Settings } from '../settings.ts';
 import { addClosing, changedSources, deriveDays } from '../store/days.ts';
 import type { Ports } from './ports.ts';
 
@@ -16,14 +17,16 @@ export async function closeDueDays({ store, caughtUp }: Ports): Promise<void> {
   }
 }
 
+/** Why the sender's word cannot close this day, if it cannot. */
+export function notOverYet({ timeZone }: Settings, day: Day): string | undefined {
+  if (day < zoneNamed(timeZone).today()) return undefined;
+  return `${formatDay(day)} is not over yet in ${timeZone}, so it cannot be closed.`;
+}
+
 /** The sender's word that a day's reports are all in. It closes a hole too. */
 export async function closeDay({ store, settings, caughtUp }: Ports, source: string, day: Day): Promise<void> {
-  if (day >= zoneNamed(settings.timeZone).today()) {
-    throw new UserError(
-      'invalid',
-      `${formatDay(day)} is not over yet in ${settings.timeZone}, so it cannot be closed.`,
-    );
-  }
+  const fault = notOverYet(settings, day);
+  if (fault) throw new UserError('invalid', fault);
   await caughtUp();
   await addClosing(store, source, day, 'sender');
   await deriveDays(store, source);
