@@ -4,8 +4,15 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { UserError } from '../../lib/errors.ts';
 import { packageFile } from '../../lib/package.ts';
+import { addBacktest } from './backtest.ts';
+import { addImport } from './import.ts';
+import { addModels } from './models.ts';
 import { clearProgress, printable, warn } from './output.ts';
+import { addRun } from './run.ts';
+import { addScore } from './score.ts';
 import { addSimulate } from './simulate.ts';
+import { addStatus } from './status.ts';
+import { addTrain } from './train.ts';
 
 const { description, version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
 
@@ -19,7 +26,8 @@ const program = new Command('adkeep')
   .showHelpAfterError('(add --help for usage)')
   .exitOverride();
 
-for (const addCommands of [addSimulate]) addCommands(program);
+for (const addCommands of [addRun, addImport, addStatus, addTrain, addScore, addBacktest, addModels, addSimulate])
+  addCommands(program);
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,0 +1,116 @@
+/** A model's predictions beside what then happened, and the figures that say how far to trust it. */
+import type { Day } from '../day.ts';
+import { type AdvertiserHistory, type Market, NEVER, REPORT } from './history.ts';
+import {
+  auc,
+  type CalibrationBin,
+  calibrationBins,
+  calibrationError,
+  caught,
+  type Estimate,
+  lift,
+  precisionRecall,
+  rank,
+  sum,
+  withIntervals,
+} from './metrics.ts';
+import type { ChurnModel } from './model.ts';
+import { predict } from './score.ts';
+import type { ChurnSettings } from './settings.ts';
+import { type LabelledWindow, labelledWindows } from './windows.ts';
+
+const NEW_ADVERTISER_DAYS = 30;
+const LONGEST_TEST_DAYS = 90;
+
+/**
+ * The test is the last quarter of the days that it and training can share. Training labels end by the cut-off and the
+ * first test window ends on it, which leaves a gap of one horizon between the windows of the two.
+ */
+export function defaultCutoff(first: Day, through: Day, { window, horizon }: ChurnSettings): Day {
+  const shared = through - first + 3 - window - 2 * horizon;
+  return through - horizon + 1 - Math.max(1, Math.min(LONGEST_TEST_DAYS, Math.round(shared / 4)));
+}
+
+export interface Outcome {
+  window: LabelledWindow;
+  risk: number;
+  spendAtRisk: number;
+}
+
+export function outcomesOf(model: ChurnModel, windows: LabelledWindow[]): Outcome[] {
+  const { risk, spendAtRisk } = predict(model, windows);
+  return windows.map((window, row) => ({ window, risk: risk[row], spendAtRisk: spendAtRisk[row] }));
+}
+
+/** Two sources may use one id. */
+export const unitOf = ({ window }: Outcome): string => `${window.source}\n${window.unitId}`;
+
+export type Figure =
+  | `auc${'' | '_days_since_spend' | '_low_window_cost'}`
+  | `lift${'' | '_days_since_spend' | '_low_window_cost'}`
+  | `lost_spend_caught${'' | '_biggest_spenders'}`
+  | 'precision'
+  | 'recall'
+  | 'calibration_error';
+
+export interface GroupFigures extends Record<Figure, Estimate> {
+  windows: number;
+  units: number;
+  positives: number;
+  calibration: CalibrationBin[];
+}
+
+function figuresOf(outcomes: Outcome[], threshold: number): GroupFigures {
+  const column = (read: (outcome: Outcome) => number): Float64Array => Float64Array.from(outcomes, read);
+  const labels = column(({ window }) => +window.positive);
+  const lost = column(({ window }) => window.lostSpend);
+  const risks = column(({ risk }) => risk);
+  const flagged = column(({ risk }) => +(risk >= threshold));
+  const [byRisk, byIdleDays, byLowCost, bySpendAtRisk, byCost] = [
+    risks,
+    column(({ window }) => window.idleDays),
+    column(({ window }) => -window.cost),
+    column(({ spendAtRisk }) => spendAtRisk),
+    column(({ window }) => window.cost),
+  ].map(rank);
+  const units = outcomes.map(unitOf);
+  const figures = withIntervals<Figure>(units, (weights) => ({
+    auc: auc(byRisk, labels, weights),
+    auc_days_since_spend: auc(byIdleDays, labels, weights),
+    auc_low_window_cost: auc(byLowCost, labels, weights),
+    lift: lift(byRisk, labels, 0.1, weights),
+    lift_days_since_spend: lift(byIdleDays, labels, 0.1, weights),
+    lift_low_window_cost: lift(byLowCost, labels, 0.1, weights),
+    lost_spend_caught: caught(bySpendAtRisk, lost, 0.1, weights),
+    lost_spend_caught_biggest_spenders: caught(byCost, lost, 0.1, weights),
+    ...precisionRecall(flagged, labels, weights),
+    calibration_error: calibrationError(risks, labels, weights),
+  }));
+  const counts = { windows: outcomes.length, units: new Set(units).size, positives: sum(labels) };
+  return { ...counts, ...figures, calibration: calibrationBins(risks, labels) };
+}
+
+const firstDayOf = ({ units }: AdvertiserHistory): Day =>
+  units.reduce((first, { reports }) => Math.min(first, reports[REPORT.day] ?? NEVER), NEVER);
+
+/** One that was there in the data's first days may be any age. */
+function isNew({ advertiser, asOf, timeline }: LabelledWindow, { window }: ChurnSettings): boolean {
+  const first = firstDayOf(advertiser);
+  return asOf - first < NEW_ADVERTISER_DAYS && first >= timeline.calendar.first + window;
+}
+
+export type BacktestFigures = Record<'all' | 'still_spending' | 'new_advertisers', GroupFigures>;
+
+export function backtestFigures(model: ChurnModel, markets: Market[], cutoff: Day, through: Day): BacktestFigures {
+  const outcomes = outcomesOf(model, labelledWindows(markets, model.settings, cutoff, through));
+  const among = (keep: (window: LabelledWindow) => boolean): GroupFigures =>
+    figuresOf(
+      outcomes.filter(({ window }) => keep(window)),
+      model.threshold,
+    );
+  return {
+    all: among(() => true),
+    still_spending: among((window) => window.stillSpending),
+    new_advertisers: among((window) => isNew(window, model.settings)),
+  };
+}

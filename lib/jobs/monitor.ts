@@ -1,0 +1,108 @@
+/** Watches the scores that were made without hindsight: for drift at once, and for accuracy when their labels ripen. */
+import { type Accuracy, DRIFT_DAYS, hasDecayed, type Shift } from '../churn/drift.ts';
+import { HISTORY_DAYS } from '../churn/history.ts';
+import { DAY_MS, type Day, formatDay, parseDay } from '../day.ts';
+import { addAlerts } from '../store/alerts.ts';
+import { closedDays } from '../store/days.ts';
+import { type Kind, keyOf, readModel } from '../store/models.ts';
+import { notesUnder, putNote } from '../store/notes.ts';
+import { firstHandScorings, risksOf, type Scoring } from '../store/scores.ts';
+import { readSample } from './past.ts';
+import type { Ports } from './ports.ts';
+import { inWorker } from './workers.ts';
+
+const SAMPLE_UNITS = 10_000;
+
+/** After a long stop, older days are let go. */
+const LONGEST_BACKLOG_DAYS = 60;
+
+/** What is known of one model's scores of one day. */
+export interface Watch extends Kind {
+  source: string;
+  day: string;
+  model: string;
+  shifts: Shift[];
+  /** Absent until the horizon has passed. */
+  accuracy?: Record<'all' | 'still_spending', Accuracy>;
+  /** The days on which it showed drift: its own, or the one on which its labels ripened. */
+  alarms: string[];
+}
+
+/** Newest first. */
+export async function watches({ store }: Ports): Promise<Watch[]> {
+  return (await notesUnder<Watch>(store, 'watch/')).sort((a, b) => b.day.localeCompare(a.day));
+}
+
+const seriesOf = (watched: Kind & { source: string }): string => `${keyOf(watched)}/${watched.source}`;
+const figure = (value: number): number => Number(value.toPrecision(3));
+
+/** One alert for each episode: an alarm within four weeks of the last belongs to the same one. */
+async function raise(ports: Ports, watch: Watch, day: Day, finding: string): Promise<void> {
+  const earlier = (await watches(ports)).filter((other) => seriesOf(other) === seriesOf(watch));
+  const isNew = earlier.every(({ alarms }) => alarms.every((alarm) => Math.abs(day - parseDay(alarm)) > DRIFT_DAYS));
+  watch.alarms.push(formatDay(day));
+  if (!isNew) return;
+  const { source, level, task, model } = watch;
+  const [id, time] = [`drift:${seriesOf(watch)}:${formatDay(day)}`, new Date((day + 1) * DAY_MS - 1).toISOString()];
+  const message = `The ${level} ${task} model may be out of date: ${finding}.`;
+  await addAlerts(ports.store, [{ id, kind: 'drift', time, source, level, task, model, message }]);
+}
+
+async function lookForDrift(ports: Ports, { level, task, source, day, model: id }: Scoring): Promise<Watch> {
+  const model = await readModel(ports.store, id);
+  const from = day + 1 - DRIFT_DAYS - model.settings.window - HISTORY_DAYS;
+  const markets = await readSample(ports.store, { source, level }, { from, through: day }, SAMPLE_UNITS);
+  const shifts = await inWorker('shifts', { markets, day, model });
+  const watch = { level, task, source, day: formatDay(day), model: id, shifts, alarms: [] };
+  const moves = shifts
+    .filter(({ drifted }) => drifted)
+    .map(({ signal, before, now }) => `${signal} from ${figure(before)} to ${figure(now)}`);
+  if (moves.length) await raise(ports, watch, day, `in four weeks, a typical ${level} went in ${moves.join(', ')}`);
+  return watch;
+}
+
+async function measure(ports: Ports, scoring: Scoring, watch: Watch): Promise<void> {
+  const { day } = scoring;
+  const { settings, validation } = await readModel(ports.store, scoring.model);
+  const days = { from: day + 1 - settings.window - HISTORY_DAYS, through: day + settings.horizon };
+  const markets = await readSample(ports.store, scoring, days, SAMPLE_UNITS);
+  const labels = await inWorker('labels', { markets, through: days.through, settings });
+  const risks = await risksOf(
+    ports.store,
+    scoring,
+    labels.map(({ unitId }) => unitId),
+  );
+  const ripened = labels
+    .filter(({ unitId }) => risks.has(unitId))
+    .map((label) => ({ ...label, risk: risks.get(label.unitId) as number }));
+  watch.accuracy = await inWorker('accuracy', ripened);
+  const [real, promised] = [watch.accuracy.still_spending, validation.stillSpendingAuc];
+  if (!hasDecayed(real, promised)) return;
+  const finding = `its scores of ${watch.day} had a real AUC of ${figure(real.auc.value)}, against ${figure(promised ?? 0)} on validation`;
+  await raise(ports, watch, days.through, finding);
+}
+
+/** Does what is due, and gives the number of days that it looked at. An alert is stored before its day is marked done. */
+export async function monitor(ports: Ports): Promise<number> {
+  const { store } = ports;
+  const keyFor = (watched: Kind & { source: string }, day: string): string => `watch/${seriesOf(watched)}/${day}`;
+  const known = new Map((await watches(ports)).map((watch) => [keyFor(watch, watch.day), watch]));
+  let looked = 0;
+  for (const { source, last } of await closedDays(store)) {
+    for (const scoring of await firstHandScorings(store, source, last - LONGEST_BACKLOG_DAYS)) {
+      const key = keyFor(scoring, formatDay(scoring.day));
+      const before = known.get(key);
+      if (before?.accuracy) continue;
+      const isRipe = scoring.day + (await readModel(store, scoring.model)).settings.horizon <= last;
+      if (before && !isRipe) continue;
+      const watch = before ?? (await lookForDrift(ports, scoring));
+      if (!before) await putNote(store, key, watch);
+      if (isRipe) {
+        await measure(ports, { ...scoring, model: watch.model }, watch);
+        await putNote(store, key, watch);
+      }
+      looked++;
+    }
+  }
+  return looked;
+}

@@ -1,0 +1,66 @@
+/** The history that training and backtests read, and the settings that they go by. */
+
+import type { Level } from '../../schemas/generated.ts';
+import { type ChurnSettings, defaultSettings } from '../churn/settings.ts';
+import type { Day } from '../day.ts';
+import { UserError } from '../errors.ts';
+import { closedDays } from '../store/days.ts';
+import type { Range } from '../store/deliveries.ts';
+import { readShard, sampleShards } from '../store/histories.ts';
+import { keptSettings } from '../store/models.ts';
+import type { Store } from '../store/store.ts';
+import type { PackedMarket } from '../store/unpack.ts';
+
+const LONGEST_PAST_DAYS = 730;
+
+/** A larger market is sampled by advertiser, so that the memory of training does not grow with it. */
+const MOST_UNIT_DAYS = 2_000_000;
+
+export const NO_CLOSED_DAY = 'No day is closed yet. Import daily reports first: adkeep import FILE';
+
+export interface Past {
+  markets: PackedMarket[];
+  first: Day;
+  through: Day;
+}
+
+/** The same advertisers every time, with about `units` units in all. */
+export async function readSample(
+  store: Store,
+  { source, level }: { source: string; level: Level },
+  days: Range,
+  units: number,
+): Promise<PackedMarket[]> {
+  const shards = await sampleShards(store, source, days.through, units, level === 'advertiser');
+  return Promise.all(shards.map((shard) => readShard(store, shard, days)));
+}
+
+export async function readPast(store: Store, { level }: ChurnSettings): Promise<Past> {
+  const sources = await closedDays(store);
+  if (!sources.length) throw new UserError('too-little-data', NO_CLOSED_DAY);
+  const spans = sources.map(({ source, first, last }) => ({
+    source,
+    from: Math.max(first, last + 1 - LONGEST_PAST_DAYS),
+    through: last,
+  }));
+  const days = spans.reduce((sum, { from, through }) => sum + through + 1 - from, 0);
+  const markets: PackedMarket[] = [];
+  for (const { source, ...span } of spans) {
+    markets.push(...(await readSample(store, { source, level }, span, Math.ceil(MOST_UNIT_DAYS / days))));
+  }
+  return {
+    markets,
+    first: Math.min(...spans.map(({ from }) => from)),
+    through: Math.max(...spans.map(({ through }) => through)),
+  };
+}
+
+/** What was asked for, else what is kept for that level and task, else the defaults. Both default to the last trained. */
+export async function settingsFor(store: Store, asked: Partial<ChurnSettings> = {}): Promise<ChurnSettings> {
+  const kept = await keptSettings(store);
+  const defaults = defaultSettings(asked.level ?? kept[0]?.level, asked.task ?? kept[0]?.task);
+  const own = kept.find(({ level, task }) => level === defaults.level && task === defaults.task);
+  const names = Object.keys(defaults) as (keyof ChurnSettings)[];
+  const values = names.map((name) => [name, asked[name] ?? own?.[name] ?? defaults[name]]);
+  return Object.fromEntries(values) as ChurnSettings;
+}

@@ -1,0 +1,123 @@
+/** Scores closed days into the store, a shard at a time, so that memory does not grow with the market. */
+
+import { Readable } from 'node:stream';
+import { HISTORY_DAYS } from '../churn/history.ts';
+import { RULE, type Scorer } from '../churn/rule.ts';
+import type { ChurnSettings } from '../churn/settings.ts';
+import { type Day, formatDay } from '../day.ts';
+import { UserError } from '../errors.ts';
+import { noProgress, type Progress } from '../progress.ts';
+import { closedDays, listDays } from '../store/days.ts';
+import { readShard, type Shard, shardsOf } from '../store/histories.ts';
+import { type Kind, readModel } from '../store/models.ts';
+import { markScored, type Scoring } from '../store/scores.ts';
+import { scorerInUse } from './models.ts';
+import { NO_CLOSED_DAY } from './past.ts';
+import type { Ports } from './ports.ts';
+import { inWorker, SCORING_THREADS } from './workers.ts';
+
+const SHARD_UNITS = 5000;
+
+export interface SourceDay {
+  source: string;
+  day: Day;
+}
+
+/** Plain JSON. It names its model, so a change of champion half way does not mix two models in a day. */
+export interface ScoringPlan extends Scoring {
+  settings: ChurnSettings;
+}
+
+/** Gives the number scored. Any process may run it, and more than once. */
+export async function scoreShard({ store }: Ports, plan: ScoringPlan, shard: Shard): Promise<number> {
+  const { day, run, settings } = plan;
+  const scorer = {
+    id: plan.model,
+    settings,
+    model: plan.model === RULE ? undefined : await readModel(store, plan.model),
+  };
+  const market = await readShard(store, shard, { from: day + 1 - settings.window - HISTORY_DAYS, through: day });
+  const { units, rows } = await inWorker('score', { market, day, scorer, run });
+  await store.insert('scores', rows);
+  return units;
+}
+
+async function scoreHere(ports: Ports, plan: ScoringPlan, shards: Shard[], progress: Progress): Promise<number> {
+  let done = 0;
+  // One more than there are threads, so that the next shard is read while the others are scored.
+  const counts = Readable.from(shards).map((shard) => scoreShard(ports, plan, shard), {
+    concurrency: SCORING_THREADS + 1,
+  });
+  return counts.reduce((units: number, scored: number) => {
+    progress(`Scoring ${formatDay(plan.day)}`, ++done / shards.length);
+    return units + scored;
+  }, 0);
+}
+
+export interface ScoreDayOptions extends SourceDay, Partial<Kind> {
+  /** The one in use, unless given. */
+  scorer?: Scorer;
+  progress?: Progress;
+  /** Scores the shards elsewhere, and gives the number scored. Unless given, this process does. */
+  scoreShards?(plan: ScoringPlan, shards: Shard[]): Promise<number>;
+}
+
+export async function scoreDay(ports: Ports, options: ScoreDayOptions): Promise<ScoringPlan> {
+  const { source, day, progress = noProgress } = options;
+  const { scoreShards = (plan, shards) => scoreHere(ports, plan, shards, progress) } = options;
+  const { id, settings, model } = options.scorer ?? (await scorerInUse(ports, options));
+  const { level, task } = settings;
+  const hindsight = model !== undefined && model.trainedThrough > day;
+  const plan = { level, task, source, day, model: id, hindsight, run: Date.now(), settings };
+  const shards = await shardsOf(ports.store, source, day, SHARD_UNITS, level === 'advertiser');
+
+  // The rule has no labels for epsilon to define. An account too small for it is better ranked than left out.
+  if ((await scoreShards(plan, shards)) === 0 && !model && settings.epsilon > 0) {
+    plan.settings = { ...settings, epsilon: 0 };
+    await scoreShards(plan, shards);
+  }
+  await markScored(ports.store, plan);
+  return plan;
+}
+
+export interface DayRange {
+  asOf?: Day;
+  through?: Day;
+}
+
+/** The lists to make, in order: each is one day of the sources that closed it. By default, every source's last day. */
+export async function daysToScore({ store }: Ports, { asOf, through }: DayRange): Promise<SourceDay[][]> {
+  const sources = await closedDays(store);
+  if (!sources.length) throw new UserError('too-little-data', NO_CLOSED_DAY);
+  if (asOf === undefined && through === undefined) return [sources.map(({ source, last }) => ({ source, day: last }))];
+
+  const [first, last] = [asOf ?? (through as Day), through ?? (asOf as Day)];
+  if (first > last) throw new UserError('usage', '--through must not be before --as-of.');
+  const [earliest, latest] = [
+    Math.min(...sources.map((one) => one.first)),
+    Math.max(...sources.map((one) => one.last)),
+  ];
+  if (last > latest) {
+    throw new UserError('invalid', `${formatDay(last)} is still open. The last closed day is ${formatDay(latest)}.`);
+  }
+  const lists = new Map<Day, SourceDay[]>();
+  for (const { source, day, state } of await listDays(store)) {
+    if (state === 'closed' && day >= first && day <= last) lists.set(day, [...(lists.get(day) ?? []), { source, day }]);
+  }
+  if (lists.size) return [...lists].sort(([a], [b]) => a - b).map(([, list]) => list);
+  const cause =
+    last < earliest ? `The reports start on ${formatDay(earliest)}` : 'Its reports are missing or not all in';
+  throw new UserError('invalid', `${formatDay(last)} is not a closed day. ${cause}.`);
+}
+
+/** Scores one list's days with one scorer. */
+export async function scoreList(
+  ports: Ports,
+  list: SourceDay[],
+  scorer: Scorer,
+  progress?: Progress,
+): Promise<ScoringPlan[]> {
+  const plans: ScoringPlan[] = [];
+  for (const sourceDay of list) plans.push(await scoreDay(ports, { ...sourceDay, scorer, progress }));
+  return plans;
+}

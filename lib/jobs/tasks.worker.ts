@@ -1,0 +1,72 @@
+/** The heavy halves of the jobs, from bytes read to results to store. Here they stall nothing else. */
+import type { MessagePort } from 'node:worker_threads';
+import { backtestFigures } from '../churn/backtest.ts';
+import { accuracyOf, type Ripened, shiftsOn } from '../churn/drift.ts';
+import { challenge } from '../churn/gate.ts';
+import type { ChurnModel } from '../churn/model.ts';
+import { type Scorer, scoreWith } from '../churn/rule.ts';
+import type { ChurnSettings } from '../churn/settings.ts';
+import { labelledWindows, windowsOn } from '../churn/windows.ts';
+import type { Day } from '../day.ts';
+import { UserError } from '../errors.ts';
+import type { Progress } from '../progress.ts';
+import { encodeScores } from '../store/score-rows.ts';
+import { type PackedMarket, unpackMarket } from '../store/unpack.ts';
+import { fitModel } from './fit.ts';
+
+interface Past {
+  markets: PackedMarket[];
+  through: Day;
+  settings: ChurnSettings;
+}
+
+/** A loaded model holds WebAssembly memory, so a worker keeps the one that it has for as long as it is asked for. */
+const loaded = new Map<string, Scorer>();
+
+const tasks = {
+  train({ through, settings, champion, ...past }: Past & { champion?: ChurnModel }, progress: Progress) {
+    const markets = past.markets.map(unpackMarket);
+    return challenge({ markets, through, champion }, (day, step) =>
+      fitModel(markets, settings, day, step ? (_, share) => progress(step, share) : progress),
+    );
+  },
+
+  async backtest({ through, settings, cutoff, ...past }: Past & { cutoff: Day }, progress: Progress) {
+    const markets = past.markets.map(unpackMarket);
+    const model = await fitModel(markets, settings, cutoff, progress);
+    progress('Testing', 0);
+    return { threshold: model.threshold, weak: model.weak, ...backtestFigures(model, markets, cutoff, through) };
+  },
+
+  score({ market, day, scorer, run }: { market: PackedMarket; day: Day; scorer: Scorer; run: number }) {
+    if (scorer.model && !loaded.has(scorer.id)) loaded.set(scorer.id, scorer);
+    const scores = scoreWith(loaded.get(scorer.id) ?? scorer, windowsOn(unpackMarket(market), day, scorer.settings));
+    return { units: scores.length, rows: encodeScores(scores, run) };
+  },
+
+  shifts: ({ markets, day, model }: { markets: PackedMarket[]; day: Day; model: ChurnModel }) =>
+    shiftsOn(model, markets.map(unpackMarket), day),
+
+  /** Of the one day whose horizon ends on `through`. */
+  labels: ({ markets, through, settings }: Past) =>
+    labelledWindows(markets.map(unpackMarket), settings, through - settings.horizon, through).map(
+      ({ unitId, advertiserId, stillSpending, positive }) => ({ unitId, advertiserId, stillSpending, positive }),
+    ),
+
+  accuracy: (ripened: Ripened[]) => ({
+    all: accuracyOf(ripened),
+    still_spending: accuracyOf(ripened.filter(({ stillSpending }) => stillSpending)),
+  }),
+};
+
+export type Tasks = typeof tasks;
+
+/** An error loses its class on the way out of a worker, so a UserError travels as data. */
+export default async function work({ task, input, port }: { task: keyof Tasks; input: never; port: MessagePort }) {
+  try {
+    return { result: await tasks[task](input, (step, share) => port.postMessage([step, share])) };
+  } catch (error) {
+    if (error instanceof UserError) return { refusal: { code: error.code, message: error.message } };
+    throw error;
+  }
+}

@@ -1,0 +1,35 @@
+/** Runs the tasks of tasks.worker.ts. */
+import { availableParallelism } from 'node:os';
+import { MessageChannel } from 'node:worker_threads';
+import { Piscina } from 'piscina';
+import { UserError } from '../errors.ts';
+import { packageFile } from '../package.ts';
+import { noProgress, type Progress } from '../progress.ts';
+import type { Tasks } from './tasks.worker.ts';
+
+/** Each holds a shard in memory, and beyond this many the store sets the pace. */
+export const SCORING_THREADS = Math.min(4, availableParallelism());
+
+/** Threads start when needed, and give their memory back when idle. The spare ones keep scoring from waiting on training. */
+const pool = new Piscina({
+  filename: packageFile('dist/tasks.worker.js'),
+  minThreads: 0,
+  maxThreads: SCORING_THREADS + 2,
+  idleTimeout: 5000,
+});
+
+export async function inWorker<Task extends keyof Tasks>(
+  task: Task,
+  input: Parameters<Tasks[Task]>[0],
+  progress: Progress = noProgress,
+): Promise<Awaited<ReturnType<Tasks[Task]>>> {
+  const { port1, port2: port } = new MessageChannel();
+  port1.on('message', ([step, share]) => progress(step, share));
+  try {
+    const { result, refusal } = await pool.run({ task, input, port }, { transferList: [port] as never });
+    if (refusal) throw new UserError(refusal.code, refusal.message);
+    return result;
+  } finally {
+    port1.close();
+  }
+}

@@ -1,0 +1,72 @@
+import type { Command } from 'commander';
+import type { Watch } from '../../lib/jobs/monitor.ts';
+import { action } from './command.ts';
+import { modelTable } from './describe.ts';
+import { decimal, percent, table } from './format.ts';
+
+const jobs = () => import('../../lib/jobs/models.ts');
+
+const DECREES = [
+  ['promote <id>', 'promote', 'put a model into use, whatever the gate said'],
+  ['pin <id>', 'pin', 'put a model into use, and let no challenger replace it'],
+  ['unpin [id]', 'unpin', 'let challengers replace the champion again'],
+  ['rollback [id]', 'rollBack', 'take the champion out of use, for the one before it'],
+] as const;
+
+function renderWatches(watches: Watch[]): string {
+  if (!watches.length) return 'No model has scored a day yet without hindsight.';
+  return table(
+    watches.slice(0, 30).map(({ day, source, level, task, model, accuracy, shifts }) => ({
+      Day: day,
+      Source: source,
+      Kind: `${level} ${task}`,
+      Model: model,
+      'Real AUC': decimal(accuracy?.all.auc.value),
+      'Still spending': decimal(accuracy?.still_spending.auc.value),
+      Predicted: percent(accuracy?.all.predicted.value, 1),
+      Happened: percent(accuracy?.all.observed.value, 1),
+      Drift: shifts.flatMap(({ signal, drifted }) => (drifted ? [signal] : [])).join(', '),
+    })),
+  );
+}
+
+export function addModels(program: Command): void {
+  const models = program.command('models').description('list, promote, pin, roll back and monitor the churn models');
+  models
+    .command('list', { isDefault: true })
+    .description('every model, newest first, with its verdict at the gate')
+    .action(
+      action(
+        async ({ ports }) => (await jobs()).listModels(await ports()),
+        (listed) => (listed.length ? modelTable(listed) : 'There is no model yet. Run: adkeep train'),
+      ),
+    );
+
+  for (const [usage, job, description] of DECREES) {
+    models
+      .command(usage)
+      .description(description)
+      .action(
+        action(
+          async ({ args: [id], ports }) => {
+            const { scorerInUse, ...decrees } = await jobs();
+            const opened = await ports();
+            return decrees[job](opened, id ?? (await scorerInUse(opened)).id);
+          },
+          ({ id, level, task, pinned }) =>
+            `Model ${id} is in use for ${level} ${task}, until ${pinned ? 'it is unpinned' : 'a challenger passes the gate'}.`,
+        ),
+      );
+  }
+
+  models
+    .command('monitor')
+    .description('the real accuracy of past scores, and drift')
+    .action(
+      action(async ({ ports }) => {
+        const { monitor, watches } = await import('../../lib/jobs/monitor.ts');
+        await monitor(await ports());
+        return watches(await ports());
+      }, renderWatches),
+    );
+}

@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+import type { Status } from '../../lib/jobs/status.ts';
+import { action } from './command.ts';
+import { modelTable } from './describe.ts';
+import { count, money, paragraphs, plural, table } from './format.ts';
+
+function render({ reports, actions, auctions, sources, models }: Status): string {
+  const unknowing = models.filter(({ intent }) => intent && !intent.found).map(({ id }) => id);
+  return paragraphs(
+    `${plural(reports.rows, 'report')}, ${plural(actions.rows, 'action')} and ${plural(auctions.rows, 'auction')} are stored.`,
+    table(
+      sources.map((source) => ({
+        Source: source.source,
+        Units: count(source.units),
+        Cost: money(source.cost),
+        'First day': source.first_day ?? '-',
+        'Last day': source.last_day ?? '-',
+        'Closed through': source.closed_through ?? '-',
+        'Days missing': count(source.holes),
+      })),
+    ),
+    modelTable(models) || (reports.rows ? 'No model is in use. Run: adkeep train' : 'To start: adkeep run FILE'),
+    unknowing.length > 0 && `No intent could be identified in this data by ${unknowing.join(' or ')}.`,
+  );
+}
+
+export function addStatus(program: Command): void {
+  program
+    .command('status')
+    .description('what is stored, the last closed day, and the models in use')
+    .action(action(async ({ ports }) => (await import('../../lib/jobs/status.ts')).status(await ports()), render));
+}
