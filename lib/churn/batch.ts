@@ -8,9 +8,9 @@ export interface Batch {
   days: Float32Array;
   /** [window · day]: how much each day counts towards satisfaction. */
   dayWeights: Float32Array;
-  /** [window, SUMMARY_WIDTH] */
+  /** [window, SUMMARY_WIDTH]: the signs of leaving that are not about performance. */
   summary: Float32Array;
-  /** [window, HABITS_WIDTH] */
+  /** [window, HABITS_WIDTH]: the advertiser's long-run mix of actions. */
   habits: Float32Array;
   /** Three bags a window: its unit, advertiser and category. An unknown id's bag is empty. */
   ids: Bags;

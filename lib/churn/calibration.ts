@@ -1,8 +1,8 @@
 /** From the network's logit to a probability, and from that to an alert. */
 import { rank } from './metrics.ts';
 
-/** Platt's line, one for units that are still spending and one for those already quiet. */
-export type Calibration = Record<'spending' | 'quiet', Line>;
+/** Platt's line, for the units that are still spending, for those already quiet, and for the share of spend lost. */
+export type Calibration = Record<'spending' | 'quiet' | 'lost', Line>;
 interface Line {
   slope: number;
   offset: number;
@@ -10,29 +10,26 @@ interface Line {
 
 export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
 
-export function calibrated(calibration: Calibration, logit: number, stillSpending: boolean): number {
-  const { slope, offset } = stillSpending ? calibration.spending : calibration.quiet;
-  return sigmoid(slope * logit + offset);
-}
+export const calibrated = ({ slope, offset }: Line, logit: number): number => sigmoid(slope * logit + offset);
 
-/** The network is nearly calibrated as it is, so a few validation days should move the line only a little. */
-const PRIOR_PRECISION = 1 / 0.15 ** 2;
+/** Holds the line near the network's own where there are few outcomes to move it. */
+const PRIOR_PRECISION = 10;
 
-/** Newton's method. Neighbouring windows share an outcome, so each counts as `weight` of an observation. */
-export function fitLine(logits: number[], labels: boolean[], weight: number): Line {
+/** Logistic regression by Newton's method. A target may lie between 0 and 1. */
+export function fitLine(cases: Array<{ logit: number; target: number; weight: number }>): Line {
   let [slope, offset] = [1, 0];
-  for (let round = 0; round < 30; round++) {
+  for (let round = 0; round < 16; round++) {
     let [slopeGradient, offsetGradient] = [PRIOR_PRECISION * (slope - 1), PRIOR_PRECISION * offset];
     let [slopeCurve, sharedCurve, offsetCurve] = [PRIOR_PRECISION, 0, PRIOR_PRECISION];
-    logits.forEach((logit, row) => {
+    for (const { logit, target, weight } of cases) {
       const chance = sigmoid(slope * logit + offset);
-      const [error, curve] = [weight * (chance - Number(labels[row])), weight * chance * (1 - chance)];
+      const [error, curve] = [weight * (chance - target), weight * chance * (1 - chance)];
       slopeGradient += error * logit;
       offsetGradient += error;
       slopeCurve += curve * logit * logit;
       sharedCurve += curve * logit;
       offsetCurve += curve;
-    });
+    }
     // Half steps, because whole ones can overshoot for ever when the labels contradict the logits.
     const damping = 0.5 / (slopeCurve * offsetCurve - sharedCurve ** 2);
     slope = Math.max(0.1, slope - damping * (offsetCurve * slopeGradient - sharedCurve * offsetGradient));

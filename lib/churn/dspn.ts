@@ -3,13 +3,14 @@ import type { Matrix } from '../nn/memory.ts';
 import { ACTION_WIDTH, MOST_ACTIONS, type Ops } from '../nn/ops.ts';
 import { denseWeights, randomMatrix } from '../nn/weights.ts';
 import type { Random } from '../random.ts';
+import { HABITS_WIDTH } from './account.ts';
 import { MOVES } from './actions.ts';
 import type { Batch } from './batch.ts';
 import { DAY_WIDTH } from './features.ts';
 import { INTENT_WIDTH } from './indicators.ts';
-import { TARGET_TYPES } from './replay.ts';
 import type { Form } from './settings.ts';
-import { HABITS_WIDTH, SUMMARY_WIDTH } from './summary.ts';
+import { SUMMARY_WIDTH } from './summary.ts';
+import { TARGET_TYPES } from './vocabulary.ts';
 
 const ID_WIDTH = 4;
 const BID_WIDTH = 4;
@@ -17,23 +18,24 @@ const PROFILE_WIDTH = 4;
 const SITUATION_WIDTH = DAY_WIDTH + BID_WIDTH + PROFILE_WIDTH;
 const TASTE_WIDTH = 16;
 const HEAD_WIDTH = 32;
-/** The first Bi-GRU's state. The paper's 18 is rounded up to whole vectors. */
-const FIRST_WIDTH: Record<Form, number> = { paper: 20, wide: 8 };
+/** The two Bi-GRU layers' states. The paper's 18 is rounded up to whole vectors. */
+const STATE_WIDTHS: Record<Form, [number, number]> = { paper: [20, INTENT_WIDTH], wide: [8, 8] };
 
 // biome-ignore format: in the order of the network
 export type WeightName =
-  | 'ids' | 'profile' | 'bids' | 'tags' | 'tagQueries' | 'positions' | 'positionQueries'
+  | 'ids' | 'taste' | 'profile' | 'bids' | 'tags' | 'tagQueries' | 'positions' | 'positionQueries'
   | 'firstInputs' | 'firstRecurrent' | 'secondInputs' | 'secondRecurrent'
-  | 'taste' | 'intent' | 'hidden' | 'head' | 'linear';
+  | 'intent' | 'hidden' | 'head';
 
 export function initialWeights(random: Random, form: Form, ids: number): Record<WeightName, Matrix> {
-  const first = FIRST_WIDTH[form];
+  const [first, second] = STATE_WIDTHS[form];
   const table = (rows: number, width: number): Matrix => randomMatrix(random, rows, width, 0.1);
   const queries = (): Matrix => randomMatrix(random, SITUATION_WIDTH, MOST_ACTIONS * ACTION_WIDTH);
   const recurrent = (size: number): Matrix => randomMatrix(random, size, 6 * size, 1 / Math.sqrt(size));
   return {
     ids: table(Math.max(1, ids), ID_WIDTH),
-    profile: denseWeights(random, 3 * ID_WIDTH + HABITS_WIDTH, PROFILE_WIDTH),
+    taste: denseWeights(random, 3 * ID_WIDTH + HABITS_WIDTH, TASTE_WIDTH),
+    profile: denseWeights(random, TASTE_WIDTH, PROFILE_WIDTH),
     bids: table(2 * TARGET_TYPES, BID_WIDTH),
     tags: table(MOVES * TARGET_TYPES, ACTION_WIDTH),
     tagQueries: queries(),
@@ -41,13 +43,11 @@ export function initialWeights(random: Random, form: Form, ids: number): Record<
     positionQueries: queries(),
     firstInputs: denseWeights(random, SITUATION_WIDTH + 2 * ACTION_WIDTH, 6 * first),
     firstRecurrent: recurrent(first),
-    secondInputs: denseWeights(random, 2 * first, 6 * INTENT_WIDTH, 0.5),
-    secondRecurrent: recurrent(INTENT_WIDTH),
-    taste: denseWeights(random, HABITS_WIDTH, TASTE_WIDTH),
+    secondInputs: denseWeights(random, 2 * first, 6 * second, 0.5),
+    secondRecurrent: recurrent(second),
     intent: denseWeights(random, TASTE_WIDTH, INTENT_WIDTH, 0.1),
-    hidden: denseWeights(random, SUMMARY_WIDTH, HEAD_WIDTH),
-    head: denseWeights(random, INTENT_WIDTH + HEAD_WIDTH, 2, 0.1),
-    linear: denseWeights(random, SUMMARY_WIDTH, 2, 0),
+    hidden: denseWeights(random, SUMMARY_WIDTH + second + 1, HEAD_WIDTH),
+    head: denseWeights(random, SUMMARY_WIDTH + second + 1 + HEAD_WIDTH, 2, 0.02),
   };
 }
 
@@ -68,11 +68,12 @@ export function dspn<Value>(
 ): Outputs<Value> {
   const count = batch.dayWeights.length / batch.size;
   const days = ops.input(batch.days, DAY_WIDTH); // [window · day, 24]
-  const habits = ops.input(batch.habits, HABITS_WIDTH);
 
   // Embeddings (section 4.2).
   const ids = ops.reshape(ops.embed(weights.ids, batch.ids), 3 * ID_WIDTH);
-  const profile = ops.activate(ops.dense(ops.concat(ids, habits), weights.profile), 'tanh'); // [window, 4]
+  const who = ops.concat(ids, ops.input(batch.habits, HABITS_WIDTH));
+  const taste = ops.activate(ops.dense(who, weights.taste), 'tanh'); // [window, 16]
+  const profile = ops.dense(taste, weights.profile);
   const situation = ops.concat(days, ops.embed(weights.bids, batch.bids), profile); // [window · day, 32]
 
   // Action fusion (equation 3) and two Bi-GRU layers (equations 4 to 7).
@@ -84,25 +85,19 @@ export function dspn<Value>(
     count,
   );
   const second = ops.gru(ops.dense(first, weights.secondInputs), weights.secondRecurrent, count);
-  const state = ops.finalStates(second, count, INTENT_WIDTH); // [window, 16]
+  const state = ops.finalStates(second, count, STATE_WIDTHS[form][1]);
 
-  // Satisfaction (equation 8). In the paper it is the whole prediction, and the state is the intent.
-  const satisfied = (intent: Value): Value =>
-    ops.satisfaction(intent, ops.slice(days, 0, INTENT_WIDTH), ops.input(batch.dayWeights, 1));
-  const summary = ops.input(batch.summary, SUMMARY_WIDTH);
-  const hidden = ops.activate(ops.dense(summary, weights.hidden), 'relu');
-  const other = ops.add(ops.dense(ops.concat(state, hidden), weights.head), ops.dense(summary, weights.linear));
-  if (form === 'paper') {
-    const satisfaction = satisfied(state);
-    return {
-      intent: state,
-      satisfaction,
-      risks: ops.concat(ops.add(satisfaction, satisfaction, -2), ops.slice(other, 1, 1)),
-    };
-  }
+  // Intent and satisfaction (equation 8). In the paper the state is the intent, which lets anything that predicts
+  // pass for a preference. In the wide form only what lasts can: who the advertiser is, and how it habitually acts.
+  const intent = form === 'paper' ? state : ops.dense(taste, weights.intent);
+  const satisfaction = ops.satisfaction(intent, ops.slice(days, 0, INTENT_WIDTH), ops.input(batch.dayWeights, 1));
 
-  // The wide form gives the risk that is not about performance to a head of its own, which leaves the intent free.
-  const intent = ops.dense(ops.activate(ops.dense(habits, weights.taste), 'tanh'), weights.intent);
-  const satisfaction = satisfied(intent);
-  return { intent, satisfaction, risks: ops.add(other, ops.concat(satisfaction, satisfaction), -1) };
+  // The head takes the risk that is not about performance. The paper's form uses it for lost spend alone.
+  const signs = ops.concat(ops.input(batch.summary, SUMMARY_WIDTH), state, satisfaction);
+  const head = ops.dense(ops.concat(signs, ops.activate(ops.dense(signs, weights.hidden), 'relu')), weights.head);
+  const risks =
+    form === 'paper'
+      ? ops.concat(ops.add(satisfaction, satisfaction, -2), ops.slice(head, 1, 1))
+      : ops.add(head, ops.concat(satisfaction, satisfaction), -1);
+  return { intent, satisfaction, risks };
 }

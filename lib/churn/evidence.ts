@@ -10,7 +10,7 @@ import { INDICATORS, INTENT_WIDTH } from './indicators.ts';
 import type { IntentEvidence } from './model.ts';
 
 const LEAST_AGREEMENT = 0.5;
-const LEAST_GAIN = 3;
+const LEAST_GAIN = 2.5;
 
 /** How alike two sets of intents are in the ways in which their windows differ from one another. */
 function agreementOf(first: Float32Array, second: Float32Array): number {

@@ -1,4 +1,5 @@
 /** The one piece of code that turns windows into a batch, for training, daily scoring and live scoring alike. */
+import { type Account, accountOf, HABITS_WIDTH } from './account.ts';
 import { BagWriter, type Batch } from './batch.ts';
 import {
   INDICATORS,
@@ -10,12 +11,20 @@ import {
   writeLogRatios,
 } from './indicators.ts';
 import { type Replayed, replay } from './replay.ts';
+import { tamed } from './series.ts';
 import type { ChurnSettings } from './settings.ts';
-import { type AdvertiserState, advertiserState, HABITS_WIDTH, habitsOf, SUMMARY_WIDTH, summaryOf } from './summary.ts';
+import { SUMMARY_WIDTH, summaryOf } from './summary.ts';
 import { idsOf, type Vocabulary } from './vocabulary.ts';
 import type { Window } from './windows.ts';
 
 export const DAY_WIDTH = INTENT_WIDTH + 8;
+
+/** What the features were made from, which reasons are made from too. */
+export interface Facts {
+  results: Results;
+  replayed: Replayed;
+  account: Account;
+}
 
 /** Each day further back counts this much less towards satisfaction. */
 const FADE = 0.8;
@@ -48,25 +57,20 @@ function writeWideDays(days: Float32Array, dayWeights: Float32Array, { costs, da
 }
 
 /** Windows of one advertiser and day should be neighbours, as `windowsOn` gives them: they share some work. */
-export function encode(
-  windows: Window[],
-  settings: ChurnSettings,
-  vocabulary: Vocabulary,
-  inspect?: (results: Results, replayed: Replayed, advertiser: AdvertiserState) => void,
-): Batch {
+export function encode(windows: Window[], settings: ChurnSettings, vocabulary: Vocabulary, facts?: Facts[]): Batch {
   const [size, count] = [windows.length, settings.window];
   const days = new Float32Array(size * count * DAY_WIDTH);
   const dayWeights = new Float32Array(size * count);
   const summary = new Float32Array(size * SUMMARY_WIDTH);
   const habits = new Float32Array(size * HABITS_WIDTH);
   const ids = new BagWriter();
-  const bags = { bids: new BagWriter(), tags: new BagWriter(), positions: new BagWriter() };
-  let advertiser: AdvertiserState | undefined;
+  const bags = { bids: new BagWriter(), tag: new BagWriter(), position: new BagWriter() };
+  let account: Account | undefined;
 
   windows.forEach((window, index) => {
     const previous = windows[index - 1];
-    if (!advertiser || previous.advertiser !== window.advertiser || previous.timeline !== window.timeline) {
-      advertiser = advertiserState(window.advertiser, window.timeline, count);
+    if (!account || previous.advertiser !== window.advertiser || previous.timeline !== window.timeline) {
+      account = accountOf(window.advertiser, window.timeline, count, vocabulary);
     }
     const results = resultsOf(window, count);
     const replayed = replay(window, count, vocabulary, bags);
@@ -86,16 +90,16 @@ export function encode(
       own[column++] = cost > 0 ? 1 : 0;
       own[column++] = window.timeline.rested[ago] === false ? 0 : 1;
       own[column++] = cost / highest;
-      own[column++] = Math.log1p(cost / (settings.epsilon || highest / 100)) / 3;
-      own[column++] = Math.log1p(results.days[ago * MEASURES.length + 1]) / 3;
-      own[column++] = Math.log1p(replayed.actions[ago]) / 2;
+      own[column++] = tamed(cost / (settings.epsilon || highest / 100)) / 3;
+      own[column++] = tamed(results.days[ago * MEASURES.length + 1]) / 3;
+      own[column++] = tamed(replayed.actions[ago]) / 2;
       own[column++] = replayed.budgetChanges[ago];
       own[column++] = replayed.paused[ago];
     }
 
-    summary.set(summaryOf(window, results.costs, replayed, advertiser, settings), index * SUMMARY_WIDTH);
-    if (settings.form === 'wide') habits.set(habitsOf(advertiser), index * HABITS_WIDTH);
-    inspect?.(results, replayed, advertiser);
+    summary.set(summaryOf(window, results.costs, replayed, account, settings), index * SUMMARY_WIDTH);
+    if (settings.form === 'wide') habits.set(account.habits, index * HABITS_WIDTH);
+    facts?.push({ results, replayed, account });
     for (const id of idsOf(window)) {
       const row = vocabulary.ids.get(id);
       if (row !== undefined) ids.add(row, 1);
@@ -110,7 +114,7 @@ export function encode(
     habits,
     ids: ids.finish(),
     bids: bags.bids.finish(),
-    tags: bags.tags.finish(),
-    positions: bags.positions.finish(),
+    tags: bags.tag.finish(),
+    positions: bags.position.finish(),
   };
 }

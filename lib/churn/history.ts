@@ -1,5 +1,6 @@
 /** What the churn model reads: plain data, which the store fills and workers can be sent. */
 import type { Target, Verb } from '../../schemas/generated.ts';
+import type { Choice } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
 
 /** How many days before a window the features may look. */
@@ -54,6 +55,8 @@ export interface UnitHistory {
 export interface AdvertiserHistory {
   id: string;
   units: UnitHistory[];
+  /** The days on which it was chosen for a coupon. */
+  coupons?: Choice[];
 }
 
 /** A source's days, from the first that it has to the last that is closed. */

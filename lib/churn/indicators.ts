@@ -1,6 +1,7 @@
 /** The paper's 15 performance indicators, and a window's daily results from which they come. */
 import { REPORT } from './history.ts';
-import { eachKnownRow } from './timeline.ts';
+import { filled } from './series.ts';
+import { agoOf, knownRows } from './timeline.ts';
 import type { Window } from './windows.ts';
 
 /** In the order of a report row. */
@@ -51,27 +52,36 @@ export interface Results {
   usual: number[];
 }
 
-/** The window's own days count for this much of an earlier day in what is usual, so a new unit has a usual too. */
-const OWN_SHARE = 0.25;
+/**
+ * How much a day counts in what is usual, by `ago`. Old days fade, and the latest count for little because they are
+ * what is being judged. They count for something, so a new unit has a usual too.
+ */
+const USUAL_WEIGHTS = Float64Array.from(
+  { length: 2 ** 12 },
+  (_, ago) => Math.min(1, (ago + 1) / 10) ** 2 * 0.97 ** ago,
+);
 
 export function resultsOf({ units, timeline }: Window, windowDays: number): Results {
-  const costs = new Array<number>(timeline.days.length).fill(0);
-  const days = new Array<number>(windowDays * WIDTH).fill(0);
-  const usual = new Array<number>(WIDTH).fill(0);
+  const costs = filled(timeline.days.length);
+  const days = filled(windowDays * WIDTH);
+  const usual = filled(WIDTH);
   for (const unit of units) {
-    eachKnownRow(unit, timeline, costs.length, (row, ago) => {
+    for (const row of knownRows(unit, timeline)) {
+      const ago = agoOf(unit, row, timeline);
       costs[ago] += unit.reports[row + REPORT.cost];
-      const weight = ago < windowDays ? OWN_SHARE : 1;
       for (let measure = 0; measure < WIDTH; measure++) {
+        const value = unit.reports[row + REPORT.impressions + measure];
         // A refund can make a day negative, which no ratio can use.
-        const value = Math.max(0, unit.reports[row + REPORT.impressions + measure]);
-        usual[measure] += weight * value;
+        if (value <= 0) continue;
+        usual[measure] += USUAL_WEIGHTS[ago] * value;
         if (ago < windowDays) days[ago * WIDTH + measure] += value;
       }
-    });
+    }
   }
-  const activeDays = costs.reduce((sum, cost, ago) => sum + (cost > 0 ? (ago < windowDays ? OWN_SHARE : 1) : 0), 0);
-  return { costs, days, usual: usual.map((sum) => sum / activeDays) };
+  let activeDays = 0;
+  for (let ago = 0; ago < costs.length; ago++) if (costs[ago] > 0) activeDays += USUAL_WEIGHTS[ago];
+  for (let measure = 0; measure < WIDTH; measure++) usual[measure] /= activeDays;
+  return { costs, days, usual };
 }
 
 /**

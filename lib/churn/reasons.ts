@@ -1,8 +1,8 @@
 /** Why a unit scores as it does, in plain words and its own numbers. */
+
+import type { Facts } from './features.ts';
 import { INDICATORS, type Indicator, indicatorValue, MEASURES, type Results } from './indicators.ts';
-import type { Replayed } from './replay.ts';
 import type { ChurnSettings } from './settings.ts';
-import type { AdvertiserState } from './summary.ts';
 import type { Window } from './windows.ts';
 
 /** Each indicator's name, and what an advertiser who weighs it is after. */
@@ -23,12 +23,6 @@ export const WORDS: Record<Indicator, [name: string, aim: string]> = {
   cart_rate: ['add-to-cart rate', 'interest'],
   favorite_rate: ['favorite rate', 'interest'],
 };
-
-export interface Facts {
-  results: Results;
-  replayed: Replayed;
-  advertiser: AdvertiserState;
-}
 
 /** "Lately" is this many of the last days with spend. */
 const LATELY = 5;
@@ -81,7 +75,7 @@ export function reasonsFor(
   intentFound: boolean,
   settings: ChurnSettings,
 ): string[] {
-  const { results, replayed, advertiser } = facts;
+  const { results, replayed, account } = facts;
   const reasons: string[] = [];
   if (window.ending) reasons.push('its planned end is near, which is not churn');
   if (replayed.pausedNow === 1) reasons.push('paused by its advertiser');
@@ -101,10 +95,7 @@ export function reasonsFor(
       `spent only ${figure(window.cost)} in ${settings.window} days, and ${settings.epsilon} counts as none`,
     );
   }
-  const [spendersNow, spendersBefore] = [
-    advertiser.spenders[window.idleDays],
-    advertiser.spenders[window.idleDays + 7],
-  ];
+  const [spendersNow, spendersBefore] = [account.spenders[window.idleDays], account.spenders[window.idleDays + 7]];
   if (spendersNow <= spendersBefore / 2) {
     reasons.push(
       `its advertiser has ${plural(spendersNow, 'unit')} spending, down from ${spendersBefore} a week before`,

@@ -1,112 +1,125 @@
 /** Replays a window's actions into what the network reads: each day's sequence, and its end-of-day bids and premiums. */
+import type { Day } from '../day.ts';
 import { MOST_ACTIONS } from '../nn/ops.ts';
-import { BUDGET_LOWERED, BUDGET_RAISED, changeOf, firstActionFrom, kindOf, MOVES, pausedAfter } from './actions.ts';
+import { changeOf, DROPPED, kindOf, MOVES, PAUSED, RESUMED } from './actions.ts';
 import type { BagWriter } from './batch.ts';
-import type { PastAction } from './history.ts';
+import { NEVER, type PastAction, type UnitHistory } from './history.ts';
+import { filled, tamed } from './series.ts';
+import { TARGET_TYPES, type Vocabulary } from './vocabulary.ts';
 import type { Window } from './windows.ts';
 
-/** How many types of tag, and of position, have embeddings. All other types share row 0. */
-export const TARGET_TYPES = 32;
+export type ActionBags = Record<'bids' | 'tag' | 'position', BagWriter>;
 
-export interface TargetVocabulary {
-  /** From a type to its row, 1 and up. */
-  rows: Map<string, number>;
-  /** The median bid or premium. */
-  typical: number;
-}
-
-export interface ActionBags {
-  bids: BagWriter;
-  tags: BagWriter;
-  positions: BagWriter;
-}
-
-/** By `ago`. */
 export interface Replayed {
+  /** By `ago`: how many actions, the budget's log change, and the share of the units that ended the day paused. */
   actions: number[];
   budgetChanges: number[];
-  /** The share of the units that were paused at the day's end. */
   paused: number[];
+  /** At the end of the last closed day, or 0 where none is known. */
+  budget: number;
   /** With the pending actions taken in. */
   pausedNow: number;
+  pendingBudgetChange: number;
+  /** How often it came back from a pause over the timeline. */
+  resumptions: number;
 }
 
-const GROUPS = ['tag', 'position'] as const;
-const levels = new Float64Array(GROUPS.length * TARGET_TYPES);
-const held = new Int32Array(levels.length);
+/** What a unit's actions, up to the `next` one, have set. */
+interface Settings {
+  unit: UnitHistory;
+  next: number;
+  pausedOn: Day;
+  budget: number;
+  tag: Map<string, number>;
+  position: Map<string, number>;
+}
 
-/** Adds a bag for each of the window's days, oldest first. */
-export function replay(
-  window: Window,
-  days: number,
-  targets: Record<'tag' | 'position', TargetVocabulary>,
-  bags: ActionBags,
-): Replayed {
-  const { units, timeline } = window;
-  const replayed: Replayed = { actions: [], budgetChanges: [], paused: [], pausedNow: 0 };
-  const states = units.map((unit) => ({
-    unit,
-    next: 0,
-    paused: false,
-    tag: new Map<string, number>(),
-    position: new Map<string, number>(),
-  }));
-  const pausedShare = (): number => states.filter((state) => state.paused).length / states.length;
+// For each type of tag, then of position: how many are held, and the sum of their tamed bids.
+const held = new Int32Array(2 * TARGET_TYPES);
+const levels = new Float64Array(held.length);
+
+function count(
+  vocabulary: Vocabulary,
+  target: 'tag' | 'position',
+  type: string,
+  value: number | undefined,
+  sign: number,
+): void {
+  if (value === undefined) return;
+  const { rows, typical } = vocabulary[target];
+  const row = (target === 'tag' ? 0 : TARGET_TYPES) + (rows.get(type) ?? 0);
+  levels[row] += sign * tamed(Number.isNaN(value) ? 1 : value / typical);
+  held[row] += sign;
+}
+
+function apply(settings: Settings, action: PastAction): void {
+  const kind = kindOf(action);
+  if (action.target === 'tag' || action.target === 'position') {
+    const values = action.target === 'tag' ? settings.tag : settings.position;
+    if (kind % MOVES === DROPPED) values.delete(action.targetId);
+    else values.set(action.targetId, action.newValue);
+  } else if (action.target === 'budget') settings.budget = action.newValue || 0;
+  else if (kind === PAUSED || kind === RESUMED) settings.pausedOn = kind === PAUSED ? action.day : NEVER;
+}
+
+/** Adds a bag of each kind for each of the window's days, oldest first. */
+export function replay(window: Window, days: number, vocabulary: Vocabulary, bags: ActionBags): Replayed {
+  const { timeline } = window;
+  const all = window.units.map(
+    (unit): Settings => ({ unit, next: 0, pausedOn: NEVER, budget: 0, tag: new Map(), position: new Map() }),
+  );
+  const [actions, budgetChanges, paused] = [filled(days), filled(days), filled(days)];
+  let [pendingBudgetChange, resumptions] = [0, 0];
+  const step = (settings: Settings): PastAction => {
+    const action = settings.unit.actions[settings.next++];
+    if (action.verb === 'resume' && action.target === 'unit' && action.day >= timeline.from) resumptions++;
+    apply(settings, action);
+    return action;
+  };
+  const isDue = ({ unit, next }: Settings, day: Day): boolean =>
+    next < unit.actions.length && unit.actions[next].day <= day;
+  // A unit that spends well after its pause was resumed, though no action says so.
+  const lastSpend = all.length === 1 ? timeline.days[window.idleDays] : 0;
+  const pausedShare = (): number =>
+    all.reduce((sum, { pausedOn }) => sum + Number(pausedOn !== NEVER && pausedOn + 1 >= lastSpend), 0) / all.length;
+
   levels.fill(0);
   held.fill(0);
-
-  function hold(group: number, type: string, value: number | undefined, sign: number): void {
-    if (value === undefined) return;
-    const { rows, typical } = targets[GROUPS[group]];
-    const row = group * TARGET_TYPES + (rows.get(type) ?? 0);
-    levels[row] += sign * Math.log1p(Math.abs(value) / typical);
-    held[row] += sign;
-  }
-
-  function apply(state: (typeof states)[number], action: PastAction, inWindow: boolean): void {
-    state.paused = pausedAfter(action, state.paused);
-    if (action.target !== 'tag' && action.target !== 'position') return;
-    const [values, group] = [state[action.target], action.target === 'tag' ? 0 : 1];
-    if (inWindow) hold(group, action.targetId, values.get(action.targetId), -1);
-    if (action.verb === 'delete' || action.verb === 'pause') values.delete(action.targetId);
-    else values.set(action.targetId, Number.isNaN(action.newValue) ? targets[action.target].typical : action.newValue);
-    if (inWindow) hold(group, action.targetId, values.get(action.targetId), 1);
-  }
-
-  for (const state of states) {
-    const start = firstActionFrom(state.unit, (timeline.days[days] ?? timeline.from - 1) + 1);
-    while (state.next < start) apply(state, state.unit.actions[state.next++], false);
-    for (const [type, value] of state.tag) hold(0, type, value, 1);
-    for (const [type, value] of state.position) hold(1, type, value, 1);
+  for (const settings of all) {
+    while (isDue(settings, timeline.days[days] ?? timeline.from - 1)) step(settings);
+    for (const [type, value] of settings.tag) count(vocabulary, 'tag', type, value, 1);
+    for (const [type, value] of settings.position) count(vocabulary, 'position', type, value, 1);
   }
 
   for (let ago = days - 1; ago >= 0; ago--) {
-    let [count, budgetChange] = [0, 0];
-    for (const state of states) {
-      const { actions } = state.unit;
-      for (; state.next < actions.length && actions[state.next].day <= timeline.days[ago]; count++) {
-        const action = actions[state.next++];
-        const kind = kindOf(action);
-        apply(state, action, true);
-        if (kind === BUDGET_RAISED || kind === BUDGET_LOWERED) budgetChange += changeOf(action) / states.length;
-        if (action.target !== 'tag' && action.target !== 'position') continue;
-        const row = (kind % MOVES) * TARGET_TYPES + (targets[action.target].rows.get(action.targetId) ?? 0);
-        // The row holds the direction, so the value is the size alone.
-        (action.target === 'tag' ? bags.tags : bags.positions).add(row, 0.5 + Math.abs(changeOf(action)));
+    for (const settings of all) {
+      for (; isDue(settings, timeline.days[ago]); actions[ago]++) {
+        const action = settings.unit.actions[settings.next];
+        const { target, targetId } = action;
+        if (target === 'tag' || target === 'position') {
+          count(vocabulary, target, targetId, settings[target].get(targetId), -1);
+          step(settings);
+          count(vocabulary, target, targetId, settings[target].get(targetId), 1);
+          // The row holds the direction, so the value is the size alone.
+          const row = (kindOf(action) % MOVES) * TARGET_TYPES + (vocabulary[target].rows.get(targetId) ?? 0);
+          bags[target].add(row, 0.5 + Math.abs(changeOf(action)));
+        } else if (step(settings).target === 'budget') budgetChanges[ago] += changeOf(action) / all.length;
       }
     }
     for (let row = 0; row < held.length; row++) if (held[row] > 0) bags.bids.add(row, levels[row] / held[row]);
     bags.bids.close();
-    bags.tags.close(MOST_ACTIONS);
-    bags.positions.close(MOST_ACTIONS);
-    [replayed.actions[ago], replayed.budgetChanges[ago], replayed.paused[ago]] = [count, budgetChange, pausedShare()];
+    bags.tag.close(MOST_ACTIONS);
+    bags.position.close(MOST_ACTIONS);
+    paused[ago] = pausedShare();
   }
 
-  for (const state of states) {
-    const { actions } = state.unit;
-    while (window.pending.includes(actions[state.next]))
-      state.paused = pausedAfter(actions[state.next++], state.paused);
+  const budget = all.reduce((sum, settings) => sum + settings.budget, 0);
+  const pending = window.pending.length > 0 ? new Set(window.pending) : undefined;
+  for (const settings of all) {
+    while (pending?.has(settings.unit.actions[settings.next])) {
+      const action = step(settings);
+      if (action.target === 'budget') pendingBudgetChange += changeOf(action) / all.length;
+    }
   }
-  replayed.pausedNow = pausedShare();
-  return replayed;
+  return { actions, budgetChanges, paused, budget, pausedNow: pausedShare(), pendingBudgetChange, resumptions };
 }

@@ -1,10 +1,12 @@
-/** The windows that a model learns from, with their targets. */
+/** The windows that a model learns from, their targets, and which of them are held out. */
 import type { Day } from '../day.ts';
-import { type Random, seeded } from '../random.ts';
+import { UserError } from '../errors.ts';
+import { type Random, seeded, shuffle } from '../random.ts';
 import { kindOf, PAUSED } from './actions.ts';
 import type { Market } from './history.ts';
+import { sum } from './metrics.ts';
 import type { ChurnSettings } from './settings.ts';
-import { actionsAfter, type LabelledWindow, label, labelledWindows, windowsOn } from './windows.ts';
+import { actionsAfter, type LabelledWindow, label, labelledWindows, lastDayOf, windowsOn } from './windows.ts';
 
 /** More are thinned at random, which bounds the time and memory of training. */
 export const MOST_WINDOWS = 200_000;
@@ -45,8 +47,7 @@ export function drawSamples(markets: Market[], settings: ChurnSettings, through:
 }
 
 /** The network's first output is the bad outcome, so that satisfaction counts against it in every task. */
-export const isBad = (window: LabelledWindow, { task }: ChurnSettings): boolean =>
-  window.positive === (task === 'churn');
+const isBad = (window: LabelledWindow, { task }: ChurnSettings): boolean => window.positive === (task === 'churn');
 
 /** [window, 2] each: the network's two targets, and how much each counts. Lost spend counts for more in large units. */
 export function targetsOf(
@@ -62,4 +63,66 @@ export function targetsOf(
     importance[2 * index + 1] = Math.min(5, Math.sqrt(window.cost) / typical);
   });
   return { targets, importance };
+}
+
+const unitOf = ({ source, unitId }: LabelledWindow): string => `${source}\t${unitId}`;
+
+/** How many different units had the outcome, or did not. Their windows overlap, so a count of windows would flatter. */
+export const countUnits = (windows: LabelledWindow[], positive: boolean): number =>
+  new Set(windows.filter((window) => window.positive === positive).map(unitOf)).size;
+
+/** How many different units must have had each outcome, for any model and for one that is not called weak. */
+export const FEWEST = { needed: 10, sound: 50 };
+
+export function requireEnough(
+  markets: Market[],
+  windows: LabelledWindow[],
+  settings: ChurnSettings,
+  through: Day,
+): void {
+  const { window, horizon, epsilon, task, level } = settings;
+  const closedDays = ({ calendar }: Market): number =>
+    sum(calendar.closed.subarray(0, Math.max(0, through + 1 - calendar.first)));
+  const days = Math.max(0, ...markets.map(closedDays));
+  const [positives, negatives] = [countUnits(windows, true), countUnits(windows, false)];
+  const fail = (message: string): never => {
+    throw new UserError('too-little-data', `Too little to learn from: ${message}.`);
+  };
+  if (days < window + horizon) {
+    fail(
+      `a model needs ${window + horizon} closed days (a window of ${window} and a horizon of ${horizon}), and there are ${days}`,
+    );
+  }
+  if (windows.length === 0) {
+    const gmv = task === 'take-rate-up' ? ' and had a gmv' : '';
+    fail(
+      `no ${level} spent more than ${epsilon} in ${window} days${gmv}, with ${horizon} closed days after them. For small spend, lower --epsilon`,
+    );
+  }
+  if (Math.min(positives, negatives) < FEWEST.needed) {
+    const outcome = task === 'churn' ? 'churned' : 'rose';
+    fail(
+      `a model needs ${FEWEST.needed} ${level}s that ${outcome} and as many that did not, and there are ${positives} and ${negatives}`,
+    );
+  }
+}
+
+export interface Split {
+  by: 'time' | 'unit';
+  /** Indexes of the windows to learn from, and of those held out. */
+  early: number[];
+  held: number[];
+}
+
+/** Holds out the last fifth of the windows, a horizon after the rest. Short histories hold out a quarter of the units. */
+export function holdOut(windows: LabelledWindow[], settings: ChurnSettings): Split {
+  const rows = windows.map((_, row) => row);
+  const cutoff = Uint32Array.from(windows, ({ asOf }) => asOf).sort()[Math.floor(0.8 * windows.length)];
+  const early = rows.filter((row) => lastDayOf(windows[row]) + settings.horizon <= cutoff);
+  if (early.length >= 0.25 * windows.length)
+    return { by: 'time', early, held: rows.filter((row) => windows[row].asOf >= cutoff) };
+  const units = shuffle([...new Set(windows.map(unitOf))], seeded(settings.seed));
+  const heldUnits = new Set(units.slice(0, units.length / 4));
+  const isHeld = (row: number): boolean => heldUnits.has(unitOf(windows[row]));
+  return { by: 'unit', early: rows.filter((row) => !isHeld(row)), held: rows.filter(isHeld) };
 }

@@ -1,4 +1,5 @@
 /** Brings the summary's and the habits' columns to a mean of 0 and a spread of about 1, as measured in training. */
+import { ACCOUNT_WIDTH } from './account.ts';
 import type { Batch } from './batch.ts';
 
 const SCALED = ['summary', 'habits'] as const;
@@ -8,6 +9,7 @@ export type Scaling = Record<(typeof SCALED)[number], Array<{ mean: number; scal
 
 /** Rare flags would be blown up by their own small spread. */
 const LEAST_SPREAD = 0.2;
+const FEWEST_ADVERTISERS = 20;
 
 function measure(values: Float32Array, rows: number): Scaling['summary'] {
   const width = values.length / rows;
@@ -22,10 +24,14 @@ function measure(values: Float32Array, rows: number): Scaling['summary'] {
   });
 }
 
-export const learnScaling = ({ summary, habits, size }: Batch): Scaling => ({
-  summary: measure(summary, size),
-  habits: measure(habits, size),
-});
+/** With only a few advertisers, their accounts' ups and downs just tell the date, so those columns are left out. */
+export function learnScaling({ summary, habits, size }: Batch, advertisers: number = Infinity): Scaling {
+  const scaling = { summary: measure(summary, size), habits: measure(habits, size) };
+  if (advertisers < FEWEST_ADVERTISERS) {
+    for (const column of [...scaling.summary.slice(0, ACCOUNT_WIDTH), ...scaling.habits]) column.scale = 0;
+  }
+  return scaling;
+}
 
 /** In place. */
 export function scale(batch: Batch, scaling: Scaling): Batch {

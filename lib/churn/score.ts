@@ -7,10 +7,10 @@ import type { Batch } from './batch.ts';
 import { calibrated, sigmoid } from './calibration.ts';
 import type { WeightName } from './dspn.ts';
 import { CHUNK, emptyOutputs, runEnsemble } from './ensemble.ts';
-import { DAY_WIDTH, encode } from './features.ts';
+import { DAY_WIDTH, encode, type Facts } from './features.ts';
 import { INDICATORS, INTENT_WIDTH } from './indicators.ts';
 import { type ChurnModel, MODEL_FORMAT } from './model.ts';
-import { type Facts, reasonsFor } from './reasons.ts';
+import { reasonsFor } from './reasons.ts';
 import { scale } from './scaling.ts';
 import { loadVocabulary, type Vocabulary } from './vocabulary.ts';
 import { lastDayOf, type Window } from './windows.ts';
@@ -58,24 +58,20 @@ export function* predictions(
   alter?: (batch: Batch) => void,
 ): Generator<Prediction> {
   const { settings } = model;
+  const { spending, quiet, lost } = model.calibration;
   const { vocabulary, members } = ready(model);
   for (let first = 0; first < windows.length; first += CHUNK) {
     const chunk = windows.slice(first, first + CHUNK);
     const facts: Facts[] = [];
-    const batch = scale(
-      encode(chunk, settings, vocabulary, (results, replayed, advertiser) =>
-        facts.push({ results, replayed, advertiser }),
-      ),
-      model.scaling,
-    );
+    const batch = scale(encode(chunk, settings, vocabulary, facts), model.scaling);
     alter?.(batch);
     const outputs = emptyOutputs(chunk.length);
     runEnsemble(members, settings.form, batch, outputs);
     for (const [row, window] of chunk.entries()) {
-      const bad = calibrated(model.calibration, outputs.risks[2 * row], window.stillSpending);
+      const bad = calibrated(window.stillSpending ? spending : quiet, outputs.risks[2 * row]);
       yield {
         risk: settings.task === 'churn' ? bad : 1 - bad,
-        spendAtRisk: (sigmoid(outputs.risks[2 * row + 1]) * window.cost * settings.horizon) / settings.window,
+        spendAtRisk: (calibrated(lost, outputs.risks[2 * row + 1]) * window.cost * settings.horizon) / settings.window,
         satisfaction: sigmoid(outputs.satisfaction[row]),
         weights: outputs.intent.subarray(row * INTENT_WIDTH, row * INTENT_WIDTH + INDICATORS.length),
         departures: departuresOf(batch, row),
@@ -122,8 +118,11 @@ export function scoreWindows(model: ChurnModel, modelId: string, windows: Window
         probability: isChurn ? null : rounded(risk, 6),
         satisfaction: rounded(satisfaction, 4),
         still_spending: window.stillSpending,
-        // A pause is news whatever the model makes of it: it may never have seen one.
-        at_risk: isChurn && !window.ending && (risk >= model.threshold || facts.replayed.pausedNow === 1),
+        // A pause is news even to a model that has never seen one, unless pausing is this unit's routine.
+        at_risk:
+          isChurn &&
+          !window.ending &&
+          (risk >= model.threshold || (facts.replayed.pausedNow === 1 && facts.replayed.resumptions < 5)),
         spend_at_risk: window.ending ? 0 : rounded(spendAtRisk, 4),
         window_cost: window.cost,
         intent,

@@ -1,134 +1,121 @@
 /** A window in a few well-made numbers: the signs of leaving that are not about performance. */
-import { BUDGET_LOWERED, countKinds, KINDS, kindOf, PAUSED } from './actions.ts';
-import { type AdvertiserHistory, REPORT } from './history.ts';
+import { ACCOUNT_WIDTH, type Account } from './account.ts';
+import { BUDGET_LOWERED, DROPPED, KINDS, kindOf, LOWERED, MOVES, PAUSED } from './actions.ts';
 import type { Replayed } from './replay.ts';
+import { fadingMean, filled, growth, mean, tamed } from './series.ts';
 import type { ChurnSettings } from './settings.ts';
-import { eachKnownRow, type Timeline } from './timeline.ts';
 import { lastDayOf, type Window } from './windows.ts';
 
-/** What all of an advertiser's windows on a day share. */
-export interface AdvertiserState {
-  /** By `ago`, over two windows: its spend, and how many of its units spent. */
-  costs: number[];
-  spenders: number[];
-  /** How many actions of each kind it took over the timeline. */
-  kinds: number[];
-}
+/** The account's signs come first. */
+export const SUMMARY_WIDTH = ACCOUNT_WIDTH + 51;
 
-export function advertiserState({ units }: AdvertiserHistory, timeline: Timeline, windowDays: number): AdvertiserState {
-  const costs = new Array<number>(2 * windowDays).fill(0);
-  const spenders = costs.slice();
-  for (const unit of units) {
-    let counted = -1;
-    eachKnownRow(unit, timeline, costs.length, (row, ago) => {
-      costs[ago] += unit.reports[row + REPORT.cost];
-      if (unit.reports[row + REPORT.cost] <= 0 || counted === ago) return;
-      spenders[ago]++;
-      counted = ago;
-    });
+/** How a unit has spent since it began: its gaps, and the horizons in which it would have counted as gone. */
+function recordOf(costs: number[], age: number, epsilon: number, horizon: number) {
+  const [active, material] = [filled(costs.length), filled(costs.length)];
+  let [gap, longestGap, comebacks, spell, quietSpells] = [0, 0, 0, 0, 0];
+  for (let ago = 0; ago < age; ago++) {
+    if (costs[ago] > 0) {
+      active[ago] = 1;
+      material[ago] = Math.min(1, costs[ago] / epsilon);
+      if (gap > 0 && gap < ago) comebacks++;
+    }
+    gap = costs[ago] > 0 ? 0 : gap + 1;
+    longestGap = Math.max(longestGap, gap);
+    spell += costs[ago] - (ago >= horizon ? costs[ago - horizon] : 0);
+    if (ago >= horizon - 1 && spell <= epsilon + 1e-9) quietSpells++;
   }
-  return { costs, spenders, kinds: countKinds(units, timeline) };
+  return {
+    active,
+    material,
+    longestGap,
+    comebacks,
+    quietShare: (quietSpells + 1) / (Math.max(0, age - horizon + 1) + 5),
+  };
 }
-
-export const HABITS_WIDTH = KINDS.length;
-
-/** The advertiser's long-run mix of actions. A few actions say little, so small counts are drawn towards 0. */
-export function habitsOf({ kinds }: AdvertiserState): number[] {
-  const total = kinds.reduce((sum, count) => sum + count);
-  return kinds.map((count) => Math.log((count + 1) / (total / kinds.length + 1)));
-}
-
-const log = (value: number): number => Math.log1p(Math.max(0, value));
-
-/** The mean over the days from `from` ago up to `until` ago, as far as there are any. */
-function mean(values: number[], from: number, until: number): number {
-  let sum = 0;
-  const end = Math.min(until, values.length);
-  for (let ago = from; ago < end; ago++) sum += values[ago];
-  return end > from ? sum / (end - from) : 0;
-}
-
-export const SUMMARY_WIDTH = 40;
 
 export function summaryOf(
   window: Window,
   costs: number[],
   replayed: Replayed,
-  advertiser: AdvertiserState,
+  account: Account,
   settings: ChurnSettings,
 ): number[] {
   const { window: days, horizon } = settings;
+  const { rested } = window.timeline;
   const epsilon = settings.epsilon || window.cost / 1000;
-  const age = costs.findLastIndex((cost) => cost > 0) + 1;
-  const lived = costs.slice(0, age);
-  const active = lived.map((cost) => (cost > 0 ? 1 : 0));
-  const rested = window.timeline.rested.indexOf(false);
   const pace = window.cost / days;
-  const overEpsilon = (daily: number): number => log((daily * horizon) / epsilon);
+  const overEpsilon = (daily: number): number => tamed((daily * horizon) / epsilon);
   const overPace = (daily: number): number => Math.log(0.05 + Math.max(0, daily) / pace);
-  const growth = (now: number, before: number): number => (now - before) / (Math.abs(now) + Math.abs(before) + 1e-9);
+  const logShare = (share: number): number => Math.log(0.01 + share);
 
-  let [longestGap, gap, quietSpells, spells, spell] = [0, 0, 0, 0, 0];
-  for (let ago = 0; ago < age; ago++) {
-    gap = active[ago] ? 0 : gap + 1;
-    longestGap = Math.max(longestGap, gap);
-    spell += lived[ago] - (ago >= horizon ? lived[ago - horizon] : 0);
-    if (ago < horizon - 1) continue;
-    spells++;
-    if (spell <= epsilon + 1e-9) quietSpells++;
-  }
-  const activeDays = mean(active, 0, age) * age;
+  const age = costs.findLastIndex((cost) => cost > 0) + 1;
+  const { active, material, longestGap, comebacks, quietShare } = recordOf(costs, age, epsilon, horizon);
   const recent = costs.slice(0, days);
-  const pending = KINDS.map(() => 0);
+  const levels = recent.map(overEpsilon);
+  const latest = costs[rested.indexOf(false)] ?? 0;
+  const shares = recent.map((cost) => Math.min(1, Math.abs(cost) / window.cost));
+  let run = 0;
+  while (run < age && (active[run] || rested[run])) run++;
+  const pending = filled(KINDS.length);
   for (const action of window.pending) pending[kindOf(action)]++;
 
-  return [
+  return account.signs.concat([
     // How far its spend is above the line that counts as none.
     overEpsilon(pace),
-    overEpsilon(costs[rested] ?? 0),
+    overEpsilon(latest),
     overEpsilon(mean(costs, 0, 3)),
-    overEpsilon(mean(lived, 0, 3 * days)),
-    overEpsilon(mean(lived, 0, age)),
-    overEpsilon(recent.toSorted((a, b) => a - b)[recent.length >> 1]),
+    overEpsilon(mean(costs, 0, Math.min(age, 3 * days))),
+    overEpsilon(mean(costs, 0, age)),
+    fadingMean(levels, 0.5),
+    fadingMean(levels, 0.85),
+    mean(levels, 0, days),
     Math.tanh(epsilon / window.cost),
+    logShare(fadingMean(material, 0.7)),
+    logShare(fadingMean(material, 0.9)),
+    logShare(fadingMean(material, 0.97)),
     // Where that spend is heading.
-    overPace(costs[rested] ?? 0),
+    overPace(latest),
+    overPace(costs[1] ?? 0),
     overPace(mean(costs, 0, 3)),
     overPace(mean(costs, 0, days >> 1)),
-    growth(pace, age > days ? mean(lived, days, 2 * days) : pace),
-    growth(pace, mean(lived, 0, age)),
-    Math.max(...recent) / recent.reduce((sum, cost) => sum + Math.abs(cost), 0),
+    growth(costs[0], mean(costs, 0, 3)),
+    growth(costs[0], costs[7] ?? costs[0]),
+    growth(pace, age > days ? mean(costs, days, Math.min(age, 2 * days)) : pace),
+    growth(pace, mean(costs, 0, age)),
     // How regularly it spends.
     Number(window.stillSpending),
-    log(window.idleDays),
-    log(window.idleDays) - log(longestGap),
+    tamed(window.idleDays),
+    tamed(window.idleDays) - tamed(longestGap),
+    tamed(longestGap),
+    tamed(run),
+    tamed(comebacks),
+    quietShare,
+    Math.max(...shares),
+    shares.reduce((sum, share) => sum + share * share, 0),
     mean(active, 0, 3),
-    mean(active, 0, days) * Math.min(1, age / days),
-    Math.log((mean(active, 0, 3 * days) * Math.min(age, 3 * days) + 0.5) / (Math.min(costs.length, 3 * days) + 1)),
-    Math.log((activeDays + 0.5) / (costs.length + 1)),
-    Math.log((activeDays + 0.5) / (age + 3)),
-    (quietSpells + 1) / (spells + 5),
-    log(longestGap),
-    // How new it is, where the data goes back far enough to tell.
+    mean(active, 0, days),
+    logShare(fadingMean(active, 0.7)),
+    logShare(fadingMean(active, 0.9)),
+    logShare(mean(active, 0, 3 * days)),
+    logShare(mean(active, 0, costs.length)),
+    Math.log((mean(active, 0, age) * age + 0.5) / (age + 3)),
+    // How new it is, where the data goes back far enough to tell, and how much of its account it is.
     age < costs.length - 2 ? 1 / Math.sqrt(age) : 0,
-    age / costs.length,
-    // The rest of its advertiser's account.
-    growth(mean(advertiser.costs, 0, 3), mean(advertiser.costs, 0, days)),
-    growth(mean(advertiser.costs, 0, days), mean(advertiser.costs, days, 2 * days)),
-    growth(advertiser.spenders[rested] ?? 0, mean(advertiser.spenders, 0, days)),
-    growth(mean(advertiser.spenders, 0, 3), mean(advertiser.spenders, 0, 2 * days)),
-    Math.min(1, pace / (Math.abs(mean(advertiser.costs, 0, days)) + 1e-9)),
-    Math.min(3, log(mean(advertiser.spenders, 0, days))),
+    Math.min(1, pace / (Math.abs(mean(account.costs, 0, days)) + 1e-9)),
     // What was done to it.
     replayed.pausedNow,
     replayed.paused[0],
-    log(mean(replayed.actions, 0, days)),
+    tamed(mean(replayed.actions, 0, days)),
+    replayed.budgetChanges[0],
+    mean(replayed.budgetChanges, 0, 3) * 3,
     mean(replayed.budgetChanges, 0, days) * days,
+    replayed.budget > 0 ? Math.min(1.5, costs[0] / replayed.budget) : 0,
+    replayed.budget > 0 ? overEpsilon(replayed.budget) - overEpsilon(pace) : 0,
     // What has been done since the last closed day.
     Math.min(3, lastDayOf(window) - window.asOf),
-    log(window.pending.length),
-    log(pending[BUDGET_LOWERED]),
-    log(pending[PAUSED]),
-    log(pending[2] + pending[3] + pending[6] + pending[7]),
-  ];
+    tamed(window.pending.length),
+    replayed.pendingBudgetChange,
+    tamed(pending[PAUSED] + pending[BUDGET_LOWERED]),
+    tamed(pending[LOWERED] + pending[DROPPED] + pending[MOVES + LOWERED] + pending[MOVES + DROPPED]),
+  ]);
 }

@@ -36,7 +36,7 @@ export function timelineOf(calendar: Calendar, asOf: Day, window: number): Timel
 }
 
 /** The offset of the unit's first report row that is on or after the day. */
-export function firstRowFrom({ reports }: UnitHistory, day: Day): number {
+function firstRowFrom({ reports }: UnitHistory, day: Day): number {
   let [low, high] = [0, reports.length / REPORT_WIDTH];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -46,32 +46,39 @@ export function firstRowFrom({ reports }: UnitHistory, day: Day): number {
   return low * REPORT_WIDTH;
 }
 
-/** Visits the unit's rows from `from` to `through`, in the versions that were current on `knownOn`. */
-export function eachRow(
-  unit: UnitHistory,
-  from: Day,
-  through: Day,
-  knownOn: Day,
-  visit: (row: number, day: Day) => void,
-): void {
+/** The offsets of the unit's rows from `from` to `through`, in the versions that were current on `knownOn`. */
+export function rowsOf(unit: UnitHistory, from: Day, through: Day, knownOn: Day): number[] {
   const { reports } = unit;
-  for (let row = firstRowFrom(unit, from); row < reports.length; row += REPORT_WIDTH) {
-    const day = reports[row + REPORT.day];
-    if (day > through) break;
-    if (reports[row + REPORT.knownFrom] <= knownOn && knownOn < reports[row + REPORT.knownUntil]) visit(row, day);
+  const rows: number[] = [];
+  for (
+    let row = firstRowFrom(unit, from);
+    row < reports.length && reports[row + REPORT.day] <= through;
+    row += REPORT_WIDTH
+  ) {
+    if (reports[row + REPORT.knownFrom] <= knownOn && knownOn < reports[row + REPORT.knownUntil]) rows.push(row);
   }
+  return rows;
 }
 
-/** The same over the timeline's last `days` closed days, as they were known at its end. */
+/** The earliest of the timeline's last so many closed days. */
+export const firstOfLast = ({ days }: Timeline, count: number): Day => days[Math.min(count, days.length) - 1];
+
+/** The unit's rows on the timeline's last so many closed days, as they were known at its end. */
+export function knownRows(unit: UnitHistory, timeline: Timeline, count: number = Infinity): number[] {
+  const { asOf, days, calendar } = timeline;
+  const rows = rowsOf(unit, firstOfLast(timeline, count), asOf, asOf);
+  const hasHoles = days.length < timeline.ago.length;
+  return hasHoles ? rows.filter((row) => isClosed(calendar, unit.reports[row + REPORT.day])) : rows;
+}
+
+export const agoOf = ({ reports }: UnitHistory, row: number, { ago, from }: Timeline): number =>
+  ago[reports[row + REPORT.day] - from];
+
 export function eachKnownRow(
   unit: UnitHistory,
   timeline: Timeline,
-  days: number,
+  count: number,
   visit: (row: number, ago: number) => void,
 ): void {
-  const from = timeline.days[Math.min(days, timeline.days.length) - 1];
-  eachRow(unit, from, timeline.asOf, timeline.asOf, (row, day) => {
-    const ago = timeline.ago[day - timeline.from];
-    if (timeline.days[ago] === day) visit(row, ago);
-  });
+  for (const row of knownRows(unit, timeline, count)) visit(row, agoOf(unit, row, timeline));
 }

@@ -1,8 +1,9 @@
 /** Which ids have embeddings. Only so many do, so a model's size is bounded. */
-import { TARGET_TYPES, type TargetVocabulary } from './replay.ts';
 import type { Window } from './windows.ts';
 
 const MOST_IDS = 2048;
+/** How many types of tag, and of position, have embeddings. All other types share row 0. */
+export const TARGET_TYPES = 32;
 /** A tag's embedding that was fitted to fewer sightings would only memorise them. */
 const FEWEST_SIGHTINGS = 20;
 
@@ -10,6 +11,13 @@ export interface SavedVocabulary {
   ids: string[];
   tag: { types: string[]; typical: number };
   position: { types: string[]; typical: number };
+}
+
+interface TargetVocabulary {
+  /** From a type to its row: 1 for the commonest, and so on. */
+  rows: Map<string, number>;
+  /** The median bid or premium. */
+  typical: number;
 }
 
 export interface Vocabulary {

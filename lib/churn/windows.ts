@@ -1,8 +1,9 @@
 /** Who is scored on a day, and what then became of them. */
+import { untreatedWeight } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
 import { type AdvertiserHistory, type Market, NEVER, type PastAction, REPORT, type UnitHistory } from './history.ts';
 import type { ChurnSettings } from './settings.ts';
-import { eachKnownRow, eachRow, isClosed, type Timeline, timelineOf } from './timeline.ts';
+import { agoOf, firstOfLast, isClosed, knownRows, rowsOf, type Timeline, timelineOf } from './timeline.ts';
 
 /** A unit, or a whole advertiser, that spent more than epsilon in the window that ends on `asOf`. */
 export interface Window {
@@ -40,13 +41,13 @@ export const lastDayOf = (window: Window): Day => window.pending.at(-1)?.day ?? 
 const toMicros = (money: number): number => Math.round(money * 1e6) / 1e6;
 
 /** The end last stated for the unit by then, unless it has since spent past it. */
-function plannedEnd(unit: UnitHistory, from: Day, knownOn: Day): Day {
+function plannedEnd({ reports }: UnitHistory, rows: number[]): Day {
   let end = NEVER;
-  eachRow(unit, from, knownOn, knownOn, (row, day) => {
-    if (unit.reports[row + REPORT.endDay] !== NEVER) end = unit.reports[row + REPORT.endDay];
+  for (const row of rows) {
+    if (reports[row + REPORT.endDay] !== NEVER) end = reports[row + REPORT.endDay];
     // Platforms book a little spend on the day after an end.
-    if (day > end + 1 && unit.reports[row + REPORT.cost] > 0) end = NEVER;
-  });
+    if (reports[row + REPORT.day] > end + 1 && reports[row + REPORT.cost] > 0) end = NEVER;
+  }
   return end;
 }
 
@@ -60,17 +61,17 @@ function windowOf(
 ): Window | undefined {
   const { asOf } = timeline;
   const costs = new Array<number>(settings.window).fill(0);
-  let ending = true;
-  for (const unit of units) {
+  const spenders = units.filter((unit) => {
     let spent = false;
-    eachKnownRow(unit, timeline, settings.window, (row, ago) => {
-      costs[ago] += unit.reports[row + REPORT.cost];
+    for (const row of knownRows(unit, timeline, settings.window)) {
+      costs[agoOf(unit, row, timeline)] += unit.reports[row + REPORT.cost];
       spent ||= unit.reports[row + REPORT.cost] > 0;
-    });
-    if (spent) ending &&= plannedEnd(unit, timeline.from, asOf) <= asOf + settings.horizon;
-  }
+    }
+    return spent;
+  });
   const cost = toMicros(costs.reduce((sum, daily) => sum + daily));
   if (cost <= settings.epsilon) return undefined;
+  const ending = spenders.every((unit) => plannedEnd(unit, knownRows(unit, timeline)) <= asOf + settings.horizon);
   const idleDays = costs.findIndex((daily) => daily > 0);
   const stillSpending = timeline.rested.slice(0, idleDays).every(Boolean);
   return {
@@ -113,7 +114,12 @@ export function windowsOn(
   const timeline = timelineOf(calendar, asOf, settings.window);
   const windows: Window[] = [];
   for (const advertiser of advertisers) {
-    for (const units of settings.level === 'unit' ? advertiser.units.map((unit) => [unit]) : [advertiser.units]) {
+    // What else was read must not matter, so an advertiser is only the units that have reports on the timeline.
+    const groups =
+      settings.level === 'unit'
+        ? advertiser.units.map((unit) => [unit])
+        : [advertiser.units.filter((unit) => knownRows(unit, timeline).length > 0)];
+    for (const units of groups) {
       const id = settings.level === 'unit' ? units[0].id : advertiser.id;
       const window = wanted(id) && windowOf(source, id, advertiser, units, timeline, settings);
       if (!window) continue;
@@ -124,33 +130,39 @@ export function windowsOn(
   return windows;
 }
 
-/** What became of the window, as known on `through`. Nothing, if any day of that is unknown or the end was planned. */
+/**
+ * What became of the window, as known on `through`.
+ * Nothing, if a day is unknown, the end was planned, or a coupon may have changed it.
+ */
 export function label(window: Window, settings: ChurnSettings, through: Day): LabelledWindow | undefined {
   const { units, timeline } = window;
   const { horizon, epsilon, task } = settings;
   const last = lastDayOf(window) + horizon;
-  if (window.ending || last > through) return undefined;
+  if (window.ending || last > through || untreatedWeight(window.advertiser.coupons, window.asOf, last) === 0)
+    return undefined;
   for (let day = window.asOf + 1; day <= last; day++) if (!isClosed(timeline.calendar, day)) return undefined;
 
-  const [before, after] = [
-    { cost: 0, gmv: 0 },
-    { cost: 0, gmv: 0 },
-  ];
-  let ended = true;
-  for (const unit of units) {
-    const addTo = (sums: typeof after) => (row: number) => {
-      sums.cost += unit.reports[row + REPORT.cost];
-      sums.gmv += unit.reports[row + REPORT.gmv];
-    };
-    eachRow(unit, last + 1 - horizon, last, through, addTo(after));
-    if (task !== 'churn') eachKnownRow(unit, timeline, horizon, addTo(before));
-    // An end date can be set after the window, and is then no more a churn than one set before it.
-    ended &&= plannedEnd(unit, timeline.days[Math.min(settings.window, timeline.days.length) - 1], last) <= last;
-  }
+  const totals = (rowsIn: (unit: UnitHistory) => number[]): { cost: number; gmv: number } => {
+    let [cost, gmv] = [0, 0];
+    for (const unit of units) {
+      for (const row of rowsIn(unit)) {
+        cost += unit.reports[row + REPORT.cost];
+        gmv += unit.reports[row + REPORT.gmv];
+      }
+    }
+    return { cost: toMicros(cost), gmv };
+  };
+  const before = totals((unit) => knownRows(unit, timeline, horizon));
+  const after = totals((unit) => rowsOf(unit, last + 1 - horizon, last, through));
+  // An end that was set after the window is no more a churn than one set before it.
+  const ended = units.every((unit) => {
+    const rows = rowsOf(unit, firstOfLast(timeline, settings.window), last, last);
+    return rows.length === 0 || plannedEnd(unit, rows) <= last;
+  });
   if (ended || (task === 'take-rate-up' && !(before.gmv > 0))) return undefined;
   const positive = {
-    churn: toMicros(after.cost) <= epsilon,
-    'spend-up': toMicros(after.cost) > toMicros(before.cost),
+    churn: after.cost <= epsilon,
+    'spend-up': after.cost > before.cost,
     'take-rate-up': after.cost * before.gmv > before.cost * after.gmv,
   }[task];
   const pace = (window.cost * horizon) / settings.window;
@@ -171,7 +183,9 @@ export function labelledWindows(
     for (let asOf = first; asOf + settings.horizon <= through; asOf++) {
       for (const window of windowsOn(market, asOf, settings, asOf, wanted)) {
         const known = label(window, settings, through);
-        if (known) labelled.push(known);
+        // One that was held out from a coupon is repeated, to stand in for those that got one.
+        const copies = untreatedWeight(window.advertiser.coupons, asOf, asOf + settings.horizon);
+        for (let copy = 0; known && copy < copies; copy++) labelled.push(known);
       }
     }
   }
