@@ -1,6 +1,12 @@
 /** The recurring jobs. A timer runs them in `serve`, and BullMQ in a cluster. */
 import { type Destination, deliver, deliveryJob } from '../outbox/outbox.ts';
 import type { Service } from '../service/service.ts';
+import { alertOnOutages } from './alerts.ts';
+import { isBehind, type ScoreDay, scoreDueDays } from './daily.ts';
+import { closeDueDays } from './days.ts';
+import { monitor } from './monitor.ts';
+import { retrainIfDue } from './retrain.ts';
+import { scoreDay } from './score.ts';
 
 /** It asks the store what is due, does that and records it, so it may run twice, even at once. */
 export interface RecurringJob {
@@ -13,11 +19,32 @@ export interface RecurringJob {
 
 const SECOND = 1000;
 
-export function recurringJobs(service: Service, destinations: Destination[]): RecurringJob[] {
-  return destinations.map((destination) => ({
-    name: deliveryJob(destination.name),
-    role: 'outbox',
-    everyMs: SECOND,
-    run: () => deliver(service, destination),
-  }));
+async function retrain(service: Service): Promise<void> {
+  if (await isBehind(service)) return;
+  const trainings = await retrainIfDue(service);
+  if (trainings.length === 0) return;
+  service.log.info({ models: trainings.length }, 'trained');
+  service.wake('score-days');
+}
+
+export function recurringJobs(
+  service: Service,
+  destinations: Destination[],
+  score: ScoreDay = scoreDay,
+): RecurringJob[] {
+  return [
+    { name: 'close-days', role: 'scorer', everyMs: SECOND, run: () => closeDueDays(service) },
+    { name: 'watch-feeds', role: 'scorer', everyMs: SECOND, run: () => alertOnOutages(service) },
+    { name: 'score-days', role: 'scorer', everyMs: SECOND, run: () => scoreDueDays(service, score) },
+    { name: 'retrain', role: 'trainer', everyMs: 2 * SECOND, run: () => retrain(service) },
+    { name: 'monitor', role: 'trainer', everyMs: 10 * SECOND, run: () => monitor(service) },
+    ...destinations.map(
+      (destination): RecurringJob => ({
+        name: deliveryJob(destination.name),
+        role: 'outbox',
+        everyMs: SECOND,
+        run: () => deliver(service, destination),
+      }),
+    ),
+  ];
 }

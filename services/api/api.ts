@@ -9,9 +9,12 @@ import { parseJson } from '../../lib/records/values.ts';
 import type { Service } from '../../lib/service/service.ts';
 import { needsToken } from '../../lib/service/tokens.ts';
 import { alertRoutes } from './alert-routes.ts';
+import { modelRoutes } from './model-routes.ts';
+import { recordRoutes } from './record-routes.ts';
 import type { Routes } from './routes.ts';
+import { scoreRoutes } from './score-routes.ts';
 
-export const ROUTES: Routes[] = [alertRoutes];
+export const ROUTES: Routes[] = [recordRoutes, scoreRoutes, alertRoutes, modelRoutes];
 
 const STATUS: Record<ErrorCode, number> = {
   usage: 400,

@@ -1,0 +1,46 @@
+/** A series is one source's days under one kind of model. A note says how far the daily job has come in it. */
+import { RULE, type Scorer } from '../churn/rule.ts';
+import type { Day } from '../day.ts';
+import { championIds, keyOf, readModel } from '../store/models.ts';
+import { putNote, readNote } from '../store/notes.ts';
+import type { Store } from '../store/store.ts';
+
+export interface Series {
+  source: string;
+  lastClosed: Day;
+  scorer: Scorer;
+}
+
+export interface Bookmark {
+  /** It is scored, and its alerts are raised. */
+  day: Day;
+  model: string;
+  /** Stands for the files that had been imported by then. */
+  imports: string;
+  /** When it was moved, in milliseconds. */
+  at: number;
+}
+
+const noteOf = ({ source, scorer }: Series): string => `daily/${keyOf(scorer.settings)}/${source}`;
+
+export const readBookmark = (store: Store, series: Series): Promise<Bookmark | undefined> =>
+  readNote(store, noteOf(series));
+
+export const moveBookmark = (store: Store, series: Series, day: Day, imports: string): Promise<void> =>
+  putNote(store, noteOf(series), { day, model: series.scorer.id, imports, at: Date.now() });
+
+export const hasBegun = (bookmark?: Bookmark): bookmark is Bookmark => (bookmark?.model ?? RULE) !== RULE;
+
+/** A series begins where its first model's training data ends, so it is the same however the days after it arrive. */
+export function firstUnscored({ lastClosed, scorer }: Series, bookmark?: Bookmark): Day {
+  return hasBegun(bookmark) ? bookmark.day + 1 : Math.min(lastClosed, scorer.model?.trainedThrough ?? lastClosed);
+}
+
+/** Looked up at each use, so that a running service follows a change at once. */
+export async function champions(store: Store): Promise<Scorer[]> {
+  const scorerOf = async (id: string): Promise<Scorer> => {
+    const model = await readModel(store, id);
+    return { id, model, settings: model.settings };
+  };
+  return Promise.all((await championIds(store)).map(scorerOf));
+}

@@ -1,0 +1,26 @@
+import { listModels, pin, promote, rollBack, unpin } from '../../lib/jobs/models.ts';
+import { type PageQuery, page, pageQuery, type Routes } from './routes.ts';
+
+const CHANGES = [
+  ['promote', promote, 'Put this model into use, whatever the gate said'],
+  ['pin', pin, 'Put this model into use, and let no challenger replace it'],
+  ['unpin', unpin, 'Let challengers replace this champion again'],
+  ['rollback', rollBack, 'Go back from this champion to the one before it'],
+] as const;
+
+export const modelRoutes: Routes = async (api, { ports }) => {
+  api.get<{ Querystring: PageQuery }>(
+    '/v1/models',
+    { schema: { summary: 'Models, newest first, with how each did at the gate', querystring: pageQuery } },
+    async ({ query: { limit, cursor } }) => {
+      const models = await listModels(ports);
+      return page(models.slice(models.findIndex(({ id }) => id === cursor?.[0]) + 1), limit, ({ id }) => [id]);
+    },
+  );
+
+  for (const [verb, change, summary] of CHANGES) {
+    api.post<{ Params: { id: string } }>(`/v1/models/:id/${verb}`, { schema: { summary } }, ({ params }) =>
+      change(ports, params.id),
+    );
+  }
+};

@@ -1,0 +1,38 @@
+/** Reports and actions coming in, and what is stored. */
+import { z } from 'zod';
+import { parseDay } from '../../lib/day.ts';
+import { closeDay } from '../../lib/jobs/days.ts';
+import { ingestReports } from '../../lib/jobs/ingest.ts';
+import { receiveActions } from '../../lib/jobs/live.ts';
+import { status } from '../../lib/jobs/status.ts';
+import { DEFAULT_SOURCE } from '../../lib/store/deliveries.ts';
+import { type Action, actionSchema, type Report, reportSchema } from '../../schemas/generated.ts';
+import { addBatchRoute, type Routes } from './routes.ts';
+
+const params = z.object({
+  day: z.iso.date('must be a day, as YYYY-MM-DD').refine((day) => day >= '1970', 'is before 1970'),
+});
+const querystring = z.object({ source: z.string().trim().min(1).default(DEFAULT_SOURCE) });
+
+export const recordRoutes: Routes = async (api, { ports }) => {
+  addBatchRoute<Report>(api, ports, 'reports', reportSchema, (reports) => ingestReports(ports, reports));
+
+  addBatchRoute<Action>(api, ports, 'actions', actionSchema, (actions) => receiveActions(ports, actions));
+
+  api.post<{ Params: z.infer<typeof params>; Querystring: z.infer<typeof querystring> }>(
+    '/v1/days/:day/close',
+    {
+      config: { access: 'send' },
+      schema: { summary: "The sender's word that a day's reports are all in", params, querystring },
+    },
+    async ({ params: { day }, query: { source } }) => {
+      await closeDay(ports, source, parseDay(day));
+      ports.wake('score-days');
+      return { source, day, state: 'closed' };
+    },
+  );
+
+  api.get('/v1/status', { schema: { summary: 'What is stored, the last closed day and the models in use' } }, () =>
+    status(ports),
+  );
+};
