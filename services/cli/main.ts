@@ -10,6 +10,7 @@ import { addModels } from './models.ts';
 import { clearProgress, printable, warn } from './output.ts';
 import { addRun } from './run.ts';
 import { addScore } from './score.ts';
+import { addServe } from './serve.ts';
 import { addSimulate } from './simulate.ts';
 import { addStatus } from './status.ts';
 import { addTrain } from './train.ts';
@@ -26,7 +27,17 @@ const program = new Command('adkeep')
   .showHelpAfterError('(add --help for usage)')
   .exitOverride();
 
-for (const addCommands of [addRun, addImport, addStatus, addTrain, addScore, addBacktest, addModels, addSimulate])
+for (const addCommands of [
+  addRun,
+  addImport,
+  addStatus,
+  addTrain,
+  addScore,
+  addBacktest,
+  addModels,
+  addServe,
+  addSimulate,
+])
   addCommands(program);
 
 // A reader that has seen enough, such as `head`, is no failure.
