@@ -11,6 +11,12 @@ export interface Observation {
 /** With fewer in an arm, the normal interval is not to be trusted. */
 export const FEWEST_IN_ARM = 30;
 
+/**
+ * Spend has a long tail, which a small holdout often misses, so that it looks steadier than it is. Its variance
+ * therefore starts from that of the treated, with the weight of this many observations.
+ */
+const BORROWED = 100;
+
 export const mean = (values: number[]): number => sum(values) / values.length;
 
 export function covariance(first: number[], second = first): number {
@@ -32,9 +38,9 @@ export function estimateEffect(observations: Observation[]): Estimate | null {
   const all = surprises(observations);
   const [treated, held] = [true, false].map((arm) => all.filter((_, row) => observations[row].treated === arm));
   if (Math.min(treated.length, held.length) < FEWEST_IN_ARM) return null;
-  // Spend has a long tail, which a small holdout often misses. It then looks steadier than it is, so its variance is
-  // taken to be no less than that of the treated.
-  const variance = covariance(treated) / treated.length + Math.max(covariance(held), covariance(treated)) / held.length;
+  const treatedVariance = covariance(treated);
+  const heldVariance = (held.length * covariance(held) + BORROWED * treatedVariance) / (held.length + BORROWED);
+  const variance = treatedVariance / treated.length + heldVariance / held.length;
   const [value, margin] = [mean(treated) - mean(held), 1.96 * Math.sqrt(variance)];
   return { value, low: value - margin, high: value + margin };
 }

@@ -26,7 +26,9 @@ export interface Effects {
 
 export function effectsOf(trials: Trial[]): Effects {
   const on = (outcome: (trial: Trial) => number, forecast = (trial: Trial): number => trial.expected_spend) =>
-    estimateEffect(trials.map((trial) => ({ ...trial, outcome: outcome(trial), forecast: forecast(trial) })));
+    estimateEffect(
+      trials.map((trial) => ({ treated: trial.treated, outcome: outcome(trial), forecast: forecast(trial) })),
+    );
   const net = on(({ spend, cost }) => spend - cost);
   const treated = sum(trials.map((trial) => trial.treated));
   return {

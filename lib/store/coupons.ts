@@ -16,8 +16,8 @@ export interface Plan {
   day: string;
   source: string;
   targeting: Targeting['name'];
-  /** This source's part of the day's budget. Null in a preview with none. */
-  budget: number | null;
+  /** This source's part of the day's budget. */
+  budget: number;
   chosen: Chosen[];
 }
 
@@ -93,6 +93,16 @@ export function listCoupons(store: Store, filter: CouponFilter, limit: number, a
     `SELECT ${FIELDS}, redeemed FROM ${COUPONS} WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT {limit:UInt32}`,
     { ...Object.fromEntries(names.map((name) => [name, filter[name] as string])), limit, after: after ?? '' },
   );
+}
+
+export type CouponTotals = Record<'given' | 'redeemed' | 'treated' | 'holdout', number>;
+
+export async function couponTotals(store: Store): Promise<CouponTotals> {
+  const [totals] = await store.query<CouponTotals>(
+    `SELECT sum(amount) AS given, sum(coupon.redeemed) AS redeemed,
+       countIf(arm = 'treated') AS treated, countIf(arm = 'holdout') AS holdout FROM ${COUPONS} AS coupon`,
+  );
+  return totals;
 }
 
 /** By advertiser, in whichever source it was chosen. */

@@ -1,0 +1,148 @@
+/** Turns the newest closed day's scores into coupons, and reports on what they have done. */
+import { randomUUID } from 'node:crypto';
+import { sum } from '../churn/metrics.ts';
+import { type Candidate, candidateOf } from '../coupons/candidates.ts';
+import { type Effects, effectsOf, type Lesson, learnFrom } from '../coupons/evidence.ts';
+import { OUTCOME_DAYS } from '../coupons/experiment.ts';
+import { type Chosen, planCoupons, type Targeting, toCents } from '../coupons/plan.ts';
+import { type Day, formatDay } from '../day.ts';
+import { UserError } from '../errors.ts';
+import { zoneNamed } from '../records/zone.ts';
+import {
+  modelThatScored,
+  readTrials,
+  reportsArrivedWithin,
+  type ScoredDay,
+  scoresByAdvertiser,
+} from '../store/coupon-trials.ts';
+import {
+  type CouponTotals,
+  couponTotals,
+  extendLedger,
+  listPlans,
+  type Plan,
+  type PlanTotals,
+} from '../store/coupons.ts';
+import { closedDays, listDays } from '../store/days.ts';
+import { decideOnce } from '../store/decisions.ts';
+import { readModel } from '../store/models.ts';
+import type { Store } from '../store/store.ts';
+import type { Ports } from './ports.ts';
+
+/** A day is news for this long: a stream closes it when reports arrive for two days later, which takes a third. */
+const NEWS_DAYS = 3;
+
+/** Unless a cap is set, no coupon takes more of the day's budget than this. */
+const DEFAULT_CAP_SHARE = 0.2;
+
+/** Each source's last closed day. One that is far behind the others is history. */
+async function newestDays(store: Store): Promise<{ source: string; day: Day }[]> {
+  const sources = await closedDays(store);
+  const newest = Math.max(...sources.map(({ last }) => last));
+  return sources.filter(({ last }) => newest - last < NEWS_DAYS).map(({ source, last }) => ({ source, day: last }));
+}
+
+/** Sources share the budget by their last week's spend, so the first to close a day does not take it all. */
+async function shareOf(store: Store, source: string): Promise<number> {
+  const spends = new Map<string, number>();
+  for (const newest of await newestDays(store)) {
+    const week = (await listDays(store, newest.source)).filter(({ state }) => state === 'closed').slice(-7);
+    spends.set(newest.source, sum(week.map(({ cost }) => Math.max(0, Number(cost)))));
+  }
+  return (spends.get(source) ?? 0) / sum([...spends.values()]) || 0;
+}
+
+async function makePlan({ store, settings }: Ports, scored: ScoredDay, earlier: PlanTotals[], salt: string) {
+  const { couponBudget = Infinity, couponCap = DEFAULT_CAP_SHARE * couponBudget, couponCooldownDays } = settings;
+  const { source, day } = scored;
+  const others = earlier.filter((plan) => plan.day === formatDay(day) && plan.source !== source);
+  const left = Math.max(0, couponBudget - sum(others.map(({ given }) => given)));
+  const budget = toCents(Math.min(left, couponBudget * (await shareOf(store, source)) || 0)) / 100;
+
+  const model = await readModel(store, scored.model);
+  const candidates: Candidate[] = [];
+  for await (const advertisers of scoresByAdvertiser(store, scored, couponCooldownDays)) {
+    for (const { units } of advertisers) candidates.push(candidateOf(units, model.settings));
+  }
+  const { targeting } = learnFrom(await readTrials(store));
+  const chosen = planCoupons(candidates, targeting, { day, budget, cap: couponCap, salt });
+  return { day: formatDay(day), source, targeting: targeting.name, budget, chosen } satisfies Plan;
+}
+
+/** While history is being sent, each of its days is the newest for a moment. So an old day waits for a lull. */
+async function isBackfilling({ store, settings }: Ports, source: string, day: Day): Promise<boolean> {
+  const isOld = zoneNamed(settings.timeZone).today() - day > NEWS_DAYS;
+  return isOld && reportsArrivedWithin(store, source, settings.couponQuietSeconds);
+}
+
+/** Plans each source's newest closed day, once a model has scored it. Any number of replicas may run it at once. */
+export async function issueCoupons(ports: Ports): Promise<void> {
+  const { store, settings } = ports;
+  await extendLedger(store, async (earlier) => {
+    if (!settings.couponBudget) return undefined;
+    for (const { source, day } of await newestDays(store)) {
+      if (earlier.some((plan) => plan.source === source && plan.day >= formatDay(day))) continue;
+      const model = await modelThatScored(store, source, day);
+      if (!model || (await isBackfilling(ports, source, day))) continue;
+      return makePlan(ports, { source, day, model }, earlier, await decideOnce(store, 'coupon-salt', randomUUID()));
+    }
+  });
+}
+
+export interface Preview extends Omit<Plan, 'budget' | 'chosen'> {
+  /** Null with no limit. */
+  budget: number | null;
+  /** This day's real plan has been made already. */
+  issued: boolean;
+  chosen: Pick<Chosen, 'advertiser_id' | 'offer' | 'chosen_by' | 'spend_at_risk' | 'expected_saving'>[];
+}
+
+/** Whom `issueCoupons` would choose. It keeps no plan, and gives no hint of who would be held out. */
+export async function previewCoupons(ports: Ports): Promise<Preview[]> {
+  const { store } = ports;
+  const [{ scorerInUse }, { scoreDay }] = await Promise.all([import('./models.ts'), import('./score.ts')]);
+  const scorer = await scorerInUse(ports, { level: 'unit', task: 'churn' });
+  if (!scorer.model) throw new UserError('too-little-data', 'Coupons need a churn model of units. Run: adkeep train');
+  const earlier = await listPlans(store);
+  const previews: Preview[] = [];
+  for (const { source, day } of await newestDays(store)) {
+    if ((await modelThatScored(store, source, day)) !== scorer.id) await scoreDay(ports, { source, day, scorer });
+    const plan = await makePlan(ports, { source, day, model: scorer.id }, earlier, 'preview');
+    previews.push({
+      ...plan,
+      budget: Number.isFinite(plan.budget) ? plan.budget : null,
+      issued: earlier.some((made) => made.source === source && made.day === plan.day),
+      chosen: plan.chosen.map(({ advertiser_id, offer, chosen_by, spend_at_risk, expected_saving }) => {
+        return { advertiser_id, offer, chosen_by, spend_at_risk, expected_saving };
+      }),
+    });
+  }
+  return previews;
+}
+
+export interface CouponReport {
+  /** The day's budget as it is set now. */
+  budget: number | null;
+  totals: CouponTotals;
+  /** Newest first. */
+  plans: PlanTotals[];
+  outcome_days: number;
+  effect: Effects;
+  /** What the next plan will go by. */
+  targeting: Targeting['name'];
+  qini: Lesson['qini'];
+}
+
+export async function reportCoupons({ store, settings }: Ports): Promise<CouponReport> {
+  const trials = await readTrials(store);
+  const { targeting, qini } = learnFrom(trials);
+  return {
+    budget: settings.couponBudget ?? null,
+    totals: await couponTotals(store),
+    plans: (await listPlans(store)).reverse(),
+    outcome_days: OUTCOME_DAYS,
+    effect: effectsOf(trials),
+    targeting: targeting.name,
+    qini,
+  };
+}

@@ -1,0 +1,96 @@
+/** What the coupon experiment reads from the other tables: who could be chosen, and what became of those who were. */
+import type { UnitScore } from '../coupons/candidates.ts';
+import type { Trial } from '../coupons/evidence.ts';
+import { OUTCOME_DAYS, RETENTION_DAYS } from '../coupons/experiment.ts';
+import type { Day } from '../day.ts';
+import { COUPONS } from './coupons.ts';
+import { currentReports } from './reports.ts';
+import type { Store } from './store.ts';
+
+const UNIT_CHURN = "level = 'unit' AND task = 'churn'";
+
+/** The model that last scored this day. The rule has no say in money. */
+export async function modelThatScored(store: Store, source: string, day: Day): Promise<string | undefined> {
+  const [row] = await store.query<{ model: string }>(
+    `SELECT model FROM scored_days WHERE ${UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16})
+     AND model != 'rule' ORDER BY run DESC LIMIT 1`,
+    { source, day },
+  );
+  return row?.model;
+}
+
+export interface ScoredDay {
+  source: string;
+  day: Day;
+  model: string;
+}
+
+/** The scores of each advertiser with spend at risk that is out of its cooldown, in any source, but for this very plan. */
+export function scoresByAdvertiser(
+  store: Store,
+  scored: ScoredDay,
+  cooldownDays: number,
+): AsyncIterable<{ units: UnitScore[] }[]> {
+  return store.stream(
+    `SELECT groupArray((advertiser_id, still_spending, spend_at_risk, window_cost, intent, category)::Tuple(
+       advertiser_id String, still_spending Bool, spend_at_risk Float64, window_cost Float64,
+       intent Map(String, Float64), category String)) AS units
+     FROM scores FINAL
+     LEFT JOIN (SELECT unit_id, category FROM units WHERE source = {source:String}) AS described USING unit_id
+     WHERE ${UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16}) AND model = {model:String}
+       AND advertiser_id NOT IN (
+         SELECT advertiser_id FROM coupons WHERE toUInt16(day) >= {day:UInt16} - {cooldownDays:UInt16}
+         AND (source, toUInt16(day)) != ({source:String}, {day:UInt16}))
+     GROUP BY advertiser_id HAVING sumIf(spend_at_risk, still_spending) > 0 ORDER BY advertiser_id`,
+    { ...scored, cooldownDays },
+  );
+}
+
+export async function reportsArrivedWithin(store: Store, source: string, seconds: number): Promise<boolean> {
+  const rows = await store.query(
+    'SELECT 1 FROM reports WHERE source = {source:String} AND delivery > {since:Int64} LIMIT 1',
+    { source, since: Math.round(1000 * (Date.now() - 1000 * seconds)) },
+  );
+  return rows.length > 0;
+}
+
+/** Enough for narrow intervals. Older ones fall out, so the targeting follows the market. */
+export const MOST_TRIALS = 20_000;
+
+/** Each closed day's place among its source's. Outcomes are counted in these, so an outage only delays them. */
+const PLACES = `(SELECT source, day, toInt32(row_number() OVER (PARTITION BY source ORDER BY day)) AS place
+  FROM days FINAL WHERE state = 'closed')`;
+
+const RIPE = `(
+  SELECT *, places.place AS chosen_at FROM (SELECT * REPLACE toUInt16(day) AS day FROM ${COUPONS}) AS coupons
+  JOIN ${PLACES} AS places USING (source, day)
+  WHERE (source, chosen_at + ${OUTCOME_DAYS}) IN (SELECT source, place FROM ${PLACES})
+  ORDER BY id DESC LIMIT ${MOST_TRIALS})`;
+
+/** The latest coupons whose outcome is in. Those from before redemptions were first reported count as fully used. */
+export async function readTrials(store: Store): Promise<Trial[]> {
+  const [ripe] = await store.query<{ count: number; first: Day }>(
+    `SELECT count() AS count, min(day) AS first FROM ${RIPE}`,
+  );
+  if (ripe.count === 0) return [];
+  const theirs = `(SELECT source, unit_id, advertiser_id FROM units
+    WHERE (source, advertiser_id) IN (SELECT source, advertiser_id FROM coupons WHERE toUInt16(day) >= {first:UInt16}))`;
+  const reports = currentReports(
+    `day > {first:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${theirs})`,
+  );
+  const spends = `(
+    SELECT source, advertiser_id, groupArray(place) AS places, groupArray(cost) AS costs FROM (
+      SELECT source, advertiser_id, day, toFloat64(sum(cost)) AS cost
+      FROM (SELECT source, unit_id, day, cost FROM ${reports}) AS reports JOIN ${theirs} AS theirs USING (source, unit_id)
+      GROUP BY source, advertiser_id, day) AS daily
+    JOIN ${PLACES} AS closed USING (source, day) GROUP BY source, advertiser_id)`;
+  const spentInLast = (days: number): string =>
+    `arraySum((spent, at) -> spent * (at - chosen_at BETWEEN ${OUTCOME_DAYS - days + 1} AND ${OUTCOME_DAYS}), costs, places)`;
+  return store.query(
+    `SELECT advertiser_id, daily_spend, spend_at_risk, expected_spend, features, offer, toBool(arm = 'treated') AS treated,
+       ${spentInLast(OUTCOME_DAYS)} AS spend, toBool(${spentInLast(RETENTION_DAYS)} > 0) AS retained,
+       if(day >= (SELECT toUInt16(minOrNull(day)) FROM ${COUPONS} WHERE redeemed > 0), redeemed, amount) AS cost
+     FROM ${RIPE} AS ripe LEFT JOIN ${spends} AS spends USING (source, advertiser_id) ORDER BY id`,
+    { first: ripe.first },
+  );
+}

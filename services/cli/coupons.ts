@@ -1,0 +1,127 @@
+import type { Command } from 'commander';
+import type { Estimate } from '../../lib/churn/metrics.ts';
+import { FEWEST_IN_ARM } from '../../lib/coupons/effect.ts';
+import { HOLDOUTS_FOR_UPLIFT } from '../../lib/coupons/evidence.ts';
+import type { CouponReport, Preview } from '../../lib/jobs/coupons.ts';
+import type { ListedCoupon } from '../../lib/store/coupons.ts';
+import { action, type Invocation, integerOption, numberOption } from './command.ts';
+import { count, decimal, money, paragraphs, plural, table } from './format.ts';
+
+const jobs = () => import('../../lib/jobs/coupons.ts');
+
+const PREVIEW_ROWS = 30;
+
+function renderPreview({ day, source, targeting, budget, issued, chosen }: Preview): string {
+  const terms = budget === null ? 'with no limit' : `within a budget of ${money(budget)}`;
+  const total = money(chosen.reduce((sum, { offer }) => sum + offer, 0));
+  return paragraphs(
+    `Preview of ${day}, source ${source}, by ${targeting} and ${terms}: ${plural(chosen.length, 'advertiser')}, ` +
+      `for ${total} before a random tenth is held out.`,
+    table(
+      chosen.slice(0, PREVIEW_ROWS).map((one) => ({
+        Advertiser: one.advertiser_id,
+        Coupon: money(one.offer),
+        'Spend at risk': money(one.spend_at_risk),
+        ...(targeting === 'uplift' && { 'Expected saving': money(one.expected_saving) }),
+        'Chosen by': one.chosen_by,
+      })),
+    ),
+    chosen.length > PREVIEW_ROWS && `And ${count(chosen.length - PREVIEW_ROWS)} more, which --json lists.`,
+    issued
+      ? "This day's real coupons are out. See: adkeep coupons list"
+      : 'Nothing was issued. The running service does that, when ADKEEP_COUPON_BUDGET is set.',
+  );
+}
+
+const NONE = 'No coupon has been issued. `adkeep coupons` previews them.';
+
+const renderList = (coupons: ListedCoupon[]): string =>
+  table(
+    coupons.map((coupon) => ({
+      Day: coupon.day,
+      Advertiser: coupon.advertiser_id,
+      Arm: coupon.arm,
+      Amount: money(coupon.amount),
+      Redeemed: money(coupon.redeemed),
+      'Spend at risk': money(coupon.spend_at_risk),
+      'Chosen by': coupon.chosen_by,
+    })),
+  ) || NONE;
+
+const VERDICTS = {
+  'too-early': `It is too early to tell: each arm needs ${FEWEST_IN_ARM}.`,
+  unclear: 'It is too early to tell whether they pay: the interval of net spend includes zero.',
+  pays: 'They pay: they bring in more spend than they cost.',
+  loses: 'They lose money: they bring in less spend than they cost.',
+};
+
+const effectRow = (name: string, estimate: Estimate | null, scale = 1) => {
+  if (!estimate) return [];
+  const [value, low, high] = [estimate.value, estimate.low, estimate.high].map((figure) => decimal(scale * figure, 2));
+  return [{ 'Effect of one coupon': name, Estimate: value, '95% from': low, to: high }];
+};
+
+function renderReport({ totals, outcome_days, effect, targeting, qini }: CouponReport): string {
+  if (totals.treated + totals.holdout === 0) return NONE;
+  return paragraphs(
+    `${plural(totals.treated, 'coupon')} worth ${money(totals.given)}, with ${money(totals.redeemed)} reported as ` +
+      `redeemed. ${count(totals.holdout)} more were held out.`,
+    `Measured over ${outcome_days} closed days, on ${count(effect.treated)} treated and ${count(effect.holdout)} ` +
+      `held out. ${VERDICTS[effect.verdict]}`,
+    table([
+      ...effectRow('Retention, in points', effect.retention, 100),
+      ...effectRow('Spend', effect.spend),
+      ...effectRow('Spend net of the coupon', effect.net_spend),
+    ]),
+    qini
+      ? `Targeting is by ${targeting}, which has the better Qini curve: the net spend that a part of the money would have gained.`
+      : `Targeting is by risk until ${HOLDOUTS_FOR_UPLIFT} of the holdout are measured.`,
+    qini &&
+      table(
+        [2, 5, 10, 15, 20].map((step) => ({
+          'Of the money': `${5 * step}%`,
+          'By uplift': money(qini.uplift.gains[step]),
+          'By risk': money(qini.risk.gains[step]),
+          'At random': money((qini.risk.gains[20] * step) / 20),
+        })),
+      ),
+  );
+}
+
+export function addCoupons(program: Command): void {
+  const coupons = program.command('coupons').description('preview and list coupons, and see whether they pay');
+  coupons
+    .command('preview', { isDefault: true })
+    .description('who would get a coupon for the newest closed day; issues none')
+    .option('--budget <amount>', 'for a day (default: ADKEEP_COUPON_BUDGET, or no limit)', numberOption(0, 1e12))
+    .option(
+      '--cap <amount>',
+      'on one coupon (default: ADKEEP_COUPON_CAP, or a fifth of the budget)',
+      numberOption(0.01),
+    )
+    .action(
+      action(
+        async ({ options, ports }: Invocation<{ budget?: number; cap?: number }>) => {
+          const { settings, ...rest } = await ports();
+          const { budget: couponBudget = settings.couponBudget, cap: couponCap = settings.couponCap } = options;
+          return (await jobs()).previewCoupons({ ...rest, settings: { ...settings, couponBudget, couponCap } });
+        },
+        (previews) => paragraphs(...previews.map(renderPreview)),
+      ),
+    );
+  coupons
+    .command('list')
+    .description('those who were chosen, newest first')
+    .option('--advertiser <id>', 'only this one')
+    .option('--limit <n>', 'how many', integerOption(1), 50)
+    .action(
+      action(async ({ options, ports }: Invocation<{ advertiser?: string; limit: number }>) => {
+        const { listCoupons } = await import('../../lib/store/coupons.ts');
+        return listCoupons((await ports()).store, { advertiser_id: options.advertiser }, options.limit);
+      }, renderList),
+    );
+  coupons
+    .command('report')
+    .description('the effect on retention and on net spend, against the holdout')
+    .action(action(async ({ ports }) => (await jobs()).reportCoupons(await ports()), renderReport));
+}

@@ -1,0 +1,176 @@
+import { expect, test } from 'vitest';
+import { defaultSettings } from '../../lib/churn/settings.ts';
+import { formatDay, parseDay } from '../../lib/day.ts';
+import { issueCoupons, reportCoupons } from '../../lib/jobs/coupons.ts';
+import { ingestFile } from '../../lib/jobs/ingest.ts';
+import type { Ports } from '../../lib/jobs/ports.ts';
+import { readTrials } from '../../lib/store/coupon-trials.ts';
+import { listCoupons, putRedemptions, TRIGGERS } from '../../lib/store/coupons.ts';
+import { temporaryPorts } from '../ports.ts';
+
+const ports = temporaryPorts({ env: { ADKEEP_COUPON_BUDGET: '100', ADKEEP_COUPON_QUIET_SECONDS: '0' } });
+const withSettings = (settings: object): Ports => ({ ...ports, settings: { ...ports.settings, ...settings } });
+
+const START = parseDay('2026-01-01');
+const range = (from: number, through: number) => Array.from({ length: through + 1 - from }, (_, step) => from + step);
+const SHOPS = range(1, 60).map((number) => `a${number}`);
+
+/** Unless told otherwise, every shop spends 10 a day. */
+async function close(days: number[], source = 'default', costOf = (_shop: string, _day: number) => 10) {
+  const reports = days.flatMap((day) =>
+    SHOPS.map((id) => ({ date: formatDay(START + day), unit_id: `${id}-u`, advertiser_id: id, cost: costOf(id, day) })),
+  );
+  await ingestFile(ports, { kind: 'reports', path: 'file', source, batches: [reports] });
+}
+
+/** Every shop is at risk, in the same order each day, and so worth a coupon of 10. */
+async function score(day: number, source = 'default', model = 'model') {
+  const scoring = { level: 'unit', task: 'churn', source, as_of: formatDay(START + day), model, run: 1 };
+  const scores = SHOPS.map((id, place) => ({
+    ...scoring,
+    ...{ unit_id: `${id}-u`, advertiser_id: id, still_spending: true, window_cost: 100, spend_at_risk: 90 - place },
+  }));
+  await ports.store.insert('models', [{ id: model, model: JSON.stringify({ settings: defaultSettings() }) }]);
+  await ports.store.insert('scores', scores);
+  await ports.store.insert('scored_days', [scoring]);
+}
+
+async function closeAndScore(day: number, source = 'default') {
+  await close([day], source);
+  await score(day, source);
+}
+
+const coupons = () => listCoupons(ports.store, {}, 1000);
+
+async function givenBy(key: 'day' | 'source') {
+  const sums: Record<string, number> = {};
+  for (const coupon of await coupons()) sums[coupon[key]] = (sums[coupon[key]] ?? 0) + coupon.amount;
+  return sums;
+}
+
+async function expectNobodyTwice() {
+  const chosen = (await coupons()).map(({ advertiser_id }) => advertiser_id);
+  expect(new Set(chosen).size).toBe(chosen.length);
+}
+
+/** A replica whose writes first pass through `before`, which may hold it up or kill it. */
+function replica(before: (table: string) => unknown): Ports {
+  const insert: Ports['store']['insert'] = async (table, ...rest) => {
+    await before(table);
+    return ports.store.insert(table, ...rest);
+  };
+  return { ...ports, store: { ...ports.store, insert } };
+}
+
+test('nothing is issued with no budget, by the rule, or while history is still arriving', async () => {
+  await close(range(0, 9));
+  await score(9, 'default', 'rule');
+  await issueCoupons(ports);
+  await score(9);
+  await issueCoupons(withSettings({ couponBudget: undefined }));
+  await issueCoupons(withSettings({ couponQuietSeconds: 600 }));
+  expect(await coupons()).toEqual([]);
+  await issueCoupons(ports);
+  expect(await givenBy('day')).toEqual({ '2026-01-10': 100 });
+});
+
+test('a backlog issues for its newest day alone, once, and an old source issues nothing', async () => {
+  await close(range(0, 9));
+  await close(range(0, 2), 'archive');
+  for (const day of [7, 8, 9]) await score(day);
+  await score(2, 'archive');
+  await issueCoupons(ports);
+  const first = await coupons();
+  await issueCoupons(withSettings({ couponBudget: 500 }));
+  expect(await coupons()).toEqual(first);
+  expect(await givenBy('day')).toEqual({ '2026-01-10': 100 });
+});
+
+test('the cooldown holds for 30 days, for the holdout too, and only the treated are triggers', async () => {
+  const generous = withSettings({ couponBudget: 1000 });
+  await close(range(0, 1));
+  await score(1);
+  await issueCoupons(generous);
+  await close(range(2, 31));
+  await score(31);
+  await issueCoupons(generous);
+  expect(await coupons()).toHaveLength(60);
+  await closeAndScore(32);
+  await issueCoupons(generous);
+  const all = await coupons();
+  expect(all).toHaveLength(120);
+
+  const treated = all.filter(({ arm }) => arm === 'treated').map(({ redeemed: _, ...coupon }) => coupon);
+  expect(treated.length).toBeLessThan(120);
+  const triggers = await ports.store.query<{ body: string }>(`SELECT body FROM (${TRIGGERS}) ORDER BY id DESC`);
+  expect(triggers.map(({ body }) => JSON.parse(body))).toEqual(treated);
+});
+
+test('a replica that stalls with its plan for one day loses to the one that planned the next', async () => {
+  await close([0, 1]);
+  await score(1);
+  await ports.store.insert('decisions', [{ key: 'coupon-salt', value: '"salt"' }]);
+  await issueCoupons(
+    replica(async (table) => {
+      if (table !== 'decisions') return;
+      await closeAndScore(2);
+      await issueCoupons(ports);
+    }),
+  );
+  expect(await givenBy('day')).toEqual({ '2026-01-03': 100 });
+  await expectNobodyTwice();
+});
+
+test.each(['coupons', 'coupon_plans'])('a plan stands after a crash just before writing %s', async (fatal) => {
+  await close([0, 1]);
+  await score(1);
+  const doomed = replica((table) => table === fatal && Promise.reject(new Error('killed')));
+  await expect(issueCoupons(doomed)).rejects.toThrow('killed');
+  await closeAndScore(2);
+  await Promise.all([issueCoupons(ports), issueCoupons(ports)]);
+  expect(await givenBy('day')).toEqual({ '2026-01-02': 100, '2026-01-03': 100 });
+  await expectNobodyTwice();
+});
+
+test('racing replicas share one budget among sources by spend, and one cooldown', async () => {
+  await close([0, 1], 'search', () => 30);
+  await close([0, 1], 'display', () => 20);
+  await score(1, 'search');
+  await score(1, 'display');
+  await Promise.all([issueCoupons(ports), issueCoupons(ports), issueCoupons(ports)]);
+  // A source that turns up late finds the day's budget gone.
+  await close([0, 1], 'video');
+  await score(1, 'video');
+  await issueCoupons(ports);
+  expect(await givenBy('source')).toEqual({ search: 60, display: 40 });
+  await expectNobodyTwice();
+});
+
+test('an outcome is the next 28 closed days, as restated, and a coupon costs what was redeemed', async () => {
+  await close([0, 1]);
+  await score(1);
+  await issueCoupons(withSettings({ couponBudget: 1000 }));
+  const [leaver, partial, whole, unused] = (await coupons()).filter(({ arm }) => arm === 'treated');
+  const costOf = (shop: string, day: number) => (shop === leaver.advertiser_id && day > 4 ? 0 : 10);
+  await close(range(2, 10), 'default', costOf);
+  // Days 11 to 15 are a hole.
+  await close(range(16, 33), 'default', costOf);
+  expect(await readTrials(ports.store)).toEqual([]);
+  await close(range(34, 36), 'default', costOf);
+  await close([3], 'default', (shop) => (shop === whole.advertiser_id ? 4 : 10));
+
+  const trialOf = async ({ advertiser_id }: { advertiser_id: string }) =>
+    (await readTrials(ports.store)).find((trial) => trial.advertiser_id === advertiser_id);
+  expect(await trialOf(leaver)).toMatchObject({ treated: true, spend: 30, retained: false, cost: 10 });
+
+  const redemptions = [7.5, 3].map((amount) => ({ coupon_id: partial.id, amount }));
+  expect(await putRedemptions(ports.store, redemptions)).toEqual({ stored: 1, duplicate: 1 });
+  expect(await putRedemptions(ports.store, [...redemptions, { coupon_id: whole.id }])).toEqual({
+    stored: 1,
+    duplicate: 2,
+  });
+  expect(await trialOf(partial)).toMatchObject({ spend: 280, retained: true, cost: 7.5 });
+  expect(await trialOf(whole)).toMatchObject({ spend: 274, cost: 10 });
+  expect(await trialOf(unused)).toMatchObject({ cost: 0 });
+  expect(await reportCoupons(ports)).toMatchObject({ totals: { redeemed: 17.5 }, effect: { verdict: 'too-early' } });
+});
