@@ -104,23 +104,23 @@ services:
 
   ingest:
     <<: *service
-    command: [service, ingest]
+    command: [cluster, start, ingest]
   scorer:
     <<: *service
-    command: [service, scorer]
+    command: [cluster, start, scorer]
   trainer:
     <<: *service
-    command: [service, trainer]
+    command: [cluster, start, trainer]
   auction-log:
     <<: *service
-    command: [service, auction-log]
+    command: [cluster, start, auction-log]
   api:
     <<: *service
-    command: [service, api]
+    command: [cluster, start, api]
     ports: ["127.0.0.1:8484:8484"]
   auction:
     <<: *service
-    command: [service, auction]
+    command: [cluster, start, auction]
     ports: ["127.0.0.1:8485:8484"]
 
 volumes:

@@ -1,4 +1,4 @@
-/** A real Kafka and a real Redis on loopback, for the cluster tests and the benchmark. */
+/** A real Kafka, a real Redis, a store and our own services, on loopback, for the cluster tests and the benchmark. */
 import { execFile, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -9,9 +9,11 @@ import { promisify } from 'node:util';
 import { packageFile } from '../../lib/package.ts';
 
 const run = promisify(execFile);
+/** The settings of whoever runs this must not lead a service to their own servers. */
+const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ADKEEP_')));
 const cache = process.env.ADKEEP_CACHE ?? packageFile('.cache');
 
-/** A Python that has confluent-kafka, fastavro and clickhouse-connect. */
+/** A Python that has confluent-kafka and fastavro. */
 export const kafkaPython = join(cache, 'kafka-python/bin/python');
 
 export const installServers = (): Promise<unknown> => run(packageFile('infra/servers/install.sh'), { maxBuffer: 1e8 });
@@ -42,7 +44,7 @@ export async function startServer([command, ...args]: string[], ready: RegExp, e
     start: () =>
       new Promise((resolve, reject) => {
         output = '';
-        child = spawn(command, args, { env: { ...process.env, ...env } }).on('error', reject);
+        child = spawn(command, args, { env: { ...inherited, ...env } }).on('error', reject);
         exited = new Promise((settle) => child.on('close', settle));
         exited.then(() => reject(new Error(`${command} ended before it was ready:\n${output}`)));
         for (const stream of [child.stdout, child.stderr]) {
@@ -68,6 +70,23 @@ export async function startRedis(): Promise<Server & { url: string }> {
   const port = await freePort();
   const command = ['redis-server', '--bind', '127.0.0.1', '--port', `${port}`, '--save', ''];
   return { ...(await startServer(command, /Ready to accept/)), url: `redis://127.0.0.1:${port}` };
+}
+
+export async function startStore(folder: string): Promise<Server & { url: string }> {
+  const [port, PASSWORD] = [await freePort(), randomBytes(12).toString('hex')];
+  const script = [process.execPath, '--import', 'tsx', packageFile('infra/servers/store.ts')];
+  const server = await startServer([...script, join(folder, 'store'), `${port}`], /^ready/m, { PASSWORD });
+  return { ...server, url: `http://default:${PASSWORD}@127.0.0.1:${port}` };
+}
+
+export const runCommand = (args: string[], env: object): Promise<unknown> =>
+  run(process.execPath, [packageFile('dist/adkeep.js'), ...args], { env: { ...inherited, ...env } });
+
+/** One replica of the built product. */
+export async function startService(name: string, env: Record<string, string>): Promise<Server & { url: string }> {
+  const port = await freePort();
+  const command = [process.execPath, packageFile('dist/adkeep.js'), 'cluster', 'start', name, '--port', `${port}`];
+  return { ...(await startServer(command, /"listening"/, env)), url: `http://127.0.0.1:${port}` };
 }
 
 export interface Broker extends Server {

@@ -2,6 +2,7 @@
  * Recurring jobs and their shards, on BullMQ. Redis only says who runs what, and when: every job asks the store what is
  * due, so a Redis that comes back empty has lost nothing.
  */
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
@@ -21,8 +22,8 @@ export interface Queues {
   wake(name: string): void;
   /** Takes on tasks that any replica spreads under this name. */
   work<Task>(name: string, run: (task: Task) => Promise<unknown>, concurrency?: number): void;
-  /** Resolves when every task is done, and fails when one has failed or is lost. */
-  spread(name: string, tasks: unknown[]): Promise<void>;
+  /** Gives every task's result, and fails when one has failed or is lost. */
+  spread<Result>(name: string, tasks: unknown[]): Promise<Result[]>;
   /** Takes no more jobs, and waits for those in hand. */
   close(): Promise<void>;
 }
@@ -53,7 +54,7 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
   function work<Task>(name: string, run: (task: Task) => Promise<unknown>, concurrency = 1): void {
     const locks = { lockDuration: takeoverMs, stalledInterval: takeoverMs / 2, maxStalledCount: 3 };
     const options = { connection, prefix, concurrency, runRetryDelay: 1000, ...locks };
-    const worker = new Worker<Task>(name, async ({ data }) => void (await run(data)), options).on('error', note);
+    const worker = new Worker<Task>(name, ({ data }) => run(data), options).on('error', note);
     workers.push(worker.on('stalled', () => log.warn({ job: name }, 'a job lost its replica, and will run again')));
   }
 
@@ -72,12 +73,22 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
     }
   }
 
+  /** Polled, since an event that came during a reconnection would be waited for for ever. */
+  async function resultOf<Result>(name: string, id: string): Promise<Result> {
+    for (; ; await pause(CHECK_TASK_MS)) {
+      const job = await queueOf(name).getJob(id);
+      if (!job || job.failedReason)
+        throw new Error(`A task of ${name} failed: ${job?.failedReason ?? 'Redis has lost it'}`);
+      if (job.finishedOn) return job.remove().then(() => job.returnvalue);
+    }
+  }
+
   return {
     isConnected,
     work,
     repeat(name, everyMs, run) {
       keepScheduled(name, everyMs).catch(note);
-      work(name, run);
+      work(name, async () => void (await run()));
     },
     wake(name) {
       const deduplication = { id: 'wake', keepLastIfActive: true };
@@ -86,19 +97,13 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
           .add(name, null, { deduplication, ...FORGET })
           .catch(note);
     },
-    async spread(name, tasks) {
-      const queue = queueOf(name);
-      for (const job of await queue.addBulk(tasks.map((data) => ({ name, data, opts: KEEP })))) {
-        // Polled, since an event that came during a reconnection would be waited for for ever.
-        for (let state = await job.getState(); state !== 'completed'; state = await job.getState()) {
-          if (state === 'failed' || state === 'unknown') {
-            const reason = (await queue.getJob(job.id as string))?.failedReason ?? 'Redis has lost it';
-            throw new Error(`A task of ${name} failed: ${reason}`);
-          }
-          await pause(CHECK_TASK_MS);
-        }
-        await job.remove();
-      }
+    async spread<Result>(name: string, tasks: unknown[]) {
+      // Redis's own ids start again when it comes back empty, and could then name another run's task.
+      const jobs = tasks.map((data) => ({ name, data, opts: { jobId: randomUUID(), ...KEEP } }));
+      await queueOf(name).addBulk(jobs);
+      const results: Result[] = [];
+      for (const { opts } of jobs) results.push(await resultOf(name, opts.jobId));
+      return results;
     },
     async close() {
       closing.abort();

@@ -4,11 +4,11 @@ import type { KafkaMessage, Message } from 'kafkajs';
 import type { Batch } from './consumer.ts';
 import type { Stream, TopicLayout } from './stream.ts';
 
-const NAME = 'dead-letters';
+export const DEAD_LETTERS = 'dead-letters';
 
 /** Letters stay until they are replayed, and the largest message still fits with our headers added. */
 export const deadLetterTopic: TopicLayout = {
-  name: NAME,
+  name: DEAD_LETTERS,
   partitions: 1,
   config: { 'retention.ms': '-1', 'max.message.bytes': String(64 << 20) },
 };
@@ -41,11 +41,7 @@ function unwrap(letter: KafkaMessage): DeadLetter {
 }
 
 export const sendDeadLetters = (stream: Stream, letters: DeadLetter[]): Promise<void> =>
-  stream.publish(NAME, letters.map(wrap));
-
-export async function countDeadLetters(stream: Stream): Promise<number> {
-  return (await stream.backlog(NAME)).reduce((sum, { next, end }) => sum + end - next, 0);
-}
+  stream.publish(DEAD_LETTERS, letters.map(wrap));
 
 /**
  * Reads the letters that are waiting now, oldest first, and `most` of them at most. With `settle`, a letter stops
@@ -53,15 +49,15 @@ export async function countDeadLetters(stream: Stream): Promise<number> {
  */
 export async function readDeadLetters(
   stream: Stream,
-  handle: (letters: DeadLetter[]) => Promise<void> | void,
   { settle = false, most = Number.POSITIVE_INFINITY },
+  handle: (letters: DeadLetter[]) => Promise<void> | void,
 ): Promise<void> {
-  const topic = stream.settings.topicOf(NAME);
-  const waiting = (await stream.backlog(NAME)).filter(({ next, end }) => next < end);
+  const topic = stream.settings.topicOf(DEAD_LETTERS);
+  const waiting = (await stream.backlog(DEAD_LETTERS)).filter(({ next, end }) => next < end);
   const ends = new Map(waiting.map(({ partition, next, end }) => [partition, Math.min(end, next + most)]));
   if (ends.size === 0) return;
   const consumer = stream.kafka.consumer({
-    groupId: stream.groupOf(NAME),
+    groupId: stream.groupOf(DEAD_LETTERS),
     maxWaitTimeInMs: 100,
     retry: { retries: 0, restartOnFailure: async () => false },
   });

@@ -18,8 +18,11 @@ export interface Input<Value = unknown> {
 
 const EMPTY = Buffer.alloc(0);
 
-/** The handler for an input's topic. It resolves with the number of messages that it set aside. */
-export function intake(stream: Stream, input: Input): (batches: Batch[]) => Promise<number> {
+/** The handler for an input's topic. */
+export function intake(
+  stream: Stream,
+  input: Input,
+): (batches: Batch[]) => Promise<{ stored: number; rejected: number }> {
   const topic = stream.settings.topicOf(input.name);
   const decoderFor = valueDecoder(input.schema, stream.registry);
   return async (batches) => {
@@ -39,6 +42,6 @@ export function intake(stream: Stream, input: Input): (batches: Batch[]) => Prom
     }
     if (records.length > 0) await input.store(records);
     await sendDeadLetters(stream, letters);
-    return letters.length;
+    return { stored: records.length, rejected: letters.length };
   };
 }

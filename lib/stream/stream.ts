@@ -81,6 +81,10 @@ export function openStream(settings: StreamSettings, log: Logger): Stream {
   return stream;
 }
 
+export async function lagOf(stream: Stream, name: string): Promise<number> {
+  return (await stream.backlog(name)).reduce((sum, { next, end }) => sum + Math.max(0, end - next), 0);
+}
+
 /**
  * Resolves when everything that is in these topics now has been stored, by whichever replica. It keeps no state of its
  * own: a committed offset is the proof. It has no time limit, or a steady lag would keep a day from ever closing.

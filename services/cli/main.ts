@@ -5,6 +5,7 @@ import { Command, CommanderError } from 'commander';
 import { UserError } from '../../lib/errors.ts';
 import { packageFile } from '../../lib/package.ts';
 import { addBacktest } from './backtest.ts';
+import { addCluster } from './cluster.ts';
 import { addImport } from './import.ts';
 import { addModels } from './models.ts';
 import { clearProgress, printable, warn } from './output.ts';
@@ -36,6 +37,7 @@ for (const addCommands of [
   addBacktest,
   addModels,
   addServe,
+  addCluster,
   addSimulate,
 ])
   addCommands(program);

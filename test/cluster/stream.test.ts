@@ -1,18 +1,29 @@
 import { randomBytes } from 'node:crypto';
 import { pino } from 'pino';
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { installServers, startKafka } from '../../infra/servers/index.ts';
+import { startRegistry } from '../../infra/servers/registry.ts';
 import { parseMapping } from '../../lib/records/mapping.ts';
 import { recordReader } from '../../lib/records/reader.ts';
 import { consume } from '../../lib/stream/consumer.ts';
-import { countDeadLetters, deadLetterTopic, readDeadLetters } from '../../lib/stream/dead-letters.ts';
+import { deadLetterTopic, readDeadLetters } from '../../lib/stream/dead-letters.ts';
 import { intake } from '../../lib/stream/intake.ts';
 import { streamSettings } from '../../lib/stream/settings.ts';
-import { caughtUp, createTopics, openStream } from '../../lib/stream/stream.ts';
+import { caughtUp, createTopics, lagOf, openStream } from '../../lib/stream/stream.ts';
 import { reportSchema } from '../../schemas/generated.ts';
-import { eventually, useKafka } from './servers.ts';
+import { temporaryFolder } from '../adkeep.ts';
+import { eventually, foreignClient } from './servers.ts';
 
-const servers = useKafka();
+const servers = {};
+const python = foreignClient(servers);
 let streams = 0;
+
+beforeAll(async () => {
+  await installServers();
+  servers.registry = await startRegistry();
+  servers.kafka = await startKafka(temporaryFolder());
+}, 600_000);
+afterAll(() => Promise.all(Object.values(servers).map((server) => server.kill())));
 
 function connect(env = {}) {
   const defaults = { ADKEEP_KAFKA_BROKERS: servers.kafka.address, ADKEEP_REGISTRY_URL: servers.registry.url };
@@ -25,7 +36,7 @@ function connect(env = {}) {
 async function newTopics(env = {}) {
   const stream = connect(env);
   await createTopics(stream, [{ name: 'reports', partitions: 3 }, deadLetterTopic]);
-  await eventually(() => Promise.all([stream.backlog('reports'), countDeadLetters(stream)]));
+  await eventually(() => Promise.all([stream.backlog('reports'), lagOf(stream, 'dead-letters')]));
   return stream;
 }
 
@@ -46,11 +57,10 @@ function collect(stream, mapping = []) {
 
 async function deadLetters(stream, options = {}) {
   const letters = [];
-  await readDeadLetters(stream, (some) => void letters.push(...some), options);
+  await readDeadLetters(stream, options, (some) => void letters.push(...some));
   return letters;
 }
 
-const lag = async (stream) => (await stream.backlog('reports')).reduce((sum, { next, end }) => sum + end - next, 0);
 const report = (unit_id) => ({ date: '2026-03-01', unit_id, cost: 1.5 });
 const json = (record) => ({ key: record.unit_id, value: JSON.stringify(record) });
 const many = (count, prefix = 'u') => Array.from({ length: count }, (_, at) => report(`${prefix}${at}`));
@@ -88,7 +98,7 @@ test("reads librdkafka's four codecs, and only the transactions that were commit
     part('committed', { 'transactional.id': 'one' }),
   ];
   const aborted = part('aborted', { 'transactional.id': 'two' }, true);
-  await servers.python({ topic: stream.settings.topicOf('reports'), produce: [...kept, aborted] });
+  await python({ topic: stream.settings.topicOf('reports'), produce: [...kept, aborted] });
   await caughtUp(stream, ['reports']);
   expect(units(stored)).toEqual(units(kept.flatMap(({ records }) => records)));
 });
@@ -122,7 +132,7 @@ test("a producer's own schema may be nested, use logical types and large longs, 
     { schema: record('Spend', first), records: [old] },
     { schema: record('Spend', second), records: [{ ...old, ...added }] },
   ];
-  await servers.python({ topic: 'their-topic', produce });
+  await python({ topic: 'their-topic', produce });
   await caughtUp(stream, ['reports']);
   expect(stored).toMatchObject([
     { date: '2026-03-01', unit_id: '9007199254740993', cost: 33.3, clicks: null },
@@ -155,7 +165,7 @@ test('a bad message becomes a dead letter with its bytes and the reason, and its
   );
   expect(letters[1]).toMatchObject({ partition: 1, message: { offset: '1', headers: { trace: Buffer.from('t') } } });
   expect(await deadLetters(stream, { settle: true, most: 2 })).toHaveLength(2);
-  expect(await countDeadLetters(stream)).toBe(3);
+  expect(await lagOf(stream, 'dead-letters')).toBe(3);
 });
 
 test.each([503, 404, 401])('a registry that answers %i is waited for, and nothing is set aside', async (status) => {
@@ -166,11 +176,11 @@ test.each([503, 404, 401])('a registry that answers %i is waited for, and nothin
   Object.assign(servers.registry, { status, refused: 0 });
   const stored = collect(stream);
   await eventually(() => expect(servers.registry.refused).toBeGreaterThan(2));
-  expect(await lag(stream)).toBe(1);
+  expect(await lagOf(stream, 'reports')).toBe(1);
   servers.registry.status = 200;
   await caughtUp(stream, ['reports']);
   expect(stored).toMatchObject([{ unit_id: 'u1', cost: 3 }]);
-  expect(await countDeadLetters(stream)).toBe(0);
+  expect(await lagOf(stream, 'dead-letters')).toBe(0);
 });
 
 test('a batch slower than the session keeps its place in the group, commits nothing early, and holds back the rest', async () => {
@@ -195,7 +205,7 @@ test('a batch slower than the session keeps its place in the group, commits noth
   const [before, heldAt] = [await members(), Date.now()];
   await eventually(() => expect(Date.now() - heldAt).toBeGreaterThan(6000));
   expect(await members()).toEqual(before);
-  expect(await lag(stream)).toBe(total);
+  expect(await lagOf(stream, 'reports')).toBe(total);
   release();
   await caughtUp(stream, ['reports']);
   expect(sizes.reduce((sum, size) => sum + size)).toBe(total);
@@ -216,8 +226,8 @@ test('a second replica takes its share while the first is stuck, and caughtUp wa
   await eventually(() => expect(attempts).toBeGreaterThan(0));
   const seenWhenCaughtUp = caughtUp(stream, ['reports']).then(() => new Set([...keys[0], ...keys[1]]).size);
   consuming(stream, replica(1));
-  await eventually(async () => expect(await lag(stream)).toBeLessThan(300));
-  expect(await lag(stream)).toBe(300 - keys[1].size);
+  await eventually(async () => expect(await lagOf(stream, 'reports')).toBeLessThan(300));
+  expect(await lagOf(stream, 'reports')).toBe(300 - keys[1].size);
   isDown = false;
   expect(await seenWhenCaughtUp).toBe(300);
 });

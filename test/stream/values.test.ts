@@ -1,11 +1,11 @@
 import avro from 'avsc';
 import { expect, onTestFinished, test } from 'vitest';
+import { startRegistry } from '../../infra/servers/registry.ts';
 import { avroType } from '../../lib/stream/avro.ts';
 import { openRegistry } from '../../lib/stream/registry.ts';
 import { streamSettings } from '../../lib/stream/settings.ts';
 import { valueDecoder, valueEncoder } from '../../lib/stream/values.ts';
 import { actionSchema, auctionLogSchema } from '../../schemas/generated.ts';
-import { startRegistry } from '../cluster/registry.ts';
 
 const action = { time: '2026-03-01T10:00:00Z', unit_id: 'ü1', target: 'unit', action: 'pause' };
 const decodeOne = async (value, registry?) => (await valueDecoder(actionSchema, registry)([value]))(value);
@@ -21,7 +21,7 @@ test('without a registry, a value is plain Avro or JSON', async () => {
 
 test("a registry's login comes from its URL, and a schema may refer to another", async () => {
   const server = await startRegistry('me:p@ss');
-  onTestFinished(server.close);
+  onTestFinished(server.kill);
   const registry = openRegistry(server.url.replace('//', '//me:p%40ss@'));
   expect(await decodeOne((await valueEncoder(actionSchema, 'topic', registry))(action), registry)).toMatchObject(
     action,

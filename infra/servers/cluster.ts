@@ -1,0 +1,44 @@
+import { pino } from 'pino';
+import { openStore } from '../../lib/store/store.ts';
+import { streamSettings } from '../../lib/stream/settings.ts';
+import { openStream } from '../../lib/stream/stream.ts';
+import { installServers, runCommand, startKafka, startRedis, startService, startStore } from './index.ts';
+import { startRegistry } from './registry.ts';
+
+/** Every server that a cluster needs, with its topics and tables set up. `env` points a command at it. */
+export async function startCluster(folder: string, settings: Record<string, string> = {}) {
+  const started: Array<() => unknown> = [];
+  async function owned<Started extends { kill(): unknown }>(starting: Promise<Started>): Promise<Started> {
+    const server = await starting;
+    started.unshift(() => server.kill());
+    return server;
+  }
+  async function stop(): Promise<void> {
+    for (const step of started) await step();
+  }
+
+  try {
+    await installServers();
+    const kafka = await owned(startKafka(folder));
+    const redis = await owned(startRedis());
+    const clickhouse = await owned(startStore(folder));
+    const registry = await owned(startRegistry());
+    const env = {
+      ADKEEP_KAFKA_BROKERS: kafka.address,
+      ADKEEP_REDIS_URL: redis.url,
+      ADKEEP_CLICKHOUSE_URL: clickhouse.url,
+      ADKEEP_REGISTRY_URL: registry.url,
+      ADKEEP_TOKEN: 'the-test-token',
+      ...settings,
+    };
+    await runCommand(['cluster', 'setup', '--partitions', '4'], env);
+    const store = await openStore({ data: folder, clickhouseUrl: clickhouse.url });
+    const stream = openStream(streamSettings(env), pino({ level: 'silent' }));
+    started.unshift(store.close, stream.close);
+    const start = (name: string, more = {}) => owned(startService(name, { ...env, ...more }));
+    return { kafka, redis, clickhouse, registry, env, store, stream, start, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

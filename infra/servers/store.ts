@@ -1,0 +1,6 @@
+/** Stands in for a ClickHouse server: the same engine, embedded, behind enough HTTP for the official client. */
+import { openStore } from '../../lib/store/store.ts';
+
+const [data, port] = process.argv.slice(2);
+await openStore({ data, share: { port: Number(port), password: process.env.PASSWORD } });
+console.log('ready');

@@ -1,0 +1,95 @@
+/** An operator's commands for a cluster. */
+import { pino } from 'pino';
+import { UserError } from '../errors.ts';
+import { TOPICS } from '../outbox/topics.ts';
+import { createMetrics } from '../service/metrics.ts';
+import { DEAD_LETTERS, deadLetterTopic, readDeadLetters } from '../stream/dead-letters.ts';
+import { type Input, intake } from '../stream/intake.ts';
+import { streamSettings } from '../stream/settings.ts';
+import { caughtUp, createTopics, lagOf, openStream, type Stream } from '../stream/stream.ts';
+import { DAY_INPUTS, inputsOf } from './inputs.ts';
+import type { Ports } from './ports.ts';
+
+const log = pino({ level: 'silent' });
+
+/** A command, unlike a service, does not wait for a Kafka that is down. */
+async function withStream<Result>(work: (stream: Stream) => Promise<Result>): Promise<Result> {
+  const stream = openStream(streamSettings(), log);
+  try {
+    return await work(stream);
+  } catch (error) {
+    const { name, message, type } = error as Error & { type?: string };
+    if (!name.startsWith('KafkaJS')) throw error;
+    const advice = type === 'UNKNOWN_TOPIC_OR_PARTITION' ? '. Run `adkeep cluster setup`.' : '';
+    throw new UserError('conflict', `Kafka at ${stream.settings.kafkaBrokers}: ${message}${advice}`);
+  } finally {
+    await stream.close();
+  }
+}
+
+/** With nobody to wake, an alert goes out at the scorer's next turn. */
+function inputsFor(ports: Ports, stream: Stream): Input[] {
+  const edges = { wake: () => {}, caughtUp: () => caughtUp(stream, DAY_INPUTS) };
+  return Object.values(inputsOf({ ...ports, log, metrics: createMetrics(), ...edges }, stream.settings)).flat();
+}
+
+/** Opening the store has already made its tables. */
+export const setUp = (ports: Ports, partitions: number) =>
+  withStream(async (stream) => {
+    // The log of the largest auction is over Kafka's usual limit of 1 MB.
+    const config = { 'max.message.bytes': String(8 << 20) };
+    const layouts = [...inputsFor(ports, stream), ...TOPICS].map(({ name }) => ({ name, partitions, config }));
+    return { topics: await createTopics(stream, [...layouts, deadLetterTopic]) };
+  });
+
+export interface ListedLetter {
+  topic: string;
+  partition: number;
+  offset: number;
+  reason: string;
+  key: string | null;
+  value_base64: string | null;
+}
+
+export const listDeadLetters = (most: number) =>
+  withStream(async (stream) => {
+    const items: ListedLetter[] = [];
+    await readDeadLetters(stream, { most }, (letters) => {
+      for (const { topic, partition, reason, message } of letters) {
+        const [key, value_base64] = [message.key?.toString() ?? null, message.value?.toString('base64') ?? null];
+        items.push({ topic, partition, offset: Number(message.offset), reason, key, value_base64 });
+      }
+    });
+    return { waiting: await lagOf(stream, DEAD_LETTERS), items };
+  });
+
+/**
+ * Reads each waiting letter again, under today's settings, and stores it. Nothing is written to its first topic, which
+ * may be the user's own and have other readers. One that still fails becomes a new letter.
+ */
+export const replayDeadLetters = (ports: Ports) =>
+  withStream(async (stream) => {
+    const handlers = inputsFor(ports, stream).map((input) => ({ name: input.name, handle: intake(stream, input) }));
+    const total = { stored: 0, rejected: 0 };
+    await readDeadLetters(stream, { settle: true }, async (letters) => {
+      for (const { name, handle } of handlers) {
+        const own = letters.filter(({ input }) => input === name);
+        const { stored, rejected } = await handle(
+          own.map(({ partition, message }) => ({ partition, messages: [message] })),
+        );
+        total.stored += stored;
+        total.rejected += rejected;
+      }
+    });
+    return total;
+  });
+
+/** Gives up on the waiting letters. Their bytes stay in the topic. */
+export const dismissDeadLetters = () =>
+  withStream(async (stream) => {
+    let dismissed = 0;
+    await readDeadLetters(stream, { settle: true }, (letters) => {
+      dismissed += letters.length;
+    });
+    return { dismissed };
+  });

@@ -1,0 +1,73 @@
+/** What arrives by Kafka, and the handler of each. They are the handlers that files and HTTP use. */
+import type { RecordSchema } from '../../schemas/avro.ts';
+import * as records from '../../schemas/generated.ts';
+import { auctionFault } from '../auction/rules.ts';
+import { parseDay } from '../day.ts';
+import { UserError } from '../errors.ts';
+import { parseMapping } from '../records/mapping.ts';
+import { recordReader } from '../records/reader.ts';
+import type { Service } from '../service/service.ts';
+import { appendAuctionLogs, appendFeedback } from '../store/auctions.ts';
+import { putRedemptions } from '../store/coupons.ts';
+import { DEFAULT_SOURCE } from '../store/deliveries.ts';
+import type { Input } from '../stream/intake.ts';
+import type { StreamSettings } from '../stream/settings.ts';
+import { closeDay, notOverYet } from './days.ts';
+import { appendActions, appendReports } from './ingest.ts';
+import { rescoreAndAlert } from './live.ts';
+
+/** A day closes only once these topics have been read up to where they ended. */
+export const DAY_INPUTS = ['reports', 'actions'];
+
+export function inputsOf(service: Service, settings: StreamSettings): Record<'ingest' | 'auction-log', Input[]> {
+  function input<Value>(
+    name: string,
+    schema: RecordSchema,
+    store: (values: Value[]) => Promise<unknown>,
+    faultOf?: (value: Value) => string | undefined,
+  ): Input {
+    const mapping = parseMapping(settings.mappingOf(name));
+    const unknown = Object.keys(mapping).find((field) => !schema.fields.some((each) => each.name === field));
+    if (unknown)
+      throw new UserError('usage', `The mapping for ${name} sets "${unknown}", which is not one of their fields.`);
+    const readFields = recordReader<Value>(schema, { timeZone: service.settings.timeZone, mapping });
+    function read(raw: unknown): Value {
+      const value = readFields(raw);
+      const fault = faultOf?.(value);
+      if (fault) throw new UserError('invalid', fault);
+      return value;
+    }
+    return { name, schema, read, store };
+  }
+
+  async function receiveActions(actions: records.Action[]): Promise<void> {
+    const stopClock = service.metrics.actionSeconds.startTimer();
+    await appendActions(service, actions);
+    await rescoreAndAlert(service, actions);
+    stopClock();
+  }
+
+  async function closeDays(closes: records.DayClose[]): Promise<void> {
+    for (const { source, date } of closes) await closeDay(service, source ?? DEFAULT_SOURCE, parseDay(date));
+  }
+
+  return {
+    ingest: [
+      input<records.Report>('reports', records.reportSchema, (reports) => appendReports(service, reports)),
+      input('actions', records.actionSchema, receiveActions),
+      input('closes', records.dayCloseSchema, closeDays, ({ date }) => notOverYet(service.settings, parseDay(date))),
+      input<records.Redemption>('redemptions', records.redemptionSchema, (some) => putRedemptions(service.store, some)),
+    ],
+    'auction-log': [
+      input<records.AuctionLog>(
+        'auctions',
+        records.auctionLogSchema,
+        (logs) => appendAuctionLogs(service.store, logs),
+        auctionFault,
+      ),
+      input<records.Feedback>('feedback', records.feedbackSchema, (feedback) =>
+        appendFeedback(service.store, feedback),
+      ),
+    ],
+  };
+}

@@ -1,0 +1,94 @@
+/** What every service of a cluster starts from: the shell, the store, Kafka and Redis. */
+import { Gauge } from 'prom-client';
+import { UserError } from '../lib/errors.ts';
+import { DAY_INPUTS, inputsOf } from '../lib/jobs/inputs.ts';
+import type { RecurringJob } from '../lib/jobs/schedule.ts';
+import { openQueues, type Queues } from '../lib/queue/queues.ts';
+import type { Service } from '../lib/service/service.ts';
+import { runService, type Shell } from '../lib/service/shell.ts';
+import { readSettings } from '../lib/settings.ts';
+import { openStore } from '../lib/store/store.ts';
+import { consume } from '../lib/stream/consumer.ts';
+import { DEAD_LETTERS } from '../lib/stream/dead-letters.ts';
+import { intake } from '../lib/stream/intake.ts';
+import { patiently } from '../lib/stream/patience.ts';
+import { streamSettings } from '../lib/stream/settings.ts';
+import { caughtUp, lagOf, openStream, type Stream } from '../lib/stream/stream.ts';
+
+export interface Replica {
+  shell: Shell;
+  service: Service;
+  stream: Stream;
+  queues: Queues;
+}
+
+/** A consumer that is down reports nothing, so every service reports the lag of every topic. */
+function addLagMetric({ service, stream }: Replica): void {
+  const inputs = Object.values(inputsOf(service, stream.settings)).flat();
+  new Gauge({
+    name: 'adkeep_kafka_lag',
+    help: 'Messages that are not stored yet, or dead letters that are not replayed yet.',
+    labelNames: ['topic'],
+    registers: [service.metrics.registry],
+    async collect() {
+      const measure = async (topic: string): Promise<void> => this.set({ topic }, await lagOf(stream, topic));
+      this.reset();
+      await Promise.allSettled([...inputs.map(({ name }) => name), DEAD_LETTERS].map(measure));
+    },
+  });
+}
+
+/** Runs a service until a signal stops it. Servers that are down are waited for, at the start as later. */
+export function runReplica(
+  name: string,
+  port: number | undefined,
+  start: (replica: Replica) => unknown,
+): Promise<void> {
+  const settings = { ...readSettings(), ...(port !== undefined && { port }) };
+  const { redisUrl, ...cluster } = streamSettings();
+  if (!settings.clickhouseUrl) throw new UserError('usage', 'ADKEEP_CLICKHOUSE_URL: is not set');
+  if (!settings.token)
+    throw new UserError('usage', 'ADKEEP_TOKEN: is not set. Give every service the same long secret.');
+  if (!redisUrl) throw new UserError('usage', 'ADKEEP_REDIS_URL: is not set');
+
+  return runService(name, settings, async (shell) => {
+    const { log, metrics, onStop, stopping } = shell;
+    const store = await patiently(() => openStore(settings), log, stopping);
+    onStop('store', () => store.close());
+    shell.readyWhen('store', () => store.query('SELECT 1'));
+    const stream = openStream(cluster, log);
+    onStop('kafka', () => stream.close());
+    const queues = openQueues({ redisUrl, ...cluster }, log);
+    onStop('queues', () => queues.close());
+    const edges = { wake: queues.wake, caughtUp: () => caughtUp(stream, DAY_INPUTS, stopping) };
+    const replica = { shell, stream, queues, service: { store, settings, log, metrics, ...edges } };
+    addLagMetric(replica);
+    await start(replica);
+  });
+}
+
+/** Each topic has a consumer group of its own, so that a backlog of reports never delays an action. */
+export function consumeInputs({ shell, service, stream }: Replica, role: 'ingest' | 'auction-log'): void {
+  const consumers = inputsOf(service, stream.settings)[role].map((input) => {
+    const handle = intake(stream, input);
+    return consume(stream, input.name, async (batches) => {
+      for (const [outcome, count] of Object.entries(await handle(batches))) {
+        service.metrics.records.inc({ kind: input.name, outcome }, count);
+      }
+    });
+  });
+  shell.readyWhen('kafka', () => consumers.every((consumer) => consumer.isMember()));
+  shell.onStop('consumers', () => Promise.all(consumers.map((consumer) => consumer.stop())));
+}
+
+export function runJobs({ shell, queues }: Replica, jobs: RecurringJob[]): void {
+  shell.readyWhen('redis', queues.isConnected);
+  for (const { name, everyMs, run } of jobs) {
+    queues.repeat(name, everyMs, () =>
+      run().catch((err) => {
+        shell.metrics.jobFailures.inc({ task: name });
+        if (!shell.stopping.aborted) shell.log.error({ err, job: name }, 'job failed');
+      }),
+    );
+  }
+}

@@ -1,0 +1,281 @@
+/**
+ * One marketplace goes to two deployments: by Kafka to a cluster, which meets a different fault each day, and by file
+ * and HTTP to `serve`, which meets none. They must end with the same rows, scores and alerts. The tests run in order.
+ */
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Queue } from 'bullmq';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { startCluster } from '../../infra/servers/cluster.ts';
+import { freePort } from '../../infra/servers/index.ts';
+import { formatDay } from '../../lib/day.ts';
+import { Marketplace } from '../../lib/simulate/marketplace.ts';
+import { outages } from '../../lib/store/days.ts';
+import { lagOf } from '../../lib/stream/stream.ts';
+import { actionSchema, reportSchema } from '../../schemas/generated.ts';
+import { commandLine, temporaryFolder } from '../adkeep.ts';
+import { eventually, foreignClient } from './servers.ts';
+
+const folder = temporaryFolder();
+const market = new Marketplace({ advertisers: 120, seed: 3 });
+const services = {};
+let [cluster, python, remote, local, served] = [];
+
+const lastDay = () => formatDay(market.day - 1);
+const isFirstVersion = ({ date, reported_at }) => reported_at.startsWith(date);
+
+async function call({ url }, path, body?) {
+  const headers = { authorization: `Bearer ${cluster.env.ADKEEP_TOKEN}` };
+  const response = await fetch(url + path, { headers, method: body ? 'POST' : 'GET', body: JSON.stringify(body) });
+  expect(response.status, path).toBe(200);
+  return path === '/metrics' ? response.text() : response.json();
+}
+
+async function alertsOf(api, cursor = '') {
+  const { items, next } = await call(api, `/v1/alerts?${cursor}`);
+  return next ? [...items, ...(await alertsOf(api, `cursor=${next}`))] : items;
+}
+
+/** As any producer does, it sends again until Kafka acknowledges, which may write a message twice. */
+const send = (topic, records) =>
+  eventually(() =>
+    cluster.stream.publish(
+      topic,
+      records.map((one) => ({ key: one.unit_id, value: JSON.stringify(one) })),
+    ),
+  );
+
+const drained = (topic) => eventually(async () => expect(await lagOf(cluster.stream, topic)).toBe(0));
+
+function importFile(records) {
+  const path = join(temporaryFolder(), 'records.jsonl');
+  writeFileSync(path, records.map((record) => JSON.stringify(record)).join('\n'));
+  return local.json('import', path);
+}
+
+const hasScored = (logs) => expect(logs).toMatch(new RegExp(`"day":"${lastDay()}".*"day scored"`));
+
+/** Models have the same weights in both deployments, but ids of their own. */
+const comparable = (items) =>
+  items.map(({ model, ...rest }) => rest).sort((a, b) => (a.id ?? a.unit_id).localeCompare(b.id ?? b.unit_id));
+
+async function expectSameAlerts() {
+  await eventually(() => hasScored(served.log));
+  await eventually(async () => {
+    const [ours, theirs] = await Promise.all([alertsOf(services.api), alertsOf(served)]);
+    expect(comparable(ours)).toEqual(comparable(theirs));
+  });
+}
+
+async function expectSameScores(...range) {
+  const scoresBy = async (adkeep) => {
+    const { stdout } = await adkeep.run('score', '--format', 'jsonl', ...range);
+    return stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  };
+  const [ours, theirs] = [await scoresBy(remote), await scoresBy(local)];
+  expect(ours.length).toBeGreaterThan(100);
+  expect(ours[0].churn_risk).toBeGreaterThan(0);
+  expect(comparable(ours)).toEqual(comparable(theirs));
+}
+
+beforeAll(async () => {
+  cluster = await startCluster(folder, { ADKEEP_TAKEOVER_MS: '3000' });
+  python = foreignClient(cluster);
+  remote = commandLine(temporaryFolder(), cluster.env);
+  local = commandLine(temporaryFolder(), { ADKEEP_TOKEN: cluster.env.ADKEEP_TOKEN });
+  for (const name of ['ingest', 'scorer', 'api']) services[name] = await cluster.start(name);
+}, 600_000);
+
+afterAll(async () => {
+  served?.process.kill('SIGKILL');
+  await cluster?.stop();
+});
+
+test("history from Python's producer is stored, and later reports close all but its last two days", async () => {
+  const history = market.run(60);
+  const reports = history.reports.filter(isFirstVersion);
+  await python({ topic: 'adkeep.actions', produce: [{ schema: actionSchema, records: history.actions }] });
+  await python({ topic: 'adkeep.reports', produce: [{ schema: reportSchema, records: reports }] });
+  const closedThrough = (day) =>
+    eventually(async () => expect((await call(services.api, '/v1/status')).closed_through).toBe(formatDay(day)));
+  await closedThrough(market.day - 3);
+  await send('closes', [{ date: formatDay(market.day - 2) }]);
+  await closedThrough(market.day - 2);
+  await call(services.api, `/v1/days/${lastDay()}/close`, {});
+
+  await importFile(history.actions);
+  await importFile(reports);
+  const [ours, theirs] = [await remote.json('status'), await local.json('status')];
+  expect(ours).toMatchObject({ reports: theirs.reports, actions: theirs.actions, closed_through: lastDay() });
+  expect(ours.reports.rows).toBe(reports.length);
+});
+
+test('a trainer that is killed is replaced, and training that outlasts its lock runs once', async () => {
+  const doomed = await cluster.start('trainer');
+  const retrain = new Queue('retrain', { connection: { url: cluster.redis.url }, prefix: 'adkeep' });
+  await eventually(async () => expect(await retrain.getActiveCount()).toBe(1));
+  await doomed.kill();
+  await retrain.close();
+  const trainers = [await cluster.start('trainer'), await cluster.start('trainer')];
+  const logs = () => trainers.map((trainer) => trainer.output()).join('');
+  await eventually(() => expect(logs()).toContain('"trained"'));
+  for (const trainer of trainers) expect(await trainer.kill('SIGTERM')).toBe(0);
+  expect(logs().match(/"trained"/g)).toHaveLength(1);
+  expect((await call(services.api, '/v1/models')).items).toMatchObject([{ state: 'champion' }]);
+});
+
+test('the same history gives the same scores and alerts by file and by Kafka', async () => {
+  await local.json('train');
+  const port = await freePort();
+  served = { url: `http://127.0.0.1:${port}`, log: '', process: local.start('serve', '--port', `${port}`) };
+  served.process.stderr.on('data', (text) => {
+    served.log += text;
+  });
+  // No trainer runs in the cluster from here on, so `serve` must keep its model too.
+  await eventually(async () => local.json('models', 'pin', (await call(served, '/v1/models')).items[0].id));
+  await expectSameScores();
+  await expectSameAlerts();
+});
+
+test('pausing a healthy unit raises an alert', async () => {
+  const scores = await remote.json('score');
+  const { unit_id, advertiser_id } = scores.findLast((score) => score.still_spending && !score.at_risk);
+  const pause = { time: `${formatDay(market.day)}T00:00:01Z`, unit_id, advertiser_id, target: 'unit', action: 'pause' };
+  await send('actions', [pause]);
+  await call(served, '/v1/actions', [pause]);
+  await eventually(async () =>
+    expect(await alertsOf(services.api)).toContainEqual(expect.objectContaining({ unit_id, still_spending: true })),
+  );
+});
+
+const restart = async (server, whileDown = () => {}) => {
+  await server.kill();
+  await whileDown();
+  await server.start();
+};
+
+/** Each fault strikes while reports are arriving. What it returns is called once the day's close has been sent. */
+const FAULTS = {
+  'kill -9 of ingest': () => restart(services.ingest),
+  async 'a second replica joining, and the first leaving'() {
+    const first = services.ingest;
+    services.ingest = await cluster.start('ingest');
+    await eventually(() => call(services.ingest, '/readyz'));
+    expect(await first.kill('SIGTERM')).toBe(0);
+  },
+  async 'one of two replicas freezing, and coming back after the close'() {
+    const frozen = await cluster.start('ingest');
+    await eventually(() => call(frozen, '/readyz'));
+    process.kill(frozen.pid(), 'SIGSTOP');
+    return async () => {
+      await drained('closes');
+      process.kill(frozen.pid(), 'SIGCONT');
+      expect(await frozen.kill('SIGTERM')).toBe(0);
+    };
+  },
+  'kill -9 of the scorer and the API': async () => async () => {
+    await drained('closes');
+    await Promise.all([restart(services.scorer), restart(services.api)]);
+  },
+  'a restart of Kafka': () => restart(cluster.kafka),
+  async 'a restart of Redis'() {
+    await cluster.redis.kill();
+    return () => drained('closes').then(cluster.redis.start);
+  },
+  'a restart of the store': () =>
+    restart(cluster.clickhouse, () =>
+      eventually(async () => expect((await fetch(`${services.ingest.url}/readyz`)).status).toBe(503)),
+    ),
+};
+
+let loaded = 0;
+
+/** Keeps sending reports of another source, on a day that closes nothing, until `work` is done. */
+async function underLoad(work) {
+  let isDone = false;
+  const report = () => ({ source: 'load', date: '2026-01-01', unit_id: `load${loaded++}`, cost: 0.25 });
+  const burst = () => send('reports', Array.from({ length: 200 }, report));
+  await burst();
+  const [result] = await Promise.all([
+    work().finally(() => {
+      isDone = true;
+    }),
+    (async () => {
+      while (!isDone) await Promise.all([burst(), sleep(100)]);
+    })(),
+  ]);
+  return result;
+}
+
+test.each(Object.keys(FAULTS))('after %s, nothing is lost or doubled and the alerts are the same', async (fault) => {
+  const day = market.step();
+  const reports = day.reports.filter(isFirstVersion);
+  // A live score depends on which of an advertiser's actions share a batch, which differs by chance.
+  const actions = [...new Map(day.actions.map((action) => [action.advertiser_id, action])).values()];
+  const half = reports.length >> 1;
+  const afterClose = await underLoad(async () => {
+    await send('reports', reports.slice(0, half));
+    const [after] = await Promise.all([FAULTS[fault](), send('actions', actions)]);
+    return after;
+  });
+  await send('reports', reports.slice(half));
+  await send('closes', [{ date: lastDay() }]);
+  await afterClose?.();
+
+  await call(served, '/v1/actions', actions);
+  await importFile(reports);
+  await eventually(() => hasScored(services.scorer.output()));
+  await expectSameAlerts();
+  const [ours, theirs] = await Promise.all([call(services.api, '/v1/status'), call(served, '/v1/status')]);
+  expect(ours.reports.rows).toBe(theirs.reports.rows + loaded);
+  expect(ours.reports.cost).toBeCloseTo(theirs.reports.cost + 0.25 * loaded, 4);
+  expect(ours.actions).toEqual(theirs.actions);
+  expect(await lagOf(cluster.stream, 'dead-letters')).toBe(0);
+});
+
+test("Python's consumer reads the alerts and the daily scores", async () => {
+  const sent = await cluster.store.query('SELECT id FROM alerts FINAL WHERE notify');
+  expect(sent.length).toBeGreaterThan(10);
+  const read = await python({ topic: 'adkeep.alerts', consume: sent.length });
+  expect(read.map(({ id }) => id).sort()).toEqual(sent.map(({ id }) => id).sort());
+  expect(await alertsOf(services.api)).toContainEqual(
+    expect.objectContaining({ id: read[0].id, churn_risk: read[0].churn_risk }),
+  );
+  expect(await python({ topic: 'adkeep.scores', consume: 1 })).toMatchObject([{ level: 'unit', task: 'churn' }]);
+  await expectSameScores();
+});
+
+test('a feed that loses most advertisers for days raises one feed alert, and no churn alert', async () => {
+  const before = new Set((await alertsOf(services.api)).map(({ id }) => id));
+  const reports = market.run(5).reports.filter(isFirstVersion);
+  await send(
+    'reports',
+    reports.filter(({ advertiser_id }) => advertiser_id.endsWith('7')),
+  );
+  const news = async () => (await alertsOf(services.api)).filter(({ id }) => !before.has(id));
+  await eventually(async () => expect(await news()).toMatchObject([{ kind: 'feed' }]));
+  await eventually(async () => expect(await outages(cluster.store)).toMatchObject([{ last: market.day - 3 }]));
+  expect((await call(services.api, '/v1/status')).closed_through).toBe(formatDay(market.day - 6));
+  expect(await news()).toHaveLength(1);
+});
+
+test('dead letters are counted, listed, and replayed under a corrected mapping', async () => {
+  const theirs = { source: 'theirs', date: '2026-01-01', unit_id: 'u1', metrics: { spend: 12.5 } };
+  await send('reports', [theirs, { ...theirs, date: 'soon' }]);
+  await drained('reports');
+  expect(await call(services.api, '/metrics')).toContain('adkeep_kafka_lag{topic="dead-letters"} 2');
+  const { items } = await remote.json('cluster', 'dead-letters', 'list');
+  expect(items.map(({ reason }) => reason)).toEqual(['cost is missing', 'date: "soon" is not a date']);
+  expect(JSON.parse(atob(items[0].value_base64))).toEqual(theirs);
+
+  const mended = commandLine(temporaryFolder(), { ...cluster.env, ADKEEP_REPORTS_MAP: 'cost=metrics.spend' });
+  const replay = await mended.run('cluster', 'dead-letters', 'replay');
+  expect(replay).toMatchObject({ status: 1, stdout: '1 stored, 1 rejected again.\n' });
+  expect(await cluster.store.query("SELECT cost FROM reports WHERE source = 'theirs'")).toEqual([{ cost: 12.5 }]);
+  expect(await remote.json('cluster', 'dead-letters', 'dismiss')).toEqual({ dismissed: 1 });
+  expect(await lagOf(cluster.stream, 'dead-letters')).toBe(0);
+});
