@@ -8,7 +8,7 @@ import { addBacktest } from './backtest.ts';
 import { addCluster } from './cluster.ts';
 import { addImport } from './import.ts';
 import { addModels } from './models.ts';
-import { clearProgress, printable, warn } from './output.ts';
+import { clearProgress, printable, ReaderGone, warn } from './output.ts';
 import { addRun } from './run.ts';
 import { addScore } from './score.ts';
 import { addServe } from './serve.ts';
@@ -42,13 +42,6 @@ for (const addCommands of [
 ])
   addCommands(program);
 
-// A reader that has seen enough, such as `head`, is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code === 'EPIPE') process.exit();
-  process.exit(explain(error));
-});
-process.stderr.on('error', () => {});
-
 /** Says what went wrong, and gives the exit status. Only a fault of our own shows its stack. */
 function explain(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
@@ -60,7 +53,7 @@ function explain(error: unknown): number {
 try {
   await program.parseAsync();
 } catch (error) {
-  process.exitCode = explain(error);
+  if (!(error instanceof ReaderGone)) process.exitCode = explain(error);
 } finally {
   clearProgress();
 }

@@ -1,5 +1,4 @@
 /** Everything that a command writes passes through here: results to stdout, and the rest to stderr. */
-import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import type { SingleBar } from 'cli-progress';
 import type { Progress } from '../../lib/progress.ts';
@@ -25,10 +24,21 @@ export function clearProgress(): void {
   bar = undefined;
 }
 
+/** The reader has seen enough, as `head` does. It unwinds the command, which so closes its store, and is no failure. */
+export class ReaderGone extends Error {}
+
+// A failed write is told to its own callback. Without a listener it would also end the process on the spot.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
 /** Writes data to stdout as it is, and waits for a slow reader, so that a long result never piles up in memory. */
-export async function write(data: string | Uint8Array): Promise<void> {
+export function write(data: string | Uint8Array): Promise<void> {
   clearProgress();
-  if (!process.stdout.write(data)) await once(process.stdout, 'drain');
+  return new Promise((resolve, reject) =>
+    process.stdout.write(data, (error?: NodeJS.ErrnoException | null) => {
+      if (error) reject(error.code === 'EPIPE' ? new ReaderGone() : error);
+      else resolve();
+    }),
+  );
 }
 
 /** A result, for people. */
