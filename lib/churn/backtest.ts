@@ -19,7 +19,6 @@ import { predict } from './score.ts';
 import type { ChurnSettings } from './settings.ts';
 import { type LabelledWindow, labelledWindows } from './windows.ts';
 
-const NEW_ADVERTISER_DAYS = 30;
 const LONGEST_TEST_DAYS = 90;
 
 /**
@@ -93,12 +92,6 @@ function figuresOf(outcomes: Outcome[], threshold: number): GroupFigures {
 const firstDayOf = ({ units }: AdvertiserHistory): Day =>
   units.reduce((first, { reports }) => Math.min(first, reports[REPORT.day] ?? NEVER), NEVER);
 
-/** One that was there in the data's first days may be any age. */
-function isNew({ advertiser, asOf, timeline }: LabelledWindow, { window }: ChurnSettings): boolean {
-  const first = firstDayOf(advertiser);
-  return asOf - first < NEW_ADVERTISER_DAYS && first >= timeline.calendar.first + window;
-}
-
 export type BacktestFigures = Record<'all' | 'still_spending' | 'new_advertisers', GroupFigures>;
 
 export function backtestFigures(model: ChurnModel, markets: Market[], cutoff: Day, through: Day): BacktestFigures {
@@ -111,6 +104,7 @@ export function backtestFigures(model: ChurnModel, markets: Market[], cutoff: Da
   return {
     all: among(() => true),
     still_spending: among((window) => window.stillSpending),
-    new_advertisers: among((window) => isNew(window, model.settings)),
+    // Those that came too late for the model to learn from any window of theirs.
+    new_advertisers: among(({ advertiser }) => firstDayOf(advertiser) > cutoff - model.settings.horizon),
   };
 }

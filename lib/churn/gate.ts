@@ -104,6 +104,7 @@ export type Fit = (through: Day, step?: string) => Promise<ChurnModel>;
 async function judge(challenger: ChurnModel, { markets, through, champion }: Contest, fit: Fit): Promise<Verdict> {
   const { settings } = challenger;
   if (!champion) return { passed: true, reason: 'it is the first model' };
+  if (champion.format < challenger.format) return { passed: true, reason: 'the champion is of an older format' };
   if (!askTheSame(settings, champion.settings)) {
     return { passed: true, reason: "its epsilon, window or horizon differs, so the champion's labels no longer hold" };
   }

@@ -18,7 +18,7 @@ function section(scores: NamedScore[], total: number, heading: (shown: string) =
   return scores.length ? `${heading(shown)}\n${scoreTable(scores)}` : '';
 }
 
-function renderLists({ settings, days, model, call_list, stopping, quiet, ...totals }: CallList): string {
+export function renderLists({ settings, days, model, call_list, stopping, quiet, ...totals }: CallList): string {
   const { level, task, epsilon, window, horizon } = settings;
   const { scored, still_spending, at_risk, spend_at_risk } = totals;
   if (scored === 0) return nobodyEligible(settings);
