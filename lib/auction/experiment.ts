@@ -1,5 +1,5 @@
 /** The A/B test of the champion against GSP, and the guardrail on its revenue. */
-import { eachMetric, type Metric, type Metrics } from './replay.ts';
+import { eachMetric, type Metric, type Metrics } from './settings.ts';
 import { type Estimate, estimate } from './statistics.ts';
 
 /** Means and variances are per request. */

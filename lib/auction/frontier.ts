@@ -1,10 +1,12 @@
 /** How much of each other metric can be had for how much revenue, by each kind of mechanism. */
+
 import { baselineGrid } from './baselines.ts';
 import { type BufferedLog, checkEnough, split } from './gate.ts';
-import { type AuctionSettings, learnMechanism } from './learn.ts';
+import { learnMechanism } from './learn.ts';
 import { learned } from './learned.ts';
 import type { Mechanism } from './mechanism.ts';
-import { allocate, eachMetric, type Metric, type Metrics, ratiosOf, sampleOf } from './replay.ts';
+import { allocate, ratiosOf, sampleOf } from './replay.ts';
+import { type AuctionSettings, eachMetric, type Metric, type Metrics } from './settings.ts';
 
 /** Revenue, and the other metric, each over its value under the benchmark. */
 export interface Point {

@@ -1,9 +1,11 @@
 /** A challenger learns from the earlier logs, and is judged on the later ones, which it never saw. */
+
 import { UserError } from '../errors.ts';
-import { type AuctionSettings, learnMechanism } from './learn.ts';
+import { learnMechanism } from './learn.ts';
 import { type LearnedModel, learned } from './learned.ts';
-import { allocate, type Metrics, type Replay, ratiosOf, replayOf, rewardsOf, worthOf } from './replay.ts';
+import { allocate, type Replay, ratiosOf, replayOf, rewardsOf, worthOf } from './replay.ts';
 import { corrected, EVIDENCE, fitResponse, type Log, type Response } from './response.ts';
+import type { AuctionSettings, Metrics } from './settings.ts';
 import { type Estimate, meanWithInterval } from './statistics.ts';
 import { isTolerable, ledgerOf, type Standing, standingOf } from './tolerance.ts';
 

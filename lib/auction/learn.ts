@@ -1,23 +1,13 @@
 /** From logs to a mechanism: the response model, then the actor, then as much of it as the tolerance allows. */
+
 import { save, type Weights } from '../nn/weights.ts';
 import { seeded } from '../random.ts';
 import { trainActor } from './ddpg.ts';
 import { encoder } from './features.ts';
-import {
-  act,
-  type Basis,
-  type Form,
-  type Layer,
-  type LearnedModel,
-  linesOf,
-  situationOf,
-  weakened,
-} from './learned.ts';
+import { act, type Basis, type Layer, type LearnedModel, linesOf, situationOf, weakened } from './learned.ts';
 import { clear, gsp } from './mechanism.ts';
 import {
   type Allocation,
-  eachMetric,
-  type Metrics,
   metricsOf,
   objectiveOf,
   type Replay,
@@ -29,18 +19,9 @@ import {
   worthOf,
 } from './replay.ts';
 import { indexOfShown, type Log, type Response } from './response.ts';
+import { type AuctionSettings, eachMetric } from './settings.ts';
 import { bestOf } from './statistics.ts';
 import { isSafelyTolerable, ledgerOf, penalty } from './tolerance.ts';
-
-export interface AuctionSettings {
-  /** They add up to 1. */
-  weights: Metrics;
-  /** The share of its utility that an advertiser may lose. At 1 there is no limit. */
-  tolerance: number;
-  form: Form;
-  seed: number;
-  steps: number;
-}
 
 /** With no weight on revenue, bids would count for nothing at the starting point. */
 const LEAST_REVENUE_WEIGHT = 0.02;

@@ -3,6 +3,7 @@
  * else the click is worth. In the exact form the actor never sees the bid, and the score is `slope · (bid + offset)`.
  * In the paper's form it does, and the score is `bid · π(bid, x)`.
  */
+
 import { randomNormal } from 'd3-random';
 import { fused } from '../nn/fused.ts';
 import { download, scratch } from '../nn/memory.ts';
@@ -11,11 +12,11 @@ import { load, type SavedWeights, type Weights } from '../nn/weights.ts';
 import { seeded } from '../random.ts';
 import { type Auction, encoder, FIRST_FEATURE, type Table } from './features.ts';
 import { emptyLines, type Lines, type Mechanism } from './mechanism.ts';
-import { clickWorth, type Metrics } from './replay.ts';
+import { clickWorth } from './replay.ts';
 import { predict, type Response } from './response.ts';
+import type { Form, Metrics } from './settings.ts';
 import { indices, sum } from './statistics.ts';
 
-export type Form = 'exact' | 'paper';
 export type Layer = 'state' | 'hidden' | 'out';
 
 /** All that the actor's inputs and the starting point are made from. */

@@ -95,8 +95,12 @@ export function clear(
   return top;
 }
 
-export function runAuction(mechanism: Mechanism, request: AuctionRequest): AuctionResult {
-  const winners = clear(request, mechanism.lines(request)).map(({ index, score, price }, place) => ({
+export function runAuction(
+  mechanism: Mechanism,
+  request: AuctionRequest,
+  lines: Lines = mechanism.lines(request),
+): AuctionResult {
+  const winners = clear(request, lines).map(({ index, score, price }, place) => ({
     unit_id: request.candidates[index].unit_id,
     slot: place + 1,
     score,

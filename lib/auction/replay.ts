@@ -1,16 +1,10 @@
 /** Logged auctions, cleared again under any mechanism and valued at expected rates. */
+
 import type { Auction } from './features.ts';
 import { clear, gsp, type Mechanism, type Placement } from './mechanism.ts';
 import { expectedRates, indexOfShown, type Log, type Rates, type Response, slotWeigher } from './response.ts';
+import { eachMetric, METRICS, type Metrics } from './settings.ts';
 import { indices, sum, thinned } from './statistics.ts';
-
-/** Revenue, clicks, add-to-carts, conversions and sales value, each per request. */
-export const METRICS = ['rpm', 'ctr', 'acr', 'cvr', 'gpm'] as const;
-export type Metric = (typeof METRICS)[number];
-export type Metrics = Record<Metric, number>;
-
-export const eachMetric = <Value>(value: (metric: Metric) => Value): Record<Metric, Value> =>
-  Object.fromEntries(METRICS.map((metric) => [metric, value(metric)])) as Record<Metric, Value>;
 
 /** The winners of each auction. */
 export type Allocation = Placement[][];

@@ -1,10 +1,11 @@
 /** The heavy halves of the auction's jobs, which run in a worker. TensorFlow.js loads only when one of them does. */
+
 import type { Candidate } from '../../schemas/generated.ts';
 import type { Intents } from '../auction/features.ts';
 import type { BufferedLog } from '../auction/gate.ts';
-import type { AuctionSettings } from '../auction/learn.ts';
 import { type LearnedModel, learned } from '../auction/learned.ts';
 import { gsp, ugsp } from '../auction/mechanism.ts';
+import type { AuctionSettings } from '../auction/settings.ts';
 import { formatDay } from '../day.ts';
 import type { Progress } from '../progress.ts';
 import { zoneNamed } from '../records/zone.ts';

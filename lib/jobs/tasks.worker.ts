@@ -12,6 +12,7 @@ import { UserError } from '../errors.ts';
 import type { Progress } from '../progress.ts';
 import { encodeScores } from '../store/score-rows.ts';
 import { type PackedMarket, unpackMarket } from '../store/unpack.ts';
+import { auctionTasks } from './auction-tasks.ts';
 import { fitModel } from './fit.ts';
 
 interface Past {
@@ -24,6 +25,8 @@ interface Past {
 const loaded = new Map<string, Scorer>();
 
 const tasks = {
+  ...auctionTasks,
+
   train({ through, settings, champion, ...past }: Past & { champion?: ChurnModel }, progress: Progress) {
     const markets = past.markets.map(unpackMarket);
     return challenge({ markets, through, champion }, (day, step) =>

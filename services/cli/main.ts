@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { UserError } from '../../lib/errors.ts';
 import { packageFile } from '../../lib/package.ts';
+import { addAuction } from './auction.ts';
 import { addBacktest } from './backtest.ts';
 import { addCluster } from './cluster.ts';
 import { addImport } from './import.ts';
@@ -36,6 +37,7 @@ for (const addCommands of [
   addScore,
   addBacktest,
   addModels,
+  addAuction,
   addServe,
   addCluster,
   addSimulate,

@@ -1,0 +1,52 @@
+/** The share of live traffic that the champion gets, what it did with it, and taking that share back. */
+import { breaksGuardrail, type Experiment, experimentOf } from '../auction/experiment.ts';
+import { UserError } from '../errors.ts';
+import { armFigures } from '../store/auctions.ts';
+import { auctionNote, championMechanism } from '../store/mechanisms.ts';
+import type { Ports } from './ports.ts';
+
+export interface Rollout {
+  /** At 0 the champion runs only in shadow. */
+  share: number;
+  /** The fall in revenue per request, against GSP's, at which the share is taken back. */
+  guardrail: number;
+  /** The A/B test's span. It starts afresh with each new share, since mixing two splits would bias it. */
+  since: string | null;
+  until: string | null;
+  pulled_back: boolean;
+}
+
+const SHADOW: Rollout = { share: 0, guardrail: 0.05, since: null, until: null, pulled_back: false };
+const note = auctionNote<Rollout>('rollout');
+
+export const currentRollout = async ({ store }: Ports): Promise<Rollout> => (await note.read(store)) ?? SHADOW;
+
+export type RolloutReport = Rollout & { champion: string | null; experiment: Experiment };
+
+export async function rolloutReport(ports: Ports): Promise<RolloutReport> {
+  const rollout = await currentRollout(ports);
+  const { since, until } = rollout;
+  const arms = since ? await armFigures(ports.store, since, until ?? new Date().toISOString()) : [];
+  const champion = (await championMechanism(ports.store))?.id ?? null;
+  return { ...rollout, champion, experiment: experimentOf(arms) };
+}
+
+export async function setShare(ports: Ports, asked: { share?: number; guardrail?: number }): Promise<RolloutReport> {
+  const [before, now] = [await currentRollout(ports), new Date().toISOString()];
+  const { share = before.share, guardrail = before.guardrail } = asked;
+  if (share > 0 && !(await championMechanism(ports.store))) {
+    throw new UserError('conflict', 'There is no learned mechanism to give traffic to. Run: adkeep auction train');
+  }
+  const span = share > 0 ? { since: now, until: null, pulled_back: false } : { until: now };
+  await note.put(ports.store, { ...before, ...(share !== before.share && span), share, guardrail });
+  return rolloutReport(ports);
+}
+
+/** Says whether it took the share back. Only an operator gives it again. */
+export async function guardRevenue(ports: Ports): Promise<boolean> {
+  if ((await currentRollout(ports)).share === 0) return false;
+  const { experiment, champion: _, ...rollout } = await rolloutReport(ports);
+  if (!breaksGuardrail(experiment, rollout.guardrail)) return false;
+  await note.put(ports.store, { ...rollout, share: 0, until: new Date().toISOString(), pulled_back: true });
+  return true;
+}
