@@ -144,7 +144,7 @@ export function layoutOf(table: Table, pairs: string[], hasDay = false): Layout 
       'date',
       () => only('date', matches('date', holdsDates)),
       best('period_start'),
-      best('date', (column) => keys[column] === 'date'),
+      best('date', (column) => sample.length === 0 || ['date', 'day'].includes(keys[column])),
     );
     choose('cost', () => only('cost', matches('cost')));
     const isRole = (field: string, role: string): boolean => matches(role).includes(fields[field][0]);

@@ -3,8 +3,7 @@ import { findHeader, gridTable, type HeaderScore, isBlank, type OnShare, type Ro
 
 export type Blocks = (onShare?: OnShare) => AsyncGenerator<string>;
 
-/** With its space first, since a quote only opens a cell right after the separator. */
-const SEPARATORS = [', ', '; ', ',', ';', '\t', '|'];
+const SEPARATORS = [',', ';', '\t', '|'];
 /** A quote that is still open after this many characters was never meant to be. */
 const LONGEST_QUOTE = 2 ** 20;
 
@@ -27,7 +26,11 @@ function loneRow(text: string, line: number, separator: string): Row {
   return { line, value: text.split(separator), fault: isPaired ? undefined : 'it has a quote that is never closed' };
 }
 
-async function* rowsOf(blocks: AsyncIterable<string> | string[], separator: string): AsyncGenerator<Row[]> {
+async function* rowsOf(
+  blocks: AsyncIterable<string> | string[],
+  separator: string,
+  isSpaced = false,
+): AsyncGenerator<Row[]> {
   let line = 1;
   let rest = '';
   const isFilled = (row: Row): boolean => !(row.value as string[]).every(isBlank);
@@ -37,7 +40,8 @@ async function* rowsOf(blocks: AsyncIterable<string> | string[], separator: stri
     return lines.map((each) => loneRow(each, line++, separator)).filter(isFilled);
   };
   for await (const block of blocks) {
-    const text = rest + block;
+    // A quote only opens a cell right after the separator.
+    const text = rest + (isSpaced ? block.replaceAll(`${separator} "`, `${separator}"`) : block);
     const { data, errors, meta } = parse(text, separator);
     rest = text.slice(meta.cursor);
     if (errors.length > 0 || rest.length > LONGEST_QUOTE) {
@@ -55,18 +59,24 @@ async function* rowsOf(blocks: AsyncIterable<string> | string[], separator: stri
   if (rest) yield lineByLine(rest);
 }
 
-/** The separator is the one that gives the best header, and then the most rows of that header's width. */
+/** The separator is the one that gives the best header. */
 export async function csvTable(head: string, blocks: Blocks, scoreOf: HeaderScore): Promise<Table> {
-  const top = `${head.split('\n', 300).join('\n')}\n`;
-  let best = { separator: ',', rows: [] as Row[], score: -1, fits: 0 };
-  for (const separator of SEPARATORS) {
+  const top = [`${head.split('\n', 300).join('\n')}\n`];
+  const headOf = async (separator: string, isSpaced?: boolean): Promise<Row[]> => {
     const rows: Row[] = [];
-    for await (const batch of rowsOf([top], separator)) rows.push(...batch);
-    const { header, score } = findHeader(rows, scoreOf);
-    const widthOf = (row?: Row): number => (row?.value as string[])?.length;
-    const fits = rows.filter((row) => widthOf(row) === widthOf(header)).length;
-    if (score > best.score || (score === best.score && fits > best.fits)) best = { separator, rows, score, fits };
-  }
-  const format = { '\t': 'TSV', ',': 'CSV' }[best.separator] ?? `CSV with "${best.separator}"`;
-  return gridTable(format, best.rows, (onShare) => rowsOf(blocks(onShare), best.separator), scoreOf);
+    for await (const batch of rowsOf(top, separator, isSpaced)) rows.push(...batch);
+    return rows;
+  };
+  const trials = await Promise.all(
+    SEPARATORS.map(async (each) => ({ separator: each, ...findHeader(await headOf(each), scoreOf) })),
+  );
+  const { separator, header } = trials.reduce((best, trial) => (trial.score > best.score ? trial : best));
+  const isSpaced = (header?.value as string[] | undefined)?.[1]?.startsWith(' ');
+  const format = { '\t': 'TSV', ',': 'CSV' }[separator] ?? `CSV with "${separator}"`;
+  return gridTable(
+    format,
+    await headOf(separator, isSpaced),
+    (onShare) => rowsOf(blocks(onShare), separator, isSpaced),
+    scoreOf,
+  );
 }

@@ -31,6 +31,24 @@ export function amountOf(text: string): Amount {
   };
 }
 
+const [ZERO, POINT] = ['0'.charCodeAt(0), '.'.charCodeAt(0)];
+
+/** Digits with at most one point, which nearly every cell is, and otherwise -1. Twice as fast as a pattern and Number. */
+export function plainNumber(text: string): number {
+  let digits = 0;
+  let scale = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code >= ZERO && code <= ZERO + 9) {
+      digits = digits * 10 + (code - ZERO);
+      scale *= 10;
+    } else if (code === POINT && scale === 0 && at > 0) scale = 1;
+    else return -1;
+  }
+  // Up to 15 digits both numbers are exact, so their quotient is the nearest double.
+  return text.length > 15 ? Number(text) : digits / (scale || 1);
+}
+
 /** The mark that a cell proves: 12,5 and 1,234.5 each prove one, and 1,234 proves nothing. */
 export function markOf(cell: unknown): DecimalMark | undefined {
   const { point, comma } = typeof cell === 'string' ? amountOf(cell.replace('%', '')) : ({} as Amount);

@@ -23,10 +23,16 @@ function objectRow(value: unknown, line: number): Row {
   return isObject(value) ? { line, value } : { line, value: JSON.stringify(value), fault: 'it is not a JSON object' };
 }
 
-function jsonRow(text: string, line: number): Row {
+/** Python writes an absent number as NaN, and people leave a comma after the last item. */
+const SLIPS = /"[^"\\]*(?:\\.[^"\\]*)*"|\bNaN\b|,\s*(?=[}\]]|$)/g;
+const mend = (text: string): string =>
+  text.replace(SLIPS, (token) => (token[0] === '"' ? token : token === 'NaN' ? 'null' : ''));
+
+function jsonRow(text: string, line: number, isMended = false): Row {
   try {
-    return objectRow(parseJson(text.endsWith(',') ? text.slice(0, -1) : text), line);
+    return objectRow(parseJson(text), line);
   } catch (error) {
+    if (!isMended) return jsonRow(mend(text), line, true);
     return { line, value: text, fault: `it is not JSON (${(error as Error).message})` };
   }
 }

@@ -5,9 +5,9 @@
 import type { Field } from '../../schemas/avro.ts';
 import { UserError } from '../errors.ts';
 import { fromMicros, type Getter, isInMicros, joinIds } from '../records/mapping.ts';
-import { isRoundedId, type Layout, SCHEMAS } from './columns.ts';
+import { isRoundedId, keyOf, type Layout, SCHEMAS } from './columns.ts';
 import { type DateOrder, endsOf, likelyOrders, type Spelled, spelledDate } from './dates.ts';
-import { amountOf, type DecimalMark, isDash, isNothing, markOf, markOfCount } from './numbers.ts';
+import { amountOf, type DecimalMark, isDash, isNothing, markOf, markOfCount, plainNumber } from './numbers.ts';
 import { cellsOf, isBlank, type Row, type Table } from './table.ts';
 
 export interface Spelling {
@@ -27,6 +27,7 @@ export class Doubt {
 }
 
 const isNumeric = (field: Field): boolean => [field.type].flat().includes('double');
+const isKeyword = ({ type }: Field): boolean => typeof type === 'object' && 'symbols' in type;
 const isDated = (field: Field): boolean => field.format === 'day' || field.format === 'time';
 
 function cellsIn(table: Table, layout: Layout, isWanted: (field: Field) => boolean): (row: Row) => unknown[] {
@@ -50,8 +51,8 @@ async function findMark(table: Table, layout: Layout, text: string, line: number
     if (proof) return proof;
     hint ??= agreedMark(batch.flatMap(counts).map(markOfCount)) ?? agreedMark(batch.flatMap(cellsOf).map(markOf));
   }
-  // Our own columns, in the formats that programs write, have a decimal point.
-  if (!layout.isExport && /^(CSV$|JSON|Parquet)/.test(table.format) && text.includes('.')) hint ??= 'point';
+  // Where commas part the cells, one inside a number groups its digits, and our own columns have a decimal point.
+  if (/^(CSV$|JSON|Parquet)/.test(table.format) && (!layout.isExport || text.includes(','))) hint ??= 'point';
   if (hint) return hint;
   const { point, comma } = amountOf(text);
   throw new UserError(
@@ -85,7 +86,6 @@ async function findOrder(table: Table, layout: Layout, text: string, line: numbe
   );
 }
 
-const PLAIN_NUMBER = /^-?\d+(\.\d+)?$/;
 const MOST_REMEMBERED = 10_000;
 
 /** Getters for the records' reader. They fill in `spelling` as they learn it. What they cannot read they pass on. */
@@ -96,8 +96,9 @@ export function spelledGetters(
 ): { getters: Record<string, Getter>; date: (cell: unknown) => unknown } {
   function number(cell: unknown): unknown {
     if (typeof cell !== 'string') return Number.isNaN(cell) ? null : cell;
-    if (PLAIN_NUMBER.test(cell) && (spelling.decimal === 'point' || cell.at(-4) !== '.')) return Number(cell);
     if (cell === '') return null;
+    const plain = plainNumber(cell);
+    if (plain >= 0 && (spelling.decimal === 'point' || cell[cell.length - 4] !== '.')) return plain;
     const { point, comma = point } = amountOf(cell);
     if (point === undefined || point === comma) return comma ?? cell;
     if (spelling.decimal) return spelling.decimal === 'point' ? point : comma;
@@ -141,6 +142,7 @@ export function spelledGetters(
     if (field.name === 'unit_id') return id;
     // "Ongoing" and "No end date" are no date.
     if (isDated(field)) return isOptional ? (cell) => (/\d/.test(String(cell)) ? date(cell) : null) : date;
+    if (isKeyword(field)) return (cell) => (typeof cell === 'string' && /\W/.test(cell) ? keyOf(cell) : cell);
     if (!isNumeric(field)) return text;
     const scale = isInMicros(column) ? fromMicros : (value: unknown): unknown => value;
     return (cell) => {

@@ -65,7 +65,7 @@ export class Tally {
 
   #isInCurrency(cell: unknown): boolean {
     if (cell === this.#currency || isNothing(cell)) return true;
-    const currency = String(cell).trim().toUpperCase();
+    const currency = String(cell).normalize('NFKC').replace(/[\s.]/g, '').toUpperCase();
     if (currency !== (this.#file.options.currency?.toUpperCase() ?? currency)) return false;
     this.#currency ??= currency;
     if (currency === this.#currency) return true;

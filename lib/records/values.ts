@@ -32,7 +32,8 @@ export function readBoolean(value: unknown): boolean | undefined {
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$/i;
 
-const DATE_OR_MIDNIGHT = /^(\d{4})-?(\d\d)-?(\d\d)(?:[T ]00:00[:0.]*[+-][\d:]+)?$/;
+/** A date alone, or with a time that is the account's own, or with a midnight, which is how databases write a date. */
+const PLAIN_DATE = /^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](?:\d\d:[\d:.]+|00:00[:0.]* ?(?:Z|UTC|[+-][\d:]+)))?$/;
 
 const knownDays = new Map<string, Day>();
 
@@ -73,12 +74,12 @@ export function readDay(value: unknown, zone: Zone): Day | undefined {
   const known = knownDays.get(value as string);
   if (known !== undefined) return known;
   if (typeof value === 'number' && Number.isInteger(value) && value > 10_000 && value < 36_500) return value;
-  const [, year, month, day] = DATE_OR_MIDNIGHT.exec(readText(value) ?? '') ?? [];
+  const [, year, month, day] = PLAIN_DATE.exec(readText(value) ?? '') ?? [];
   if (year) return calendarDay(`${year}-${month}-${day}`);
   const instant = readInstant(value, zone);
   if (instant === undefined) return undefined;
-  // Databases write a plain date as midnight in UTC, which in the Americas is still the day before.
-  return instant % DAY_MS === 0 ? instant / DAY_MS : zone.dayOf(instant);
+  // Parquet and Avro libraries give a plain date as midnight in UTC, which in the Americas is still the day before.
+  return typeof value !== 'string' && instant % DAY_MS === 0 ? instant / DAY_MS : zone.dayOf(instant);
 }
 
 const LONG_INTEGER = /[:,[]\s*-?\d{16}/;

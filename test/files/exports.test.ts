@@ -1,5 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { plainNumber } from '../../lib/files/numbers.ts';
 import { read, workbook } from './read.ts';
 
 const days = (...dates: string[]) => `Day,Campaign,Cost\n${dates.map((date) => `"${date}",a,1`).join('\n')}`;
@@ -124,6 +126,14 @@ test.each([
   [['20260302'], '2026-03-02'],
 ])('the dates %j start on %s', async (dates, expected) => {
   expect(await read(days(...dates))).toMatchObject({ first_day: expected, rejected: 0 });
+});
+
+test('a plain number is read to the last bit', () => {
+  const texts = fc.stringMatching(/^[0-9]{1,10}(\.[0-9]{1,10})?$/);
+  fc.assert(
+    fc.property(texts, (text) => plainNumber(text) === Number(text)),
+    { seed: 1, numRuns: 2000 },
+  );
 });
 
 test('a date far down the file settles the order of all', async () => {
