@@ -3,7 +3,8 @@ import { UserError } from '../errors.ts';
 import type { Mapping } from '../records/mapping.ts';
 import { recordReader } from '../records/reader.ts';
 import { isObject } from '../records/values.ts';
-import { headerScore, type Layout, layoutOf, SCHEMAS } from './columns.ts';
+import { headerScore, SCHEMAS } from './header.ts';
+import { type Layout, layoutOf } from './layout.ts';
 import { isTotalLabel } from './not-data.ts';
 import { isNothing } from './numbers.ts';
 import { openTable } from './open.ts';
@@ -28,6 +29,7 @@ export interface DataFile {
   layout: Layout;
   /** The names of each field's columns. */
   columns: Mapping;
+  warnings: Set<string>;
   /** Throws a UserError for a bad row, or a Doubt. */
   read(value: unknown): unknown;
   /** Respells a cell as ISO 8601. */
@@ -69,7 +71,12 @@ export async function openDataFile(
 ): Promise<DataFile> {
   const { map = [], date: givenDate } = options;
   const layOut = (table: Table): Layout => layoutOf(table, map, givenDate !== undefined);
-  const table = await openTable(path, { ...options, scoreOf: headerScore(map), check: layOut });
+  const warnings = new Set<string>();
+  const onGuess = (encoding: string): unknown =>
+    warnings.add(
+      `its text is not Unicode, and was read as ${encoding}. If its names look wrong, give --encoding NAME.`,
+    );
+  const table = await openTable(path, { ...options, onGuess, scoreOf: headerScore(map), check: layOut });
   const layout = layOut(table);
   const { kind, fields } = layout;
   // Two accounts may each have a campaign called "Brand", so in a file of several a name alone is no id.
@@ -78,7 +85,7 @@ export async function openDataFile(
   }
   const named = Object.entries(fields).map(([field, at]) => [field, at.map((each) => table.columns[each])] as const);
   const { getters, date } = spelledGetters(table, layout, { ...options });
-  const file = { path, options, table, layout, columns: Object.fromEntries(named), date };
+  const file = { path, options, table, layout, columns: Object.fromEntries(named), warnings, date };
   if (kind === 'auctions') {
     if (Array.isArray(table.sample[0]?.value))
       throw new UserError('invalid', 'auction logs come as JSON Lines or Parquet');

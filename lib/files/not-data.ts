@@ -1,6 +1,7 @@
 /** Rows that are no data: titles, totals and footers. Only a row that fails as a record is asked about. */
-import type { Layout } from './columns.ts';
+
 import { isDate } from './dates.ts';
+import type { Layout } from './layout.ts';
 import { TOTALS } from './names.ts';
 import { amountOf, isNothing } from './numbers.ts';
 import { cellsOf, isBlank, type Row, type Table } from './table.ts';

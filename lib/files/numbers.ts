@@ -74,3 +74,6 @@ export function splitCurrency(column: string): { name: string; currency?: string
   const found = CURRENCY_IN_NAME.exec(name);
   return found ? { name: name.slice(0, found.index), currency: found[1] } : { name };
 }
+
+/** Excel shows a long id as 1.20208E+17, and saves it so. Many campaigns then share one. */
+export const isRoundedId = (cell: unknown): boolean => typeof cell === 'string' && /^\d([.,]\d+)?E\+\d\d$/i.test(cell);

@@ -7,10 +7,9 @@ import { UserError } from '../errors.ts';
 import { type Blocks, csvTable } from './csv.ts';
 import { jsonArray, jsonLines, objectTable } from './objects.ts';
 import type { HeaderScore, OnShare, Table } from './table.ts';
-import { blocksOf } from './text.ts';
+import { blocksOf, type Decoding } from './text.ts';
 
-export interface OpenOptions {
-  encoding?: string;
+export interface OpenOptions extends Decoding {
   sheet?: string;
   scoreOf?: HeaderScore;
   /** Throws for a sheet that holds none of our kinds of data. */
@@ -36,7 +35,7 @@ async function whole(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
 }
 
 export async function openTable(path: string, options: OpenOptions = {}): Promise<Table> {
-  const { encoding, sheet, scoreOf = () => 0, check = () => {} } = options;
+  const { sheet, scoreOf = () => 0, check = () => {} } = options;
   const stats = await stat(path);
   if (!stats.isFile()) throw new UserError('invalid', 'it is a folder or a pipe, not a file');
   const isGzipped = (await first<Buffer>(createReadStream(path, { end: 1 })))?.toString('hex') === '1f8b';
@@ -59,7 +58,7 @@ export async function openTable(path: string, options: OpenOptions = {}): Promis
     throw new UserError('invalid', 'it is an old .xls workbook, or has a password. Save it as .xlsx or CSV.');
   }
 
-  const blocks: Blocks = (onShare) => blocksOf(bytes(onShare), encoding);
+  const blocks: Blocks = (onShare) => blocksOf(bytes(onShare), options);
   const head = (await first(blocks())) ?? '';
   if (head.trim() === '') throw new UserError('invalid', 'the file is empty');
   if (/^\s*\[\s*[{\]]/.test(head)) return objectTable('JSON', await jsonArray(blocks));

@@ -99,6 +99,7 @@ export function readRecords(
     } catch (error) {
       throw fileError(file.path, error);
     }
+    account.warnings.push(...file.warnings);
     if (account.read === 0) account.warnings.push('it has no rows of data');
     // Subtotals that look like data would count the cost twice.
     if (statedCost > 0 && (account.cost ?? 0) > 1.5 * statedCost) {

@@ -5,9 +5,19 @@
 import type { Field } from '../../schemas/avro.ts';
 import { UserError } from '../errors.ts';
 import { fromMicros, type Getter, isInMicros, joinIds } from '../records/mapping.ts';
-import { isRoundedId, keyOf, type Layout, SCHEMAS } from './columns.ts';
 import { type DateOrder, endsOf, likelyOrders, type Spelled, spelledDate } from './dates.ts';
-import { amountOf, type DecimalMark, isDash, isNothing, markOf, markOfCount, plainNumber } from './numbers.ts';
+import { keyOf, SCHEMAS } from './header.ts';
+import type { Layout } from './layout.ts';
+import {
+  amountOf,
+  type DecimalMark,
+  isDash,
+  isNothing,
+  isRoundedId,
+  markOf,
+  markOfCount,
+  plainNumber,
+} from './numbers.ts';
 import { cellsOf, isBlank, type Row, type Table } from './table.ts';
 
 export interface Spelling {

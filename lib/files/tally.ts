@@ -27,7 +27,7 @@ const signOf = (cell: unknown): unknown =>
 
 export class Tally {
   readonly #file: DataFile;
-  readonly #days = new Map<string, { micros: number }>();
+  readonly #days = new Map<string, { rows: number; micros: number }>();
   readonly #units = new Set<string>();
   readonly #currencyOf: Getter;
   readonly #periodEndOf: Getter | undefined;
@@ -50,17 +50,18 @@ export class Tally {
     if (!isNothing(end) && !String(end).startsWith(date))
       throw notDaily(`one covers ${date} to ${String(end).slice(0, 10)}`);
 
-    const day = this.#days.get(date);
-    if (day) day.micros += toMicros(cost);
-    else this.#days.set(date, { micros: toMicros(cost) });
+    const day = this.#days.get(date) ?? { rows: 0, micros: 0 };
+    if (day.rows++ === 0) this.#days.set(date, day);
+    day.micros += toMicros(cost);
     if (this.#units.size <= MOST_COUNTED && !this.#units.has(unit_id)) this.#units.add(copyOf(unit_id));
   }
 
   /** Google dates its "Total: Account" rows. A bare "Total" could be a campaign, unless it is its day's sum. */
   #isTotal({ date, unit_id, cost }: Report): boolean {
     if (!isTotalLabel(unit_id)) return false;
-    const sum = (this.#days.get(date)?.micros ?? 0) / 1e6;
-    return (this.#file.layout.isExport && /[:：]/.test(unit_id)) || Math.abs(sum / cost - 1) < 0.001;
+    const { rows = 0, micros = 0 } = this.#days.get(date) ?? {};
+    const isSum = rows > 1 && Math.abs(micros / toMicros(cost) - 1) < 0.001;
+    return isSum || (this.#file.layout.isExport && /[:：]/.test(unit_id));
   }
 
   #isInCurrency(cell: unknown): boolean {

@@ -12,13 +12,22 @@ export const tidy = (text: string): string =>
     .replace(/[\u00a0\u202f]/g, ' ')
     .replace(/[\0\ufeff]/g, '');
 
-async function encodingOf(bytes: Buffer): Promise<string> {
-  const wholeCharacters = bytes.subarray(0, bytes.findLastIndex((byte) => byte < 0x80) + 1);
-  return (!isUtf8(wholeCharacters) && (await import('chardet')).detect(bytes)) || 'utf-8';
+export interface Decoding {
+  encoding?: string;
+  /** Hears of a legacy encoding, which can only be guessed. */
+  onGuess?: (encoding: string) => void;
+}
+
+async function encodingOf(bytes: Buffer, { onGuess }: Decoding): Promise<string> {
+  if (isUtf8(bytes.subarray(0, bytes.findLastIndex((byte) => byte < 0x80) + 1))) return 'utf-8';
+  const encoding = (await import('chardet')).detect(bytes) ?? 'utf-8';
+  if (!/^utf/i.test(encoding)) onGuess?.(encoding);
+  return encoding;
 }
 
 /** Decodes a stream into blocks of whole lines, each ending in \n. */
-export async function* blocksOf(chunks: AsyncIterable<Buffer>, encoding?: string): AsyncGenerator<string> {
+export async function* blocksOf(chunks: AsyncIterable<Buffer>, decoding: Decoding): AsyncGenerator<string> {
+  const { encoding } = decoding;
   let decoder = encoding ? new TextDecoder(encoding, { fatal: true }) : undefined;
   let rest = '';
   const finish = (lines: string): string => {
@@ -27,7 +36,7 @@ export async function* blocksOf(chunks: AsyncIterable<Buffer>, encoding?: string
   };
   for await (const chunk of chunks) {
     // Plain ASCII says nothing of the encoding, so the choice waits for the first byte that does.
-    if (!decoder && !isAscii(chunk)) decoder = new TextDecoder(await encodingOf(chunk), { fatal: true });
+    if (!decoder && !isAscii(chunk)) decoder = new TextDecoder(await encodingOf(chunk, decoding), { fatal: true });
     const text = decoder ? decoder.decode(chunk, { stream: true }) : chunk.toString('latin1');
     // A \r at the very end may be half of a \r\n.
     const end = text.lastIndexOf('\n') + 1 || text.slice(0, -2).lastIndexOf('\r') + 1;

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import type { Action, AuctionLog, Report } from '../../schemas/generated.ts';
 import { UserError } from '../errors.ts';
-import type { Kind } from '../files/columns.ts';
 import { type DataFile, type FileOptions, openDataFile } from '../files/data-file.ts';
+import type { Kind } from '../files/header.ts';
 import { fileError } from '../files/open.ts';
 import { type Account, readRecords } from '../files/read.ts';
 import { noProgress, type Progress } from '../progress.ts';

@@ -81,6 +81,11 @@ Total: Search, --, --,USD,18,"1,205.50","12,010",7.5
     expect(records).toMatchObject([{ unit_id: 'a / b', unit_name: null }]);
   });
 
+  test('has no planned end in an end date that only repeats the day', async () => {
+    const { records } = await read('Date,End date,Campaign,Cost\n2026-03-01,2026-03-01,a,1');
+    expect(records).toMatchObject([{ end_date: null }]);
+  });
+
   test('warns when its rows cost more than its own total', async () => {
     const { warnings } = await read('Day,Campaign,Ad group,Cost\n2026-03-01,a,All,5\n2026-03-01,a,b,5\nTotal,,,5');
     expect(warnings).toEqual([expect.stringContaining('subtotals')]);
@@ -150,7 +155,7 @@ test.each([
     { first_day: '2026-01-02' },
   ],
   ['the decimal mark', costs('1,234'), '--decimal comma', { decimal: 'comma' }, { cost: 1.234 }],
-  ['the cost', 'Day,Campaign,Cost,Spend\n2026-03-01,a,1,2', '--map "cost=', { map: ['cost=Spend'] }, { cost: 2 }],
+  ['the cost', 'Day,Campaign,Cost,Spend\n2026-03-01,a,1,2', '--map cost=', { map: ['cost=Spend'] }, { cost: 2 }],
   [
     'the currency',
     'Day,Campaign,Cost,Currency\n2026-03-01,a,1,USD\n2026-03-01,b,2,EUR',

@@ -71,7 +71,9 @@ test('a legacy encoding is recognised when its first accent comes late', async (
     `date,unit_id,cost\n${'2026-03-01,u,1\n'.repeat(10_000)}2026-03-01,Café Müller,1\n`,
     'latin1',
   );
-  expect((await read(content)).records.at(-1).unit_id).toBe('Café Müller');
+  const { records, warnings } = await read(content);
+  expect(records.at(-1).unit_id).toBe('Café Müller');
+  expect(warnings).toEqual([expect.stringContaining('--encoding')]);
 });
 
 test('a time cell of a workbook is in the zone of the account', async () => {
