@@ -2,6 +2,7 @@
 import { type Destination, deliver, deliveryJob } from '../outbox/outbox.ts';
 import type { Service } from '../service/service.ts';
 import { alertOnOutages } from './alerts.ts';
+import { issueCoupons } from './coupons.ts';
 import { isBehind, type ScoreDay, scoreDueDays } from './daily.ts';
 import { closeDueDays } from './days.ts';
 import { monitor } from './monitor.ts';
@@ -36,6 +37,7 @@ export function recurringJobs(
     { name: 'close-days', role: 'scorer', everyMs: SECOND, run: () => closeDueDays(service) },
     { name: 'watch-feeds', role: 'scorer', everyMs: SECOND, run: () => alertOnOutages(service) },
     { name: 'score-days', role: 'scorer', everyMs: SECOND, run: () => scoreDueDays(service, score) },
+    { name: 'coupons', role: 'scorer', everyMs: SECOND, run: () => issueCoupons(service) },
     { name: 'retrain', role: 'trainer', everyMs: 2 * SECOND, run: () => retrain(service) },
     { name: 'monitor', role: 'trainer', everyMs: 10 * SECOND, run: () => monitor(service) },
     ...destinations.map(

@@ -1,6 +1,7 @@
 /** What goes out. */
 import { type Alert, alertSchema } from '../../schemas/alert.ts';
-import { type Score, scoreSchema } from '../../schemas/generated.ts';
+import { type Coupon, couponSchema, type Score, scoreSchema } from '../../schemas/generated.ts';
+import { TRIGGERS } from '../store/coupons.ts';
 import type { Topic } from './outbox.ts';
 
 export const alertTopic: Topic<Alert> = {
@@ -8,6 +9,13 @@ export const alertTopic: Topic<Alert> = {
   schema: alertSchema,
   entries: 'SELECT id, written_at, body FROM alerts FINAL WHERE notify',
   key: (alert) => alert.unit_id ?? alert.source,
+};
+
+export const couponTopic: Topic<Coupon> = {
+  name: 'coupons',
+  schema: couponSchema,
+  entries: TRIGGERS,
+  key: (coupon) => coupon.advertiser_id,
 };
 
 /** An entry is a whole scored day. Scores made in hindsight are not what was known at the time, and stay in the store. */
@@ -28,6 +36,6 @@ const scoreTopic: Topic<Score> = {
 };
 
 /** Those that a webhook takes, one record at a time. */
-export const EVENT_TOPICS: Topic[] = [alertTopic];
+export const EVENT_TOPICS: Topic[] = [alertTopic, couponTopic];
 
 export const TOPICS: Topic[] = [...EVENT_TOPICS, scoreTopic];

@@ -9,12 +9,13 @@ import { parseJson } from '../../lib/records/values.ts';
 import type { Service } from '../../lib/service/service.ts';
 import { needsToken } from '../../lib/service/tokens.ts';
 import { alertRoutes } from './alert-routes.ts';
+import { couponRoutes } from './coupon-routes.ts';
 import { modelRoutes } from './model-routes.ts';
 import { recordRoutes } from './record-routes.ts';
 import type { Routes } from './routes.ts';
 import { scoreRoutes } from './score-routes.ts';
 
-export const ROUTES: Routes[] = [recordRoutes, scoreRoutes, alertRoutes, modelRoutes];
+export const ROUTES: Routes[] = [recordRoutes, scoreRoutes, alertRoutes, modelRoutes, couponRoutes];
 
 const STATUS: Record<ErrorCode, number> = {
   usage: 400,
@@ -66,11 +67,12 @@ function writeOutput(http: FastifyInstance, { log }: Service): void {
   });
 }
 
+/** The trip through JSON drops keywords that are undefined, which the generator stumbles on. */
 const described = (schema: FastifySchema = {}): FastifySchema =>
   Object.fromEntries(
     Object.entries(schema).map(([part, value]) => [
       part,
-      value instanceof z.ZodType ? z.toJSONSchema(value, { io: 'input' }) : value,
+      value instanceof z.ZodType ? z.toJSONSchema(value, { io: 'input' }) : JSON.parse(JSON.stringify(value)),
     ]),
   );
 
