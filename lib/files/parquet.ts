@@ -1,25 +1,39 @@
-import { type AsyncBuffer, asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from 'hyparquet';
+import { asyncBufferFromFile, parquetScan, parquetSchema } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import { objectTable } from './objects.ts';
-import { BATCH_ROWS, type Table, wallTime } from './table.ts';
+import { BATCH_ROWS, type Row, type Table, wallTime } from './table.ts';
 
-/** Reads a row group at a time, from a path or from bytes that were unpacked. */
+/** A row group may hold millions of rows, so it is decoded in slices. */
+const SLICE_ROWS = 32 * BATCH_ROWS;
+
+/** Reads from a path, or from bytes that were unpacked. */
 export async function parquetTable(source: string | Buffer): Promise<Table> {
-  const file: AsyncBuffer =
-    typeof source === 'string' ? await asyncBufferFromFile(source) : new Uint8Array(source).buffer;
-  const metadata = await parquetMetadataAsync(file);
-  const zoneless = metadata.schema.filter(
-    ({ logical_type: type }) => type?.type === 'TIMESTAMP' && !type.isAdjustedToUTC,
-  );
+  const file = typeof source === 'string' ? await asyncBufferFromFile(source) : new Uint8Array(source).buffer;
+  const { metadata, ranges, readColumn } = await parquetScan({ file, compressors });
+  const columns = parquetSchema(metadata).children.map(({ element: { name, logical_type: type } }) => ({
+    name,
+    hasNoZone: type?.type === 'TIMESTAMP' && !type.isAdjustedToUTC,
+  }));
+
+  async function* slice(rowStart: number, rowEnd: number): AsyncGenerator<Row[]> {
+    const cells = await Promise.all(columns.map(({ name }) => readColumn({ column: name, rowStart, rowEnd })));
+    const rowAt = (at: number): Row => {
+      const value: Record<string, unknown> = {};
+      columns.forEach(({ name, hasNoZone }, column) => {
+        value[name] = hasNoZone ? wallTime(cells[column][at]) : cells[column][at];
+      });
+      return { line: rowStart + at + 1, value };
+    };
+    for (let at = 0; at < rowEnd - rowStart; at += BATCH_ROWS) {
+      yield Array.from({ length: Math.min(BATCH_ROWS, rowEnd - rowStart - at) }, (_, row) => rowAt(at + row));
+    }
+  }
+
   return objectTable('Parquet', async function* (onShare) {
-    let line = 0;
-    for (const group of metadata.row_groups) {
-      const range = { rowStart: line, rowEnd: line + Number(group.num_rows) };
-      const objects = await parquetReadObjects({ file, metadata, compressors, ...range });
-      for (const { name } of zoneless) for (const object of objects) object[name] = wallTime(object[name]);
-      for (let at = 0; at < objects.length; at += BATCH_ROWS) {
-        yield objects.slice(at, at + BATCH_ROWS).map((value) => ({ line: ++line, value }));
-        onShare?.(line / Number(metadata.num_rows));
+    for (const { rowStart, rowEnd } of ranges) {
+      for (let start = rowStart; start < rowEnd; start += SLICE_ROWS) {
+        onShare?.(start / Number(metadata.num_rows));
+        yield* slice(start, Math.min(start + SLICE_ROWS, rowEnd));
       }
     }
   });
