@@ -3,12 +3,12 @@
  * calibration, the threshold and the evidence for intent. The model's own members learn from everything.
  */
 import type { Day } from '../day.ts';
-import { load, type SavedWeights } from '../nn/weights.ts';
+import { load, type SavedWeights, type Weights } from '../nn/weights.ts';
 import { seeded, shuffle } from '../random.ts';
 import { type Batch, select, selectRows } from './batch.ts';
 import { bestThreshold, type Calibration, calibrated, fitLine } from './calibration.ts';
-import type { Outputs, WeightName } from './dspn.ts';
-import { CHUNK, emptyOutputs, runEnsemble } from './ensemble.ts';
+import type { WeightName } from './dspn.ts';
+import { runEnsemble } from './ensemble.ts';
 import { weighEvidence } from './evidence.ts';
 import { DAY_WIDTH } from './features.ts';
 import type { Market } from './history.ts';
@@ -20,38 +20,18 @@ import { countUnits, drawSamples, FEWEST, holdOut, requireEnough, type Split } f
 import type { ChurnSettings } from './settings.ts';
 import type { LabelledWindow } from './windows.ts';
 
-type Network = SavedWeights<WeightName>;
-
 /** Trains one network for each lesson, as many at once as there are cores. */
-export type Teach = (lessons: Lesson[]) => Promise<Network[]>;
+export type Teach = (lessons: Lesson[]) => Promise<SavedWeights<WeightName>[]>;
 
 const MEMBERS = 4;
 const TRIALS = 2;
-
-/** The outputs of each trial network for some of the windows, and their mean. */
-function tryOn(
-  trials: Network[],
-  { batch, form }: Course,
-  rows: Uint32Array,
-): { each: Outputs<Float32Array>[]; mean: Outputs<Float32Array> } {
-  const each = trials.map(load).map((weights) => {
-    const outputs = emptyOutputs(rows.length);
-    for (let first = 0; first < rows.length; first += CHUNK) {
-      runEnsemble([weights], form, select(batch, rows.subarray(first, first + CHUNK)), outputs, first);
-    }
-    return outputs;
-  });
-  const mean = (name: keyof Outputs<unknown>): Float32Array =>
-    each[0][name].map((value, index) => (value + each[1][name][index]) / 2);
-  return { each, mean: { intent: mean('intent'), satisfaction: mean('satisfaction'), risks: mean('risks') } };
-}
 
 /**
  * Noise in training leaves the logits too timid, and a line sets them right. A few held-out days can be odd ones, so
  * as many earlier windows count beside them. So much noise, or a single pass, leaves those nearly as good as unseen.
  */
 function calibrate(
-  trials: Network[],
+  trials: Weights<WeightName>[],
   windows: LabelledWindow[],
   course: Course,
   { early, held }: Split,
@@ -59,7 +39,7 @@ function calibrate(
 ): Calibration {
   const some = (rows: number[]): number[] => shuffle(rows.slice(), seeded(seed)).slice(0, 15_000);
   const rows = Uint32Array.from(some(early).concat(some(held)));
-  const { risks } = tryOn(trials, course, rows).mean;
+  const { risks } = runEnsemble(trials, course.form, select(course.batch, rows));
   const line = (output: number, takes: (window: LabelledWindow) => boolean): Calibration['lost'] =>
     fitLine(
       Array.from(rows).flatMap((row, place) =>
@@ -80,7 +60,7 @@ function calibrate(
 }
 
 function validate(
-  trials: Network[],
+  trials: Weights<WeightName>[],
   windows: LabelledWindow[],
   course: Course,
   split: Split,
@@ -88,7 +68,9 @@ function validate(
   { task }: ChurnSettings,
 ): Pick<ChurnModel, 'threshold' | 'validation' | 'intent'> {
   const rows = Uint32Array.from(split.held.filter((row) => windows[row].pending.length === 0));
-  const { each, mean } = tryOn(trials, course, rows);
+  const batch = select(course.batch, rows);
+  const mean = runEnsemble(trials, course.form, batch);
+  const each = trials.map((trial) => runEnsemble([trial], course.form, batch));
   const cases = Array.from(rows, (row, place) => {
     const window = windows[row];
     const bad = calibrated(window.stillSpending ? calibration.spending : calibration.quiet, mean.risks[2 * place]);
@@ -117,7 +99,7 @@ function validate(
     intent: weighEvidence(
       each,
       mean,
-      select(course.batch, rows),
+      batch,
       targets,
       cases.map(({ window }) => window.advertiserId),
     ),
@@ -142,7 +124,7 @@ export async function fit(markets: Market[], settings: ChurnSettings, through: D
     ),
   );
 
-  const trials = networks.slice(MEMBERS);
+  const trials = networks.slice(MEMBERS).map(load);
   const calibration = calibrate(trials, windows, course, split, settings.seed);
   const { threshold, validation, intent } = validate(trials, windows, course, split, calibration, settings);
   const positives = countUnits(windows, true);

@@ -1,8 +1,8 @@
 /** Why a unit scores as it does, in plain words and its own numbers. */
 
-import type { Facts } from './features.ts';
-import { INDICATORS, type Indicator, indicatorValue, MEASURES, type Results } from './indicators.ts';
-import type { ChurnSettings } from './settings.ts';
+import { DEFINITIONS, INDICATORS, type Indicator, indicatorValue, MEASURES, type Results } from './indicators.ts';
+import type { ChurnModel } from './model.ts';
+import type { Prediction } from './predict.ts';
 import type { Window } from './windows.ts';
 
 /** Each indicator's name, and what an advertiser who weighs it is after. */
@@ -27,6 +27,8 @@ export const WORDS: Record<Indicator, [name: string, aim: string]> = {
 /** "Lately" is this many of the last days with spend. */
 const LATELY = 5;
 const MOST_REASONS = 3;
+/** An advertiser is called sensitive only to this many of its largest weights. */
+const WEIGHTY = 5;
 
 const figure = (value: number): string => String(value >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
@@ -47,45 +49,42 @@ function lately({ costs, days }: Results): number[] {
   );
 }
 
-/** `harms` is how much each indicator's departure from the usual adds to the risk, as a logit. */
-function performance(results: Results, harms: number[], departures: number[], intentFound: boolean): string[] {
-  const worst = harms
-    .map((_, column) => column)
-    .filter((column) => harms[column] > 0.05)
-    .sort((a, b) => harms[b] - harms[a]);
-  const recent = worst.length > 0 ? lately(results) : [];
-  return worst.slice(0, 2).flatMap((column) => {
+/** Prices are the indicators that anybody would rather see fall. */
+const isPrice = (indicator: Indicator): boolean => indicator.startsWith('cp');
+
+/** Without intent, a weight is only a correlation, so just the changes that are bad for anybody are named. */
+function performance({ blames, weights, facts: { results } }: Prediction, intentFound: boolean): string[] {
+  const named = blames
+    .filter(({ column, departure }) => intentFound || departure > 0 === isPrice(INDICATORS[column]))
+    .slice(0, 2);
+  const recent = named.length > 0 ? lately(results) : [];
+  return named.flatMap(({ column, departure }) => {
     const indicator = INDICATORS[column];
     const [now, usual] = [indicatorValue(column, recent), indicatorValue(column, results.usual)];
-    if (now === 0 && departures[column] > 0)
-      return [`no ${indicator === 'cpa' ? 'conversions' : 'results'} lately, for ${figure(recent[2])} a day`];
-    if (!((now / usual - 1) * Math.sign(departures[column]) >= 0.05)) return [];
-    return [
-      change(indicator, now, usual) + (intentFound ? `; this advertiser is sensitive to ${WORDS[indicator][1]}` : ''),
-    ];
+    const isWeighty = weights.filter((weight) => Math.abs(weight) > Math.abs(weights[column])).length < WEIGHTY;
+    const aim =
+      intentFound && isWeighty && indicator !== 'cost'
+        ? `; this advertiser is sensitive to ${WORDS[indicator][1]}`
+        : '';
+    if (now === 0 && departure > 0)
+      return `no ${DEFINITIONS[indicator][1]} lately, so its ${WORDS[indicator][0]} is up${aim}`;
+    return (now / usual - 1) * Math.sign(departure) >= 0.05 ? change(indicator, now, usual) + aim : [];
   });
 }
 
 /** What has already happened to the unit comes first, then what its results did, then what makes it fragile. */
-export function reasonsFor(
-  window: Window,
-  facts: Facts,
-  harms: number[],
-  departures: number[],
-  intentFound: boolean,
-  settings: ChurnSettings,
-): string[] {
-  const { results, replayed, account } = facts;
+export function reasonsFor(window: Window, prediction: Prediction, { settings, intent }: ChurnModel): string[] {
+  const { results, replayed, account } = prediction.facts;
   const reasons: string[] = [];
   if (window.ending) reasons.push('its planned end is near, which is not churn');
   if (replayed.pausedNow === 1) reasons.push('paused by its advertiser');
   if (!window.stillSpending) reasons.push(`no spend for ${plural(window.idleDays, 'day')}`);
-  reasons.push(...performance(results, harms, departures, intentFound));
+  reasons.push(...performance(prediction, intent.found));
 
   const budget = Math.exp(replayed.budgetChanges.reduce((sum, step) => sum + step));
   if (budget < 0.8) reasons.push(`budget cut by ${Math.round(100 * (1 - budget))}% in ${settings.window} days`);
   const [latest, usual] = [results.costs[window.idleDays], results.usual[MEASURES.indexOf('cost')]];
-  if (latest < 0.6 * usual)
+  if (latest < 0.6 * usual && !reasons.some((reason) => reason.startsWith('spend down')))
     reasons.push(`spent ${figure(latest)} on its last day with spend, against a usual ${figure(usual)}`);
   const activeDays = results.costs.slice(0, settings.window).filter((cost) => cost > 0).length;
   if (activeDays <= settings.window / 2)

@@ -3,7 +3,7 @@ import { UserError } from '../errors.ts';
 import { DAY_WIDTH } from './features.ts';
 import { INDICATORS, type Indicator } from './indicators.ts';
 import type { ChurnModel } from './model.ts';
-import { type Prediction, predictions } from './score.ts';
+import { type Prediction, predictions } from './predict.ts';
 import type { Window } from './windows.ts';
 
 /** A factor on an indicator, or its usual level. Each changes alone: the other indicators stay as they were. */
@@ -28,13 +28,15 @@ export function whatIf(model: ChurnModel, window: Window, supposition: Suppositi
       throw new UserError('invalid', `${indicator}: ${change} is neither "usual" nor a factor from 0.05 to 20.`);
     }
   }
-  const [prediction] = predictions(model, [window], ({ days, dayWeights }) => {
-    dayWeights.forEach((weight, day) => {
-      for (const [indicator, change] of weight > 0 ? changes : []) {
-        const cell = day * DAY_WIDTH + INDICATORS.indexOf(indicator);
-        days[cell] = change === 'usual' ? 0 : days[cell] + Math.log(change);
-      }
-    });
+  const [prediction] = predictions(model, [window], {
+    alter: ({ days, dayWeights }) => {
+      dayWeights.forEach((weight, day) => {
+        for (const [indicator, change] of weight > 0 ? changes : []) {
+          const cell = day * DAY_WIDTH + INDICATORS.indexOf(indicator);
+          days[cell] = change === 'usual' ? 0 : days[cell] + Math.log(change);
+        }
+      });
+    },
   });
   return prediction;
 }

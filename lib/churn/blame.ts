@@ -1,0 +1,60 @@
+/** How much each indicator's departure from the usual adds to a window's risk. */
+import { type Batch, select } from './batch.ts';
+import { DAY_WIDTH } from './features.ts';
+import { INDICATORS } from './indicators.ts';
+import { filled } from './series.ts';
+
+export interface Blame {
+  /** An index into INDICATORS. */
+  column: number;
+  /** The log of the indicator over its usual, as a mean in which recent days weigh more. */
+  departure: number;
+  /** How far the risk's logit would fall if it were back at its usual. */
+  harm: number;
+}
+
+/** Less harm than this is no reason. */
+const LEAST_HARM = 0.05;
+const CANDIDATES = 5;
+
+const worstFirst = (blames: Blame[]): Blame[] =>
+  blames.filter(({ harm }) => harm > LEAST_HARM).sort((a, b) => b.harm - a.harm);
+
+/** From the intent alone: a weight times a departure. It leaves out what the Bi-GRU makes of the indicators. */
+export function estimateBlame({ days, dayWeights, size }: Batch, window: number, weights: Float32Array): Blame[] {
+  const count = dayWeights.length / size;
+  const departures = filled(INDICATORS.length);
+  for (let row = window * count; row < (window + 1) * count; row++) {
+    for (let column = 0; column < departures.length; column++)
+      departures[column] += dayWeights[row] * days[row * DAY_WIDTH + column];
+  }
+  return worstFirst(departures.map((departure, column) => ({ column, departure, harm: -departure * weights[column] })));
+}
+
+/**
+ * Replaces the estimates for some of a batch's windows with measurements: the network is run again with each of the
+ * likeliest indicators put back to its usual. `risksOf` gives a batch's two logits a window, and `risks` are this one's.
+ */
+export function measureBlame(
+  batch: Batch,
+  blames: Blame[][],
+  windows: number[],
+  risks: Float32Array,
+  risksOf: (batch: Batch) => Float32Array,
+): void {
+  const trials = windows.flatMap((window) => blames[window].slice(0, CANDIDATES).map((blame) => ({ window, blame })));
+  if (trials.length === 0) return;
+  const altered = select(
+    batch,
+    Uint32Array.from(trials, ({ window }) => window),
+  );
+  const cells = altered.days.length / altered.size;
+  trials.forEach(({ blame }, trial) => {
+    for (let cell = trial * cells + blame.column; cell < (trial + 1) * cells; cell += DAY_WIDTH) altered.days[cell] = 0;
+  });
+  const without = risksOf(altered);
+  trials.forEach(({ window, blame }, trial) => {
+    blame.harm = risks[2 * window] - without[2 * trial];
+  });
+  for (const window of windows) blames[window] = worstFirst(blames[window].slice(0, CANDIDATES));
+}
