@@ -157,7 +157,7 @@ export const fused: Ops<Matrix> = {
 
   embed(table, bags) {
     const [starts, entries] = [uploadIntegers(bags.starts).address, upload(bags.entries, 2).address];
-    const out = zeros(bags.starts.length - 1, table.columns);
+    const out = blank(bags.starts.length - 1, table.columns);
     kernels.embed(out.address, table.address, starts, entries, out.rows, out.columns);
     return withGradient(out, (gradient) => {
       const slopes = zerosLike(table);

@@ -10,10 +10,9 @@ export function mapWeights<Name extends string, From, To>(
   weights: Record<Name, From>,
   change: (weight: From) => To,
 ): Record<Name, To> {
-  return Object.fromEntries(Object.entries<From>(weights).map(([name, weight]) => [name, change(weight)])) as Record<
-    Name,
-    To
-  >;
+  const changed = {} as Record<Name, To>;
+  for (const name in weights) changed[name] = change(weights[name]);
+  return changed;
 }
 
 /** Uniform in ±limit. The default is Glorot's. */

@@ -8,8 +8,8 @@
  *                │ row 1             │     ╎   and a stride of 0 repeats one row.
  *                └───────────── stride ────┘
  *
- * The days of a window are consecutive rows. Every allocation is padded to whole vectors of four floats, so a kernel
- * that runs over a whole matrix needs no scalar tail.
+ * The days of a window are consecutive rows. Every allocation has a spare vector of four floats at its end, so a
+ * kernel that runs over a whole matrix needs no scalar tail.
  */
 export { adam } from './adam';
 export { attend, attendBackward } from './attention';
@@ -20,7 +20,7 @@ export { addBlock, addTransposedProduct, copyBlock, product, transpose } from '.
 export { satisfaction, satisfactionBackward } from './satisfaction';
 
 export function allocate(floats: i32): usize {
-  return heap.alloc(((floats + 3) & ~3) << 2);
+  return heap.alloc((floats + 4) << 2);
 }
 
 export function release(address: usize): void {
