@@ -45,6 +45,8 @@ PRIMARY KEY (source, intDiv(day, 8), bucket, unit_id)
 ORDER BY (source, intDiv(day, 8), bucket, unit_id, day, content, if(from_file, delivery, 0))
 SETTINGS index_granularity = 2048, min_compress_block_size = 16384;
 
+-- A file waits here until all of it has been read. Its parts are read once and dropped, so they are never merged.
 CREATE TABLE IF NOT EXISTS staged_reports AS reports
 ENGINE = MergeTree PARTITION BY delivery PRIMARY KEY day ORDER BY day
-SETTINGS index_granularity = 8192;
+SETTINGS index_granularity = 8192, min_bytes_for_wide_part = 1000000000,
+  max_bytes_to_merge_at_max_space_in_pool = 1, parts_to_delay_insert = 50000, parts_to_throw_insert = 50000;

@@ -25,6 +25,8 @@ PRIMARY KEY (source, bucket, unit_id)
 ORDER BY (source, bucket, unit_id, content)
 SETTINGS index_granularity = 2048, min_compress_block_size = 16384;
 
+-- A file waits here until all of it has been read. Its parts are read once and dropped, so they are never merged.
 CREATE TABLE IF NOT EXISTS staged_actions AS actions
 ENGINE = MergeTree PARTITION BY delivery PRIMARY KEY day ORDER BY day
-SETTINGS index_granularity = 8192;
+SETTINGS index_granularity = 8192, min_bytes_for_wide_part = 1000000000,
+  max_bytes_to_merge_at_max_space_in_pool = 1, parts_to_delay_insert = 50000, parts_to_throw_insert = 50000;

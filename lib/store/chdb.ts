@@ -44,9 +44,18 @@ function bindings({ sql, params = {}, spelled = {} }: SpelledStatement): string 
   return names.size ? `SET ${assignments};` : '';
 }
 
+/** Compiling expressions and consulting statistics pay on a large server. Here they cost more than most queries take. */
+const SMALL_MACHINE = {
+  compile_expressions: 0,
+  compile_aggregate_expressions: 0,
+  compile_sort_description: 0,
+  use_statistics: 0,
+  max_query_size: 2 ** 26,
+};
+
 /** Throws if another process holds the folder. */
 export function openChdb(folder: string): Chdb {
-  const settings = { ...ENGINE_SETTINGS, max_query_size: 2 ** 26 };
+  const settings = { ...ENGINE_SETTINGS, ...SMALL_MACHINE };
   const connectionArgs = Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
   const sessions: Session[] = [];
   const idle: Session[] = [];
