@@ -3,10 +3,12 @@ import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
 import { zoneNamed } from '../records/zone.ts';
 import type { Settings } from '../settings.ts';
-import { addClosing, changedSources, deriveDays } from '../store/days.ts';
+import { addClosing, changedSources } from '../store/days.ts';
+import { deriveDays } from '../store/derive-days.ts';
+import { storeStatus } from '../store/status.ts';
 import type { Ports } from './ports.ts';
 
-/** Closes the days that later reports have made due, and holes that were backfilled. One query when nothing changed. */
+/** Closes the days that later reports have made due, and holes that were backfilled. It is cheap to call often. */
 export async function closeDueDays({ store, caughtUp }: Ports): Promise<void> {
   for (const source of await changedSources(store)) {
     const due = await deriveDays(store, source, { quick: true });
@@ -30,4 +32,14 @@ export async function closeDay({ store, settings, caughtUp }: Ports, source: str
   await caughtUp();
   await addClosing(store, source, day, 'sender');
   await deriveDays(store, source);
+}
+
+/** `closeDay`, for a person: the source must have reports, and need not be named if it is the only one. Returns it. */
+export async function closeStoredDays(ports: Ports, days: Day[], named?: string): Promise<string> {
+  const sources = (await storeStatus(ports.store)).sources.map(({ source }) => source);
+  if (sources.length === 0) throw new UserError('too-little-data', 'No reports are stored. Import a file first.');
+  const source = named ?? (sources.length === 1 ? sources[0] : '');
+  if (!sources.includes(source)) throw new UserError('usage', `Give --source, as one of: ${sources.join(', ')}.`);
+  for (const day of days) await closeDay(ports, source, day);
+  return source;
 }

@@ -4,7 +4,8 @@
  */
 import { UserError } from '../errors.ts';
 import { publishActions } from '../store/actions.ts';
-import { deriveDays, lastClosedDays, noteChanges } from '../store/days.ts';
+import { lastClosedDays, noteChanges } from '../store/days.ts';
+import { deriveDays } from '../store/derive-days.ts';
 import { deleteImported, dropStaged, type Import, listImports, saveImport } from '../store/imports.ts';
 import { publishReports } from '../store/reports.ts';
 import type { Store } from '../store/store.ts';

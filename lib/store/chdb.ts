@@ -83,10 +83,12 @@ export function openChdb(folder: string): Chdb {
   /** chdb takes binary rows only from a file. */
   async function insert({ sql, format, token }: Statement, body: Uint8Array): Promise<Uint8Array> {
     const path = join(folder, 'tmp', `tmp-${randomUUID()}`);
+    // ClickHouse reads the path as a glob, and inserts nothing if it matches nothing. `?` matches any one character.
+    const glob = path.replace(/[*{}\\]/g, '?');
     const deduplication = token === undefined ? '' : `SETTINGS insert_deduplication_token = ${quoted(token)}`;
     try {
       await writeFile(path, body);
-      return await run(`${sql} FROM INFILE ${quoted(path)} ${deduplication} FORMAT ${format}`);
+      return await run(`${sql} FROM INFILE ${quoted(glob)} ${deduplication} FORMAT ${format}`);
     } finally {
       await rm(path, { force: true });
     }

@@ -14,6 +14,8 @@ export interface EmbeddedOptions {
 }
 
 const POLL_MS = 100;
+const MOST_FAILURES = 8;
+
 const readOrNothing = (path: string): Promise<string> => readFile(path, 'utf8').catch(() => '');
 
 /** ClickHouse's own lock decides. Reading the holder from it first spares the user ClickHouse's complaints. */
@@ -60,25 +62,27 @@ export async function openEmbedded(data: string, options: EmbeddedOptions): Prom
     throw new UserError('invalid', `Cannot keep the store in ${data} (${error.code}). Give --data a writable folder.`);
   });
   const deadline = Date.now() + (options.patienceMs ?? 20_000);
-  for (; ; await sleep(POLL_MS)) {
-    const holder = await runningHolder(folder);
+  for (let failures = 0; ; await sleep(POLL_MS)) {
+    // Loading chdb takes long enough for another command to get in first, so look again after it.
+    const holder = (await runningHolder(folder)) ?? (await import('./chdb.ts').then(() => runningHolder(folder)));
     const visited = holder && (await visit(addressFile));
     if (visited && !options.share) return visited;
     if (visited) {
       await visited.close();
       throw new UserError('conflict', `Process ${holder} is already serving ${data}.`);
     }
-    // After a crash the holder's id may have passed to another program, so the last try is made whatever it says.
-    const isLastTry = Date.now() >= deadline;
-    if (holder && !isLastTry) continue;
+    // After a crash the holder's id may have passed to another program, so a last try is made whatever it says.
+    if (holder && Date.now() < deadline) continue;
     try {
       return await hold(folder, addressFile, options);
     } catch (error) {
       if ((error as { code?: string }).code !== 'CHDB_CONNECTION') throw error;
-      if (!isLastTry) continue;
-      if (!holder) throw new UserError('conflict', `Cannot open the store in ${data}: ${(error as Error).message}`);
-      const advice = 'Try again when it ends, or run `adkeep serve`, which lets commands share the store.';
-      throw new UserError('conflict', `Another adkeep command (process ${holder}) is using ${data}. ${advice}`);
+      if (holder) {
+        const advice = 'Try again when it ends, or run `adkeep serve`, which lets commands share the store.';
+        throw new UserError('conflict', `Another adkeep command (process ${holder}) is using ${data}. ${advice}`);
+      }
+      // Losing a race for the lock is the usual cause, and then the winner shows on the next turn.
+      if (++failures === MOST_FAILURES) throw new UserError('conflict', `Cannot open the store in ${data}: see above.`);
     }
   }
 }

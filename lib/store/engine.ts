@@ -45,7 +45,8 @@ export function inChunks(ids: Iterable<string>): string[][] {
   const chunks: string[][] = [];
   let bytes = Infinity;
   for (const id of ids) {
-    const size = Buffer.byteLength(id) + 3;
+    // A short id counts for more, so that a list of numbers for the same ids fits too.
+    const size = Math.max(12, Buffer.byteLength(id) + 3);
     bytes += size;
     if (bytes > CHUNK_BYTES) {
       chunks.push([]);

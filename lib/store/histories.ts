@@ -3,6 +3,7 @@
  * shard, which is a range of buckets, is a few contiguous reads.
  */
 import type { Market } from '../churn/history.ts';
+import type { Choice } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
 import { readCalendar } from './days.ts';
 import type { Range } from './deliveries.ts';
@@ -86,8 +87,7 @@ export async function sampleShards(
   return Array.from({ length: count }, (_, index) => shards[Math.floor((index * shards.length) / count)]);
 }
 
-const ROWS_OF_MEMBERS = `${OF_SOURCE} AND bucket IN {buckets:Array(UInt32)}
-  AND ({highest:String} = '' OR unit_id BETWEEN {lowest:String} AND {highest:String})`;
+const ROWS_OF_MEMBERS = `${OF_SOURCE} AND bucket IN {buckets:Array(UInt32)} AND unit_id IN {ids:Array(String)}`;
 
 const REPORTS = `
   SELECT ${UNIT}, day, toUInt16(end_date) AS endDay, impressions, clicks, conversions, carts, favorites,
@@ -110,6 +110,13 @@ const ACTIONS = `
   SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL WHERE ${ROWS_OF_MEMBERS} AND day < {from:UInt16}
   ORDER BY at DESC, arrival DESC LIMIT 1 BY unit, target, targetId, verb`;
 
+/** Labels must know who was chosen for a coupon, in whichever source. */
+const COUPONS = `
+  SELECT advertiser_id, groupArray((day, arm = 'treated')::Tuple(day UInt16, treated Bool)) AS choices FROM coupons FINAL
+  WHERE toUInt16(day) BETWEEN {from:UInt16} AND {through:UInt16}
+    AND murmurHash3_32(advertiser_id) BETWEEN {firstBucket:UInt32} AND {lastBucket:UInt32}
+  GROUP BY advertiser_id`;
+
 type Reading = Params & Range & { source: string; actionsThrough: Day };
 
 async function pack(store: Store, membersSql: string, reading: Reading): Promise<PackedMarket> {
@@ -129,19 +136,15 @@ async function pack(store: Store, membersSql: string, reading: Reading): Promise
       { source },
     ),
   ]);
-  const blocks = [...blocksOf<MemberRow>(members)];
-  const ids = blocks.flatMap(({ id }) => id as string[]);
-  const allBuckets = new Set(blocks.flatMap(({ buckets }) => (buckets as string[]).join().split(',')));
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
   const packed: PackedMarket = { source, calendar, lastClosed, closedAfter, members, reports: [], actions: [] };
-
-  // The bounds narrow the read to one part of a large advertiser.
-  const isPart = blocks.every(({ advertiser }) =>
-    (advertiser as string[]).every((id) => id === blocks[0].advertiser[0]),
-  );
-  const [lowest, highest] = isPart ? [ids[0], ids[ids.length - 1]] : ['', ''];
-  for (const chunk of inChunks([...allBuckets].sort((a, b) => Number(a) - Number(b)))) {
-    const params = { ...reading, buckets: chunk.map(Number), lowest, highest, targets: TARGETS, verbs: VERBS };
+  const bucketsOf = new Map<string, string>();
+  for (const { id, buckets } of blocksOf<MemberRow>(members)) {
+    for (let row = 0; row < id.length; row++) bucketsOf.set(id[row], buckets[row]);
+  }
+  for (const ids of inChunks(bucketsOf.keys())) {
+    const buckets = [...new Set(ids.flatMap((id) => bucketsOf.get(id)?.split(',') ?? []))].map(Number);
+    const params = { ...reading, buckets, ids, targets: TARGETS, verbs: VERBS };
     const [reports, actions] = await Promise.all([REPORTS, ACTIONS].map((sql) => store.bytes(sql, params, 'Native')));
     packed.reports.push(reports);
     packed.actions.push(actions);
@@ -150,7 +153,11 @@ async function pack(store: Store, membersSql: string, reading: Reading): Promise
 }
 
 /** Reports and actions up to `through`. Hand the result to a worker, for `unpackMarket`. */
-export function readShard(store: Store, { source, first, last, whole }: Shard, range: Range): Promise<PackedMarket> {
+export async function readShard(
+  store: Store,
+  { source, first, last, whole }: Shard,
+  range: Range,
+): Promise<PackedMarket> {
   const within = (bucket: string, id: string): string =>
     `${bucket} BETWEEN {firstBucket:UInt32} AND {lastBucket:UInt32}
      AND (${bucket} > {firstBucket:UInt32} OR ${id} >= {firstId:String})
@@ -158,12 +165,12 @@ export function readShard(store: Store, { source, first, last, whole }: Shard, r
   const candidates = `unit_id IN (SELECT unit_id FROM unit_facts WHERE ${OF_SOURCE} AND ${within('bucket', 'unit_id')})`;
   const [[firstBucket, firstId], [lastBucket, lastId]] = [first, last];
   const bounds = { firstBucket, firstId, lastBucket, lastId, partUnits: partUnits(whole) };
-  return pack(store, members(candidates, within('home', 'id')), {
-    source,
-    ...range,
-    ...bounds,
-    actionsThrough: range.through,
-  });
+  const reading = { source, ...range, ...bounds, actionsThrough: range.through };
+  const [packed, choices] = await Promise.all([
+    pack(store, members(candidates, within('home', 'id')), reading),
+    store.query<{ advertiser_id: string; choices: Choice[] }>(COUPONS, reading),
+  ]);
+  return { ...packed, coupons: new Map(choices.map((row) => [row.advertiser_id, row.choices])) };
 }
 
 /** For live scores: the advertisers of these units, with reports up to `through` and every action since. */

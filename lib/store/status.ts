@@ -1,4 +1,5 @@
-import { changedSources, deriveDays } from './days.ts';
+import { changedSources } from './days.ts';
+import { deriveDays } from './derive-days.ts';
 import type { Store } from './store.ts';
 
 export interface ReportTotals {
@@ -27,12 +28,8 @@ export interface StoreStatus {
 
 export async function storeStatus(store: Store): Promise<StoreStatus> {
   for (const source of await changedSources(store)) await deriveDays(store, source);
-  const count = async (table: string): Promise<{ rows: number }> => {
-    const [{ result }] = await store.query<{ result: number }>(`EXISTS TABLE ${table}`);
-    return result
-      ? (await store.query<{ rows: number }>(`SELECT count() AS rows FROM ${table} FINAL`))[0]
-      : { rows: 0 };
-  };
+  const count = async (table: string): Promise<{ rows: number }> =>
+    (await store.query<{ rows: number }>(`SELECT count() AS rows FROM ${table} FINAL`))[0];
   const totals = `sum(counted.rows) AS rows, sum(counted.cost) AS cost,
     minIfOrNull(toDate(day), counted.rows > 0) AS first_day, maxIfOrNull(toDate(day), counted.rows > 0) AS last_day,
     maxIfOrNull(toDate(day), state = 'closed') AS closed_through`;

@@ -10,17 +10,20 @@ import {
   REPORT_WIDTH,
   type UnitHistory,
 } from '../churn/history.ts';
+import type { Choice } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
 import { type Block, blocksOf } from './native.ts';
 import { replayVersions, type Version } from './versions.ts';
 
-/** The results are in Native format, in no order, and may hold rows of units other than `members`. */
+/** The results are in Native format, and only `members` is in order. */
 export interface PackedMarket {
   source: string;
   calendar: Calendar;
   lastClosed: Day;
   /** For each imported file, the last closed day once it was in. */
   closedAfter: Map<number, Day>;
+  /** By advertiser. */
+  coupons?: Map<string, Choice[]>;
   members: Uint8Array;
   reports: Uint8Array[];
   actions: Uint8Array[];
@@ -154,7 +157,8 @@ export function unpackMarket(packed: PackedMarket): Market {
   const noReports = new Float64Array(0);
   for (const { unit, id, advertiser, category, isFirst } of blocksOf<MemberRow>(packed.members)) {
     for (let row = 0; row < unit.length; row++) {
-      if (isFirst[row]) advertisers.push({ id: advertiser[row], units: [] });
+      if (isFirst[row])
+        advertisers.push({ id: advertiser[row], units: [], coupons: packed.coupons?.get(advertiser[row]) });
       const history = { id: id[row], category: category[row], reports: noReports, actions: [] };
       indexOf.set(unit[row], units.push(history) - 1);
       advertisers[advertisers.length - 1].units.push(history);

@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { closeDay, closeDueDays } from '../../lib/jobs/days.ts';
+import { closeDay, closeDueDays, closeStoredDays } from '../../lib/jobs/days.ts';
 import { appendReports } from '../../lib/jobs/ingest.ts';
 import { outages } from '../../lib/store/days.ts';
 import type { Report } from '../../schemas/generated.ts';
@@ -86,4 +86,12 @@ test("an outage in a stream is the same, and a backfill or the sender's word clo
   expect(await stream(marketOn([11]))).toBe('cccccccccchchcc');
   await closeDay(ports, 'default', START + 12);
   expect(await calendarOf(ports)).toBe('cccccccccchcccc');
+});
+
+test("a person's word goes to the only source, and must name one of several", async () => {
+  await importReports(ports, marketOn([0]), 'first');
+  await closeStoredDays(ports, [START + 1]);
+  expect(await calendarOf(ports, 'first')).toBe('cc');
+  await importReports(ports, marketOn([0]), 'second');
+  await expect(closeStoredDays(ports, [START + 2], 'typo')).rejects.toThrow('one of: first, second');
 });

@@ -21,7 +21,7 @@ async function holder(data: string, share: boolean) {
 }
 
 test('a held store is waited for, a shared one is used, and a killed holder loses nothing', async () => {
-  const data = temporaryFolder();
+  const data = `${temporaryFolder()}/it's {a,b} *?`;
   const server = await holder(data, true);
   const visitor = await openStore({ data });
   expect(await decided(visitor, 'true')).toBe(1);

@@ -126,3 +126,11 @@ test('a sample is about the size asked for, and everything when there is less', 
     (await sampleShards(ports.store, 'default', START, size)).reduce((sum, { units }) => sum + units, 0);
   expect([await sizeOf(200), await sizeOf(5000)]).toEqual([200, 1000]);
 });
+
+test('a history says when its advertiser was chosen for a coupon', async () => {
+  await importReports(ports, marketOn([0, 1], 2));
+  await ports.store.insert('coupons', [{ day: '2026-01-06', advertiser_id: 'a2', arm: 'treated' }]);
+  const [{ advertisers }] = await marketsThrough(ports, 1);
+  const chosen = Object.fromEntries(advertisers.map(({ id, coupons }) => [id, coupons]));
+  expect(chosen).toEqual({ a2: [{ day: START + 1, treated: true }] });
+});
