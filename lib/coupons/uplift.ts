@@ -7,13 +7,15 @@ export type Features = Record<string, number>;
 
 export interface Example extends Observation {
   features: Features;
+  /** How strong its treatment was, or would have been. The effect is in proportion to this. Unless set, 1. */
+  strength?: number;
 }
 
 /** The commonest are kept, so that thousands of categories cost no more than a few. */
 const MOST_FEATURES = 48;
 
-/** Each weight starts from zero with the confidence of this many examples. A small holdout is mostly noise. */
-const PRIOR_EXAMPLES = 25;
+/** Effects differ by far less than outcomes do. So each weight starts from zero, as if this many held out had shown it. */
+const PRIOR_EXAMPLES = 500;
 
 function dot(first: number[], second: number[]): number {
   let total = 0;
@@ -37,7 +39,7 @@ function encoderFor(examples: Example[]): (features: Features) => number[] {
 }
 
 /** Least squares, with every weight but the first pulled towards zero. The normal equations need no pivoting. */
-function ridge(rows: number[][], targets: number[]): number[] {
+function ridge(rows: number[][], targets: number[], pull: number): number[] {
   const width = rows[0].length;
   const system = rows[0].map(() => new Float64Array(width + 1));
   rows.forEach((row, index) => {
@@ -46,7 +48,7 @@ function ridge(rows: number[][], targets: number[]): number[] {
       system[line][width] += row[line] * targets[index];
     }
   });
-  for (let line = 1; line < width; line++) system[line][line] += PRIOR_EXAMPLES;
+  for (let line = 1; line < width; line++) system[line][line] += pull;
   system.forEach((pivot, line) => {
     for (const other of system.filter((other) => other !== pivot)) {
       const factor = other[line] / pivot[line];
@@ -61,17 +63,20 @@ export function fitUplift(examples: Example[]): (features: Features) => number {
   const encode = encoderFor(examples);
   const rows = examples.map(({ features }) => encode(features));
   const outcomes = examples.map(({ outcome }) => outcome);
-  const usual = ridge(rows, outcomes);
+  const usual = ridge(rows, outcomes, 1);
   const share = mean(examples.map(({ treated }) => Number(treated)));
   const effect = ridge(
-    rows.map((row, index) => row.map((value) => value * (Number(examples[index].treated) - share))),
+    examples.map(({ treated, strength = 1 }, index) =>
+      rows[index].map((value) => value * strength * (+treated - share)),
+    ),
     rows.map((row, index) => outcomes[index] - dot(usual, row)),
+    PRIOR_EXAMPLES,
   );
   return (features) => dot(effect, encode(features));
 }
 
 export interface Qini {
-  /** What treating the top of the ranking would gain, for none of the cost, a twentieth of it, and so on up to all. */
+  /** The gain in the mean outcome from treating only the top of the ranking: none of it, a twentieth, and so on. */
   gains: number[];
   /** The mean height of that curve above the straight line of a random order. */
   area: number;
@@ -79,17 +84,12 @@ export interface Qini {
 
 const QINI_STEPS = 20;
 
-export function qini(observations: Observation[], scores: number[], costs = scores.map(() => 1)): Qini {
+export function qini(observations: Observation[], scores: number[]): Qini {
   const share = mean(observations.map(({ treated }) => Number(treated)));
   // Weighed by the chance of its arm, each outcome is an unbiased, if noisy, measure of that one treatment's effect.
   const effects = surprises(observations).map((value, row) => value / (observations[row].treated ? share : share - 1));
-  const total = sum(costs);
-  const steps = new Array<number>(QINI_STEPS + 1).fill(0);
-  let spent = 0;
-  for (const row of rank(scores).order) {
-    steps[Math.min(QINI_STEPS, 1 + Math.floor((QINI_STEPS * spent) / total))] += effects[row];
-    spent += costs[row];
-  }
-  const gains = steps.map((_, step) => sum(steps.slice(0, step + 1)));
+  const ranked = Array.from(rank(scores).order, (row) => effects[row] / effects.length);
+  const gainAt = (step: number): number => sum(ranked.slice(0, (step * ranked.length) / QINI_STEPS));
+  const gains = Array.from({ length: QINI_STEPS + 1 }, (_, step) => gainAt(step));
   return { gains, area: mean(gains) - gains[QINI_STEPS] / 2 };
 }

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { sum } from '../churn/metrics.ts';
 import { type Candidate, candidateOf } from '../coupons/candidates.ts';
-import { type Effects, effectsOf, type Lesson, learnFrom } from '../coupons/evidence.ts';
+import { type Curves, type Effects, effectsOf, qiniCurves, targetingFrom } from '../coupons/evidence.ts';
 import { OUTCOME_DAYS } from '../coupons/experiment.ts';
 import { type Chosen, planCoupons, type Targeting, toCents } from '../coupons/plan.ts';
 import { type Day, formatDay } from '../day.ts';
@@ -64,7 +64,7 @@ async function makePlan({ store, settings }: Ports, scored: ScoredDay, earlier: 
   for await (const advertisers of scoresByAdvertiser(store, scored, couponCooldownDays)) {
     for (const { units } of advertisers) candidates.push(candidateOf(units, model.settings));
   }
-  const { targeting } = learnFrom(await readTrials(store));
+  const targeting = targetingFrom(await readTrials(store));
   const chosen = planCoupons(candidates, targeting, { day, budget, cap: couponCap, salt });
   return { day: formatDay(day), source, targeting: targeting.name, budget, chosen } satisfies Plan;
 }
@@ -130,19 +130,19 @@ export interface CouponReport {
   effect: Effects;
   /** What the next plan will go by. */
   targeting: Targeting['name'];
-  qini: Lesson['qini'];
+  /** Null until the experiment holds enough. */
+  qini: Curves | null;
 }
 
 export async function reportCoupons({ store, settings }: Ports): Promise<CouponReport> {
   const trials = await readTrials(store);
-  const { targeting, qini } = learnFrom(trials);
   return {
     budget: settings.couponBudget ?? null,
     totals: await couponTotals(store),
     plans: (await listPlans(store)).reverse(),
     outcome_days: OUTCOME_DAYS,
     effect: effectsOf(trials),
-    targeting: targeting.name,
-    qini,
+    targeting: targetingFrom(trials).name,
+    qini: qiniCurves(trials),
   };
 }

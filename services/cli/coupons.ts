@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { Estimate } from '../../lib/churn/metrics.ts';
 import { FEWEST_IN_ARM } from '../../lib/coupons/effect.ts';
-import { HOLDOUTS_FOR_UPLIFT } from '../../lib/coupons/evidence.ts';
+import { HOLDOUTS_NEEDED } from '../../lib/coupons/evidence.ts';
 import type { CouponReport, Preview } from '../../lib/jobs/coupons.ts';
 import type { ListedCoupon } from '../../lib/store/coupons.ts';
 import { action, type Invocation, integerOption, numberOption } from './command.ts';
-import { count, decimal, money, paragraphs, plural, table } from './format.ts';
+import { count, decimal, money, paragraphs, percent, plural, table } from './format.ts';
 
 const jobs = () => import('../../lib/jobs/coupons.ts');
 
@@ -70,19 +70,21 @@ function renderReport({ totals, outcome_days, effect, targeting, qini }: CouponR
       `held out. ${VERDICTS[effect.verdict]}`,
     table([
       ...effectRow('Retention, in points', effect.retention, 100),
+      ...effectRow('Spend, in % of its usual', effect.share_of_usual_spend, 100),
       ...effectRow('Spend', effect.spend),
       ...effectRow('Spend net of the coupon', effect.net_spend),
     ]),
-    qini
-      ? `Targeting is by ${targeting}, which has the better Qini curve: the net spend that a part of the money would have gained.`
-      : `Targeting is by risk until ${HOLDOUTS_FOR_UPLIFT} of the holdout are measured.`,
+    targeting === 'risk'
+      ? `Targeting is by risk until ${HOLDOUTS_NEEDED.targeting} of the holdout are measured.`
+      : 'Targeting is by estimated uplift.',
+    qini && "Qini curves: the rise in all their spend, as a share of each one's usual, from treating only the top.",
     qini &&
       table(
         [2, 5, 10, 15, 20].map((step) => ({
-          'Of the money': `${5 * step}%`,
-          'By uplift': money(qini.uplift.gains[step]),
-          'By risk': money(qini.risk.gains[step]),
-          'At random': money((qini.risk.gains[20] * step) / 20),
+          Top: percent(step / 20),
+          'By uplift': percent(qini.uplift.gains[step], 1),
+          'By risk': percent(qini.risk.gains[step], 1),
+          'At random': percent((qini.risk.gains[20] * step) / 20, 1),
         })),
       ),
   );

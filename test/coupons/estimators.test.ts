@@ -3,7 +3,7 @@ import { parse } from 'csv-parse/sync';
 import { randomNormal } from 'd3-random';
 import { describe, expect, test } from 'vitest';
 import { estimateEffect } from '../../lib/coupons/effect.ts';
-import { effectsOf, learnFrom, type Trial } from '../../lib/coupons/evidence.ts';
+import { effectsOf, qiniCurves, type Trial, targetingFrom } from '../../lib/coupons/evidence.ts';
 import { fitUplift, qini } from '../../lib/coupons/uplift.ts';
 import { packageFile } from '../../lib/package.ts';
 import { seeded, shuffle } from '../../lib/random.ts';
@@ -58,8 +58,13 @@ test('the verdict counts what the coupons cost, and waits for enough of them', (
 });
 
 test('targeting turns from risk to uplift once the experiment shows who responds', () => {
-  expect(learnFrom(trials(500, 2, 0.5, 1))).toMatchObject({ targeting: { name: 'risk' }, qini: null });
-  const { targeting } = learnFrom(trials(4000, 2, 0.5, 1));
+  const past = trials(20_000, 2, 0.5, 1);
+  expect(targetingFrom(past.slice(0, 4000)).name).toBe('risk');
+  const curves = qiniCurves(past.slice(0, 4000));
+  // The 4 in 10 that respond hold the whole gain, of 0.4 * 0.5.
+  expect(curves?.uplift.gains[8]).toBeCloseTo(0.2, 1);
+  expect(curves?.risk.gains[8]).toBeCloseTo(0.08, 1);
+  const targeting = targetingFrom(past);
   expect(targeting.name).toBe('uplift');
   const [shop] = trials(1, 3);
   const liftOf = (category: string) =>
