@@ -4,9 +4,7 @@
  * what keeps the budget and the cooldown, with no lock.
  */
 import { type Coupon, couponSchema, type Redemption } from '../../schemas/generated.ts';
-import type { Choice } from '../coupons/experiment.ts';
 import type { Chosen, Targeting } from '../coupons/plan.ts';
-import type { Day } from '../day.ts';
 import { decided, decideOnce } from './decisions.ts';
 import { inChunks } from './engine.ts';
 import type { Store } from './store.ts';
@@ -79,15 +77,12 @@ export interface ListedCoupon extends Coupon {
   redeemed: number;
 }
 
-export interface CouponFilter {
-  source?: string;
-  advertiser_id?: string;
-  arm?: string;
-}
+const FILTERS = ['day', 'source', 'advertiser_id', 'arm'] as const;
+type CouponFilter = Partial<Record<(typeof FILTERS)[number], string>>;
 
 /** Newest first, from just past the id in `after`. An id starts with its day. */
 export function listCoupons(store: Store, filter: CouponFilter, limit: number, after?: string) {
-  const names = (['source', 'advertiser_id', 'arm'] as const).filter((name) => filter[name]);
+  const names = FILTERS.filter((name) => filter[name]);
   const conditions = [...names.map((name) => `${name} = {${name}:String}`), after ? 'id < {after:String}' : 'true'];
   return store.query<ListedCoupon>(
     `SELECT ${FIELDS}, redeemed FROM ${COUPONS} WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT {limit:UInt32}`,
@@ -103,16 +98,6 @@ export async function couponTotals(store: Store): Promise<CouponTotals> {
        countIf(arm = 'treated') AS treated, countIf(arm = 'holdout') AS holdout FROM ${COUPONS} AS coupon`,
   );
   return totals;
-}
-
-/** By advertiser, in whichever source it was chosen. */
-export async function choicesBetween(store: Store, from: Day, through: Day): Promise<Map<string, Choice[]>> {
-  const rows = await store.query<{ advertiser_id: string; choices: Choice[] }>(
-    `SELECT advertiser_id, groupArray((day, arm = 'treated')::Tuple(day UInt16, treated Bool)) AS choices
-     FROM coupons FINAL WHERE toUInt16(day) BETWEEN {from:Int32} AND {through:Int32} GROUP BY advertiser_id`,
-    { from, through },
-  );
-  return new Map(rows.map(({ advertiser_id, choices }) => [advertiser_id, choices]));
 }
 
 const WHOLE_COUPON = 999_999_999_999;

@@ -7,6 +7,7 @@ import { addBatchRoute, page, pageQuery, pageResponse, type Routes } from './rou
 
 const text = z.string().optional();
 const querystring = pageQuery.extend({
+  day: z.iso.date().optional(),
   source: text,
   advertiser_id: text,
   arm: z.enum(['treated', 'holdout']).optional(),
