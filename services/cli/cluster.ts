@@ -9,6 +9,7 @@ const SERVICES = {
   scorer: () => import('../scorer/main.ts'),
   trainer: () => import('../trainer/main.ts'),
   api: () => import('../api/main.ts'),
+  auction: () => import('../auction/main.ts'),
   'auction-log': () => import('../auction-log/main.ts'),
 };
 

@@ -6,16 +6,19 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue } from 'bullmq';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test } from 'vitest';
 import { startCluster } from '../../infra/servers/cluster.ts';
-import { freePort } from '../../infra/servers/index.ts';
 import { formatDay } from '../../lib/day.ts';
+import { isBehind } from '../../lib/jobs/daily.ts';
 import { Marketplace } from '../../lib/simulate/marketplace.ts';
-import { outages } from '../../lib/store/days.ts';
+import { storedFeedback } from '../../lib/store/auctions.ts';
+import { lastClosedDays, outages } from '../../lib/store/days.ts';
+import { openStore } from '../../lib/store/store.ts';
 import { lagOf } from '../../lib/stream/stream.ts';
 import { actionSchema, reportSchema } from '../../schemas/generated.ts';
 import { commandLine, temporaryFolder } from '../adkeep.ts';
-import { eventually, foreignClient } from './servers.ts';
+import { eventually, startServer, TOKEN } from '../live/server.ts';
+import { foreignClient } from './client.ts';
 
 const folder = temporaryFolder();
 const market = new Marketplace({ advertisers: 120, seed: 3 });
@@ -26,7 +29,7 @@ const lastDay = () => formatDay(market.day - 1);
 const isFirstVersion = ({ date, reported_at }) => reported_at.startsWith(date);
 
 async function call({ url }, path, body?) {
-  const headers = { authorization: `Bearer ${cluster.env.ADKEEP_TOKEN}` };
+  const headers = { authorization: `Bearer ${TOKEN}` };
   const response = await fetch(url + path, { headers, method: body ? 'POST' : 'GET', body: JSON.stringify(body) });
   expect(response.status, path).toBe(200);
   return path === '/metrics' ? response.text() : response.json();
@@ -54,14 +57,17 @@ function importFile(records) {
   return local.json('import', path);
 }
 
-const hasScored = (logs) => expect(logs).toMatch(new RegExp(`"day":"${lastDay()}".*"day scored"`));
+/** Waits until a deployment has closed the last day, scored it and raised its alerts. */
+const settled = (store) =>
+  eventually(async () => {
+    expect((await lastClosedDays(store)).get('default')).toBe(market.day - 1);
+    expect(await isBehind({ store })).toBe(false);
+  });
 
-/** Models have the same weights in both deployments, but ids of their own. */
-const comparable = (items) =>
-  items.map(({ model, ...rest }) => rest).sort((a, b) => (a.id ?? a.unit_id).localeCompare(b.id ?? b.unit_id));
+const comparable = (items) => items.toSorted((a, b) => (a.id ?? a.unit_id).localeCompare(b.id ?? b.unit_id));
 
 async function expectSameAlerts() {
-  await eventually(() => hasScored(served.log));
+  await Promise.all([settled(cluster.store), settled(served.store)]);
   await eventually(async () => {
     const [ours, theirs] = await Promise.all([alertsOf(services.api), alertsOf(served)]);
     expect(comparable(ours)).toEqual(comparable(theirs));
@@ -83,15 +89,21 @@ async function expectSameScores(...range) {
 }
 
 beforeAll(async () => {
-  cluster = await startCluster(folder, { ADKEEP_TAKEOVER_MS: '3000' });
+  cluster = await startCluster(folder, { ADKEEP_TOKEN: TOKEN, ADKEEP_TAKEOVER_MS: '6000' });
   python = foreignClient(cluster);
   remote = commandLine(temporaryFolder(), cluster.env);
-  local = commandLine(temporaryFolder(), { ADKEEP_TOKEN: cluster.env.ADKEEP_TOKEN });
+  local = commandLine();
   for (const name of ['ingest', 'scorer', 'api']) services[name] = await cluster.start(name);
 }, 600_000);
 
+beforeEach(() =>
+  onTestFailed(() => {
+    for (const [name, service] of Object.entries(services)) console.log(name, service.output().slice(-3000));
+  }),
+);
+
 afterAll(async () => {
-  served?.process.kill('SIGKILL');
+  await served?.store.close();
   await cluster?.stop();
 });
 
@@ -129,14 +141,11 @@ test('a trainer that is killed is replaced, and training that outlasts its lock 
 });
 
 test('the same history gives the same scores and alerts by file and by Kafka', async () => {
-  await local.json('train');
-  const port = await freePort();
-  served = { url: `http://127.0.0.1:${port}`, log: '', process: local.start('serve', '--port', `${port}`) };
-  served.process.stderr.on('data', (text) => {
-    served.log += text;
-  });
+  const trained = await local.json('train');
   // No trainer runs in the cluster from here on, so `serve` must keep its model too.
-  await eventually(async () => local.json('models', 'pin', (await call(served, '/v1/models')).items[0].id));
+  await local.json('models', 'pin', trained.id);
+  served = await startServer(local.data);
+  served.store = await openStore({ data: local.data });
   await expectSameScores();
   await expectSameAlerts();
 });
@@ -228,7 +237,6 @@ test.each(Object.keys(FAULTS))('after %s, nothing is lost or doubled and the ale
 
   await call(served, '/v1/actions', actions);
   await importFile(reports);
-  await eventually(() => hasScored(services.scorer.output()));
   await expectSameAlerts();
   const [ours, theirs] = await Promise.all([call(services.api, '/v1/status'), call(served, '/v1/status')]);
   expect(ours.reports.rows).toBe(theirs.reports.rows + loaded);
@@ -278,4 +286,28 @@ test('dead letters are counted, listed, and replayed under a corrected mapping',
   expect(await cluster.store.query("SELECT cost FROM reports WHERE source = 'theirs'")).toEqual([{ cost: 12.5 }]);
   expect(await remote.json('cluster', 'dead-letters', 'dismiss')).toEqual({ dismissed: 1 });
   expect(await lagOf(cluster.stream, 'dead-letters')).toBe(0);
+});
+
+test('auctions and acknowledged feedback are stored once, through a kill -9 of both auction services', async () => {
+  services.auction = await cluster.start('auction');
+  services['auction-log'] = await cluster.start('auction-log');
+  const candidates = [
+    { unit_id: 'u1', bid: 2, pctr: 0.1 },
+    { unit_id: 'u2', bid: 1, pctr: 0.1 },
+  ];
+  const ids = Array.from({ length: 50 }, (_, at) => `r${at}`);
+  for (const id of ids) {
+    const { winners } = await call(services.auction, '/v1/auctions', { id, slots: 1, user: { age: 30 }, candidates });
+    expect(winners).toMatchObject([{ unit_id: 'u1', cpc: 1 }]);
+  }
+  const stored = async () => (await call(services.api, '/v1/status')).auctions.rows;
+  await eventually(async () => expect(await stored()).toBe(50));
+
+  const clicks = ids.map((auction_id) => ({ auction_id, unit_id: 'u1', clicked: true }));
+  await call(services.auction, '/v1/feedback', clicks);
+  await Promise.all([restart(services.auction), restart(services['auction-log'])]);
+  await call(services.auction, '/v1/feedback', clicks.slice(0, 10));
+  await drained('feedback');
+  expect(await storedFeedback(cluster.store, ids)).toHaveLength(50);
+  expect(await stored()).toBe(50);
 });

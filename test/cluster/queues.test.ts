@@ -3,7 +3,7 @@ import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { installServers, startRedis } from '../../infra/servers/index.ts';
 import { openQueues } from '../../lib/queue/queues.ts';
-import { eventually } from './servers.ts';
+import { eventually } from '../live/server.ts';
 
 let redis: Awaited<ReturnType<typeof startRedis>>;
 beforeAll(async () => {

@@ -12,7 +12,8 @@ import { streamSettings } from '../../lib/stream/settings.ts';
 import { caughtUp, createTopics, lagOf, openStream } from '../../lib/stream/stream.ts';
 import { reportSchema } from '../../schemas/generated.ts';
 import { temporaryFolder } from '../adkeep.ts';
-import { eventually, foreignClient } from './servers.ts';
+import { eventually } from '../live/server.ts';
+import { foreignClient } from './client.ts';
 
 const servers = {};
 const python = foreignClient(servers);
