@@ -6,7 +6,7 @@ import { learnMechanism } from './learn.ts';
 import { learned } from './learned.ts';
 import type { Mechanism } from './mechanism.ts';
 import { allocate, ratiosOf, sampleOf } from './replay.ts';
-import { type AuctionSettings, eachMetric, type Metric, type Metrics } from './settings.ts';
+import { type AuctionSettings, eachMetric, METRICS, type Metric, type Metrics } from './settings.ts';
 
 /** Revenue, and the other metric, each over its value under the benchmark. */
 export interface Point {
@@ -16,7 +16,6 @@ export interface Point {
 
 export type Frontier = Array<{ metric: Metric } & Record<Mechanism['name'], Point[]>>;
 
-const EVENTS = { ctr: 'clicked', acr: 'carted', cvr: 'converted', gpm: 'converted' } as const;
 const OTHER_WEIGHTS = [0.25, 0.5, 0.8];
 const MEASURED_ADS = 40_000;
 
@@ -45,9 +44,7 @@ export function frontier(
   const ofGrid = (name: Mechanism['name']): Metrics[] =>
     grid.filter(({ mechanism }) => mechanism.name === name).map(({ ratios }) => ratios);
 
-  const metrics = (Object.keys(EVENTS) as Array<keyof typeof EVENTS>).filter((metric) =>
-    logs.some(({ shown }) => shown.some((ad) => ad[EVENTS[metric]])),
-  );
+  const metrics = METRICS.filter((metric) => metric !== 'rpm' && grid[0].ratios[metric] > 0);
   const aims = [weigh('ctr', 0), ...metrics.flatMap((metric) => OTHER_WEIGHTS.map((weight) => weigh(metric, weight)))];
   const ours = aims.map((weights, done) => {
     onProgress?.(done / aims.length);

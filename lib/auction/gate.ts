@@ -4,7 +4,7 @@ import { UserError } from '../errors.ts';
 import { learnMechanism } from './learn.ts';
 import { type LearnedModel, learned } from './learned.ts';
 import { allocate, type Replay, ratiosOf, replayOf, rewardsOf, worthOf } from './replay.ts';
-import { corrected, EVIDENCE, fitResponse, type Log, type Response } from './response.ts';
+import { corrected, countOf, EVIDENCE, fitResponse, type Log, type Response } from './response.ts';
 import type { AuctionSettings, Metrics } from './settings.ts';
 import { type Estimate, meanWithInterval } from './statistics.ts';
 import { isTolerable, ledgerOf, type Standing, standingOf } from './tolerance.ts';
@@ -27,19 +27,20 @@ export interface AuctionVerdict {
   champion: AuctionFigures | null;
 }
 
-export const FEWEST_LOGS = 1000;
+const FEWEST_LOGS = 1000;
 const FEWEST_CLICKS = 100;
 const FEWEST_EVENTS = 20;
 /** A fifth is held out, but no more than this, so that a long buffer does not keep the newest feedback waiting. */
 const MOST_HELD_OUT = 8000;
 
 export function checkEnough(logs: Log[], weights: Metrics): void {
-  const shown = logs.flatMap((log) => log.shown);
   const needs: Array<[what: string, found: number, needed: number]> = [
     ['auction logs', logs.length, FEWEST_LOGS],
-    ['clicks', shown.filter((ad) => ad.clicked).length, FEWEST_CLICKS],
-    ['add-to-carts', shown.filter((ad) => ad.carted).length, weights.acr && FEWEST_EVENTS],
-    ['conversions', shown.filter((ad) => ad.converted).length, (weights.cvr || weights.gpm) && FEWEST_EVENTS],
+    ['clicks', countOf(logs, 'click'), FEWEST_CLICKS],
+    ['add-to-carts', countOf(logs, 'cart'), weights.acr && FEWEST_EVENTS],
+    ['conversions', countOf(logs, 'conversion'), (weights.cvr || weights.gpm) && FEWEST_EVENTS],
+    ['sales with a gmv', countOf(logs, 'sale'), weights.gpm && FEWEST_EVENTS],
+    ['shown ads with a cpc', logs.filter(({ shown }) => shown.some(({ cpc }) => cpc > 0)).length, FEWEST_CLICKS],
   ];
   for (const [what, found, needed] of needs) {
     if (found >= needed) continue;
@@ -48,7 +49,7 @@ export function checkEnough(logs: Log[], weights: Metrics): void {
   }
 }
 
-export const wholeLogs = (logs: BufferedLog[]): Log[] => logs.filter((log) => !log.partial);
+const wholeLogs = (logs: BufferedLog[]): Log[] => logs.filter((log) => !log.partial);
 
 export interface Split {
   training: Log[];

@@ -98,15 +98,15 @@ export function metricsOf(replay: Replay, allocation: Allocation): Metrics & { u
   return { ...eachMetric((metric) => totals[metric] / allocation.length), utility: totals.utility / allocation.length };
 }
 
-/** Each metric, and the advertisers' utility, over its value under the benchmark. */
+/** Each metric, and the advertisers' utility, over its value under the benchmark. NaN for one that no log reports. */
 export function ratiosOf(replay: Replay, allocation: Allocation): Metrics & { utility: number } {
   const [ours, benchmark] = [metricsOf(replay, allocation), metricsOf(replay, replay.benchmark)];
-  const ratio = (name: keyof typeof ours): number => (benchmark[name] > 0 ? ours[name] / benchmark[name] : 1);
+  const ratio = (name: keyof typeof ours): number => ours[name] / benchmark[name];
   return { ...eachMetric(ratio), utility: ratio('utility') };
 }
 
 export const objectiveOf = (weights: Metrics, ratios: Metrics): number =>
-  sum(METRICS.map((metric) => weights[metric] * ratios[metric]));
+  sum(METRICS.map((metric) => weights[metric] && weights[metric] * ratios[metric]));
 
 /** What one unit of each metric adds to an auction's reward, which averages 1 under the benchmark. */
 export function worthOf(replay: Replay, weights: Metrics): Metrics {

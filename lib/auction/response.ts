@@ -20,6 +20,8 @@ export interface Response {
   /** What stands in where the ad server predicted nothing. */
   usual: Record<Quantity, number>;
   effects: Record<Quantity, Effect[]>;
+  /** The outcomes that no log reports. Their rates are 0, and not a guess. */
+  unreported: Quantity[];
 }
 
 const PREDICTED: Record<Quantity, (ad: Candidate) => number | null | undefined> = {
@@ -30,14 +32,20 @@ const PREDICTED: Record<Quantity, (ad: Candidate) => number | null | undefined> 
   bid: () => null,
 };
 
+const REPORTED = { click: 'clicked', cart: 'carted', conversion: 'converted', sale: 'gmv' } as const;
+
+export const countOf = (logs: Log[], outcome: Outcome): number =>
+  sum(logs.map(({ shown }) => shown.filter((ad) => ad[REPORTED[outcome]]).length));
+
 const SAMPLED_ADS = 40_000;
 export const EVIDENCE = 0.5;
 /** Newer logs overrule older ones only on strong evidence that the market has changed. */
 const EVIDENCE_OF_CHANGE = 5;
 
-export function predict({ usual, effects }: Response, quantity: Quantity, table: Table): Float64Array {
+export function predict({ usual, effects, unreported }: Response, quantity: Quantity, table: Table): Float64Array {
   const [predicted, standIn] = [PREDICTED[quantity], usual[quantity]];
   const expected = new Float64Array(table.ads.length);
+  if (unreported.includes(quantity)) return expected;
   for (let row = 0; row < expected.length; row++) {
     expected[row] = (predicted(table.ads[row]) ?? standIn) * factorOf(effects[quantity], table, row);
   }
@@ -75,7 +83,7 @@ export function slotWeigher({ effects }: Response): (auction: Auction, place: nu
 export const indexOfShown = ({ candidates }: Log, { unit_id }: ShownAd): number =>
   candidates.findIndex((ad) => ad.unit_id === unit_id);
 
-export const withOnlyShown = <Some extends Log>(log: Some): Some => ({
+const withOnlyShown = (log: Log): Log => ({
   ...log,
   candidates: log.shown.map((shown) => log.candidates[indexOfShown(log, shown)]),
 });
@@ -88,8 +96,8 @@ function observe(response: Response, logs: Log[]): Record<Outcome, Observations>
     table.levels[row * table.sizes.length + SLOT] = slotLevel(slot - 1);
     table.values[row * table.sizes.length + SLOT] = 1;
   });
-  const of = (outcome: Outcome, field: keyof ShownAd, chances: number[]): Observations => {
-    const observed = Float64Array.from(shown, (ad) => Number(ad[field] ?? 0));
+  const of = (outcome: Outcome, chances: number[]): Observations => {
+    const observed = Float64Array.from(shown, (ad) => Number(ad[REPORTED[outcome]] ?? 0));
     const expected = predict(response, outcome, table).map((rate, row) => rate * chances[row]);
     const rows = indices(shown.length).filter((row) => expected[row] > 0 || observed[row] > 0);
     return { kind: outcome === 'sale' ? 'amount' : 'count', table, rows, observed, expected };
@@ -97,10 +105,10 @@ function observe(response: Response, logs: Log[]): Record<Outcome, Observations>
   const clicks = shown.map((ad) => Number(ad.clicked ?? 0));
   const sales = shown.map((ad) => (ad.gmv ? 1 : 0));
   return {
-    click: of('click', 'clicked', views),
-    cart: of('cart', 'carted', clicks),
-    conversion: of('conversion', 'converted', clicks),
-    sale: of('sale', 'gmv', sales),
+    click: of('click', views),
+    cart: of('cart', clicks),
+    conversion: of('conversion', clicks),
+    sale: of('sale', sales),
   };
 }
 
@@ -135,7 +143,8 @@ export function fitResponse(logs: Log[], auctions: Auction[]): Response {
     EVIDENCE_OF_CHANGE,
   );
 
-  const blank = { features, usual, effects: { bid, click: [], cart: [], conversion: [], sale: [] } };
+  const unreported = OUTCOMES.filter((outcome) => countOf(logs, outcome) === 0);
+  const blank = { features, usual, unreported, effects: { bid, click: [], cart: [], conversion: [], sale: [] } };
   let response = corrected(blank, logs, EVIDENCE);
   for (let newest = logs.length >> 1; newest >= 4000; newest >>= 1) response = corrected(response, logs.slice(-newest));
   return response;
