@@ -1,6 +1,7 @@
 /** The share of live traffic that the champion gets, what it did with it, and taking that share back. */
 import { breaksGuardrail, type Experiment, experimentOf } from '../auction/experiment.ts';
 import { UserError } from '../errors.ts';
+import type { Service } from '../service/service.ts';
 import { armFigures } from '../store/auctions.ts';
 import { auctionNote, championMechanism } from '../store/mechanisms.ts';
 import type { Ports } from './ports.ts';
@@ -42,11 +43,12 @@ export async function setShare(ports: Ports, asked: { share?: number; guardrail?
   return rolloutReport(ports);
 }
 
-/** Says whether it took the share back. Only an operator gives it again. */
-export async function guardRevenue(ports: Ports): Promise<boolean> {
-  if ((await currentRollout(ports)).share === 0) return false;
-  const { experiment, champion: _, ...rollout } = await rolloutReport(ports);
-  if (!breaksGuardrail(experiment, rollout.guardrail)) return false;
-  await note.put(ports.store, { ...rollout, share: 0, until: new Date().toISOString(), pulled_back: true });
-  return true;
+/** Takes the share back if revenue has fallen past the guardrail. Only an operator gives it again. */
+export async function guardRevenue(service: Service): Promise<void> {
+  if ((await currentRollout(service)).share === 0) return;
+  await service.caughtUp();
+  const { experiment, champion, ...rollout } = await rolloutReport(service);
+  if (!breaksGuardrail(experiment, rollout.guardrail)) return;
+  await note.put(service.store, { ...rollout, share: 0, until: new Date().toISOString(), pulled_back: true });
+  service.log.warn({ champion, revenue: experiment.ratios.rpm }, 'revenue fell past the guardrail: back to GSP');
 }

@@ -2,6 +2,8 @@
 import { type Destination, deliver, deliveryJob } from '../outbox/outbox.ts';
 import type { Service } from '../service/service.ts';
 import { alertOnOutages } from './alerts.ts';
+import { guardRevenue } from './auction-rollout.ts';
+import { retrainAuction } from './auction-train.ts';
 import { issueCoupons } from './coupons.ts';
 import { isBehind, type ScoreDay, scoreDueDays } from './daily.ts';
 import { closeDueDays } from './days.ts';
@@ -40,6 +42,13 @@ export function recurringJobs(
     { name: 'coupons', role: 'scorer', everyMs: SECOND, run: () => issueCoupons(service) },
     { name: 'retrain', role: 'trainer', everyMs: 2 * SECOND, run: () => retrain(service) },
     { name: 'monitor', role: 'trainer', everyMs: 10 * SECOND, run: () => monitor(service) },
+    {
+      name: 'retrain-auction',
+      role: 'trainer',
+      everyMs: service.settings.auctionRetrainMinutes * 60 * SECOND,
+      run: () => retrainAuction(service),
+    },
+    { name: 'guard-revenue', role: 'scorer', everyMs: 10 * SECOND, run: () => guardRevenue(service) },
     ...destinations.map(
       (destination): RecurringJob => ({
         name: deliveryJob(destination.name),

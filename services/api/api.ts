@@ -9,13 +9,14 @@ import { parseJson } from '../../lib/records/values.ts';
 import type { Service } from '../../lib/service/service.ts';
 import { needsToken } from '../../lib/service/tokens.ts';
 import { alertRoutes } from './alert-routes.ts';
+import { auctionRoutes } from './auction-routes.ts';
 import { couponRoutes } from './coupon-routes.ts';
 import { modelRoutes } from './model-routes.ts';
 import { recordRoutes } from './record-routes.ts';
 import type { Routes } from './routes.ts';
 import { scoreRoutes } from './score-routes.ts';
 
-export const ROUTES: Routes[] = [recordRoutes, scoreRoutes, alertRoutes, modelRoutes, couponRoutes];
+export const ROUTES: Routes[] = [recordRoutes, scoreRoutes, alertRoutes, modelRoutes, couponRoutes, auctionRoutes];
 
 const STATUS: Record<ErrorCode, number> = {
   usage: 400,
