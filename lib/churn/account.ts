@@ -1,7 +1,7 @@
 /** What all of an advertiser's windows on a day share: how its account is doing, and its habits. */
 import { BUDGET_LOWERED, firstActionFrom, KINDS, kindOf, PAUSED, RESUMED } from './actions.ts';
 import { type AdvertiserHistory, REPORT } from './history.ts';
-import { filled, growth, mean, tamed } from './series.ts';
+import { growth, mean, tamed, zeros } from './series.ts';
 import { agoOf, knownRows, type Timeline } from './timeline.ts';
 import type { Vocabulary } from './vocabulary.ts';
 
@@ -34,9 +34,9 @@ export function accountOf(
   days: number,
   vocabulary: Vocabulary,
 ): Account {
-  const [costs, spenders] = [filled(Math.max(2 * days, 20)), filled(Math.max(2 * days, 20))];
-  const [kinds, lately] = [filled(KINDS.length), filled(KINDS.length)];
-  const types = { tag: filled(HABIT_TYPES), position: filled(HABIT_TYPES) };
+  const [costs, spenders] = [zeros(Math.max(2 * days, 20)), zeros(Math.max(2 * days, 20))];
+  const [kinds, lately] = [zeros(KINDS.length), zeros(KINDS.length)];
+  const types = { tag: zeros(HABIT_TYPES), position: zeros(HABIT_TYPES) };
   let stopped = 0;
   for (const unit of units) {
     const rows = knownRows(unit, timeline);

@@ -2,7 +2,7 @@
 import { type Batch, select } from './batch.ts';
 import { DAY_WIDTH } from './features.ts';
 import { INDICATORS } from './indicators.ts';
-import { filled } from './series.ts';
+import { zeros } from './series.ts';
 
 export interface Blame {
   /** An index into INDICATORS. */
@@ -13,27 +13,25 @@ export interface Blame {
   harm: number;
 }
 
-/** Less harm than this is no reason. */
-const LEAST_HARM = 0.05;
-const CANDIDATES = 5;
-
-const worstFirst = (blames: Blame[]): Blame[] =>
-  blames.filter(({ harm }) => harm > LEAST_HARM).sort((a, b) => b.harm - a.harm);
+/** An indicator that is closer than this to its usual is no reason. */
+const LEAST_DEPARTURE = 0.05;
 
 /** From the intent alone: a weight times a departure. It leaves out what the Bi-GRU makes of the indicators. */
 export function estimateBlame({ days, dayWeights, size }: Batch, window: number, weights: Float32Array): Blame[] {
   const count = dayWeights.length / size;
-  const departures = filled(INDICATORS.length);
+  const departures = zeros(INDICATORS.length);
   for (let row = window * count; row < (window + 1) * count; row++) {
     for (let column = 0; column < departures.length; column++)
       departures[column] += dayWeights[row] * days[row * DAY_WIDTH + column];
   }
-  return worstFirst(departures.map((departure, column) => ({ column, departure, harm: -departure * weights[column] })));
+  return departures
+    .map((departure, column) => ({ column, departure, harm: -departure * weights[column] }))
+    .filter(({ departure }) => Math.abs(departure) >= LEAST_DEPARTURE);
 }
 
 /**
- * Replaces the estimates for some of a batch's windows with measurements: the network is run again with each of the
- * likeliest indicators put back to its usual. `risksOf` gives a batch's two logits a window, and `risks` are this one's.
+ * Replaces the estimates for some of a batch's windows with measurements: the network is run again with each
+ * indicator put back to its usual. `risksOf` gives a batch's two logits a window, and `risks` are this one's.
  */
 export function measureBlame(
   batch: Batch,
@@ -42,7 +40,7 @@ export function measureBlame(
   risks: Float32Array,
   risksOf: (batch: Batch) => Float32Array,
 ): void {
-  const trials = windows.flatMap((window) => blames[window].slice(0, CANDIDATES).map((blame) => ({ window, blame })));
+  const trials = windows.flatMap((window) => blames[window].map((blame) => ({ window, blame })));
   if (trials.length === 0) return;
   const altered = select(
     batch,
@@ -56,5 +54,4 @@ export function measureBlame(
   trials.forEach(({ window, blame }, trial) => {
     blame.harm = risks[2 * window] - without[2 * trial];
   });
-  for (const window of windows) blames[window] = worstFirst(blames[window].slice(0, CANDIDATES));
 }

@@ -27,7 +27,7 @@ export interface Facts {
 }
 
 /** Each day further back counts this much less towards satisfaction. */
-const FADE = 0.8;
+export const FADE = 0.8;
 
 /** The paper's indicators: each over its highest value in the window, with every day counting the same. */
 function writePaperDays(days: Float32Array, dayWeights: Float32Array, { days: measures }: Results): void {

@@ -1,6 +1,6 @@
 /** The paper's 15 performance indicators, and a window's daily results from which they come. */
 import { REPORT } from './history.ts';
-import { filled } from './series.ts';
+import { zeros } from './series.ts';
 import { agoOf, knownRows } from './timeline.ts';
 import type { Window } from './windows.ts';
 
@@ -62,9 +62,9 @@ const USUAL_WEIGHTS = Float64Array.from(
 );
 
 export function resultsOf({ units, timeline }: Window, windowDays: number): Results {
-  const costs = filled(timeline.days.length);
-  const days = filled(windowDays * WIDTH);
-  const usual = filled(WIDTH);
+  const costs = zeros(timeline.days.length);
+  const days = zeros(windowDays * WIDTH);
+  const usual = zeros(WIDTH);
   for (const unit of units) {
     for (const row of knownRows(unit, timeline)) {
       const ago = agoOf(unit, row, timeline);

@@ -20,7 +20,7 @@ export interface Prediction {
   satisfaction: number;
   /** The network's weights for the indicators, whether or not they proved to be intent. */
   weights: Float32Array;
-  /** The indicators that add to its risk, worst first. Empty unless asked for. */
+  /** What each unusual indicator adds to its risk. Empty unless asked for. */
   blames: Blame[];
   facts: Facts;
 }
@@ -68,9 +68,9 @@ export function* predictions(
     const blames = weights.map((own, row) =>
       explain && settings.form === 'wide' ? estimateBlame(batch, row, own) : [],
     );
-    // Measuring costs several more passes, so it is kept for the units that someone might call.
+    // Measuring costs a pass for each indicator, so it is kept for the units that someone might call.
     const worthIt = [...chunk.keys()].filter(
-      (row) => chunk[row].stillSpending && blames[row].length > 1 && bad[row] >= model.threshold / 4,
+      (row) => chunk[row].stillSpending && blames[row].length > 1 && bad[row] >= model.threshold / 2,
     );
     if (settings.task === 'churn') measureBlame(batch, blames, worthIt, risks, (altered) => run(altered).risks);
 

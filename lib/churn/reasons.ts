@@ -1,8 +1,10 @@
 /** Why a unit scores as it does, in plain words and its own numbers. */
 
+import { FADE } from './features.ts';
 import { DEFINITIONS, INDICATORS, type Indicator, indicatorValue, MEASURES, type Results } from './indicators.ts';
 import type { ChurnModel } from './model.ts';
 import type { Prediction } from './predict.ts';
+import { zeros } from './series.ts';
 import type { Window } from './windows.ts';
 
 /** Each indicator's name, and what an advertiser who weighs it is after. */
@@ -24,8 +26,8 @@ export const WORDS: Record<Indicator, [name: string, aim: string]> = {
   favorite_rate: ['favorite rate', 'interest'],
 };
 
-/** "Lately" is this many of the last days with spend. */
-const LATELY = 5;
+/** An indicator that adds less than this to the risk's logit is no reason. */
+const LEAST_HARM = 0.05;
 const MOST_REASONS = 3;
 /** An advertiser is called sensitive only to this many of its largest weights. */
 const WEIGHTY = 5;
@@ -39,14 +41,17 @@ function change(indicator: Indicator, now: number, usual: number): string {
   return `${WORDS[indicator][0]} ${now > usual ? 'up' : 'down'} ${percent}% on its usual (${shown(now)} against ${shown(usual)})`;
 }
 
+/** Each measure on the window's days with spend, weighed as the network weighs them. */
 function lately({ costs, days }: Results): number[] {
-  const spent = costs
-    .slice(0, days.length / MEASURES.length)
-    .flatMap((cost, ago) => (cost > 0 ? [ago] : []))
-    .slice(0, LATELY);
-  return MEASURES.map(
-    (_, measure) => spent.reduce((sum, ago) => sum + days[ago * MEASURES.length + measure], 0) / spent.length,
-  );
+  const sums = zeros(MEASURES.length);
+  let total = 0;
+  for (let ago = 0, weight = 1; ago < days.length / MEASURES.length; ago++) {
+    if (!(costs[ago] > 0)) continue;
+    for (let measure = 0; measure < sums.length; measure++) sums[measure] += weight * days[ago * sums.length + measure];
+    total += weight;
+    weight *= FADE;
+  }
+  return sums.map((sum) => sum / total);
 }
 
 /** Prices are the indicators that anybody would rather see fall. */
@@ -55,10 +60,14 @@ const isPrice = (indicator: Indicator): boolean => indicator.startsWith('cp');
 /** Without intent, a weight is only a correlation, so just the changes that are bad for anybody are named. */
 function performance({ blames, weights, facts: { results } }: Prediction, intentFound: boolean): string[] {
   const named = blames
-    .filter(({ column, departure }) => intentFound || departure > 0 === isPrice(INDICATORS[column]))
+    .filter(
+      ({ column, departure, harm }) =>
+        harm > LEAST_HARM && (intentFound || departure > 0 === isPrice(INDICATORS[column])),
+    )
+    .sort((a, b) => b.harm - a.harm)
     .slice(0, 2);
   const recent = named.length > 0 ? lately(results) : [];
-  return named.flatMap(({ column, departure }) => {
+  const sentences = named.map(({ column, departure }) => {
     const indicator = INDICATORS[column];
     const [now, usual] = [indicatorValue(column, recent), indicatorValue(column, results.usual)];
     const isWeighty = weights.filter((weight) => Math.abs(weight) > Math.abs(weights[column])).length < WEIGHTY;
@@ -68,8 +77,10 @@ function performance({ blames, weights, facts: { results } }: Prediction, intent
         : '';
     if (now === 0 && departure > 0)
       return `no ${DEFINITIONS[indicator][1]} lately, so its ${WORDS[indicator][0]} is up${aim}`;
-    return (now / usual - 1) * Math.sign(departure) >= 0.05 ? change(indicator, now, usual) + aim : [];
+    return (now / usual - 1) * Math.sign(departure) >= 0.02 ? change(indicator, now, usual) + aim : '';
   });
+  // One odd day can make the plain figure contradict the network. A lesser cause must not then pass for the main one.
+  return sentences[0] ? sentences.filter(Boolean) : [];
 }
 
 /** What has already happened to the unit comes first, then what its results did, then what makes it fragile. */

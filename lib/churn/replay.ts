@@ -4,7 +4,7 @@ import { MOST_ACTIONS } from '../nn/ops.ts';
 import { changeOf, DROPPED, kindOf, MOVES, PAUSED, RESUMED } from './actions.ts';
 import type { BagWriter } from './batch.ts';
 import { NEVER, type PastAction, type UnitHistory } from './history.ts';
-import { filled, tamed } from './series.ts';
+import { tamed, zeros } from './series.ts';
 import { TARGET_TYPES, type Vocabulary } from './vocabulary.ts';
 import type { Window } from './windows.ts';
 
@@ -68,7 +68,7 @@ export function replay(window: Window, days: number, vocabulary: Vocabulary, bag
   const all = window.units.map(
     (unit): Settings => ({ unit, next: 0, pausedOn: NEVER, budget: 0, tag: new Map(), position: new Map() }),
   );
-  const [actions, budgetChanges, paused] = [filled(days), filled(days), filled(days)];
+  const [actions, budgetChanges, paused] = [zeros(days), zeros(days), zeros(days)];
   let [pendingBudgetChange, resumptions] = [0, 0];
   const step = (settings: Settings): PastAction => {
     const action = settings.unit.actions[settings.next++];

@@ -1,11 +1,6 @@
 /** Small sums over a series of days, newest first. */
 
-/** Zeros, in an array that V8 holds as doubles from the start. */
-export function filled(length: number): number[] {
-  const values = [0.5];
-  values.length = length;
-  return values.fill(0);
-}
+export const zeros = (length: number): number[] => new Array<number>(length).fill(0);
 
 /** The mean over the days from `from` ago up to `until` ago, as far as there are any. */
 export function mean(values: number[], from: number, until: number): number {

@@ -2,7 +2,7 @@
 import { ACCOUNT_WIDTH, type Account } from './account.ts';
 import { BUDGET_LOWERED, DROPPED, KINDS, kindOf, LOWERED, MOVES, PAUSED } from './actions.ts';
 import type { Replayed } from './replay.ts';
-import { fadingMean, filled, growth, mean, tamed } from './series.ts';
+import { fadingMean, growth, mean, tamed, zeros } from './series.ts';
 import type { ChurnSettings } from './settings.ts';
 import { lastDayOf, type Window } from './windows.ts';
 
@@ -11,7 +11,7 @@ export const SUMMARY_WIDTH = ACCOUNT_WIDTH + 51;
 
 /** How a unit has spent since it began: its gaps, and the horizons in which it would have counted as gone. */
 function recordOf(costs: number[], age: number, epsilon: number, horizon: number) {
-  const [active, material] = [filled(costs.length), filled(costs.length)];
+  const [active, material] = [zeros(costs.length), zeros(costs.length)];
   let [gap, longestGap, comebacks, spell, quietSpells] = [0, 0, 0, 0, 0];
   for (let ago = 0; ago < age; ago++) {
     if (costs[ago] > 0) {
@@ -56,7 +56,7 @@ export function summaryOf(
   const shares = recent.map((cost) => Math.min(1, Math.abs(cost) / window.cost));
   let run = 0;
   while (run < age && (active[run] || rested[run])) run++;
-  const pending = filled(KINDS.length);
+  const pending = zeros(KINDS.length);
   for (const action of window.pending) pending[kindOf(action)]++;
 
   return account.signs.concat([

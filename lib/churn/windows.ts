@@ -2,6 +2,7 @@
 import { untreatedWeight } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
 import { type AdvertiserHistory, type Market, NEVER, type PastAction, REPORT, type UnitHistory } from './history.ts';
+import { zeros } from './series.ts';
 import type { ChurnSettings } from './settings.ts';
 import { agoOf, firstOfLast, isClosed, knownRows, rowsOf, type Timeline, timelineOf } from './timeline.ts';
 
@@ -60,7 +61,7 @@ function windowOf(
   settings: ChurnSettings,
 ): Window | undefined {
   const { asOf } = timeline;
-  const costs = new Array<number>(settings.window).fill(0);
+  const costs = zeros(settings.window);
   const spenders = units.filter((unit) => {
     let spent = false;
     for (const row of knownRows(unit, timeline, settings.window)) {
