@@ -32,9 +32,10 @@ export const ENGINE_SETTINGS = {
   date_time_input_format: 'best_effort',
   date_time_output_format: 'iso',
   output_format_json_quote_64bit_integers: 0,
-  // Large sums and sorts spill to disk, so memory does not grow with the data.
-  max_bytes_before_external_group_by: '268435456',
-  max_bytes_before_external_sort: '268435456',
+  // Large sums and sorts spill to disk, and large inserts go in blocks, so memory does not grow with the data.
+  min_insert_block_size_bytes: '67108864',
+  max_bytes_before_external_group_by: '134217728',
+  max_bytes_before_external_sort: '134217728',
 } as const;
 
 /** Leaves room for every byte to be escaped. */
