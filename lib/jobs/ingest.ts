@@ -20,20 +20,27 @@ export interface Counts {
 }
 
 /** Durable on return, which gives the delivery's id. It closes no day: `closeDueDays` does. */
-export async function appendReports({ store }: Ports, reports: Report[]): Promise<number> {
+export async function appendReports({ store, settings }: Ports, reports: Report[]): Promise<number> {
   const delivery = { id: stamp(reports.length), source: DEFAULT_SOURCE };
-  await store.insert('reports', encodeReports(reports, delivery, await lastClosedDays(store)));
   const daysOf = new Map<string, Set<Day>>();
   for (const { source, date } of reports) {
     const days = daysOf.get(source ?? DEFAULT_SOURCE) ?? new Set();
     if (days.size === 0) daysOf.set(source ?? DEFAULT_SOURCE, days);
     days.add(dayOf(date));
   }
-  await noteChanges(
-    store,
-    Array.from(daysOf, ([source, days]) => ({ source, days: [...days] })),
-    true,
-  );
+  const sources = Array.from(daysOf, ([source, days]) => ({ source, days: [...days] }));
+  const newest = new Map(sources.map(({ source, days }) => [source, Math.max(...days)]));
+  const [lastClosed, zone] = [await lastClosedDays(store), zoneNamed(settings.timeZone)];
+
+  // As in a file, a stamped restatement that comes with later days is known from its own day, or from the last of them.
+  function knownOf({ source, reported_at }: Report): Day {
+    const stamped = reported_at ? zone.dayOf(Date.parse(reported_at)) : 0;
+    const name = source ?? DEFAULT_SOURCE;
+    return Math.max(lastClosed.get(name) ?? 0, Math.min(stamped, newest.get(name) ?? 0));
+  }
+
+  await store.insert('reports', encodeReports(reports, delivery, knownOf));
+  await noteChanges(store, sources, true);
   return delivery.id;
 }
 

@@ -17,15 +17,15 @@ const encode = rowEncoder<Report>({
   known: short,
 });
 
-/** `lastClosed` has each source's last closed day, from which a restatement in this batch counts as known. */
-export function encodeReports(reports: Report[], delivery: Delivery, lastClosed?: Map<string, Day>): EncodedRows {
+/** `knownOf` gives the day from which a streamed restatement counts as known. A file's is set when it is published. */
+export function encodeReports(reports: Report[], delivery: Delivery, knownOf = (_: Report): Day => 0): EncodedRows {
   const isFile = delivery.offset !== undefined;
   return encode(reports, {
     source: (report) => report.source ?? delivery.source,
     delivery: () => delivery.id,
     arrival: (_, index) => delivery.id + (isFile ? 0 : index),
     from_file: () => isFile,
-    known: (report) => lastClosed?.get(report.source ?? delivery.source) ?? 0,
+    known: knownOf,
   });
 }
 

@@ -37,7 +37,9 @@ function storeOn(engine: Engine): Store {
       }
     },
 
-    bytes: (sql, params, format) => engine.send({ sql, params, format }),
+    // Gathered here, since chdb needs several times a result's size to buffer it whole.
+    bytes: async (sql, params, format) =>
+      Buffer.concat(await Readable.from(engine.stream({ sql, params, format })).toArray()),
 
     execute: async (sql, params) => void (await engine.send({ sql, params })),
 

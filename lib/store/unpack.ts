@@ -29,6 +29,10 @@ export interface PackedMarket {
   actions: Uint8Array[];
 }
 
+/** A transfer list, which hands a market to a worker without a copy. Small results share their memory, and are left out. */
+export const memoryOf = ({ reports, actions }: PackedMarket): ArrayBuffer[] =>
+  [...reports, ...actions].flatMap(({ buffer, length }) => (length > Buffer.poolSize ? [buffer as ArrayBuffer] : []));
+
 /** `unit` is a hash of the unit's id. `isFirst` starts an advertiser. `buckets` lists where its rows are kept. */
 export type MemberRow = Record<'unit' | 'isFirst', number> &
   Record<'id' | 'advertiser' | 'category' | 'buckets', string>;

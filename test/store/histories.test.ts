@@ -134,3 +134,12 @@ test('a history says when its advertiser was chosen for a coupon', async () => {
   const chosen = Object.fromEntries(advertisers.map(({ id, coupons }) => [id, coupons]));
   expect(chosen).toEqual({ a2: [{ day: START + 1, treated: true }] });
 });
+
+test("a stamped restatement that is streamed with the next day's reports is used at once, and then dated to that day", async () => {
+  await importReports(ports, [report(0, 'a', 10), report(1, 'a', 10)]);
+  await appendReports(ports, [report(0, 'a', 12, { reported_at: at(2) }), report(2, 'a', 10)]);
+  const firstDayOn = async (day: number) => costsKnownOn(await marketsThrough(ports, day), day)['a/0'];
+  expect(await firstDayOn(1)).toBe(12);
+  await closeDay(ports, 'default', START + 2);
+  expect([await firstDayOn(1), await firstDayOn(2)]).toEqual([10, 12]);
+});
