@@ -1,11 +1,9 @@
 /** The default network and simulated windows for it, as the speed benchmarks use them. */
 import { type Batch, select, selectRows } from '../lib/churn/batch.ts';
 import { dspn, initialWeights, type WeightName } from '../lib/churn/dspn.ts';
-import { encode } from '../lib/churn/features.ts';
-import { drawSamples, targetsOf } from '../lib/churn/samples.ts';
-import { learnScaling, scale } from '../lib/churn/scaling.ts';
+import { courseOf } from '../lib/churn/lesson.ts';
+import { drawSamples } from '../lib/churn/samples.ts';
 import { defaultSettings } from '../lib/churn/settings.ts';
-import { learnVocabulary, loadVocabulary } from '../lib/churn/vocabulary.ts';
 import type { Ops } from '../lib/nn/ops.ts';
 import type { Weights } from '../lib/nn/weights.ts';
 import { seeded, shuffle } from '../lib/random.ts';
@@ -28,16 +26,13 @@ export const WINDOWS = 4096;
 export function workload(): Workload {
   const settings = defaultSettings();
   const windows = drawSamples([simulatedMarket({ advertisers: 200 }, 40)], settings, DEFAULT_START + 39);
-  const vocabulary = learnVocabulary(windows);
-  const raw = encode(windows, settings, loadVocabulary(vocabulary));
-  const all = scale(raw, learnScaling(raw));
-  const outcomes = targetsOf(windows, settings);
+  const { course } = courseOf(windows, settings);
   const order = shuffle(Uint32Array.from(windows.keys()), seeded(1));
 
   function sample(rows: Uint32Array): Sample {
-    const batch = select(all, rows);
-    const [targets, importance] = [outcomes.targets, outcomes.importance].map((part) =>
-      selectRows(part, all.size, rows),
+    const batch = select(course.batch, rows);
+    const [targets, importance] = [course.targets, course.importance].map((part) =>
+      selectRows(part, course.batch.size, rows),
     );
     return {
       batch,
@@ -48,7 +43,7 @@ export function workload(): Workload {
     };
   }
   return {
-    freshWeights: () => initialWeights(seeded(1), settings.form, vocabulary.ids.length),
+    freshWeights: () => initialWeights(seeded(1), settings.form, course.ids),
     samples: (size) =>
       Array.from({ length: WINDOWS / size }, (_, index) => sample(order.subarray(index * size, (index + 1) * size))),
   };

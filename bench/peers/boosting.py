@@ -15,18 +15,29 @@ GRID = [
 ]
 
 
-def tuned(x, y, day, judged, options, grid):
-    """Picks settings and rounds by the loss on the `judged` windows of the latest days, then refits on all days."""
+def fit_both(x, before, after, day, spending, epsilon, grid, patience=40):
+    """Models of churn and of the share of spend that is lost, and the setting that they share.
+
+    The setting and the rounds are picked by the loss on the latest days' still-spending windows, a horizon after the
+    rest. Then each model is fitted again on all days.
+    """
     split = np.quantile(day, 0.8)
-    early, late = day <= split - HORIZON, (day > split) & judged
-    train = lgb.Dataset(x[early], y[early], params=options)
-    valid = train.create_valid(x[late], y[late])
-    stop = lambda: [lgb.early_stopping(40, verbose=False)]
-    trials = [(lgb.train(options | point, train, 1500, [valid], callbacks=stop()), point) for point in grid]
-    best, point = min(trials, key=lambda trial: min(trial[0].best_score["valid_0"].values()))
-    return lgb.train(
-        options | point, lgb.Dataset(x, y, params=options), max(50, round(best.best_iteration * 1.1))
-    ), point
+    early, late = np.flatnonzero(day <= split - HORIZON), np.flatnonzero((day > split) & spending)
+    whole = lgb.Dataset(x, np.zeros(len(x)), params=COMMON, free_raw_data=False).construct()
+    train, valid = whole.subset(early).construct(), whole.subset(late).construct()
+
+    def fit(y, objective, grid):
+        for data, labels in ((whole, y), (train, y[early]), (valid, y[late])):
+            data.set_label(labels)
+        options = COMMON | {"objective": objective}
+        stop = lambda: [lgb.early_stopping(patience, verbose=False)]
+        trials = [(lgb.train(options | point, train, 1500, [valid], callbacks=stop()), point) for point in grid]
+        best, point = min(trials, key=lambda trial: min(trial[0].best_score["valid_0"].values()))
+        return lgb.train(options | point, whole, max(patience, round(best.best_iteration * 1.1))), point
+
+    risk, point = fit(after <= epsilon + 1e-6, "binary", grid)
+    loss, _ = fit(np.clip(1 - after / before, 0, 1), "cross_entropy", [point])
+    return risk, loss, point
 
 
 def backtest(reports, actions, epsilon, cutoff):
@@ -38,9 +49,7 @@ def backtest(reports, actions, epsilon, cutoff):
     past = (day + panel.first + HORIZON <= cutoff) & open_ended[eligible]
     future = day + panel.first >= cutoff
 
-    fit = lambda y, objective, grid: tuned(x[past], y[past], day[past], spending[past], COMMON | objective, grid)
-    risk, point = fit(after <= epsilon + 1e-6, {"objective": "binary"}, GRID)
-    loss, _ = fit(np.clip(1 - after / before, 0, 1), {"objective": "cross_entropy"}, [point])
+    risk, loss, point = fit_both(*(part[past] for part in (x, before, after, day, spending)), epsilon, GRID)
     gains = risk.feature_importance("gain")
     return {
         "unit_id": panel.units["unit_id"].gather(unit[future]).to_list(),

@@ -5,13 +5,16 @@ import { join } from 'node:path';
 import { DAY_MS, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
 import { noProgress, type Progress } from '../progress.ts';
+import { auctionLogs, biasedMarket } from '../simulate/auctions.ts';
 import { DEFAULT_START, Marketplace, type MarketplaceOptions } from '../simulate/marketplace.ts';
 
-/** How many advertisers are in memory at a time. */
+/** How many advertisers, or auctions, are in memory at a time. */
 const SHARD_SIZE = 1000;
 
 export interface SimulateOptions extends MarketplaceOptions {
   days: number;
+  /** How many logs of plain GSP auctions to write too. Their ads are a market of their own. */
+  auctions?: number;
   progress?: Progress;
 }
 
@@ -24,7 +27,7 @@ export interface Simulation {
   simulated: true;
   first_day: string;
   last_day: string;
-  files: Record<'reports' | 'actions' | 'truth', SimulatedFile>;
+  files: Record<'reports' | 'actions' | 'truth', SimulatedFile> & { auctions?: SimulatedFile };
 }
 
 /** A user's own reports.csv may lie in the folder, so nothing is overwritten. */
@@ -46,11 +49,12 @@ async function append(file: SimulatedFile, records: object[]): Promise<void> {
 export async function simulate(folder: string, options: SimulateOptions): Promise<Simulation> {
   // `import` takes no day from the future, so a long run starts earlier.
   const latestStart = Math.floor(Date.now() / DAY_MS) - 1 - options.days;
-  const { days, start = Math.min(DEFAULT_START, latestStart), progress = noProgress } = options;
+  const { days, auctions = 0, seed = 1, start = Math.min(DEFAULT_START, latestStart), progress = noProgress } = options;
   const files = {
     reports: newFile(folder, 'reports.csv'),
     actions: newFile(folder, 'actions.csv'),
     truth: newFile(folder, 'truth.jsonl'),
+    ...(auctions > 0 && { auctions: newFile(folder, 'auctions.jsonl') }),
   };
   await mkdir(folder, { recursive: true });
   const count = Math.ceil(options.advertisers / SHARD_SIZE);
@@ -62,6 +66,17 @@ export async function simulate(folder: string, options: SimulateOptions): Promis
       progress('Simulating', (index + (day + 1) / days) / count);
     }
     await append(files.truth, market.truth());
+  }
+  if (files.auctions) {
+    const logs: object[] = [];
+    for (const log of auctionLogs(biasedMarket(seed), auctions, {
+      seed,
+      start: start * DAY_MS,
+      end: (start + days) * DAY_MS,
+    })) {
+      if (logs.push(log) === SHARD_SIZE) await append(files.auctions, logs.splice(0));
+    }
+    await append(files.auctions, logs);
   }
   return { simulated: true, first_day: formatDay(start), last_day: formatDay(start + days - 1), files };
 }

@@ -7,6 +7,7 @@ import { packageFile } from '../../lib/package.ts';
 import { addAuction } from './auction.ts';
 import { addBacktest } from './backtest.ts';
 import { addCluster } from './cluster.ts';
+import { addDemo } from './demo.ts';
 import { addImport } from './import.ts';
 import { addModels } from './models.ts';
 import { clearProgress, printable, ReaderGone, warn } from './output.ts';
@@ -41,6 +42,7 @@ for (const addCommands of [
   addServe,
   addCluster,
   addSimulate,
+  addDemo,
 ])
   addCommands(program);
 

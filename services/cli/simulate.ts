@@ -21,6 +21,7 @@ export function addSimulate(program: Command): void {
     .option('--days <n>', 'how many days', integerOption(1, 3650), 90)
     .option('--start <day>', 'the first day (default: 2026-01-01, or earlier if that would reach today)', dayOption)
     .option('--seed <n>', 'the same seed and start give the same market', integerOption(), 1)
+    .option('--auctions <n>', 'write this many auction logs too', integerOption())
     .option('--shuffle-intents', 'leave no advertiser a lasting intent')
     .option('--change-on <day>', 'from this day on, advertisers behave differently', dayOption)
     .action(

@@ -1,0 +1,107 @@
+/** Tunes, trains and tests any network in one way, with the product's own batches and training loop. */
+import { type Batch, select } from '../../lib/churn/batch.ts';
+import { initialWeights } from '../../lib/churn/dspn.ts';
+import { encode } from '../../lib/churn/features.ts';
+import { learn } from '../../lib/churn/learn.ts';
+import { courseOf, type Lesson, lessonOn } from '../../lib/churn/lesson.ts';
+import { auc, sum } from '../../lib/churn/metrics.ts';
+import { holdOut, targetsOf } from '../../lib/churn/samples.ts';
+import { scale } from '../../lib/churn/scaling.ts';
+import type { Form } from '../../lib/churn/settings.ts';
+import { loadVocabulary } from '../../lib/churn/vocabulary.ts';
+import { type LabelledWindow, labelledWindows } from '../../lib/churn/windows.ts';
+import { fused } from '../../lib/nn/fused.ts';
+import { download, type Matrix, scratch } from '../../lib/nn/memory.ts';
+import type { Ops } from '../../lib/nn/ops.ts';
+import { denseWeights, type Weights } from '../../lib/nn/weights.ts';
+import { seeded } from '../../lib/random.ts';
+import { type Panel, testWindows } from '../panels.ts';
+import type { Kit, Network } from './rivals.ts';
+
+/** Learning rates, and lengths as multiples of the product's own. */
+const GRID = [0.01, 0.003].flatMap((rate) => [0.5, 2].map((length) => ({ rate, length })));
+const LONGEST_BASE = 800;
+const SEEDS = [1, 2];
+
+export interface Figures {
+  auc: number;
+  accuracy: number;
+  stillSpendingAuc: number;
+}
+
+/** Gives a function from some of the lesson's windows to their churn logits. */
+export function train(network: Network, lesson: Lesson): (rows: number[]) => number[] {
+  const random = seeded(...lesson.seed);
+  const weights: Weights = initialWeights(random, lesson.form, lesson.ids);
+  const days = lesson.batch.dayWeights.length / lesson.batch.size;
+  const kit = <Value>(ops: Ops<Value>, values: Record<string, Value>, batch: Batch): Kit<Value> => ({
+    ops,
+    batch,
+    days,
+    weights: values,
+    shapeOf: (weight) => weights[Object.keys(values).find((name) => values[name] === weight) as string],
+    layer: (name, x) => ops.dense(x, values[name]),
+  });
+  const layer = (name: string, x: Matrix, outputs: number): Matrix => {
+    weights[name] = denseWeights(random, x.columns, outputs, outputs === 2 ? 0.1 : 1);
+    return fused.dense(x, weights[name]);
+  };
+  scratch(() => network({ ...kit(fused, weights, select(lesson.batch, Uint32Array.of(0))), layer }));
+  learn(weights, (ops, values, batch) => network(kit(ops, values, batch)), lesson, random);
+
+  return (rows) =>
+    Array.from({ length: Math.ceil(rows.length / 256) }, (_, chunk) => {
+      const batch = select(lesson.batch, Uint32Array.from(rows.slice(256 * chunk, 256 * (chunk + 1))));
+      return [...scratch(() => download(fused.slice(network(kit(fused, weights, batch)), 0, 1)))];
+    }).flat();
+}
+
+function figuresOf(windows: LabelledWindow[], logits: number[]): Figures {
+  const labels = windows.map(({ positive }) => positive);
+  return {
+    auc: auc(logits, labels),
+    accuracy: sum(logits.map((logit, row) => logit > 0 === labels[row])) / labels.length,
+    stillSpendingAuc: auc(
+      logits,
+      labels,
+      windows.map(({ stillSpending }) => +stillSpending),
+    ),
+  };
+}
+
+export type Trial = (network: Network, alter?: (batch: Batch) => Batch) => Figures;
+
+/** Each network gets the setting that did best on the last fifth of the past, and is then trained on all of it. */
+export function trialsOn(panel: Panel, form: Form): Trial {
+  const settings = { ...panel.settings, form };
+  const past = labelledWindows([panel.market], settings, -Infinity, panel.cutoff);
+  const windows = [...past, ...testWindows(panel)];
+  const rows = [...windows.keys()];
+  const [known, test] = [rows.slice(0, past.length), rows.slice(past.length)];
+  const { early, held } = holdOut(past, settings);
+  const { course, vocabulary, scaling } = courseOf(past, settings);
+  const encoded = scale(encode(windows, settings, loadVocabulary(vocabulary)), scaling);
+  const data = { ...course, ...targetsOf(windows, settings) };
+
+  return (network, alter = (batch) => batch) => {
+    const batch = alter(encoded);
+    const attempt = (from: number[], on: number[], { rate, length }: (typeof GRID)[number], seed: number): Figures => {
+      const lesson = lessonOn(windows, from, { ...data, batch }, [seed, 0]);
+      const logitsOf = train(network, {
+        ...lesson,
+        rate,
+        steps: Math.ceil(length * Math.min(lesson.steps, LONGEST_BASE)),
+      });
+      return figuresOf(
+        on.map((row) => windows[row]),
+        logitsOf(on),
+      );
+    };
+    const merits = GRID.map((point) => attempt(early, held, point, 0)).map(
+      (figures) => figures.auc + (figures.stillSpendingAuc || 0),
+    );
+    const runs = SEEDS.map((seed) => attempt(known, test, GRID[merits.indexOf(Math.max(...merits))], seed));
+    const mean = (name: keyof Figures): number => sum(runs.map((run) => run[name])) / runs.length;
+    return { auc: mean('auc'), accuracy: mean('accuracy'), stillSpendingAuc: mean('stillSpendingAuc') };
+  };
+}

@@ -1,0 +1,58 @@
+/** From files to warnings, in a new process and on every core: `adkeep run` beside a script with Polars and LightGBM. */
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { simulate } from '../lib/jobs/simulate.ts';
+import { packageFile } from '../lib/package.ts';
+import { assertSame, compare, interleaved, type Row, seconds } from './harness.ts';
+import { spawnPeer } from './python.ts';
+
+const SIZES = { small: { advertisers: 60, days: 60 }, large: { advertisers: 500, days: 90 } };
+
+interface Counts {
+  scored: number;
+  still_spending: number;
+}
+
+export default async function (folder: string): Promise<Row[]> {
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ADKEEP_')));
+  const rows: Row[] = [];
+  for (const [size, options] of Object.entries(SIZES)) {
+    const { reports, actions } = (await simulate(join(folder, size), options)).files;
+    const args = [reports.path, actions.path];
+    const answers: Record<string, number[]> = {};
+    const timed = (name: string, run: () => Promise<unknown>) => () =>
+      seconds(async () => {
+        const { scored, still_spending } = (await run()) as Counts;
+        answers[name] = [scored, still_spending];
+      });
+    const ours = timed('ours', async () => {
+      const command = [
+        packageFile('dist/adkeep.js'),
+        'run',
+        ...args,
+        '--json',
+        '--data',
+        mkdtempSync(join(folder, 'store-')),
+      ];
+      return JSON.parse(execFileSync(process.execPath, command, { env, encoding: 'utf8' }));
+    });
+    const peer = timed('peer', () =>
+      json(
+        spawnPeer('run.py', { packages: ['lightgbm', 'numpy', 'polars'], threads: availableParallelism(), args })
+          .stdout,
+      ),
+    );
+    const times = await interleaved({ ours, 'Polars and LightGBM': peer }, { rounds: 3 });
+    assertSame('units scored, and those still spending', answers.ours, answers.peer, 0);
+    rows.push(
+      ...compare(
+        { name: `run, ${reports.rows.toLocaleString('en-US')} report rows`, unit: 's', better: 'lower' },
+        times,
+      ),
+    );
+  }
+  return rows;
+}
