@@ -97,7 +97,8 @@ export async function chooseSource(store: Store, file: DataFile): Promise<string
   const { kind, isExport, platform } = file.layout;
   if (file.columns.source) return DEFAULT_SOURCE;
   if (kind === 'actions') return sourceOfActions(store, file);
-  // A mapped file of no known platform is the marketplace's own data, which HTTP and Kafka will continue.
-  if (!isExport || (!platform && file.options.map?.length)) return DEFAULT_SOURCE;
+  // A file of no known platform that is mapped, or lists advertisers, is the marketplace's own: HTTP and Kafka continue it.
+  const isMarketplace = !platform && (file.options.map?.length || file.columns.advertiser_id?.[0] === 'advertiser_id');
+  if (!isExport || isMarketplace) return DEFAULT_SOURCE;
   return sourceOfExport(store, file, platform ?? 'export');
 }

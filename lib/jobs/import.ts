@@ -7,10 +7,9 @@ import { fileError } from '../files/open.ts';
 import { type Account, readRecords } from '../files/read.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import type { Mapping } from '../records/mapping.ts';
-import { type Import, listImports } from '../store/imports.ts';
 import { auctionLogReader, storeAuctionLogs } from './auction-logs.ts';
 import { chooseSource } from './import-source.ts';
-import { type Counts, ingestFile, undoImport } from './ingest.ts';
+import { type Counts, ingestFile } from './ingest.ts';
 import type { Ports } from './ports.ts';
 
 export interface ImportOptions extends FileOptions {
@@ -106,12 +105,4 @@ export async function importFiles(ports: Ports, paths: string[], options: Import
     throw error;
   }
   return { files: opened.flatMap((file) => imported.get(file) ?? []) };
-}
-
-/** Takes back an import, or else the last one. */
-export async function undo(ports: Ports, id?: string): Promise<Import> {
-  const found = (await listImports(ports.store)).find((each) => id === undefined || String(each.id) === id);
-  if (!found) throw new UserError('not-found', `There is no import ${id ?? 'to undo'}. \`adkeep imports\` lists them.`);
-  await undoImport(ports, found.id);
-  return found;
 }

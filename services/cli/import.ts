@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { formatDay } from '../../lib/day.ts';
+import { UserError } from '../../lib/errors.ts';
 import type { ImportedFile, ImportOptions, ImportResult } from '../../lib/jobs/import.ts';
 import { action, dayOption, type Invocation } from './command.ts';
 import { count, money, paragraphs, plural, table } from './format.ts';
@@ -83,11 +84,16 @@ export function addImport(program: Command): void {
     );
 
   program
-    .command('undo [id]')
-    .description('take back an import of reports or actions: the last one, unless an id is given')
+    .command('undo <id>')
+    .description('take back an import of reports or actions, by the id that `imports` lists')
     .action(
       action(
-        async ({ args: [id], ports }) => (await import('../../lib/jobs/import.ts')).undo(await ports(), id),
+        async ({ args: [id], ports }) => {
+          if (!/^\d+$/.test(id))
+            throw new UserError('usage', `"${id}" is no import's id. \`adkeep imports\` lists them.`);
+          const { undoImport } = await import('../../lib/jobs/publish.ts');
+          return undoImport(await ports(), Number(id));
+        },
         ({ id, path }) => `Took back import ${id}, of ${path}.`,
       ),
     );

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { formatDay } from '../../lib/day.ts';
-import { importFiles, undo } from '../../lib/jobs/import.ts';
+import { importFiles } from '../../lib/jobs/import.ts';
+import { undoImport } from '../../lib/jobs/publish.ts';
 import { closedDays } from '../../lib/store/days.ts';
 import { storeStatus } from '../../lib/store/status.ts';
 import { commandLine } from '../adkeep.ts';
@@ -59,9 +60,9 @@ describe('exports in one store', { timeout: 30_000 }, () => {
 
   test('can be undone, which brings back what they replaced', async () => {
     const before = await storedCost();
-    await importOne(exported(META, ['Brand'], [5, 6], 1000), { source: 'meta' });
+    const { id } = await importOne(exported(META, ['Brand'], [5, 6], 1000), { source: 'meta' });
     expect(await storedCost()).toBe(before + 1990);
-    await undo(ports);
+    await undoImport(ports, id);
     expect(await storedCost()).toBe(before);
   });
 });
