@@ -5,6 +5,7 @@
 import type { Day } from '../day.ts';
 import { load, type SavedWeights, type Weights } from '../nn/weights.ts';
 import { seeded, shuffle } from '../random.ts';
+import { kindOf, PAUSED } from './actions.ts';
 import { type Batch, select, selectRows } from './batch.ts';
 import { bestThreshold, type Calibration, calibrated, fitLine } from './calibration.ts';
 import type { WeightName } from './dspn.ts';
@@ -106,6 +107,16 @@ function validate(
   };
 }
 
+/** The churn rate after a pause, starting from an even chance. */
+function pauseFloorOf(windows: LabelledWindow[], { task, level }: ChurnSettings): number {
+  if (task !== 'churn' || level !== 'unit') return 0;
+  const paused = windows.filter(
+    ({ pending, stillSpending }) => stillSpending && pending.slice(-1).some((action) => kindOf(action) === PAUSED),
+  );
+  const [left, stayed] = [countUnits(paused, true), countUnits(paused, false)];
+  return (left + 5) / (left + stayed + 10) / (1 + (left + stayed) / 500);
+}
+
 function hasValues({ days }: Batch, column: number): boolean {
   for (let index = column; index < days.length; index += DAY_WIDTH) if (days[index] !== 0) return true;
   return false;
@@ -138,6 +149,7 @@ export async function fit(markets: Market[], settings: ChurnSettings, through: D
     validation,
     weak: positives < FEWEST.sound || split.by === 'unit' || (validation.stillSpendingAuc ?? 0) < 0.6,
     threshold,
+    pauseFloor: pauseFloorOf(windows, settings),
     intent,
     indicators: INDICATORS.filter((_, column) => hasValues(course.batch, column)),
     calibration,

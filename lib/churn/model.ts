@@ -32,6 +32,8 @@ export interface ChurnModel {
   weak: boolean;
   /** The probability from which a unit is at risk. */
   threshold: number;
+  /** The least risk of a unit that has just been paused. It fades as the network sees enough pauses to judge them. */
+  pauseFloor: number;
   intent: IntentEvidence;
   /** Those that the data has. */
   indicators: Indicator[];

@@ -9,6 +9,7 @@ import { CHUNK, runEnsemble } from './ensemble.ts';
 import { encode, type Facts } from './features.ts';
 import { INDICATORS, INTENT_WIDTH } from './indicators.ts';
 import { type ChurnModel, MODEL_FORMAT } from './model.ts';
+import { isOutOfAction } from './replay.ts';
 import { scale } from './scaling.ts';
 import { loadVocabulary, type Vocabulary } from './vocabulary.ts';
 import type { Window } from './windows.ts';
@@ -59,9 +60,11 @@ export function* predictions(
     const batch = scale(encode(chunk, settings, vocabulary, facts), model.scaling);
     alter?.(batch);
     const { intent, satisfaction, risks } = run(batch);
+    const floors = facts.map(({ replayed }) => (isOutOfAction(replayed) ? model.pauseFloor : 0));
     const bad = chunk.map(({ stillSpending }, row) =>
-      calibrated(stillSpending ? calibration.spending : calibration.quiet, risks[2 * row]),
+      Math.max(floors[row], calibrated(stillSpending ? calibration.spending : calibration.quiet, risks[2 * row])),
     );
+    const lost = floors.map((floor, row) => Math.max(floor, calibrated(calibration.lost, risks[2 * row + 1])));
     const weights = chunk.map((_, row) => intent.subarray(row * INTENT_WIDTH, row * INTENT_WIDTH + INDICATORS.length));
 
     // The paper's indicators are not measured against the usual, so they give no reasons.
@@ -76,8 +79,7 @@ export function* predictions(
 
     yield* chunk.map((window, row) => ({
       risk: settings.task === 'churn' ? bad[row] : 1 - bad[row],
-      spendAtRisk:
-        (calibrated(calibration.lost, risks[2 * row + 1]) * window.cost * settings.horizon) / settings.window,
+      spendAtRisk: (lost[row] * window.cost * settings.horizon) / settings.window,
       satisfaction: sigmoid(satisfaction[row]),
       weights: weights[row],
       blames: blames[row],

@@ -24,6 +24,9 @@ export interface Replayed {
   resumptions: number;
 }
 
+/** It is paused, and pausing is not its routine. That is news even to a model that has never seen a pause. */
+export const isOutOfAction = ({ pausedNow, resumptions }: Replayed): boolean => pausedNow === 1 && resumptions < 5;
+
 /** What a unit's actions, up to the `next` one, have set. */
 interface Settings {
   unit: UnitHistory;

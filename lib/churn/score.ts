@@ -5,6 +5,7 @@ import { INDICATORS } from './indicators.ts';
 import type { ChurnModel } from './model.ts';
 import { predictions } from './predict.ts';
 import { reasonsFor } from './reasons.ts';
+import { isOutOfAction } from './replay.ts';
 import { lastDayOf, type Window } from './windows.ts';
 
 /** Only the two figures, for measuring a model. */
@@ -41,11 +42,7 @@ export function scoreWindows(model: ChurnModel, modelId: string, windows: Window
       probability: isChurn ? null : rounded(risk, 6),
       satisfaction: rounded(satisfaction, 4),
       still_spending: window.stillSpending,
-      // A pause is news even to a model that has never seen one, unless pausing is this unit's routine.
-      at_risk:
-        isChurn &&
-        !window.ending &&
-        (risk >= model.threshold || (facts.replayed.pausedNow === 1 && facts.replayed.resumptions < 5)),
+      at_risk: isChurn && !window.ending && (risk >= model.threshold || isOutOfAction(facts.replayed)),
       spend_at_risk: window.ending ? 0 : rounded(spendAtRisk, 4),
       window_cost: window.cost,
       intent,
