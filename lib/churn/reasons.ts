@@ -111,6 +111,9 @@ export function reasonsFor(window: Window, prediction: Prediction, { settings, i
       `its advertiser has ${plural(spendersNow, 'unit')} spending, down from ${spendersBefore} a week before`,
     );
   }
-  if (reasons.length === 0) reasons.push(`no warning sign: spending ${figure(window.cost / settings.window)} a day`);
+  if (reasons.length === 0) {
+    const share = Math.round((100 * prediction.spendAtRisk * settings.window) / (window.cost * settings.horizon));
+    reasons.push(`no warning sign; units like it lose about ${share}% of their spend to ordinary swings`);
+  }
   return reasons.slice(0, MOST_REASONS);
 }
