@@ -54,6 +54,12 @@ groups:
         annotations:
           summary: "The job {{ $labels.task }} keeps failing, and the log says why"
 
+      - alert: AdkeepAuctionLogsDropped
+        expr: sum(increase(adkeep_auction_logs_dropped_total[10m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: "Auctions are answered, but their logs cannot be stored"
+
       - alert: AdkeepWarningsSlow
         expr: histogram_quantile(0.95, sum by (le) (rate(adkeep_action_batch_seconds_bucket[10m]))) > 1
         for: 10m

@@ -2,7 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { openPorts } from '../lib/jobs/ports.ts';
+import type { FastifyInstance } from 'fastify';
+import type { Post } from '../lib/jobs/demo-live.ts';
+import type { Ports } from '../lib/jobs/ports.ts';
 import { type RecurringJob, recurringJobs } from '../lib/jobs/schedule.ts';
 import { httpDestinations } from '../lib/outbox/destinations.ts';
 import type { Service } from '../lib/service/service.ts';
@@ -11,13 +13,12 @@ import { createTimer } from '../lib/service/timer.ts';
 import { addApi } from './api/api.ts';
 
 export interface ServeOptions {
-  data?: string;
   port?: number;
   host?: string;
   /** `link` opens the console. It holds the token only if we made that, since one that was set is a secret of the user's. */
   onListening(where: { url: string; link: string }): unknown;
-  env?: NodeJS.ProcessEnv;
-  moreJobs?(service: Service): RecurringJob[];
+  /** Jobs of the caller's, which may post to the API. */
+  moreJobs?(service: Service, post: Post): RecurringJob[];
 }
 
 async function keptToken(data: string): Promise<string> {
@@ -30,20 +31,31 @@ async function keptToken(data: string): Promise<string> {
   return token;
 }
 
-/** Resolves when a signal has stopped it. */
-export async function serve({ data, port, host, env, onListening, moreJobs }: ServeOptions): Promise<void> {
-  const ports = await openPorts({ data, env, share: true });
+const poster =
+  (http: FastifyInstance, token: string): Post =>
+  async (url, payload) => {
+    const response = await http.inject({ method: 'POST', url, payload, headers: { authorization: `Bearer ${token}` } });
+    if (response.statusCode !== 200) throw new Error(`POST ${url}: ${response.body}`);
+    return response.json();
+  };
+
+/** Resolves when a signal has stopped it, and the store is closed. */
+export async function serve(ports: Ports, { port, host, onListening, moreJobs }: ServeOptions): Promise<void> {
   const given = ports.settings;
   const token = given.token ?? (await keptToken(given.data));
   const settings = { ...given, token, port: port ?? given.port, host: host ?? given.host };
 
-  await runService('serve', settings, async ({ http, log, metrics, onStop, readyWhen }) => {
+  await runService('serve', settings, async ({ http, log, metrics, stopping, onStop, readyWhen }) => {
     onStop('store', () => ports.store.close());
     readyWhen('store', () => ports.store.query('SELECT 1'));
     const timer = createTimer({ log, metrics });
     const service = { ...ports, settings, log, metrics, wake: timer.wake };
-    const jobs = [...recurringJobs(service, httpDestinations(service)), ...(moreJobs?.(service) ?? [])];
+    const jobs = [
+      ...recurringJobs(service, httpDestinations(service)),
+      ...(moreJobs?.(service, poster(http, token)) ?? []),
+    ];
     onStop('jobs', timer.stop);
+    stopping.addEventListener('abort', timer.stop);
     await addApi(http, service);
     http.addHook('onListen', async () => {
       timer.start(jobs);

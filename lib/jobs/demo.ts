@@ -1,4 +1,4 @@
-/** The demo's data: a simulated marketplace whose history ends yesterday. */
+/** The demo's data: a simulated marketplace. */
 import type { Action, Report } from '../../schemas/generated.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import { zoneNamed } from '../records/zone.ts';
@@ -13,12 +13,8 @@ export interface DemoOptions {
   progress?: Progress;
 }
 
-/** Stores the history, and returns the marketplace, whose next step is today. */
-export async function storeSimulation(
-  ports: Ports,
-  { advertisers, days, seed, progress = noProgress }: DemoOptions,
-): Promise<Marketplace> {
-  const market = new Marketplace({ advertisers, seed, start: zoneNamed(ports.settings.timeZone).today() - days });
+/** Stores the marketplace's next days, as a file of reports and one of actions. */
+export async function storeDays(ports: Ports, market: Marketplace, days: number, progress = noProgress): Promise<void> {
   const actions: Action[][] = [];
   function* reports(): Generator<Report[]> {
     while (actions.length < days) {
@@ -29,5 +25,10 @@ export async function storeSimulation(
   }
   await ingestFile(ports, { kind: 'reports', path: 'simulated reports', batches: reports() });
   await ingestFile(ports, { kind: 'actions', path: 'simulated actions', batches: actions });
-  return market;
+}
+
+/** A history that ends yesterday. */
+export function storeSimulation(ports: Ports, { advertisers, days, seed, progress }: DemoOptions): Promise<void> {
+  const start = zoneNamed(ports.settings.timeZone).today() - days;
+  return storeDays(ports, new Marketplace({ advertisers, seed, start }), days, progress);
 }

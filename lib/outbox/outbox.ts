@@ -64,6 +64,7 @@ export async function deliver(service: Service, destination: Destination): Promi
     await recordAttempts(store, name, attempts);
     for (const { delivered } of attempts) {
       metrics.deliveries.inc({ destination: name, outcome: delivered ? 'delivered' : 'failed' });
+      if (delivered) metrics.outboxDepth.dec({ destination: name });
     }
     const failure = results.find((result) => result.status === 'rejected');
     if (failure) return log.warn({ destination: name, reason: failure.reason.message }, 'delivery failed');

@@ -12,7 +12,7 @@ const cleanUps = [];
 afterAll(() => Promise.all(cleanUps.map((cleanUp) => cleanUp())));
 
 /** Waits, however slow the machine, until `check` stops throwing. */
-export const eventually = (check) => vi.waitFor(check, { timeout: 120_000, interval: 100 });
+export const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 100 });
 
 export async function startServer(data?: string, settings = {}, command = ['serve']) {
   const adkeep = commandLine(data, { ADKEEP_TOKEN: TOKEN, ...settings });
