@@ -15,9 +15,9 @@ export interface Baseline {
 const SQUASHES = [0.5, 0.75, 1, 1.25, 1.5, 2];
 /** The size of uGSP's terms for clicks and conversions, each against its term for revenue. */
 const CLICK_TERMS = [0, 0.25, 1];
-const CONVERSION_TERMS = [0, 0.1, 0.25, 0.5, 1, 2, 4];
+const CONVERSION_TERMS = [0, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2.5, 4];
 /** As quantiles of the winners' bids, and of their scores. */
-const RESERVES = [0.02, 0.1, 0.2, 0.3, 0.45, 0.6];
+const RESERVES = [0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.55, 0.7];
 
 function formulas({ logs }: Replay): Array<Omit<Baseline, 'reserve'>> {
   const ads = logs.flatMap(({ candidates }) => candidates);

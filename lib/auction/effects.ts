@@ -4,7 +4,7 @@
  * the marginal likelihood (sparse Bayesian learning, Tipping and Faul 2003). Pure noise gives no effects.
  */
 import { CONSTANT, FIRST_FEATURE, type Table } from './features.ts';
-import { bestOf, indices, sum } from './statistics.ts';
+import { bestOf, clamp, indices, sum, zeros } from './statistics.ts';
 
 type Pair = [number, number];
 
@@ -14,14 +14,18 @@ export interface Effect {
   weights: number[];
 }
 
-export function factorOf(effects: Effect[], { levels, values, sizes }: Table, row: number): number {
-  let log = 0;
+/** For each row, the log of the effects' product. */
+export function logFactors(effects: Effect[], { ads, levels, values, sizes }: Table): number[] {
+  const logs = zeros(ads.length);
   for (const { columns, weights } of effects) {
-    const first = row * sizes.length + columns[0];
-    const second = row * sizes.length + columns[1];
-    log += weights[levels[first] * sizes[columns[1]] + levels[second]] * values[first] * values[second];
+    const width = sizes[columns[1]];
+    for (let row = 0, first = columns[0], second = columns[1]; row < logs.length; row++) {
+      logs[row] += weights[levels[first] * width + levels[second]] * values[first] * values[second];
+      first += sizes.length;
+      second += sizes.length;
+    }
   }
-  return Math.exp(log);
+  return logs;
 }
 
 export interface Observations {
@@ -29,8 +33,8 @@ export interface Observations {
   kind: 'count' | 'amount';
   table: Table;
   rows: number[];
-  observed: Float64Array;
-  expected: Float64Array;
+  observed: number[];
+  expected: number[];
 }
 
 const PRIOR_VARIANCES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3];
@@ -91,7 +95,7 @@ export function fitEffects(given: Observations, threshold: number): Effect[] {
       sum(terms.map(({ pull, curvature }) => pull ** 2 / (1 / prior + curvature) - Math.log1p(prior * curvature))) / 2;
     const prior = bestOf(PRIOR_VARIANCES, evidenceOf);
     const steps = terms.map(({ pull, curvature }, level) => pull / (1 / prior + curvature) - weights[level]);
-    return { evidence: evidenceOf(prior), steps: steps.map((step) => Math.max(-1, Math.min(1, step))) };
+    return { evidence: evidenceOf(prior), steps: steps.map((step) => clamp(step, 1)) };
   }
 
   function refit(effect: Effect): void {

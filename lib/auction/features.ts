@@ -1,6 +1,6 @@
 /** The state of an auction as a table of numbers, one row an ad. Neither ids nor bids are among the features. */
 import type { AuctionRequest, Candidate } from '../../schemas/generated.ts';
-import { mean, quantiles } from './statistics.ts';
+import { clamp, mean, quantiles } from './statistics.ts';
 
 /** What each unit wanted, by the churn model's scores of one day. */
 export type Intents = ReadonlyMap<string, Record<string, number>>;
@@ -105,17 +105,40 @@ export function findFeatures(auctions: Auction[]): Feature[] {
   });
 }
 
-function writeNumber(
-  { floor, centre, spread, edges }: NumberFeature,
-  number: number,
-  table: Table,
-  cell: number,
-): void {
-  if (Number.isNaN(number)) return;
-  let level = 0;
-  while (level < edges.length && number >= edges[level]) level++;
-  table.levels[cell] = level + 1;
-  table.values[cell + 1] = Math.max(-4, Math.min(4, (onScale(floor, number) - centre) / spread));
+/** Writes one feature of one auction's ads, from the cell `first` down. What all the ads share is worked out once. */
+type Writer = (auction: Auction, table: Table, first: number) => void;
+
+function textWriter(feature: TextFeature): Writer {
+  const [read, varies] = [readerOf(feature), variesByAd(feature)];
+  const levelOf = new Map(feature.texts.map((text, at) => [text, at + 1]));
+  return (auction, { levels, values, sizes }, first) => {
+    let level = 0;
+    for (let at = 0, cell = first; at < auction.candidates.length; at++, cell += sizes.length) {
+      if (varies || at === 0) level = levelOf.get(String(read(auction, auction.candidates[at]))) ?? 0;
+      levels[cell] = level;
+      values[cell] = 1;
+    }
+  };
+}
+
+function numberWriter(feature: NumberFeature): Writer {
+  const [read, varies, { floor, centre, spread }] = [readerOf(feature), variesByAd(feature), feature];
+  const edges = Float64Array.from(feature.edges);
+  return (auction, { levels, values, sizes }, first) => {
+    let level = 0;
+    let score = 0;
+    for (let at = 0, cell = first; at < auction.candidates.length; at++, cell += sizes.length) {
+      if (varies || at === 0) {
+        const number = Number(read(auction, auction.candidates[at]) ?? Number.NaN);
+        level = Number(!Number.isNaN(number));
+        score = level && clamp((onScale(floor, number) - centre) / spread, 4);
+        for (let edge = 0; edge < edges.length; edge++) level += Number(number >= edges[edge]);
+      }
+      levels[cell] = level;
+      values[cell] = 1;
+      values[cell + 1] = score;
+    }
+  };
 }
 
 export function encoder(features: Feature[]): (auctions: Auction[]) => Table {
@@ -123,26 +146,18 @@ export function encoder(features: Feature[]): (auctions: Auction[]) => Table {
   const steps = features.map((feature) => {
     const column = sizes.length;
     sizes.push(...('texts' in feature ? [feature.texts.length + 1] : [feature.edges.length + 2, 1]));
-    const levelOf = 'texts' in feature ? new Map(feature.texts.map((text, at) => [text, at + 1])) : undefined;
-    return { feature, column, levelOf, read: readerOf(feature) };
+    return { column, write: 'texts' in feature ? textWriter(feature) : numberWriter(feature) };
   });
-  const width = sizes.length;
   return (auctions) => {
     const ads = auctions.length === 1 ? auctions[0].candidates : auctions.flatMap(({ candidates }) => candidates);
-    const [levels, values] = [new Uint8Array(width * ads.length), new Float32Array(width * ads.length)];
-    const table = { ads, sizes, levels, values };
+    const cells = sizes.length * ads.length;
+    const memory = new ArrayBuffer(5 * cells);
+    const table = { ads, sizes, values: new Float32Array(memory, 0, cells), levels: new Uint8Array(memory, 4 * cells) };
+    for (let cell = CONSTANT; cell < cells; cell += sizes.length) table.values[cell] = 1;
     let start = 0;
     for (const auction of auctions) {
-      for (const ad of auction.candidates) {
-        values[start + CONSTANT] = 1;
-        for (const { feature, column, levelOf, read } of steps) {
-          const cell = start + column;
-          values[cell] = 1;
-          if (levelOf) levels[cell] = levelOf.get(String(read(auction, ad))) ?? 0;
-          else writeNumber(feature as NumberFeature, Number(read(auction, ad) ?? Number.NaN), table, cell);
-        }
-        start += width;
-      }
+      for (const { column, write } of steps) write(auction, table, start + column);
+      start += sizes.length * auction.candidates.length;
     }
     return table;
   };

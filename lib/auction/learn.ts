@@ -4,7 +4,7 @@ import { save, type Weights } from '../nn/weights.ts';
 import { seeded } from '../random.ts';
 import { trainActor } from './ddpg.ts';
 import { encoder } from './features.ts';
-import { act, type Basis, type Layer, type LearnedModel, linesOf, situationOf, weakened } from './learned.ts';
+import { ACTIONS, act, type Basis, type Layer, type LearnedModel, linesOf, situationOf, weakened } from './learned.ts';
 import { clear, gsp } from './mechanism.ts';
 import {
   type Allocation,
@@ -19,7 +19,7 @@ import {
   worthOf,
 } from './replay.ts';
 import { indexOfShown, type Log, type Response } from './response.ts';
-import { type AuctionSettings, eachMetric } from './settings.ts';
+import { type AuctionSettings, eachMetric, type Form, type Metrics } from './settings.ts';
 import { bestOf } from './statistics.ts';
 import { isSafelyTolerable, ledgerOf, penalty } from './tolerance.ts';
 
@@ -29,13 +29,20 @@ const STEPS_BETWEEN_CHECKS = 125;
 const CHECKED_ADS = 200_000;
 const SHORTLIST = 16;
 
+export function basisOf(replay: Replay, response: Response, weights: Metrics, form: Form): Basis {
+  const worth = worthOf(replay, { ...weights, rpm: Math.max(weights.rpm, LEAST_REVENUE_WEIGHT) });
+  return { form, response, worth: eachMetric((metric) => worth[metric] / worth.rpm) };
+}
+
+const isLong = ({ candidates, slots }: Log): boolean => candidates.length > 2 * (slots + SHORTLIST);
+
 /** Most of a long list can never win. Training keeps the shown ads, and the best by GSP and at the starting point. */
 function shortlisted(basis: Basis, logs: Log[]): Log[] {
   const encode = encoder(basis.response.features);
   return logs.map((log) => {
+    if (!isLong(log)) return log;
     const [count, places] = [log.candidates.length, log.slots + SHORTLIST];
-    if (count <= 2 * places) return log;
-    const startingPoint = linesOf(situationOf(basis, encode([log])), 0, count, new Float32Array(2 * count));
+    const startingPoint = linesOf(situationOf(basis, encode([log])), 0, count, new Float32Array(ACTIONS * count));
     const best = [startingPoint, gsp().lines(log)].flatMap((lines) => clear(log, lines, places));
     const kept = new Set([...best.map(({ index }) => index), ...log.shown.map((ad) => indexOfShown(log, ad))]);
     return { ...log, candidates: log.candidates.filter((_, index) => kept.has(index)) };
@@ -58,9 +65,9 @@ export function learnMechanism(
   { weights, tolerance, form, steps, seed }: AuctionSettings,
   onProgress?: (share: number) => void,
 ): LearnedModel {
-  const worth = worthOf(replayOf(logs, response), { ...weights, rpm: Math.max(weights.rpm, LEAST_REVENUE_WEIGHT) });
-  const basis: Basis = { form, response, worth: eachMetric((metric) => worth[metric] / worth.rpm) };
-  const replay = replayOf(shortlisted(basis, logs), response);
+  const whole = replayOf(logs, response);
+  const basis = basisOf(whole, response, weights, form);
+  const replay = logs.some(isLong) ? replayOf(shortlisted(basis, logs), response) : whole;
   const situation = situationOf(basis, encoder(response.features)(replay.logs));
   const multipliers = new Float64Array(replay.advertiserCount);
   const reward = rewarder(replay, worthOf(replay, weights), multipliers);

@@ -15,7 +15,7 @@ import { emptyLines, type Lines, type Mechanism } from './mechanism.ts';
 import { clickWorth } from './replay.ts';
 import { predict, type Response } from './response.ts';
 import type { Form, Metrics } from './settings.ts';
-import { indices, sum } from './statistics.ts';
+import { clamp, indices, sum, zeros } from './statistics.ts';
 
 export type Layer = 'state' | 'hidden' | 'out';
 
@@ -39,9 +39,9 @@ export interface LearnedModel extends Basis {
 export interface Situation {
   basis: Basis;
   table: Table;
-  click: Float64Array;
-  usualBid: Float64Array;
-  bonus: Float64Array;
+  click: number[];
+  usualBid: number[];
+  bonus: number[];
 }
 
 /** A tilt and a shift. The paper's form uses only the tilt. */
@@ -52,7 +52,7 @@ const EXPLORATION_NOISE = 0.2;
 
 export function situationOf(basis: Basis, table: Table): Situation {
   const { response, worth } = basis;
-  const bonus = new Float64Array(table.ads.length);
+  const bonus = zeros(table.ads.length);
   const cart = worth.acr ? predict(response, 'cart', table) : bonus;
   const conversion = worth.cvr || worth.gpm ? predict(response, 'conversion', table) : bonus;
   const sale = worth.gpm ? predict(response, 'sale', table) : bonus;
@@ -73,7 +73,8 @@ export function statesOf(situation: Situation, rows: ArrayLike<number>, raise: n
   const { ads, sizes, levels, values } = situation.table;
   const width = DERIVED_INPUTS + sizes.length - FIRST_FEATURE;
   if (reused.length < 2 * width * rows.length) reused = new Float32Array(4 * width * rows.length);
-  const [starts, entries] = [new Int32Array(rows.length + 1), reused.subarray(0, 2 * width * rows.length)];
+  const starts = new Int32Array(rows.length + 1);
+  const entries = reused.subarray(0, 2 * width * rows.length);
   for (let at = 0; at < rows.length; at++) {
     const row = rows[at];
     let entry = 2 * width * at;
@@ -102,8 +103,6 @@ export function actor<Matrix>(ops: Ops<Matrix>, weights: Record<Layer, Matrix>, 
 export const act = (weights: Weights<Layer>, situation: Situation, rows: ArrayLike<number>): Float32Array =>
   scratch(() => download(actor(fused, weights, statesOf(situation, rows))));
 
-const bounded = (action: number): number => Math.max(-ACTION_LIMIT, Math.min(ACTION_LIMIT, action));
-
 /**
  * Writes the line that an action gives one ad. The tilt turns it about the ad's usual bid, and the shift raises it.
  * Turning it about zero would tie the two together, and learning then ends about 2% short.
@@ -116,8 +115,8 @@ export function drawLine(
   { slopes, intercepts }: Lines,
   index: number,
 ): void {
-  const slope = click[row] * Math.exp(bounded(tilt));
-  const usualScore = click[row] * (bonus[row] + usualBid[row] * (1 + bounded(shift)));
+  const slope = click[row] * Math.exp(clamp(tilt, ACTION_LIMIT));
+  const usualScore = click[row] * (bonus[row] + usualBid[row] * (1 + clamp(shift, ACTION_LIMIT)));
   if (basis.form === 'paper') {
     slopes[index] = slope * (1 + bonus[row] / usualBid[row]);
   } else {

@@ -3,6 +3,7 @@
  * Where the line does not depend on the bid, the price is exactly the lowest bid that keeps the slot.
  */
 import type { AuctionRequest, AuctionResult, Candidate } from '../../schemas/generated.ts';
+import { zeros } from './statistics.ts';
 
 export const DEFAULT_RESERVE = 0.01;
 
@@ -25,10 +26,7 @@ export interface Placement {
   price: number;
 }
 
-export const emptyLines = (count: number): Lines => ({
-  slopes: new Array(count).fill(0),
-  intercepts: new Array(count).fill(0),
-});
+export const emptyLines = (count: number): Lines => ({ slopes: zeros(count), intercepts: zeros(count) });
 
 function byFormula(name: Mechanism['name'], slope: (ad: Candidate) => number, intercept: typeof slope): Mechanism {
   return {

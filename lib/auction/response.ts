@@ -1,8 +1,8 @@
 /** The response model: how the true rates differ from the predicted ones, learned from what became of shown ads. */
 import type { AuctionLog, Candidate, ShownAd } from '../../schemas/generated.ts';
-import { type Effect, factorOf, fitEffects, type Observations } from './effects.ts';
+import { type Effect, fitEffects, logFactors, type Observations } from './effects.ts';
 import { type Auction, BID, encoder, type Feature, findFeatures, SLOT, SLOT_LEVELS, type Table } from './features.ts';
-import { indices, mean, sum, thinned } from './statistics.ts';
+import { clamp, indices, mean, sum, thinned } from './statistics.ts';
 
 export type Log = AuctionLog & Auction;
 
@@ -10,7 +10,7 @@ export type Log = AuctionLog & Auction;
 const OUTCOMES = ['click', 'cart', 'conversion', 'sale'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 /** For each row of a table. */
-export type Rates = Record<Outcome, Float64Array>;
+export type Rates = Record<Outcome, number[]>;
 
 /** `bid` is what an ad with these features usually bids, which gives the mechanism its scale of money. */
 type Quantity = Outcome | 'bid';
@@ -42,14 +42,13 @@ export const EVIDENCE = 0.5;
 /** Newer logs overrule older ones only on strong evidence that the market has changed. */
 const EVIDENCE_OF_CHANGE = 5;
 
-export function predict({ usual, effects, unreported }: Response, quantity: Quantity, table: Table): Float64Array {
+export function predict({ usual, effects, unreported }: Response, quantity: Quantity, table: Table): number[] {
   const [predicted, standIn] = [PREDICTED[quantity], usual[quantity]];
-  const expected = new Float64Array(table.ads.length);
-  if (unreported.includes(quantity)) return expected;
+  const expected = logFactors(effects[quantity], table);
   for (let row = 0; row < expected.length; row++) {
-    expected[row] = (predicted(table.ads[row]) ?? standIn) * factorOf(effects[quantity], table, row);
+    expected[row] = (predicted(table.ads[row]) ?? standIn) * Math.exp(expected[row]);
   }
-  return expected;
+  return unreported.includes(quantity) ? expected.fill(0) : expected;
 }
 
 /**
@@ -59,7 +58,7 @@ export function predict({ usual, effects, unreported }: Response, quantity: Quan
 function tableWithBids(response: Response, auctions: Auction[]): Table {
   const table = encoder(response.features)(auctions);
   predict(response, 'bid', table).forEach((usualBid, row) => {
-    table.values[row * table.sizes.length + BID] = Math.max(-3, Math.min(3, Math.log(table.ads[row].bid / usualBid)));
+    table.values[row * table.sizes.length + BID] = clamp(Math.log(table.ads[row].bid / usualBid), 3);
   });
   return table;
 }
@@ -97,7 +96,7 @@ function observe(response: Response, logs: Log[]): Record<Outcome, Observations>
     table.values[row * table.sizes.length + SLOT] = 1;
   });
   const of = (outcome: Outcome, chances: number[]): Observations => {
-    const observed = Float64Array.from(shown, (ad) => Number(ad[REPORTED[outcome]] ?? 0));
+    const observed = shown.map((ad) => Number(ad[REPORTED[outcome]] ?? 0));
     const expected = predict(response, outcome, table).map((rate, row) => rate * chances[row]);
     const rows = indices(shown.length).filter((row) => expected[row] > 0 || observed[row] > 0);
     return { kind: outcome === 'sale' ? 'amount' : 'count', table, rows, observed, expected };
@@ -127,7 +126,7 @@ export function fitResponse(logs: Log[], auctions: Auction[]): Response {
   const sample = thinned(auctions, Math.ceil(SAMPLED_ADS / adsEach));
   const features = findFeatures(sample);
   const table = encoder(features)(sample);
-  const bids = Float64Array.from(table.ads, (ad) => ad.bid);
+  const bids = table.ads.map((ad) => ad.bid);
   const usualOf = (outcome: Outcome, otherwise: number): number =>
     mean(table.ads.flatMap((ad) => PREDICTED[outcome](ad) ?? [])) || otherwise;
   const usual = {

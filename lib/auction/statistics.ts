@@ -8,6 +8,9 @@ export function sum(values: Numbers): number {
 
 export const mean = (values: Numbers): number => sum(values) / values.length;
 
+/** Into the range from −limit to limit. */
+export const clamp = (value: number, limit: number): number => Math.max(-limit, Math.min(limit, value));
+
 export function quantiles(values: Numbers, shares: number[]): number[] {
   const sorted = Float64Array.from(values).sort();
   return shares.map((share) => sorted[Math.floor(share * (sorted.length - 1))]);
@@ -18,6 +21,9 @@ export function thinned<Item>(items: Item[], count: number): Item[] {
   const step = items.length / Math.max(1, count);
   return step <= 1 ? items : Array.from({ length: Math.max(1, count) }, (_, at) => items[Math.floor(at * step)]);
 }
+
+/** A typed array costs more to make than a small auction does to run. With −0, V8 stores a plain one as doubles. */
+export const zeros = (count: number): number[] => new Array(count).fill(-0);
 
 export function indices(count: number, first: number = 0): number[] {
   const list: number[] = [];

@@ -1,5 +1,5 @@
 /** Live auctions. They are answered from memory, while the store is read and written behind their back. */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { Counter } from 'prom-client';
 import type { AuctionLog, AuctionRequest, AuctionResult } from '../../schemas/generated.ts';
 import type { Intents } from '../auction/features.ts';
@@ -7,15 +7,15 @@ import { type LearnedMechanism, learned } from '../auction/learned.ts';
 import { gsp, runAuction } from '../auction/mechanism.ts';
 import type { Service } from '../service/service.ts';
 import { createTimer } from '../service/timer.ts';
-import { intentsOn, newestIntentDay } from '../store/auctions.ts';
+import { intentsOn, type LogSink, newestIntentDay } from '../store/auctions.ts';
 import { championMechanism } from '../store/mechanisms.ts';
 import { currentRollout, type Rollout } from './auction-rollout.ts';
 import { readsIntent } from './auction-run.ts';
 
-/** Logs go out in batches of about this many ads, or each second. */
-const BATCH_ADS = 20_000;
-/** While the sink is down, logs past this many batches are dropped and counted. Auctions go on. */
-const MOST_WAITING_BATCHES = 50;
+/** Logs are packed at about this many ads, while they are still young garbage. Packs go out each second, or sooner. */
+const [PACK_ADS, PACKS_TO_SEND] = [2000, 40];
+/** While the sink is down, logs past this many packs are dropped and counted. Auctions go on. */
+const MOST_WAITING_PACKS = 1500;
 
 export interface Auctioneer {
   run(request: AuctionRequest): AuctionResult;
@@ -23,7 +23,7 @@ export interface Auctioneer {
   stop(): Promise<void>;
 }
 
-export function startAuctioneer(service: Service, sendLogs: (logs: AuctionLog[]) => Promise<unknown>): Auctioneer {
+export function startAuctioneer<Packed>(service: Service, sink: LogSink<Packed>): Auctioneer {
   const { store, settings, metrics } = service;
   const registers = [metrics.registry];
   const served = new Counter({
@@ -56,22 +56,27 @@ export function startAuctioneer(service: Service, sendLogs: (logs: AuctionLog[])
   /** By the request's id alone, so that a retry gets the same answer from any replica, and no bid has a say. */
   function assign(id: string): { mechanism: LearnedMechanism; exploration?: number } {
     if (!champion || !rollout?.share) return { mechanism: control };
-    const digest = createHash('sha1').update(`${rollout.since} ${id}`).digest();
-    if (digest.readUInt32LE(0) / 2 ** 32 >= rollout.share) return { mechanism: control };
-    const explores = digest.readUInt32LE(4) / 2 ** 32 < settings.auctionExploration;
-    return { mechanism: champion, exploration: explores ? digest.readUInt32LE(8) >>> 1 : undefined };
+    const digest = hash('sha1', `${rollout.since} ${id}`);
+    const draw = (nth: number): number => Number.parseInt(digest.slice(7 * nth, 7 * nth + 7), 16);
+    if (draw(0) / 16 ** 7 >= rollout.share) return { mechanism: control };
+    const explores = draw(1) / 16 ** 7 < settings.auctionExploration;
+    return { mechanism: champion, exploration: explores ? draw(2) : undefined };
   }
 
-  const waiting: AuctionLog[][] = [];
-  let batch = { logs: [] as AuctionLog[], ads: 0 };
-  function closeBatch(): void {
-    if (waiting.length >= MOST_WAITING_BATCHES) dropped.inc(batch.logs.length);
-    else if (batch.logs.length > 0) waiting.push(batch.logs);
-    batch = { logs: [], ads: 0 };
+  const waiting: Packed[] = [];
+  let open = { logs: [] as AuctionLog[], ads: 0 };
+  function pack(): void {
+    if (waiting.length >= MOST_WAITING_PACKS) dropped.inc(open.logs.length);
+    else if (open.logs.length > 0) waiting.push(sink.pack(open.logs));
+    open = { logs: [], ads: 0 };
   }
   async function flush(): Promise<void> {
-    if (waiting.length === 0) closeBatch();
-    for (; waiting.length > 0; waiting.shift()) await sendLogs(waiting[0]);
+    if (waiting.length < PACKS_TO_SEND) pack();
+    for (let left = waiting.length; left > 0; left -= PACKS_TO_SEND) {
+      const packs = waiting.slice(0, PACKS_TO_SEND);
+      await sink.send(packs);
+      waiting.splice(0, packs.length);
+    }
   }
 
   const timer = createTimer(service);
@@ -87,7 +92,7 @@ export function startAuctioneer(service: Service, sendLogs: (logs: AuctionLog[])
       const auction = { id, slots, slot_weights, reserve, user, candidates, intents: snapshot.intents };
       const result = runAuction(mechanism, auction, mechanism.lines(auction, exploration));
       served.inc({ mechanism: mechanism.name });
-      batch.logs.push({
+      open.logs.push({
         id,
         time: new Date().toISOString(),
         slots,
@@ -98,16 +103,16 @@ export function startAuctioneer(service: Service, sendLogs: (logs: AuctionLog[])
         shown: result.winners.map(({ unit_id, slot, cpc }) => ({ unit_id, slot, cpc })),
         served: { mechanism: mechanism.name, model: mechanism.model, exploration, intent_as_of: snapshot.day },
       });
-      batch.ads += 1 + candidates.length;
-      if (batch.ads >= BATCH_ADS) {
-        closeBatch();
-        timer.wake('auction-flush');
+      open.ads += 1 + candidates.length;
+      if (open.ads >= PACK_ADS) {
+        pack();
+        if (waiting.length === PACKS_TO_SEND) timer.wake('auction-flush');
       }
       return result;
     },
     async stop() {
       await timer.stop();
-      closeBatch();
+      pack();
       await flush();
     },
   };

@@ -159,7 +159,7 @@ export function* auctionLogs(market: AuctionMarket, count: number, options: LogO
 /** The logs at their true rates, on which a mechanism is measured with no error from any model. */
 export function trueReplay(market: AuctionMarket, logs: AuctionLog[]): Replay {
   const truths = logs.flatMap((log) => log.candidates.map((ad) => market.truth(log, ad)));
-  const column = (outcome: Outcome): Float64Array => Float64Array.from(truths, (truth) => truth[outcome]);
+  const column = (outcome: Outcome): number[] => truths.map((truth) => truth[outcome]);
   const rates: Rates = {
     click: column('click'),
     cart: column('cart'),

@@ -2,7 +2,20 @@
 import type { AuctionLog, Candidate, Feedback, ShownAd } from '../../schemas/generated.ts';
 import type { ArmFigures } from '../auction/experiment.ts';
 import { inChunks } from './engine.ts';
-import { array, byte, date, double, long, nullable, rowEncoder, text, time, type Write } from './rows.ts';
+import {
+  array,
+  byte,
+  type Computed,
+  date,
+  double,
+  type EncodedRows,
+  long,
+  nullable,
+  rowEncoder,
+  text,
+  time,
+  type Write,
+} from './rows.ts';
 import type { Store } from './store.ts';
 
 const [maybeText, maybeDouble] = [nullable(text), nullable(double)] as Array<(output: unknown, value: unknown) => void>;
@@ -44,17 +57,28 @@ const encodeLogs = rowEncoder<AuctionLog>({
   intent_as_of: nullable(date),
 });
 
-export function appendAuctionLogs(store: Store, logs: AuctionLog[]): Promise<void> {
-  const rows = encodeLogs(logs, {
-    user: ({ user }) => JSON.stringify(user ?? {}),
-    settled: ({ served, shown }) => !served && shown.every(({ clicked }) => typeof clicked === 'boolean'),
-    mechanism: ({ served }) => served?.mechanism,
-    model: ({ served }) => served?.model,
-    exploration: ({ served }) => served?.exploration,
-    intent_as_of: ({ served }) => served?.intent_as_of,
-  });
-  return store.insert('auctions', rows);
+const DERIVED: Computed<AuctionLog> = {
+  user: ({ user }) => JSON.stringify(user ?? {}),
+  settled: ({ served, shown }) => !served && shown.every(({ clicked }) => typeof clicked === 'boolean'),
+  mechanism: ({ served }) => served?.mechanism,
+  model: ({ served }) => served?.model,
+  exploration: ({ served }) => served?.exploration,
+  intent_as_of: ({ served }) => served?.intent_as_of,
+};
+
+/** Packing is apart from sending, so that a live log waits as bytes, which the garbage collector need not walk. */
+export interface LogSink<Packed> {
+  pack(logs: AuctionLog[]): Packed;
+  send(packs: Packed[]): Promise<unknown>;
 }
+
+export const storeSink = (store: Store): LogSink<EncodedRows> => ({
+  pack: (logs) => encodeLogs(logs, DERIVED),
+  send: (packs) => store.insert('auctions', { ...packs[0], bytes: Buffer.concat(packs.map(({ bytes }) => bytes)) }),
+});
+
+export const appendAuctionLogs = (store: Store, logs: AuctionLog[]): Promise<void> =>
+  store.insert('auctions', encodeLogs(logs, DERIVED));
 
 async function rowsFor<Row>(store: Store, sql: string, ids: string[], params = {}): Promise<Row[]> {
   const rows: Row[][] = [];

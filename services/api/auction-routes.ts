@@ -6,7 +6,7 @@ import { auditAuction, latestAudit, latestFrontier, traceFrontier } from '../../
 import { startAuctioneer } from '../../lib/jobs/auctioneer.ts';
 import { jsonSchemaOf } from '../../lib/records/json-schema.ts';
 import type { Service } from '../../lib/service/service.ts';
-import { appendAuctionLogs } from '../../lib/store/auctions.ts';
+import { storeSink } from '../../lib/store/auctions.ts';
 import {
   type AuctionLog,
   auctionRequestSchema,
@@ -32,7 +32,9 @@ export const auctionRoutes: FastifyPluginAsync<{ ports: Service; sink?: AuctionS
   api,
   { ports, sink },
 ) => {
-  const auctioneer = startAuctioneer(ports, sink?.logs ?? ((logs) => appendAuctionLogs(ports.store, logs)));
+  const auctioneer = sink
+    ? startAuctioneer(ports, { pack: (logs) => logs, send: (packs) => Promise.all(packs.map(sink.logs)) })
+    : startAuctioneer(ports, storeSink(ports.store));
   api.addHook('onClose', auctioneer.stop);
 
   const read = auctionRequestReader();

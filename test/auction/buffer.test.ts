@@ -96,11 +96,11 @@ test('with the store down, auctions run on GSP and their logs wait', async () =>
   const down = () => Promise.reject(new Error('down'));
   const service = { ...ports, store: { query: down }, log: pino({ level: 'silent' }), metrics: createMetrics() };
   const send = vi.fn().mockImplementationOnce(down);
-  const auctioneer = startAuctioneer(service, send);
+  const auctioneer = startAuctioneer(service, { pack: (logs) => logs, send });
   expect(auctioneer.run(log('r'))).toMatchObject({ mechanism: 'gsp', winners: [{ unit_id: 'a', cpc: 1 }] });
   await vi.waitFor(() => expect(send).toHaveBeenCalledOnce(), 60_000);
   await auctioneer.stop();
-  expect(send.mock.calls.at(-1)[0]).toMatchObject([{ id: 'r', served: { mechanism: 'gsp' } }]);
+  expect(send.mock.calls.at(-1)[0].flat()).toMatchObject([{ id: 'r', served: { mechanism: 'gsp' } }]);
   expect(send.mock.calls.length).toBeGreaterThan(1);
 });
 
