@@ -41,20 +41,22 @@ function calibrate(
   const some = (rows: number[]): number[] => shuffle(rows.slice(), seeded(seed)).slice(0, 15_000);
   const rows = Uint32Array.from(some(early).concat(some(held)));
   const { risks } = runEnsemble(trials, course.form, select(course.batch, rows));
-  const meanCost = rows.reduce((sum, row) => sum + windows[row].cost, 0) / rows.length;
-  const line = (output: number, weightOf: (window: LabelledWindow) => number): Calibration['lost'] =>
+  const line = (output: number, takes: (window: LabelledWindow) => boolean): Calibration['lost'] =>
     fitLine(
-      Array.from(rows, (row, place) => ({
-        logit: risks[2 * place + output],
-        target: course.targets[2 * row + output],
-        weight: weightOf(windows[row]),
-      })),
+      Array.from(rows).flatMap((row, place) =>
+        takes(windows[row])
+          ? {
+              logit: risks[2 * place + output],
+              target: course.targets[2 * row + output],
+              weight: course.importance[2 * row + output],
+            }
+          : [],
+      ),
     );
   return {
-    spending: line(0, (window) => Number(window.stillSpending)),
-    quiet: line(0, (window) => Number(!window.stillSpending)),
-    // By money, so that spend at risk adds up to what is lost.
-    lost: line(1, (window) => window.cost / meanCost),
+    spending: line(0, (window) => window.stillSpending),
+    quiet: line(0, (window) => !window.stillSpending),
+    lost: line(1, () => true),
   };
 }
 
