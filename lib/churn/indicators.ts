@@ -29,6 +29,25 @@ export const DEFINITIONS = {
 export type Indicator = keyof typeof DEFINITIONS;
 export const INDICATORS = Object.keys(DEFINITIONS) as Indicator[];
 
+/** Each indicator's name, and what an advertiser who weighs it is after. */
+export const WORDS: Record<Indicator, [name: string, aim: string]> = {
+  impressions: ['impressions', 'reach'],
+  clicks: ['clicks', 'traffic'],
+  cost: ['spend', 'spend'],
+  conversions: ['conversions', 'sales'],
+  revenue: ['revenue', 'sales'],
+  carts: ['add-to-carts', 'interest'],
+  favorites: ['favorites', 'interest'],
+  ctr: ['click rate', 'traffic'],
+  cvr: ['conversion rate', 'return'],
+  cpc: ['cost per click', 'price'],
+  cpm: ['cost per thousand impressions', 'price'],
+  cpa: ['cost per conversion', 'return'],
+  roi: ['return on spend', 'return'],
+  cart_rate: ['add-to-cart rate', 'interest'],
+  favorite_rate: ['favorite rate', 'interest'],
+};
+
 /** The indicators and a constant 1, whose weight is the intent's bias. */
 export const INTENT_WIDTH = INDICATORS.length + 1;
 

@@ -1,30 +1,21 @@
 /** Why a unit scores as it does, in plain words and its own numbers. */
 
 import { FADE } from './features.ts';
-import { DEFINITIONS, INDICATORS, type Indicator, indicatorValue, MEASURES, type Results } from './indicators.ts';
+import {
+  DEFINITIONS,
+  INDICATORS,
+  type Indicator,
+  indicatorValue,
+  MEASURES,
+  type Results,
+  WORDS,
+} from './indicators.ts';
 import type { ChurnModel } from './model.ts';
 import type { Prediction } from './predict.ts';
 import { zeros } from './series.ts';
 import type { Window } from './windows.ts';
 
-/** Each indicator's name, and what an advertiser who weighs it is after. */
-export const WORDS: Record<Indicator, [name: string, aim: string]> = {
-  impressions: ['impressions', 'reach'],
-  clicks: ['clicks', 'traffic'],
-  cost: ['spend', 'spend'],
-  conversions: ['conversions', 'sales'],
-  revenue: ['revenue', 'sales'],
-  carts: ['add-to-carts', 'interest'],
-  favorites: ['favorites', 'interest'],
-  ctr: ['click rate', 'traffic'],
-  cvr: ['conversion rate', 'return'],
-  cpc: ['cost per click', 'price'],
-  cpm: ['cost per thousand impressions', 'price'],
-  cpa: ['cost per conversion', 'return'],
-  roi: ['return on spend', 'return'],
-  cart_rate: ['add-to-cart rate', 'interest'],
-  favorite_rate: ['favorite rate', 'interest'],
-};
+export { WORDS };
 
 /** An indicator that adds less than this to the risk's logit is no reason. */
 const LEAST_HARM = 0.05;

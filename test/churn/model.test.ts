@@ -1,10 +1,9 @@
 /** Whole models, fitted on simulated markets. The seeds here are not those that the model was tuned on. */
 import { describe, expect, it } from 'vitest';
 import { fit } from '../../lib/churn/fit.ts';
-import { INDICATORS } from '../../lib/churn/indicators.ts';
+import { INDICATORS, WORDS } from '../../lib/churn/indicators.ts';
 import { learnMember } from '../../lib/churn/learn.ts';
 import { auc, calibrationError, caught } from '../../lib/churn/metrics.ts';
-import { WORDS } from '../../lib/churn/reasons.ts';
 import { predict, scoreWindows } from '../../lib/churn/score.ts';
 import { defaultSettings } from '../../lib/churn/settings.ts';
 import { whatIf } from '../../lib/churn/what-if.ts';

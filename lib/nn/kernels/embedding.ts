@@ -18,8 +18,28 @@ export function amountOf(entries: usize, entry: i32): f32 {
 export function embed(out: usize, table: usize, starts: usize, entries: usize, rows: i32, width: i32): void {
   for (let row = 0; row < rows; row++) {
     const end = startOf(starts, row + 1);
+    let column = 0;
+    // Four sums at a time do not wait on each other, and read each entry once.
+    for (; column + 16 <= width; column += 16) {
+      let first = all(0);
+      let second = all(0);
+      let third = all(0);
+      let fourth = all(0);
+      for (let entry = startOf(starts, row); entry < end; entry++) {
+        const amount = all(amountOf(entries, entry));
+        const source = at(table, idOf(entries, entry) * width + column);
+        first = add(first, times(amount, read(source, 0)));
+        second = add(second, times(amount, read(source, 4)));
+        third = add(third, times(amount, read(source, 8)));
+        fourth = add(fourth, times(amount, read(source, 12)));
+      }
+      write(out, row * width + column, first);
+      write(out, row * width + column + 4, second);
+      write(out, row * width + column + 8, third);
+      write(out, row * width + column + 12, fourth);
+    }
     // A last vector may spill into the next row, which is written after it.
-    for (let column = 0; column < width; column += 4) {
+    for (; column < width; column += 4) {
       let sums = all(0);
       for (let entry = startOf(starts, row); entry < end; entry++) {
         sums = add(sums, times(all(amountOf(entries, entry)), read(table, idOf(entries, entry) * width + column)));
