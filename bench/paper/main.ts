@@ -4,9 +4,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { program } from 'commander';
 import type { Batch } from '../../lib/churn/batch.ts';
+import { segmentIntents } from '../../lib/churn/intents.ts';
 import type { Form } from '../../lib/churn/settings.ts';
+import { fitModel } from '../../lib/jobs/fit.ts';
+import { seeded, shuffle } from '../../lib/random.ts';
 import { decimal, paragraphs, table } from '../../services/cli/format.ts';
-import { type Panel, realPanels, simulatedPanel } from '../panels.ts';
+import { segmentTests } from '../../services/cli/intent.ts';
+import { type Panel, realPanels, simulatedPanel, testWindows } from '../panels.ts';
 import {
   changed,
   FEATURES,
@@ -61,6 +65,15 @@ function line(name: string, { auc, accuracy, stillSpendingAuc }: Figures): Recor
   };
 }
 
+/** On the product's own model, with the paper's four clusters. */
+async function tableFive(panel: Panel, form: Form): Promise<string> {
+  const model = await fitModel([panel.market], { ...panel.settings, form }, panel.cutoff);
+  const windows = testWindows(panel);
+  const sample = shuffle([...windows], seeded(1)).slice(0, 4000);
+  const heading = `${panel.name}: Table 5, ${form} form. Intent found: ${model.intent.found ? 'yes' : 'no, so these segments are noise'}`;
+  return paragraphs(heading, segmentTests(segmentIntents(model, sample, windows, 4).segments));
+}
+
 async function tablesOf(panel: Panel): Promise<string> {
   const hasActions = panel.files.actions !== null;
   const [paper, wide] = [trialsOn(panel, 'paper'), trialsOn(panel, 'wide')];
@@ -86,6 +99,8 @@ async function tablesOf(panel: Panel): Promise<string> {
     table(Object.entries(models('wide', hasActions)).map(([name, network]) => line(name, wide(network)))),
     `${panel.name}: Table 4`,
     table(ablations.map(([name, network, kept]) => line(name, paper(network, only(kept))))),
+    await tableFive(panel, 'paper'),
+    await tableFive(panel, 'wide'),
   );
 }
 

@@ -14,6 +14,7 @@ import { encodeScores } from '../store/score-rows.ts';
 import { type PackedMarket, unpackMarket } from '../store/unpack.ts';
 import { auctionTasks } from './auction-tasks.ts';
 import { fitModel } from './fit.ts';
+import { intentTasks } from './intent-tasks.ts';
 
 interface Past {
   markets: PackedMarket[];
@@ -26,6 +27,7 @@ const loaded = new Map<string, Scorer>();
 
 const tasks = {
   ...auctionTasks,
+  ...intentTasks,
 
   train({ through, settings, champion, ...past }: Past & { champion?: ChurnModel }, progress: Progress) {
     const markets = past.markets.map(unpackMarket);

@@ -11,12 +11,21 @@ import { needsToken } from '../../lib/service/tokens.ts';
 import { alertRoutes } from './alert-routes.ts';
 import { auctionRoutes } from './auction-routes.ts';
 import { couponRoutes } from './coupon-routes.ts';
+import { intentRoutes } from './intent-routes.ts';
 import { modelRoutes } from './model-routes.ts';
 import { recordRoutes } from './record-routes.ts';
 import type { Routes } from './routes.ts';
 import { scoreRoutes } from './score-routes.ts';
 
-export const ROUTES: Routes[] = [recordRoutes, scoreRoutes, alertRoutes, modelRoutes, couponRoutes, auctionRoutes];
+export const ROUTES: Routes[] = [
+  recordRoutes,
+  scoreRoutes,
+  intentRoutes,
+  alertRoutes,
+  modelRoutes,
+  couponRoutes,
+  auctionRoutes,
+];
 
 const STATUS: Record<ErrorCode, number> = {
   usage: 400,

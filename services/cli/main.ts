@@ -9,6 +9,7 @@ import { addBacktest } from './backtest.ts';
 import { addCluster } from './cluster.ts';
 import { addDemo } from './demo.ts';
 import { addImport } from './import.ts';
+import { addIntent } from './intent.ts';
 import { addModels } from './models.ts';
 import { clearProgress, printable, ReaderGone, warn } from './output.ts';
 import { addRun } from './run.ts';
@@ -39,6 +40,7 @@ for (const addCommands of [
   addBacktest,
   addModels,
   addAuction,
+  addIntent,
   addServe,
   addCluster,
   addSimulate,

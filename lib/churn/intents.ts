@@ -1,0 +1,187 @@
+/** A market's intents: its segments, their map, and the DSPN paper's test of whether they matter (Table 5). */
+import { fused } from '../nn/fused.ts';
+import { download, scratch } from '../nn/memory.ts';
+import { load } from '../nn/weights.ts';
+import { seeded, shuffle } from '../random.ts';
+import { calibrated } from './calibration.ts';
+import { CHUNK, runEnsemble } from './ensemble.ts';
+import { DAY_WIDTH, encode } from './features.ts';
+import { INDICATORS, INTENT_WIDTH, type Indicator } from './indicators.ts';
+import { auc, sum } from './metrics.ts';
+import type { ChurnModel } from './model.ts';
+import { scale } from './scaling.ts';
+import { predict } from './score.ts';
+import { type Character, characters, findCentres, mapOf, meanOf, nearest, type Point } from './segments.ts';
+import { loadVocabulary } from './vocabulary.ts';
+import type { LabelledWindow, Window } from './windows.ts';
+
+/** What becomes of the predictions when a segment's mean intent stands in for each unit's own. Null without cases. */
+export interface SegmentTest {
+  windows: number;
+  /** The paper's accuracy, on the segment's own units and on all the others. */
+  accuracy_inside: number | null;
+  accuracy_outside: number | null;
+  /** Of satisfaction alone, among units still spending. Accuracy hides a rare outcome, and this does not. */
+  auc_inside: number | null;
+  auc_outside: number | null;
+  /** How often the unit with the most similar results in another segment had the same outcome. */
+  equal_ratio: number | null;
+}
+
+export interface Segment extends Character {
+  units: number;
+  /** Of all spend in the window. */
+  spend_share: number;
+  /** Its units' mean chance of the task's outcome. */
+  risk: number;
+  intent: Partial<Record<Indicator, number>>;
+  test: SegmentTest;
+}
+
+export interface Segmentation {
+  segments: Segment[];
+  mean_intent: Partial<Record<Indicator, number>>;
+  /** `segment` is a place in `segments`. */
+  map: Array<{ source: string; unit_id: string; advertiser_id: string; segment: number; x: number; y: number }>;
+  /** The share of the differences in intent that the map shows. */
+  explained: number;
+}
+
+/** The search for similar results is quadratic, so it takes a sample of each segment and of its possible neighbours. */
+const SEARCH = { seekers: 300, neighbours: 2000 };
+
+interface Reading {
+  /** With its bias. */
+  intent: Point;
+  /** Logits: of the bad outcome, and of satisfaction. */
+  risk: number;
+  satisfaction: number;
+  /** [day, INTENT_WIDTH], and [day]. */
+  indicators: Float32Array;
+  dayWeights: Float32Array;
+}
+
+function read(model: ChurnModel, windows: Window[]): Reading[] {
+  const { settings } = model;
+  const [members, vocabulary] = [model.members.map(load), loadVocabulary(model.vocabulary)];
+  const readings: Reading[] = [];
+  for (let first = 0; first < windows.length; first += CHUNK) {
+    const batch = scale(encode(windows.slice(first, first + CHUNK), settings, vocabulary), model.scaling);
+    const { intent, risks, satisfaction } = runEnsemble(members, settings.form, batch);
+    const indicators = scratch(() => download(fused.slice(fused.input(batch.days, DAY_WIDTH), 0, INTENT_WIDTH)));
+    for (let row = 0; row < batch.size; row++) {
+      const own = (values: Float32Array, width: number): Float32Array =>
+        values.subarray(row * width, (row + 1) * width);
+      readings.push({
+        intent: [...own(intent, INTENT_WIDTH)],
+        risk: risks[2 * row],
+        satisfaction: satisfaction[row],
+        indicators: own(indicators, settings.window * INTENT_WIDTH),
+        dayWeights: own(batch.dayWeights, settings.window),
+      });
+    }
+  }
+  return readings;
+}
+
+type Case = Reading & { segment: number; bad: boolean; stillSpending: boolean };
+
+const satisfactionUnder = (intent: Float32Array, { indicators, dayWeights }: Reading): number =>
+  scratch(
+    () =>
+      download(
+        fused.satisfaction(
+          fused.input(intent, INTENT_WIDTH),
+          fused.input(indicators, INTENT_WIDTH),
+          fused.input(dayWeights, 1),
+        ),
+      )[0],
+  );
+
+function mostSimilar({ indicators }: Case, others: Case[]): Case | undefined {
+  let [best, least]: [Case | undefined, number] = [undefined, Infinity];
+  for (const other of others) {
+    let distance = 0;
+    for (let cell = 0; cell < indicators.length && distance < least; cell++)
+      distance += (indicators[cell] - other.indicators[cell]) ** 2;
+    if (distance < least) [best, least] = [other, distance];
+  }
+  return best;
+}
+
+const figure = (value: number): number | null => (Number.isNaN(value) ? null : value);
+const share = (outcomes: boolean[]): number | null => figure(sum(outcomes) / outcomes.length);
+
+/** The cases come in random order, so their first few are a sample. */
+function testSegment({ calibration }: ChurnModel, intent: Float32Array, inside: Case[], outside: Case[]): SegmentTest {
+  const [own, others] = [inside, outside].map((cases) => {
+    const satisfactions = cases.map((one) => satisfactionUnder(intent, one));
+    const right = cases.map(({ risk, satisfaction, stillSpending, bad }, row) => {
+      const line = stillSpending ? calibration.spending : calibration.quiet;
+      return calibrated(line, risk + satisfaction - satisfactions[row]) > 0.5 === bad;
+    });
+    const [kept, spending] = [cases.map(({ bad }) => !bad), cases.map(({ stillSpending }) => +stillSpending)];
+    return { accuracy: share(right), auc: figure(auc(satisfactions, kept, spending)) };
+  });
+  const neighbours = outside.slice(0, SEARCH.neighbours);
+  const seekers = neighbours.length > 0 ? inside.slice(0, SEARCH.seekers) : [];
+  return {
+    windows: inside.length,
+    accuracy_inside: own.accuracy,
+    accuracy_outside: others.accuracy,
+    auc_inside: own.auc,
+    auc_outside: others.auc,
+    equal_ratio: share(seekers.map((one) => mostSimilar(one, neighbours)?.bad === one.bad)),
+  };
+}
+
+/** Segments two or more windows, and tests the segments on windows whose outcome is known. */
+export function segmentIntents(
+  model: ChurnModel,
+  windows: Window[],
+  past: LabelledWindow[],
+  count?: number,
+): Segmentation {
+  const columns = model.indicators.map((indicator) => INDICATORS.indexOf(indicator));
+  const pointOf = ({ intent }: Reading): Point => columns.map((column) => intent[column]);
+  const named = (point: Point): Segment['intent'] =>
+    Object.fromEntries(model.indicators.map((indicator, column) => [indicator, point[column]]));
+
+  const readings = read(model, windows);
+  const points = readings.map(pointOf);
+  const [centres, mean, { places, explained }] = [findCentres(points, count), meanOf(points), mapOf(points)];
+  const homes = points.map((point) => nearest(point, centres));
+  const cases = read(model, past).map((reading, row) => ({
+    ...reading,
+    segment: nearest(pointOf(reading), centres),
+    bad: past[row].positive === (model.settings.task === 'churn'),
+    stillSpending: past[row].stillSpending,
+  }));
+  shuffle(cases, seeded(1));
+
+  const costs = windows.map(({ cost }) => cost);
+  const chances = predict(model, windows).risk;
+  const segments = characters(centres, mean, model.indicators).map((character, segment): Segment => {
+    const belongs = homes.map((home) => Number(home === segment));
+    const intent = Float32Array.from(
+      meanOf(readings.filter((_, row) => belongs[row]).map((reading) => reading.intent)),
+    );
+    const [inside, outside] = [true, false].map((own) => cases.filter((one) => (one.segment === segment) === own));
+    return {
+      ...character,
+      units: sum(belongs),
+      spend_share: sum(costs, belongs) / sum(costs),
+      risk: sum(chances, belongs) / sum(belongs),
+      intent: named(centres[segment]),
+      test: testSegment(model, intent, inside, outside),
+    };
+  });
+  const map = windows.map(({ source, unitId, advertiserId }, row) => ({
+    source,
+    unit_id: unitId,
+    advertiser_id: advertiserId,
+    segment: homes[row],
+    ...places[row],
+  }));
+  return { segments, mean_intent: named(mean), map, explained };
+}
