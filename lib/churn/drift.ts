@@ -12,8 +12,9 @@ import { type Window, windowsOn } from './windows.ts';
 export const DRIFT_DAYS = 28;
 
 /** Drift must be both large and sure: many signals are watched every day, and a false alarm is soon ignored. */
-const LEAST_SHIFT = 0.05;
+const LEAST_SHIFT = 0.07; // About a quarter of a standard deviation.
 const LEAST_STANDARD_ERRORS = 4;
+const LEAST_FALL_IN_AUC = 0.05;
 const FEWEST_WINDOWS = 30;
 
 export interface Shift {
@@ -114,4 +115,4 @@ export function accuracyOf(ripened: Ripened[]): Accuracy {
 
 /** The real AUC is surely well below the one that validation promised. */
 export const hasDecayed = ({ auc, positives }: Accuracy, promised: number | null): boolean =>
-  positives >= 10 && promised !== null && auc.high < promised - LEAST_SHIFT;
+  positives >= 10 && promised !== null && auc.high < promised - LEAST_FALL_IN_AUC;

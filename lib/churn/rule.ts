@@ -5,7 +5,7 @@ import { REPORT } from './history.ts';
 import type { ChurnModel } from './model.ts';
 import { scoreWindows } from './score.ts';
 import type { ChurnSettings } from './settings.ts';
-import { eachKnownRow } from './timeline.ts';
+import { knownRows } from './timeline.ts';
 import { lastDayOf, type Window } from './windows.ts';
 
 export const RULE = 'rule';
@@ -25,9 +25,7 @@ function paces({ units, timeline, cost }: Window, days: number): { usual: number
   const last = working.slice(0, Math.min(RECENT_DAYS, Math.ceil(working.length / 2)));
   let recentCost = 0;
   for (const unit of units) {
-    eachKnownRow(unit, timeline, (last.at(-1) ?? 0) + 1, (row) => {
-      recentCost += unit.reports[row + REPORT.cost];
-    });
+    for (const row of knownRows(unit, timeline, (last.at(-1) ?? 0) + 1)) recentCost += unit.reports[row + REPORT.cost];
   }
   return { usual: cost / (working.length || 1), recent: Math.max(0, recentCost) / (last.length || 1) };
 }

@@ -22,7 +22,8 @@ export interface Watch extends Kind {
   day: string;
   model: string;
   shifts: Shift[];
-  /** Absent until the horizon has passed. */
+  /** The day on which its horizon ends. `accuracy` is absent until then. */
+  ripe_on: string;
   accuracy?: Record<'all' | 'still_spending', Accuracy>;
   /** The days on which it showed drift: its own, or the one on which its labels ripened. */
   alarms: string[];
@@ -53,11 +54,14 @@ async function lookForDrift(ports: Ports, { level, task, source, day, model: id 
   const from = day + 1 - DRIFT_DAYS - model.settings.window - HISTORY_DAYS;
   const markets = await readSample(ports.store, { source, level }, { from, through: day }, SAMPLE_UNITS);
   const shifts = await inWorker('shifts', { markets, day, model });
-  const watch = { level, task, source, day: formatDay(day), model: id, shifts, alarms: [] };
+  const ripe_on = formatDay(day + model.settings.horizon);
+  const watch = { level, task, source, day: formatDay(day), ripe_on, model: id, shifts, alarms: [] };
   const moves = shifts
     .filter(({ drifted }) => drifted)
+    .sort((a, b) => Math.abs(b.shift) - Math.abs(a.shift))
+    .slice(0, 3)
     .map(({ signal, before, now }) => `${signal} from ${figure(before)} to ${figure(now)}`);
-  if (moves.length) await raise(ports, watch, day, `in four weeks, a typical ${level} went in ${moves.join(', ')}`);
+  if (moves.length) await raise(ports, watch, day, `over four weeks, typical values moved: ${moves.join(', ')}`);
   return watch;
 }
 
@@ -82,27 +86,18 @@ async function measure(ports: Ports, scoring: Scoring, watch: Watch): Promise<vo
   await raise(ports, watch, days.through, finding);
 }
 
-/** Does what is due, and gives the number of days that it looked at. An alert is stored before its day is marked done. */
-export async function monitor(ports: Ports): Promise<number> {
+/** Does what is due. An alert is stored before its day is marked done. */
+export async function monitor(ports: Ports): Promise<void> {
   const { store } = ports;
   const keyFor = (watched: Kind & { source: string }, day: string): string => `watch/${seriesOf(watched)}/${day}`;
   const known = new Map((await watches(ports)).map((watch) => [keyFor(watch, watch.day), watch]));
-  let looked = 0;
   for (const { source, last } of await closedDays(store)) {
     for (const scoring of await firstHandScorings(store, source, last - LONGEST_BACKLOG_DAYS)) {
       const key = keyFor(scoring, formatDay(scoring.day));
-      const before = known.get(key);
-      if (before?.accuracy) continue;
-      const isRipe = scoring.day + (await readModel(store, scoring.model)).settings.horizon <= last;
-      if (before && !isRipe) continue;
-      const watch = before ?? (await lookForDrift(ports, scoring));
-      if (!before) await putNote(store, key, watch);
-      if (isRipe) {
-        await measure(ports, { ...scoring, model: watch.model }, watch);
-        await putNote(store, key, watch);
-      }
-      looked++;
+      const watch = known.get(key) ?? (await lookForDrift(ports, scoring));
+      const hasRipened = !watch.accuracy && parseDay(watch.ripe_on) <= last;
+      if (hasRipened) await measure(ports, { ...scoring, model: watch.model }, watch);
+      if (hasRipened || !known.has(key)) await putNote(store, key, watch);
     }
   }
-  return looked;
 }

@@ -98,7 +98,10 @@ export async function daysToScore({ store }: Ports, { asOf, through }: DayRange)
     Math.max(...sources.map((one) => one.last)),
   ];
   if (last > latest) {
-    throw new UserError('invalid', `${formatDay(last)} is still open. The last closed day is ${formatDay(latest)}.`);
+    throw new UserError(
+      'invalid',
+      `${formatDay(last)} is still open or has reports missing. The last closed day is ${formatDay(latest)}.`,
+    );
   }
   const lists = new Map<Day, SourceDay[]>();
   for (const { source, day, state } of await listDays(store)) {
@@ -106,8 +109,10 @@ export async function daysToScore({ store }: Ports, { asOf, through }: DayRange)
   }
   if (lists.size) return [...lists].sort(([a], [b]) => a - b).map(([, list]) => list);
   const cause =
-    last < earliest ? `The reports start on ${formatDay(earliest)}` : 'Its reports are missing or not all in';
-  throw new UserError('invalid', `${formatDay(last)} is not a closed day. ${cause}.`);
+    last < earliest
+      ? `The reports start on ${formatDay(earliest)}.`
+      : `Reports seem to be missing. If they are all in, run: adkeep close ${formatDay(last)}`;
+  throw new UserError('invalid', `${formatDay(last)} is not a closed day. ${cause}`);
 }
 
 /** Scores one list's days with one scorer. */

@@ -56,14 +56,20 @@ export function streamScores(
   limit?: number,
 ): AsyncIterable<NamedScore[]> {
   const [id, name] = scorings[0].level === 'unit' ? ['unit_id', 'max(unit_name)'] : ['advertiser_id', "''"];
+  const order = `${LISTS[list]}, window_cost DESC, source, unit_id`;
+  // A short list looks up only its own names.
+  const [cut, named] = limit
+    ? [`${order} LIMIT {limit:UInt32}`, `${id} IN (SELECT unit_id FROM listed)`]
+    : ['', 'true'];
   return store.stream(
-    `SELECT score.* EXCEPT run, names.name AS unit_name, names.advertiser AS advertiser_name, names.manager AS owner
-     FROM (SELECT * FROM scores FINAL WHERE ${OF_SCORINGS}) AS score
-     LEFT JOIN (
+    `WITH listed AS (SELECT * FROM (SELECT * FROM scores FINAL WHERE ${OF_SCORINGS}) ${cut})
+     SELECT listed.* EXCEPT run, names.name AS unit_name, names.advertiser AS advertiser_name, names.manager AS owner
+     FROM listed LEFT JOIN (
        SELECT source AS origin, ${id} AS id, ${name} AS name, max(advertiser_name) AS advertiser, max(owner) AS manager
-       FROM units WHERE has({sources:Array(String)}, source) GROUP BY origin, id HAVING name || advertiser || manager != ''
-     ) AS names ON score.source = names.origin AND score.unit_id = names.id
-     ${LISTS[list]}, window_cost DESC, source, unit_id ${limit === undefined ? '' : 'LIMIT {limit:UInt32}'}`,
+       FROM units WHERE has({sources:Array(String)}, source) AND ${named}
+       GROUP BY origin, id HAVING name || advertiser || manager != ''
+     ) AS names ON listed.source = names.origin AND listed.unit_id = names.id
+     ${order}`,
     { ...paramsOf(scorings), limit: limit ?? 0 },
   );
 }
