@@ -2,8 +2,9 @@ import { unlessTooLittle } from '../churn/gate.ts';
 import { defaultSettings } from '../churn/settings.ts';
 import { formatDay } from '../day.ts';
 import { closedDays } from '../store/days.ts';
-import { keptSettings, keyOf, modelCards } from '../store/models.ts';
+import { keptSettings, keyOf } from '../store/models.ts';
 import { putNote, readNote } from '../store/notes.ts';
+import { listModels } from './models.ts';
 import type { Ports } from './ports.ts';
 import { challengeChampion, type Training } from './train.ts';
 
@@ -21,8 +22,10 @@ export async function retrainIfDue(ports: Ports): Promise<Training[]> {
   for (const settings of recipes.values()) {
     const key = `retrained/${keyOf(settings)}`;
     if ((await readNote(store, key)) === state) continue;
-    // `adkeep train` may have got there first.
-    const isDone = (await modelCards(store)).some((card) => keyOf(card) === keyOf(settings) && card.last_day === last);
+    // `adkeep train` may have got there first. A model left waiting may be from a run killed just before it took over.
+    const isDone = (await listModels(ports)).some(
+      (model) => keyOf(model) === keyOf(settings) && model.last_day === last && model.state !== 'waiting',
+    );
     const training = !isDone && (await challengeChampion(ports, settings).catch(unlessTooLittle));
     if (training) trainings.push(training);
     await putNote(store, key, state);

@@ -11,6 +11,7 @@ import { closedDays, listDays } from '../store/days.ts';
 import { readShard, type Shard, shardsOf } from '../store/histories.ts';
 import { type Kind, readModel } from '../store/models.ts';
 import { markScored, type Scoring } from '../store/scores.ts';
+import { memoryOf } from '../store/unpack.ts';
 import { scorerInUse } from './models.ts';
 import { NO_CLOSED_DAY } from './past.ts';
 import type { Ports } from './ports.ts';
@@ -37,7 +38,7 @@ export async function scoreShard({ store }: Ports, plan: ScoringPlan, shard: Sha
     model: plan.model === RULE ? undefined : await readModel(store, plan.model),
   };
   const market = await readShard(store, shard, { from: day + 1 - settings.window - HISTORY_DAYS, through: day });
-  const { units, rows } = await inWorker('score', { market, day, scorer, run });
+  const { units, rows } = await inWorker('score', { market, day, scorer, run }, noProgress, memoryOf(market));
   await store.insert('scores', rows);
   return units;
 }

@@ -18,15 +18,17 @@ const pool = new Piscina({
   idleTimeout: 5000,
 });
 
+/** The `moved` parts of the input are handed over, not copied, and are empty here afterwards. */
 export async function inWorker<Task extends keyof Tasks>(
   task: Task,
   input: Parameters<Tasks[Task]>[0],
   progress: Progress = noProgress,
+  moved: ArrayBuffer[] = [],
 ): Promise<Awaited<ReturnType<Tasks[Task]>>> {
   const { port1, port2: port } = new MessageChannel();
   port1.on('message', ([step, share]) => progress(step, share));
   try {
-    const { result, refusal } = await pool.run({ task, input, port }, { transferList: [port] as never });
+    const { result, refusal } = await pool.run({ task, input, port }, { transferList: [port, ...moved] as never });
     if (refusal) throw new UserError(refusal.code, refusal.message);
     return result;
   } finally {

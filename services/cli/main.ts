@@ -6,7 +6,9 @@ import { UserError } from '../../lib/errors.ts';
 import { packageFile } from '../../lib/package.ts';
 import { addAuction } from './auction.ts';
 import { addBacktest } from './backtest.ts';
+import { addClose } from './close.ts';
 import { addCluster } from './cluster.ts';
+import { addCoupons } from './coupons.ts';
 import { addDemo } from './demo.ts';
 import { addImport } from './import.ts';
 import { addIntent } from './intent.ts';
@@ -24,29 +26,31 @@ const { description, version } = JSON.parse(readFileSync(packageFile('package.js
 const program = new Command('adkeep')
   .description(description)
   .version(version)
-  .option('--data <dir>', 'the embedded store, created when missing (default: ADKEEP_DATA, or ./adkeep-data)')
+  .option('--data <dir>', 'the embedded store, created when missing (default: ADKEEP_DATA, or ./.adkeep)')
   .option('--json', 'print the result as one JSON value')
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .showHelpAfterError('(add --help for usage)')
   .exitOverride();
 
-for (const addCommands of [
+const areas = [
   addRun,
   addImport,
+  addClose,
   addStatus,
   addTrain,
   addScore,
   addBacktest,
   addModels,
+  addCoupons,
   addAuction,
   addIntent,
   addServe,
   addCluster,
   addSimulate,
   addDemo,
-])
-  addCommands(program);
+];
+for (const addCommands of areas) addCommands(program);
 
 /** Says what went wrong, and gives the exit status. Only a fault of our own shows its stack. */
 function explain(error: unknown): number {

@@ -24,11 +24,18 @@ const score = (day: number) => scoreDay(ports, { source: 'default', day: start +
 const inUse = async () => (await scorerInUse(ports)).id;
 let first: string;
 
-test('the first model comes by itself, once there is enough history, and only once', async () => {
+test('the first model comes by itself, once there is enough history, and only once, even after a crash', async () => {
   await load(days(0, 15));
   expect(await retrainIfDue(ports)).toEqual([]);
   await load(days(15, 60));
+  // This trainer dies at the worst moment: its model is stored, and not yet the champion.
+  const insert: typeof ports.store.insert = (table, ...rest) =>
+    table === 'decisions' ? Promise.reject(new Error('killed')) : ports.store.insert(table, ...rest);
+  await expect(retrainIfDue({ ...ports, store: { ...ports.store, insert } })).rejects.toThrow('killed');
+  expect(await inUse()).toBe('rule');
+
   const trainings = await retrainIfDue(ports);
+  expect(await listModels(ports)).toHaveLength(1);
   expect(trainings).toMatchObject([{ state: 'champion', last_day: '2026-03-01' }]);
   first = trainings[0].id;
   expect(await retrainIfDue(ports)).toEqual([]);
