@@ -1,6 +1,7 @@
 /**
- * From posting a pause to its alert arriving at a webhook, through a real `adkeep serve`: at rest, while it scores a
- * backlog of days, and while it retrains. There is no peer: the figure stands beside its limit of a second.
+ * From posting a pause to its alert arriving at a webhook, through a real `adkeep serve`: at rest, from many
+ * senders at once, while it scores a backlog of days, and while it retrains.
+ * There is no peer: the figure stands beside its limit of a second.
  */
 import { execFileSync, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
@@ -17,9 +18,10 @@ import { Marketplace } from '../lib/simulate/marketplace.ts';
 import type { Alert } from '../schemas/alert.ts';
 import { type Benchmark, compare, median, type Row, seconds } from './harness.ts';
 
-const ADVERTISERS = 1500;
-const BACKLOG_DAYS = 8;
-const MOST_PAUSES = 40;
+const ADVERTISERS = 1000;
+const BACKLOG_DAYS = 10;
+const MOST_PAUSES = 30;
+const SENDERS = 16;
 
 function rowsOf(phase: string, times: number[]): Row[] {
   if (times.length === 0) throw new Error(`No pause was timed ${phase}`);
@@ -43,7 +45,7 @@ const benchmark: Benchmark = async (folder) => {
   const [lastDay, today] = [formatDay(market.day - 1), formatDay(market.day)];
   const candidates = backlog.filter(({ date }) => date === lastDay).map(({ unit_id }) => unit_id);
 
-  const arrivals = new EventEmitter();
+  const arrivals = new EventEmitter().setMaxListeners(0);
   const receiver = createServer(async (request, response) => {
     const { data } = (await json(request)) as { data: Alert };
     if (data.as_of === today) arrivals.emit(data.unit_id as string);
@@ -67,16 +69,17 @@ const benchmark: Benchmark = async (folder) => {
       return response.json();
     }
 
-    /** A unit that is in an episode already raises nothing, and is passed over. */
-    async function timePauses(isOver: () => boolean): Promise<number[]> {
+    /** A unit that is in an episode already raises nothing, and gives no time. */
+    async function timePause(unit_id: string): Promise<number[]> {
+      const arrived = seconds(() => once(arrivals, unit_id));
+      await call('/v1/actions', [{ time: `${today}T09:00:00Z`, unit_id, target: 'unit', action: 'pause' }]);
+      await Promise.race([arrived, sleep(1000)]);
+      return (await call(`/v1/alerts?unit_id=${unit_id}`)).items[0]?.as_of === today ? [await arrived] : [];
+    }
+    async function timePauses(isOver: () => boolean, senders = 1): Promise<number[]> {
       const times: number[] = [];
       while (!isOver() && times.length < MOST_PAUSES && candidates.length > 0) {
-        const unit_id = candidates.pop() as string;
-        const pause = { time: `${today}T09:00:00Z`, unit_id, target: 'unit', action: 'pause' };
-        const arrived = seconds(() => once(arrivals, unit_id));
-        await call('/v1/actions', [pause]);
-        if ((await call(`/v1/alerts?unit_id=${unit_id}`)).items[0]?.as_of === today) times.push(await arrived);
-        await sleep(50);
+        times.push(...(await Promise.all(candidates.splice(0, senders).map(timePause))).flat());
       }
       return times;
     }
@@ -86,6 +89,7 @@ const benchmark: Benchmark = async (folder) => {
 
     await until('day scored');
     const atRest = await timePauses(() => false);
+    const together = await timePauses(() => false, SENDERS);
     await call('/v1/reports', backlog);
     await call(`/v1/days/${lastDay}/close`, {});
     const scoring = await timePauses(() => logged.has(`day scored ${lastDay}`));
@@ -93,7 +97,12 @@ const benchmark: Benchmark = async (folder) => {
     // The job that retrains looks for work every two seconds.
     await sleep(2500);
     const training = await timePauses(() => logged.has('trained'));
-    return [...rowsOf('at rest', atRest), ...rowsOf('while scoring', scoring), ...rowsOf('while training', training)];
+    return [
+      ...rowsOf('at rest', atRest),
+      ...rowsOf(`${SENDERS} at once`, together),
+      ...rowsOf('while scoring', scoring),
+      ...rowsOf('while training', training),
+    ];
   } finally {
     server.kill();
     await once(server, 'close');

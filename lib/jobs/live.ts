@@ -103,13 +103,33 @@ export async function rescoreAndAlert(service: Service, actions: Action[]): Prom
   }
 }
 
-/** Duplicates are rescored too: their first delivery may have died between the two steps. */
-export async function receiveActions(service: Service, actions: Action[]): Promise<Counts> {
-  const stopClock = service.metrics.actionSeconds.startTimer();
-  const counts = await ingestActions(service, actions);
-  await rescoreAndAlert(service, actions);
-  stopClock();
-  return counts;
+/** Makes the handler for senders who each wait for their own batch. */
+export function actionReceiver(service: Service): (actions: Action[]) => Promise<Counts> {
+  let previous: Promise<unknown> = Promise.resolve();
+  let next: { actions: Action[]; done: Promise<void> } | undefined;
+
+  /** A hundred units cost little more than one, so small batches that come during a rescoring share the next. */
+  function rescoreTogether(actions: Action[]): Promise<void> {
+    if (!next) {
+      const gathered: Action[] = [];
+      const done = previous.then(() => {
+        next = undefined;
+        return rescoreAndAlert(service, gathered);
+      });
+      [next, previous] = [{ actions: gathered, done }, done.catch(() => {})];
+    }
+    next.actions.push(...actions);
+    return next.done;
+  }
+
+  return async (actions) => {
+    const stopClock = service.metrics.actionSeconds.startTimer();
+    const counts = await ingestActions(service, actions);
+    // Duplicates too: their first delivery may have died between the two steps.
+    await (actions.length > UNITS_AT_ONCE ? rescoreAndAlert(service, actions) : rescoreTogether(actions));
+    stopClock();
+    return counts;
+  };
 }
 
 export interface Subject extends Kind {

@@ -1,6 +1,8 @@
 /** The recurring jobs. A timer runs them in `serve`, and BullMQ in a cluster. */
+import { z } from 'zod';
 import { type Destination, deliver, deliveryJob } from '../outbox/outbox.ts';
 import type { Service } from '../service/service.ts';
+import { fromEnvironment } from '../settings.ts';
 import { alertOnOutages } from './alerts.ts';
 import { guardRevenue } from './auction-rollout.ts';
 import { retrainAuction } from './auction-train.ts';
@@ -22,6 +24,8 @@ export interface RecurringJob {
 
 const SECOND = 1000;
 
+const scheduleSettings = z.object({ retrain: z.stringbool().default(true) });
+
 async function retrain(service: Service): Promise<void> {
   if (await isBehind(service)) return;
   const trainings = await retrainIfDue(service);
@@ -35,12 +39,13 @@ export function recurringJobs(
   destinations: Destination[],
   score: ScoreDay = scoreDay,
 ): RecurringJob[] {
+  const retrains = fromEnvironment(scheduleSettings).retrain;
   return [
     { name: 'close-days', role: 'scorer', everyMs: SECOND, run: () => closeDueDays(service) },
     { name: 'watch-feeds', role: 'scorer', everyMs: SECOND, run: () => alertOnOutages(service) },
     { name: 'score-days', role: 'scorer', everyMs: SECOND, run: () => scoreDueDays(service, score) },
     { name: 'coupons', role: 'scorer', everyMs: SECOND, run: () => issueCoupons(service) },
-    { name: 'retrain', role: 'trainer', everyMs: 2 * SECOND, run: () => retrain(service) },
+    { name: 'retrain', role: 'trainer', everyMs: 2 * SECOND, run: async () => retrains && retrain(service) },
     { name: 'monitor', role: 'trainer', everyMs: 10 * SECOND, run: () => monitor(service) },
     {
       name: 'retrain-auction',

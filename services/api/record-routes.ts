@@ -1,9 +1,9 @@
 /** Reports and actions coming in, and what is stored. */
 import { z } from 'zod';
 import { parseDay } from '../../lib/day.ts';
-import { closeDay } from '../../lib/jobs/days.ts';
+import { closeDay, closeDueDays } from '../../lib/jobs/days.ts';
 import { ingestReports } from '../../lib/jobs/ingest.ts';
-import { receiveActions } from '../../lib/jobs/live.ts';
+import { actionReceiver } from '../../lib/jobs/live.ts';
 import { status } from '../../lib/jobs/status.ts';
 import { DEFAULT_SOURCE } from '../../lib/store/deliveries.ts';
 import { type Action, actionSchema, type Report, reportSchema } from '../../schemas/generated.ts';
@@ -17,7 +17,7 @@ const querystring = z.object({ source: z.string().trim().min(1).default(DEFAULT_
 export const recordRoutes: Routes = async (api, { ports }) => {
   addBatchRoute<Report>(api, ports, 'reports', reportSchema, (reports) => ingestReports(ports, reports));
 
-  addBatchRoute<Action>(api, ports, 'actions', actionSchema, (actions) => receiveActions(ports, actions));
+  addBatchRoute<Action>(api, ports, 'actions', actionSchema, actionReceiver(ports));
 
   api.post<{ Params: z.infer<typeof params>; Querystring: z.infer<typeof querystring> }>(
     '/v1/days/:day/close',
@@ -26,6 +26,8 @@ export const recordRoutes: Routes = async (api, { ports }) => {
       schema: { summary: "The sender's word that a day's reports are all in", params, querystring },
     },
     async ({ params: { day }, query: { source } }) => {
+      // Days are scored in order, so the earlier ones that its reports have made due must close first.
+      await closeDueDays(ports);
       await closeDay(ports, source, parseDay(day));
       ports.wake('score-days');
       return { source, day, state: 'closed' };

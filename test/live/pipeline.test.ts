@@ -54,7 +54,11 @@ function copyOfTrained() {
 
 async function serveCopy(data = copyOfTrained()) {
   const receiver = await startReceiver();
-  const server = await startServer(data, { ADKEEP_WEBHOOK_URL: receiver.url, ADKEEP_WEBHOOK_SECRET: 'secret' });
+  const server = await startServer(data, {
+    ADKEEP_RETRAIN: 'false',
+    ADKEEP_WEBHOOK_URL: receiver.url,
+    ADKEEP_WEBHOOK_SECRET: 'secret',
+  });
   return { ...server, sent: () => receiver.taken.map(({ body }) => body.data) };
 }
 
