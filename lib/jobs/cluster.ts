@@ -7,7 +7,7 @@ import { DEAD_LETTERS, deadLetterTopic, readDeadLetters } from '../stream/dead-l
 import { type Input, intake } from '../stream/intake.ts';
 import { streamSettings } from '../stream/settings.ts';
 import { caughtUp, createTopics, lagOf, openStream, type Stream } from '../stream/stream.ts';
-import { DAY_INPUTS, inputsOf } from './inputs.ts';
+import { AUCTION_INPUTS, DAY_INPUTS, inputsOf } from './inputs.ts';
 import type { Ports } from './ports.ts';
 
 const log = pino({ level: 'silent' });
@@ -27,10 +27,14 @@ async function withStream<Result>(work: (stream: Stream) => Promise<Result>): Pr
   }
 }
 
+/** What `ports.caughtUp` is for a command that is pointed at a cluster. */
+export const waitForKafka = (): Promise<void> =>
+  withStream((stream) => caughtUp(stream, [...DAY_INPUTS, ...AUCTION_INPUTS]));
+
 /** With nobody to wake, an alert goes out at the scorer's next turn. */
 function inputsFor(ports: Ports, stream: Stream): Input[] {
-  const edges = { wake: () => {}, caughtUp: () => caughtUp(stream, DAY_INPUTS) };
-  return Object.values(inputsOf({ ...ports, log, metrics: createMetrics(), ...edges }, stream.settings)).flat();
+  const service = { ...ports, log, metrics: createMetrics(), wake: () => {} };
+  return Object.values(inputsOf(service, stream.settings)).flat();
 }
 
 /** Opening the store has already made its tables. */

@@ -18,6 +18,8 @@ import { rescoreAndAlert } from './live.ts';
 
 /** A day closes only once these topics have been read up to where they ended. */
 export const DAY_INPUTS = ['reports', 'actions'];
+/** The auction learns only then, since feedback that Kafka still holds would count as no click. */
+export const AUCTION_INPUTS = ['auctions', 'feedback'];
 
 export function inputsOf(service: Service, settings: StreamSettings): Record<'ingest' | 'auction-log', Input[]> {
   function input<Value>(

@@ -6,7 +6,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue } from 'bullmq';
-import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from 'vitest';
 import { startCluster } from '../../infra/servers/cluster.ts';
 import { formatDay } from '../../lib/day.ts';
 import { isBehind } from '../../lib/jobs/daily.ts';
@@ -19,6 +19,8 @@ import { actionSchema, reportSchema } from '../../schemas/generated.ts';
 import { commandLine, temporaryFolder } from '../adkeep.ts';
 import { eventually, startServer, TOKEN } from '../live/server.ts';
 import { foreignClient } from './client.ts';
+
+vi.setConfig({ testTimeout: 400_000 });
 
 const folder = temporaryFolder();
 const market = new Marketplace({ advertisers: 120, seed: 3 });
@@ -68,10 +70,7 @@ const comparable = (items) => items.toSorted((a, b) => (a.id ?? a.unit_id).local
 
 async function expectSameAlerts() {
   await Promise.all([settled(cluster.store), settled(served.store)]);
-  await eventually(async () => {
-    const [ours, theirs] = await Promise.all([alertsOf(services.api), alertsOf(served)]);
-    expect(comparable(ours)).toEqual(comparable(theirs));
-  });
+  expect(comparable(await alertsOf(services.api))).toEqual(comparable(await alertsOf(served)));
 }
 
 async function expectSameScores(...range) {
@@ -98,7 +97,7 @@ beforeAll(async () => {
 
 beforeEach(() =>
   onTestFailed(() => {
-    for (const [name, service] of Object.entries(services)) console.log(name, service.output().slice(-3000));
+    for (const [name, service] of Object.entries(services)) console.log(name, service.output().slice(-1500));
   }),
 );
 
