@@ -24,6 +24,9 @@ export function action<Options, Result>(
     let opened: Ports | undefined;
     const ports = async (): Promise<Ports> => {
       opened ??= await (await import('../../lib/jobs/ports.ts')).openPorts({ data: options.data });
+      if (process.env.ADKEEP_KAFKA_BROKERS) {
+        opened.caughtUp = async () => (await import('../../lib/jobs/cluster.ts')).waitForKafka();
+      }
       return opened;
     };
     const result = await run({ args: this.args, options, ports }).finally(() => opened?.store.close());

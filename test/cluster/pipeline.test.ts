@@ -37,8 +37,10 @@ async function call({ url }, path, body?) {
   return path === '/metrics' ? response.text() : response.json();
 }
 
+/** Without drift alerts, which come from the trainer at its own pace. */
 async function alertsOf(api, cursor = '') {
-  const { items, next } = await call(api, `/v1/alerts?${cursor}`);
+  const { items: all, next } = await call(api, `/v1/alerts?${cursor}`);
+  const items = all.filter(({ kind }) => kind !== 'drift');
   return next ? [...items, ...(await alertsOf(api, `cursor=${next}`))] : items;
 }
 
@@ -249,9 +251,8 @@ test("Python's consumer reads the alerts and the daily scores", async () => {
   expect(sent.length).toBeGreaterThan(10);
   const read = await python({ topic: 'adkeep.alerts', consume: sent.length });
   expect(read.map(({ id }) => id).sort()).toEqual(sent.map(({ id }) => id).sort());
-  expect(await alertsOf(services.api)).toContainEqual(
-    expect.objectContaining({ id: read[0].id, churn_risk: read[0].churn_risk }),
-  );
+  const { id, churn_risk, reasons } = read.find(({ kind }) => kind === 'churn');
+  expect(await alertsOf(services.api)).toContainEqual(expect.objectContaining({ id, churn_risk, reasons }));
   expect(await python({ topic: 'adkeep.scores', consume: 1 })).toMatchObject([{ level: 'unit', task: 'churn' }]);
   await expectSameScores();
 });

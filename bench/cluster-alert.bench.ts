@@ -1,0 +1,58 @@
+/** From publishing a pause to reading its alert from Kafka, through ingest, the store, Redis and the scorer. */
+import { EventEmitter, once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startCluster } from '../infra/servers/cluster.ts';
+import { runCommand } from '../infra/servers/index.ts';
+import { formatDay } from '../lib/day.ts';
+import { Marketplace } from '../lib/simulate/marketplace.ts';
+import { consume } from '../lib/stream/consumer.ts';
+import { compare, median, type Row, seconds } from './harness.ts';
+
+const PAUSES = 30;
+
+export default async function (folder: string): Promise<Row[]> {
+  const cluster = await startCluster(folder);
+  return measure(cluster, folder).finally(cluster.stop);
+}
+
+async function measure(cluster: Awaited<ReturnType<typeof startCluster>>, folder: string): Promise<Row[]> {
+  const { store, stream, env } = cluster;
+  const market = new Marketplace({ advertisers: 200, seed: 1 });
+  for (const [name, records] of Object.entries(market.run(60))) {
+    const path = join(folder, `${name}.jsonl`);
+    await writeFile(path, records.map((record: unknown) => JSON.stringify(record)).join('\n'));
+    await runCommand(['import', path], env);
+  }
+  await runCommand(['train'], env);
+  const [ingest, scorer] = [await cluster.start('ingest'), await cluster.start('scorer')];
+
+  const alerts = new EventEmitter();
+  const reader = consume(stream, 'alerts', async (batches) => {
+    for (const { key } of batches.flatMap(({ messages }) => messages)) alerts.emit(`unit ${key}`);
+  });
+  const isReady = async (): Promise<boolean> =>
+    reader.isMember() && scorer.output().includes('day scored') && (await fetch(`${ingest.url}/readyz`)).ok;
+  while (!(await isReady())) await sleep(200);
+
+  const healthy = await store.query<{ unit_id: string; advertiser_id: string }>(
+    `SELECT unit_id, advertiser_id FROM daily_scores WHERE still_spending AND NOT at_risk
+     ORDER BY churn_risk LIMIT 1 BY advertiser_id LIMIT ${PAUSES}`,
+  );
+  const delays: number[] = [];
+  for (const unit of healthy) {
+    const pause = { ...unit, time: `${formatDay(market.day)}T09:00:00Z`, target: 'unit', action: 'pause' };
+    const heard = once(alerts, `unit ${unit.unit_id}`, { signal: AbortSignal.timeout(20_000) });
+    const message = { key: unit.unit_id, value: JSON.stringify(pause) };
+    delays.push(1000 * (await seconds(() => Promise.all([stream.publish('actions', [message]), heard]))));
+    await sleep(130);
+  }
+  await reader.stop();
+  return Object.entries({ median: median(delays), slowest: Math.max(...delays) }).flatMap(([which, ours]) =>
+    compare(
+      { name: `Action to alert by Kafka, ${which}`, unit: 'ms', better: 'lower', goal: null },
+      { ours, 'the one-second limit': 1000 },
+    ),
+  );
+}
