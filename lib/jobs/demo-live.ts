@@ -22,7 +22,7 @@ const DAYS_TO_PLAY = 30;
 /** Two rounds of coupons, a cooldown apart, and then the four weeks that it takes to measure them. */
 const DAYS_AFTER_ROUNDS = [31, 29];
 /** Days before the end that the first model scored, so that its real accuracy can be shown. */
-const SCORED_DAYS_AGO = [22, 18, 14, 10, 6, 3];
+const SCORED_DAYS_AGO = [19, 16, 13, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1];
 
 export const DEMO_SETTINGS = {
   ADKEEP_COUPON_BUDGET: '1000',

@@ -1,10 +1,13 @@
 /** Reports and actions coming in, and what is stored. */
 import { z } from 'zod';
 import { parseDay } from '../../lib/day.ts';
+import { UserError } from '../../lib/errors.ts';
 import { closeDay, closeDueDays } from '../../lib/jobs/days.ts';
 import { ingestReports } from '../../lib/jobs/ingest.ts';
 import { actionReceiver } from '../../lib/jobs/live.ts';
+import type { Ports } from '../../lib/jobs/ports.ts';
 import { status } from '../../lib/jobs/status.ts';
+import { listDays } from '../../lib/store/days.ts';
 import { DEFAULT_SOURCE } from '../../lib/store/deliveries.ts';
 import { type Action, actionSchema, type Report, reportSchema } from '../../schemas/generated.ts';
 import { addBatchRoute, type Routes } from './routes.ts';
@@ -13,6 +16,16 @@ const params = z.object({
   day: z.iso.date('must be a day, as YYYY-MM-DD').refine((day) => day >= '1970', 'is before 1970'),
 });
 const querystring = z.object({ source: z.string().trim().min(1).default(DEFAULT_SOURCE) });
+
+/** Closing a day of a misspelt source would bring that source into being, and leave the real day open. */
+async function requireSource({ store }: Ports, source: string): Promise<void> {
+  const known = new Set((await listDays(store)).map((day) => day.source));
+  if (known.size === 0 || known.has(source)) return;
+  throw new UserError(
+    'not-found',
+    `Source "${source}" has no reports. Give ?source= one of: ${[...known].join(', ')}.`,
+  );
+}
 
 export const recordRoutes: Routes = async (api, { ports }) => {
   addBatchRoute<Report>(api, ports, 'reports', reportSchema, (reports) => ingestReports(ports, reports));
@@ -27,7 +40,9 @@ export const recordRoutes: Routes = async (api, { ports }) => {
     },
     async ({ params: { day }, query: { source } }) => {
       // Days are scored in order, so the earlier ones that its reports have made due must close first.
+      await ports.caughtUp();
       await closeDueDays(ports);
+      await requireSource(ports, source);
       await closeDay(ports, source, parseDay(day));
       ports.wake('score-days');
       return { source, day, state: 'closed' };

@@ -58,6 +58,7 @@ test.each([
   ['POST', '/v1/actions', `[${'0,'.repeat(100_000)}0]`, 413, 'at most 100000 records'],
   ['POST', '/v1/days/2025-02-31/close', undefined, 400, 'YYYY-MM-DD'],
   ['POST', '/v1/days/2999-01-01/close', undefined, 400, 'not over yet'],
+  ['POST', '/v1/days/2025-03-01/close?source=defualt', undefined, 404, 'one of: default'],
   ['POST', '/v1/models/nothing/pin', undefined, 404, 'no model "nothing"'],
   ['GET', '/v1/scores/nobody', undefined, 404, '"nobody"'],
   ['GET', '/v1/alerts?cursor=abc', undefined, 400, 'cursor'],
