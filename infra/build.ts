@@ -19,6 +19,17 @@ if (isStale('dist/kernels.wasm', 'lib/nn/kernels')) {
   execFileSync('npx', ['asc', 'lib/nn/kernels/index.ts', ...options.split(' ')], { stdio: 'inherit' });
 }
 
+if (isStale('dist/console/index.html', 'services/console')) {
+  const vite = await import('vite');
+  const output = {
+    outDir: '../../dist/console',
+    emptyOutDir: true,
+    assetsInlineLimit: 0,
+    license: { fileName: 'licenses.md' },
+  };
+  await vite.build({ root: 'services/console', base: './', logLevel: 'warn', build: output });
+}
+
 const workers = filesIn('lib').filter((file) => file.endsWith('.worker.ts'));
 rmSync('dist/chunks', { recursive: true, force: true });
 await build({

@@ -10,7 +10,11 @@ import type { Service } from '../../lib/service/service.ts';
 import { needsToken } from '../../lib/service/tokens.ts';
 import { alertRoutes } from './alert-routes.ts';
 import { auctionRoutes } from './auction-routes.ts';
+import { callRoutes } from './call-routes.ts';
+import { consoleRoutes } from './console-routes.ts';
 import { couponRoutes } from './coupon-routes.ts';
+import { fileRoutes } from './file-routes.ts';
+import { healthRoutes } from './health-routes.ts';
 import { intentRoutes } from './intent-routes.ts';
 import { modelRoutes } from './model-routes.ts';
 import { recordRoutes } from './record-routes.ts';
@@ -25,6 +29,10 @@ export const ROUTES: Routes[] = [
   modelRoutes,
   couponRoutes,
   auctionRoutes,
+  callRoutes,
+  fileRoutes,
+  healthRoutes,
+  consoleRoutes,
 ];
 
 const STATUS: Record<ErrorCode, number> = {

@@ -1,0 +1,118 @@
+/** An account manager's work: whom to call, why, and what was done about each alert. */
+import { Readable } from 'node:stream';
+import { z } from 'zod';
+import { callsAsCsv, type DescribedCall, describeCalls, storyOf } from '../../lib/jobs/calls.ts';
+import {
+  type CallTotals,
+  callChoices,
+  callKey,
+  callTotals,
+  listCalls,
+  newestScorings,
+} from '../../lib/store/call-list.ts';
+import { ALERT_STATES, handleAlert, listInbox } from '../../lib/store/inbox.ts';
+import { describeSubjects } from '../../lib/store/timelines.ts';
+import type { Level } from '../../schemas/generated.ts';
+import { type Page, page, pageQuery, type Routes } from './routes.ts';
+import { subjectQuery } from './score-routes.ts';
+
+export interface CallPage extends Page<DescribedCall> {
+  level: Level;
+  /** Of all that the filter lets through, not only this page. */
+  totals: CallTotals;
+  scored: Awaited<ReturnType<typeof newestScorings>>;
+}
+
+const text = z.string().max(1000).optional();
+/** A name may be given several times in a query. */
+const texts = z.union([z.string().transform((one) => [one]), z.array(z.string())]);
+
+const subject = subjectQuery.omit({ task: true });
+const callFilter = subject.extend({
+  show: z.enum(['spending', 'warned', 'quiet', 'all']).default('spending'),
+  search: z.string().trim().max(200).optional(),
+  owner: text,
+  category: text,
+  advertiser_id: text,
+});
+const callQuery = pageQuery.extend({ ...callFilter.shape, limit: z.coerce.number().int().min(1).max(200).default(50) });
+const namesQuery = z.object({ id: texts });
+const inboxQuery = pageQuery.extend({
+  state: z.enum(ALERT_STATES).optional(),
+  source: text,
+  owner: text,
+  advertiser_id: text,
+  unit_id: texts.optional(),
+});
+const handling = z
+  .strictObject({
+    state: z.enum(ALERT_STATES),
+    until: z.iso.datetime({ offset: true }).nullable().default(null),
+    note: z.string().max(2000).default(''),
+  })
+  .refine(
+    ({ state, until }) => (state === 'snoozed') === (until !== null),
+    'a snooze, and only a snooze, needs "until"',
+  );
+
+type Query<Schema> = { Querystring: z.infer<Schema>; Params: { id: string } };
+
+export const callRoutes: Routes = async (api, { ports }) => {
+  const { store } = ports;
+  const about = (summary: string, querystring?: z.ZodType) => ({
+    schema: { summary, ...(querystring && { querystring }) },
+  });
+
+  api.get<Query<typeof callQuery>>(
+    '/v1/at-risk',
+    about('Units or advertisers by spend at risk, with names, trends and reasons', callQuery),
+    async ({ query: { limit, cursor, ...filter } }): Promise<CallPage> => {
+      const [scored, calls, totals] = await Promise.all([
+        newestScorings(store),
+        listCalls(store, filter, limit + 1, cursor),
+        callTotals(store, filter),
+      ]);
+      const { items, next } = page(calls, limit, callKey);
+      const { level } = filter;
+      return { items: await describeCalls(ports, level, items, scored), next, level, totals, scored };
+    },
+  );
+  api.get<Query<typeof callFilter>>(
+    '/v1/at-risk.csv',
+    about('The whole list, for a spreadsheet', callFilter),
+    ({ query }, reply) => reply.type('text/csv; charset=utf-8').send(Readable.from(callsAsCsv(ports, query))),
+  );
+  api.get('/v1/at-risk/choices', about('The owners and categories that the list can be filtered by'), () =>
+    callChoices(store),
+  );
+  api.get<Query<typeof subject>>(
+    '/v1/history/:id',
+    about("A unit's or an advertiser's last 90 days: results, risks and actions", subject),
+    ({ params, query }) => storyOf(ports, query.level, params.id, query.source),
+  );
+  api.get<Query<typeof namesQuery>>(
+    '/v1/advertisers',
+    about('The names and owners of the advertisers with these ids', namesQuery),
+    async ({ query: { id } }) => {
+      const units = await describeSubjects(store, 'advertiser', id);
+      return units.map(({ source, advertiser_id, advertiser_name, owner }) => ({
+        source,
+        advertiser_id,
+        advertiser_name,
+        owner,
+      }));
+    },
+  );
+
+  api.get<Query<typeof inboxQuery>>(
+    '/v1/inbox',
+    about('Alerts, newest first, each with its state and note', inboxQuery),
+    async ({ query: { limit, cursor, ...filter } }) =>
+      page(await listInbox(store, filter, limit + 1, cursor), limit, ({ time, id }) => [time, id]),
+  );
+  api.post<{ Params: { id: string }; Body: z.infer<typeof handling> }>(
+    '/v1/inbox/:id',
+    { schema: { summary: 'Mark an alert as handled, snoozed or open, with a note', body: handling } },
+    ({ params, body }) => handleAlert(store, params.id, body),
+  );
+};

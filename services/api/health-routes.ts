@@ -1,0 +1,45 @@
+/** Whether the model and the data can be trusted. */
+import { basename } from 'node:path';
+import { formatDay } from '../../lib/day.ts';
+import { type Backtest, backtest, latestBacktest } from '../../lib/jobs/backtest.ts';
+import { watches } from '../../lib/jobs/monitor.ts';
+import type { Ports } from '../../lib/jobs/ports.ts';
+import { outages } from '../../lib/store/days.ts';
+import { listImports } from '../../lib/store/imports.ts';
+import { keyOf } from '../../lib/store/models.ts';
+import { listRejections } from '../../lib/store/rejections.ts';
+import type { Routes } from './routes.ts';
+
+const KIND = { level: 'unit', task: 'churn' } as const;
+
+async function modelHealth(ports: Ports) {
+  const [tested, watched] = await Promise.all([latestBacktest(ports, KIND), watches(ports)]);
+  return { backtest: tested ?? null, watches: watched.filter((one) => keyOf(one) === keyOf(KIND)).slice(0, 365) };
+}
+
+async function dataHealth({ store }: Ports) {
+  const [holes, rejections, imports] = await Promise.all([outages(store), listRejections(store), listImports(store)]);
+  return {
+    held: holes.map((hole) => ({ ...hole, first: formatDay(hole.first), last: formatDay(hole.last) })).reverse(),
+    rejections,
+    files: imports.slice(0, 20).map(({ id, at, kind, rows, path }) => ({ id, at, kind, rows, name: basename(path) })),
+  };
+}
+
+export type ModelHealth = Awaited<ReturnType<typeof modelHealth>>;
+export type DataHealth = Awaited<ReturnType<typeof dataHealth>>;
+
+export const healthRoutes: Routes = async (api, { ports }) => {
+  const about = (summary: string) => ({ schema: { summary } });
+  api.get('/v1/health/model', about("Unit churn's latest backtest, real accuracy and drift"), () => modelHealth(ports));
+  api.get('/v1/health/data', about('Held days, rejected records and the latest files'), () => dataHealth(ports));
+
+  // A second request waits for the same backtest, since each takes a core.
+  let running: Promise<Backtest> | undefined;
+  api.post('/v1/backtest', about('Backtest unit churn, in seconds to minutes'), () => {
+    running ??= backtest(ports, KIND).finally(() => {
+      running = undefined;
+    });
+    return running;
+  });
+};

@@ -1,0 +1,153 @@
+import type { ReactNode } from 'react';
+import { parseDay } from '../../../lib/day.ts';
+import type { CouponReport } from '../../../lib/jobs/coupons.ts';
+import type { ListedCoupon } from '../../../lib/store/coupons.ts';
+import type { Unit } from '../../../lib/store/units.ts';
+import type { Page as ListPage } from '../../api/routes.ts';
+import { useData } from '../api.ts';
+import { brief, change, count, date, money, percent, plural, signed } from '../format.ts';
+import { Chart, type Point } from '../parts/chart.tsx';
+import { Intervals, Stat, Stats } from '../parts/figures.tsx';
+import { Badge, Card, Empty, Loaded, Notice, Page, type Tone } from '../parts/layout.tsx';
+import { Pager, Table } from '../parts/table.tsx';
+import { linkTo, useRoute, withQuery } from '../route.ts';
+
+const VERDICTS: Record<CouponReport['effect']['verdict'], [Tone, string]> = {
+  'too-early': ['plain', 'It is too early to tell: too few coupons have run their course.'],
+  unclear: ['plain', 'It is too early to tell whether they pay: the gain could still be zero.'],
+  pays: ['good', 'They pay: they bring in more spend than they cost.'],
+  loses: ['warn', 'They lose money: they bring in less spend than they cost.'],
+};
+
+function Recipients({ items, next }: ListPage<ListedCoupon>): ReactNode {
+  const ids = items.map(({ advertiser_id }) => advertiser_id);
+  const { data: known = [] } = useData<Unit[]>(withQuery('advertisers', { id: ids }));
+  const who = ({ advertiser_id: id, source }: ListedCoupon): ReactNode => (
+    <a href={linkTo('advertiser', id, source)}>
+      {known.find((one) => one.advertiser_id === id && one.source === source)?.advertiser_name || id}
+    </a>
+  );
+  return (
+    <>
+      <Table
+        label="coupons"
+        rows={items}
+        columns={[
+          ['Advertiser', who],
+          ['Day', ({ day }) => date(day)],
+          [
+            'Chosen by',
+            ({ chosen_by }) => ({ risk: 'Risk', uplift: 'Expected effect', chance: 'Chance' })[chosen_by],
+            'extra',
+          ],
+          ['Spend at risk', ({ spend_at_risk }) => money(spend_at_risk), 'figure extra'],
+          [
+            'Coupon',
+            ({ arm, amount }) => (arm === 'holdout' ? <Badge>Held out</Badge> : <b>{money(amount)}</b>),
+            'figure',
+          ],
+          ['Redeemed', ({ redeemed }) => money(redeemed || null), 'figure extra'],
+        ]}
+      />
+      <Pager next={next} />
+    </>
+  );
+}
+
+function Report({ budget, totals, plans, effect, outcome_days, qini }: CouponReport): ReactNode {
+  const coupons = useData<ListPage<ListedCoupon>>(withQuery('coupons', { limit: 20, cursor: useRoute().query.cursor }));
+  if (totals.treated + totals.holdout === 0) {
+    return (
+      <Empty title="No coupons yet">
+        {budget
+          ? `Up to ${money(budget)} a day will go out once a model has scored the newest day.`
+          : 'Coupons are money, so none go out until whoever runs adkeep sets a daily budget (ADKEEP_COUPON_BUDGET).'}
+      </Empty>
+    );
+  }
+  const days = [...new Set(plans.map(({ day }) => day))];
+  const total = (day: string, field: 'given' | 'budget'): number =>
+    plans.reduce((sum, plan) => sum + (plan.day === day ? plan[field] : 0), 0);
+  const daily = (field: 'given' | 'budget'): Point[] => days.map((day) => [parseDay(day), total(day, field)]);
+  const curve = (gains: number[]): Point[] => gains.map((gain, step) => [step / (gains.length - 1), gain]);
+  const [tone, verdict] = VERDICTS[effect.verdict];
+  return (
+    <>
+      <Stats>
+        <Stat
+          label={`Budget used on ${date(days[0])}`}
+          value={percent(total(days[0], 'given') / total(days[0], 'budget'))}
+        >
+          {money(total(days[0], 'given'))} of {money(total(days[0], 'budget'))}
+        </Stat>
+        <Stat label="Given in all" value={money(totals.given)}>
+          In {plural(totals.treated, 'coupon')}
+        </Stat>
+        <Stat label="Redeemed" value={money(totals.redeemed)}>
+          {percent(totals.redeemed / totals.given)} of what was given
+        </Stat>
+        <Stat label="Held out" value={count(totals.holdout)}>
+          Chosen, but given nothing, to compare
+        </Stat>
+      </Stats>
+      <div className="halves">
+        <Card
+          title="Do they pay?"
+          about={`One coupon's effect over ${outcome_days} days, with 95% intervals: ${count(effect.treated)} who got one against ${count(effect.holdout)} held out.`}
+        >
+          <Notice tone={tone}>{verdict}</Notice>
+          <Intervals
+            format={signed}
+            rows={[
+              ['Spend, less the coupon', effect.net_spend],
+              ['Spend', effect.spend],
+            ]}
+          />
+          <Intervals
+            format={change}
+            rows={[
+              ['Share who stay', effect.retention],
+              ['Share of usual spend', effect.share_of_usual_spend],
+            ]}
+          />
+        </Card>
+        <Card title="Budget by day">
+          <Chart
+            label="Given against the budget, by day"
+            series={[
+              { label: 'Given', color: 1, kind: 'linked', points: daily('given') },
+              { label: 'Budget', color: 0, kind: 'dashed', points: daily('budget') },
+            ]}
+            y={{ format: brief, range: [0, null] }}
+            height={220}
+          />
+        </Card>
+      </div>
+      {qini && (
+        <Card title="Whom to choose" about="The rise in spend from giving coupons only to the top of each ranking.">
+          <Chart
+            label="Qini curves"
+            series={[
+              { label: 'By expected effect', color: 1, points: curve(qini.uplift.gains) },
+              { label: 'By risk', color: 2, points: curve(qini.risk.gains) },
+              { label: 'At random', color: 0, kind: 'dashed', points: curve([0, qini.risk.gains.at(-1) ?? 0]) },
+            ]}
+            x={{ title: 'Share given a coupon', format: percent }}
+            y={{ format: change }}
+          />
+        </Card>
+      )}
+      <Card title="Who got what">
+        <Loaded from={coupons}>{(page) => <Recipients {...page} />}</Loaded>
+      </Card>
+    </>
+  );
+}
+
+export const Coupons = (): ReactNode => (
+  <Page title="Coupons" about="What was given to keep advertisers, and what it brought back.">
+    <Loaded from={useData<CouponReport>('coupons/report', { seconds: 30 })}>
+      {(report) => <Report {...report} />}
+    </Loaded>
+  </Page>
+);

@@ -1,0 +1,118 @@
+/** Alerts as they arrive, and marking one as handled or snoozed. */
+import { type ReactNode, useRef, useState } from 'react';
+import { DAY_MS } from '../../../lib/day.ts';
+import type { Handling, InboxAlert } from '../../../lib/store/inbox.ts';
+import type { Page } from '../../api/routes.ts';
+import { post, type Remote, useAction } from '../api.ts';
+import { capital, chance, date, money, plural, time } from '../format.ts';
+import { linkTo } from '../route.ts';
+import { Badge, Empty, Loaded, Notice, Select } from './layout.tsx';
+
+export const ALERT_SECONDS = 3;
+
+const titleOf = ({ kind, unit_name, unit_id = '' }: InboxAlert): string =>
+  ({ churn: unit_name || unit_id, feed: 'Reports are missing', drift: 'The market has shifted' })[kind];
+
+const linkOf = ({ kind, level = 'unit', unit_id = '', source }: InboxAlert): string =>
+  ({ churn: linkTo(level, unit_id, source), feed: '#/data', drift: '#/models' })[kind];
+
+export const AlertBadge = ({ state }: { state: Handling['state'] }): ReactNode => (
+  <Badge tone={state === 'open' ? 'bad' : state === 'handled' ? 'good' : 'warn'}>
+    {state === 'open' ? 'Alert' : capital(state)}
+  </Badge>
+);
+
+function Handle({ alert, onClose }: { alert: InboxAlert; onClose(): void }): ReactNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const [note, setNote] = useState(alert.note);
+  const [days, setDays] = useState('7');
+  const { run, error } = useAction();
+  const save = (state: Handling['state']) => (): Promise<void> =>
+    run(async () => {
+      const until = state === 'snoozed' ? new Date(Date.now() + Number(days) * DAY_MS) : null;
+      await post(`inbox/${encodeURIComponent(alert.id)}`, { state, until, note });
+      dialog.current?.close();
+    });
+  const open = (element: HTMLDialogElement | null): void => {
+    if (element && !dialog.current) element.showModal();
+    dialog.current ??= element;
+  };
+  return (
+    <dialog ref={open} onClose={onClose} aria-label={titleOf(alert)}>
+      <div className="stack">
+        <h2>{titleOf(alert)}</h2>
+        <p className="muted">{alert.message}</p>
+        <label className="field">
+          Note
+          <textarea rows={3} maxLength={2000} value={note} onChange={(event) => setNote(event.target.value)} />
+        </label>
+        {error && <Notice tone="bad">{error.message}</Notice>}
+        <div className="row">
+          <button type="button" className="primary" onClick={save('handled')}>
+            Mark as handled
+          </button>
+          <button type="button" onClick={save('snoozed')}>
+            Snooze
+          </button>
+          <Select
+            label="How long to snooze"
+            value={days}
+            options={[1, 3, 7, 14, 30].map((length) => [`${length}`, `for ${plural(length, 'day')}`])}
+            onChange={setDays}
+          />
+          {alert.state !== 'open' && (
+            <button type="button" onClick={save('open')}>
+              Reopen
+            </button>
+          )}
+          <button type="button" className="quiet" onClick={() => dialog.current?.close()}>
+            Cancel
+          </button>
+        </div>
+      </div>
+    </dialog>
+  );
+}
+
+function List({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): ReactNode {
+  // The dialog is held here, so a note survives its alert being pushed off the list by newer ones.
+  const [inHand, setInHand] = useState<InboxAlert>();
+  const [first] = useState(alerts);
+  const isNew = ({ id, time }: InboxAlert): boolean =>
+    first.every((seen) => seen.id !== id) && (first.length === 0 || time > first[first.length - 1].time);
+  const news = alerts.filter(isNew).length;
+  return (
+    <>
+      <p className="unseen" role="status">
+        {news > 0 && plural(news, 'new alert')}
+      </p>
+      {alerts.length === 0 && <Empty title={empty}>New alerts appear here by themselves.</Empty>}
+      <ul className="alerts">
+        {alerts.map((alert) => (
+          <li key={alert.id}>
+            <div>
+              <a href={linkOf(alert)}>{titleOf(alert)}</a> {isNew(alert) && <Badge tone="bad">New</Badge>}
+              {alert.state !== 'open' && <AlertBadge state={alert.state} />}
+              <p>{alert.kind === 'churn' ? capital(alert.reasons?.[0] ?? '') : alert.message}</p>
+              <small>
+                {date(alert.as_of ?? alert.time)}
+                {alert.kind === 'churn' &&
+                  ` · ${chance(alert.churn_risk)} risk · ${money(alert.spend_at_risk)} at risk`}
+                {alert.state === 'snoozed' && alert.until && ` · back on ${time(alert.until)}`}
+              </small>
+              {alert.note && <blockquote>{alert.note}</blockquote>}
+            </div>
+            <button type="button" onClick={() => setInHand(alert)}>
+              {alert.state === 'open' ? 'Handle' : 'Edit'} <span className="unseen">{titleOf(alert)}</span>
+            </button>
+          </li>
+        ))}
+      </ul>
+      {inHand && <Handle alert={inHand} onClose={() => setInHand(undefined)} />}
+    </>
+  );
+}
+
+export const Alerts = ({ from, empty }: { from: Remote<Page<InboxAlert>>; empty: string }): ReactNode => (
+  <Loaded from={from}>{({ items }) => <List alerts={items} empty={empty} />}</Loaded>
+);

@@ -1,0 +1,46 @@
+import type { ReactNode } from 'react';
+import type { DescribedCall } from '../../../lib/jobs/calls.ts';
+import type { Level } from '../../../schemas/generated.ts';
+import { capital, count, money } from '../format.ts';
+import { linkTo } from '../route.ts';
+import { AlertBadge } from './alerts.tsx';
+import { Risk, Sparkline } from './figures.tsx';
+import { Table } from './table.tsx';
+
+function Who({ call, level }: { call: DescribedCall; level: Level }): ReactNode {
+  const { id, source, unit_name, advertiser_id, advertiser_name, owner, alert } = call;
+  const advertiser = advertiser_name || advertiser_id;
+  const size = `${count(call.units_at_risk)} of ${count(call.units)} likely to stop`;
+  const details = [level === 'unit' ? advertiser !== id && advertiser : size, owner];
+  return (
+    <div className="who">
+      <a href={linkTo(level, id, source)}>{level === 'unit' ? unit_name || id : advertiser}</a>{' '}
+      {alert && <AlertBadge state={alert} />}
+      <small>{details.filter(Boolean).join(' · ')}</small>
+      <p className="narrow">{capital(call.reason)}</p>
+    </div>
+  );
+}
+
+export function Calls({ rows, level, empty }: { rows: DescribedCall[]; level: Level; empty: ReactNode }): ReactNode {
+  const why = ({ reason, unit_name, unit_id }: DescribedCall): string =>
+    level === 'unit' ? capital(reason) : `${unit_name || unit_id}: ${reason}`;
+  return (
+    <Table
+      label={`${level}s`}
+      rows={rows}
+      empty={empty}
+      columns={[
+        [capital(level), (call) => <Who call={call} level={level} />],
+        ['Spend, 4 weeks', ({ trend }) => <Sparkline values={trend} />, 'extra'],
+        rows.some(({ churn_risk }) => churn_risk !== null) && [
+          'Risk',
+          (call) => <Risk value={call.churn_risk} high={call.units_at_risk > 0} />,
+          'figure',
+        ],
+        ['Spend at risk', ({ spend_at_risk }) => <b>{money(spend_at_risk)}</b>, 'figure'],
+        ['Why', (call) => <p className="why">{why(call)}</p>, 'extra'],
+      ]}
+    />
+  );
+}

@@ -1,0 +1,112 @@
+/** Ways to show numbers that need no axis. */
+import type { ReactNode } from 'react';
+import type { Estimate } from '../../../lib/churn/metrics.ts';
+import { chance, type Format, indicatorName, percent, signed } from '../format.ts';
+
+export const Stats = ({ children }: { children: ReactNode }): ReactNode => <dl className="stats">{children}</dl>;
+
+export const Stat = ({ label, value, children }: { label: string; value: string; children?: ReactNode }): ReactNode => (
+  <div>
+    <dt>{label}</dt>
+    <dd className="value">{value}</dd>
+    <dd className="muted">{children}</dd>
+  </div>
+);
+
+export const Risk = ({ value, high }: { value: number | null; high: boolean }): ReactNode => (
+  <span className={high ? 'risk high' : 'risk'}>
+    {chance(value)}
+    <span className="track">
+      <span style={{ width: percent(value ?? 0) }} />
+    </span>
+  </span>
+);
+
+export function Sparkline({ values }: { values: (number | null)[] }): ReactNode {
+  const top = Math.max(...values.map(Number)) || 1;
+  const points = values.flatMap((value, day) =>
+    value === null ? [] : `${(96 * day) / (values.length - 1)},${26 - (24 * Math.max(0, value)) / top}`,
+  );
+  return (
+    <svg className="sparkline" viewBox="0 0 96 28" role="img" aria-label={`Daily spend over ${values.length} days`}>
+      <polygon points={`${points[0]?.split(',')[0] ?? 0},28 ${points.join(' ')} 96,28`} />
+      <polyline points={points.join(' ')} />
+    </svg>
+  );
+}
+
+interface Span {
+  label: string;
+  low: number;
+  high: number;
+  value?: number;
+  text: ReactNode;
+  tone: string;
+}
+
+/** Rows on one scale, with a line at `zero`. */
+function Spans({ rows, zero, ends }: { rows: Span[]; zero: number; ends: number[] }): ReactNode {
+  const [least, most] = [Math.min(zero, ...ends), Math.max(zero, ...ends)];
+  const at = (value: number): string => `${2 + (96 * (value - least)) / (most - least || 1)}%`;
+  return (
+    <dl className="spans">
+      {rows.map(({ label, low, high, value, text, tone }) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd>
+            <svg className={tone} aria-hidden="true">
+              <line className="zero" x1={at(zero)} x2={at(zero)} y2="100%" />
+              {low < high && (
+                <line className={value === undefined ? 'bar' : 'span'} x1={at(low)} x2={at(high)} y1="50%" y2="50%" />
+              )}
+              {value !== undefined && <circle cx={at(value)} cy="50%" r="4.5" />}
+            </svg>
+          </dd>
+          <dd className="figure">{text}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+/** The heaviest weights, as bars to either side. `scale` keeps several lists comparable. */
+export function Weights({ of, most, scale }: { of: Record<string, number>; most: number; scale?: number }): ReactNode {
+  const heaviest = Object.entries(of)
+    .filter(([, weight]) => weight !== 0)
+    .sort(([, a], [, b]) => Math.abs(b) - Math.abs(a))
+    .slice(0, most);
+  const end = scale ?? Math.abs(heaviest[0]?.[1] ?? 1);
+  const rows = heaviest.map(([indicator, weight]) => ({
+    label: indicatorName(indicator),
+    low: Math.min(0, weight),
+    high: Math.max(0, weight),
+    text: signed(weight),
+    tone: weight > 0 ? 'ours' : 'against',
+  }));
+  return <Spans rows={rows} zero={0} ends={[-end, end]} />;
+}
+
+interface IntervalsProps {
+  rows: [label: string, estimate: Estimate | null][];
+  format: Format;
+  /** What no effect, or mere chance, would give. */
+  zero?: number;
+  /** The first row is ours and the others are its rivals. Otherwise a row is coloured by whether it clears `zero`. */
+  rivals?: boolean;
+}
+
+/** Estimates with their 95% intervals. JSON spells an estimate that had nothing to go by as nulls. */
+export function Intervals({ rows, format, zero = 0, rivals }: IntervalsProps): ReactNode {
+  const spans = rows.map(([label, estimate], row): Span => {
+    if (estimate?.value == null) return { label, low: zero, high: zero, text: 'Too early to tell', tone: 'plain' };
+    const { value, low, high } = estimate;
+    const tone = (rivals ? row === 0 : low > zero) ? 'ours' : !rivals && high < zero ? 'against' : 'plain';
+    const text = (
+      <>
+        <b>{format(value)}</b> <small>{`${format(low)} to ${format(high)}`}</small>
+      </>
+    );
+    return { label, ...estimate, text, tone };
+  });
+  return <Spans rows={spans} zero={zero} ends={spans.flatMap(({ low, high }) => [low, high])} />;
+}

@@ -1,0 +1,66 @@
+import type { ReactNode } from 'react';
+import { useRoute } from '../route.ts';
+
+/** A `figure` is set to the right, and an `extra` column is left out where the screen is narrow. */
+export type Column<Row> = [head: string, cell: (row: Row) => ReactNode, kind?: 'figure' | 'extra' | 'figure extra'];
+
+interface TableProps<Row> {
+  label: string;
+  rows: Row[];
+  columns: (Column<Row> | false)[];
+  /** Shown in place of a table with no rows. */
+  empty?: ReactNode;
+  /** Needed where a row holds state, such as a button's. */
+  keyOf?(row: Row): string | number;
+}
+
+export function Table<Row>({ label, rows, columns, empty, keyOf }: TableProps<Row>): ReactNode {
+  if (rows.length === 0) return empty;
+  const shown = columns.filter((column) => column !== false);
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it.
+    <section className="table" aria-label={`Table of ${label}`} tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            {shown.map(([head, , kind]) => (
+              <th key={head} scope="col" className={kind}>
+                {head}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row, place) => (
+            <tr key={keyOf?.(row) ?? place}>
+              {shown.map(([head, cell, kind]) => (
+                <td key={head} className={kind}>
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </section>
+  );
+}
+
+/** The page is in the address, so the browser's back button goes to the one before. */
+export function Pager({ next }: { next: string | null }): ReactNode {
+  const { query, linkWith } = useRoute();
+  if (!next && !query.cursor) return null;
+  const toTop = ({ currentTarget }: { currentTarget: Element }): void =>
+    currentTarget.closest('.card')?.scrollIntoView();
+  const link = (name: string, cursor: string | null): ReactNode => (
+    <a className="button" href={linkWith({ cursor })} onClick={toTop}>
+      {name}
+    </a>
+  );
+  return (
+    <div className="row end">
+      {query.cursor && link('First page', null)}
+      {next && link('Next page', next)}
+    </div>
+  );
+}
