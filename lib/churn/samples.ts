@@ -47,7 +47,8 @@ export function drawSamples(markets: Market[], settings: ChurnSettings, through:
 }
 
 /** The network's first output is the bad outcome, so that satisfaction counts against it in every task. */
-const isBad = (window: LabelledWindow, { task }: ChurnSettings): boolean => window.positive === (task === 'churn');
+export const isBad = (window: LabelledWindow, { task }: ChurnSettings): boolean =>
+  window.positive === (task === 'churn');
 
 /** [window, 2] each: the network's two targets, and how much each counts. Lost spend counts for more in large units. */
 export function targetsOf(
