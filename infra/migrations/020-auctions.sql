@@ -15,8 +15,17 @@ CREATE TABLE IF NOT EXISTS auctions (
   mechanism LowCardinality(String) COMMENT 'Empty where another system ran the auction',
   model LowCardinality(String),
   exploration Nullable(Int64),
-  intent_as_of Nullable(Date)
+  intent_as_of Nullable(Date),
+  delivery UInt64 COMMENT 'The import that brought it, or 0',
+  -- What the record of imports asks of every kind of row.
+  source String ALIAS '',
+  day UInt16 ALIAS toUInt16(toDate(time)),
+  content UInt64 ALIAS cityHash64(time, id)
 ) ENGINE = ReplacingMergeTree ORDER BY (time, id) SETTINGS index_granularity = 1024;
+
+CREATE TABLE IF NOT EXISTS staged_auctions AS auctions
+ENGINE = MergeTree PARTITION BY delivery ORDER BY (time, id)
+SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1, parts_to_delay_insert = 50000, parts_to_throw_insert = 50000;
 
 CREATE TABLE IF NOT EXISTS feedback (
   auction_id String,

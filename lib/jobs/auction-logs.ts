@@ -11,7 +11,7 @@ import { auctionFault } from '../auction/rules.ts';
 import { UserError } from '../errors.ts';
 import type { Mapping } from '../records/mapping.ts';
 import { type ReaderOptions, recordReader } from '../records/reader.ts';
-import { appendAuctionLogs, appendFeedback, storedFeedback, storedLogKeys } from '../store/auctions.ts';
+import { appendFeedback, storedFeedback } from '../store/auctions.ts';
 import type { Ports } from './ports.ts';
 
 function readerOf<Auction extends AuctionRequest>(
@@ -35,15 +35,6 @@ export const auctionLogReader = (timeZone: string, mapping?: Mapping): ((raw: un
 interface Counts {
   stored: number;
   duplicate: number;
-}
-
-/** A log is known by its id and time together, since some ad servers number their requests afresh each day. */
-export async function storeAuctionLogs({ store }: Ports, logs: AuctionLog[]): Promise<Counts> {
-  const keyOf = ({ id, time }: Pick<AuctionLog, 'id' | 'time'>): string => `${Date.parse(time)} ${id}`;
-  const known = new Set((await storedLogKeys(store, logs)).map(keyOf));
-  const fresh = logs.filter((log) => known.size < known.add(keyOf(log)).size);
-  await appendAuctionLogs(store, fresh);
-  return { stored: fresh.length, duplicate: logs.length - fresh.length };
 }
 
 const OUTCOMES = ['clicked', 'carted', 'converted', 'gmv'] as const;

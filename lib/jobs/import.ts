@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { Action, AuctionLog, Report } from '../../schemas/generated.ts';
+import type { Report } from '../../schemas/generated.ts';
 import { UserError } from '../errors.ts';
 import { type DataFile, type FileOptions, openDataFile } from '../files/data-file.ts';
 import type { Kind } from '../files/header.ts';
@@ -7,9 +7,9 @@ import { fileError } from '../files/open.ts';
 import { type Account, readRecords } from '../files/read.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import type { Mapping } from '../records/mapping.ts';
-import { auctionLogReader, storeAuctionLogs } from './auction-logs.ts';
+import { auctionLogReader } from './auction-logs.ts';
 import { chooseSource } from './import-source.ts';
-import { type Counts, ingestFile } from './ingest.ts';
+import { type Batch, type Counts, ingestFile } from './ingest.ts';
 import type { Ports } from './ports.ts';
 
 export interface ImportOptions extends FileOptions {
@@ -44,29 +44,6 @@ async function* ofAdvertiser(batches: AsyncIterable<unknown[]>, advertiser: stri
   }
 }
 
-const CANDIDATES_AN_INSERT = 100_000;
-
-async function ingestLogs(ports: Ports, batches: AsyncIterable<AuctionLog[]>): Promise<Counts> {
-  const counts = { stored: 0, duplicate: 0 };
-  const waiting: AuctionLog[] = [];
-  let candidates = 0;
-  async function flush(): Promise<void> {
-    const { stored, duplicate } = await storeAuctionLogs(ports, waiting.splice(0));
-    counts.stored += stored;
-    counts.duplicate += duplicate;
-    candidates = 0;
-  }
-  for await (const logs of batches) {
-    for (const log of logs) {
-      waiting.push(log);
-      candidates += 1 + log.candidates.length;
-      if (candidates >= CANDIDATES_AN_INSERT) await flush();
-    }
-  }
-  if (waiting.length > 0) await flush();
-  return counts;
-}
-
 async function importFile(ports: Ports, file: DataFile, options: ImportOptions): Promise<ImportedFile> {
   const { dryRun = false, progress = noProgress } = options;
   const { path, layout, columns, table } = file;
@@ -76,15 +53,14 @@ async function importFile(ports: Ports, file: DataFile, options: ImportOptions):
 
   let outcome: Counts & { id?: number | null } = { stored: 0, duplicate: 0 };
   if (dryRun) for await (const batch of batches) outcome.stored += batch.length;
-  else if (kind === 'auctions') outcome = await ingestLogs(ports, batches as AsyncIterable<AuctionLog[]>);
   else {
-    const records = (layout.platform ? ofAdvertiser(batches, source) : batches) as AsyncIterable<Report[] | Action[]>;
+    const records = (layout.platform ? ofAdvertiser(batches, source) : batches) as AsyncIterable<Batch>;
     outcome = await ingestFile(ports, { kind, path, source, batches: records });
   }
   return { path, kind, id: null, ...outcome, ...account, format: table.format, columns, source, dry_run: dryRun };
 }
 
-/** Each file of reports or actions is stored whole or not at all, and none is until every header is understood. */
+/** Each file is stored whole or not at all, and none is until every header is understood. */
 export async function importFiles(ports: Ports, paths: string[], options: ImportOptions = {}): Promise<ImportResult> {
   const opened: DataFile[] = [];
   for (const path of paths) {

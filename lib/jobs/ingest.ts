@@ -1,8 +1,9 @@
 /** The one way in for validated reports and actions, from files, HTTP and Kafka. */
-import type { Action, Report } from '../../schemas/generated.ts';
+import type { Action, AuctionLog, Report } from '../../schemas/generated.ts';
 import type { Day } from '../day.ts';
 import { zoneNamed } from '../records/zone.ts';
 import { countNewActions, encodeActions } from '../store/actions.ts';
+import { encodeImportedLogs } from '../store/auctions.ts';
 import { lastClosedDays, noteChanges } from '../store/days.ts';
 import { DEFAULT_SOURCE, type Kind, stamp } from '../store/deliveries.ts';
 import { describeStaged, dropAbandoned, dropStaged, listImports, saveImport } from '../store/imports.ts';
@@ -65,13 +66,15 @@ export async function ingestActions(ports: Ports, actions: Action[]): Promise<Co
   return { stored, duplicate: actions.length - stored };
 }
 
+export type Batch = Report[] | Action[] | AuctionLog[];
+
 export interface IncomingFile {
   kind: Kind;
   path: string;
   /** Of the records that name none. */
   source?: string;
   /** If this throws, nothing of the file is kept. */
-  batches: AsyncIterable<Report[] | Action[]> | Iterable<Report[] | Action[]>;
+  batches: AsyncIterable<Batch> | Iterable<Batch>;
 }
 
 /** Each insert costs some milliseconds and leaves a part to merge, so small batches are joined up to this size. */
@@ -80,6 +83,11 @@ const STAGED_BYTES = 16_000_000;
 /** Reads the next rows while the last are being written. Returns how many there were. */
 async function stage({ store, settings }: Ports, { kind, source, batches }: IncomingFile, id: number): Promise<number> {
   const delivery = { id, source: source ?? DEFAULT_SOURCE, offset: 0 };
+  const encode = {
+    reports: (batch: Report[]) => encodeReports(batch, delivery),
+    actions: (batch: Action[]) => encodeActions(batch, delivery, zoneNamed(settings.timeZone)),
+    auctions: (batch: AuctionLog[]) => encodeImportedLogs(batch, id),
+  }[kind];
   let [columns, waiting, size] = [[] as string[], [] as Uint8Array[], 0];
   let writing = Promise.resolve();
   async function flush(): Promise<void> {
@@ -91,10 +99,7 @@ async function stage({ store, settings }: Ports, { kind, source, batches }: Inco
   }
   try {
     for await (const batch of batches) {
-      const encoded =
-        kind === 'reports'
-          ? encodeReports(batch as Report[], delivery)
-          : encodeActions(batch as Action[], delivery, zoneNamed(settings.timeZone));
+      const encoded = encode(batch as never);
       columns = encoded.columns;
       waiting.push(encoded.bytes);
       size += encoded.bytes.length;

@@ -4,6 +4,7 @@
  */
 import { UserError } from '../errors.ts';
 import { publishActions } from '../store/actions.ts';
+import { publishAuctions } from '../store/auctions.ts';
 import { lastClosedDays, noteChanges } from '../store/days.ts';
 import { deriveDays } from '../store/derive-days.ts';
 import { deleteImported, dropStaged, type Import, listImports, saveImport } from '../store/imports.ts';
@@ -20,6 +21,7 @@ interface Opening {
 async function publish({ store, settings }: Opening, record: Import): Promise<Import> {
   const { id, kind, sources } = record;
   if (kind === 'actions') return { ...record, state: 'published', stored: await publishActions(store, id) };
+  if (kind === 'auctions') return { ...record, state: 'published', stored: await publishAuctions(store, id) };
   const stored = await publishReports(store, { id, ...settings, lastClosed: await lastClosedDays(store) });
   await noteChanges(store, sources);
   return { ...record, state: 'published', stored };
@@ -34,7 +36,7 @@ async function closeItsDays({ store }: Opening, record: Import): Promise<Import>
 }
 
 async function takeBack({ store }: Opening, record: Import): Promise<Import> {
-  const sources = record.sources.map(({ source }) => source);
+  const sources = record.kind === 'auctions' ? [] : record.sources.map(({ source }) => source);
   await dropStaged(store, record.kind, record.id);
   await deleteImported(store, record);
   await rebuildUnits(store, sources);

@@ -55,6 +55,7 @@ const encodeLogs = rowEncoder<AuctionLog>({
   model: text,
   exploration: nullable(long),
   intent_as_of: nullable(date),
+  delivery: long,
 });
 
 const DERIVED: Computed<AuctionLog> = {
@@ -80,19 +81,25 @@ export const storeSink = (store: Store): LogSink<EncodedRows> => ({
 export const appendAuctionLogs = (store: Store, logs: AuctionLog[]): Promise<void> =>
   store.insert('auctions', encodeLogs(logs, DERIVED));
 
+export const encodeImportedLogs = (logs: AuctionLog[], id: number): EncodedRows =>
+  encodeLogs(logs, { ...DERIVED, delivery: () => id });
+
 async function rowsFor<Row>(store: Store, sql: string, ids: string[], params = {}): Promise<Row[]> {
   const rows: Row[][] = [];
   for (const chunk of inChunks(new Set(ids))) rows.push(await store.query<Row>(sql, { ...params, ids: chunk }));
   return rows.flat();
 }
 
-/** The stored logs that share an id and a span of time with these. */
-export function storedLogKeys(store: Store, logs: AuctionLog[]): Promise<Array<Pick<AuctionLog, 'id' | 'time'>>> {
-  const times = logs.map((log) => log.time).sort();
-  const sql = `SELECT id, time FROM auctions WHERE id IN {ids:Array(String)}
-    AND time BETWEEN parseDateTime64BestEffort({first:String}) AND parseDateTime64BestEffort({last:String})`;
-  const ids = logs.map(({ id }) => id);
-  return rowsFor(store, sql, ids, { first: times[0], last: times.at(-1) });
+/** Safe to run again. A log is known by its id and time together, since some ad servers number requests afresh each day. */
+export async function publishAuctions(store: Store, id: number): Promise<number> {
+  const staged = 'FROM staged_auctions WHERE delivery = {id:UInt64}';
+  await store.execute(
+    `INSERT INTO auctions SELECT * ${staged} AND (time, id) NOT IN
+       (SELECT time, id FROM auctions WHERE time BETWEEN (SELECT min(time) ${staged}) AND (SELECT max(time) ${staged}))`,
+    { id },
+  );
+  const sql = 'SELECT count() AS stored FROM auctions FINAL WHERE delivery = {id:UInt64}';
+  return (await store.query<{ stored: number }>(sql, { id }))[0].stored;
 }
 
 const encodeFeedback = rowEncoder<Feedback>({

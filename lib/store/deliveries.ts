@@ -4,7 +4,7 @@ import type { Day } from '../day.ts';
 /** Of records that name none. */
 export const DEFAULT_SOURCE = 'default';
 
-export type Kind = 'reports' | 'actions';
+export type Kind = 'reports' | 'actions' | 'auctions';
 
 export interface Delivery {
   /** From `stamp`. */

@@ -85,7 +85,7 @@ export function addImport(program: Command): void {
 
   program
     .command('undo <id>')
-    .description('take back an import of reports or actions, by the id that `imports` lists')
+    .description('take back an import, by the id that `imports` lists')
     .action(
       action(
         async ({ args: [id], ports }) => {

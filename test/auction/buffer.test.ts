@@ -3,9 +3,10 @@ import { expect, test, vi } from 'vitest';
 import { breaksGuardrail, experimentOf } from '../../lib/auction/experiment.ts';
 import { eachMetric } from '../../lib/auction/settings.ts';
 import { mean } from '../../lib/auction/statistics.ts';
-import { storeAuctionLogs, storeFeedback } from '../../lib/jobs/auction-logs.ts';
+import { storeFeedback } from '../../lib/jobs/auction-logs.ts';
 import { unpackLogs } from '../../lib/jobs/auction-tasks.ts';
 import { startAuctioneer } from '../../lib/jobs/auctioneer.ts';
+import { ingestFile } from '../../lib/jobs/ingest.ts';
 import { seeded } from '../../lib/random.ts';
 import { createMetrics } from '../../lib/service/metrics.ts';
 import { readIntents, readLogs, ripeSpan, trimBuffer } from '../../lib/store/auctions.ts';
@@ -26,6 +27,8 @@ const log = (id: string, minutes = 0, outcome = {}) => ({
   shown: [{ unit_id: 'a', slot: 1, cpc: 1, ...outcome }],
 });
 
+const importLogs = (logs) => ingestFile(ports, { kind: 'auctions', path: 'logs.jsonl', batches: [logs] });
+
 async function buffered(ripeBy = NOON, mostAds = 1e6) {
   const span = await ripeSpan(ports.store, ripeBy, 1000);
   const [logs, intents] = [await readLogs(ports.store, ripeBy, span, mostAds), await readIntents(ports.store, span, 9)];
@@ -39,10 +42,10 @@ test('feedback joins its auction whether it comes first, late or twice', async (
     ...what,
   }));
   expect(await storeFeedback(ports, [click, click])).toEqual({ stored: 1, duplicate: 1 });
-  expect(await storeAuctionLogs(ports, [log('r'), log('r'), log('s')])).toEqual({ stored: 2, duplicate: 1 });
+  expect(await importLogs([log('r'), log('r'), log('s')])).toMatchObject({ stored: 2, duplicate: 1 });
   expect(await storeFeedback(ports, [sale, click])).toEqual({ stored: 1, duplicate: 1 });
   expect(await storeFeedback(ports, [sale])).toEqual({ stored: 0, duplicate: 1 });
-  expect(await storeAuctionLogs(ports, [log('r')])).toEqual({ stored: 0, duplicate: 1 });
+  expect(await importLogs([log('r')])).toMatchObject({ stored: 0, duplicate: 1 });
   expect(await buffered()).toMatchObject([
     { ...log('r'), shown: [{ clicked: true, carted: false, converted: true, gmv: 59 }] },
     { ...log('s'), shown: [{ clicked: false, gmv: 0 }] },
@@ -50,26 +53,18 @@ test('feedback joins its auction whether it comes first, late or twice', async (
 });
 
 test('an auction is "no click" only once its window has passed, unless its log says so', async () => {
-  await storeAuctionLogs(ports, [log('old', -1), log('waiting', 1), log('told', 2, { clicked: false })]);
+  await importLogs([log('old', -1), log('waiting', 1), log('told', 2, { clicked: false })]);
   expect((await buffered()).map(({ id }) => id)).toEqual(['old', 'told']);
 });
 
 test('a retried live auction counts once, and an id reused by another system counts each time', async () => {
   const served = { mechanism: 'gsp' };
-  await storeAuctionLogs(ports, [
-    { ...log('live', -2), served },
-    { ...log('live', -1), served },
-    log('r1', -4),
-    log('r1', -3),
-  ]);
+  await importLogs([{ ...log('live', -2), served }, { ...log('live', -1), served }, log('r1', -4), log('r1', -3)]);
   expect((await buffered()).map(({ id }) => id)).toEqual(['r1', 'r1', 'live']);
 });
 
 test('the buffer keeps the newest logs, and past its budget of ads some keep only the shown ones', async () => {
-  await storeAuctionLogs(
-    ports,
-    Array.from({ length: 300 }, (_, at) => log(`r${at}`, -at)),
-  );
+  await importLogs(Array.from({ length: 300 }, (_, at) => log(`r${at}`, -at)));
   await trimBuffer(ports.store, 200);
   const logs = await buffered(NOON, 100);
   expect([logs.length, logs[0].id]).toEqual([200, 'r199']);
@@ -85,10 +80,7 @@ test('a log gets the intents that it was served with, or the last from before it
     'scores',
     scorings.map((scoring, roi) => ({ ...scoring, unit_id: 'a', intent: { roi } })),
   );
-  await storeAuctionLogs(ports, [
-    log('imported', -1),
-    { ...log('live'), served: { mechanism: 'gsp', intent_as_of: days[0] } },
-  ]);
+  await importLogs([log('imported', -1), { ...log('live'), served: { mechanism: 'gsp', intent_as_of: days[0] } }]);
   expect((await buffered()).map(({ intents }) => intents?.get('a'))).toEqual([{ roi: 1 }, { roi: 0 }]);
 });
 

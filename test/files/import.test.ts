@@ -67,6 +67,19 @@ describe('exports in one store', { timeout: 30_000 }, () => {
   });
 });
 
+test('auction logs are stored whole or not at all, and can be undone', { timeout: 30_000 }, async () => {
+  const candidates = [{ unit_id: 'a', bid: 1, pctr: 0.1 }];
+  const log = (id: number) => JSON.stringify({ id, time: '2026-03-01T10:00:00Z', slots: 1, candidates, shown: [] });
+  const stored = async () => (await storeStatus(ports.store)).auctions.rows;
+  expect(await importOne(save([1, 1, 2].map(log).join('\n')))).toMatchObject({ stored: 2, duplicate: 1 });
+  const later = await importOne(save([2, 3].map(log).join('\n')));
+  expect(later).toMatchObject({ stored: 1, duplicate: 1 });
+  await expect(importOne(save(`${`${log(4)}\n`.repeat(2000)}${'x'.repeat(9e6)}`))).rejects.toThrow('8 MB');
+  expect(await stored()).toBe(3);
+  await undoImport(ports, later.id);
+  expect(await stored()).toBe(2);
+});
+
 test('the command keeps the good rows, names the bad ones, and ends with status 1', { timeout: 30_000 }, async () => {
   const reports = save('date,unit_id,cost\n2026-03-01,a,1\n31/02/2026,a,1\nTotal,,2\n', 'reports.csv');
   const log = {
