@@ -72,10 +72,13 @@ export async function openDataFile(
   const { map = [], date: givenDate } = options;
   const layOut = (table: Table): Layout => layoutOf(table, map, givenDate !== undefined);
   const warnings = new Set<string>();
-  const onGuess = (encoding: string): unknown =>
-    warnings.add(
-      `its text is not Unicode, and was read as ${encoding}. If its names look wrong, give --encoding NAME.`,
-    );
+  function onGuess(encoding: string, cell: string): void {
+    const guess = `its text is not Unicode, and as ${encoding} it reads "${cell}"`;
+    const cure = 'name its encoding, such as --encoding windows-1252 or windows-1251, or save it as UTF-8';
+    // Another script that is taken for Latin comes out as runs of accents and signs, as no real word does.
+    if (/[\xa1-\xff]{4}/.test(cell)) throw new UserError('ambiguous', `${guess}. Please ${cure}.`);
+    warnings.add(`${guess}. If that is misspelled, undo the import and ${cure}.`);
+  }
   const table = await openTable(path, { ...options, onGuess, scoreOf: headerScore(map), check: layOut });
   const layout = layOut(table);
   const { kind, fields } = layout;

@@ -12,7 +12,7 @@ export interface Layout {
   /** Reports that do not use our names. */
   isExport: boolean;
   platform?: string;
-  /** Its units are campaigns, known only by their names. */
+  /** Its units are known only by their names. */
   isByName: boolean;
   /** Columns that are only checked: the last day of a row's period, and its currency. */
   periodEnd?: number;
@@ -71,8 +71,7 @@ function rulesFor(
 }
 
 function missingError(header: Header, missing: string[]): UserError {
-  const garbled = /[^ -~]{2}/.test(header.list()) ? ' If those look garbled, give --encoding NAME.' : '';
-  const columns = `Its columns are ${header.list()}.${garbled}`;
+  const columns = `Its columns are ${header.list()}.`;
   if (!missing.includes('date') || missing.includes('cost')) {
     const cure = missing.map((field) => `--map ${field}=COLUMN`).join(' ');
     return new UserError('invalid', `no column holds the ${missing.join(' or ')}. Name it: ${cure}. ${columns}`);
@@ -113,13 +112,22 @@ export function layoutOf(table: Table, pairs: string[], hasDay: boolean): Layout
   if (missing.length > 0) throw missingError(header, missing);
 
   const is = (field: string, role: string): boolean => header.all(role).includes(chosen(field) ?? -1);
-  let periodEnd = is('date', 'period_start') ? header.best('period_end') : undefined;
+  // Whatever it is called, the end of a period follows its start.
+  const next = [fields.date?.[0] + 1].find(
+    (column) => column < header.keys.length && header.sample(column).some(isDate),
+  );
+  let periodEnd = is('date', 'period_start') ? (header.best('period_end') ?? next) : undefined;
   // Beside the start of a row's period, "End date" is that period's end and not the campaign's.
   if (is('date', 'start_date') && !mapping.end_date) {
     periodEnd = chosen('end_date');
     delete fields.end_date;
   }
   const platform = isExport ? header.platform() : undefined;
-  const isByName = isExport && is('unit_id', 'campaign_name');
-  return { kind, fields, isExport, platform, isByName, periodEnd, currency: header.best('currency') };
+  const isName = (column: number): boolean =>
+    !header.keys[column].endsWith('id') &&
+    ['campaign_name', 'part'].some((role) => header.best(role, (each) => each === column) !== undefined);
+  const isByName = isExport && fields.unit_id.every(isName);
+  // A manager account's report gives each account's own currency beside the cost that it converted into one.
+  const currency = /converted|umgerechnet/.test(header.keys[fields.cost?.[0]]) ? undefined : header.best('currency');
+  return { kind, fields, isExport, platform, isByName, periodEnd, currency };
 }

@@ -17,9 +17,7 @@ export const NAMES = {
      | 报告开始日期 | 分析報告開始 | Дата начала отчетности | 보고 시작`,
   ],
   period_end: [
-    `Reporting ends | End Date (in UTC) | date_stop | Berichtsende | Ende der Berichterstattung | Fin des rapports
-     | Fin del informe | Término dos relatórios | Fim dos relatórios | Encerramento dos relatórios | Fine dei report
-     | レポート終了日 | 报告结束日期 | 分析報告結束 | Дата окончания отчетности | 보고 종료`,
+    'Reporting ends | End Date (in UTC) | date_stop | Berichtsende | Fin des rapports | レポート終了日 | 报告结束日期',
   ],
   long_period: [
     `Week | Month | Quarter | Week start | Week of | date_week | Woche | Monat | Semaine | Mois | Semana | Mes | Settimana | Mese
@@ -34,12 +32,12 @@ export const NAMES = {
   campaign_id: [
     `Campaign ID | Kampagnen-ID | ID de la campagne | Identifiant de la campagne | ID de la campaña | ID de campaña
      | Identificador de la campaña | ID da campanha | Identificação da campanha | ID campagna | キャンペーン ID
-     | 广告系列 ID | 广告系列编号 | 廣告活動 ID | 行銷活動編號 | № Кампании | ID кампании | 캠페인 ID`,
+     | 广告系列 ID | 广告系列编号 | 推广系列 ID | 廣告活動 ID | 行銷活動編號 | № Кампании | ID кампании | 캠페인 ID`,
   ],
   campaign_name: [
     `Campaign name | Kampagnenname | Name der Kampagne | Nom de la campagne | Nombre de la campaña | Nombre de campaña
      | Nome da campanha | Nome della campagna | Nome campagna | Campagnenaam | キャンペーン名 | 广告系列名称
-     | 推广系列名称 | 广告活动名称 | 行銷活動名稱 | Название кампании | 캠페인 이름`,
+     | 推广系列名称 | 系列名称 | 广告活动名称 | 行銷活動名稱 | Название кампании | 캠페인 이름`,
     `Campaign | Campaigns | Kampagne | Campagne | Campaña | Campanha | Campagna | Kampania | Kampanya | キャンペーン
      | 广告系列 | 广告活动 | 廣告活動 | Кампания | 캠페인`,
   ],
@@ -54,8 +52,8 @@ export const NAMES = {
      | 廣告名稱`,
   ],
   advertiser_id: [
-    `Account ID | Ad account ID | Customer ID | Account number | Kundennummer | Identificador de la cuenta
-     | Identificação da conta | アカウントID | お客様 ID | 帐户编号 | 客户 ID`,
+    `Account ID | Ad account ID | Customer ID | Account number | Identificador de la cuenta
+     | Identificação da conta | アカウントID | 账户 ID`,
   ],
   advertiser_name: [
     `Account name | Ad account name | Account | Advertiser | Kontoname | Nom du compte | Nombre de la cuenta
@@ -74,7 +72,7 @@ export const NAMES = {
      | cost_micros | spend_micros | spend_in_micro_dollar | spend_in_dollar | costInLocalCurrency | localSpend
      | Kosten | Ausgegebener Betrag | Ausgaben | Coût | Montant dépensé | Dépenses | Coste | Costo | Importe gastado
      | Gasto | Custo | Valor usado | Valor gasto | Montante gasto | Importo speso | Besteed bedrag | Koszt | Maliyet
-     | 費用 | 消化金額 | 広告費 | 费用 | 已花费金额 | 花费金额 | 花费 | 消耗 | 花費金額 | Расход | Стоимость
+     | 費用 | 消化金額 | コスト | 広告費 | 费用 | 已花费金额 | 花费金额 | 花费 | 消耗 | 花費金額 | Расход | Стоимость
      | Сумма затрат | 비용 | 지출 금액`,
     'Cost (Converted currency) | Kosten (umgerechnete Währung) | Billable spend | Media cost',
   ],
@@ -83,16 +81,16 @@ export const NAMES = {
      | インプレッション数 | 展示次数 | 展示量 | 曝光次數 | Показы | 노출수 | 노출`,
   ],
   clicks: [
-    `Link clicks | Clicks (destination) | Pin clicks | Taps | Klicks | Link-Klicks | Clics | Clics sur un lien
+    `Link clicks | Clicks (destination) | Pin clicks | Taps | Swipe Ups | Klicks | Link-Klicks | Clics | Clics sur un lien
      | Clics en el enlace | Cliques | Cliques no link | Clic | Clic sul link | クリック数 | リンクのクリック | リンククリック
-     | 点击次数 | 点击量 | 链接点击量 | 點擊 | 連結點擊次數 | Клики | 클릭수`,
+     | クリック（誘導先） | 点击次数 | 点击量 | 点击量（目标页面） | 链接点击量 | 點擊 | 連結點擊次數 | Клики | 클릭수`,
     `Clicks (all) | Klicks (alle) | Clics (tous) | Clics (todos) | Cliques (todos) | Clic (tutti) | クリック(すべて)
      | 点击量（全部） | 點擊次數（全部）`,
   ],
   /** Meta's "Results" is left out: it counts purchases for one campaign and impressions for the next. */
   conversions: [
-    `Conv. | Conversiones | Conversões | Conversioni | コンバージョン | コンバージョン数 | 转化次数 | 轉換 | Конверсии
-     | 전환수`,
+    `Conv. | Conversiones | Conversões | Conversioni | コンバージョン | コンバージョン数 | 转化次数 | 转化量
+     | 轉換 | Конверсии | 전환수`,
     `Purchases | Website purchases | Purchases (shop) | Complete payment | Total conversions (Checkout) | Orders
      | 7 Day Total Orders (#) | 14 Day Total Orders (#) | purchases7d | purchases14d | Käufe | Website-Käufe | Achats
      | Compras | Acquisti | 購入 | 购物次数 | 購買次數`,
@@ -109,21 +107,24 @@ export const NAMES = {
   ],
   carts: [
     `Adds to cart | Add to cart | Total conversions (Add to cart) | Ajouts au panier | Artículos agregados al carrito
-     | Adições ao carrinho | カートへの追加 | 加入购物车次数 | 加到購物車次數`,
+     | Adições ao carrinho | 加入购物车次数 | 加到購物車次數`,
   ],
   favorites: ['Adds to wishlist | Saves | Favourites'],
 };
 
-/** Columns that only one platform has. They name a file's source, and change nothing else in how it is read. */
+/** Columns that are typical of one platform. They name a file's source. */
 export const PLATFORMS = {
+  snapchat: 'Swipe Ups',
   meta: `Reporting starts | Amount spent | date_stop | Ausgegebener Betrag | Montant dépensé | Importe gastado | Valor usado
     | Valor gasto | Importo speso | 消化金額 | 已花费金额 | 花费金额 | 花費金額 | Сумма затрат | 지출 금액`,
   linkedin: 'Start Date (in UTC) | Total spent | costInLocalCurrency',
   pinterest: 'Spend in account currency | Pin clicks | spend_in_micro_dollar | spend_in_dollar',
-  tiktok: 'By Day | stat_time_day | Clicks (destination) | CTR (destination) | CPC (destination) | 推广系列名称',
+  tiktok:
+    'By Day | stat_time_day | Clicks (destination) | CTR (destination) | クリック（誘導先） | 点击量（目标页面） | 推广系列名称',
   amazon: 'Portfolio name | 7 Day Total Sales | 14 Day Total Sales | Click-Thru Rate (CTR) | sales7d | sales14d',
   microsoft: 'Gregorian date | TimePeriod | Account number | Ad distribution',
   yandex: 'AdNetworkType | CriterionType | LocationOfPresenceName | № Кампании',
+  apple: 'Taps',
   spotify: 'Ad played to: 25% | Streams',
   google: `Impr. | Currency code | cost_micros | Cost / conv. | Währungscode | Code de la devise | Código de moneda
     | Código da moeda | 通貨コード | 货币代码 | 貨幣代碼`,

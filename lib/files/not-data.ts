@@ -10,6 +10,8 @@ import { cellsOf, isBlank, type Row, type Table } from './table.ts';
 const TOTAL = new RegExp(`^\\s*(${TOTALS})\\s*($|[:：(]|[-–] |(of|de) \\d)`, 'iu');
 /** Where a date belongs, a looser label will do. Meta's pivot tables put "All" there. */
 const TOTAL_FOR_DATE = new RegExp(`^\\s*(${TOTALS}|All$)`, 'iu');
+/** Excel labels a subtotal "Shoes Total". */
+const SUBTOTAL = new RegExp(`\\s(${TOTALS})$`, 'iu');
 
 export const isTotalLabel = (cell: unknown): boolean => typeof cell === 'string' && TOTAL.test(cell);
 
@@ -28,6 +30,7 @@ export function notData(table: Table, { fields, periodEnd }: Layout, row: Row): 
 
   if (table.columns.every((name, column) => name === String(cells[column] ?? '').trim())) return 'header';
   if (TOTAL_FOR_DATE.test(String(when)) || (!(hasUnit && hasDate) && cells.some(isTotalLabel))) return 'total';
+  if ((isNothing(when) ? filled : [String(when)]).some((cell) => SUBTOTAL.test(cell))) return 'total';
   // Meta's total has no label. It comes first, and its period is that of the whole report.
   if (!row.fault && !hasUnit && hasNumber && (isNothing(when) || (isFirst && periodEnd !== undefined))) return 'total';
   // A second line of the header, which gives the units.

@@ -142,14 +142,18 @@ export function spelledGetters(
     return layout.isExport && isDash(cell) ? null : cell;
   }
 
-  function id(cell: unknown): unknown {
-    if (!isRoundedId(cell)) return text(cell);
-    throw new UserError('invalid', `unit_id: "${cell}" was rounded by a spreadsheet. Use the file as it was exported.`);
+  function id(field: string, cell: unknown): unknown {
+    // A column of whole numbers that has a gap in it is saved as 1001.0.
+    if (!isRoundedId(cell)) return typeof cell === 'string' && /^\d+\.0$/.test(cell) ? cell.slice(0, -2) : text(cell);
+    throw new UserError(
+      'invalid',
+      `${field}: "${cell}" was rounded by a spreadsheet. Use the file as it was exported.`,
+    );
   }
 
   function readerOf(field: Field, column: string): (cell: unknown) => unknown {
     const isOptional = 'default' in field;
-    if (field.name === 'unit_id') return id;
+    if (field.name.endsWith('_id')) return (cell) => id(field.name, cell);
     // "Ongoing" and "No end date" are no date.
     if (isDated(field)) return isOptional ? (cell) => (/\d/.test(String(cell)) ? date(cell) : null) : date;
     if (isKeyword(field)) return (cell) => (typeof cell === 'string' && /\W/.test(cell) ? keyOf(cell) : cell);

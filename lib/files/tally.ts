@@ -22,6 +22,8 @@ export interface Totals {
 
 const MOST_COUNTED = 200_000;
 
+const isClose = (a: number, b: number): boolean => Math.abs(a - b) <= Math.abs(b) / 1000;
+
 const signOf = (cell: unknown): unknown =>
   typeof cell === 'string' && /[^\d.,]/.test(cell) ? amountOf(cell).currency : null;
 
@@ -31,7 +33,11 @@ export class Tally {
   readonly #units = new Set<string>();
   readonly #currencyOf: Getter;
   readonly #periodEndOf: Getter | undefined;
+  /** Meta's pivot tables have "All" in each breakdown that a row sums over, and so at times for a day or a campaign. */
+  readonly #isPivot: boolean;
   #currency: string | undefined;
+  /** The cost of the rows that were counted though their unit is called "Total". */
+  #suspectMicros = 0;
 
   constructor(file: DataFile) {
     const { table, layout, options } = file;
@@ -39,12 +45,15 @@ export class Tally {
     this.#file = file;
     this.#currencyOf = layout.currency === undefined ? (value) => signOf(costOf(value)) : table.cellOf(layout.currency);
     this.#periodEndOf = layout.periodEnd === undefined || options.daily ? undefined : table.cellOf(layout.periodEnd);
+    const keys = [layout.fields.date ?? [], layout.fields.unit_id].flat().map(table.cellOf);
+    this.#isPivot =
+      layout.platform === 'meta' && table.sample.some(({ value }) => keys.some((get) => get(value) === 'All'));
   }
 
   /** Counts a valid report, or says why it is left out all the same. */
   add(report: Report, value: unknown): string | undefined {
     const { date, unit_id, cost } = report;
-    if (this.#isTotal(report)) return 'total';
+    if (this.#isTotal(report) || (this.#isPivot && Object.values(value as object).includes('All'))) return 'total';
     if (!this.#isInCurrency(this.#currencyOf(value))) return 'other currency';
     const end = this.#periodEndOf && this.#file.date(this.#periodEndOf(value));
     if (!isNothing(end) && !String(end).startsWith(date))
@@ -60,8 +69,10 @@ export class Tally {
   #isTotal({ date, unit_id, cost }: Report): boolean {
     if (!isTotalLabel(unit_id)) return false;
     const { rows = 0, micros = 0 } = this.#days.get(date) ?? {};
-    const isSum = rows > 1 && Math.abs(micros / toMicros(cost) - 1) < 0.001;
-    return isSum || (this.#file.layout.isExport && /[:：]/.test(unit_id));
+    const isSum = rows > 0 && isClose(micros, toMicros(cost));
+    if (isSum || (this.#file.layout.isExport && /[:：]/.test(unit_id))) return true;
+    this.#suspectMicros += toMicros(cost);
+    return false;
   }
 
   #isInCurrency(cell: unknown): boolean {
@@ -81,11 +92,15 @@ export class Tally {
     const { columns, options } = this.#file;
     const dates = [...this.#days.keys()].sort();
     if (!options.daily) checkDaily(dates);
+    const micros = [...this.#days.values()].reduce((sum, day) => sum + day.micros, 0);
+    if (micros > 0 && isClose(2 * this.#suspectMicros, micros)) {
+      throw new UserError('ambiguous', 'a unit named like a total costs as much as all the others. Remove its rows.');
+    }
     return {
       first_day: dates.at(0) ?? null,
       last_day: dates.at(-1) ?? null,
       units: this.#units.size > MOST_COUNTED ? null : this.#units.size,
-      cost: columns.reported_at ? null : [...this.#days.values()].reduce((sum, day) => sum + day.micros, 0) / 1e6,
+      cost: columns.reported_at ? null : micros / 1e6,
       currency: this.#currency ?? splitCurrency(columns.cost[0]).currency ?? null,
     };
   }

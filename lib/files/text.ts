@@ -14,14 +14,18 @@ export const tidy = (text: string): string =>
 
 export interface Decoding {
   encoding?: string;
-  /** Hears of a legacy encoding, which can only be guessed. */
-  onGuess?: (encoding: string) => void;
+  /** Hears of a legacy encoding, which can only be guessed, with the first cell that the guess makes a difference to. */
+  onGuess?: (encoding: string, cell: string) => void;
 }
 
+const FOREIGN_CELL = /[^\n\t,;"]{0,30}[\x80-\uffff][^\r\n\t,;"]{0,30}/;
+
 async function encodingOf(bytes: Buffer, { onGuess }: Decoding): Promise<string> {
+  // chardet takes UTF-8 that has only a few accents for Latin-1.
   if (isUtf8(bytes.subarray(0, bytes.findLastIndex((byte) => byte < 0x80) + 1))) return 'utf-8';
   const encoding = (await import('chardet')).detect(bytes) ?? 'utf-8';
-  if (!/^utf/i.test(encoding)) onGuess?.(encoding);
+  const [cell = ''] = FOREIGN_CELL.exec(new TextDecoder(encoding).decode(bytes, { stream: true })) ?? [];
+  if (!/^utf/i.test(encoding)) onGuess?.(encoding, cell);
   return encoding;
 }
 

@@ -11,7 +11,7 @@ import { copyOf } from '../files/text.ts';
 import { DEFAULT_SOURCE } from '../store/deliveries.ts';
 import { currentReports } from '../store/reports.ts';
 import type { Store } from '../store/store.ts';
-import { describeUnits, sourcesOf } from '../store/units.ts';
+import { describeUnits, sourcesOf, type Unit } from '../store/units.ts';
 
 /** A file's first units, each with its advertiser and its cost on each day. */
 type Survey = Map<string, { advertiser?: string | null; costs: Map<number, number> }>;
@@ -36,47 +36,70 @@ async function surveyOf(file: DataFile): Promise<Survey> {
   return survey;
 }
 
-/** Whether the days that both have cost about the same. Platforms restate cost seldom, and by little. */
-async function costsAgree(store: Store, source: string, survey: Survey, ids: string[]): Promise<boolean | undefined> {
+/** Platforms restate cost seldom, and by little. Two accounts with equal budgets may be only a few percent apart. */
+const RESTATED = 0.01;
+const LONGEST_GAP = 7;
+
+/** Whether the campaign-days that both have cost the same or, if there are none, whether one takes up where the other ends. */
+async function compareCosts(
+  store: Store,
+  source: string,
+  survey: Survey,
+  ids: string[],
+): Promise<'same' | 'adjacent' | 'other'> {
   const stored = await store.query<{ unit_id: string; day: number; total: number }>(
     `SELECT unit_id, day, toFloat64(sum(cost)) AS total
      FROM ${currentReports('source = {source:String} AND unit_id IN {ids:Array(String)}')}
-     GROUP BY unit_id, day HAVING total > 0`,
-    { source, ids: ids.slice(0, 20) },
+     GROUP BY unit_id, day ORDER BY day`,
+    { source, ids },
   );
-  const ratios = stored.flatMap(
-    ({ unit_id, day, total }) => (survey.get(unit_id)?.costs.get(day) ?? Number.NaN) / total || [],
-  );
-  const equal = ratios.filter((ratio) => Math.abs(ratio - 1) < 0.05).length;
-  return ratios.length < 10 ? undefined : equal > ratios.length / 2;
+  const days = [...new Set(ids.flatMap((id) => [...(survey.get(id)?.costs.keys() ?? [])]))];
+  const [from, through, last] = [Math.min(...days), Math.max(...days), stored.at(-1)?.day ?? 0];
+  const equal = stored.flatMap(({ unit_id, day, total }) => {
+    const cost = survey.get(unit_id)?.costs.get(day);
+    // The earlier export may have been taken before its last day was over.
+    if (cost === undefined || cost + total === 0 || (day === last && through > last && cost > total)) return [];
+    return Math.abs(cost / total - 1) < RESTATED;
+  });
+  if (equal.length > 0) return equal.filter(Boolean).length > equal.length / 2 ? 'same' : 'other';
+  const gap = Math.max(from - last, (stored[0]?.day ?? 0) - through);
+  return gap >= 0 && gap <= LONGEST_GAP ? 'adjacent' : 'other';
 }
 
 async function sourceOfExport(store: Store, file: DataFile, platform: string): Promise<string> {
   const sources = await sourcesOf(store, []);
   const family = sources.filter(({ source }) => source.replace(/-\d+$/, '') === platform);
   const survey: Survey = family.length > 0 ? await surveyOf(file) : new Map();
-  const [related, likely]: string[][] = [[], []];
-  for (const { source, units } of family) {
-    const known = await describeUnits(store, source, [...survey.keys()]);
-    const isSameAccount = (unit: (typeof known)[number]): boolean =>
-      [source, unit.unit_id].includes(unit.advertiser_id) ||
-      (survey.get(unit.unit_id)?.advertiser ?? unit.advertiser_id) === unit.advertiser_id;
-    const shared = known.filter(isSameAccount).map((unit) => unit.unit_id);
-    if (shared.length === 0) continue;
-    related.push(source);
-    // Two accounts may share some names, but never an id.
-    const isMostlyShared = shared.length > Math.min(units, survey.size) / 2;
-    if (!file.layout.isByName || ((await costsAgree(store, source, survey, shared)) ?? isMostlyShared))
-      likely.push(source);
-  }
-  if (likely.length === 1) return likely[0];
   let fresh = platform;
   for (let number = 2; sources.some(({ source }) => source === fresh); number++) fresh = `${platform}-${number}`;
+  const [related, same, adjacent]: string[][] = [[], [], []];
+  for (const { source, units } of family) {
+    const accountOf = ({ unit_id }: Unit): string | undefined => survey.get(unit_id)?.advertiser ?? undefined;
+    const shared = (await describeUnits(store, source, [...survey.keys()])).filter(
+      (unit) => !accountOf(unit) || [source, unit.unit_id, accountOf(unit)].includes(unit.advertiser_id),
+    );
+    if (shared.length === 0) continue;
+    related.push(source);
+    // Two accounts may share names, but never an id.
+    const isProven = !file.layout.isByName || shared.some((unit) => unit.advertiser_id === accountOf(unit));
+    const ids = shared.slice(0, 50).map((unit) => unit.unit_id);
+    const costs = isProven ? 'same' : await compareCosts(store, source, survey, ids);
+    if (costs === 'same') same.push(source);
+    if (costs === 'adjacent' && shared.length > Math.min(units, survey.size) / 2) adjacent.push(source);
+  }
   if (related.length === 0) return fresh;
+  if (same.length === 1) return same[0];
+  const doubt = `it shares campaign names with the source "${related.join('" and "')}"`;
+  if (related.length === 1 && adjacent.length === 1) {
+    file.warnings.add(
+      `${doubt} and continues its days, so it is taken for that account. If it is another, undo it and add --source ${fresh}.`,
+    );
+    return related[0];
+  }
   throw new UserError(
     'ambiguous',
-    `${file.path}: it shares campaign names with the source "${related.join('" and "')}", but its costs or its other ` +
-      `campaigns differ. For the same account add --source ${related[0]}, and for another one --source ${fresh}.`,
+    `${file.path}: ${doubt}, but its costs and days do not show whose it is. ` +
+      `For the same account add --source ${related[0]}, and for another one --source ${fresh}.`,
   );
 }
 

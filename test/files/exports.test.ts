@@ -52,6 +52,7 @@ Total: Search, --, --,USD,18,"1,205.50","12,010",7.5
     'Dia,Campanha,Custo',
     '日,キャンペーン名,消化金額 (JPY)',
     '单日,广告系列名称,已花费金额（USD）',
+    '按天,推广系列ID,消耗',
     'Start Date (in UTC),Campaign Name,Total Spent',
   ])('headed %s is understood', async (header) => {
     expect((await read(`${header}\n2026-03-01,a,5`)).rows).toEqual([['2026-03-01', 'a', 5]]);
@@ -84,6 +85,26 @@ Total: Search, --, --,USD,18,"1,205.50","12,010",7.5
   test('has no planned end in an end date that only repeats the day', async () => {
     const { records } = await read('Date,End date,Campaign,Cost\n2026-03-01,2026-03-01,a,1');
     expect(records).toMatchObject([{ end_date: null }]);
+  });
+
+  test.each([
+    ["Meta's pivot table", 'Day,Campaign name,Age,Amount spent\nD,All,All,3\nD,a,All,3\nD,a,18-24,1\nD,a,25-34,2'],
+    ["Excel's subtotals", 'Day,Campaign,Cost\nD,a,1\nD,a,2\n,a Total,3\nD Total,,3'],
+    ['the total of a single campaign', 'Day,Campaign,Cost\nD,a,3\nD,Total,3'],
+  ])('with %s counts its cost once', async (_, text) => {
+    const result = await read(text.replaceAll('\nD', '\n2026-03-01'));
+    expect(result).toMatchObject({ cost: 3, units: 1, rejected: 0 });
+  });
+
+  test('with totals above their parts is not counted twice', async () => {
+    const text = 'Day,Campaign,Cost\n2026-03-01,Total,3\n2026-03-01,a,1\n2026-03-01,b,2';
+    await expect(read(text)).rejects.toThrow('named like a total');
+  });
+
+  test('of a manager account is in one currency once its cost is converted', async () => {
+    const text =
+      'Day,Campaign,Currency code,Cost,Cost (Converted currency)\n2026-03-01,a,EUR,1,2\n2026-03-01,b,USD,3,3';
+    expect(await read(text, { map: ['cost=Cost (Converted currency)'] })).toMatchObject({ cost: 5 });
   });
 
   test('warns when its rows cost more than its own total', async () => {
@@ -133,6 +154,14 @@ test.each([
   expect(await read(days(...dates))).toMatchObject({ first_day: expected, rejected: 0 });
 });
 
+test('ids that were saved as decimals are the same ids', async () => {
+  const { records } = await read('date,unit_id,advertiser_id,cost\n2026-03-01,1001.0,7.0,1\n2026-03-01,1.10,v2.0,1');
+  expect(records).toMatchObject([
+    { unit_id: '1001', advertiser_id: '7' },
+    { unit_id: '1.10', advertiser_id: 'v2.0' },
+  ]);
+});
+
 test('a plain number is read to the last bit', () => {
   const texts = fc.stringMatching(/^[0-9]{1,10}(\.[0-9]{1,10})?$/);
   fc.assert(
@@ -175,6 +204,13 @@ test.each([
   [
     'a long period',
     'Reporting starts,Reporting ends,Campaign,Cost\n2026-03-01,2026-03-07,a,1',
+    '--daily',
+    { daily: true },
+    { read: 1 },
+  ],
+  [
+    'a period whose end has an unknown name',
+    'Berichtsstart,bis,Kampagne,Kosten\n2026-03-01,2026-03-07,a,1',
     '--daily',
     { daily: true },
     { read: 1 },

@@ -73,7 +73,20 @@ test('a legacy encoding is recognised when its first accent comes late', async (
   );
   const { records, warnings } = await read(content);
   expect(records.at(-1).unit_id).toBe('Café Müller');
-  expect(warnings).toEqual([expect.stringContaining('--encoding')]);
+  expect(warnings).toEqual([expect.stringMatching(/reads "Café Müller".*--encoding/)]);
+});
+
+const withUnit = (bytes: string) =>
+  Buffer.from(`Day,Campaign,Cost\n2026-03-01,${bytes},1\n2026-03-01,Brand terms,1`, 'latin1');
+
+test("Windows' dashes and euros are not read as Latin-1's controls", async () => {
+  expect((await read(withUnit('Sale \x96 5\x80'))).records[0].unit_id).toBe('Sale – 5€');
+});
+
+test('a guess at an encoding that gives gibberish is not stored', async () => {
+  const cyrillic = withUnit('\xcf\xee\xe8\xf1\xea');
+  await expect(read(cyrillic)).rejects.toThrow('--encoding');
+  expect((await read(cyrillic, { encoding: 'windows-1251' })).records[0].unit_id).toBe('Поиск');
 });
 
 test('a time cell of a workbook is in the zone of the account', async () => {

@@ -50,6 +50,23 @@ describe('exports in one store', { timeout: 30_000 }, () => {
     expect(await storedCost()).toBe(before);
   });
 
+  test.each([
+    ['one day in common, at nearly the same cost', [5, 6], 9.7],
+    ['days far apart', [20, 21], 10],
+  ])('with the same names and %s are not merged unasked', async (_, days, cost) => {
+    await expect(importOne(exported(META, ['Brand'], days, cost))).rejects.toThrow('--source meta-2');
+  });
+
+  test('with the same names from an unfinished day on continue the source, and say so', async () => {
+    const file = await importOne(exported(META, ['Brand'], [5, 7], 12), { dryRun: true });
+    expect(file).toMatchObject({ source: 'meta', warnings: [expect.stringContaining('--source meta-2')] });
+  });
+
+  test('by ad name are no surer of their account than by campaign name', async () => {
+    const path = exported('Day,Ad name,Amount spent (USD),Impressions', ['Brand'], [1, 5], 99);
+    await expect(importOne(path)).rejects.toThrow('--source meta-2');
+  });
+
   test('are not stored by a dry run, or when they prove ambiguous at their end', async () => {
     const before = await storedCost();
     expect(await importOne(exported(META, ['Brand'], [6, 7]), { dryRun: true })).toMatchObject({ read: 2, cost: 20 });
