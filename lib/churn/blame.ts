@@ -7,7 +7,6 @@ import { zeros } from './series.ts';
 export interface Blame {
   /** An index into INDICATORS. */
   column: number;
-  /** The log of the indicator over its usual, as a mean in which recent days weigh more. */
   departure: number;
   /** How far the risk's logit would fall if it were back at its usual. */
   harm: number;
@@ -16,15 +15,21 @@ export interface Blame {
 /** An indicator that is closer than this to its usual is no reason. */
 const LEAST_DEPARTURE = 0.05;
 
-/** From the intent alone: a weight times a departure. It leaves out what the Bi-GRU makes of the indicators. */
-export function estimateBlame({ days, dayWeights, size }: Batch, window: number, weights: Float32Array): Blame[] {
+/** Each indicator's log over its usual, as a mean over the window in which recent days weigh more. */
+export function departuresOf({ days, dayWeights, size }: Batch, window: number): number[] {
   const count = dayWeights.length / size;
   const departures = zeros(INDICATORS.length);
   for (let row = window * count; row < (window + 1) * count; row++) {
-    for (let column = 0; column < departures.length; column++)
+    for (let column = 0; column < departures.length; column++) {
       departures[column] += dayWeights[row] * days[row * DAY_WIDTH + column];
+    }
   }
-  return departures
+  return departures;
+}
+
+/** From the intent alone: a weight times a departure. It leaves out what the Bi-GRU makes of the indicators. */
+export function estimateBlame(batch: Batch, window: number, weights: Float32Array): Blame[] {
+  return departuresOf(batch, window)
     .map((departure, column) => ({ column, departure, harm: -departure * weights[column] }))
     .filter(({ departure }) => Math.abs(departure) >= LEAST_DEPARTURE);
 }

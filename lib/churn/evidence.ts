@@ -1,75 +1,72 @@
 /** Whether a model's intents say anything about advertisers, or are noise. */
-
-import { fused } from '../nn/fused.ts';
-import { download, scratch } from '../nn/memory.ts';
-import type { Batch } from './batch.ts';
+import type { Weights } from '../nn/weights.ts';
+import { type Batch, select } from './batch.ts';
+import { departuresOf } from './blame.ts';
 import { sigmoid } from './calibration.ts';
-import type { Outputs } from './dspn.ts';
-import { DAY_WIDTH } from './features.ts';
+import type { WeightName } from './dspn.ts';
+import { runEnsemble } from './ensemble.ts';
 import { INDICATORS, INTENT_WIDTH } from './indicators.ts';
+import type { Course } from './lesson.ts';
+import { sum } from './metrics.ts';
 import type { IntentEvidence } from './model.ts';
+import type { LabelledWindow } from './windows.ts';
 
 const LEAST_AGREEMENT = 0.5;
-const LEAST_GAIN = 2.5;
+const LEAST_GAIN = 3;
 
-/** How alike two sets of intents are in the ways in which their windows differ from one another. */
-function agreementOf(first: Float32Array, second: Float32Array): number {
-  const windows = first.length / INTENT_WIDTH;
-  let [shared, firstSpread, secondSpread] = [0, 0, 0];
-  for (let column = 0; column < INDICATORS.length; column++) {
-    const [a, b] = [first, second].map((intents) => {
-      const weights = Array.from({ length: windows }, (_, row) => intents[row * INTENT_WIDTH + column]);
-      const mean = weights.reduce((sum, weight) => sum + weight) / windows;
-      return weights.map((weight) => weight - mean);
-    });
-    for (let row = 0; row < windows; row++) {
-      shared += a[row] * b[row];
-      firstSpread += a[row] ** 2;
-      secondSpread += b[row] ** 2;
-    }
-  }
-  return shared / Math.sqrt(firstSpread * secondSpread) || 0;
+/** [window, indicator], less each indicator's mean: what is common to all windows is nobody's own. */
+function centred(windows: number, valueAt: (window: number, column: number) => number): Float64Array {
+  const width = INDICATORS.length;
+  const values = Float64Array.from({ length: windows * width }, (_, cell) =>
+    valueAt(Math.floor(cell / width), cell % width),
+  );
+  const means = INDICATORS.map((_, column) => sum(values.filter((_, cell) => cell % width === column)) / windows);
+  return values.map((value, cell) => value - means[cell % width]);
 }
 
-/** The loss that is saved by an advertiser's own weights in place of everybody's mean, over its standard error. */
-function gainOf(outputs: Outputs<Float32Array>, batch: Batch, targets: Float32Array, advertisers: string[]): number {
-  const common = outputs.intent.slice();
-  for (let column = 0; column < INDICATORS.length; column++) {
-    let mean = 0;
-    for (let at = column; at < common.length; at += INTENT_WIDTH) mean += common[at] / batch.size;
-    for (let at = column; at < common.length; at += INTENT_WIDTH) common[at] = mean;
-  }
-  const satisfaction = scratch(() => {
-    const indicators = fused.slice(fused.input(batch.days, DAY_WIDTH), 0, INTENT_WIDTH);
-    return download(
-      fused.satisfaction(fused.input(common, INTENT_WIDTH), indicators, fused.input(batch.dayWeights, 1)),
-    );
-  });
-  const loss = (logit: number, target: number): number =>
-    -target * Math.log(sigmoid(logit)) - (1 - target) * Math.log(sigmoid(-logit));
-  // An advertiser's windows are not independent, so each advertiser is one observation.
-  const saved = new Map<string, number>();
-  outputs.risks.forEach((logit, index) => {
-    const row = index >> 1;
-    const swapped = logit + outputs.satisfaction[row] - satisfaction[row];
-    saved.set(
-      advertisers[row],
-      (saved.get(advertisers[row]) ?? 0) + loss(swapped, targets[index]) - loss(logit, targets[index]),
-    );
-  });
-  const gains = [...saved.values()];
-  return gains.reduce((sum, gain) => sum + gain) / Math.sqrt(gains.reduce((sum, gain) => sum + gain ** 2, 0)) || 0;
-}
+/** The same windows, with nothing to tell who their advertisers are. */
+const anonymous = (batch: Batch): Batch => ({
+  ...batch,
+  habits: batch.habits.map(() => 0),
+  ids: { starts: batch.ids.starts.map(() => 0), entries: new Float32Array() },
+});
 
-/** From the outputs, on held-out windows, of two networks that differ only in their seed, and of their mean. */
+/**
+ * From two networks that differ only in their seed, on windows that they did not learn from. The gain is a score test:
+ * do outcomes stray from the anonymous prediction in the direction in which each advertiser's own weights point?
+ */
 export function weighEvidence(
-  seeds: Outputs<Float32Array>[],
-  mean: Outputs<Float32Array>,
-  batch: Batch,
-  targets: Float32Array,
-  advertisers: string[],
+  trials: Weights<WeightName>[],
+  windows: LabelledWindow[],
+  course: Course,
+  held: Uint32Array,
 ): IntentEvidence {
-  const agreement = agreementOf(seeds[0].intent, seeds[1].intent);
-  const gain = gainOf(mean, batch, targets, advertisers);
+  const rows = held.filter((row) => windows[row].stillSpending);
+  const batch = select(course.batch, rows);
+  const [first, second] = trials.map((trial) => {
+    const { intent } = runEnsemble([trial], course.form, batch);
+    return centred(batch.size, (window, column) => intent[window * INTENT_WIDTH + column]);
+  });
+  const agreement = sum(first, second) / Math.sqrt(sum(first, first) * sum(second, second)) || 0;
+
+  const { risks } = runEnsemble(trials, course.form, anonymous(batch));
+  const each = Array.from(rows, (_, window) => departuresOf(batch, window));
+  // A few wild days must not decide it.
+  const departures = centred(batch.size, (window, column) => Math.max(-0.5, Math.min(0.5, each[window][column])));
+  // An advertiser's windows are not independent, so each advertiser is one observation.
+  const scores = new Map<string, number>();
+  rows.forEach((row, window) => {
+    let harm = 0;
+    for (let cell = window * INDICATORS.length; cell < (window + 1) * INDICATORS.length; cell++) {
+      harm -= (first[cell] + second[cell]) * departures[cell];
+    }
+    const surprise = sum(
+      [0, 1].map((output) => course.targets[2 * row + output] - sigmoid(risks[2 * window + output])),
+    );
+    const { advertiserId } = windows[row];
+    scores.set(advertiserId, (scores.get(advertiserId) ?? 0) + harm * surprise);
+  });
+  const values = [...scores.values()];
+  const gain = sum(values) / Math.sqrt(sum(values, values)) || 0;
   return { found: agreement >= LEAST_AGREEMENT && gain >= LEAST_GAIN, agreement, gain };
 }

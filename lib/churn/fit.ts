@@ -6,7 +6,7 @@ import type { Day } from '../day.ts';
 import { load, type SavedWeights, type Weights } from '../nn/weights.ts';
 import { seeded, shuffle } from '../random.ts';
 import { kindOf, PAUSED } from './actions.ts';
-import { type Batch, select, selectRows } from './batch.ts';
+import { type Batch, select } from './batch.ts';
 import { bestThreshold, type Calibration, calibrated, fitLine } from './calibration.ts';
 import type { WeightName } from './dspn.ts';
 import { runEnsemble } from './ensemble.ts';
@@ -69,12 +69,10 @@ function validate(
   { task }: ChurnSettings,
 ): Pick<ChurnModel, 'threshold' | 'validation' | 'intent'> {
   const rows = Uint32Array.from(split.held.filter((row) => windows[row].pending.length === 0));
-  const batch = select(course.batch, rows);
-  const mean = runEnsemble(trials, course.form, batch);
-  const each = trials.map((trial) => runEnsemble([trial], course.form, batch));
+  const { risks } = runEnsemble(trials, course.form, select(course.batch, rows));
   const cases = Array.from(rows, (row, place) => {
     const window = windows[row];
-    const bad = calibrated(window.stillSpending ? calibration.spending : calibration.quiet, mean.risks[2 * place]);
+    const bad = calibrated(window.stillSpending ? calibration.spending : calibration.quiet, risks[2 * place]);
     return { window, chance: task === 'churn' ? bad : 1 - bad };
   });
   const spending = cases.filter(({ window }) => window.stillSpending);
@@ -88,7 +86,6 @@ function validate(
       spending.map(({ window }) => window),
       true,
     ) >= FEWEST.needed;
-  const targets = selectRows(course.targets, course.batch.size, rows);
   return {
     threshold: bestThreshold(...columns(hasEnough ? spending : cases)),
     validation: {
@@ -97,13 +94,7 @@ function validate(
       auc: auc(...columns(cases)) || null,
       stillSpendingAuc: auc(...columns(spending)) || null,
     },
-    intent: weighEvidence(
-      each,
-      mean,
-      batch,
-      targets,
-      cases.map(({ window }) => window.advertiserId),
-    ),
+    intent: weighEvidence(trials, windows, course, rows),
   };
 }
 

@@ -48,6 +48,6 @@ export interface IntentEvidence {
   found: boolean;
   /** The correlation between the intents that two seeds give. */
   agreement: number;
-  /** By how many standard errors an advertiser's own intent predicts better than another's. */
+  /** By how many standard errors advertisers' own weights explain what a model without them gets wrong. */
   gain: number;
 }

@@ -73,12 +73,3 @@ export function knownRows(unit: UnitHistory, timeline: Timeline, count: number =
 
 export const agoOf = ({ reports }: UnitHistory, row: number, { ago, from }: Timeline): number =>
   ago[reports[row + REPORT.day] - from];
-
-export function eachKnownRow(
-  unit: UnitHistory,
-  timeline: Timeline,
-  count: number,
-  visit: (row: number, ago: number) => void,
-): void {
-  for (const row of knownRows(unit, timeline, count)) visit(row, agoOf(unit, row, timeline));
-}
