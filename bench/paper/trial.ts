@@ -19,7 +19,7 @@ import { type Panel, testWindows } from '../panels.ts';
 import type { Kit, Network } from './rivals.ts';
 
 /** Learning rates, and lengths as multiples of the product's own. */
-const GRID = [0.01, 0.003].flatMap((rate) => [0.5, 2].map((length) => ({ rate, length })));
+const GRID = [0.01, 0.003].flatMap((rate) => [0.5, 1.5].map((length) => ({ rate, length })));
 const LONGEST_BASE = 800;
 const SEEDS = [1, 2];
 

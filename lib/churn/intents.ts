@@ -9,6 +9,7 @@ import { DAY_WIDTH, encode } from './features.ts';
 import { INDICATORS, INTENT_WIDTH, type Indicator } from './indicators.ts';
 import { auc, sum } from './metrics.ts';
 import type { ChurnModel } from './model.ts';
+import { isBad } from './samples.ts';
 import { scale } from './scaling.ts';
 import { predict } from './score.ts';
 import { type Character, characters, findCentres, mapOf, meanOf, nearest, type Point } from './segments.ts';
@@ -154,7 +155,7 @@ export function segmentIntents(
   const cases = read(model, past).map((reading, row) => ({
     ...reading,
     segment: nearest(pointOf(reading), centres),
-    bad: past[row].positive === (model.settings.task === 'churn'),
+    bad: isBad(past[row], model.settings),
     stillSpending: past[row].stillSpending,
   }));
   shuffle(cases, seeded(1));

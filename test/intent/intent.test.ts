@@ -86,8 +86,8 @@ describe('on a market with planted intents', () => {
   let scores = [];
   let kindOf: (unit) => string;
   beforeAll(async () => {
-    ({ adkeep, scores } = await trainedOn(400, 70));
-    for (let day = 0; day < 70; day++) market.step();
+    ({ adkeep, scores } = await trainedOn(400, 80));
+    for (let day = 0; day < 80; day++) market.step();
     const kinds = new Map(market.truth().map((truth) => [truth.advertiser_id, truth.kind]));
     kindOf = ({ advertiser_id }) => kinds.get(advertiser_id);
   });
