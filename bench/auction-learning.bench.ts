@@ -5,7 +5,7 @@ import { challenge } from '../lib/auction/gate.ts';
 import { type LearnedModel, learned } from '../lib/auction/learned.ts';
 import type { Mechanism } from '../lib/auction/mechanism.ts';
 import { allocate, objectiveOf, type Replay, ratiosOf, sampleOf } from '../lib/auction/replay.ts';
-import { expectedRates, type Log, type Response } from '../lib/auction/response.ts';
+import { expectedRates, indexOfShown, type Log, type Response } from '../lib/auction/response.ts';
 import {
   type AuctionSettings,
   DEFAULT_AUCTION_SETTINGS,
@@ -74,6 +74,20 @@ function withCorrectedRates(test: Replay, response: Response): Replay {
   return { ...test, logs };
 }
 
+/** Logs whose outcomes are their exact chances, as endless feedback would reveal them. */
+function withoutNoise(market: AuctionMarket, logs: Log[]): Log[] {
+  const replay = trueReplay(market, logs);
+  const { click, conversion, sale } = replay.rates;
+  return logs.map((log, auction) => {
+    const shown = log.shown.map((ad, place) => {
+      const row = replay.starts[auction] + indexOfShown(log, ad);
+      const clicked = click[row] * replay.slotWeight(log, place);
+      return { ...ad, clicked, converted: clicked * conversion[row], gmv: sale[row] } as unknown as typeof ad;
+    });
+    return { ...log, shown };
+  });
+}
+
 function myerson(): Row[] {
   const test = testOf(myersonMarket);
   const all = SEEDS.map((seed) =>
@@ -87,8 +101,8 @@ function myerson(): Row[] {
 function againstTheGrid(title: string, market: AuctionMarket, seeds: number[], hasGoal: boolean): Row[] {
   const test = testOf(market);
   const best = bestBaseline(test);
-  const runs = seeds.flatMap((seed) => {
-    const logs = logsOf(market, seed);
+  const runs = [...seeds, 0].flatMap((seed) => {
+    const logs = seed ? logsOf(market, seed) : withoutNoise(market, logsOf(market));
     let corrected: typeof best | undefined;
     return Object.keys(GOALS).map((weights) => {
       const start = process.cpuUsage();
@@ -101,7 +115,7 @@ function againstTheGrid(title: string, market: AuctionMarket, seeds: number[], h
   show(
     `Gain over the best of the grid, ${title}`,
     runs.map(({ seed, weights, seconds, ours, corrected }) => ({
-      Seed: seed,
+      Seed: seed || 'true rates',
       Weights: weights,
       Ours: percent(ours / best(weights) - 1, 1),
       'The grid on corrected rates': percent(corrected / best(weights) - 1, 1),
@@ -109,7 +123,7 @@ function againstTheGrid(title: string, market: AuctionMarket, seeds: number[], h
     })),
   );
   return Object.entries(GOALS).flatMap(([weights, goal]) => {
-    const ours = Math.min(...runs.filter((run) => run.weights === weights).map((run) => run.ours));
+    const ours = Math.min(...runs.filter((run) => run.seed && run.weights === weights).map((run) => run.ours));
     const name = `Auction objective ${weights}, ${title} (simulated)`;
     return compare({ name, unit: '× GSP', goal: hasGoal ? goal : null }, { ours, 'best GSP or uGSP': best(weights) });
   });
