@@ -11,10 +11,11 @@ import type { Random } from '../random.ts';
 import { ACTIONS, act, actor, drawLine, inputCount, type Layer, linesOf, type Situation, statesOf } from './learned.ts';
 import { clear, type Placement } from './mechanism.ts';
 import { type Replay, rowsOf } from './replay.ts';
+import { indices } from './statistics.ts';
 
 const WIDTH = 32;
 const BATCH = 512;
-const FRESH_EACH_STEP = 256;
+const [FRESH_EACH_STEP, AUCTIONS_A_ROUND, MOST_ROUNDS] = [256, 16, 64];
 const BUFFER = 32_768;
 const [CRITIC_RATE, ACTOR_RATE, DECAY] = [3e-3, 1e-3, { state: 0.5 }];
 const [FIRST_NOISE, LAST_NOISE] = [0.4, 0.2];
@@ -85,14 +86,8 @@ function explore(
   const [log, start] = [replay.logs[auction], replay.starts[auction]];
   const lines = linesOf(situation, start, log.candidates.length, actions);
   const draw = (index: number, tilt: number, shift: number): number => {
-    drawLine(
-      situation,
-      start + index,
-      actions[ACTIONS * index] + tilt,
-      actions[ACTIONS * index + 1] + shift,
-      lines,
-      index,
-    );
+    const at = ACTIONS * index;
+    drawLine(situation, start + index, actions[at] + tilt, actions[at + 1] + shift, lines, index);
     return lines.slopes[index] * log.candidates[index].bid + lines.intercepts[index];
   };
 
@@ -134,23 +129,26 @@ export function* trainActor(training: Training): Generator<{ step: number; actor
 
   const buffer: Experience[] = [];
   let gathered = 0;
+  function gather(noise: () => number): void {
+    const enough = gathered + FRESH_EACH_STEP;
+    for (let round = 0; round < MOST_ROUNDS && gathered < enough; round++) {
+      const auctions = indices(AUCTIONS_A_ROUND).map(() => pick(replay.logs.length));
+      const rows = auctions.flatMap((auction) => rowsOf(replay, auction));
+      let actions = act(actorWeights, situation, rows);
+      for (const auction of auctions) {
+        for (const experience of explore(training, auction, actions, noise)) buffer[gathered++ % BUFFER] = experience;
+        actions = actions.subarray(ACTIONS * replay.logs[auction].candidates.length);
+      }
+    }
+  }
+
   yield { step: 0, actor: actorWeights };
   for (let step = 0; step < steps; step++) {
     const left = 1 - step / steps;
     const spread = LAST_NOISE + (FIRST_NOISE - LAST_NOISE) * left;
-    const enough = gathered + FRESH_EACH_STEP;
-    while (gathered < enough) {
-      const auctions = Array.from({ length: 16 }, () => pick(replay.logs.length));
-      const rows = auctions.flatMap((auction) => rowsOf(replay, auction));
-      let actions = act(actorWeights, situation, rows);
-      for (const auction of auctions) {
-        for (const one of explore(training, auction, actions, () => spread * normal()))
-          buffer[gathered++ % BUFFER] = one;
-        actions = actions.subarray(ACTIONS * replay.logs[auction].candidates.length);
-      }
-    }
+    gather(() => spread * normal());
 
-    const batch = Array.from({ length: BATCH }, () => buffer[pick(buffer.length)]);
+    const batch = indices(BATCH).map(() => buffer[pick(buffer.length)]);
     stepCritic(criticLoss(situation, batch), CRITIC_RATE * (0.1 + 0.9 * left));
     // The actor waits for a critic that is worth following, and then moves half as often.
     if (left < 0.95 && step % 2 === 0) {

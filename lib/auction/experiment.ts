@@ -37,6 +37,6 @@ export function experimentOf(arms: ArmFigures[]): Experiment {
   };
 }
 
-/** It is looked at every minute, so the fall must be twice the interval's half-width: nearly four standard errors. */
+/** It is looked at again and again, so the fall must be twice the interval's half-width: nearly four standard errors. */
 export const breaksGuardrail = ({ ratios: { rpm } }: Experiment, guardrail: number): boolean =>
   rpm !== null && rpm.value < 1 - guardrail && rpm.value + 2 * (rpm.high - rpm.value) < 1;

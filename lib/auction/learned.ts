@@ -79,6 +79,7 @@ export function statesOf(situation: Situation, rows: ArrayLike<number>, raise: n
     const row = rows[at];
     let entry = 2 * width * at;
     for (let id = 0; id < DERIVED_INPUTS; id++) entries[entry + 2 * id] = id;
+    // A bias, the correction of the click rate, the usual bid, the bonus's share, and for the paper's form the bid.
     entries[entry + 1] = 1;
     entries[entry + 3] = 3 * Math.log(click[row] / ads[row].pctr || 1);
     entries[entry + 5] = Math.log(usualBid[row] / basis.response.usual.bid);
@@ -105,7 +106,7 @@ export const act = (weights: Weights<Layer>, situation: Situation, rows: ArrayLi
 
 /**
  * Writes the line that an action gives one ad. The tilt turns it about the ad's usual bid, and the shift raises it.
- * Turning it about zero would tie the two together, and learning then ends about 2% short.
+ * Turning it about zero would tie the two together, and learning then ends 1 to 2% short.
  */
 export function drawLine(
   { basis, click, usualBid, bonus }: Situation,

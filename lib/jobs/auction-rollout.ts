@@ -18,6 +18,7 @@ export interface Rollout {
 }
 
 const SHADOW: Rollout = { share: 0, guardrail: 0.05, since: null, until: null, pulled_back: false };
+const HOUR_MS = 3_600_000;
 const note = auctionNote<Rollout>('rollout');
 
 export const currentRollout = async ({ store }: Ports): Promise<Rollout> => (await note.read(store)) ?? SHADOW;
@@ -43,12 +44,19 @@ export async function setShare(ports: Ports, asked: { share?: number; guardrail?
   return rolloutReport(ports);
 }
 
-/** Takes the share back if revenue has fallen past the guardrail. Only an operator gives it again. */
+/**
+ * Takes the share back if revenue has fallen past the guardrail. Only an operator gives it again. The last hour is
+ * also judged alone, so that a long good run cannot hide a new champion that is bad.
+ */
 export async function guardRevenue(service: Service): Promise<void> {
-  if ((await currentRollout(service)).share === 0) return;
+  const rollout = await currentRollout(service);
+  if (rollout.share === 0 || !rollout.since) return;
+  const [now, hourAgo] = [0, HOUR_MS].map((ago) => new Date(Date.now() - ago).toISOString());
   await service.caughtUp();
-  const { experiment, champion, ...rollout } = await rolloutReport(service);
-  if (!breaksGuardrail(experiment, rollout.guardrail)) return;
-  await note.put(service.store, { ...rollout, share: 0, until: new Date().toISOString(), pulled_back: true });
-  service.log.warn({ champion, revenue: experiment.ratios.rpm }, 'revenue fell past the guardrail: back to GSP');
+  for (const from of hourAgo > rollout.since ? [rollout.since, hourAgo] : [rollout.since]) {
+    const experiment = experimentOf(await armFigures(service.store, from, now));
+    if (!breaksGuardrail(experiment, rollout.guardrail)) continue;
+    await note.put(service.store, { ...rollout, share: 0, until: now, pulled_back: true });
+    return service.log.warn({ from, revenue: experiment.ratios.rpm }, 'revenue fell past the guardrail: back to GSP');
+  }
 }

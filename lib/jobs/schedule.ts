@@ -53,7 +53,12 @@ export function recurringJobs(
       everyMs: service.settings.auctionRetrainMinutes * 60 * SECOND,
       run: () => retrainAuction(service),
     },
-    { name: 'guard-revenue', role: 'scorer', everyMs: 10 * SECOND, run: () => guardRevenue(service) },
+    {
+      name: 'guard-revenue',
+      role: 'scorer',
+      everyMs: Math.min(30, 60 * service.settings.auctionRetrainMinutes) * SECOND,
+      run: () => guardRevenue(service),
+    },
     ...destinations.map(
       (destination): RecurringJob => ({
         name: deliveryJob(destination.name),

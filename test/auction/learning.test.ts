@@ -11,7 +11,7 @@ import { auctionLogs, biasedMarket, myersonAuction, myersonMarket, trueReplay } 
 const market = biasedMarket(1);
 const logs = [...auctionLogs(market, 12_000)];
 const fresh = [...auctionLogs(market, 2000, { seed: 9 })];
-const settings = { ...DEFAULT_AUCTION_SETTINGS, weights: parseWeights('rpm=1,cvr=1'), steps: 750 };
+const settings = { ...DEFAULT_AUCTION_SETTINGS, weights: parseWeights('rpm=1,cvr=1'), steps: 500 };
 
 const clickError = (estimates, truth = market) => {
   const { click } = trueReplay(truth, fresh).rates;
