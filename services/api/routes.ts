@@ -5,6 +5,7 @@ import { UserError } from '../../lib/errors.ts';
 import { type JsonSchema, jsonSchemaOf } from '../../lib/records/json-schema.ts';
 import { recordReader } from '../../lib/records/reader.ts';
 import type { Service } from '../../lib/service/service.ts';
+import { noteRejections } from '../../lib/store/rejections.ts';
 import type { RecordSchema } from '../../schemas/avro.ts';
 
 /** Each file of routes exports one of these, and api.ts lists it. */
@@ -83,10 +84,10 @@ const receipt = object({
 /** POST /v1/KIND takes a list of records. The valid ones are stored, and each of the others is answered with a reason. */
 export function addBatchRoute<Item>(
   api: FastifyInstance,
-  { settings, metrics }: Service,
+  { store, settings, metrics }: Service,
   kind: string,
   schema: RecordSchema,
-  store: (records: Item[]) => Promise<{ stored: number; duplicate: number }>,
+  keep: (records: Item[]) => Promise<{ stored: number; duplicate: number }>,
 ): void {
   const read = recordReader<Item>(schema, settings);
   const options: RouteShorthandOptions = {
@@ -114,9 +115,11 @@ export function addBatchRoute<Item>(
         errors.push({ index, reason: error.message });
       }
     }
-    const { stored, duplicate } = records.length > 0 ? await store(records) : { stored: 0, duplicate: 0 };
+    const { stored, duplicate } = records.length > 0 ? await keep(records) : { stored: 0, duplicate: 0 };
     const counts = { stored, duplicate, rejected: errors.length };
     for (const [outcome, amount] of Object.entries(counts)) metrics.records.inc({ kind, outcome }, amount);
+    const reasons = errors.map(({ reason }) => reason);
+    await noteRejections(store, { origin: 'HTTP', kind, rejected: errors.length, reasons });
     return { read: body.length, ...counts, errors };
   });
 }
