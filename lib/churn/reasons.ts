@@ -23,7 +23,8 @@ const MOST_REASONS = 3;
 /** An advertiser is called sensitive only to this many of its largest weights. */
 const WEIGHTY = 5;
 
-const figure = (value: number): string => String(value >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
+const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+const figure = (value: number): string => (value >= 100 ? WHOLE.format(value) : String(Number(value.toPrecision(3))));
 const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 function change(indicator: Indicator, now: number, usual: number): string {
