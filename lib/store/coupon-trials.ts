@@ -55,7 +55,7 @@ export async function reportsArrivedWithin(store: Store, source: string, seconds
 }
 
 /** Enough for narrow intervals. Older ones fall out, so the targeting follows the market. */
-export const MOST_TRIALS = 20_000;
+const MOST_TRIALS = 20_000;
 
 /** Each closed day's place among its source's. Outcomes are counted in these, so an outage only delays them. */
 const PLACES = `(SELECT source, day, toInt32(row_number() OVER (PARTITION BY source ORDER BY day)) AS place
@@ -67,7 +67,10 @@ const RIPE = `(
   WHERE (source, chosen_at + ${OUTCOME_DAYS}) IN (SELECT source, place FROM ${PLACES})
   ORDER BY id DESC LIMIT ${MOST_TRIALS})`;
 
-/** The latest coupons whose outcome is in. Those from before redemptions were first reported count as fully used. */
+/**
+ * The latest coupons whose outcome is in. When none of a day's has been reported as redeemed, the reports are taken to
+ * be missing, and all count as fully used.
+ */
 export async function readTrials(store: Store): Promise<Trial[]> {
   const [ripe] = await store.query<{ count: number; first: Day }>(
     `SELECT count() AS count, min(day) AS first FROM ${RIPE}`,
@@ -89,7 +92,7 @@ export async function readTrials(store: Store): Promise<Trial[]> {
   return store.query(
     `SELECT advertiser_id, daily_spend, spend_at_risk, expected_spend, features, offer, toBool(arm = 'treated') AS treated,
        ${spentInLast(OUTCOME_DAYS)} AS spend, toBool(${spentInLast(RETENTION_DAYS)} > 0) AS retained,
-       if(day >= (SELECT toUInt16(minOrNull(day)) FROM ${COUPONS} WHERE redeemed > 0), redeemed, amount) AS cost
+       if(day IN (SELECT toUInt16(day) FROM ${COUPONS} WHERE redeemed > 0), redeemed, amount) AS cost
      FROM ${RIPE} AS ripe LEFT JOIN ${spends} AS spends USING (source, advertiser_id) ORDER BY id`,
     { first: ripe.first },
   );

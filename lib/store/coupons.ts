@@ -90,12 +90,19 @@ export function listCoupons(store: Store, filter: CouponFilter, limit: number, a
   );
 }
 
-export type CouponTotals = Record<'given' | 'redeemed' | 'treated' | 'holdout', number>;
+export interface CouponTotals extends Pick<PlanTotals, 'given' | 'treated' | 'holdout'> {
+  redeemed: number;
+  /** How many ids were redeemed that no trigger had. */
+  unknown_redemptions: number;
+}
 
 export async function couponTotals(store: Store): Promise<CouponTotals> {
   const [totals] = await store.query<CouponTotals>(
     `SELECT sum(amount) AS given, sum(coupon.redeemed) AS redeemed,
-       countIf(arm = 'treated') AS treated, countIf(arm = 'holdout') AS holdout FROM ${COUPONS} AS coupon`,
+       countIf(arm = 'treated') AS treated, countIf(arm = 'holdout') AS holdout,
+       (SELECT count() FROM redemptions FINAL WHERE coupon_id NOT IN (SELECT id FROM coupons WHERE arm = 'treated'))
+         AS unknown_redemptions
+     FROM ${COUPONS} AS coupon`,
   );
   return totals;
 }

@@ -66,6 +66,8 @@ function renderReport({ totals, outcome_days, effect, targeting, qini }: CouponR
   return paragraphs(
     `${plural(totals.treated, 'coupon')} worth ${money(totals.given)}, with ${money(totals.redeemed)} reported as ` +
       `redeemed. ${count(totals.holdout)} more were held out.`,
+    totals.unknown_redemptions > 0 &&
+      `Left out: ${plural(totals.unknown_redemptions, 'redemption')} whose coupon_id is not the id of any trigger.`,
     `Measured over ${outcome_days} closed days, on ${count(effect.treated)} treated and ${count(effect.holdout)} ` +
       `held out. ${VERDICTS[effect.verdict]}`,
     table([

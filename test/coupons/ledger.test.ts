@@ -172,5 +172,9 @@ test('an outcome is the next 28 closed days, as restated, and a coupon costs wha
   expect(await trialOf(partial)).toMatchObject({ spend: 280, retained: true, cost: 7.5 });
   expect(await trialOf(whole)).toMatchObject({ spend: 274, cost: 10 });
   expect(await trialOf(unused)).toMatchObject({ cost: 0 });
-  expect(await reportCoupons(ports)).toMatchObject({ totals: { redeemed: 17.5 }, effect: { verdict: 'too-early' } });
+  await putRedemptions(ports.store, [{ coupon_id: 'mistyped' }]);
+  expect(await reportCoupons(ports)).toMatchObject({
+    totals: { redeemed: 17.5, unknown_redemptions: 1 },
+    effect: { verdict: 'too-early' },
+  });
 });
