@@ -86,3 +86,15 @@ export function qiniCurves(trials: Trial[]): Curves | null {
   const risks = trials.map((trial) => trial.spend_at_risk / usualSpend(trial));
   return { uplift: qini(examples, uplifts), risk: qini(examples, risks) };
 }
+
+export interface Findings {
+  effect: Effects;
+  /** What the next plan will go by. */
+  targeting: Targeting['name'];
+  /** Null until the experiment holds enough. */
+  qini: Curves | null;
+}
+
+export function findingsOf(trials: Trial[]): Findings {
+  return { effect: effectsOf(trials), targeting: targetingFrom(trials).name, qini: qiniCurves(trials) };
+}

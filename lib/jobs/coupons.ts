@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { sum } from '../churn/metrics.ts';
 import { type Candidate, candidateOf } from '../coupons/candidates.ts';
-import { type Curves, type Effects, effectsOf, qiniCurves, targetingFrom } from '../coupons/evidence.ts';
+import { type Findings, findingsOf, targetingFrom } from '../coupons/evidence.ts';
 import { OUTCOME_DAYS } from '../coupons/experiment.ts';
-import { type Chosen, planCoupons, type Targeting, toCents } from '../coupons/plan.ts';
+import { type Chosen, planCoupons, toCents } from '../coupons/plan.ts';
 import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
 import { zoneNamed } from '../records/zone.ts';
@@ -120,29 +120,21 @@ export async function previewCoupons(ports: Ports): Promise<Preview[]> {
   return previews;
 }
 
-export interface CouponReport {
+export interface CouponReport extends Findings {
   /** The day's budget as it is set now. */
   budget: number | null;
   totals: CouponTotals;
   /** Newest first. */
   plans: PlanTotals[];
   outcome_days: number;
-  effect: Effects;
-  /** What the next plan will go by. */
-  targeting: Targeting['name'];
-  /** Null until the experiment holds enough. */
-  qini: Curves | null;
 }
 
 export async function reportCoupons({ store, settings }: Ports): Promise<CouponReport> {
-  const trials = await readTrials(store);
   return {
     budget: settings.couponBudget ?? null,
     totals: await couponTotals(store),
     plans: (await listPlans(store)).reverse(),
     outcome_days: OUTCOME_DAYS,
-    effect: effectsOf(trials),
-    targeting: targetingFrom(trials).name,
-    qini: qiniCurves(trials),
+    ...findingsOf(await readTrials(store)),
   };
 }
