@@ -33,7 +33,7 @@ function renderPreview({ day, source, targeting, budget, issued, chosen }: Previ
   );
 }
 
-const NONE = 'No coupon has been issued. `adkeep coupons` previews them.';
+const NONE = 'No coupons found. `adkeep coupons` previews them.';
 
 const renderList = (coupons: ListedCoupon[]): string =>
   table(
