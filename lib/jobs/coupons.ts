@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { sum } from '../churn/metrics.ts';
 import { type Candidate, candidateOf } from '../coupons/candidates.ts';
-import { type Findings, findingsOf, targetingFrom } from '../coupons/evidence.ts';
+import { type Findings, targetingFrom } from '../coupons/evidence.ts';
 import { OUTCOME_DAYS } from '../coupons/experiment.ts';
 import { type Chosen, planCoupons, toCents } from '../coupons/plan.ts';
 import { type Day, formatDay } from '../day.ts';
@@ -28,6 +28,7 @@ import { decideOnce } from '../store/decisions.ts';
 import { readModel } from '../store/models.ts';
 import type { Store } from '../store/store.ts';
 import type { Ports } from './ports.ts';
+import { inWorker } from './workers.ts';
 
 /** A day is news for this long: a stream closes it when reports arrive for two days later, which takes a third. */
 const NEWS_DAYS = 3;
@@ -135,6 +136,6 @@ export async function reportCoupons({ store, settings }: Ports): Promise<CouponR
     totals: await couponTotals(store),
     plans: (await listPlans(store)).reverse(),
     outcome_days: OUTCOME_DAYS,
-    ...findingsOf(await readTrials(store)),
+    ...(await inWorker('findingsOf', await readTrials(store))),
   };
 }

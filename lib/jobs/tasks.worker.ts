@@ -7,6 +7,7 @@ import type { ChurnModel } from '../churn/model.ts';
 import { type Scorer, scoreWith } from '../churn/rule.ts';
 import type { ChurnSettings } from '../churn/settings.ts';
 import { labelledWindows, windowsOn } from '../churn/windows.ts';
+import { findingsOf } from '../coupons/evidence.ts';
 import type { Day } from '../day.ts';
 import { UserError } from '../errors.ts';
 import type { Progress } from '../progress.ts';
@@ -27,6 +28,7 @@ const loaded = new Map<string, Scorer>();
 
 const tasks = {
   ...auctionTasks,
+  findingsOf,
   ...intentTasks,
 
   train({ through, settings, champion, ...past }: Past & { champion?: ChurnModel }, progress: Progress) {
