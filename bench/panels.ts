@@ -1,14 +1,14 @@
 /** The data on which churn models are compared: a simulated market, and three real panels where they are at hand. */
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse } from 'csv-parse/sync';
+import Papa from 'papaparse';
 import type { Market } from '../lib/churn/history.ts';
+import { MEASURES } from '../lib/churn/indicators.ts';
 import { type ChurnSettings, defaultSettings } from '../lib/churn/settings.ts';
 import { type LabelledWindow, labelledWindows } from '../lib/churn/windows.ts';
 import { type Day, parseDay } from '../lib/day.ts';
 import { simulate } from '../lib/jobs/simulate.ts';
 import { packageFile } from '../lib/package.ts';
-import { MEASURES } from '../lib/simulate/intents.ts';
 import { DEFAULT_START } from '../lib/simulate/marketplace.ts';
 import type { Report } from '../schemas/generated.ts';
 import { simulatedMarket, toMarket } from '../test/support/market.ts';
@@ -32,9 +32,10 @@ export function realPanels(): Panel[] {
   }
   return Object.entries(CUTOFFS).map(([name, cutoff]) => {
     const path = join(REAL_FOLDER, `${name}.csv`);
-    const reports = parse<Report>(readFileSync(path), {
-      columns: true,
-      cast: (cell, { column }) => (MEASURES.some((measure) => measure === column) ? Number(cell) : cell),
+    const { data: reports } = Papa.parse<Report>(readFileSync(path, 'utf8'), {
+      header: true,
+      skipEmptyLines: true,
+      dynamicTyping: (column) => MEASURES.some((measure) => measure === column),
     });
     const settings = { ...defaultSettings(), epsilon: 1 };
     return {

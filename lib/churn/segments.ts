@@ -1,9 +1,8 @@
 /** Groups of units whose intents are alike, named by what they weigh, and a map of them (DSPN, section 5.4). */
 import { kmeans } from 'ml-kmeans';
 import { PCA } from 'ml-pca';
-import type { Indicator } from './indicators.ts';
+import { type Indicator, WORDS } from './indicators.ts';
 import { sum } from './metrics.ts';
-import { WORDS } from './reasons.ts';
 
 /** An intent's weights for some of the indicators. */
 export type Point = number[];

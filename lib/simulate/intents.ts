@@ -1,4 +1,5 @@
 /** What simulated advertisers want, after the survey and the clusters of the DSPN paper (sections 3.1 and 5.4). */
+import { DEFINITIONS, type Indicator, type Measure } from '../churn/indicators.ts';
 import type { Dice } from './dice.ts';
 
 export const KINDS = ['reach', 'traffic', 'return', 'price', 'interest'] as const;
@@ -7,39 +8,23 @@ export type Kind = (typeof KINDS)[number];
 /** The share of each of KINDS in what one advertiser wants. */
 export type Intent = number[];
 
-export const MEASURES = ['impressions', 'clicks', 'cost', 'conversions', 'revenue', 'carts', 'favorites'] as const;
-export type Results = Record<(typeof MEASURES)[number], number>;
-
-const RATIOS = {
-  impressions: ['impressions'],
-  clicks: ['clicks'],
-  revenue: ['revenue'],
-  carts: ['carts'],
-  ctr: ['clicks', 'impressions'],
-  cvr: ['conversions', 'clicks'],
-  cpc: ['cost', 'clicks'],
-  cpm: ['cost', 'impressions'],
-  roi: ['revenue', 'cost'],
-  cart_rate: ['carts', 'clicks'],
-  favorite_rate: ['favorites', 'clicks'],
-} as const;
-type Watched = keyof typeof RATIOS;
+export type Results = Record<Measure, number>;
 
 /** The indicators that each kind watches. A positive weight means that more of it pleases. */
-export const CARES: Record<Kind, Partial<Record<Watched, number>>> = {
+export const CARES: Record<Kind, Partial<Record<Indicator, number>>> = {
   reach: { impressions: 0.9, cpm: -0.1 },
   traffic: { ctr: 0.6, clicks: 0.4 },
   return: { roi: 0.5, cvr: 0.35, revenue: 0.15 },
   price: { cpc: -1, cpm: -0.2 },
   interest: { cart_rate: 0.45, favorite_rate: 0.35, carts: 0.2 },
 };
-const TERMS = KINDS.map((kind) => Object.entries(CARES[kind]) as [Watched, number][]);
+const TERMS = KINDS.map((kind) => Object.entries(CARES[kind]) as [Indicator, number][]);
 
 /** Nobody reads much into a change of half a sale a day. */
 const NOTICEABLE = 0.5;
 
-function logChange(indicator: Watched, now: Results, usual: Results): number {
-  const [top, bottom] = RATIOS[indicator] as readonly (keyof Results)[];
+function logChange(indicator: Indicator, now: Results, usual: Results): number {
+  const [top, bottom] = DEFINITIONS[indicator] as readonly Measure[];
   const expected = bottom ? (usual[top] * now[bottom]) / usual[bottom] : usual[top];
   return Math.log((now[top] + NOTICEABLE) / (expected + NOTICEABLE));
 }

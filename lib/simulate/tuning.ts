@@ -1,7 +1,8 @@
 /** The changes that a simulated advertiser makes to a unit, in the manner that suits what it wants. */
 import type { Target, Verb } from '../../schemas/generated.ts';
+import { MEASURES } from '../churn/indicators.ts';
 import type { Dice } from './dice.ts';
-import { type Intent, KINDS, type Kind, MEASURES, pleasure } from './intents.ts';
+import { type Intent, KINDS, type Kind, pleasure } from './intents.ts';
 import { DRIVERS, expectedResults, goingPrice, type Rates, toCents, type Unit } from './unit.ts';
 import { type Inventory, POSITIONS, TAGS } from './world.ts';
 

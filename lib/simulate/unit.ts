@@ -1,8 +1,9 @@
 /** A simulated ad unit, and the results that the market gives it. */
 import type { Report } from '../../schemas/generated.ts';
+import { MEASURES } from '../churn/indicators.ts';
 import type { Day } from '../day.ts';
 import type { Dice } from './dice.ts';
-import { MEASURES, type Results } from './intents.ts';
+import type { Results } from './intents.ts';
 import type { Inventory } from './world.ts';
 
 /** A tag with its bid, or a position with its premium rate. */

@@ -7,8 +7,8 @@ import {
   REPORT_WIDTH,
   type UnitHistory,
 } from '../../lib/churn/history.ts';
+import { MEASURES } from '../../lib/churn/indicators.ts';
 import { type Day, parseDay } from '../../lib/day.ts';
-import { MEASURES } from '../../lib/simulate/intents.ts';
 import { Marketplace, type MarketplaceOptions } from '../../lib/simulate/marketplace.ts';
 import type { Action, Report } from '../../schemas/generated.ts';
 
