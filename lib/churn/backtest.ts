@@ -59,16 +59,19 @@ export interface GroupFigures extends Record<Figure, Estimate> {
   calibration: CalibrationBin[];
 }
 
-function figuresOf(outcomes: Outcome[], threshold: number): GroupFigures {
+function figuresOf(outcomes: Outcome[], { threshold, settings }: ChurnModel): GroupFigures {
   const column = (read: (outcome: Outcome) => number): Float64Array => Float64Array.from(outcomes, read);
   const labels = column(({ window }) => +window.positive);
   const lost = column(({ window }) => window.lostSpend);
   const risks = column(({ risk }) => risk);
   const flagged = column(({ risk }) => +(risk >= threshold));
+  // The rules were made for churn. In another task either way round may be right, and each is given its better one.
+  const rule = (values: Float64Array): Float64Array =>
+    settings.task !== 'churn' && auc(values, labels) < 0.5 ? values.map((value) => -value) : values;
   const [byRisk, byIdleDays, byLowCost, bySpendAtRisk, byCost] = [
     risks,
-    column(({ window }) => window.idleDays),
-    column(({ window }) => -window.cost),
+    rule(column(({ window }) => window.idleDays)),
+    rule(column(({ window }) => -window.cost)),
     column(({ spendAtRisk }) => spendAtRisk),
     column(({ window }) => window.cost),
   ].map(rank);
@@ -99,7 +102,7 @@ export function backtestFigures(model: ChurnModel, markets: Market[], cutoff: Da
   const among = (keep: (window: LabelledWindow) => boolean): GroupFigures =>
     figuresOf(
       outcomes.filter(({ window }) => keep(window)),
-      model.threshold,
+      model,
     );
   return {
     all: among(() => true),

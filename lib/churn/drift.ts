@@ -1,10 +1,9 @@
 /** Whether the market has moved: before any label can say so, and once the labels are in. */
 import type { Day } from '../day.ts';
 import type { Market } from './history.ts';
-import { INDICATORS, indicatorValue, MEASURES, resultsOf } from './indicators.ts';
+import { INDICATORS, indicatorValue, MEASURES, resultsOf, WORDS } from './indicators.ts';
 import { auc, calibrationError, type Estimate, rank, sum, withIntervals } from './metrics.ts';
 import type { ChurnModel } from './model.ts';
-import { WORDS } from './reasons.ts';
 import { predict } from './score.ts';
 import { type Window, windowsOn } from './windows.ts';
 

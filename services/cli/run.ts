@@ -22,13 +22,13 @@ export function renderLists({ settings, days, model, call_list, stopping, quiet,
   const { level, task, epsilon, window, horizon } = settings;
   const { scored, still_spending, at_risk, spend_at_risk } = totals;
   if (scored === 0) return nobodyEligible(settings);
-  const summary = `As of ${days.join(' and ')}, ${count(still_spending)} of the ${plural(scored, level)} that spent over ${epsilon} in the last ${plural(window, 'day')} are still spending.`;
+  const summary = `As of ${days.join(' and ')}: ${plural(scored, level)} spent over ${epsilon} in the last ${plural(window, 'day')}, with ${count(still_spending)} still spending.`;
   if (task !== 'churn')
     return paragraphs(
       summary,
       section(call_list, scored, (shown) => `Likeliest to rise (${shown})`),
     );
-  const outlook = `They are expected to lose ${money(spend_at_risk)} of spend over the next ${plural(horizon, 'day')}.`;
+  const outlook = `Those are expected to lose ${money(spend_at_risk)} of spend over the next ${plural(horizon, 'day')}.`;
   return paragraphs(
     `${summary}\n${model ? outlook : BY_RULE}`,
     section(call_list, still_spending, (shown) => `Whom to call: still spending, by spend at risk (${shown})`),
