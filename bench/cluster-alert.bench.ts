@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startCluster } from '../infra/servers/cluster.ts';
+import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
 import { runCommand } from '../infra/servers/index.ts';
 import { formatDay } from '../lib/day.ts';
 import { Marketplace } from '../lib/simulate/marketplace.ts';
@@ -17,7 +17,7 @@ export default async function (folder: string): Promise<Row[]> {
   return measure(cluster, folder).finally(cluster.stop);
 }
 
-async function measure(cluster: Awaited<ReturnType<typeof startCluster>>, folder: string): Promise<Row[]> {
+async function measure(cluster: Cluster, folder: string): Promise<Row[]> {
   const { store, stream, env } = cluster;
   const market = new Marketplace({ advertisers: 200, seed: 1 });
   for (const [name, records] of Object.entries(market.run(60))) {

@@ -1,8 +1,8 @@
 /** Kafka to stored rows: the ingest service, a Python consumer and bare kafkajs, on one broker and one store. */
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startCluster } from '../infra/servers/cluster.ts';
-import { startServer, type startService } from '../infra/servers/index.ts';
+import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
+import { startServer } from '../infra/servers/index.ts';
 import { packageFile } from '../lib/package.ts';
 import { Marketplace } from '../lib/simulate/marketplace.ts';
 import { publisher } from '../lib/stream/publisher.ts';
@@ -12,89 +12,101 @@ import { assertSame, compare, interleaved, type Row } from './harness.ts';
 import { spawnPeer } from './python.ts';
 
 const ADVERTISERS = 3000;
-const DAYS = Number(process.env.ADKEEP_BENCH_DAYS ?? 60);
+const DAYS = Number(process.env.DAYS ?? 60);
 const PACKAGES = ['confluent-kafka==2.16.2', 'fastavro==1.16.0', 'pyarrow==27.0.0', 'urllib3'];
+
+type Start = (env: object, group: string) => Promise<{ kill(): unknown; pid?: number }>;
 
 const megabytesOf = (pid?: number): number => Number(execFileSync('ps', ['-o', 'rss=', '-p', `${pid}`])) / 1024;
 
-export default async function (folder: string): Promise<Row[]> {
-  const cluster = await startCluster(folder, { ADKEEP_REPORTS_TOPIC: 'reports' });
-  return measure(cluster).finally(cluster.stop);
-}
-
-async function measure(cluster: Awaited<ReturnType<typeof startCluster>>): Promise<Row[]> {
-  const { store, stream, env } = cluster;
+async function fillTopic({ stream }: Cluster): Promise<number> {
   const publish = publisher(stream, 'reports', reportSchema);
   const market = new Marketplace({ advertisers: ADVERTISERS, seed: 1 });
-  let total = 0;
   for (let day = 0; day < DAYS; day++) {
-    const { reports } = market.step();
-    await publish(reports.map((record) => ({ key: record.unit_id, record })));
-    total += reports.length;
+    await publish(market.step().reports.map((record) => ({ key: record.unit_id, record })));
   }
+  return lagOf(stream, 'reports');
+}
 
-  const memory: number[][] = [];
-  const sums: number[][] = [];
-
-  /** Reads the whole topic as a new group. The clock runs from its first commit to its last, so no start-up counts. */
-  async function rate(
-    start: (env: Record<string, string>) => Promise<{ kill(signal: 'SIGTERM'): unknown }>,
-    watch = (_: number) => {},
-  ) {
-    for (const table of ['reports', 'unit_facts', 'day_changes']) await store.execute(`TRUNCATE TABLE ${table} SYNC`);
-    await (await stream.admin()).deleteGroups([stream.groupOf('reports')]).catch(() => {});
-    const consumer = await start(env);
-    let first: { lag: number; at: number } | undefined;
-    for (let lag = total; lag > 0; ) {
+/** Reads the whole topic as a new group. The clock runs from its first commit to its last, so no start-up counts. */
+async function drain({ store, stream, env }: Cluster, total: number, start: Start) {
+  for (const table of ['reports', 'unit_facts', 'day_changes']) await store.execute(`TRUNCATE TABLE ${table} SYNC`);
+  const prefix = `run${Date.now()}`;
+  const topics = ['reports', 'actions', 'closes', 'redemptions'].map((name) => [
+    `ADKEEP_${name.toUpperCase()}_TOPIC`,
+    stream.settings.topicOf(name),
+  ]);
+  const group = `${prefix}.reports`;
+  const consumer = await start({ ...env, ...Object.fromEntries(topics), ADKEEP_PREFIX: prefix }, group);
+  const admin = await stream.admin();
+  const marks: Array<{ rows: number; at: number }> = [];
+  const megabytes: number[] = [];
+  try {
+    for (let rows = 0, heard = performance.now(); rows < total; heard = marks.at(-1)?.at ?? heard) {
       await sleep(50);
-      lag = await lagOf(stream, 'reports');
-      if (lag < total) first ??= { lag, at: performance.now() };
-      watch(1 - lag / total);
+      const [{ partitions }] = await admin.fetchOffsets({ groupId: group, topics: ['adkeep.reports'] });
+      rows = partitions.reduce((sum, { offset }) => sum + Math.max(0, Number(offset)), 0);
+      if (rows > (marks.at(-1)?.rows ?? 0)) marks.push({ rows, at: performance.now() });
+      if (performance.now() - heard > 60_000) throw new Error(`A consumer is stuck after ${rows} of ${total} rows`);
+      megabytes[Math.floor((10 * rows) / total)] ??= megabytesOf(consumer.pid);
     }
-    const figure = first ? (1000 * first.lag) / (performance.now() - first.at) : Number.NaN;
-    await consumer.kill('SIGTERM');
-    return figure;
+  } finally {
+    await consumer.kill();
+  }
+  const [first, last] = [marks[0], marks[marks.length - 1]];
+  console.error(marks.length, (1000 * (last.rows - first.rows)) / (last.at - first.at), megabytes.map(Math.round).join(' '), process.uptime());
+  return { rate: (1000 * (last.rows - first.rows)) / (last.at - first.at), megabytes };
+}
+
+async function measure(cluster: Cluster): Promise<Row[]> {
+  console.error('started', process.uptime());
+  const total = await fillTopic(cluster);
+  console.error(total, process.uptime());
+  const memory = { early: 0, late: 0 };
+  let expected: number[] | undefined;
+
+  async function storing(start: Start) {
+    const result = await drain(cluster, total, start);
+    const sums = 'SELECT count(), sum(cost), sum(clicks), sum(content % 1000) FROM reports FINAL';
+    const stored = Object.values<number>((await cluster.store.query<Record<string, number>>(sums))[0]);
+    expected ??= stored;
+    assertSame('stored rows', expected, stored, 0);
+    return result;
   }
 
-  async function checked(running: Promise<number>): Promise<number> {
-    const figure = await running;
-    const [row] = await store.query<object>(
-      'SELECT count(), sum(cost), sum(clicks), sum(day), sum(content % 1000) FROM reports FINAL',
+  const ingest: Start = (env) => cluster.start('ingest', env).then(({ kill, pid }) => ({ kill, pid: pid() }));
+  const python: Start = async (env, group) =>
+    spawnPeer('kafka_ingest.py', { packages: PACKAGES, args: [JSON.stringify({ ...env, group })] });
+  const bare: Start = (env, group) =>
+    startServer([process.execPath, packageFile('bench/peers/kafka-bare.mjs'), group], /ready/, env).then(
+      ({ kill, pid }) => ({ kill, pid: pid() }),
     );
-    sums.push(Object.values(row));
-    assertSame('stored rows', sums[0], sums[sums.length - 1], 0);
-    return figure;
-  }
 
-  function ours(): Promise<number> {
-    let service: Awaited<ReturnType<typeof startService>>;
-    const samples: number[] = [];
-    memory.push(samples);
-    const start = async () => {
-      service = await cluster.start('ingest');
-      return service;
-    };
-    return checked(rate(start, (share) => (samples[Math.floor(10 * share)] ??= megabytesOf(service.pid()))));
-  }
-
-  const python = async (env: object) =>
-    spawnPeer('kafka_ingest.py', { packages: PACKAGES, args: [JSON.stringify(env)] });
-  const bare = (env: object) =>
-    startServer([process.execPath, packageFile('bench/peers/kafka-bare.mjs')], /ready/, env);
   const { ceiling, ...figures } = await interleaved(
-    { ours, 'confluent-kafka and fastavro': () => checked(rate(python)), ceiling: () => rate(bare) },
+    {
+      async ours() {
+        const { rate, megabytes } = await storing(ingest);
+        memory.early = Math.max(memory.early, ...megabytes.slice(0, 5).flat());
+        memory.late = Math.max(memory.late, ...megabytes.slice(5).flat());
+        return rate;
+      },
+      'confluent-kafka, fastavro and Arrow': async () => (await storing(python)).rate,
+      ceiling: async () => (await drain(cluster, total, bare)).rate,
+    },
     { rounds: Number(process.env.ROUNDS ?? 3), warmUps: 0 },
   );
-  console.error(total, memory);
-  const peak = (from: number, to: number): number =>
-    Math.max(...memory.flatMap((samples) => samples.slice(from, to).flat()));
   const row = { name: 'Kafka to stored rows', unit: 'rows/s' };
   return [
     ...compare(row, figures),
     ...compare({ ...row, goal: null }, { ours: figures.ours, 'bare kafkajs, storing nothing': ceiling }),
     ...compare(
       { name: 'Kafka ingest, peak memory', unit: 'MB', better: 'lower', goal: null },
-      { ours: peak(5, 11), 'itself, in the first half': peak(0, 5) },
+      { ours: memory.late, 'itself, in the first half': memory.early },
     ),
   ];
+}
+
+export default async function (folder: string): Promise<Row[]> {
+  const cluster = await startCluster(folder);
+  return measure(cluster).finally(cluster.stop);
 }

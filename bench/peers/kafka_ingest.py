@@ -69,21 +69,21 @@ def insert(rows, offsets):
 consumer = Consumer(
     {
         "bootstrap.servers": settings["ADKEEP_KAFKA_BROKERS"],
-        "group.id": settings["ADKEEP_PREFIX"] + ".reports",
+        "group.id": settings["group"],
         "auto.offset.reset": "earliest",
         "enable.auto.commit": False,
         # The default makes the fetcher sleep for a second whenever its queue is full.
         "fetch.queue.backoff.ms": 10,
     }
 )
-consumer.subscribe([settings["ADKEEP_REPORTS_TOPIC"]])
+consumer.subscribe(["adkeep.reports"])
 schemas = Schemas()
 inserter = ThreadPoolExecutor(1)
 inserting = inserter.submit(int)
 read = fastavro.schemaless_reader
 while True:
     values = [message.value() for message in consumer.consume(BATCH, 0.05)]
+    rows = pa.array([read(io.BytesIO(value[5:]), schemas[value[:5]]) for value in values], ROW)
+    inserting.result()
     if values:
-        rows = pa.array([read(io.BytesIO(value[5:]), schemas[value[:5]]) for value in values], ROW)
-        inserting.result()
         inserting = inserter.submit(insert, rows, consumer.position(consumer.assignment()))

@@ -42,3 +42,5 @@ export async function startCluster(folder: string, settings: Record<string, stri
     throw error;
   }
 }
+
+export type Cluster = Awaited<ReturnType<typeof startCluster>>;
