@@ -29,8 +29,9 @@ async function measure(cluster: Cluster, folder: string): Promise<Row[]> {
   const [ingest, scorer] = [await cluster.start('ingest'), await cluster.start('scorer')];
 
   const alerts = new EventEmitter();
-  const reader = consume(stream, 'alerts', async (batches) => {
-    for (const { key } of batches.flatMap(({ messages }) => messages)) alerts.emit(`unit ${key}`);
+  const reader = consume(stream, 'alerts', {
+    read: ({ messages }) => messages.map(({ key }) => alerts.emit(`unit ${key}`)),
+    write: async () => {},
   });
   const isReady = async (): Promise<boolean> =>
     reader.isMember() && scorer.output().includes('day scored') && (await fetch(`${ingest.url}/readyz`)).ok;

@@ -12,7 +12,7 @@ import { assertSame, compare, interleaved, type Row } from './harness.ts';
 import { spawnPeer } from './python.ts';
 
 const ADVERTISERS = 3000;
-const DAYS = Number(process.env.DAYS ?? 60);
+const DAYS = 60;
 const PACKAGES = ['confluent-kafka==2.16.2', 'fastavro==1.16.0', 'pyarrow==27.0.0', 'urllib3'];
 
 type Start = (env: object, group: string) => Promise<{ kill(): unknown; pid?: number }>;
@@ -54,14 +54,11 @@ async function drain({ store, stream, env }: Cluster, total: number, start: Star
     await consumer.kill();
   }
   const [first, last] = [marks[0], marks[marks.length - 1]];
-  console.error(marks.length, (1000 * (last.rows - first.rows)) / (last.at - first.at), megabytes.map(Math.round).join(' '), process.uptime());
   return { rate: (1000 * (last.rows - first.rows)) / (last.at - first.at), megabytes };
 }
 
 async function measure(cluster: Cluster): Promise<Row[]> {
-  console.error('started', process.uptime());
   const total = await fillTopic(cluster);
-  console.error(total, process.uptime());
   const memory = { early: 0, late: 0 };
   let expected: number[] | undefined;
 
@@ -93,7 +90,7 @@ async function measure(cluster: Cluster): Promise<Row[]> {
       'confluent-kafka, fastavro and Arrow': async () => (await storing(python)).rate,
       ceiling: async () => (await drain(cluster, total, bare)).rate,
     },
-    { rounds: Number(process.env.ROUNDS ?? 3), warmUps: 0 },
+    { rounds: 3, warmUps: 0 },
   );
   const row = { name: 'Kafka to stored rows', unit: 'rows/s' };
   return [

@@ -7,6 +7,7 @@ import { openQueues, type Queues } from '../lib/queue/queues.ts';
 import type { Service } from '../lib/service/service.ts';
 import { runService, type Shell } from '../lib/service/shell.ts';
 import { readSettings } from '../lib/settings.ts';
+import { noteRejections } from '../lib/store/rejections.ts';
 import { openStore } from '../lib/store/store.ts';
 import { consume } from '../lib/stream/consumer.ts';
 import { DEAD_LETTERS } from '../lib/stream/dead-letters.ts';
@@ -70,12 +71,13 @@ export function runReplica(
 /** Each topic has a consumer group of its own, so that a backlog of reports never delays an action. */
 export function consumeInputs({ shell, service, stream }: Replica, role: 'ingest' | 'auction-log'): void {
   const consumers = inputsOf(service, stream.settings)[role].map((input) => {
-    const handle = intake(stream, input);
-    return consume(stream, input.name, async (batches) => {
-      for (const [outcome, count] of Object.entries(await handle(batches))) {
-        service.metrics.records.inc({ kind: input.name, outcome }, count);
-      }
-    });
+    const kind = input.name;
+    async function note(stored: number, reasons: string[]): Promise<void> {
+      service.metrics.records.inc({ kind, outcome: 'stored' }, stored);
+      service.metrics.records.inc({ kind, outcome: 'rejected' }, reasons.length);
+      await noteRejections(service.store, { origin: 'Kafka', kind, rejected: reasons.length, reasons });
+    }
+    return consume(stream, kind, intake(stream, input, note));
   });
   shell.readyWhen('kafka', () => consumers.every((consumer) => consumer.isMember()));
   shell.onStop('consumers', () => Promise.all(consumers.map((consumer) => consumer.stop())));

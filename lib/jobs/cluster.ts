@@ -73,16 +73,19 @@ export const listDeadLetters = (most: number) =>
  */
 export const replayDeadLetters = (ports: Ports) =>
   withStream(async (stream) => {
-    const handlers = inputsFor(ports, stream).map((input) => ({ name: input.name, handle: intake(stream, input) }));
     const total = { stored: 0, rejected: 0 };
+    function note(stored: number, reasons: string[]): void {
+      total.stored += stored;
+      total.rejected += reasons.length;
+    }
+    const handlers = inputsFor(ports, stream).map((input) => ({ name: input.name, ...intake(stream, input, note) }));
     await readDeadLetters(stream, { settle: true }, async (letters) => {
-      for (const { name, handle } of handlers) {
-        const own = letters.filter(({ input }) => input === name);
-        const { stored, rejected } = await handle(
-          own.map(({ partition, message }) => ({ partition, messages: [message] })),
-        );
-        total.stored += stored;
-        total.rejected += rejected;
+      for (const { name, read, write } of handlers) {
+        const batches = [];
+        for (const { input, partition, message } of letters) {
+          if (input === name) batches.push(await read({ partition, messages: [message] }));
+        }
+        await write(batches);
       }
     });
     return total;

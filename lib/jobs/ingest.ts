@@ -8,7 +8,7 @@ import { lastClosedDays, noteChanges } from '../store/days.ts';
 import { DEFAULT_SOURCE, type Kind, stamp } from '../store/deliveries.ts';
 import { describeStaged, dropAbandoned, dropStaged, listImports, saveImport } from '../store/imports.ts';
 import { countStored, encodeReports } from '../store/reports.ts';
-import { dayOf } from '../store/rows.ts';
+import { dayOf, parseTime } from '../store/rows.ts';
 import type { Ports } from './ports.ts';
 import { finishImport } from './publish.ts';
 
@@ -35,7 +35,7 @@ export async function appendReports({ store, settings }: Ports, reports: Report[
 
   // As in a file, a stamped restatement that comes with later days is known from its own day, or from the last of them.
   function knownOf({ source, reported_at }: Report): Day {
-    const stamped = reported_at ? zone.dayOf(Date.parse(reported_at)) : 0;
+    const stamped = reported_at ? zone.dayOf(parseTime(reported_at)) : 0;
     const name = source ?? DEFAULT_SOURCE;
     return Math.max(lastClosed.get(name) ?? 0, Math.min(stamped, newest.get(name) ?? 0));
   }

@@ -3,6 +3,7 @@ import type { AvroType, Field, RecordSchema } from '../../schemas/avro.ts';
 import { NEVER } from '../churn/history.ts';
 import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
+import { rememberingLast } from '../remember.ts';
 import { type Getter, getterOf, type Mapping } from './mapping.ts';
 import { resolveType } from './named-types.ts';
 import { isObject, readBoolean, readDay, readInstant, readNumber, readText } from './values.ts';
@@ -53,11 +54,11 @@ function dateReader(path: string, field: Field, zone: Zone): Reader {
     if (day > today) refuse(path, value, `is after today, ${formatDay(today)}`);
   };
   if (field.format === 'time') {
-    return (value) => {
+    return rememberingLast((value) => {
       const instant = readInstant(value, zone) ?? refuse(path, value, 'is not a time');
       check(value, zone.dayOf(instant));
       return new Date(instant).toISOString();
-    };
+    });
   }
   // An optional day is a plan. It may lie ahead, and platforms write "no end" as a far-off year.
   const isPlan = 'default' in field;

@@ -1,6 +1,7 @@
 /** Encodes records in ClickHouse's RowBinary format. It knows no engine, so workers can use it. */
 import type { AvroType, Field, RecordSchema } from '../../schemas/avro.ts';
 import { parseDay } from '../day.ts';
+import { rememberingLast } from '../remember.ts';
 
 export interface EncodedRows {
   columns: string[];
@@ -113,9 +114,11 @@ export function dayOf(spelled: string): number {
   return day;
 }
 
+export const parseTime = rememberingLast(Date.parse);
+
 /** DateTime64(3), from ISO 8601. */
 export function time(output: Output, value: string | Absent): void {
-  long(output, value ? Date.parse(value) : 0);
+  long(output, value ? parseTime(value) : 0);
 }
 
 export const nullable =

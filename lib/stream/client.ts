@@ -5,6 +5,7 @@ import { decompress as unzstd } from 'fzstd';
 import kafkajs, { type Kafka, type KafkaConfig, type SASLOptions } from 'kafkajs';
 import type { Logger } from 'pino';
 import type { StreamSettings } from './settings.ts';
+import './internals.ts';
 
 const require = createRequire(import.meta.url);
 const { CompressionCodecs, CompressionTypes, logLevel } = kafkajs;
@@ -14,13 +15,6 @@ CompressionCodecs[CompressionTypes.LZ4] = new (require('@2l/kafkajs-lz4'))().cod
 CompressionCodecs[CompressionTypes.ZSTD] = () => ({
   decompress: async (bytes: Buffer) => Buffer.from(unzstd(bytes)),
 });
-
-// kafkajs 2.2.4 keeps a timer firing every millisecond on each connection, even when no request is waiting.
-const requestQueue = require('kafkajs/src/network/requestQueue').prototype;
-const { scheduleCheckPendingRequests } = requestQueue;
-requestQueue.scheduleCheckPendingRequests = function (): void {
-  if (this.pending.length > 0) scheduleCheckPendingRequests.call(this);
-};
 
 function security(settings: StreamSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
   const { kafkaSasl: mechanism, kafkaUsername: username, kafkaPassword: password } = settings;

@@ -1,16 +1,19 @@
 /**
- * The consumer loop. kafkajs fetches into a bounded queue, and one writer takes all that is in it, hands it over and
- * then commits. So fetching overlaps with storing, a trickle is handled at once, a flood makes large batches, and a
+ * The consumer loop. Messages are fetched and read into a bounded queue; one writer takes all that is in it, stores it
+ * and then commits. So reading overlaps with storing, a trickle is handled at once, a flood makes large batches, and a
  * slow batch holds up neither heartbeats nor a rebalance.
  */
 import { EventEmitter, once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { KafkaMessage } from 'kafkajs';
 import { patiently } from './patience.ts';
 import type { Stream } from './stream.ts';
 
 /** Fetching pauses while the queue holds this much. */
-const MOST_QUEUED = { messages: 20_000, bytes: 16 << 20 };
+const MOST_QUEUED = { messages: 50_000, bytes: 16 << 20 };
+
+/** A few milliseconds' work, after which the writer and the other topics have their turn. */
+const READ_AT_ONCE = 500;
 
 /** kafkajs joins again by itself after these. Leaving the group over one would start another rebalance. */
 const REBALANCING = ['REBALANCE_IN_PROGRESS', 'ILLEGAL_GENERATION', 'UNKNOWN_MEMBER_ID'];
@@ -20,8 +23,12 @@ export interface Batch {
   messages: KafkaMessage[];
 }
 
-/** Resolves when the batches are durable. If it fails it is called again, so it must be safe to repeat. */
-export type Handler = (batches: Batch[]) => Promise<void>;
+/** Either step is called again if it fails, so both must be safe to repeat. */
+export interface Handler<Read> {
+  read(batch: Batch): Read | Promise<Read>;
+  /** Resolves when the batches are durable. */
+  write(batches: Read[]): Promise<unknown>;
+}
 
 export interface Consumer {
   isMember(): boolean;
@@ -29,13 +36,13 @@ export interface Consumer {
   stop(): Promise<void>;
 }
 
-const emptyQueue = () => ({ batches: [] as Batch[], offsets: new Map<number, string>(), messages: 0, bytes: 0 });
+const emptyQueue = <Read>() => ({ batches: [] as Read[], offsets: new Map<number, string>(), messages: 0, bytes: 0 });
 
 /** One connection to the group. It resolves when stopped, and fails when kafkajs gives up. */
-async function session(
+async function session<Read>(
   stream: Stream,
   name: string,
-  handle: Handler,
+  handler: Handler<Read>,
   stopped: AbortSignal,
   onJoin: () => void,
 ): Promise<void> {
@@ -48,14 +55,14 @@ async function session(
     heartbeatInterval,
     // A fetch returns as soon as there is a message. This only bounds the time between heartbeats.
     maxWaitTimeInMs: heartbeatInterval,
-    maxBytes: 2 << 20,
+    maxBytes: 1 << 20,
     allowAutoTopicCreation: false,
     retry: { restartOnFailure: async () => false },
   });
   const crashed = new AbortController();
   const signal = AbortSignal.any([stopped, crashed.signal]);
   const events = new EventEmitter();
-  let queue = emptyQueue();
+  let queue = emptyQueue<Read>();
   let generation = 0;
 
   consumer.on(consumer.events.CRASH, ({ payload }) => crashed.abort(payload.error));
@@ -72,20 +79,27 @@ async function session(
     events.emit('queued');
   });
 
-  async function enqueue({ partition, messages }: Batch, heartbeat: () => Promise<void>): Promise<void> {
-    while (!signal.aborted && (queue.messages >= MOST_QUEUED.messages || queue.bytes >= MOST_QUEUED.bytes)) {
-      await once(events, 'taken', { signal: AbortSignal.timeout(heartbeatInterval) }).catch(heartbeat);
+  async function enqueue({ partition, messages: all }: Batch, heartbeat: () => Promise<void>): Promise<void> {
+    for (let first = 0; first < all.length; first += READ_AT_ONCE) {
+      while (!signal.aborted && (queue.messages >= MOST_QUEUED.messages || queue.bytes >= MOST_QUEUED.bytes)) {
+        events.emit('queued');
+        await once(events, 'taken', { signal: AbortSignal.timeout(heartbeatInterval) }).catch(() => {});
+        await heartbeat();
+      }
+      const messages = all.slice(first, first + READ_AT_ONCE);
+      const read = await handler.read({ partition, messages });
+      queue.batches.push(read);
+      queue.messages += messages.length;
+      for (const { value } of messages) queue.bytes += value?.length ?? 0;
+      await nextTurn();
     }
-    queue.batches.push({ partition, messages });
-    queue.messages += messages.length;
-    for (const { value } of messages) queue.bytes += value?.length ?? 0;
   }
 
   async function write(): Promise<void> {
     const [{ batches, offsets }, takenIn] = [queue, generation];
     queue = emptyQueue();
     events.emit('taken');
-    if (batches.length > 0) await patiently(() => handle(batches), stream.log.child({ topic }), signal);
+    if (batches.length > 0) await patiently(() => handler.write(batches), stream.log.child({ topic }), signal);
     // A commit from before a rebalance could pull the new owner's offset back.
     if (takenIn !== generation) return;
     const commit = [...offsets].map(([partition, offset]) => ({ topic, partition, offset }));
@@ -113,8 +127,8 @@ async function session(
   }
 }
 
-/** Hands every message of a topic to `handle` at least once, in order within a partition, until stopped. */
-export function consume(stream: Stream, name: string, handle: Handler): Consumer {
+/** Hands every message of a topic to `handler` at least once, in order within a partition, until stopped. */
+export function consume<Read>(stream: Stream, name: string, handler: Handler<Read>): Consumer {
   const stopping = new AbortController();
   const log = stream.log.child({ topic: stream.settings.topicOf(name) });
   let isMember = false;
@@ -123,7 +137,7 @@ export function consume(stream: Stream, name: string, handle: Handler): Consumer
     log.info('joined the consumer group');
   };
   const connect = (): Promise<void> =>
-    session(stream, name, handle, stopping.signal, onJoin).finally(() => {
+    session(stream, name, handler, stopping.signal, onJoin).finally(() => {
       isMember = false;
     });
   const running = patiently(connect, log, stopping.signal).catch(() => {});

@@ -19,13 +19,13 @@ export interface DeadLetter {
   topic: string;
   partition: number;
   reason: string;
-  /** As it first arrived, with that offset and timestamp. */
+  /** As it first arrived, with that offset. */
   message: KafkaMessage;
 }
 
 function wrap({ message, ...origin }: DeadLetter): Message {
-  const { key, value, offset, timestamp } = message;
-  const ours = Object.entries({ ...origin, offset, timestamp }).map(([name, part]) => [`adkeep.${name}`, String(part)]);
+  const { key, value, offset } = message;
+  const ours = Object.entries({ ...origin, offset }).map(([name, part]) => [`adkeep.${name}`, String(part)]);
   return { key, value, headers: { ...message.headers, ...Object.fromEntries(ours) } };
 }
 
@@ -36,7 +36,7 @@ function unwrap(letter: KafkaMessage): DeadLetter {
     topic: header('topic'),
     partition: Number(header('partition')),
     reason: header('reason'),
-    message: { ...letter, offset: header('offset'), timestamp: header('timestamp') },
+    message: { ...letter, offset: header('offset') },
   };
 }
 

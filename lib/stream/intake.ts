@@ -1,7 +1,7 @@
 /** From messages to stored records: decode, map, validate, and set aside what fails. */
 import type { RecordSchema } from '../../schemas/avro.ts';
 import { UserError } from '../errors.ts';
-import type { Batch } from './consumer.ts';
+import type { Handler } from './consumer.ts';
 import { type DeadLetter, sendDeadLetters } from './dead-letters.ts';
 import type { Stream } from './stream.ts';
 import { valueDecoder } from './values.ts';
@@ -18,18 +18,23 @@ export interface Input<Value = unknown> {
 
 const EMPTY = Buffer.alloc(0);
 
-/** The handler for an input's topic. */
+interface Sorted {
+  records: unknown[];
+  letters: DeadLetter[];
+}
+
+/** The handler for an input's topic. `note` hears how many records were stored, and the reasons of the rest. */
 export function intake(
   stream: Stream,
   input: Input,
-): (batches: Batch[]) => Promise<{ stored: number; rejected: number }> {
+  note: (stored: number, reasons: string[]) => unknown = () => {},
+): Handler<Sorted> {
   const topic = stream.settings.topicOf(input.name);
   const decoderFor = valueDecoder(input.schema, stream.registry);
-  return async (batches) => {
-    const records: unknown[] = [];
-    const letters: DeadLetter[] = [];
-    for (const { partition, messages } of batches) {
+  return {
+    async read({ partition, messages }) {
       const decode = await decoderFor(messages.map(({ value }) => value ?? EMPTY));
+      const { records, letters }: Sorted = { records: [], letters: [] };
       for (const message of messages) {
         try {
           if (!message.value?.length) throw new UserError('invalid', 'the message has no value');
@@ -39,9 +44,16 @@ export function intake(
           letters.push({ input: input.name, topic, partition, reason: reason.slice(0, 500), message });
         }
       }
-    }
-    if (records.length > 0) await input.store(records);
-    await sendDeadLetters(stream, letters);
-    return { stored: records.length, rejected: letters.length };
+      return { records, letters };
+    },
+    async write(batches) {
+      const [records, letters] = [batches.flatMap((one) => one.records), batches.flatMap((one) => one.letters)];
+      if (records.length > 0) await input.store(records);
+      await sendDeadLetters(stream, letters);
+      await note(
+        records.length,
+        letters.map(({ reason }) => reason),
+      );
+    },
   };
 }

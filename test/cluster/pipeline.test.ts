@@ -142,10 +142,9 @@ test('a trainer that is killed is replaced, and training that outlasts its lock 
 });
 
 test('the same history gives the same scores and alerts by file and by Kafka', async () => {
-  const trained = await local.json('train');
+  await local.json('train');
   // No trainer runs in the cluster from here on, so `serve` must keep its model too.
-  await local.json('models', 'pin', trained.id);
-  served = await startServer(local.data);
+  served = await startServer(local.data, { ADKEEP_RETRAIN: 'false' });
   served.store = await openStore({ data: local.data });
   await expectSameScores();
   await expectSameAlerts();
