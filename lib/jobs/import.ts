@@ -7,6 +7,7 @@ import { fileError } from '../files/open.ts';
 import { type Account, readRecords } from '../files/read.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import type { Mapping } from '../records/mapping.ts';
+import { noteRejections } from '../store/rejections.ts';
 import { auctionLogReader } from './auction-logs.ts';
 import { chooseSource } from './import-source.ts';
 import { type Batch, type Counts, ingestFile } from './ingest.ts';
@@ -56,6 +57,8 @@ async function importFile(ports: Ports, file: DataFile, options: ImportOptions):
   else {
     const records = (layout.platform ? ofAdvertiser(batches, source) : batches) as AsyncIterable<Batch>;
     outcome = await ingestFile(ports, { kind, path, source, batches: records });
+    const reasons = account.errors.map(({ line, reason }) => `line ${line}: ${reason}`);
+    await noteRejections(ports.store, { origin: basename(path), kind, rejected: account.rejected, reasons });
   }
   return { path, kind, id: null, ...outcome, ...account, format: table.format, columns, source, dry_run: dryRun };
 }

@@ -90,7 +90,7 @@ const TOTALS = `count() AS units, countIf(at_risk) AS units_at_risk,
 export const MEAN_RISK = 'avgWeighted(score.churn_risk, toFloat64(score.window_cost))';
 
 function callsOf(filter: CallFilter): string {
-  const lead = (column: string): string => `argMax(${column}, (score.spend_at_risk, score.unit_id))`;
+  const lead = (column: string): string => `argMax(${column}, score.spend_at_risk)`;
   return filter.level === 'unit'
     ? `(SELECT source, unit_id AS id, unit_id, reasons[1] AS reason, churn_risk, 1 AS units,
           toUInt8(at_risk + 0) AS units_at_risk, spend_at_risk, window_cost FROM ${scoresOf(filter)})`

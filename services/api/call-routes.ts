@@ -2,6 +2,7 @@
 import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { callsAsCsv, type DescribedCall, describeCalls, storyOf } from '../../lib/jobs/calls.ts';
+import { scorerInUse } from '../../lib/jobs/models.ts';
 import {
   type CallTotals,
   callChoices,
@@ -18,6 +19,9 @@ import { subjectQuery } from './score-routes.ts';
 
 export interface CallPage extends Page<DescribedCall> {
   level: Level;
+  /** The days that the scores look back on, and ahead to. */
+  window: number;
+  horizon: number;
   /** Of all that the filter lets through, not only this page. */
   totals: CallTotals;
   scored: Awaited<ReturnType<typeof newestScorings>>;
@@ -67,14 +71,15 @@ export const callRoutes: Routes = async (api, { ports }) => {
     '/v1/at-risk',
     about('Units or advertisers by spend at risk, with names, trends and reasons', callQuery),
     async ({ query: { limit, cursor, ...filter } }): Promise<CallPage> => {
-      const [scored, calls, totals] = await Promise.all([
+      const [{ settings }, scored, calls, totals] = await Promise.all([
+        scorerInUse(ports, { level: 'unit', task: 'churn' }),
         newestScorings(store),
         listCalls(store, filter, limit + 1, cursor),
         callTotals(store, filter),
       ]);
       const { items, next } = page(calls, limit, callKey);
-      const { level } = filter;
-      return { items: await describeCalls(ports, level, items, scored), next, level, totals, scored };
+      const [{ level }, { window, horizon }] = [filter, settings];
+      return { items: await describeCalls(ports, level, items, scored), next, level, window, horizon, totals, scored };
     },
   );
   api.get<Query<typeof callFilter>>(

@@ -12,6 +12,8 @@ function formatOf(options: Intl.NumberFormatOptions): Format {
 export const count = formatOf({ maximumFractionDigits: 0 });
 export const money = formatOf({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 export const decimal = money;
+/** Cents are noise in a large sum. */
+export const total: Format = (value) => (Math.abs(value ?? 0) < 1000 ? money : count)(value);
 export const signed = formatOf({ minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: 'exceptZero' });
 export const brief = formatOf({ notation: 'compact', maximumSignificantDigits: 3 });
 export const percent = formatOf({ style: 'percent' });
@@ -31,7 +33,8 @@ const dates = new Intl.DateTimeFormat('en', { dateStyle: 'medium', timeZone: 'UT
 const times = new Intl.DateTimeFormat('en', { dateStyle: 'medium', timeStyle: 'short' });
 
 export const shortDay = (day: Day): string => days.format(day * DAY_MS);
-export const date = (day: string | null | undefined): string => (day ? dates.format(Date.parse(day)) : '–');
+export const date = (day: string | null | undefined): string =>
+  day ? dates.format(Date.parse(day)).replaceAll(' ', '\u00a0') : '–';
 export const dateRange = (first: string, last: string): string =>
   dates.formatRange(Date.parse(first), Date.parse(last));
 /** In the reader's own time zone. */

@@ -5,7 +5,7 @@ import type { StoreStatus } from '../../../lib/store/status.ts';
 import type { CallPage } from '../../api/call-routes.ts';
 import type { Page as ListPage } from '../../api/routes.ts';
 import { request, useData } from '../api.ts';
-import { count, date, finePercent, money } from '../format.ts';
+import { count, date, finePercent, plural, total } from '../format.ts';
 import { ALERT_SECONDS, Alerts } from '../parts/alerts.tsx';
 import { Calls } from '../parts/calls.tsx';
 import { Stat, Stats } from '../parts/figures.tsx';
@@ -90,12 +90,12 @@ function Inbox({ state, owner, source }: Query): ReactNode {
 }
 
 /** Before the first scores: there is nothing stored, or nothing closed, or they are being made. */
-function Unscored(): ReactNode {
+function Unscored({ onImported }: { onImported(): void }): ReactNode {
   const status = useData<StoreStatus>('status', { seconds: 5 });
   // An upload under way keeps the page, though the store is then no longer empty.
   const [wasEmpty, setWasEmpty] = useState(false);
   if (status.data?.reports.rows === 0 && !wasEmpty) setWasEmpty(true);
-  if (wasEmpty) return <Upload title="Welcome to adkeep" />;
+  if (wasEmpty) return <Upload title="Welcome to adkeep" onImported={onImported} />;
   return (
     <Page title="At risk">
       <Loaded from={status}>
@@ -120,12 +120,13 @@ export function AtRisk(): ReactNode {
   const { alerts = 'open', cursor, ...filter } = query;
   const level = query.level === 'advertiser' ? 'advertiser' : 'unit';
   const [seconds, setSeconds] = useState(30);
-  const list = useData<CallPage>(withQuery('at-risk', { ...filter, cursor }), { seconds });
+  const [imports, setImports] = useState(0);
+  const list = useData<CallPage>(withQuery('at-risk', { ...filter, cursor, limit: 25 }), { seconds });
   const scored = list.data?.scored ?? [];
   const isByRule = scored.some(({ model }) => model === 'rule');
   const pace = scored.length === 0 ? 1 : isByRule ? 4 : 30;
   if (pace !== seconds) setSeconds(pace);
-  if (list.data && scored.length === 0) return <Unscored />;
+  if (list.data && scored.length === 0) return <Unscored key={imports} onImported={() => setImports(imports + 1)} />;
 
   const days = [...new Set(scored.map(({ as_of }) => as_of))].sort().map(date);
   const totals = list.data?.totals;
@@ -142,11 +143,11 @@ export function AtRisk(): ReactNode {
         </Notice>
       )}
       <Stats>
-        <Stat label="Spend at risk" value={money(totals?.spend_at_risk)}>
-          Expected to be lost in the coming days
+        <Stat label="Spend at risk" value={total(totals?.spend_at_risk)}>
+          {list.data && `Expected to be lost in the next ${plural(list.data.horizon, 'day')}`}
         </Stat>
-        <Stat label="Recent spend" value={money(totals?.window_cost)}>
-          In the days that were scored
+        <Stat label="Recent spend" value={total(totals?.window_cost)}>
+          {list.data && `In the last ${plural(list.data.window, 'day')}`}
         </Stat>
         <Stat label="Units" value={count(totals?.units)}>
           {SHOWN[query.show as keyof typeof SHOWN] ?? SHOWN['']}

@@ -5,7 +5,7 @@ import type { ListedCoupon } from '../../../lib/store/coupons.ts';
 import type { Unit } from '../../../lib/store/units.ts';
 import type { Page as ListPage } from '../../api/routes.ts';
 import { useData } from '../api.ts';
-import { brief, change, count, date, money, percent, plural, signed } from '../format.ts';
+import { brief, change, count, date, money, percent, plural, signed, total } from '../format.ts';
 import { Chart, type Point } from '../parts/chart.tsx';
 import { Intervals, Stat, Stats } from '../parts/figures.tsx';
 import { Badge, Card, Empty, Loaded, Notice, Page, type Tone } from '../parts/layout.tsx';
@@ -66,24 +66,21 @@ function Report({ budget, totals, plans, effect, outcome_days, qini }: CouponRep
     );
   }
   const days = [...new Set(plans.map(({ day }) => day))];
-  const total = (day: string, field: 'given' | 'budget'): number =>
+  const sumOn = (day: string, field: 'given' | 'budget'): number =>
     plans.reduce((sum, plan) => sum + (plan.day === day ? plan[field] : 0), 0);
-  const daily = (field: 'given' | 'budget'): Point[] => days.map((day) => [parseDay(day), total(day, field)]);
+  const daily = (field: 'given' | 'budget'): Point[] => days.map((day) => [parseDay(day), sumOn(day, field)]);
   const curve = (gains: number[]): Point[] => gains.map((gain, step) => [step / (gains.length - 1), gain]);
   const [tone, verdict] = VERDICTS[effect.verdict];
   return (
     <>
       <Stats>
-        <Stat
-          label={`Budget used on ${date(days[0])}`}
-          value={percent(total(days[0], 'given') / total(days[0], 'budget'))}
-        >
-          {money(total(days[0], 'given'))} of {money(total(days[0], 'budget'))}
+        <Stat label="Latest budget used" value={percent(sumOn(days[0], 'given') / sumOn(days[0], 'budget'))}>
+          {money(sumOn(days[0], 'given'))} of {money(sumOn(days[0], 'budget'))} on {date(days[0])}
         </Stat>
-        <Stat label="Given in all" value={money(totals.given)}>
+        <Stat label="Given in all" value={total(totals.given)}>
           In {plural(totals.treated, 'coupon')}
         </Stat>
-        <Stat label="Redeemed" value={money(totals.redeemed)}>
+        <Stat label="Redeemed" value={total(totals.redeemed)}>
           {percent(totals.redeemed / totals.given)} of what was given
         </Stat>
         <Stat label="Held out" value={count(totals.holdout)}>
@@ -115,11 +112,11 @@ function Report({ budget, totals, plans, effect, outcome_days, qini }: CouponRep
           <Chart
             label="Given against the budget, by day"
             series={[
-              { label: 'Given', color: 1, kind: 'linked', points: daily('given') },
-              { label: 'Budget', color: 0, kind: 'dashed', points: daily('budget') },
+              { label: 'Budget', color: 0, kind: 'bars', points: daily('budget') },
+              { label: 'Given', color: 1, kind: 'bars', points: daily('given') },
             ]}
             y={{ format: brief, range: [0, null] }}
-            height={220}
+            height={250}
           />
         </Card>
       </div>

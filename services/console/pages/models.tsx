@@ -27,7 +27,7 @@ function Tested({ backtest }: { backtest: Backtest }): ReactNode {
     <div className="halves">
       <Card
         title="Backtest"
-        about={`Learned from the days before, and tested on ${dateRange(backtest.cutoff, backtest.last_test_day)}.`}
+        about={`On unseen days: ${dateRange(backtest.cutoff, backtest.last_test_day)}.`}
         tools={<Switch label="Units" value={query.group} options={groups} onChange={(group) => change({ group })} />}
       >
         {backtest.weak && <Notice tone="warn">It had little to learn from, so take these figures as rough.</Notice>}
@@ -70,6 +70,7 @@ function Tested({ backtest }: { backtest: Backtest }): ReactNode {
           ]}
           x={{ title: 'Risk given', format: percent }}
           y={{ format: percent }}
+          height={290}
         />
       </Card>
     </div>
@@ -89,11 +90,12 @@ function Watched({ watches }: { watches: Watch[] }): ReactNode {
     })),
   );
   const [newest] = watches;
+  const lowest = Math.min(0.5, ...series.flatMap(({ points }) => points.map(([, auc]) => auc ?? 1)));
   return (
     <div className="halves">
       <Card title="Real accuracy" about="The AUC of each day's scores, once their outcome was known.">
         {series.some(({ points }) => points.length > 0) ? (
-          <Chart label="Real AUC by day" series={series} y={{ format: decimal, range: [null, 1] }} />
+          <Chart label="Real AUC by day" series={series} y={{ format: decimal, range: [lowest, 1] }} />
         ) : (
           <Empty title="No outcomes yet">A score can be checked only when the days that it predicts have passed.</Empty>
         )}

@@ -10,7 +10,7 @@ import type { Level, Score } from '../../../schemas/generated.ts';
 import type { CallPage } from '../../api/call-routes.ts';
 import type { Page as ListPage } from '../../api/routes.ts';
 import { useData } from '../api.ts';
-import { brief, capital, chance, change, count, date, finePercent, indicatorName, money } from '../format.ts';
+import { brief, capital, chance, change, count, date, finePercent, indicatorName, money, total } from '../format.ts';
 import { ALERT_SECONDS, Alerts } from '../parts/alerts.tsx';
 import { Calls } from '../parts/calls.tsx';
 import { Chart, type Point, type Series } from '../parts/chart.tsx';
@@ -40,7 +40,7 @@ const FALLING = -0.1;
 
 function advertiserVerdict(own: number, whole: number): string {
   if (!Number.isFinite(whole)) return 'Too new to tell';
-  if (whole < FALLING) return own < FALLING ? 'Falling too' : 'Falling, though this unit is not';
+  if (whole < FALLING) return own < 0 ? 'Falling too' : 'Falling, in its other units';
   return own < FALLING ? 'Holding up, though this unit is not' : 'Holding up';
 }
 
@@ -156,8 +156,8 @@ function Told({ story, level }: { story: Story; level: Level }): ReactNode {
         <Stat label="Risk of stopping" value={chance(figures?.churn_risk)}>
           {hasOwn ? own.data && `As of ${date(own.data.as_of)}` : 'Across its units, weighted by spend'}
         </Stat>
-        <Stat label="Spend at risk" value={money(figures?.spend_at_risk)}>
-          Recent spend: {money(figures?.window_cost)}
+        <Stat label="Spend at risk" value={total(figures?.spend_at_risk)}>
+          Recent spend: {total(figures?.window_cost)}
         </Stat>
         <Stat label="Spend, last 7 days" value={change(trend)}>
           Against the three weeks before
@@ -179,7 +179,7 @@ function Told({ story, level }: { story: Story; level: Level }): ReactNode {
             <Loaded from={siblings}>
               {({ items, next }) => (
                 <>
-                  <Calls rows={items} level="unit" empty={<Empty title="None has spent lately" />} />
+                  <Calls bare rows={items} level="unit" empty={<Empty title="None has spent lately" />} />
                   <Pager next={next} />
                 </>
               )}

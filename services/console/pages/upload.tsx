@@ -139,7 +139,7 @@ function Understood({ file }: { file: ImportedFile }): ReactNode {
   );
 }
 
-export function Upload({ title = 'Upload a file' }: { title?: string }): ReactNode {
+export function Upload({ title = 'Upload a file', onImported }: { title?: string; onImported?(): void }): ReactNode {
   const [chosen, setChosen] = useState<{ file: File; query: Query }>();
   const [result, setResult] = useState<ImportedFile>();
   const [share, setShare] = useState(0);
@@ -153,7 +153,7 @@ export function Upload({ title = 'Upload a file' }: { title?: string }): ReactNo
     run(async () => {
       const imported = await send(file, { ...query, dry_run }, setShare);
       setResult(imported);
-      if (!dry_run && imported.kind === 'reports') location.hash = '#/';
+      if (!dry_run && imported.kind === 'reports') onImported?.();
     });
   }
   function drop(event: DragEvent): void {
@@ -192,7 +192,10 @@ export function Upload({ title = 'Upload a file' }: { title?: string }): ReactNo
           {error && <Notice tone="bad">{inFormWords(error.message)}</Notice>}
           {result && !result.dry_run && (
             <Notice tone="good">
-              Stored {plural(result.stored, 'row')}, and {count(result.duplicate)} were there already.
+              <span>
+                Stored {plural(result.stored, 'row')}, and {count(result.duplicate)} were there already.
+              </span>
+              {!onImported && <a href="#/">See who is at risk</a>}
             </Notice>
           )}
           {result && <Understood file={result} />}

@@ -7,7 +7,15 @@ import { AlertBadge } from './alerts.tsx';
 import { Risk, Sparkline } from './figures.tsx';
 import { Table } from './table.tsx';
 
-function Who({ call, level }: { call: DescribedCall; level: Level }): ReactNode {
+interface CallsProps {
+  rows: DescribedCall[];
+  level: Level;
+  empty: ReactNode;
+  /** All are of one advertiser, which need not be named. */
+  bare?: boolean;
+}
+
+function Who({ call, level, bare }: { call: DescribedCall } & Pick<CallsProps, 'level' | 'bare'>): ReactNode {
   const { id, source, unit_name, advertiser_id, advertiser_name, owner, alert } = call;
   const advertiser = advertiser_name || advertiser_id;
   const size = `${count(call.units_at_risk)} of ${count(call.units)} likely to stop`;
@@ -16,31 +24,33 @@ function Who({ call, level }: { call: DescribedCall; level: Level }): ReactNode 
     <div className="who">
       <a href={linkTo(level, id, source)}>{level === 'unit' ? unit_name || id : advertiser}</a>{' '}
       {alert && <AlertBadge state={alert} />}
-      <small>{details.filter(Boolean).join(' · ')}</small>
+      {!bare && <small>{details.filter(Boolean).join(' · ')}</small>}
       <p className="narrow">{capital(call.reason)}</p>
     </div>
   );
 }
 
-export function Calls({ rows, level, empty }: { rows: DescribedCall[]; level: Level; empty: ReactNode }): ReactNode {
+export function Calls({ rows, level, empty, bare }: CallsProps): ReactNode {
   const why = ({ reason, unit_name, unit_id }: DescribedCall): string =>
     level === 'unit' ? capital(reason) : `${unit_name || unit_id}: ${reason}`;
   return (
-    <Table
-      label={`${level}s`}
-      rows={rows}
-      empty={empty}
-      columns={[
-        [capital(level), (call) => <Who call={call} level={level} />],
-        ['Spend, 4 weeks', ({ trend }) => <Sparkline values={trend} />, 'extra'],
-        rows.some(({ churn_risk }) => churn_risk !== null) && [
-          'Risk',
-          (call) => <Risk value={call.churn_risk} high={call.units_at_risk > 0} />,
-          'figure',
-        ],
-        ['Spend at risk', ({ spend_at_risk }) => <b>{money(spend_at_risk)}</b>, 'figure'],
-        ['Why', (call) => <p className="why">{why(call)}</p>, 'extra'],
-      ]}
-    />
+    <div className="calls">
+      <Table
+        label={`${level}s`}
+        rows={rows}
+        empty={empty}
+        columns={[
+          [capital(level), (call) => <Who call={call} level={level} bare={bare} />],
+          ['Spend, 4 weeks', ({ trend }) => <Sparkline values={trend} />, 'extra'],
+          rows.some(({ churn_risk }) => churn_risk !== null) && [
+            'Risk',
+            (call) => <Risk value={call.churn_risk} high={call.units_at_risk > 0} />,
+            'figure',
+          ],
+          ['Spend at risk', ({ spend_at_risk }) => <b>{money(spend_at_risk)}</b>, 'figure'],
+          ['Why', (call) => <p className="why">{why(call)}</p>, 'extra'],
+        ]}
+      />
+    </div>
   );
 }

@@ -12,7 +12,7 @@ export interface Series {
   /** One of the stylesheet's `--series-N`. 0 is grey. */
   color: number;
   /** `events` sit in a lane above the figures, and their y is the lane's number. */
-  kind?: 'line' | 'area' | 'dashed' | 'linked' | 'dots' | 'events';
+  kind?: 'line' | 'area' | 'dashed' | 'linked' | 'dots' | 'bars' | 'events';
 }
 
 interface ChartProps {
@@ -39,6 +39,11 @@ function styleOf({ color, kind = 'line' }: Series): uPlot.Series {
     ...(!isLine && { paths: () => null }),
     ...(kind === 'area' && { fill: () => `${stroke()}1f` }),
     ...(kind === 'dashed' && { dash: [5, 5], width: 1.25 }),
+    ...(kind === 'bars' && {
+      paths: uPlot.paths.bars?.({ size: [0.6, 24] }),
+      width: 0,
+      fill: () => stroke() + (color ? '' : '55'),
+    }),
     ...(kind === 'events' && { scale: 'lanes' }),
   };
 }
@@ -59,6 +64,7 @@ function optionsOf({ series, x, y, days, height = 240 }: ChartProps): uPlot.Opti
     const width = high - low || Math.abs(high) || 1;
     return [low - 0.04 * width, high + above * width];
   };
+  const margin = (span: number): number => Math.max(1, 0.04 * span);
   const yRange: uPlot.Range.Function = (_, least, most) => {
     const [low, high] = padded(y.range?.[0] ?? least, most, headroom);
     return [y.range?.[0] ?? low, y.range?.[1] ?? high];
@@ -70,7 +76,11 @@ function optionsOf({ series, x, y, days, height = 240 }: ChartProps): uPlot.Opti
     legend: { show: false },
     cursor: { x: !x, y: false, points: { show: false }, drag: { x: false } },
     scales: {
-      x: { time: false, range: (_, least, most) => days ?? padded(least, most, 0.04) },
+      x: {
+        time: false,
+        range: (_, least, most) =>
+          days ?? (x ? padded(least, most, 0.04) : [least - margin(most - least), most + margin(most - least)]),
+      },
       y: { range: yRange },
       lanes: { range: [16, -0.3] },
     },

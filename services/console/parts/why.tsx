@@ -10,6 +10,8 @@ import { Card, Empty, Loaded } from './layout.tsx';
 import { Table } from './table.tsx';
 
 const SLIDERS = 4;
+/** Where no intent sets an order, these come first. */
+const FAMILIAR = ['roi', 'cpc', 'ctr', 'cvr'];
 
 function Suppose({ path, intent }: { path: string; intent: Score['intent'] }): ReactNode {
   const [factors, setFactors] = useState<Record<string, number>>({});
@@ -17,7 +19,8 @@ function Suppose({ path, intent }: { path: string; intent: Score['intent'] }): R
   // The indicators stay while an answer is awaited or fails, so a slider is never pulled from under the hand.
   const [indicators, setIndicators] = useState<string[]>();
   if (answer.data && !indicators) setIndicators(answer.data.indicators);
-  const weightiest = indicators?.toSorted((a, b) => Math.abs(intent[b]) - Math.abs(intent[a])).slice(0, SLIDERS);
+  const weightOf = (name: string): number => Math.abs(intent[name]) || (FAMILIAR.includes(name) ? 0 : -1);
+  const weightiest = indicators?.toSorted((a, b) => weightOf(b) - weightOf(a)).slice(0, SLIDERS);
   return (
     <>
       {weightiest?.map((indicator) => (
