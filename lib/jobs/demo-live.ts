@@ -19,8 +19,12 @@ import { train } from './train.ts';
 const PACE = DAY_MS / 120_000;
 const DAYS_TO_PLAY = 30;
 
-/** Two rounds of coupons, a cooldown apart, and then the four weeks that it takes to measure them. */
-const DAYS_AFTER_ROUNDS = [31, 29];
+/**
+ * Nearly everyone is chosen for a coupon once, since measuring the effect takes that many. It happens early, because
+ * the four weeks after a coupon give no labels, and the model is judged on the latest ones.
+ */
+const DAYS_BEFORE_COUPONS = 32;
+const DAYS_BETWEEN_ROUNDS = 3;
 /** Days before the end that the first model scored, so that its real accuracy can be shown. */
 const SCORED_DAYS_AGO = [19, 16, 13, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1];
 
@@ -49,10 +53,14 @@ export async function stageDemo(ports: Ports, { advertisers, days, seed, progres
   const score = (day: number): Promise<unknown> => scoreDay(ports, { ...KIND, source, day, progress });
 
   async function livePast(): Promise<void> {
-    await storeDays(ports, market, days - DAYS_AFTER_ROUNDS[0] - DAYS_AFTER_ROUNDS[1], progress);
+    await storeDays(ports, market, DAYS_BEFORE_COUPONS, progress);
     await train(ports, { progress });
-    const generous = { ...ports, settings: { ...ports.settings, couponBudget: 100 * advertisers } };
-    for (const wait of DAYS_AFTER_ROUNDS) {
+    const generous = { ...ports, settings: { ...ports.settings, couponBudget: 125 * advertisers } };
+    for (const wait of [
+      DAYS_BETWEEN_ROUNDS,
+      DAYS_BETWEEN_ROUNDS,
+      days - DAYS_BEFORE_COUPONS - 2 * DAYS_BETWEEN_ROUNDS,
+    ]) {
       await score(market.day - 1);
       await playWithCoupons(generous, market);
       await storeDays(ports, market, wait, progress);
@@ -61,7 +69,7 @@ export async function stageDemo(ports: Ports, { advertisers, days, seed, progres
     // The daily job starts at the last day, and does not go back over the rest.
     await moveBookmark(ports.store, await seriesOf(ports, market), market.day - 2, '');
   }
-  await Promise.all([livePast(), prepareAuctionDemo(ports, ads)]);
+  await Promise.all([livePast(), prepareAuctionDemo(ports, ads).then(() => reportOnAuctionDemo(ports))]);
   return { market, ads };
 }
 
@@ -99,6 +107,5 @@ export function demoJobs(ports: Ports, { market, ads }: Stage, post: Post): Recu
     { name: 'demo-feed', role: 'scorer', everyMs, run: simulatedFeed(ports, market, post) },
     { name: 'demo-auctions', role: 'scorer', everyMs, run: () => sendAuctions(50) },
     { name: 'demo-backtest', role: 'trainer', everyMs: DAY_MS, run: () => backtest(ports, KIND) },
-    { name: 'demo-audit', role: 'trainer', everyMs: DAY_MS, run: () => reportOnAuctionDemo(ports) },
   ];
 }

@@ -91,7 +91,7 @@ export function addDemo(program: Command): void {
   const demo = program
     .command('demo')
     .description('run the main job on a simulated marketplace, in a store of its own')
-    .option('--advertisers <n>', 'on the first day, with about three units each', integerOption(1, 10_000), 400)
+    .option('--advertisers <n>', 'on the first day, with about three units each', integerOption(1, 10_000), 500)
     .option('--days <n>', 'of history', integerOption(1, 365), 100)
     .option('--seed <n>', 'of the marketplace', integerOption(), 1)
     .option('--serve', 'then serve it on a free port, fed live by the simulator');
