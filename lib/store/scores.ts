@@ -61,6 +61,7 @@ export function streamScores(
   const [cut, named] = limit
     ? [`${order} LIMIT {limit:UInt32}`, `${id} IN (SELECT unit_id FROM listed)`]
     : ['', 'true'];
+  // Rows are wide, so blocks are kept small. Unless its ratio is 0, a sort fills half the machine before it spills.
   return store.stream(
     `WITH listed AS (SELECT * FROM (SELECT * FROM scores FINAL WHERE ${OF_SCORINGS}) ${cut})
      SELECT listed.* EXCEPT run, names.name AS unit_name, names.advertiser AS advertiser_name, names.manager AS owner
@@ -69,7 +70,7 @@ export function streamScores(
        FROM units WHERE has({sources:Array(String)}, source) AND ${named}
        GROUP BY origin, id HAVING name || advertiser || manager != ''
      ) AS names ON listed.source = names.origin AND listed.unit_id = names.id
-     ${order}`,
+     ${order} SETTINGS max_block_size = 8192, max_bytes_ratio_before_external_sort = 0`,
     { ...paramsOf(scorings), limit: limit ?? 0 },
   );
 }
