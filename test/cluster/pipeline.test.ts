@@ -127,7 +127,7 @@ test("history from Python's producer is stored, and later reports close all but 
   expect(ours.reports.rows).toBe(reports.length);
 });
 
-test('a trainer that is killed is replaced, and training that outlasts its lock runs once', async () => {
+test('a trainer that is killed is replaced, and two trainers train the first model once', async () => {
   const doomed = await cluster.start('trainer');
   const retrain = new Queue('retrain', { connection: { url: cluster.redis.url }, prefix: 'adkeep' });
   await eventually(async () => expect(await retrain.getActiveCount()).toBe(1));
@@ -270,6 +270,16 @@ test('a feed that loses most advertisers for days raises one feed alert, and no 
   expect(await news()).toHaveLength(1);
 });
 
+test('the close command waits for a backfill that Kafka still holds', async () => {
+  const date = formatDay(market.day - 5);
+  await services.ingest.kill();
+  await send('reports', [{ date, unit_id: 'late', cost: 1 }]);
+  const lagWhenClosed = remote.json('close', date).then(() => lagOf(cluster.stream, 'reports'));
+  await services.ingest.start();
+  expect(await lagWhenClosed).toBe(0);
+  expect((await call(services.api, '/v1/status')).closed_through).toBe(date);
+});
+
 test('dead letters are counted, listed, and replayed under a corrected mapping', async () => {
   const theirs = { source: 'theirs', date: '2026-01-01', unit_id: 'u1', metrics: { spend: 12.5 } };
   await send('reports', [theirs, { ...theirs, date: 'soon' }]);
@@ -278,6 +288,8 @@ test('dead letters are counted, listed, and replayed under a corrected mapping',
   const { items } = await remote.json('cluster', 'dead-letters', 'list');
   expect(items.map(({ reason }) => reason)).toEqual(['cost is missing', 'date: "soon" is not a date']);
   expect(JSON.parse(atob(items[0].value_base64))).toEqual(theirs);
+
+  expect((await remote.run('cluster', 'dead-letters')).stdout).toMatch(/cost is missing.*2 dead letters waiting/s);
 
   const mended = commandLine(temporaryFolder(), { ...cluster.env, ADKEEP_REPORTS_MAP: 'cost=metrics.spend' });
   const replay = await mended.run('cluster', 'dead-letters', 'replay');

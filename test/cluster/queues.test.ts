@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
 import { Queue } from 'bullmq';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -12,8 +14,8 @@ beforeAll(async () => {
 }, 600_000);
 afterAll(() => redis.kill());
 
-function replica() {
-  const queues = openQueues({ redisUrl: redis.url, prefix: 'test', takeoverMs: 30_000 }, pino({ level: 'silent' }));
+function replica(takeoverMs = 30_000) {
+  const queues = openQueues({ redisUrl: redis.url, prefix: 'test', takeoverMs }, pino({ level: 'silent' }));
   onTestFinished(() => queues.close());
   return queues;
 }
@@ -63,6 +65,19 @@ test('tasks are shared between replicas, and one that fails is reported', async 
   await replicas[0].spread('shards', [0, 1, 2, 3]);
   expect(done.flat().sort()).toEqual([0, 1, 2, 3]);
   await expect(replicas[0].spread('shards', [4, 'bad'])).rejects.toThrow('no such shard');
+});
+
+test('work on another thread, as training and scoring are, may outlast its lock and still runs once', async () => {
+  let runs = 0;
+  const replicas = [replica(3000), replica(3000)];
+  for (const queues of replicas) {
+    queues.work('busy', () => {
+      runs++;
+      return once(new Worker('for (const end = Date.now() + 6500; Date.now() < end; );', { eval: true }), 'exit');
+    });
+  }
+  await replicas[0].spread('busy', [1]);
+  expect(runs).toBe(1);
 });
 
 test('when Redis comes back empty, schedules return and lost tasks are reported', async () => {
