@@ -2,6 +2,7 @@
 import type { Score } from '../../schemas/generated.ts';
 import { formatDay } from '../day.ts';
 import { REPORT } from './history.ts';
+import { INDICATORS } from './indicators.ts';
 import type { ChurnModel } from './model.ts';
 import { scoreWindows } from './score.ts';
 import type { ChurnSettings } from './settings.ts';
@@ -18,6 +19,7 @@ export interface Scorer {
 }
 
 const RECENT_DAYS = 3;
+const NO_INTENT = Object.fromEntries(INDICATORS.map((indicator) => [indicator, 0]));
 
 /** Daily spend over the window and over its last days, passing over the days on which the market rests. */
 function paces({ units, timeline, cost }: Window, days: number): { usual: number; recent: number } {
@@ -51,7 +53,7 @@ function scoreByRule(window: Window, settings: ChurnSettings): Score {
     at_risk: false,
     spend_at_risk: window.ending ? 0 : Math.round((1e6 * fall * window.cost * settings.horizon) / days) / 1e6,
     window_cost: window.cost,
-    intent: {},
+    intent: NO_INTENT,
     reasons: [window.ending ? 'it has a planned end' : reason],
     level: settings.level,
     task: settings.task,

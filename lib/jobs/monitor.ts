@@ -67,7 +67,7 @@ async function lookForDrift(ports: Ports, { level, task, source, day, model: id 
 
 async function measure(ports: Ports, scoring: Scoring, watch: Watch): Promise<void> {
   const { day } = scoring;
-  const { settings, validation } = await readModel(ports.store, scoring.model);
+  const { settings, validation, weak } = await readModel(ports.store, scoring.model);
   const days = { from: day + 1 - settings.window - HISTORY_DAYS, through: day + settings.horizon };
   const markets = await readSample(ports.store, scoring, days, SAMPLE_UNITS);
   const labels = await inWorker('labels', { markets, through: days.through, settings });
@@ -81,7 +81,8 @@ async function measure(ports: Ports, scoring: Scoring, watch: Watch): Promise<vo
     .map((label) => ({ ...label, risk: risks.get(label.unitId) as number }));
   watch.accuracy = await inWorker('accuracy', ripened);
   const [real, promised] = [watch.accuracy.still_spending, validation.stillSpendingAuc];
-  if (!hasDecayed(real, promised)) return;
+  // A weak model's validation figure rests on too little to be a promise.
+  if (weak || !hasDecayed(real, promised)) return;
   const finding = `its scores of ${watch.day} had a real AUC of ${figure(real.auc.value)}, against ${figure(promised ?? 0)} on validation`;
   await raise(ports, watch, days.through, finding);
 }

@@ -3,7 +3,6 @@ import { RULE } from '../churn/rule.ts';
 import type { ChurnSettings } from '../churn/settings.ts';
 import { formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
-import { outages } from '../store/days.ts';
 import { keepSettings } from '../store/models.ts';
 import { type List, type NamedScore, type ScoreTotals, scoreTotals, streamScores } from '../store/scores.ts';
 import { findModel, type ListedChurnModel, scorerInUse } from './models.ts';
@@ -20,8 +19,6 @@ export interface RunOptions extends TrainOptions {
 export interface CallList extends ScoreTotals {
   /** The days scored: each source's last closed one. */
   days: string[];
-  /** Later days that were not scored, since most of their advertisers are missing. */
-  outages: { source: string; first_day: string; last_day: string }[];
   settings: ChurnSettings;
   training: Training | null;
   /** What was too little, when nothing could be trained. */
@@ -64,9 +61,6 @@ export async function trainAndScore(ports: Ports, { limit = 15, ...options }: Ru
   }
   return {
     days: [...new Set(days.map(({ day }) => formatDay(day)))].sort(),
-    outages: (await outages(store))
-      .filter(({ source, first }) => days.some((scored) => scored.source === source && scored.day < first))
-      .map(({ source, first, last }) => ({ source, first_day: formatDay(first), last_day: formatDay(last) })),
     settings: scorings[0].settings,
     ...outcome,
     model: scorer.model ? await findModel(ports, scorer.id) : null,

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { formatDay } from '../../lib/day.ts';
 import { UserError } from '../../lib/errors.ts';
 import type { ImportedFile, ImportOptions, ImportResult } from '../../lib/jobs/import.ts';
+import type { Ports } from '../../lib/jobs/ports.ts';
 import { action, dayOption, type Invocation } from './command.ts';
 import { count, money, paragraphs, plural, table } from './format.ts';
 import { progress, warn } from './output.ts';
@@ -22,6 +23,22 @@ export function withImportOptions(command: Command): Command {
     .option('--encoding <name>', 'the encoding of the text, such as windows-1252');
 }
 
+/** Those in the imported days, or in the gap just before them. */
+async function warnOfOutages({ store }: Ports, { files }: ImportResult): Promise<void> {
+  const { outages } = await import('../../lib/store/days.ts');
+  const dated = files.filter(({ kind, dry_run, first_day }) => kind === 'reports' && !dry_run && first_day);
+  for (const { source, first, last } of dated.length ? await outages(store) : []) {
+    const isNear = dated.some(
+      (file) => formatDay(first) <= (file.last_day ?? '') && formatDay(last + 1) >= (file.first_day ?? ''),
+    );
+    if (!isNear) continue;
+    const days = first === last ? `on ${formatDay(first)}` : `from ${formatDay(first)} to ${formatDay(last)}`;
+    const effect = 'That is taken for an outage, and gives no score or label';
+    const remedy = `If nothing is missing: adkeep close ${formatDay(first)}${first === last ? '' : ' (and each later day)'}`;
+    warn(`warning: most advertisers of source "${source}" are missing ${days}. ${effect}. ${remedy}`);
+  }
+}
+
 export async function runImport({ args, options, ports }: Invocation<ImportOptions>): Promise<ImportResult> {
   const { importFiles } = await import('../../lib/jobs/import.ts');
   const result = await importFiles(await ports(), args, { ...options, progress });
@@ -31,6 +48,7 @@ export async function runImport({ args, options, ports }: Invocation<ImportOptio
     for (const warning of warnings) warn(`warning: ${path}: ${warning}`);
     if (rejected > 0) process.exitCode = 1;
   }
+  await warnOfOutages(await ports(), result);
   return result;
 }
 

@@ -42,10 +42,6 @@ export function renderRun(result: Run): string {
   return paragraphs(
     renderImport(result),
     renderLists(result),
-    ...result.outages.map(
-      ({ source, first_day, last_day }) =>
-        `Most advertisers of "${source}" are missing from ${first_day} to ${last_day}, which is taken for an outage and not scored. If those days are complete: adkeep close DAY`,
-    ),
     too_little,
     model && trust(model),
     training?.gate.against && outcome(training),

@@ -118,7 +118,7 @@ async function score({ options, ports }: Invocation<Options>): Promise<undefined
 
   if (shown === 0) warn(nobodyEligible(scorer.settings));
   if (shown < scored)
-    warn(`These are the riskiest ${count(shown)} of ${count(scored)}. For more: --limit N, or --format csv.`);
+    warn(`These are the first ${count(shown)} of ${count(scored)}. For more: --limit N, or --format csv.`);
   if (!scorer.model) return void warn(BY_RULE);
   const { id, weak, last_day } = await findModel(opened, scorer.id);
   if (weak) warn(`Model ${id} is weak. Take its figures as rough.`);

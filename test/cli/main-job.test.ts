@@ -111,12 +111,25 @@ describe('with too little to learn from', () => {
     expect(stdout).toMatch(/by a rule.*fading.*steady.*needs 20 closed days/s);
     expect(stdout).not.toContain('\u001b');
     // 365 in ten days, and 5 a day for the next ten.
-    expect((await adkeep.json('score'))[0]).toMatchObject({ model: 'rule', churn_risk: null, spend_at_risk: 315 });
+    expect((await adkeep.json('score'))[0]).toMatchObject({
+      model: 'rule',
+      churn_risk: null,
+      intent: { roi: 0 },
+      spend_at_risk: 315,
+    });
     expect((await adkeep.run('score', '--format', 'csv')).stdout).toContain(",'=steady,");
     expect(await adkeep.run('train')).toMatchObject({
       status: 1,
       stderr: expect.stringContaining('needs 20 closed days'),
     });
+  });
+
+  test('run warns of a day that lost its advertisers, and ranks on the day before', async () => {
+    const rows = Array.from({ length: 40 }, (_, unit) => tenDays(`u${unit}`, () => 9)).flat();
+    const path = file(rows.filter(({ date, unit_id }) => date < '2026-01-19' || unit_id === 'u0'));
+    const { stdout, stderr } = await commandLine().run('run', path);
+    expect(stderr).toMatch(/missing on 2026-01-19.*adkeep close 2026-01-19/);
+    expect(stdout).toContain('As of 2026-01-18');
   });
 
   test('each source is ranked on its own last day, even when it spends less than epsilon', async () => {
