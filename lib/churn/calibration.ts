@@ -1,5 +1,5 @@
 /** From the network's logit to a probability, and from that to an alert. */
-import { rank } from './metrics.ts';
+import { rank, sum } from './metrics.ts';
 
 /** Platt's line, for the units that are still spending, for those already quiet, and for the share of spend lost. */
 export type Calibration = Record<'spending' | 'quiet' | 'lost', Line>;
@@ -38,14 +38,21 @@ export function fitLine(cases: Array<{ logit: number; target: number; weight: nu
   return { slope, offset };
 }
 
-/** The probability from which alerts have the best F1 score. An even chance, where there is no outcome to go by. */
+/** Below this an alert is wrong nineteen times in twenty, whatever F1 says. */
+const LOWEST_THRESHOLD = 0.05;
+
+/**
+ * The probability from which alerts have the best F1 score. Each outcome is averaged with its calibrated chance, or a
+ * handful of churners would swing the threshold from one training to the next.
+ */
 export function bestThreshold(chances: number[], labels: boolean[]): number {
-  const positives = labels.filter(Boolean).length;
+  const outcomes = chances.map((chance, row) => (chance + Number(labels[row])) / 2);
+  const positives = sum(outcomes);
   let [best, threshold, caught] = [0, 0.5, 0];
   rank(chances).order.forEach((row, place) => {
-    caught += Number(labels[row]);
+    caught += outcomes[row];
     const f1 = (2 * caught) / (positives + place + 1);
     if (f1 > best) [best, threshold] = [f1, chances[row]];
   });
-  return threshold;
+  return Math.max(LOWEST_THRESHOLD, threshold);
 }

@@ -7,7 +7,7 @@ import { HABITS_WIDTH } from './account.ts';
 import { MOVES } from './actions.ts';
 import type { Batch } from './batch.ts';
 import { DAY_WIDTH } from './features.ts';
-import { INTENT_WIDTH } from './indicators.ts';
+import { INDICATORS, INTENT_WIDTH, isPrice } from './indicators.ts';
 import type { Form } from './settings.ts';
 import { SUMMARY_WIDTH } from './summary.ts';
 import { TARGET_TYPES } from './vocabulary.ts';
@@ -60,6 +60,32 @@ export interface Outputs<Value> {
   risks: Value;
 }
 
+/** An intent's entry is `low + span · σ(z + shift)`. The shift starts a weight near 0. */
+const FREE = { low: -3, span: 6, shift: 0 };
+const RANGES = [
+  ...INDICATORS.map((name) => (name === 'cost' ? FREE : { low: 0, span: isPrice(name) ? -3 : 3, shift: -3 })),
+  FREE,
+];
+const [LOWS, SPANS, SHIFTS] = (['low', 'span', 'shift'] as const).map((key) =>
+  Float32Array.from(RANGES, (range) => range[key]),
+);
+
+/**
+ * Nobody wants dearer clicks or fewer sales. The indicators overlap (cost per thousand is cost per click times click
+ * rate), so free weights would often say so, one standing in for another. Only spend and the bias take either sign.
+ */
+function signed<Value>(ops: Ops<Value>, free: Value, windows: number): Value {
+  const everyRow = (row: Float32Array): Value => {
+    const rows = new Float32Array(windows * INTENT_WIDTH);
+    for (let window = 0; window < windows; window++) rows.set(row, window * INTENT_WIDTH);
+    return ops.input(rows, INTENT_WIDTH);
+  };
+  return ops.add(
+    everyRow(LOWS),
+    ops.multiply(everyRow(SPANS), ops.activate(ops.add(free, everyRow(SHIFTS)), 'sigmoid')),
+  );
+}
+
 export function dspn<Value>(
   ops: Ops<Value>,
   weights: Record<WeightName, Value>,
@@ -89,7 +115,7 @@ export function dspn<Value>(
 
   // Intent and satisfaction (equation 8). In the paper the state is the intent, which lets anything that predicts
   // pass for a preference. In the wide form only what lasts can: who the advertiser is, and how it habitually acts.
-  const intent = form === 'paper' ? state : ops.dense(taste, weights.intent);
+  const intent = form === 'paper' ? state : signed(ops, ops.dense(taste, weights.intent), batch.size);
   const satisfaction = ops.satisfaction(intent, ops.slice(days, 0, INTENT_WIDTH), ops.input(batch.dayWeights, 1));
 
   // The head takes the risk that is not about performance. The paper's form uses it for lost spend alone.

@@ -13,9 +13,9 @@ import { runEnsemble } from './ensemble.ts';
 import { weighEvidence } from './evidence.ts';
 import { DAY_WIDTH } from './features.ts';
 import type { Market } from './history.ts';
-import { INDICATORS } from './indicators.ts';
+import { INDICATORS, INTENT_WIDTH } from './indicators.ts';
 import { type Course, courseOf, type Lesson, lessonOn } from './lesson.ts';
-import { auc } from './metrics.ts';
+import { auc, sum } from './metrics.ts';
 import { type ChurnModel, MODEL_FORMAT } from './model.ts';
 import { countUnits, drawSamples, FEWEST, holdOut, requireEnough, type Split } from './samples.ts';
 import type { ChurnSettings } from './settings.ts';
@@ -80,12 +80,12 @@ function validate(
     some.map(({ chance }) => chance),
     some.map(({ window }) => window.positive),
   ];
-  // Alerts are worth most for units that still spend, so the threshold is theirs, if enough of them had the outcome.
+  // Alerts are worth most for units that still spend, so the threshold is theirs, if a few of them had the outcome.
   const hasEnough =
     countUnits(
       spending.map(({ window }) => window),
       true,
-    ) >= FEWEST.needed;
+    ) >= 3;
   return {
     threshold: bestThreshold(...columns(hasEnough ? spending : cases)),
     validation: {
@@ -108,6 +108,12 @@ function pauseFloorOf(windows: LabelledWindow[], { task, level }: ChurnSettings)
   return (left + 5) / (left + stayed + 10) / (1 + (left + stayed) / 500);
 }
 
+function meanIntentOf(members: SavedWeights<WeightName>[], { batch, form }: Course): number[] {
+  const rows = Uint32Array.from({ length: 2000 }, (_, place) => Math.floor((place * batch.size) / 2000));
+  const { intent } = runEnsemble(members.map(load), form, select(batch, rows));
+  return INDICATORS.map((_, column) => sum(intent.filter((_, cell) => cell % INTENT_WIDTH === column)) / rows.length);
+}
+
 function hasValues({ days }: Batch, column: number): boolean {
   for (let index = column; index < days.length; index += DAY_WIDTH) if (days[index] !== 0) return true;
   return false;
@@ -126,7 +132,7 @@ export async function fit(markets: Market[], settings: ChurnSettings, through: D
     ),
   );
 
-  const trials = networks.slice(MEMBERS).map(load);
+  const [members, trials] = [networks.slice(0, MEMBERS), networks.slice(MEMBERS).map(load)];
   const calibration = calibrate(trials, windows, course, split, settings.seed);
   const { threshold, validation, intent } = validate(trials, windows, course, split, calibration, settings);
   const positives = countUnits(windows, true);
@@ -142,10 +148,11 @@ export async function fit(markets: Market[], settings: ChurnSettings, through: D
     threshold,
     pauseFloor: pauseFloorOf(windows, settings),
     intent,
+    meanIntent: meanIntentOf(members, course),
     indicators: INDICATORS.filter((_, column) => hasValues(course.batch, column)),
     calibration,
     vocabulary,
     scaling,
-    members: networks.slice(0, MEMBERS),
+    members,
   };
 }

@@ -48,6 +48,9 @@ export const WORDS: Record<Indicator, [name: string, aim: string]> = {
   favorite_rate: ['favorite rate', 'interest'],
 };
 
+/** Prices are the indicators that anybody would rather see fall. */
+export const isPrice = (indicator: Indicator): boolean => indicator.startsWith('cp');
+
 /** The indicators and a constant 1, whose weight is the intent's bias. */
 export const INTENT_WIDTH = INDICATORS.length + 1;
 

@@ -35,6 +35,8 @@ export interface ChurnModel {
   /** The least risk of a unit that has just been paused. It fades as the network sees enough pauses to judge them. */
   pauseFloor: number;
   intent: IntentEvidence;
+  /** The market's mean weight for each of the 15 indicators. */
+  meanIntent: number[];
   /** Those that the data has. */
   indicators: Indicator[];
   calibration: Calibration;

@@ -78,8 +78,9 @@ export function* predictions(
     if (settings.task === 'churn') measureBlame(batch, blames, worthIt, risks, (altered) => run(altered).risks);
 
     yield* chunk.map((window, row) => ({
-      risk: settings.task === 'churn' ? bad[row] : 1 - bad[row],
-      spendAtRisk: (lost[row] * window.cost * settings.horizon) / settings.window,
+      // A planned end is neither churn nor a loss.
+      risk: settings.task !== 'churn' ? 1 - bad[row] : window.ending ? 0 : bad[row],
+      spendAtRisk: window.ending ? 0 : (lost[row] * window.cost * settings.horizon) / settings.window,
       satisfaction: sigmoid(satisfaction[row]),
       weights: weights[row],
       blames: blames[row],

@@ -6,6 +6,7 @@ import {
   INDICATORS,
   type Indicator,
   indicatorValue,
+  isPrice,
   MEASURES,
   type Results,
   WORDS,
@@ -15,13 +16,11 @@ import type { Prediction } from './predict.ts';
 import { zeros } from './series.ts';
 import type { Window } from './windows.ts';
 
-export { WORDS };
-
 /** An indicator that adds less than this to the risk's logit is no reason. */
 const LEAST_HARM = 0.05;
 const MOST_REASONS = 3;
-/** An advertiser is called sensitive only to this many of its largest weights. */
-const WEIGHTY = 5;
+/** An advertiser is called sensitive to what it weighs this much more than the market does. */
+const SENSITIVE = 1.25;
 
 const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const figure = (value: number): string => (value >= 100 ? WHOLE.format(value) : String(Number(value.toPrecision(3))));
@@ -46,25 +45,25 @@ function lately({ costs, days }: Results): number[] {
   return sums.map((sum) => sum / total);
 }
 
-/** Prices are the indicators that anybody would rather see fall. */
-const isPrice = (indicator: Indicator): boolean => indicator.startsWith('cp');
-
-/** Without intent, a weight is only a correlation, so just the changes that are bad for anybody are named. */
-function performance({ blames, weights, facts: { results } }: Prediction, intentFound: boolean): string[] {
+/** Good news is never a reason, whatever it goes with. Higher spend is bad news only to an advertiser known to mind. */
+function performance(
+  { blames, weights, facts: { results } }: Prediction,
+  { intent, meanIntent }: ChurnModel,
+): string[] {
+  const isWorse = (column: number, departure: number): boolean =>
+    departure > 0 === isPrice(INDICATORS[column]) ||
+    (intent.found && INDICATORS[column] === 'cost' && weights[column] < 0);
   const named = blames
-    .filter(
-      ({ column, departure, harm }) =>
-        harm > LEAST_HARM && (intentFound || departure > 0 === isPrice(INDICATORS[column])),
-    )
+    .filter(({ column, departure, harm }) => harm > LEAST_HARM && isWorse(column, departure))
     .sort((a, b) => b.harm - a.harm)
     .slice(0, 2);
   const recent = named.length > 0 ? lately(results) : [];
   const sentences = named.map(({ column, departure }) => {
     const indicator = INDICATORS[column];
     const [now, usual] = [indicatorValue(column, recent), indicatorValue(column, results.usual)];
-    const isWeighty = weights.filter((weight) => Math.abs(weight) > Math.abs(weights[column])).length < WEIGHTY;
+    const isWeighty = weights[column] / meanIntent[column] >= SENSITIVE;
     const aim =
-      intentFound && isWeighty && indicator !== 'cost'
+      intent.found && isWeighty && indicator !== 'cost'
         ? `; this advertiser is sensitive to ${WORDS[indicator][1]}`
         : '';
     if (now === 0 && departure > 0)
@@ -76,13 +75,14 @@ function performance({ blames, weights, facts: { results } }: Prediction, intent
 }
 
 /** What has already happened to the unit comes first, then what its results did, then what makes it fragile. */
-export function reasonsFor(window: Window, prediction: Prediction, { settings, intent }: ChurnModel): string[] {
+export function reasonsFor(window: Window, prediction: Prediction, model: ChurnModel): string[] {
+  const { settings } = model;
   const { results, replayed, account } = prediction.facts;
   const reasons: string[] = [];
-  if (window.ending) reasons.push('its planned end is near, which is not churn');
+  if (window.ending) reasons.push('it has a planned end, which is not churn');
   if (replayed.pausedNow === 1) reasons.push('paused by its advertiser');
   if (!window.stillSpending) reasons.push(`no spend for ${plural(window.idleDays, 'day')}`);
-  reasons.push(...performance(prediction, intent.found));
+  reasons.push(...performance(prediction, model));
 
   const budget = Math.exp(replayed.budgetChanges.reduce((sum, step) => sum + step));
   if (budget < 0.8) reasons.push(`budget cut by ${Math.round(100 * (1 - budget))}% in ${settings.window} days`);
@@ -103,6 +103,8 @@ export function reasonsFor(window: Window, prediction: Prediction, { settings, i
       `its advertiser has ${plural(spendersNow, 'unit')} spending, down from ${spendersBefore} a week before`,
     );
   }
+  if (reasons.length === 0 && settings.task !== 'churn')
+    reasons.push(`spending ${figure(window.cost / settings.window)} a day`);
   if (reasons.length === 0) {
     const share = Math.round((100 * prediction.spendAtRisk * settings.window) / (window.cost * settings.horizon));
     reasons.push(`no warning sign; units like it lose about ${share}% of their spend to ordinary swings`);

@@ -95,9 +95,9 @@ export function requireEnough(
     );
   }
   if (windows.length === 0) {
-    const gmv = task === 'take-rate-up' ? ' and had a gmv' : '';
+    const advice = task === 'take-rate-up' ? 'A take rate needs a gmv column' : 'For small spend, lower --epsilon';
     fail(
-      `no ${level} spent more than ${epsilon} in ${window} days${gmv}, with ${horizon} closed days after them. For small spend, lower --epsilon`,
+      `no ${level} spent more than ${epsilon} in ${window} days and has a label for the ${horizon} after. ${advice}`,
     );
   }
   if (Math.min(positives, negatives) < FEWEST.needed) {

@@ -43,7 +43,7 @@ export function scoreWindows(model: ChurnModel, modelId: string, windows: Window
       satisfaction: rounded(satisfaction, 4),
       still_spending: window.stillSpending,
       at_risk: isChurn && !window.ending && (risk >= model.threshold || isOutOfAction(facts.replayed)),
-      spend_at_risk: window.ending ? 0 : rounded(spendAtRisk, 4),
+      spend_at_risk: rounded(spendAtRisk, 4),
       window_cost: window.cost,
       intent,
       reasons: reasonsFor(window, prediction, model),

@@ -1,13 +1,27 @@
 /** A unit's risk and satisfaction, had some indicators been different over its window (DSPN, section 5.5). */
 import { UserError } from '../errors.ts';
 import { DAY_WIDTH } from './features.ts';
-import { INDICATORS, type Indicator } from './indicators.ts';
+import { REPORT } from './history.ts';
+import { INDICATORS, type Indicator, MEASURES } from './indicators.ts';
 import type { ChurnModel } from './model.ts';
 import { type Prediction, predictions } from './predict.ts';
+import { knownRows } from './timeline.ts';
 import type { Window } from './windows.ts';
 
-/** A factor on an indicator, or its usual level. Each changes alone: the other indicators stay as they were. */
+/** A factor on an indicator, or its usual level. Each changes alone, except for a factor on cost. */
 export type Supposition = Partial<Record<Indicator, number | 'usual'>>;
+
+/** Spend is what the model predicts from, so it cannot change alone: all results move with it, at the same rates. */
+function scaled(window: Window, factor: number, days: number): Window {
+  const units = window.units.map((unit) => {
+    const reports = unit.reports.slice();
+    for (const row of knownRows(unit, window.timeline, days)) {
+      for (const measure of MEASURES) reports[row + REPORT[measure]] *= factor;
+    }
+    return { ...unit, reports };
+  });
+  return { ...window, units, cost: window.cost * factor };
+}
 
 export function whatIf(model: ChurnModel, window: Window, supposition: Supposition): Prediction {
   if (model.settings.form === 'paper') {
@@ -28,10 +42,13 @@ export function whatIf(model: ChurnModel, window: Window, supposition: Suppositi
       throw new UserError('invalid', `${indicator}: ${change} is neither "usual" nor a factor from 0.05 to 20.`);
     }
   }
-  const [prediction] = predictions(model, [window], {
+  const { cost } = supposition;
+  const supposed = typeof cost === 'number' ? scaled(window, cost, model.settings.window) : window;
+  const alone = changes.filter(([indicator, change]) => indicator !== 'cost' || change === 'usual');
+  const [prediction] = predictions(model, [supposed], {
     alter: ({ days, dayWeights }) => {
       dayWeights.forEach((weight, day) => {
-        for (const [indicator, change] of weight > 0 ? changes : []) {
+        for (const [indicator, change] of weight > 0 ? alone : []) {
           const cell = day * DAY_WIDTH + INDICATORS.indexOf(indicator);
           days[cell] = change === 'usual' ? 0 : days[cell] + Math.log(change);
         }

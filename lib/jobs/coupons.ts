@@ -7,14 +7,7 @@ import { OUTCOME_DAYS } from '../coupons/experiment.ts';
 import { type Chosen, planCoupons, toCents } from '../coupons/plan.ts';
 import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
-import { zoneNamed } from '../records/zone.ts';
-import {
-  modelThatScored,
-  readTrials,
-  reportsArrivedWithin,
-  type ScoredDay,
-  scoresByAdvertiser,
-} from '../store/coupon-trials.ts';
+import { modelThatScored, readTrials, type ScoredDay, scoresByAdvertiser } from '../store/coupon-trials.ts';
 import {
   type CouponTotals,
   couponTotals,
@@ -27,11 +20,9 @@ import { closedDays, listDays } from '../store/days.ts';
 import { decideOnce } from '../store/decisions.ts';
 import { readModel } from '../store/models.ts';
 import type { Store } from '../store/store.ts';
+import { isBackfilling, NEWS_DAYS } from './backfill.ts';
 import type { Ports } from './ports.ts';
 import { inWorker } from './workers.ts';
-
-/** A day is news for this long: a stream closes it when reports arrive for two days later, which takes a third. */
-const NEWS_DAYS = 3;
 
 /** Unless a cap is set, no coupon takes more of the day's budget than this. */
 const DEFAULT_CAP_SHARE = 0.2;
@@ -68,12 +59,6 @@ async function makePlan({ store, settings }: Ports, scored: ScoredDay, earlier: 
   const targeting = targetingFrom(await readTrials(store));
   const chosen = planCoupons(candidates, targeting, { day, budget, cap: couponCap, salt });
   return { day: formatDay(day), source, targeting: targeting.name, budget, chosen } satisfies Plan;
-}
-
-/** While history is being sent, each of its days is the newest for a moment. So an old day waits for a lull. */
-async function isBackfilling({ store, settings }: Ports, source: string, day: Day): Promise<boolean> {
-  const isOld = zoneNamed(settings.timeZone).today() - day > NEWS_DAYS;
-  return isOld && reportsArrivedWithin(store, source, settings.couponQuietSeconds);
 }
 
 /** Plans each source's newest closed day, once a model has scored it. Any number of replicas may run it at once. */

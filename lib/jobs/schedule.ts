@@ -3,15 +3,18 @@ import { z } from 'zod';
 import { type Destination, deliver, deliveryJob } from '../outbox/outbox.ts';
 import type { Service } from '../service/service.ts';
 import { fromEnvironment } from '../settings.ts';
+import { closedDays } from '../store/days.ts';
 import { alertOnOutages } from './alerts.ts';
 import { guardRevenue } from './auction-rollout.ts';
 import { retrainAuction } from './auction-train.ts';
+import { isBackfilling } from './backfill.ts';
 import { issueCoupons } from './coupons.ts';
 import { isBehind, type ScoreDay, scoreDueDays } from './daily.ts';
 import { closeDueDays } from './days.ts';
 import { monitor } from './monitor.ts';
 import { retrainIfDue } from './retrain.ts';
 import { scoreDay } from './score.ts';
+import { champions } from './series.ts';
 
 /** It asks the store what is due, does that and records it, so it may run twice, even at once. */
 export interface RecurringJob {
@@ -26,8 +29,15 @@ const SECOND = 1000;
 
 const scheduleSettings = z.object({ retrain: z.stringbool().default(true) });
 
+/** A first model that came half way through a load of history would take the rest of it for news, and send its alerts. */
+async function isLoadingFirstHistory(service: Service): Promise<boolean> {
+  if ((await champions(service.store)).length > 0) return false;
+  const sources = await closedDays(service.store);
+  return (await Promise.all(sources.map(({ source, last }) => isBackfilling(service, source, last)))).includes(true);
+}
+
 async function retrain(service: Service): Promise<void> {
-  if (await isBehind(service)) return;
+  if ((await isBehind(service)) || (await isLoadingFirstHistory(service))) return;
   const trainings = await retrainIfDue(service);
   if (trainings.length === 0) return;
   service.log.info({ models: trainings.length }, 'trained');

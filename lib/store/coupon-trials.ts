@@ -46,14 +46,6 @@ export function scoresByAdvertiser(
   );
 }
 
-export async function reportsArrivedWithin(store: Store, source: string, seconds: number): Promise<boolean> {
-  const rows = await store.query(
-    'SELECT 1 FROM reports WHERE source = {source:String} AND delivery > {since:Int64} LIMIT 1',
-    { source, since: Math.round(1000 * (Date.now() - 1000 * seconds)) },
-  );
-  return rows.length > 0;
-}
-
 /** Enough for narrow intervals. Older ones fall out, so the targeting follows the market. */
 const MOST_TRIALS = 20_000;
 

@@ -181,3 +181,11 @@ export async function sumDays(store: Store, source: string, days: Day[]): Promis
   }
   return totals;
 }
+
+export async function reportsArrivedWithin(store: Store, source: string, seconds: number): Promise<boolean> {
+  const rows = await store.query(
+    'SELECT 1 FROM reports WHERE source = {source:String} AND delivery > {since:Int64} LIMIT 1',
+    { source, since: Math.round(1000 * (Date.now() - 1000 * seconds)) },
+  );
+  return rows.length > 0;
+}
