@@ -38,21 +38,18 @@ export function fitLine(cases: Array<{ logit: number; target: number; weight: nu
   return { slope, offset };
 }
 
-/** Below this an alert is wrong nineteen times in twenty, whatever F1 says. */
-const LOWEST_THRESHOLD = 0.05;
-
 /**
- * The probability from which alerts have the best F1 score. Each outcome is averaged with its calibrated chance, or a
+ * The share of the ranking whose alerts have the best F1 score. Each outcome is averaged with its calibrated chance, or a
  * handful of churners would swing the threshold from one training to the next.
  */
-export function bestThreshold(chances: number[], labels: boolean[]): number {
+export function bestShare(chances: number[], labels: boolean[]): number {
   const outcomes = chances.map((chance, row) => (chance + Number(labels[row])) / 2);
   const positives = sum(outcomes);
-  let [best, threshold, caught] = [0, 0.5, 0];
+  let [best, flagged, caught] = [0, 0, 0];
   rank(chances).order.forEach((row, place) => {
     caught += outcomes[row];
     const f1 = (2 * caught) / (positives + place + 1);
-    if (f1 > best) [best, threshold] = [f1, chances[row]];
+    if (f1 > best) [best, flagged] = [f1, place + 1];
   });
-  return Math.max(LOWEST_THRESHOLD, threshold);
+  return flagged / chances.length;
 }

@@ -40,6 +40,8 @@ export interface ChurnModel {
   /** Those that the data has. */
   indicators: Indicator[];
   calibration: Calibration;
+  /** How much of the lost spend is taken from the last days' pace, which a network that learned from little plays down. */
+  persistence: number;
   vocabulary: SavedVocabulary;
   scaling: Scaling;
   members: SavedWeights<WeightName>[];

@@ -11,6 +11,7 @@ import { INDICATORS, INTENT_WIDTH } from './indicators.ts';
 import { type ChurnModel, MODEL_FORMAT } from './model.ts';
 import { isOutOfAction } from './replay.ts';
 import { scale } from './scaling.ts';
+import { fadingMean } from './series.ts';
 import { loadVocabulary, type Vocabulary } from './vocabulary.ts';
 import type { Window } from './windows.ts';
 
@@ -64,7 +65,14 @@ export function* predictions(
     const bad = chunk.map(({ stillSpending }, row) =>
       Math.max(floors[row], calibrated(stillSpending ? calibration.spending : calibration.quiet, risks[2 * row])),
     );
-    const lost = floors.map((floor, row) => Math.max(floor, calibrated(calibration.lost, risks[2 * row + 1])));
+    const lost = chunk.map(({ cost }, row) => {
+      const pace = fadingMean(facts[row].results.costs.slice(0, settings.window), 0.5) * settings.window;
+      const [learned, shortfall] = [
+        calibrated(calibration.lost, risks[2 * row + 1]),
+        Math.min(1, Math.max(0, 1 - pace / cost)),
+      ];
+      return Math.max(floors[row], learned + model.persistence * (shortfall - learned));
+    });
     const weights = chunk.map((_, row) => intent.subarray(row * INTENT_WIDTH, row * INTENT_WIDTH + INDICATORS.length));
 
     // The paper's indicators are not measured against the usual, so they give no reasons.
