@@ -1,9 +1,10 @@
 /** Whole models, fitted on simulated markets. The seeds here are not those that the model was tuned on. */
 import { describe, expect, it } from 'vitest';
 import { fit } from '../../lib/churn/fit.ts';
-import { INDICATORS, WORDS } from '../../lib/churn/indicators.ts';
+import { INDICATORS, isPrice, WORDS } from '../../lib/churn/indicators.ts';
 import { learnMember } from '../../lib/churn/learn.ts';
 import { auc, calibrationError, caught } from '../../lib/churn/metrics.ts';
+import { predictions } from '../../lib/churn/predict.ts';
 import { predict, scoreWindows } from '../../lib/churn/score.ts';
 import { defaultSettings } from '../../lib/churn/settings.ts';
 import { whatIf } from '../../lib/churn/what-if.ts';
@@ -66,15 +67,22 @@ describe('on a market with hidden intents', async () => {
     ).toBeGreaterThan(0.9);
   });
 
-  it('names first the indicator whose return to usual would lower the risk most', () => {
+  it('names first, of the indicators that got worse, the one whose return to usual would lower the risk most', () => {
     const named = (score) =>
       INDICATORS.find((indicator) =>
         score.reasons.find((reason) => reason.includes('on its usual'))?.match(`^${WORDS[indicator][0]} (up|down)`),
       );
     const risky = [...scores.keys()].filter((row) => scores[row].at_risk && named(scores[row])).slice(0, 100);
     const faithful = risky.filter((row) => {
-      const risks = INDICATORS.map((indicator) => whatIf(model, windows[row], { [indicator]: 'usual' }).risk);
-      return INDICATORS[risks.indexOf(Math.min(...risks))] === named(scores[row]);
+      const [{ blames }] = predictions(model, [windows[row]], { explain: true });
+      const improved = blames
+        .filter(({ column, departure }) => departure > 0 !== isPrice(INDICATORS[column]))
+        .map(({ column }) => INDICATORS[column]);
+      const rivals = INDICATORS.filter(
+        (indicator) => indicator === named(scores[row]) || !improved.includes(indicator),
+      );
+      const risks = rivals.map((indicator) => whatIf(model, windows[row], { [indicator]: 'usual' }).risk);
+      return rivals[risks.indexOf(Math.min(...risks))] === named(scores[row]);
     });
     expect(risky).toHaveLength(100);
     expect(faithful.length).toBeGreaterThan(95);
