@@ -274,7 +274,7 @@ test('the close command waits for a backfill that Kafka still holds', async () =
   const date = formatDay(market.day - 5);
   await services.ingest.kill();
   await send('reports', [{ date, unit_id: 'late', cost: 1 }]);
-  const lagWhenClosed = remote.json('close', date).then(() => lagOf(cluster.stream, 'reports'));
+  const lagWhenClosed = remote.json('close', date, '--source', 'default').then(() => lagOf(cluster.stream, 'reports'));
   await services.ingest.start();
   expect(await lagWhenClosed).toBe(0);
   expect((await call(services.api, '/v1/status')).closed_through).toBe(date);
