@@ -63,9 +63,7 @@ type Query<Schema> = { Querystring: z.infer<Schema>; Params: { id: string } };
 
 export const callRoutes: Routes = async (api, { ports }) => {
   const { store } = ports;
-  const about = (summary: string, querystring?: z.ZodType) => ({
-    schema: { summary, ...(querystring && { querystring }) },
-  });
+  
 
   api.get<Query<typeof callQuery>>(
     '/v1/at-risk',

@@ -161,7 +161,7 @@ export function AtRisk(): ReactNode {
       <div className="beside">
         <Card
           title="Call list"
-          about="Most spend at risk first. Risk is the chance that spending stops altogether."
+          about="Risk is the chance of stopping altogether. Spend at risk counts partial falls too."
           tools={
             <Switch
               label="List"

@@ -42,8 +42,8 @@ function Segments({ segments, map, mean_intent, explained }: Result): ReactNode 
             height={400}
           />
         </Card>
-        <Card title="The typical advertiser" about="To the right, more pleases it. To the left, less does.">
-          <Weights of={mean_intent} most={12} />
+        <Card title="The typical advertiser" about="Left: wants less of it. Right: wants more.">
+          <Weights of={mean_intent} most={14} />
         </Card>
       </div>
       <div className="tiles">
@@ -51,7 +51,7 @@ function Segments({ segments, map, mean_intent, explained }: Result): ReactNode 
           <Card
             key={name}
             title={name}
-            about={`${plural(units, 'unit')} and ${percent(spend_share)} of spend. Against the typical advertiser:`}
+            about={`${plural(units, 'unit')} and ${percent(spend_share)} of spend. How they differ:`}
           >
             <Weights of={departures[segment]} most={5} scale={scale} />
           </Card>

@@ -173,8 +173,15 @@ function Told({ story, level }: { story: Story; level: Level }): ReactNode {
         )}
       </Stats>
       <div className="beside">
+        <Timeline story={story} alerts={alerts.data?.items ?? []} />
         <div className="stack">
-          <Timeline story={story} alerts={alerts.data?.items ?? []} />
+          {hasOwn && <Why level={level} id={id} source={source} />}
+          {!hasOwn && lead && <Why level="unit" id={lead.id} source={source} name={lead.unit_name || lead.id} />}
+          <Card title="Alerts">
+            <Alerts from={alerts} empty="No alerts" />
+          </Card>
+        </div>
+        <div className="stack">
           <Card title={isUnit ? "Its advertiser's units" : 'Units'}>
             <Loaded from={siblings}>
               {({ items, next }) => (
@@ -199,13 +206,6 @@ function Told({ story, level }: { story: Story; level: Level }): ReactNode {
                 ['Change', inWords],
               ]}
             />
-          </Card>
-        </div>
-        <div className="stack">
-          {hasOwn && <Why level={level} id={id} source={source} />}
-          {!hasOwn && lead && <Why level="unit" id={lead.id} source={source} name={lead.unit_name || lead.id} />}
-          <Card title="Alerts">
-            <Alerts from={alerts} empty="No alerts" />
           </Card>
         </div>
       </div>

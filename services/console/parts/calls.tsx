@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { DescribedCall } from '../../../lib/jobs/calls.ts';
 import type { Level } from '../../../schemas/generated.ts';
-import { capital, count, money } from '../format.ts';
+import { brief, capital, count, money } from '../format.ts';
 import { linkTo } from '../route.ts';
 import { AlertBadge } from './alerts.tsx';
 import { Risk, Sparkline } from './figures.tsx';
@@ -15,6 +15,16 @@ interface CallsProps {
   bare?: boolean;
 }
 
+/** What happened stands out, and its figures follow in small print. */
+function Reason({ text }: { text: string }): ReactNode {
+  const [finding, ...rest] = text.split(/ \(|\); |; |\)$/).filter(Boolean);
+  return (
+    <p>
+      {capital(finding ?? '')} <small>{capital(rest.join('; '))}</small>
+    </p>
+  );
+}
+
 function Who({ call, level, bare }: { call: DescribedCall } & Pick<CallsProps, 'level' | 'bare'>): ReactNode {
   const { id, source, unit_name, advertiser_id, advertiser_name, owner, alert } = call;
   const advertiser = advertiser_name || advertiser_id;
@@ -25,14 +35,25 @@ function Who({ call, level, bare }: { call: DescribedCall } & Pick<CallsProps, '
       <a href={linkTo(level, id, source)}>{level === 'unit' ? unit_name || id : advertiser}</a>{' '}
       {alert && <AlertBadge state={alert} />}
       {!bare && <small>{details.filter(Boolean).join(' · ')}</small>}
-      <p className="narrow">{capital(call.reason)}</p>
+      <div className="narrow">
+        <Reason text={call.reason} />
+      </div>
     </div>
   );
 }
 
 export function Calls({ rows, level, empty, bare }: CallsProps): ReactNode {
-  const why = ({ reason, unit_name, unit_id }: DescribedCall): string =>
-    level === 'unit' ? capital(reason) : `${unit_name || unit_id}: ${reason}`;
+  const why = ({ reason, unit_name, unit_id }: DescribedCall): ReactNode => (
+    <>
+      {level !== 'unit' && <small>{unit_name || unit_id}</small>}
+      <Reason text={reason} />
+    </>
+  );
+  const stake = ({ spend_at_risk, window_cost }: DescribedCall): ReactNode => (
+    <>
+      <b>{money(spend_at_risk)}</b> <small>spent {brief(window_cost)}</small>
+    </>
+  );
   return (
     <div className="calls">
       <Table
@@ -47,8 +68,8 @@ export function Calls({ rows, level, empty, bare }: CallsProps): ReactNode {
             (call) => <Risk value={call.churn_risk} high={call.units_at_risk > 0} />,
             'figure',
           ],
-          ['Spend at risk', ({ spend_at_risk }) => <b>{money(spend_at_risk)}</b>, 'figure'],
-          ['Why', (call) => <p className="why">{why(call)}</p>, 'extra'],
+          ['Spend at risk', stake, 'figure'],
+          ['Why', why, 'extra'],
         ]}
       />
     </div>

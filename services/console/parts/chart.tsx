@@ -72,7 +72,7 @@ function optionsOf({ series, x, y, days, height = 240 }: ChartProps): uPlot.Opti
   return {
     width: 0,
     height,
-    padding: [10, 16, 0, 0],
+    padding: [10, 24, 0, 0],
     legend: { show: false },
     cursor: { x: !x, y: false, points: { show: false }, drag: { x: false } },
     scales: {

@@ -88,7 +88,7 @@ export function Why({
       </Card>
       {model !== 'rule' && (
         <>
-          <Card title="What it cares about" about="To the right, more pleases it. To the left, less does.">
+          <Card title="What it cares about" about="Left: wants less of it. Right: wants more.">
             {Object.values(intent).some(Boolean) ? (
               <Weights of={intent} most={6} />
             ) : (

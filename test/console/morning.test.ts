@@ -1,0 +1,123 @@
+/** An account manager's morning, on the live demo. */
+import { text } from 'node:stream/consumers';
+import { parse } from 'csv-parse/sync';
+import { beforeAll, expect, test } from 'vitest';
+import { formatDay, parseDay } from '../../lib/day.ts';
+import { eventually, startServer } from '../live/server.ts';
+import { card, expectAccessible, loaded, openConsole, press, shows } from './browser.ts';
+
+let server: Awaited<ReturnType<typeof startServer>>;
+beforeAll(async () => {
+  server = await startServer(undefined, {}, ['demo', '--serve']);
+}, 600_000);
+
+const rowsOf = (page) => card(page, 'Call list').locator('tbody tr');
+
+test('the list narrows to an owner and a search, keeps that in its address, and downloads as it is shown', async () => {
+  const [top] = (await server.get('/v1/at-risk?owner=Team West')).items;
+  const page = await openConsole(server.url);
+  await page.getByLabel('Filter by owner').selectOption('Team West');
+  await shows(rowsOf(page).first(), top.unit_name);
+  await expectAccessible(page);
+  expect(page.url()).not.toContain('token');
+
+  await page.getByRole('link', { name: 'Next page' }).click();
+  await eventually(async () => expect(await rowsOf(page).first().innerText()).not.toContain(top.unit_name));
+  await page.getByRole('searchbox').pressSequentially(top.advertiser_name.toUpperCase());
+  await page.waitForURL(({ hash }) => hash.endsWith(top.advertiser_name.split(' ').at(-1)));
+  await page.reload();
+  await shows(rowsOf(page).first(), top.unit_name);
+
+  const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download CSV')]);
+  const rows = parse(await text(await download.createReadStream()), { columns: true, bom: true });
+  expect(rows[0]).toMatchObject({ unit_name: top.unit_name, owner: 'Team West', reason: top.reason });
+  expect(rows.filter((row) => !row.advertiser_name.startsWith(top.advertiser_name))).toEqual([]);
+
+  await press(page, 'Advertisers');
+  await page.getByRole('link', { name: top.advertiser_name, exact: true }).click();
+  await shows(card(page, 'Units'), top.unit_name);
+  await loaded(page);
+  await expectAccessible(page);
+});
+
+test('a pause arrives as an alert, and is handled with a note by keyboard alone', async () => {
+  const { items, scored } = await server.get('/v1/at-risk');
+  const { unit_id, unit_name, advertiser_id } = items.find(({ alert, units_at_risk }) => !alert && !units_at_risk);
+  const page = await openConsole(server.url);
+  await card(page, 'Alerts').getByRole('listitem').first().waitFor();
+  const time = `${formatDay(parseDay(scored[0].as_of) + 1)}T23:59:59.999Z`;
+  await server.post('/v1/actions', [{ unit_id, advertiser_id, time, target: 'unit', action: 'pause' }]);
+  const alert = card(page, 'Alerts').getByRole('listitem').filter({ hasText: unit_name });
+  await alert.getByText('New', { exact: true }).waitFor();
+
+  await alert.getByRole('link').focus();
+  for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
+  await page.getByRole('dialog').waitFor();
+  await expectAccessible(page);
+  await page.keyboard.type('Called: <i>back</i> on Monday');
+  for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
+  await alert.waitFor({ state: 'detached' });
+
+  await press(card(page, 'Alerts'), 'Handled');
+  await page.reload();
+  await shows(alert, 'Called: <i>back</i> on Monday');
+  await press(alert, 'Edit');
+  await press(page.getByRole('dialog'), 'Snooze');
+  await press(card(page, 'Alerts'), 'Snoozed');
+  await shows(alert, 'back on');
+  await alert.getByRole('link').click();
+  await shows(card(page, 'Why'), 'Paused by its advertiser');
+  await shows(card(page, 'Latest changes'), 'Paused unit');
+});
+
+test("a unit's page gives its figures as a table too, and answers what-if", async () => {
+  const [{ id, unit_name }] = (await server.get('/v1/at-risk?show=warned')).items;
+  const page = await openConsole(server.url);
+  await page.goto(`${server.url}/#/units/${id}`);
+  await shows(page.getByRole('heading', { level: 1 }), unit_name);
+  await page.getByLabel('Indicator').selectOption('Click rate');
+  await press(card(page, 'Day by day'), 'As a table');
+  await card(page, 'Day by day')
+    .getByRole('row', { name: /^Click rate.*%$/ })
+    .first()
+    .waitFor();
+
+  await page.getByRole('slider').first().press('Home');
+  await eventually(async () => {
+    const [, now, then] = await page
+      .getByRole('row', { name: /^Spend at risk/ })
+      .getByRole('cell')
+      .allInnerTexts();
+    expect(then).not.toBe(now);
+  });
+  await expectAccessible(page);
+});
+
+test.each([
+  ['Intents', 'intents', ({ segments }) => segments[0]?.name ?? 'No intent could be found'],
+  ['Coupons', 'coupons/report', ({ effect }) => `${effect.treated} who got one against ${effect.holdout} held out`],
+  ['Auction', 'auction', ({ audit, frontier }) => frontier.curves && audit.incentive_compatibility.value.toFixed(2)],
+  ['Data', 'status', ({ sources }) => sources[0].source],
+  ['Models', 'health/model', ({ backtest }) => backtest.still_spending.auc.value.toFixed(2)],
+])('the %s page shows what the API says, and passes axe', async (name, route, expected) => {
+  const figure = await eventually(async () => expected(await server.get(`/v1/${route}`)));
+  const page = await openConsole(server.url);
+  await page.getByRole('navigation').getByRole('link', { name }).press('Enter');
+  await shows(page.getByRole('main'), figure);
+  await loaded(page);
+  expect(await page.title()).toBe(`${name} · adkeep`);
+  await expectAccessible(page);
+});
+
+test('another model is promoted, and rolled back', async () => {
+  const spare = (await server.all('/v1/models')).findLast(
+    ({ task, state }) => task === 'churn' && state !== 'champion',
+  );
+  const stateOf = async () => (await server.all('/v1/models')).find(({ id }) => id === spare.id).state;
+  const page = await openConsole(server.url);
+  await page.goto(`${server.url}/#/models`);
+  await press(page, `Promote ${spare.id}`);
+  await eventually(async () => expect(await stateOf()).toBe('champion'));
+  await press(page, `Roll back ${spare.id}`);
+  await eventually(async () => expect(await stateOf()).toBe('retired'));
+});
