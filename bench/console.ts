@@ -40,8 +40,11 @@ async function fill(store: Store): Promise<void> {
   for (const sql of statements) await store.execute(sql);
 }
 
-const ports = await openPorts({ data: process.argv[2], env: {} });
-if ((await ports.store.query('SELECT 1 FROM scored_days')).length === 0) await fill(ports.store);
+const [data] = process.argv.slice(2);
+// Without it, the million would land in the default store, among the user's own data.
+if (!data) throw new Error('Name a folder for the store: npx tsx bench/console.ts FOLDER');
+const ports = await openPorts({ data, env: {} });
+if ((await ports.store.query('SELECT 1 FROM reports LIMIT 1')).length === 0) await fill(ports.store);
 const http = fastify();
 await addApi(http, { ...ports, log: createLog('bench', 'error'), metrics: createMetrics(), wake() {} }, [callRoutes]);
 

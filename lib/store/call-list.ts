@@ -100,6 +100,9 @@ function callsOf(filter: CallFilter): string {
 
 const ORDER = 'ORDER BY spend_at_risk DESC, source DESC, id DESC';
 
+/** At the store's usual limit, summing a million units by advertiser spills to disk and takes three times as long. */
+const SPILL_BYTES = 2 ** 29;
+
 export const callKey = ({ spend_at_risk, source, id }: Call): string[] => [spend_at_risk.toFixed(6), source, id];
 
 /** By spend at risk, from just past the `callKey` in `after`. */
@@ -107,7 +110,8 @@ export function listCalls(store: Store, filter: CallFilter, limit: number, after
   const past =
     '(spend_at_risk, source, id) < (toDecimal128OrZero({key:Array(String)}[1], 6), {key:Array(String)}[2], {key:Array(String)}[3])';
   return store.query(
-    `SELECT * EXCEPT reason FROM ${callsOf(filter)} WHERE ${after.length ? past : 'true'} ${ORDER} LIMIT {limit:UInt32}`,
+    `SELECT * EXCEPT reason FROM ${callsOf(filter)} WHERE ${after.length ? past : 'true'} ${ORDER} LIMIT {limit:UInt32}
+     SETTINGS max_bytes_before_external_group_by = ${SPILL_BYTES}`,
     { ...filter, limit, key: after },
   );
 }

@@ -14,7 +14,7 @@ import {
 import { ALERT_STATES, handleAlert, listInbox } from '../../lib/store/inbox.ts';
 import { describeSubjects } from '../../lib/store/timelines.ts';
 import type { Level } from '../../schemas/generated.ts';
-import { type Page, page, pageQuery, type Routes } from './routes.ts';
+import { about, type Page, page, pageQuery, type Routes, texts } from './routes.ts';
 import { subjectQuery } from './score-routes.ts';
 
 export interface CallPage extends Page<DescribedCall> {
@@ -28,8 +28,6 @@ export interface CallPage extends Page<DescribedCall> {
 }
 
 const text = z.string().max(1000).optional();
-/** A name may be given several times in a query. */
-const texts = z.union([z.string().transform((one) => [one]), z.array(z.string())]);
 
 const subject = subjectQuery.omit({ task: true });
 const callFilter = subject.extend({
@@ -63,7 +61,6 @@ type Query<Schema> = { Querystring: z.infer<Schema>; Params: { id: string } };
 
 export const callRoutes: Routes = async (api, { ports }) => {
   const { store } = ports;
-  
 
   api.get<Query<typeof callQuery>>(
     '/v1/at-risk',

@@ -10,7 +10,7 @@ import { UserError } from '../../lib/errors.ts';
 import { type ImportedFile, type ImportOptions, importFiles } from '../../lib/jobs/import.ts';
 import { undoImport } from '../../lib/jobs/publish.ts';
 import type { Service } from '../../lib/service/service.ts';
-import type { Routes } from './routes.ts';
+import { type Routes, texts } from './routes.ts';
 
 const LARGEST_BYTES = 2 ** 30;
 
@@ -20,7 +20,7 @@ const querystring = z.object({
   name: z.string().min(1).default('upload'),
   dry_run: flag,
   progress: flag.describe('Answer in JSON Lines: {step, share} as it goes, then {file} or {code, message}.'),
-  map: z.union([z.string().transform((one) => [one]), z.array(z.string())]).optional(),
+  map: texts.optional(),
   source: text,
   date_order: z.enum(['dmy', 'mdy', 'ymd']).optional(),
   decimal: z.enum(['point', 'comma']).optional(),

@@ -8,7 +8,7 @@ import { outages } from '../../lib/store/days.ts';
 import { listImports } from '../../lib/store/imports.ts';
 import { keyOf } from '../../lib/store/models.ts';
 import { listRejections } from '../../lib/store/rejections.ts';
-import type { Routes } from './routes.ts';
+import { about, type Routes } from './routes.ts';
 
 const KIND = { level: 'unit', task: 'churn' } as const;
 
@@ -30,7 +30,6 @@ export type ModelHealth = Awaited<ReturnType<typeof modelHealth>>;
 export type DataHealth = Awaited<ReturnType<typeof dataHealth>>;
 
 export const healthRoutes: Routes = async (api, { ports }) => {
-  const about = (summary: string) => ({ schema: { summary } });
   api.get('/v1/health/model', about("Unit churn's latest backtest, real accuracy and drift"), () => modelHealth(ports));
   api.get('/v1/health/data', about('Held days, rejected records and the latest files'), () => dataHealth(ports));
 

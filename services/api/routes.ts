@@ -11,6 +11,13 @@ import type { RecordSchema } from '../../schemas/avro.ts';
 /** Each file of routes exports one of these, and api.ts lists it. */
 export type Routes = FastifyPluginAsync<{ ports: Service }>;
 
+export const about = (summary: string, querystring?: z.ZodType): RouteShorthandOptions => ({
+  schema: { summary, ...(querystring && { querystring }) },
+});
+
+/** For a name that may be given several times in a query. */
+export const texts = z.union([z.string().transform((one) => [one]), z.array(z.string())]);
+
 const object = (properties: Record<string, JsonSchema>): JsonSchema => ({ type: 'object', properties });
 const array = (items: JsonSchema): JsonSchema => ({ type: 'array', items });
 

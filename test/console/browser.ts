@@ -38,13 +38,13 @@ export const loaded = (page) => eventually(async () => expect(await page.locator
 export async function expectAccessible(page) {
   if (await page.evaluate('!window.axe')) await page.evaluate(axe.source);
   const violations = async (runOnly?: string[]) =>
-(await page.evaluate((runOnly) => window.axe.run({ runOnly, resultTypes: ['violations'] }), runOnly)).violations.map(
-      ({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`,
-    );
+    (
+      await page.evaluate((runOnly) => window.axe.run({ runOnly, resultTypes: ['violations'] }), runOnly)
+    ).violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
   expect(await violations()).toEqual([]);
   await page.emulateMedia({ colorScheme: 'dark' });
   await page.setViewportSize({ width: 375, height: 800 });
-expect(await violations(['color-contrast', 'scrollable-region-focusable'])).toEqual([]);
+  expect(await violations(['color-contrast', 'scrollable-region-focusable'])).toEqual([]);
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(375);
   await page.emulateMedia({ colorScheme: 'light' });
   await page.setViewportSize({ width: 1440, height: 900 });
