@@ -75,9 +75,12 @@ export function* predictions(
     });
     const weights = chunk.map((_, row) => intent.subarray(row * INTENT_WIDTH, row * INTENT_WIDTH + INDICATORS.length));
 
-    // The paper's indicators are not measured against the usual, so they give no reasons.
+    // The paper's indicators are not measured against the usual, so they give no reasons. Nor do any
+    // when the risk is set by a pause or a planned end.
     const blames = weights.map((own, row) =>
-      explain && settings.form === 'wide' ? estimateBlame(batch, row, own) : [],
+      explain && settings.form === 'wide' && bad[row] > floors[row] && !chunk[row].ending
+        ? estimateBlame(batch, row, own)
+        : [],
     );
     // Measuring costs a pass for each indicator, so it is kept for the units that someone might call.
     const worthIt = [...chunk.keys()].filter(

@@ -70,7 +70,9 @@ describe('on a market with hidden intents', async () => {
   it('names first, of the indicators that got worse, the one whose return to usual would lower the risk most', () => {
     const named = (score) =>
       INDICATORS.find((indicator) =>
-        score.reasons.find((reason) => reason.includes('on its usual'))?.match(`^${WORDS[indicator][0]} (up|down)`),
+        score.reasons
+          .find((reason) => /on its usual|so its/.test(reason))
+          ?.match(`(^|so its )${WORDS[indicator][0]} (up|down|is up)`),
       );
     const risky = [...scores.keys()].filter((row) => scores[row].at_risk && named(scores[row])).slice(0, 100);
     const faithful = risky.filter((row) => {
