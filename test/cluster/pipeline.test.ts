@@ -12,7 +12,7 @@ import { formatDay } from '../../lib/day.ts';
 import { isBehind } from '../../lib/jobs/daily.ts';
 import { Marketplace } from '../../lib/simulate/marketplace.ts';
 import { storedFeedback } from '../../lib/store/auctions.ts';
-import { lastClosedDays, outages } from '../../lib/store/days.ts';
+import { lastClosedDays, listDays, outages } from '../../lib/store/days.ts';
 import { openStore } from '../../lib/store/store.ts';
 import { lagOf } from '../../lib/stream/stream.ts';
 import { actionSchema, reportSchema } from '../../schemas/generated.ts';
@@ -277,7 +277,9 @@ test('the close command waits for a backfill that Kafka still holds', async () =
   const lagWhenClosed = remote.json('close', date, '--source', 'default').then(() => lagOf(cluster.stream, 'reports'));
   await services.ingest.start();
   expect(await lagWhenClosed).toBe(0);
-  expect((await call(services.api, '/v1/status')).closed_through).toBe(date);
+  expect(await listDays(cluster.store, 'default')).toContainEqual(
+    expect.objectContaining({ day: market.day - 5, state: 'closed' }),
+  );
 });
 
 test('dead letters are counted, listed, and replayed under a corrected mapping', async () => {
