@@ -9,7 +9,7 @@ import { packageFile } from '../lib/package.ts';
 import { assertSame, compare, interleaved, type Row, seconds } from './harness.ts';
 import { spawnPeer } from './python.ts';
 
-const SIZES = { small: { advertisers: 60, days: 60 }, large: { advertisers: 500, days: 90 } };
+const SIZES = { small: { advertisers: 60, days: 60 }, large: { advertisers: 400, days: 70 } };
 
 interface Counts {
   scored: number;
@@ -45,7 +45,7 @@ export default async function (folder: string): Promise<Row[]> {
           .stdout,
       ),
     );
-    const times = await interleaved({ ours, 'Polars and LightGBM': peer }, { rounds: 3 });
+    const times = await interleaved({ ours, 'Polars and LightGBM': peer }, { rounds: 3, warmUps: 0 });
     assertSame('units scored, and those still spending', answers.ours, answers.peer, 0);
     rows.push(
       ...compare(
