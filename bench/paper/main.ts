@@ -74,9 +74,9 @@ async function tableFive(panel: Panel, form: Form): Promise<string> {
   return paragraphs(heading, segmentTests(segmentIntents(model, sample, windows, 4).segments));
 }
 
-async function tablesOf(panel: Panel): Promise<string> {
+async function* tablesOf(panel: Panel): AsyncGenerator<string> {
   const hasActions = panel.files.actions !== null;
-  const [paper, wide] = [trialsOn(panel, 'paper'), trialsOn(panel, 'wide')];
+  const paper = trialsOn(panel, 'paper');
   const only = (kept: readonly Feature[]) => (batch: Batch) => keepOnly(batch, kept);
   const features = FEATURES.filter((feature) => hasActions || feature !== 'actions');
   const ablations: Array<[string, Network, Feature[]]> = [];
@@ -90,18 +90,22 @@ async function tablesOf(panel: Panel): Promise<string> {
     ablations.push(['only actions, sum pooling', changed('paper', sumPooling), ['actions']]);
     ablations.push(['only actions, mean pooling', changed('paper', meanPooling), ['actions']]);
   }
-  return paragraphs(
+  const tableThree = (form: Form, trial: (network: Network) => Figures): string =>
+    table(Object.entries(models(form, hasActions)).map(([name, network]) => line(name, trial(network))));
+  yield paragraphs(
     `${panel.name}: Table 3, on the paper's inputs`,
-    table(
-      Object.entries(models('paper', hasActions)).map(([name, network]) => line(name, paper(network, only(FEATURES)))),
-    ),
+    tableThree('paper', (network) => paper(network, only(FEATURES))),
+  );
+  yield paragraphs(
     `${panel.name}: Table 3, with every model given the wide form's inputs`,
-    table(Object.entries(models('wide', hasActions)).map(([name, network]) => line(name, wide(network)))),
+    tableThree('wide', trialsOn(panel, 'wide')),
+  );
+  yield paragraphs(
     `${panel.name}: Table 4`,
     table(ablations.map(([name, network, kept]) => line(name, paper(network, only(kept))))),
-    await tableFive(panel, 'paper'),
-    await tableFive(panel, 'wide'),
   );
+  yield tableFive(panel, 'wide');
+  yield tableFive(panel, 'paper');
 }
 
 program
@@ -114,5 +118,5 @@ const chosen = panels.filter(({ name }) => program.args.length === 0 || program.
 if (chosen.length === 0) program.error(`The panels are: ${panels.map(({ name }) => name).join(', ')}`, { exitCode: 2 });
 for (const panel of chosen) {
   console.error(`Training on ${panel.name}`);
-  console.log(`${await tablesOf(panel)}\n`);
+  for await (const text of tablesOf(panel)) console.log(`${text}\n`);
 }

@@ -14,14 +14,14 @@ import { fused } from '../../lib/nn/fused.ts';
 import { download, type Matrix, scratch } from '../../lib/nn/memory.ts';
 import type { Ops } from '../../lib/nn/ops.ts';
 import { denseWeights, type Weights } from '../../lib/nn/weights.ts';
-import { seeded } from '../../lib/random.ts';
+import { seeded, shuffle } from '../../lib/random.ts';
 import { type Panel, testWindows } from '../panels.ts';
 import type { Kit, Network } from './rivals.ts';
 
-/** Learning rates, and lengths as multiples of the product's own. */
-const GRID = [0.01, 0.003].flatMap((rate) => [0.5, 1.5].map((length) => ({ rate, length })));
-const LONGEST_BASE = 800;
-const SEEDS = [1, 2];
+/** There are some eighty networks to train, so each gets a short search and one seed. */
+const RATES = [0.01, 0.002];
+const SEARCH = { steps: 300, windows: 10_000 };
+const MOST_STEPS = 800;
 
 export interface Figures {
   auc: number;
@@ -30,7 +30,7 @@ export interface Figures {
 }
 
 /** Gives a function from some of the lesson's windows to their churn logits. */
-export function train(network: Network, lesson: Lesson): (rows: number[]) => number[] {
+function train(network: Network, lesson: Lesson): (rows: number[]) => number[] {
   const random = seeded(...lesson.seed);
   const weights: Weights = initialWeights(random, lesson.form, lesson.ids);
   const days = lesson.batch.dayWeights.length / lesson.batch.size;
@@ -71,7 +71,7 @@ function figuresOf(windows: LabelledWindow[], logits: number[]): Figures {
 
 export type Trial = (network: Network, alter?: (batch: Batch) => Batch) => Figures;
 
-/** Each network gets the setting that did best on the last fifth of the past, and is then trained on all of it. */
+/** Each network gets the learning rate that did best on the last fifth of the past, and is then trained on all of it. */
 export function trialsOn(panel: Panel, form: Form): Trial {
   const settings = { ...panel.settings, form };
   const past = labelledWindows([panel.market], settings, -Infinity, panel.cutoff);
@@ -79,29 +79,24 @@ export function trialsOn(panel: Panel, form: Form): Trial {
   const rows = [...windows.keys()];
   const [known, test] = [rows.slice(0, past.length), rows.slice(past.length)];
   const { early, held } = holdOut(past, settings);
+  const judged = shuffle(held, seeded(1)).slice(0, SEARCH.windows);
   const { course, vocabulary, scaling } = courseOf(past, settings);
   const encoded = scale(encode(windows, settings, loadVocabulary(vocabulary)), scaling);
   const data = { ...course, ...targetsOf(windows, settings) };
 
   return (network, alter = (batch) => batch) => {
     const batch = alter(encoded);
-    const attempt = (from: number[], on: number[], { rate, length }: (typeof GRID)[number], seed: number): Figures => {
-      const lesson = lessonOn(windows, from, { ...data, batch }, [seed, 0]);
-      const logitsOf = train(network, {
-        ...lesson,
-        rate,
-        steps: Math.ceil(length * Math.min(lesson.steps, LONGEST_BASE)),
-      });
+    const attempt = (from: number[], on: number[], rate: number, mostSteps: number): Figures => {
+      const lesson = lessonOn(windows, from, { ...data, batch }, [1, 0]);
+      const logitsOf = train(network, { ...lesson, rate, steps: Math.min(lesson.steps, mostSteps) });
       return figuresOf(
         on.map((row) => windows[row]),
         logitsOf(on),
       );
     };
-    const merits = GRID.map((point) => attempt(early, held, point, 0)).map(
+    const merits = RATES.map((rate) => attempt(early, judged, rate, SEARCH.steps)).map(
       (figures) => figures.auc + (figures.stillSpendingAuc || 0),
     );
-    const runs = SEEDS.map((seed) => attempt(known, test, GRID[merits.indexOf(Math.max(...merits))], seed));
-    const mean = (name: keyof Figures): number => sum(runs.map((run) => run[name])) / runs.length;
-    return { auc: mean('auc'), accuracy: mean('accuracy'), stillSpendingAuc: mean('stillSpendingAuc') };
+    return attempt(known, test, RATES[merits.indexOf(Math.max(...merits))], MOST_STEPS);
   };
 }
