@@ -12,7 +12,7 @@ function isTimeZone(timeZone: string): boolean {
 
 const secret = z.string().optional();
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }).optional();
-const amount = z.coerce.number({ error: 'must be a number' }).min(0);
+const amount = z.coerce.number({ error: 'must be a number' }).min(0, 'must not be negative');
 
 const schema = z.object({
   data: z.string().default('.adkeep'),
@@ -57,4 +57,11 @@ export function fromEnvironment<Schema extends z.ZodObject>(area: Schema, env = 
   throw new UserError('usage', faults.join('\n'));
 }
 
-export const readSettings = (env = process.env): Settings => fromEnvironment(schema, env);
+export function readSettings(env = process.env): Settings {
+  const settings = fromEnvironment(schema, env);
+  const tokens = [settings.token, settings.readToken, settings.sendToken].filter(Boolean);
+  if (new Set(tokens).size < tokens.length) {
+    throw new UserError('usage', 'ADKEEP_TOKEN, ADKEEP_READ_TOKEN and ADKEEP_SEND_TOKEN must differ.');
+  }
+  return settings;
+}

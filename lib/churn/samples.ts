@@ -11,6 +11,9 @@ import { actionsAfter, type LabelledWindow, label, labelledWindows, lastDayOf, w
 /** More are thinned at random, which bounds the time and memory of training. */
 export const MOST_WINDOWS = 200_000;
 
+/** Markets change, so a window counts half as much as one this many days newer. */
+const HALF_LIFE = 60;
+
 /** How many open days a live score may have to cover. */
 const OPEN_DAYS = 3;
 
@@ -57,11 +60,13 @@ export function targetsOf(
 ): { targets: Float32Array; importance: Float32Array } {
   const [targets, importance] = [new Float32Array(2 * windows.length), new Float32Array(2 * windows.length)];
   const typical = windows.reduce((sum, { cost }) => sum + Math.sqrt(cost), 0) / windows.length;
+  const newest = windows.reduce((day, { asOf }) => Math.max(day, asOf), 0);
   windows.forEach((window, index) => {
     targets[2 * index] = Number(isBad(window, settings));
     targets[2 * index + 1] = window.lostSpend / ((window.cost * settings.horizon) / settings.window);
-    importance[2 * index] = 1;
-    importance[2 * index + 1] = Math.min(5, Math.sqrt(window.cost) / typical);
+    const recency = Math.max(0.05, 0.5 ** ((newest - window.asOf) / HALF_LIFE));
+    importance[2 * index] = recency;
+    importance[2 * index + 1] = recency * Math.min(5, Math.sqrt(window.cost) / typical);
   });
   return { targets, importance };
 }
