@@ -39,7 +39,7 @@ const schema = z.object({
   couponBudget: amount.max(1e12).optional(),
   couponCap: amount.positive().optional(),
   couponCooldownDays: amount.int().max(3650).default(30),
-  couponQuietSeconds: amount.default(5),
+  quietSeconds: amount.default(5),
 });
 
 export type Settings = z.infer<typeof schema>;

@@ -9,5 +9,5 @@ export const NEWS_DAYS = 3;
 /** While history is being sent, each of its days is the newest for a moment. So an old day waits for a lull. */
 export async function isBackfilling({ store, settings }: Ports, source: string, day: Day): Promise<boolean> {
   const isOld = zoneNamed(settings.timeZone).today() - day > NEWS_DAYS;
-  return isOld && reportsArrivedWithin(store, source, settings.couponQuietSeconds);
+  return isOld && reportsArrivedWithin(store, source, settings.quietSeconds);
 }

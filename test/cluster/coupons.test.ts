@@ -12,7 +12,7 @@ test('two scorers, killed in turn, keep the budget and the cooldown', { timeout:
   const folder = temporaryFolder();
   const cluster = await startCluster(folder, {
     ADKEEP_COUPON_BUDGET: '100',
-    ADKEEP_COUPON_QUIET_SECONDS: '1',
+    ADKEEP_QUIET_SECONDS: '1',
     ADKEEP_TAKEOVER_MS: '6000',
   });
   onTestFinished(() => cluster.stop(), 60_000);

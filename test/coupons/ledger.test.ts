@@ -8,7 +8,7 @@ import { readTrials } from '../../lib/store/coupon-trials.ts';
 import { listCoupons, putRedemptions, TRIGGERS } from '../../lib/store/coupons.ts';
 import { temporaryPorts } from '../ports.ts';
 
-const ports = temporaryPorts({ env: { ADKEEP_COUPON_BUDGET: '100', ADKEEP_COUPON_QUIET_SECONDS: '0' } });
+const ports = temporaryPorts({ env: { ADKEEP_COUPON_BUDGET: '100', ADKEEP_QUIET_SECONDS: '0' } });
 const withSettings = (settings: object): Ports => ({ ...ports, settings: { ...ports.settings, ...settings } });
 
 const START = parseDay('2026-01-01');
@@ -68,7 +68,7 @@ test('nothing is issued with no budget, by the rule, or while history is still a
   await issueCoupons(ports);
   await score(9);
   await issueCoupons(withSettings({ couponBudget: undefined }));
-  await issueCoupons(withSettings({ couponQuietSeconds: 600 }));
+  await issueCoupons(withSettings({ quietSeconds: 600 }));
   expect(await coupons()).toEqual([]);
   await issueCoupons(ports);
   expect(await givenBy('day')).toEqual({ '2026-01-10': 100 });
