@@ -1,9 +1,17 @@
 import { UserError } from '../errors.ts';
 
-/** Revenue, clicks, add-to-carts, conversions and sales value, each per request. */
+/** Each is counted per request. */
 export const METRICS = ['rpm', 'ctr', 'acr', 'cvr', 'gpm'] as const;
 export type Metric = (typeof METRICS)[number];
 export type Metrics = Record<Metric, number>;
+
+export const METRIC_NAMES: Record<Metric, string> = {
+  rpm: 'Revenue',
+  ctr: 'Clicks',
+  acr: 'Add-to-carts',
+  cvr: 'Conversions',
+  gpm: 'Sales',
+};
 
 export const eachMetric = <Value>(value: (metric: Metric) => Value): Record<Metric, Value> =>
   Object.fromEntries(METRICS.map((metric) => [metric, value(metric)])) as Record<Metric, Value>;

@@ -1,26 +1,18 @@
 /** The auction commands' results, for people. */
 import type { Audit } from '../../lib/auction/audit.ts';
 import type { Frontier } from '../../lib/auction/frontier.ts';
-import { METRICS, type Metric, type Metrics } from '../../lib/auction/settings.ts';
+import { METRIC_NAMES, METRICS, type Metrics } from '../../lib/auction/settings.ts';
 import { type Estimate, thinned } from '../../lib/auction/statistics.ts';
 import type { Standing } from '../../lib/auction/tolerance.ts';
 import type { RolloutReport } from '../../lib/jobs/auction-rollout.ts';
 import type { AuctionTraining } from '../../lib/jobs/auction-train.ts';
 import { count, decimal, paragraphs, percent, table } from './format.ts';
 
-const NAMES: Record<Metric, string> = {
-  rpm: 'Revenue',
-  ctr: 'Clicks',
-  acr: 'Add-to-carts',
-  cvr: 'Conversions',
-  gpm: 'Sales',
-};
-
 const change = (ratio: number): string => `${ratio >= 1 ? '+' : ''}${percent(ratio - 1, 1)}`;
 const changeWithin = ({ value, low, high }: Estimate): string => `${change(value)} (${change(low)} to ${change(high)})`;
 
 const changes = (metrics: Metrics): string =>
-  table([Object.fromEntries(METRICS.map((metric) => [NAMES[metric], change(metrics[metric])]))]);
+  table([Object.fromEntries(METRICS.map((metric) => [METRIC_NAMES[metric], change(metrics[metric])]))]);
 
 const standing = ({ kept, share_below, shortfall }: Standing): string =>
   `Advertisers keep ${percent(kept)} of their utility. ${percent(share_below)} of them are below the tolerance, ` +
@@ -70,7 +62,7 @@ export const renderFrontier = ({ curves }: { curves: Frontier }): string =>
           [...thinned(all.slice(0, -1), 4), ...all.slice(-1)].map(({ rpm, other }) => ({
             Mechanism,
             Revenue: change(rpm),
-            [NAMES[metric]]: change(other),
+            [METRIC_NAMES[metric]]: change(other),
           })),
         ),
       ),
@@ -89,7 +81,7 @@ export function renderRollout({
   if (!champion) return 'GSP runs every auction: there is no learned mechanism yet. Run: adkeep auction train';
   const { auctions, ratios } = experiment;
   const rows = METRICS.map((metric) => ({
-    Metric: NAMES[metric],
+    Metric: METRIC_NAMES[metric],
     'Against GSP (95% interval)': ratios[metric] ? changeWithin(ratios[metric]) : 'too early to tell',
   }));
   return paragraphs(

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Audit } from '../../../lib/auction/audit.ts';
 import type { Frontier } from '../../../lib/auction/frontier.ts';
-import { METRICS, type Metric } from '../../../lib/auction/settings.ts';
+import { METRIC_NAMES, METRICS } from '../../../lib/auction/settings.ts';
 import type { RolloutReport } from '../../../lib/jobs/auction-rollout.ts';
 import { post, useData } from '../api.ts';
 import { change, count, decimal, type Format, finePercent, percent, time } from '../format.ts';
@@ -13,13 +13,6 @@ import { useRoute } from '../route.ts';
 
 type Report = RolloutReport & { audit: Audit | null; frontier: { curves: Frontier } | null };
 
-const NAMES: Record<Metric, string> = {
-  rpm: 'Revenue',
-  ctr: 'Clicks',
-  acr: 'Add-to-carts',
-  cvr: 'Conversions',
-  gpm: 'Sales',
-};
 const gain: Format = (ratio) => change(ratio == null ? ratio : ratio - 1);
 
 function FrontierCard({ curves }: { curves: Frontier }): ReactNode {
@@ -28,7 +21,7 @@ function FrontierCard({ curves }: { curves: Frontier }): ReactNode {
   const series = (name: 'learned' | 'gsp' | 'ugsp', label: string, color: number): Series => {
     return { label, color, kind: 'linked', points: curve?.[name].map(({ rpm, other }) => [rpm, other]) ?? [] };
   };
-  const options = curves.map(({ metric }): [string, string] => [metric, NAMES[metric]]);
+  const options = curves.map(({ metric }): [string, string] => [metric, METRIC_NAMES[metric]]);
   return (
     <Card
       title="What can be had"
@@ -44,10 +37,10 @@ function FrontierCard({ curves }: { curves: Frontier }): ReactNode {
     >
       {curve ? (
         <Chart
-          label={`${NAMES[curve.metric]} against revenue`}
+          label={`${METRIC_NAMES[curve.metric]} against revenue`}
           series={[series('learned', 'Learned', 1), series('gsp', 'GSP', 2), series('ugsp', 'uGSP', 4)]}
           x={{ title: 'Revenue', format: gain }}
-          y={{ title: NAMES[curve.metric], format: gain }}
+          y={{ title: METRIC_NAMES[curve.metric], format: gain }}
           height={340}
         />
       ) : (
@@ -103,7 +96,7 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
           about={since && `The learned auction against GSP since ${time(since)}, with 95% intervals.`}
         >
           {since ? (
-            <Intervals format={gain} zero={1} rows={METRICS.map((metric) => [NAMES[metric], ratios[metric]])} />
+            <Intervals format={gain} zero={1} rows={METRICS.map((metric) => [METRIC_NAMES[metric], ratios[metric]])} />
           ) : (
             <Empty title="Not started">It starts when an operator gives the learned auction a share of traffic.</Empty>
           )}
