@@ -50,7 +50,10 @@ export type Feature = (typeof FEATURES)[number];
 
 const emptied = ({ starts }: Bags): Bags => ({ starts: new Int32Array(starts.length), entries: new Float32Array() });
 
-/** A batch in the paper's form with only these of its features. The summary is ours, so it always goes. */
+/**
+ * A batch in the paper's form with only these of its features. The summary is ours, so it always goes. Indicators that
+ * go become ones: with zeros, satisfaction would rest on its bias alone, which a GRU's state keeps within ±2.
+ */
 export function keepOnly(batch: Batch, kept: readonly Feature[]): Batch {
   const { ids, bids, tags, positions, days, summary } = batch;
   return {
@@ -59,7 +62,7 @@ export function keepOnly(batch: Batch, kept: readonly Feature[]): Batch {
     ...(!kept.includes('IDs') && { ids: emptied(ids) }),
     ...(!kept.includes('actions') && { bids: emptied(bids), tags: emptied(tags), positions: emptied(positions) }),
     ...(!kept.includes('reports') && {
-      days: days.map((value, index) => (index % DAY_WIDTH < INDICATORS.length ? 0 : value)),
+      days: days.map((value, index) => (index % DAY_WIDTH < INDICATORS.length ? 1 : value)),
     }),
   };
 }
