@@ -14,10 +14,14 @@ export const changed =
   (kit) =>
     dspn({ ...kit.ops, ...change(kit) }, kit.weights, kit.batch, form).risks;
 
+/** The DSPN's intent is the sum of two directions' states, so one state alone is given the same range. */
+const doubled = <Value>(ops: Ops<Value>, state: Value): Value => ops.add(state, state);
+
 /** Each day passes through the layers alone, and a dense layer joins the days. */
 export const withoutGru: Change = ({ ops, shapeOf, layer }) => ({
   gru: (inputs, recurrent) => ops.activate(ops.slice(inputs, 0, 2 * shapeOf(recurrent).rows), 'tanh'),
-  finalStates: (states, days, size) => ops.activate(layer('join', ops.reshape(states, days * 2 * size), size), 'tanh'),
+  finalStates: (states, days, size) =>
+    doubled(ops, ops.activate(layer('join', ops.reshape(states, days * 2 * size), size), 'tanh')),
 });
 
 /** The forward states stand in for the backward ones too, which keeps the next layer's shape. */
@@ -27,7 +31,7 @@ export const oneWayGru: Change = ({ ops, shapeOf }) => ({
     const states = ops.gru(ops.slice(inputs, 0, gates), ops.slice(recurrent, 0, gates), days);
     return ops.concat(states, states);
   },
-  finalStates: (states, days, size) => ops.finalStates(ops.slice(states, 0, size), days, size),
+  finalStates: (states, days, size) => doubled(ops, ops.finalStates(ops.slice(states, 0, size), days, size)),
 });
 
 export const sumPooling: Change = ({ ops }) => ({
