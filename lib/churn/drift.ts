@@ -1,6 +1,6 @@
 /** Whether the market has moved: before any label can say so, and once the labels are in. */
 import type { Day } from '../day.ts';
-import type { Market } from './history.ts';
+import { HISTORY_DAYS, type Market } from './history.ts';
 import { INDICATORS, indicatorValue, MEASURES, resultsOf, WORDS } from './indicators.ts';
 import { auc, calibrationError, type Estimate, rank, sum, withIntervals } from './metrics.ts';
 import type { ChurnModel } from './model.ts';
@@ -60,7 +60,11 @@ export function shiftsOn(model: ChurnModel, markets: Market[], day: Day): Shift[
     (window, row) => ({ ...inputsOf(window, settings.window), score: risk[row] }) as Record<string, number>,
   );
 
-  return Object.keys(signals[0] ?? {}).flatMap((signal) => {
+  // Scores move by themselves while the history behind them is still growing.
+  const isSettled = windows.every(({ timeline }) => then - timeline.calendar.first >= HISTORY_DAYS);
+  const watched = Object.keys(signals[0] ?? {}).filter((signal) => isSettled || signal !== 'score');
+
+  return watched.flatMap((signal) => {
     const rows = windows
       .map(({ advertiserId, asOf }, row) => ({ advertiserId, isNow: asOf === day, value: signals[row][signal] }))
       .filter(({ value }) => Number.isFinite(value));
