@@ -38,7 +38,7 @@ async function measure(cluster: Cluster, folder: string): Promise<Row[]> {
   while (!(await isReady())) await sleep(200);
 
   const healthy = await store.query<{ unit_id: string; advertiser_id: string }>(
-    `SELECT unit_id, advertiser_id FROM daily_scores WHERE still_spending AND NOT at_risk
+    `SELECT unit_id, advertiser_id FROM daily_scores WHERE still_spending AND NOT at_risk AND churn_risk > 0
      ORDER BY churn_risk LIMIT 1 BY advertiser_id LIMIT ${PAUSES}`,
   );
   const delays: number[] = [];

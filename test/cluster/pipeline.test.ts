@@ -152,7 +152,9 @@ test('the same history gives the same scores and alerts by file and by Kafka', a
 
 test('pausing a healthy unit raises an alert', async () => {
   const scores = await remote.json('score');
-  const { unit_id, advertiser_id } = scores.findLast((score) => score.still_spending && !score.at_risk);
+  // A unit with a planned end has no risk, and never alerts.
+  const healthy = scores.filter((score) => score.still_spending && !score.at_risk && score.churn_risk > 0);
+  const { unit_id, advertiser_id } = healthy.at(-1);
   const pause = { time: `${formatDay(market.day)}T00:00:01Z`, unit_id, advertiser_id, target: 'unit', action: 'pause' };
   await send('actions', [pause]);
   await call(served, '/v1/actions', [pause]);
