@@ -75,7 +75,7 @@ export function characters(centres: Point[], mean: Point, indicators: Indicator[
       aims.length > 0
         ? aims.map((_, last) => `Sensitive to ${aims.slice(0, last + 1).join(' and ')}`)
         : ['Less sensitive than most'];
-    const name = names.find((candidate) => !taken.has(candidate)) ?? `${names[0]} (${index + 1})`;
+    const name = names.find((candidate) => !taken.has(candidate)) ?? `${names[0]}, segment ${index + 1}`;
     taken.add(name);
     return { name, weighs: weighs.slice(0, 3) };
   });

@@ -70,7 +70,10 @@ function scoresOf(filter: CallFilter): string {
   };
   const conditions = [
     OF_NEWEST,
-    SHOWN[filter.show],
+    // One warned unit puts its advertiser on the list, with all that it still spends.
+    filter.level === 'advertiser' && filter.show === 'warned'
+      ? `${SHOWN.spending} AND ${among('advertiser_id', `scores FINAL WHERE ${OF_NEWEST} AND ${SHOWN.warned}`)}`
+      : SHOWN[filter.show],
     filter.source && 'source = {source:String}',
     filter.advertiser_id && 'advertiser_id = {advertiser_id:String}',
     filter.owner && current('owner'),

@@ -40,6 +40,12 @@ test('the list narrows to an owner and a search, keeps that in its address, and 
   await expectAccessible(page);
 });
 
+test('an advertiser that is listed for one warned unit is shown with all that it still spends', async () => {
+  const { items } = await server.get('/v1/at-risk?level=advertiser&show=warned');
+  expect(items.every(({ units_at_risk }) => units_at_risk > 0)).toBe(true);
+  expect(items.some(({ units, units_at_risk }) => units > units_at_risk)).toBe(true);
+});
+
 test('a pause arrives as an alert, and is handled with a note by keyboard alone', async () => {
   const { items, scored } = await server.get('/v1/at-risk');
   const { unit_id, unit_name, advertiser_id } = items.find(({ alert, units_at_risk }) => !alert && !units_at_risk);
