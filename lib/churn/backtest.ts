@@ -17,7 +17,7 @@ import {
 import type { ChurnModel } from './model.ts';
 import { predict } from './score.ts';
 import type { ChurnSettings } from './settings.ts';
-import { type LabelledWindow, labelledWindows } from './windows.ts';
+import { type LabelledWindow, labelledWindows, unitOf } from './windows.ts';
 
 const LONGEST_TEST_DAYS = 90;
 
@@ -40,9 +40,6 @@ export function outcomesOf(model: ChurnModel, windows: LabelledWindow[]): Outcom
   const { risk, spendAtRisk } = predict(model, windows);
   return windows.map((window, row) => ({ window, risk: risk[row], spendAtRisk: spendAtRisk[row] }));
 }
-
-/** Two sources may use one id. */
-export const unitOf = ({ window }: Outcome): string => `${window.source}\n${window.unitId}`;
 
 export type Figure =
   | `auc${'' | '_days_since_spend' | '_low_window_cost'}`
@@ -75,7 +72,7 @@ function figuresOf(outcomes: Outcome[], { threshold, settings }: ChurnModel): Gr
     column(({ spendAtRisk }) => spendAtRisk),
     column(({ window }) => window.cost),
   ].map(rank);
-  const units = outcomes.map(unitOf);
+  const units = outcomes.map(({ window }) => unitOf(window));
   const figures = withIntervals<Figure>(units, (weights) => ({
     auc: auc(byRisk, labels, weights),
     auc_days_since_spend: auc(byIdleDays, labels, weights),

@@ -1,12 +1,12 @@
 /** Whether a challenger may take over from the champion. */
 import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
-import { type Outcome, outcomesOf, unitOf } from './backtest.ts';
+import { type Outcome, outcomesOf } from './backtest.ts';
 import type { Market } from './history.ts';
 import { auc, rank, sum, withIntervals } from './metrics.ts';
 import type { ChurnModel } from './model.ts';
 import type { ChurnSettings } from './settings.ts';
-import { type LabelledWindow, labelledWindows } from './windows.ts';
+import { type LabelledWindow, labelledWindows, unitOf } from './windows.ts';
 
 export interface GateFigures {
   auc: number;
@@ -62,7 +62,10 @@ interface Showing extends GateFigures {
 function showingOf(outcomes: Outcome[]): Showing {
   const labels = outcomes.map(({ window }) => window.positive);
   const ranking = rank(outcomes.map(({ risk }) => risk));
-  const { area } = withIntervals(outcomes.map(unitOf), (weights) => ({ area: auc(ranking, labels, weights) }));
+  const { area } = withIntervals(
+    outcomes.map(({ window }) => unitOf(window)),
+    (weights) => ({ area: auc(ranking, labels, weights) }),
+  );
   const brier = sum(outcomes.map(({ risk, window }) => (risk - +window.positive) ** 2)) / outcomes.length;
   return { auc: area.value, brier, beatsChance: area.low > 0.5 };
 }

@@ -6,7 +6,7 @@ import { kindOf, PAUSED } from './actions.ts';
 import type { Market } from './history.ts';
 import { sum } from './metrics.ts';
 import type { ChurnSettings } from './settings.ts';
-import { actionsAfter, type LabelledWindow, label, labelledWindows, lastDayOf, windowsOn } from './windows.ts';
+import { actionsAfter, type LabelledWindow, label, labelledWindows, lastDayOf, unitOf, windowsOn } from './windows.ts';
 
 /** More are thinned at random, which bounds the time and memory of training. */
 export const MOST_WINDOWS = 200_000;
@@ -70,8 +70,6 @@ export function targetsOf(
   });
   return { targets, importance };
 }
-
-const unitOf = ({ source, unitId }: LabelledWindow): string => `${source}\t${unitId}`;
 
 /** How many different units had the outcome, or did not. Their windows overlap, so a count of windows would flatter. */
 export const countUnits = (windows: LabelledWindow[], positive: boolean): number =>

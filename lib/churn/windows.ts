@@ -1,6 +1,7 @@
 /** Who is scored on a day, and what then became of them. */
 import { untreatedWeight } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
+import { toMicros } from '../records/values.ts';
 import { type AdvertiserHistory, type Market, NEVER, type PastAction, REPORT, type UnitHistory } from './history.ts';
 import { zeros } from './series.ts';
 import type { ChurnSettings } from './settings.ts';
@@ -35,11 +36,14 @@ export interface LabelledWindow extends Window {
   lostSpend: number;
 }
 
+/** Tells units apart across sources. */
+export const unitOf = ({ source, unitId }: Window): string => `${source}\t${unitId}`;
+
 /** The last day that a window knows anything of. Its horizon starts the day after. */
 export const lastDayOf = (window: Window): Day => window.pending.at(-1)?.day ?? window.asOf;
 
 /** Sums of decimal money pick up binary dust, which must not tip a comparison with epsilon. */
-const toMicros = (money: number): number => Math.round(money * 1e6) / 1e6;
+const exact = (money: number): number => toMicros(money) / 1e6;
 
 /** The end last stated for the unit by then, unless it has since spent past it. */
 function plannedEnd({ reports }: UnitHistory, rows: number[]): Day {
@@ -70,7 +74,7 @@ function windowOf(
     }
     return spent;
   });
-  const cost = toMicros(costs.reduce((sum, daily) => sum + daily));
+  const cost = exact(costs.reduce((sum, daily) => sum + daily));
   if (cost <= settings.epsilon) return undefined;
   const ending = spenders.every((unit) => plannedEnd(unit, knownRows(unit, timeline)) <= asOf + settings.horizon);
   const idleDays = costs.findIndex((daily) => daily > 0);
@@ -151,7 +155,7 @@ export function label(window: Window, settings: ChurnSettings, through: Day): La
         gmv += unit.reports[row + REPORT.gmv];
       }
     }
-    return { cost: toMicros(cost), gmv };
+    return { cost: exact(cost), gmv };
   };
   const before = totals((unit) => knownRows(unit, timeline, horizon));
   const after = totals((unit) => rowsOf(unit, last + 1 - horizon, last, through));
