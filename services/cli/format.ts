@@ -1,16 +1,7 @@
-/** Numbers and tables for people. An absent value shows as a dash. */
+/** Tables and paragraphs for a terminal. */
 import stringWidth from 'string-width';
 
-type Maybe = number | null | undefined;
-const isAbsent = (value: Maybe): value is null | undefined => value == null || Number.isNaN(value);
-
-export const decimal = (value: Maybe, digits = 3): string =>
-  isAbsent(value) ? '-' : value.toFixed(digits).replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
-export const count = (value: Maybe): string => decimal(value, 0);
-export const money = (value: Maybe): string => decimal(value, 2);
-export const percent = (share: Maybe, digits = 0): string =>
-  isAbsent(share) ? '-' : `${decimal(100 * share, digits)}%`;
-export const plural = (amount: number, noun: string): string => `${count(amount)} ${noun}${amount === 1 ? '' : 's'}`;
+export { count, decimal, money, percent, plural } from '../../lib/words.ts';
 
 /** Lines up rows under their keys. A column whose cells all start with a figure is set to the right. */
 export function table(rows: Record<string, string | number>[]): string {
