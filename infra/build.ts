@@ -1,6 +1,6 @@
 /** Builds dist/: the schemas' types, the WebAssembly kernels, and the bundles. */
 import { execFileSync } from 'node:child_process';
-import { readdirSync, rmSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { writeSchemaTypes } from './schema-types.ts';
@@ -30,19 +30,34 @@ if (isStale('dist/console/index.html', 'services/console')) {
   await vite.build({ root: 'services/console', base: './', logLevel: 'warn', build: output });
 }
 
+/** What most commands load. Bundled and pruned they load in a few milliseconds, where zod alone takes 60. */
+const BUNDLED = ['commander', 'd3-random', 'papaparse', 'string-width', 'zod'];
+
+const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const workers = filesIn('lib').filter((file) => file.endsWith('.worker.ts'));
 rmSync('dist/chunks', { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: [
-    { in: 'services/cli/main.ts', out: 'adkeep' },
+    { in: 'services/cli/bin.ts', out: 'adkeep' },
     ...workers.map((file) => ({ in: file, out: basename(file, '.ts') })),
   ],
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
   splitting: true,
-  packages: 'external',
+  external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !BUNDLED.includes(name)),
+  // Bundled CommonJS requires Node's own modules.
+  banner: { js: "var require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
   platform: 'node',
   target: 'node20',
   format: 'esm',
+  metafile: true,
 });
+
+const folderOf = (input: string): string[] => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.slice(0, 1) ?? [];
+const licenses = [...new Set(Object.keys(metafile.inputs).flatMap(folderOf))].flatMap((folder) =>
+  readdirSync(folder)
+    .filter((file) => /^licen[cs]e/i.test(file))
+    .map((file) => `# ${basename(folder)}\n\n${readFileSync(`${folder}/${file}`, 'utf8')}`),
+);
+writeFileSync('dist/licenses.md', licenses.join('\n'));

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 /** The `adkeep` command. Exit status: 0 done, 1 failed or some rows rejected, 2 wrong usage. */
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
