@@ -1,5 +1,5 @@
 /** A real Kafka, a real Redis, a store and our own services, on loopback, for the cluster tests and the benchmark. */
-import { execFile, spawn } from 'node:child_process';
+import { execFile, execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
@@ -32,6 +32,8 @@ export interface Server {
   /** Resolves with the exit status, which is null after SIGKILL. */
   kill(signal?: NodeJS.Signals): Promise<number | null>;
   pid(): number | undefined;
+  /** Its resident memory. */
+  megabytes(): number;
   output(): string;
 }
 
@@ -59,6 +61,7 @@ export async function startServer([command, ...args]: string[], ready: RegExp, e
       return exited;
     },
     pid: () => child.pid,
+    megabytes: () => Number(execFileSync('ps', ['-o', 'rss=', '-p', `${child.pid}`])) / 1024,
     output: () => output,
   };
   await server.start();

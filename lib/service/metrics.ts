@@ -29,6 +29,7 @@ export function createMetrics() {
     scoredAt,
     records: new Counter(named('records_total', 'Records received.', 'kind', 'outcome')),
     deliveries: new Counter(named('deliveries_total', 'Attempts to deliver an entry.', 'destination', 'outcome')),
+    shards: new Counter(named('shards_total', 'Shards of a day that this replica has scored.')),
     jobFailures: new Counter(named('job_failures_total', 'Runs of a recurring job that failed.', 'task')),
     outboxDepth: new Gauge(named('outbox_depth', 'Entries that are not delivered yet.', 'destination')),
     actionSeconds: histogram('action_batch_seconds', 'From receiving a batch of actions to having stored its alerts.'),

@@ -12,8 +12,13 @@ declare module 'fastify' {
   }
 }
 
-/** Hashed, so that the comparison takes the same time whatever the length. */
-const digest = (token: string): Buffer => createHash('sha256').update(token).digest();
+const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+/** Compares hashes, so that the time taken tells nothing of the secret, not even its length. */
+export function isSecret(secret: string): (given: string) => boolean {
+  const expected = digest(secret);
+  return (given) => timingSafeEqual(digest(given), expected);
+}
 
 export const needsToken = (path: string): boolean => /^\/(v1|metrics)\b/.test(path);
 
@@ -24,14 +29,14 @@ function accessNeeded({ routeOptions, url, method }: FastifyRequest): Access | u
 }
 
 export function checkTokens(tokens: Tokens): onRequestHookHandler {
-  const known = Object.entries(tokens).flatMap(([access, token]) => (token ? [{ access, hash: digest(token) }] : []));
+  const known = Object.entries(tokens).flatMap(([access, token]) => (token ? [{ access, is: isSecret(token) }] : []));
   return (request, reply, done) => {
     const needed = accessNeeded(request);
     if (!needed) return done();
-    const given = digest(/^Bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '');
-    const held = known.filter(({ hash }) => timingSafeEqual(hash, given)).map(({ access }) => access);
-    if (held.includes('main') || held.includes(needed)) return done();
-    if (held.length > 0) reply.code(403).send({ code: 'forbidden', message: `This token may only ${held[0]}.` });
+    const given = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
+    const held = known.find(({ is }) => is(given))?.access;
+    if (held === 'main' || held === needed) return done();
+    if (held) reply.code(403).send({ code: 'forbidden', message: `This token may only ${held}.` });
     else {
       const message = 'The token is missing or wrong. Send "Authorization: Bearer TOKEN".';
       reply.code(401).header('www-authenticate', 'Bearer').send({ code: 'unauthorized', message });

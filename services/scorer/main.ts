@@ -10,7 +10,8 @@ import { type Replica, runJobs } from '../replica.ts';
 
 export default function scorer(replica: Replica): void {
   const { service, stream, queues } = replica;
-  queues.work<[ScoringPlan, Shard]>('shards', (task) => scoreShard(service, ...task), SCORING_THREADS);
+  const work = (task: [ScoringPlan, Shard]) => scoreShard(service, ...task).finally(() => service.metrics.shards.inc());
+  queues.work('shards', work, SCORING_THREADS);
 
   async function scoreShards(plan: ScoringPlan, shards: Shard[]): Promise<number> {
     const tasks = shards.map((shard) => [plan, shard]);

@@ -1,0 +1,146 @@
+/**
+ * A cluster under steady, simulated load: `npx tsx bench/soak.ts [MINUTES]`. It prints memory and lag as it goes, and
+ * at the end how the replicas shared the work. It fails if a record is lost or a day is not scored.
+ */
+import assert from 'node:assert/strict';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setInterval as every, setTimeout as sleep } from 'node:timers/promises';
+import kafkajs from 'kafkajs';
+import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
+import { runCommand } from '../infra/servers/index.ts';
+import { formatDay } from '../lib/day.ts';
+import { sum } from '../lib/numbers.ts';
+import { seeded } from '../lib/random.ts';
+import { biasedMarket, respond } from '../lib/simulate/auctions.ts';
+import { Marketplace } from '../lib/simulate/marketplace.ts';
+import { storeStatus } from '../lib/store/status.ts';
+import { publisher } from '../lib/stream/publisher.ts';
+import { caughtUp, lagOf } from '../lib/stream/stream.ts';
+import { actionSchema, reportSchema } from '../schemas/generated.ts';
+import { table } from '../services/cli/format.ts';
+
+const MINUTES = Number(process.argv[2] ?? 30);
+/** Enough units for several shards. */
+const ADVERTISERS = 3000;
+const HISTORY_DAYS = 35;
+/** A simulated day takes a minute, and its records go out in this many bursts. */
+const BURSTS = 15;
+const AUCTIONS_IN_BURST = 20;
+const TOPICS = ['reports', 'actions', 'closes', 'auctions', 'feedback'];
+const SERVICES = ['ingest', 'ingest', 'scorer', 'scorer', 'auction', 'auction-log'];
+
+/** Sends a simulated market to Kafka, and counts what the store must hold afterwards. */
+function feed({ stream }: Cluster) {
+  const market = new Marketplace({ advertisers: ADVERTISERS, seed: 1 });
+  const [reports, actions] = [publisher(stream, 'reports', reportSchema), publisher(stream, 'actions', actionSchema)];
+  const keyed = (records: { unit_id: string }[]) => records.map((record) => ({ key: record.unit_id, record }));
+  const sent = { reports: 0, actions: 0, auctions: 0 };
+
+  /** Pauses after each burst, and closes the day after the last. */
+  async function* day(bursts: number): AsyncGenerator<void> {
+    const [date, records] = [formatDay(market.day), market.step()];
+    records.actions.sort((a, b) => a.time.localeCompare(b.time));
+    for (let burst = 0; burst < bursts; burst++) {
+      const part = <Item>(all: Item[]): Item[] =>
+        all.slice((all.length * burst) / bursts, (all.length * (burst + 1)) / bursts);
+      await Promise.all([reports(keyed(part(records.reports))), actions(keyed(part(records.actions)))]);
+      yield;
+    }
+    await stream.publish('closes', [{ value: JSON.stringify({ date }) }]);
+    sent.reports += records.reports.filter((report) => report.date === date).length;
+    sent.actions += records.actions.length;
+  }
+  return { market, sent, day };
+}
+
+async function soak(cluster: Cluster): Promise<void> {
+  const { store, stream, env } = cluster;
+  const headers = { authorization: `Bearer ${env.ADKEEP_TOKEN}` };
+  const replicas: Awaited<ReturnType<Cluster['start']>>[] = [];
+  for (const name of SERVICES) replicas.push(await cluster.start(name));
+  const names = SERVICES.map((name, at) => (SERVICES.indexOf(name) < at ? `${name} 2` : name));
+
+  /** Each replica's total of the series that start so. */
+  async function scrape(): Promise<(series: string) => number[]> {
+    const pages = await Promise.all(
+      replicas.map(async ({ url }) => (await fetch(`${url}/metrics`, { headers })).text()),
+    );
+    const values = (page: string, series: string): number[] =>
+      page.split('\n').flatMap((line) => (line.startsWith(series) ? Number(line.split(' ').at(-1)) : []));
+    return (series) => pages.map((page) => sum(values(page, series)));
+  }
+
+  const { market, sent, day } = feed(cluster);
+  const [ads, random] = [biasedMarket(1), seeded(1)];
+  async function post(path: string, body: unknown) {
+    const { url } = replicas[SERVICES.indexOf('auction')];
+    const response = await fetch(url + path, { method: 'POST', headers, body: JSON.stringify(body) });
+    assert.equal(response.status, 200, path);
+    return response.json();
+  }
+  async function runAuctions(): Promise<void> {
+    const feedback = [];
+    for (let left = AUCTIONS_IN_BURST; left > 0; left--) {
+      const request = ads.request(`r${sent.auctions++}`, random);
+      const shown = respond(ads, request, (await post('/v1/auctions', request)).winners, random);
+      feedback.push(...shown.filter(({ clicked }) => clicked).map((ad) => ({ ...ad, auction_id: request.id })));
+    }
+    await post('/v1/feedback', feedback);
+  }
+
+  for (let past = 0; past < HISTORY_DAYS; past++) for await (const _ of day(1));
+  await caughtUp(stream, TOPICS);
+  await runCommand(['train'], env);
+
+  const [before, clock] = [await scrape(), every(60_000 / BURSTS)[Symbol.asyncIterator]()];
+  for (let minute = 1; minute <= MINUTES; minute++) {
+    // Taken just before each burst, so it is what the last one has left undone.
+    let lag = 0;
+    for await (const _ of day(BURSTS)) {
+      await Promise.all([runAuctions(), clock.next()]);
+      lag = Math.max(lag, sum(await Promise.all(TOPICS.map((topic) => lagOf(stream, topic)))));
+    }
+    const now = await scrape();
+    const megabytes = (series: string) => now(series).map((bytes) => Math.round(bytes / 2 ** 20));
+    const [resident, heap] = [megabytes('process_resident_memory_bytes'), megabytes('nodejs_heap_size_used_bytes')];
+    const memory = names.map((name, at) => `${name} ${resident[at]}/${heap[at]}`);
+    const stored = Math.round(cluster.clickhouse.megabytes());
+    console.log(`minute ${minute}: most lag ${lag}; MB resident/heap: ${memory.join(', ')}, store ${stored}`);
+  }
+  await clock.return?.();
+
+  // The auction service sends its logs once a second, and the last day is still to be scored.
+  await sleep(20_000);
+  const after = await scrape();
+  const gained = (series: string) => after(series).map((value, at) => Math.round(value - before(series)[at]));
+  const work = {
+    reports: gained('adkeep_records_total{kind="reports"'),
+    actions: gained('adkeep_records_total{kind="actions"'),
+    shards: gained('adkeep_shards_total'),
+    'failed jobs': gained('adkeep_job_failures_total'),
+    'CPU seconds': gained('process_cpu_seconds_total'),
+  };
+  const workOf = (at: number) => Object.fromEntries(Object.entries(work).map(([what, each]) => [what, each[at]]));
+  console.log(table(names.map((replica, at) => ({ replica, ...workOf(at) }))));
+  const { groups } = await (await stream.admin()).describeGroups([stream.groupOf('reports')]);
+  for (const { memberAssignment } of groups[0].members) {
+    console.log(
+      'A replica of ingest holds',
+      kafkajs.AssignerProtocol.MemberAssignment.decode(memberAssignment)?.assignment,
+    );
+  }
+
+  const { reports, actions, auctions } = await storeStatus(store);
+  assert.deepEqual({ reports: reports.rows, actions: actions.rows, auctions: auctions.rows }, sent);
+  const scored = await store.query('SELECT DISTINCT as_of FROM scored_days WHERE as_of >= {first:Date}', {
+    first: formatDay(market.day - MINUTES),
+  });
+  assert.equal(scored.length, MINUTES);
+  console.log('Stored once each:', sent, `of ${reports.units} units. Days scored: ${scored.length}`);
+}
+
+const folder = await mkdtemp(join(tmpdir(), 'adkeep-soak-'));
+const cluster = await startCluster(folder);
+await soak(cluster).finally(() => cluster.stop().then(() => rm(folder, { recursive: true })));
