@@ -1,12 +1,11 @@
 /** What every service of a cluster starts from: the shell, the store, Kafka and Redis. */
 import { Gauge } from 'prom-client';
-import { UserError } from '../lib/errors.ts';
 import { DAY_INPUTS, inputsOf } from '../lib/jobs/inputs.ts';
 import type { RecurringJob } from '../lib/jobs/schedule.ts';
 import { openQueues, type Queues } from '../lib/queue/queues.ts';
 import type { Service } from '../lib/service/service.ts';
 import { runService, type Shell } from '../lib/service/shell.ts';
-import { readSettings } from '../lib/settings.ts';
+import { required } from '../lib/settings.ts';
 import { noteRejections } from '../lib/store/rejections.ts';
 import { openStore } from '../lib/store/store.ts';
 import { consume } from '../lib/stream/consumer.ts';
@@ -45,21 +44,18 @@ export function runReplica(
   port: number | undefined,
   start: (replica: Replica) => unknown,
 ): Promise<void> {
-  const settings = { ...readSettings(), ...(port !== undefined && { port }) };
-  const { redisUrl, ...cluster } = streamSettings();
-  if (!settings.clickhouseUrl) throw new UserError('usage', 'ADKEEP_CLICKHOUSE_URL: is not set');
-  if (!settings.token)
-    throw new UserError('usage', 'ADKEEP_TOKEN: is not set. Give every service the same long secret.');
-  if (!redisUrl) throw new UserError('usage', 'ADKEEP_REDIS_URL: is not set');
+  const settings = { ...streamSettings(), ...(port !== undefined && { port }) };
+  for (const key of ['clickhouseUrl', 'token'] as const) required(settings, key);
+  const redisUrl = required(settings, 'redisUrl');
 
   return runService(name, settings, async (shell) => {
     const { log, metrics, onStop, stopping } = shell;
     const store = await patiently(() => openStore(settings), log, stopping);
     onStop('store', () => store.close());
     shell.readyWhen('store', () => store.query('SELECT 1'));
-    const stream = openStream(cluster, log);
+    const stream = openStream(settings, log);
     onStop('kafka', () => stream.close());
-    const queues = openQueues({ redisUrl, ...cluster }, log);
+    const queues = openQueues({ ...settings, redisUrl }, log);
     onStop('queues', () => queues.close());
     const edges = { wake: queues.wake, caughtUp: () => caughtUp(stream, DAY_INPUTS, stopping) };
     const replica = { shell, stream, queues, service: { store, settings, log, metrics, ...edges } };

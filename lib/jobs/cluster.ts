@@ -18,10 +18,14 @@ async function withStream<Result>(work: (stream: Stream) => Promise<Result>): Pr
   try {
     return await work(stream);
   } catch (error) {
-    const { name, message, type } = error as Error & { type?: string };
-    if (!name.startsWith('KafkaJS')) throw error;
+    if (!(error as Error).name.startsWith('KafkaJS')) throw error;
+    // A refusal to create topics keeps its reasons in a list.
+    const { message, type, topic } = (error as AggregateError).errors?.[0] ?? error;
     const advice = type === 'UNKNOWN_TOPIC_OR_PARTITION' ? '. Run `adkeep cluster setup`.' : '';
-    throw new UserError('conflict', `Kafka at ${stream.settings.kafkaBrokers}: ${message}${advice}`);
+    throw new UserError(
+      'conflict',
+      `Kafka at ${stream.settings.kafkaBrokers}${topic ? `, topic ${topic}` : ''}: ${message}${advice}`,
+    );
   } finally {
     await stream.close();
   }
@@ -40,9 +44,7 @@ function inputsFor(ports: Ports, stream: Stream): Input[] {
 /** Opening the store has already made its tables. */
 export const setUp = (ports: Ports, partitions: number) =>
   withStream(async (stream) => {
-    // The log of the largest auction is over Kafka's usual limit of 1 MB.
-    const config = { 'max.message.bytes': String(8 << 20) };
-    const layouts = [...inputsFor(ports, stream), ...TOPICS].map(({ name }) => ({ name, partitions, config }));
+    const layouts = [...inputsFor(ports, stream), ...TOPICS].map(({ name }) => ({ name, partitions }));
     return { topics: await createTopics(stream, [...layouts, deadLetterTopic]) };
   });
 

@@ -1,21 +1,16 @@
 /** One POST for each record, signed as the Standard Webhooks specification says, so that its libraries can verify it. */
 import { createHmac } from 'node:crypto';
+import { splitLogin } from '../login.ts';
 import type { Destination, Topic } from './outbox.ts';
 
 const TIMEOUT_MS = 10_000;
 
 /** Only a 2xx counts. A redirect is not followed, so nothing goes to an address that the operator did not give. */
-export async function postJson(url: string, body: string, headers: Record<string, string> = {}): Promise<void> {
-  // fetch refuses an address with a user and a password in it.
-  const address = new URL(url);
-  const login = Buffer.from(decodeURIComponent(`${address.username}:${address.password}`)).toString('base64');
-  const response = await fetch(address.origin + address.pathname + address.search, {
+export async function postJson(address: string, body: string, headers: Record<string, string> = {}): Promise<void> {
+  const { url, login } = splitLogin(address);
+  const response = await fetch(url, {
     method: 'POST',
-    headers: {
-      'content-type': 'application/json',
-      ...(address.username && { authorization: `Basic ${login}` }),
-      ...headers,
-    },
+    headers: { 'content-type': 'application/json', ...login, ...headers },
     body,
     redirect: 'manual',
     signal: AbortSignal.timeout(TIMEOUT_MS),

@@ -29,8 +29,8 @@ export interface Queues {
 }
 
 const FORGET = { removeOnComplete: true, removeOnFail: true };
-/** Results wait this many seconds for a `spread` that may have been killed. */
-const KEEP = { removeOnComplete: { age: 86_400 }, removeOnFail: { age: 86_400 } };
+/** One task that fails for good wastes all the others. Results wait a day for a `spread` that may have been killed. */
+const TASK = { attempts: 3, backoff: 1000, removeOnComplete: { age: 86_400 }, removeOnFail: { age: 86_400 } };
 const CHECK_SCHEDULE_MS = 2000;
 const CHECK_TASK_MS = 50;
 
@@ -63,9 +63,10 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
     const queue = queueOf(name);
     for (let isFirst = true; ; isFirst = false, await pause(CHECK_SCHEDULE_MS)) {
       try {
-        // The scheduler's id is the job's name, so every replica sets the same one.
-        if (!isFirst && (await queue.getJobSchedulersCount()) > 0) continue;
+        // Each run queues the next. If Redis refuses that once, the scheduler is still listed, and never runs again.
+        if (!isFirst && (await queue.getJobCountByTypes('delayed', 'waiting', 'active')) > 0) continue;
         await queue.setGlobalConcurrency(1);
+        // The scheduler's id is the job's name, so every replica sets the same one.
         await queue.upsertJobScheduler(name, { every: everyMs }, { opts: FORGET });
       } catch (error) {
         note(error as Error);
@@ -77,9 +78,10 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
   async function resultOf<Result>(name: string, id: string): Promise<Result> {
     for (; ; await pause(CHECK_TASK_MS)) {
       const job = await queueOf(name).getJob(id);
-      if (!job || job.failedReason)
-        throw new Error(`A task of ${name} failed: ${job?.failedReason ?? 'Redis has lost it'}`);
-      if (job.finishedOn) return job.remove().then(() => job.returnvalue);
+      if (!job) throw new Error(`A task of ${name} failed: Redis has lost it`);
+      if (!job.finishedOn) continue;
+      if (await job.isFailed()) throw new Error(`A task of ${name} failed: ${job.failedReason}`);
+      return job.returnvalue;
     }
   }
 
@@ -99,11 +101,16 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
     },
     async spread<Result>(name: string, tasks: unknown[]) {
       // Redis's own ids start again when it comes back empty, and could then name another run's task.
-      const jobs = tasks.map((data) => ({ name, data, opts: { jobId: randomUUID(), ...KEEP } }));
+      const jobs = tasks.map((data) => ({ name, data, opts: { jobId: randomUUID(), ...TASK } }));
       await queueOf(name).addBulk(jobs);
-      const results: Result[] = [];
-      for (const { opts } of jobs) results.push(await resultOf(name, opts.jobId));
-      return results;
+      try {
+        const results: Result[] = [];
+        for (const { opts } of jobs) results.push(await resultOf(name, opts.jobId));
+        return results;
+      } finally {
+        // After a failure, those that still wait would only hold up the next run's.
+        if (isConnected()) await Promise.all(jobs.map(({ opts }) => queueOf(name).remove(opts.jobId)));
+      }
     },
     async close() {
       closing.abort();

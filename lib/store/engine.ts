@@ -38,16 +38,19 @@ export const ENGINE_SETTINGS = {
   max_bytes_before_external_sort: '134217728',
 } as const;
 
-/** Leaves room for every byte to be escaped. */
-const CHUNK_BYTES = 60_000;
+/** A server's `http_max_field_value_size` is 131,072 bytes, counted while the value is still percent-encoded. */
+const CHUNK_BYTES = 125_000;
+
+/** Two quotes and a comma take 9 bytes, and an escaped byte up to 6. At 16, a number for each id fits as well. */
+const sizeInUrl = (id: string): number =>
+  Math.max(16, 9 + id.length + 5 * Buffer.byteLength(id.replace(/[\w .-]+/g, '')));
 
 /** Splits ids into lists that each fit in one parameter. */
 export function inChunks(ids: Iterable<string>): string[][] {
   const chunks: string[][] = [];
   let bytes = Infinity;
   for (const id of ids) {
-    // A short id counts for more, so that a list of numbers for the same ids fits too.
-    const size = Math.max(12, Buffer.byteLength(id) + 3);
+    const size = sizeInUrl(id);
     bytes += size;
     if (bytes > CHUNK_BYTES) {
       chunks.push([]);

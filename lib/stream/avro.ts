@@ -14,11 +14,18 @@ class Converted extends avro.types.LogicalType {
 
 const converted = (type: Type, convert: Convert): Type => Object.assign(new Converted(type), { convert });
 
-/** avsc believes an array's length, so a few corrupt bytes could keep it reading past their end for minutes. */
+/**
+ * avsc believes an array's length, so a few corrupt bytes could keep it reading for minutes: past their end, or items
+ * that take no bytes at all.
+ */
 class Item extends avro.types.LogicalType {
-  _read(tap: { isValid(): boolean }): unknown {
+  leastBytes = 0;
+  _read(tap: { pos: number; isValid(): boolean }): unknown {
+    const start = tap.pos;
+    const value = (this.underlyingType as Item)._read(tap);
     if (!tap.isValid()) throw new Error('truncated buffer');
-    return (this.underlyingType as Item)._read(tap);
+    if (tap.pos - start < this.leastBytes) throw new Error("an array's items are empty");
+    return value;
   }
 }
 
@@ -44,10 +51,15 @@ function decimalText(bytes: Buffer, scale: number): string {
 
 const TICKS_PER_MS: Record<string, number> = { millis: 1, micros: 1e3, nanos: 1e6 };
 
-function converterOf({ logicalType = '', scale = 0 }): Convert | undefined {
-  if (logicalType === 'date') return formatDay;
-  if (logicalType === 'decimal') return (bytes) => decimalText(bytes, scale);
-  const [, local, unit] = /^(local-)?timestamp-(millis|micros|nanos)$/.exec(logicalType) ?? [];
+/** The number that was meant: a float holds 33.3 as 33.299999237. */
+const shortestFloat = (float: number): number =>
+  [6, 7, 8].map((digits) => Number(float.toPrecision(digits))).find((short) => Math.fround(short) === float) ?? float;
+
+/** As the specification says, a logical type on the wrong base is passed over. */
+function converterOf({ type = '', logicalType = '', scale = 0 }): Convert | undefined {
+  if (logicalType === 'date' && type === 'int') return formatDay;
+  if (logicalType === 'decimal' && (type === 'bytes' || type === 'fixed')) return (bytes) => decimalText(bytes, scale);
+  const [, local, unit] = (type === 'long' && /^(local-)?timestamp-(millis|micros|nanos)$/.exec(logicalType)) || [];
   // A local timestamp loses its Z, and so is read in the account's time zone.
   if (unit) return (ticks) => new Date(ticks / TICKS_PER_MS[unit]).toISOString().slice(0, local ? -1 : undefined);
 }
@@ -73,7 +85,8 @@ export function avroType(schema: unknown, named: Record<string, Type> = {}): Typ
       return type;
     }
     if (node.type === 'long') return exactLong;
-    if (node.type === 'array') node.items = new Item(parse(node.items));
+    if (node.type === 'float') return converted(new avro.types.FloatType(), shortestFloat);
+    if (node.type === 'array') node.items = Object.assign(new Item(parse(node.items)), { leastBytes: 1 });
     if (node.type === 'map') node.values = new Item(parse(node.values));
   }
   // Defaults matter only to a reader's schema, and many a writer's are not of the type that avsc asks for.

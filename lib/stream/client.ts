@@ -40,7 +40,13 @@ export function kafkaClient(settings: StreamSettings, log: Logger): Kafka {
     logLevel: logLevel.WARN,
     logCreator:
       () =>
-      ({ log: { message, error } }) =>
-        log.debug({ error }, message),
+      ({ log: { message, error, topic, partition } }) => {
+        // Its other complaints end in an error that we report. After this one it just goes on.
+        if (!message.startsWith('Offset out of range')) return log.debug({ error }, message);
+        log.error(
+          { topic, partition },
+          'messages left Kafka before they were read, and reading goes on from the oldest',
+        );
+      },
   });
 }

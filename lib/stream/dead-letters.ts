@@ -6,12 +6,7 @@ import type { Stream, TopicLayout } from './stream.ts';
 
 export const DEAD_LETTERS = 'dead-letters';
 
-/** Letters stay until they are replayed, and the largest message still fits with our headers added. */
-export const deadLetterTopic: TopicLayout = {
-  name: DEAD_LETTERS,
-  partitions: 1,
-  config: { 'retention.ms': '-1', 'max.message.bytes': String(64 << 20) },
-};
+export const deadLetterTopic: TopicLayout = { name: DEAD_LETTERS, partitions: 1, config: { 'retention.ms': '-1' } };
 
 export interface DeadLetter {
   /** Our name for the topic, such as "reports". */
@@ -40,8 +35,24 @@ function unwrap(letter: KafkaMessage): DeadLetter {
   };
 }
 
+/** A letter that does not fit must not block its partition. Our headers still say where its bytes are. */
+function withoutBytes({ headers = {} }: Message): Message {
+  const ours = Object.entries(headers).filter(([name]) => name.startsWith('adkeep.'));
+  const reason = `${headers['adkeep.reason']} (it is too large to be kept here)`;
+  return { value: null, headers: { ...Object.fromEntries(ours), 'adkeep.reason': reason } };
+}
+
 export const sendDeadLetters = (stream: Stream, letters: DeadLetter[]): Promise<void> =>
-  stream.publish(DEAD_LETTERS, letters.map(wrap));
+  stream.publish(DEAD_LETTERS, letters.map(wrap), withoutBytes);
+
+/** Kafka forgets the offsets of a group that has had no member for a week, and settled letters would then wait again. */
+export async function renewSettledOffsets(stream: Stream): Promise<void> {
+  const settled = (await stream.backlog(DEAD_LETTERS)).filter(({ next }) => next > 0);
+  if (settled.length === 0) return;
+  const partitions = settled.map(({ partition, next }) => ({ partition, offset: String(next) }));
+  const [groupId, topic] = [stream.groupOf(DEAD_LETTERS), stream.settings.topicOf(DEAD_LETTERS)];
+  await (await stream.admin()).setOffsets({ groupId, topic, partitions });
+}
 
 /**
  * Reads the letters that are waiting now, oldest first, and `most` of them at most. With `settle`, a letter stops

@@ -15,27 +15,36 @@ interface Decoder {
   offset: number;
   buffer: Buffer;
   readVarInt(): number;
-  readVarIntBytes(): Buffer | null;
+  readVarIntBytes(): Buffer;
+  readVarIntString(): string;
 }
 
-const path = require.resolve('kafkajs/src/protocol/recordBatch/record/v0/decoder');
-const decodeRecord = require(path);
 const NO_HEADERS: IHeaders = Object.freeze({});
+
+function readHeaders(decoder: Decoder): IHeaders {
+  const count = decoder.readVarInt();
+  // With a prototype, a header named "constructor" would seem to be there already.
+  const headers = count === 0 ? NO_HEADERS : Object.create(null);
+  for (let read = 0; read < count; read++) {
+    const [name, value] = [decoder.readVarIntString(), decoder.readVarIntBytes()];
+    headers[name] = name in headers ? [headers[name], value].flat() : value;
+  }
+  return headers;
+}
 
 /**
  * Its decoding of a record spends much of its time on BigInt sums for the offset and the timestamp. This gives the
- * offset as a number, skips the timestamp, which we never read, and leaves a record with headers to the original.
+ * offset as a number, and skips the timestamp, which we never read.
  */
-function decodePlainRecord(decoder: Decoder, batchContext: { firstOffset: string; isControlBatch: boolean }): unknown {
+function decodeRecord(decoder: Decoder, batchContext: { firstOffset: string; isControlBatch: boolean }): unknown {
   // One byte of attributes, then the timestamp as a varint.
   decoder.offset = 1;
   while (decoder.buffer[decoder.offset++] & 0x80);
   const offset = Number(batchContext.firstOffset) + decoder.readVarInt();
-  const [key, value] = [decoder.readVarIntBytes(), decoder.readVarIntBytes()];
-  if (decoder.readVarInt() === 0) {
-    return { offset, key, value, headers: NO_HEADERS, isControlRecord: batchContext.isControlBatch, batchContext };
-  }
-  decoder.offset = 0;
-  return decodeRecord(decoder, batchContext);
+  const [key, value, headers] = [decoder.readVarIntBytes(), decoder.readVarIntBytes(), readHeaders(decoder)];
+  return { offset, key, value, headers, isControlRecord: batchContext.isControlBatch, batchContext };
 }
-Object.assign(require.cache[path] ?? {}, { exports: decodePlainRecord });
+
+const path = require.resolve('kafkajs/src/protocol/recordBatch/record/v0/decoder');
+require(path);
+Object.assign(require.cache[path] ?? {}, { exports: decodeRecord });

@@ -1,6 +1,7 @@
 /** A client for the few calls of Confluent's schema registry API that we need. */
 import type { RecordSchema } from '../../schemas/avro.ts';
 import { UserError } from '../errors.ts';
+import { splitLogin } from '../login.ts';
 
 export interface RegisteredSchema {
   schema: string;
@@ -19,15 +20,13 @@ const NOT_FOUND = [40401, 40402, 40403];
 
 /** Throws a UserError only when the registry says that it has no such schema. Any other failure may pass. */
 export function openRegistry(address: string): Registry {
-  const { origin, pathname, username, password } = new URL(address);
-  const headers = new Headers({ 'content-type': 'application/vnd.schemaregistry.v1+json' });
-  const login = Buffer.from(decodeURIComponent(`${username}:${password}`));
-  if (username) headers.set('authorization', `Basic ${login.toString('base64')}`);
+  const { url, login } = splitLogin(address);
+  const headers = { 'content-type': 'application/vnd.schemaregistry.v1+json', ...login };
 
   async function call<T>(path: string, body?: string): Promise<T> {
     const request = { method: body ? 'POST' : 'GET', headers, body, signal: AbortSignal.timeout(10_000) };
-    const response = await fetch(origin + pathname.replace(/\/$/, '') + path, request).catch((error) => {
-      throw new Error(`The schema registry at ${origin} does not answer: ${(error.cause ?? error).message}`);
+    const response = await fetch(url.origin + url.pathname.replace(/\/$/, '') + path, request).catch((error) => {
+      throw new Error(`The schema registry at ${url.origin} does not answer: ${(error.cause ?? error).message}`);
     });
     if (response.ok) return response.json();
     const { error_code, message = response.statusText } = await response.json().catch(() => ({}));

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import kafkajs, { type Admin, type Kafka, type Message } from 'kafkajs';
 import type { Logger } from 'pino';
+import { sumOf } from '../numbers.ts';
 import { kafkaClient } from './client.ts';
 import { openRegistry, type Registry } from './registry.ts';
 import type { StreamSettings } from './settings.ts';
@@ -23,8 +24,8 @@ export interface Stream {
   log: Logger;
   admin(): Promise<Admin>;
   groupOf(name: string): string;
-  /** Resolves when every in-sync replica has the messages. */
-  publish(name: string, messages: Message[]): Promise<void>;
+  /** Resolves when every in-sync replica has the messages. Any that the topic finds too large go through `shorten`. */
+  publish(name: string, messages: Message[], shorten?: (message: Message) => Message): Promise<void>;
   backlog(name: string): Promise<Backlog[]>;
   close(): Promise<void>;
 }
@@ -33,7 +34,7 @@ function* batchesOf(messages: Message[]): Generator<Message[]> {
   let [start, bytes] = [0, 0];
   for (const [at, { key, value, headers = {} }] of messages.entries()) {
     const parts = [key, value, ...Object.entries(headers).flat(2)];
-    const size = parts.reduce((sum, part) => sum + 8 + Buffer.byteLength(part ?? ''), 0);
+    const size = sumOf(parts, (part) => 8 + Buffer.byteLength(part ?? ''));
     if (bytes + size > BATCH_BYTES && at > start) {
       yield messages.slice(start, at);
       [start, bytes] = [at, 0];
@@ -57,11 +58,14 @@ export function openStream(settings: StreamSettings, log: Logger): Stream {
     log,
     admin: () => admin.connect().then(() => admin),
     groupOf: (name) => `${settings.prefix}.${name}`,
-    async publish(name, all) {
+    async publish(name, all, shorten) {
+      const options = { topic: settings.topicOf(name), acks: -1, compression: kafkajs.CompressionTypes.GZIP };
       for (const messages of batchesOf(all)) {
         await producer.connect();
-        const compression = kafkajs.CompressionTypes.GZIP;
-        await producer.send({ topic: settings.topicOf(name), messages, acks: -1, compression });
+        await producer.send({ ...options, messages }).catch((error) => {
+          if (!shorten || error.type !== 'MESSAGE_TOO_LARGE') throw error;
+          return producer.send({ ...options, messages: messages.map(shorten) });
+        });
       }
     },
     async backlog(name) {
@@ -82,7 +86,7 @@ export function openStream(settings: StreamSettings, log: Logger): Stream {
 }
 
 export async function lagOf(stream: Stream, name: string): Promise<number> {
-  return (await stream.backlog(name)).reduce((sum, { next, end }) => sum + Math.max(0, end - next), 0);
+  return sumOf(await stream.backlog(name), ({ next, end }) => Math.max(0, end - next));
 }
 
 /**
@@ -116,14 +120,17 @@ export async function createTopics(
   const existing = await admin.listTopics();
   const { brokers } = await admin.describeCluster();
   const replicationFactor = Math.min(3, brokers.length);
+  const shared = {
+    // With one replica in sync, "all replicas have it" would mean one disk.
+    'min.insync.replicas': replicationFactor === 3 ? '2' : '1',
+    // The log of the largest auction is over Kafka's usual limit of 1 MB.
+    'max.message.bytes': String(8 << 20),
+  };
   const topics = layouts.map(({ name, partitions, config }) => ({
     topic: stream.settings.topicOf(name),
     numPartitions: partitions,
     replicationFactor,
-    // With one replica in sync, "all replicas have it" would mean one disk.
-    configEntries: Object.entries({ 'min.insync.replicas': replicationFactor === 3 ? '2' : '1', ...config }).map(
-      ([name, value]) => ({ name, value }),
-    ),
+    configEntries: Object.entries({ ...shared, ...config }).map(([name, value]) => ({ name, value })),
   }));
   const missing = topics.filter(({ topic }) => !existing.includes(topic));
   // kafkajs's own wait for leaders fails while a new topic is still unknown to the broker.

@@ -42,7 +42,11 @@ function framedDecoder(schemas: RegisteredSchema[]): Decode {
  */
 export function valueDecoder(schema: RecordSchema, registry?: Registry): (values: Buffer[]) => Promise<Decode> {
   const ours = avroType(schema);
-  const decodeBare: Decode = (value) => (JSON_STARTS.includes(value[0]) ? decodeJson(value) : ours.fromBuffer(value));
+  // With a registry, Avro without a frame is in a schema that we cannot know, and ours might read it wrongly.
+  const plainAvro: Decode = registry
+    ? refuse("it is not JSON, or in the registry's framing")
+    : (value) => ours.fromBuffer(value);
+  const decodeBare: Decode = (value) => (JSON_STARTS.includes(value[0]) ? decodeJson : plainAvro)(value);
   if (!registry) return async () => decodeBare;
 
   const known = new Map<number, Decode>();

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { Queue } from 'bullmq';
+import { Redis } from 'ioredis';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { installServers, startRedis } from '../../infra/servers/index.ts';
@@ -92,4 +93,28 @@ test('when Redis comes back empty, schedules return and lost tasks are reported'
   await redis.start();
   await eventually(() => expect(runs).toBeGreaterThan(before + 3));
   await lost;
+});
+
+test('a task that fails once is tried again, and none is left behind when one fails for good', async () => {
+  const queues = replica();
+  const tried = [];
+  queues.work('flaky', async (task) => {
+    if (tried.push(task) === 1 || task === 'bad') throw new Error('the store is down');
+    return task;
+  });
+  expect(await queues.spread('flaky', ['a', 'b'])).toEqual(['a', 'b']);
+  await expect(queues.spread('flaky', ['bad', 'c'])).rejects.toThrow('the store is down');
+  const queue = new Queue('flaky', { connection: { url: redis.url }, prefix: 'test' });
+  onTestFinished(() => queue.close());
+  expect(await queue.getJobs()).toEqual([]);
+});
+
+test('a schedule goes on when its next run is missing from Redis', async () => {
+  const client = new Redis(redis.url);
+  onTestFinished(() => client.disconnect());
+  let runs = 0;
+  replica().repeat('broken', 1000, async () => runs++);
+  await eventually(async () => expect([runs > 0, await client.del('test:broken:delayed')]).toEqual([true, 1]));
+  const before = runs;
+  await eventually(() => expect(runs).toBeGreaterThan(before + 1));
 });

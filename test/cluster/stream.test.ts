@@ -6,7 +6,7 @@ import { startRegistry } from '../../infra/servers/registry.ts';
 import { parseMapping } from '../../lib/records/mapping.ts';
 import { recordReader } from '../../lib/records/reader.ts';
 import { consume } from '../../lib/stream/consumer.ts';
-import { deadLetterTopic, readDeadLetters } from '../../lib/stream/dead-letters.ts';
+import { deadLetterTopic, readDeadLetters, renewSettledOffsets } from '../../lib/stream/dead-letters.ts';
 import { intake } from '../../lib/stream/intake.ts';
 import { streamSettings } from '../../lib/stream/settings.ts';
 import { caughtUp, createTopics, lagOf, openStream } from '../../lib/stream/stream.ts';
@@ -34,9 +34,12 @@ function connect(env = {}) {
   return stream;
 }
 
-async function newTopics(env = {}) {
+async function newTopics(env = {}, config = {}) {
   const stream = connect(env);
-  await createTopics(stream, [{ name: 'reports', partitions: 3 }, deadLetterTopic]);
+  await createTopics(stream, [
+    { name: 'reports', partitions: 3 },
+    { ...deadLetterTopic, config },
+  ]);
   await eventually(() => Promise.all([stream.backlog('reports'), lagOf(stream, 'dead-letters')]));
   return stream;
 }
@@ -142,16 +145,18 @@ test("a producer's own schema may be nested, use logical types and large longs, 
 });
 
 test('a bad message becomes a dead letter with its bytes and the reason, and its partition goes on', async () => {
-  const stream = await newTopics();
+  const stream = await newTopics({}, { 'max.message.bytes': '1500000' });
   const stored = collect(stream);
   const bad = [
     [Buffer.from('{"date": "2026-02-31", "unit_id": "u", "cost": 1}'), /date: "2026-02-31" is not a date/],
     [Buffer.from('{"date": '), /cannot be read/],
     [Buffer.from([0, 0, 0, 99, 99, 2]), /Schema not found/],
     [Buffer.concat([Buffer.from([1]), randomBytes(1_048_000)]), /cannot be read/],
+    [Buffer.concat([Buffer.from([1]), randomBytes(2_000_000)]), /cannot be read.*too large/, null],
     [null, /no value/],
   ];
-  const messages = [...bad.map(([value]) => ({ key: 'k', value, headers: { trace: 't' } })), json(report('good'))];
+  const headers = { trace: 't', constructor: ['a', 'b'] };
+  const messages = [...bad.map(([value]) => ({ key: 'k', value, headers })), json(report('good'))];
   await stream.publish(
     'reports',
     messages.map((message) => ({ ...message, partition: 1 })),
@@ -162,11 +167,12 @@ test('a bad message becomes a dead letter with its bytes and the reason, and its
   const letters = await deadLetters(stream);
   expect(letters.map(({ reason }) => reason)).toEqual(bad.map(([, reason]) => expect.stringMatching(reason)));
   expect(letters.map(({ message }) => message.value?.toString('hex'))).toEqual(
-    bad.map(([value]) => value?.toString('hex')),
+    bad.map(([value, , kept = value]) => kept?.toString('hex')),
   );
   expect(letters[1]).toMatchObject({ partition: 1, message: { offset: '1', headers: { trace: Buffer.from('t') } } });
   expect(await deadLetters(stream, { settle: true, most: 2 })).toHaveLength(2);
-  expect(await lagOf(stream, 'dead-letters')).toBe(3);
+  await renewSettledOffsets(stream);
+  expect(await lagOf(stream, 'dead-letters')).toBe(4);
 });
 
 test.each([503, 404, 401])('a registry that answers %i is waited for, and nothing is set aside', async (status) => {

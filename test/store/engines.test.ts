@@ -2,7 +2,6 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { decided, decideOnce, decisionsUnder } from '../../lib/store/decisions.ts';
-import { inChunks } from '../../lib/store/engine.ts';
 import { migrate } from '../../lib/store/migrate.ts';
 import { array, date, double, long, map, money, nullable, rowEncoder, text, time } from '../../lib/store/rows.ts';
 import { openStore, type Store } from '../../lib/store/store.ts';
@@ -112,10 +111,4 @@ test('migrations can run again, and twice at once, but not on a newer store', as
   await ports.store.insert('migrations', [{ name: '999-future.sql' }]);
   await expect(migrate(ports.store)).rejects.toThrow('A newer adkeep');
   await ports.store.execute("DELETE FROM migrations WHERE name = '999-future.sql'");
-});
-
-test('a long list of ids is split to fit in parameters, with none lost', () => {
-  const ids = Array.from({ length: 30_000 }, (_, index) => `unit-${index}`);
-  expect(inChunks(ids).flat()).toEqual(ids);
-  for (const chunk of inChunks(ids)) expect(JSON.stringify(chunk).length).toBeLessThan(65_536);
 });

@@ -31,6 +31,8 @@ test("a registry's login comes from its URL, and a schema may refer to another",
   server.schemas.push({ schema: JSON.stringify(wrapper), references: [{ subject: 'topic-value', version: 1 }] });
   const value = Buffer.concat([Buffer.from([0, 0, 0, 0, 2]), avro.Type.forSchema(actionSchema).toBuffer(action)]);
   expect(await decodeOne(value, registry)).toMatchObject({ inner: action });
+  const unframed = avro.Type.forSchema(actionSchema).toBuffer({ ...action, event_id: 'e1' });
+  await expect(decodeOne(unframed, registry)).rejects.toThrow("registry's framing");
 });
 
 test('a named decimal is converted wherever it is used', () => {
@@ -46,6 +48,16 @@ test('a named decimal is converted wherever it is used', () => {
 test('an array that claims more items than its bytes hold is refused at once', () => {
   const fourBillion = avro.Type.forSchema('long').toBuffer(4e9);
   expect(() => avroType({ type: 'array', items: 'double' }).fromBuffer(fourBillion)).toThrow('truncated');
+  expect(() => avroType({ type: 'array', items: 'null' }).fromBuffer(fourBillion)).toThrow('empty');
+});
+
+test.each([
+  [{ type: 'string', logicalType: 'decimal', scale: 2 }, '12'],
+  [{ type: 'string', logicalType: 'date' }, '2026-03-01'],
+  [{ type: 'double', logicalType: 'timestamp-millis' }, 1.5],
+  [['null', 'float'], 33.3],
+])('%j gives back the %j that was written', (schema, value) => {
+  expect(avroType(schema).fromBuffer(avro.Type.forSchema(schema).toBuffer(value))).toBe(value);
 });
 
 test('an auction log reads as avsc wrote it', () => {
@@ -59,4 +71,23 @@ test('a wrong setting is named, and its value is not shown', () => {
   const wrong = () => streamSettings({ ADKEEP_KAFKA_BROKERS: 'kafka', ADKEEP_REDIS_URL: 'http://me:secret@redis' });
   expect(wrong).toThrow(/ADKEEP_KAFKA_BROKERS: must be host:port.*\nADKEEP_REDIS_URL/);
   expect(wrong).not.toThrow(/secret/);
+});
+
+test("a misspelt variable is refused, and one that is nothing like ours is the user's own", () => {
+  const env = {
+    ADKEEP_KAFKA_BROKERS: 'kafka:9092',
+    ADKEEP_HOME: '/',
+    ADKEEP_SERVICE_HOST: 'x',
+    ADKEEP_ALERTS_TOPIC: 'a',
+  };
+  expect(streamSettings(env).topicOf('alerts')).toBe('a');
+  for (const [wrong, meant] of [
+    ['ADKEEP_TIMEZONE', 'ADKEEP_TIME_ZONE'],
+    ['ADKEEP_CLICKHOUSE_ULR', 'ADKEEP_CLICKHOUSE_URL'],
+    ['ADKEEP_REPORT_TOPIC', 'ADKEEP_REPORTS_TOPIC'],
+    ['ADKEP_TOKEN', 'ADKEEP_TOKEN'],
+    ['adkeep_coupon_budget', 'ADKEEP_COUPON_BUDGET'],
+  ]) {
+    expect(() => streamSettings({ ...env, [wrong]: 'x' })).toThrow(`${wrong} is not a setting. Did you mean ${meant}?`);
+  }
 });
