@@ -1,23 +1,20 @@
-/** One alert for each episode: of a unit's risk, or of a feed's outage. */
-import { isDeepStrictEqual } from 'node:util';
+/** One alert for each episode of a unit's risk. */
 import type { Level, Score } from '../../schemas/generated.ts';
 import { DAY_MS, type Day, formatDay } from '../day.ts';
 import { deliveryJob } from '../outbox/outbox.ts';
 import { zoneNamed } from '../records/zone.ts';
 import type { Service } from '../service/service.ts';
 import { addAlerts, earliestEnds, type RaisedAlert } from '../store/alerts.ts';
-import { lastClosedDays, type Outage, outages } from '../store/days.ts';
 import { inChunks } from '../store/engine.ts';
 import { calmDays } from '../store/episodes.ts';
-import { putNote, readNote } from '../store/notes.ts';
 import { describeUnits, type Unit } from '../store/units.ts';
 
-const idOf = (...parts: string[]): string => parts.map(encodeURIComponent).join(':');
+export const idOf = (...parts: string[]): string => parts.map(encodeURIComponent).join(':');
 
 export const endOf = ({ settings }: Service, day: Day): string =>
   new Date(zoneNamed(settings.timeZone).instantOf((day + 1) * DAY_MS) - 1).toISOString();
 
-async function raise(service: Service, alerts: RaisedAlert[], notify: boolean): Promise<void> {
+export async function raise(service: Service, alerts: RaisedAlert[], notify: boolean): Promise<void> {
   if (alerts.length === 0) return;
   await addAlerts(service.store, alerts, notify);
   service.log.info({ kind: alerts[0].kind, alerts: alerts.length, notify }, 'alerts raised');
@@ -25,7 +22,7 @@ async function raise(service: Service, alerts: RaisedAlert[], notify: boolean): 
 }
 
 /** A score over the threshold. */
-export interface Warning {
+interface Warning {
   score: Score;
   time: string;
   earliestEnd: Day;
@@ -51,7 +48,7 @@ function churnAlert({ score, time, earliestEnd }: Warning, calm: Day | undefined
 }
 
 /** What becomes of an alert: it is sent out, only listed, or not raised at all. */
-export type Fate = 'send' | 'list' | 'skip';
+type Fate = 'send' | 'list' | 'skip';
 
 export interface Occasion {
   source: string;
@@ -88,31 +85,4 @@ export async function alertOnChurn(service: Service, occasion: Occasion, warning
     await raise(service, alerts.send, true);
     await raise(service, alerts.list, false);
   }
-}
-
-/** An outage that ended longer ago than this came with an import of history. */
-const NEWS_DAYS = 14;
-
-function feedAlert(service: Service, { source, first, advertisers, expected }: Outage): RaisedAlert {
-  const day = formatDay(first);
-  const finding = expected
-    ? `only ${advertisers} of the usual ${expected} advertisers have spend on ${day}`
-    : `the reports from ${day} on are missing`;
-  const advice = 'No churn is read into the gap. Send the reports, or close the days if they are right.';
-  const message = `Source "${source}" looks down: ${finding}. ${advice}`;
-  return { id: idOf('feed', source, day), kind: 'feed', time: endOf(service, first), source, message };
-}
-
-/** An outage grows at its end and may be backfilled from its start, so it is known by overlapping one seen before. */
-export async function alertOnOutages(service: Service): Promise<void> {
-  const { store } = service;
-  const [now, seen = []] = await Promise.all([outages(store), readNote<Outage[]>(store, 'outages')]);
-  if (isDeepStrictEqual(now, seen)) return;
-  const closed = await lastClosedDays(store);
-  for (const outage of now) {
-    const { source, first, last } = outage;
-    if (seen.some((other) => other.source === source && other.first <= last && first <= other.last)) continue;
-    await raise(service, [feedAlert(service, outage)], last + NEWS_DAYS >= (closed.get(source) ?? last));
-  }
-  await putNote(store, 'outages', now);
 }

@@ -1,5 +1,5 @@
 /** Who may call what. The main token may do everything; the other two may only read, or only send. */
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import type { FastifyRequest, onRequestHookHandler } from 'fastify';
 
 export type Access = 'main' | 'read' | 'send';
@@ -12,7 +12,7 @@ declare module 'fastify' {
   }
 }
 
-const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+const digest = (text: string): Buffer => hash('sha256', text, 'buffer');
 
 /** Compares hashes, so that the time taken tells nothing of the secret, not even its length. */
 export function isSecret(secret: string): (given: string) => boolean {

@@ -1,10 +1,9 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { jsonSchemaOf } from '../../lib/records/json-schema.ts';
 import { listAlerts } from '../../lib/store/alerts.ts';
 import { ALERT_KINDS, alertSchema } from '../../schemas/alert.ts';
-import { page, pageQuery, pageResponse, type Routes } from './routes.ts';
+import { about, page, pageQuery, pageResponse, type Routes, text } from './routes.ts';
 
-const text = z.string().optional();
 const querystring = pageQuery.extend({
   kind: z.enum(ALERT_KINDS).optional(),
   source: text,
@@ -14,9 +13,9 @@ const querystring = pageQuery.extend({
 });
 
 export const alertRoutes: Routes = async (api, { ports }) => {
-  api.get<{ Querystring: z.infer<typeof querystring> }>(
+  api.get(
     '/v1/alerts',
-    { schema: { summary: 'Alerts, newest first', querystring, response: pageResponse(jsonSchemaOf(alertSchema)) } },
+    about('Alerts, newest first', { querystring, response: pageResponse(jsonSchemaOf(alertSchema)) }),
     async ({ query: { limit, cursor, ...filter } }) =>
       page(await listAlerts(ports.store, filter, limit + 1, cursor), limit, ({ time, id }) => [time, id]),
   );

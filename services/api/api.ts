@@ -2,10 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { fastifySwagger } from '@fastify/swagger';
 import type { FastifyError, FastifyInstance, FastifySchema } from 'fastify';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type ErrorCode, UserError } from '../../lib/errors.ts';
 import { packageFile } from '../../lib/package.ts';
-import { parseJson } from '../../lib/records/values.ts';
 import type { Service } from '../../lib/service/service.ts';
 import { needsToken } from '../../lib/service/tokens.ts';
 import { alertRoutes } from './alert-routes.ts';
@@ -15,16 +14,14 @@ import { consoleRoutes } from './console-routes.ts';
 import { couponRoutes } from './coupon-routes.ts';
 import { fileRoutes } from './file-routes.ts';
 import { healthRoutes } from './health-routes.ts';
-import { intentRoutes } from './intent-routes.ts';
 import { modelRoutes } from './model-routes.ts';
 import { recordRoutes } from './record-routes.ts';
-import type { Routes } from './routes.ts';
+import { about, type Routes, readBody } from './routes.ts';
 import { scoreRoutes } from './score-routes.ts';
 
-export const ROUTES: Routes[] = [
+const ROUTES: Routes[] = [
   recordRoutes,
   scoreRoutes,
-  intentRoutes,
   alertRoutes,
   modelRoutes,
   couponRoutes,
@@ -47,17 +44,8 @@ const STATUS: Record<ErrorCode, number> = {
 
 /** Every body is JSON, whatever it is labelled: `curl -d` calls it a form. */
 function readInput(http: FastifyInstance): void {
-  const decoder = new TextDecoder('utf-8', { fatal: true });
   http.removeAllContentTypeParsers();
-  http.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => {
-    let value: unknown;
-    try {
-      value = body.length > 0 ? parseJson(decoder.decode(body as Buffer)) : undefined;
-    } catch (error) {
-      return done(new UserError('invalid', `The body is not JSON in UTF-8: ${(error as Error).message}`));
-    }
-    done(null, value);
-  });
+  http.addContentTypeParser('*', { parseAs: 'buffer' }, async (_: unknown, body: Buffer) => readBody(body));
   http.setValidatorCompiler(({ schema, httpPart }) => (input) => {
     if (!(schema instanceof z.ZodType)) return true;
     const { data, error } = schema.safeParse(input);
@@ -109,6 +97,6 @@ export async function addApi(http: FastifyInstance, service: Service, routes = R
       schema: { ...described(schema), security: needsToken(url) ? [{ token: [] }] : [] },
     }),
   });
-  http.get('/openapi.json', { schema: { summary: 'This description' } }, async () => http.swagger());
+  http.get('/openapi.json', about('This description'), async () => http.swagger());
   for (const plugin of routes) await http.register(plugin, { ports: service });
 }

@@ -1,6 +1,6 @@
 /** An account manager's work: whom to call, why, and what was done about each alert. */
 import { Readable } from 'node:stream';
-import { z } from 'zod';
+import * as z from 'zod';
 import { callsAsCsv, type DescribedCall, describeCalls, storyOf } from '../../lib/jobs/calls.ts';
 import { scorerInUse } from '../../lib/jobs/models.ts';
 import {
@@ -14,7 +14,7 @@ import {
 import { ALERT_STATES, handleAlert, listInbox } from '../../lib/store/inbox.ts';
 import { describeSubjects } from '../../lib/store/timelines.ts';
 import type { Level } from '../../schemas/generated.ts';
-import { about, type Page, page, pageQuery, type Routes, texts } from './routes.ts';
+import { about, byId, type Page, page, pageQuery, type Routes, text, texts } from './routes.ts';
 import { subjectQuery } from './score-routes.ts';
 
 export interface CallPage extends Page<DescribedCall> {
@@ -26,8 +26,6 @@ export interface CallPage extends Page<DescribedCall> {
   totals: CallTotals;
   scored: Awaited<ReturnType<typeof newestScorings>>;
 }
-
-const text = z.string().max(1000).optional();
 
 const subject = subjectQuery.omit({ task: true });
 const callFilter = subject.extend({
@@ -57,14 +55,12 @@ const handling = z
     'a snooze, and only a snooze, needs "until"',
   );
 
-type Query<Schema> = { Querystring: z.infer<Schema>; Params: { id: string } };
-
 export const callRoutes: Routes = async (api, { ports }) => {
   const { store } = ports;
 
-  api.get<Query<typeof callQuery>>(
+  api.get(
     '/v1/at-risk',
-    about('Units or advertisers by spend at risk, with names, trends and reasons', callQuery),
+    about('Units or advertisers by spend at risk, with names, trends and reasons', { querystring: callQuery }),
     async ({ query: { limit, cursor, ...filter } }): Promise<CallPage> => {
       const [{ settings }, scored, calls, totals] = await Promise.all([
         scorerInUse(ports, { level: 'unit', task: 'churn' }),
@@ -77,22 +73,25 @@ export const callRoutes: Routes = async (api, { ports }) => {
       return { items: await describeCalls(ports, level, items, scored), next, level, window, horizon, totals, scored };
     },
   );
-  api.get<Query<typeof callFilter>>(
+  api.get(
     '/v1/at-risk.csv',
-    about('The whole list, for a spreadsheet', callFilter),
+    about('The whole list, for a spreadsheet', { querystring: callFilter }),
     ({ query }, reply) => reply.type('text/csv; charset=utf-8').send(Readable.from(callsAsCsv(ports, query))),
   );
   api.get('/v1/at-risk/choices', about('The owners and categories that the list can be filtered by'), () =>
     callChoices(store),
   );
-  api.get<Query<typeof subject>>(
+  api.get(
     '/v1/history/:id',
-    about("A unit's or an advertiser's last 90 days: results, risks and actions", subject),
+    about("A unit's or an advertiser's last 90 days: results, risks and actions", {
+      params: byId,
+      querystring: subject,
+    }),
     ({ params, query }) => storyOf(ports, query.level, params.id, query.source),
   );
-  api.get<Query<typeof namesQuery>>(
+  api.get(
     '/v1/advertisers',
-    about('The names and owners of the advertisers with these ids', namesQuery),
+    about('The names and owners of the advertisers with these ids', { querystring: namesQuery }),
     async ({ query: { id } }) => {
       const units = await describeSubjects(store, 'advertiser', id);
       return units.map(({ source, advertiser_id, advertiser_name, owner }) => ({
@@ -104,15 +103,15 @@ export const callRoutes: Routes = async (api, { ports }) => {
     },
   );
 
-  api.get<Query<typeof inboxQuery>>(
+  api.get(
     '/v1/inbox',
-    about('Alerts, newest first, each with its state and note', inboxQuery),
+    about('Alerts, newest first, each with its state and note', { querystring: inboxQuery }),
     async ({ query: { limit, cursor, ...filter } }) =>
       page(await listInbox(store, filter, limit + 1, cursor), limit, ({ time, id }) => [time, id]),
   );
-  api.post<{ Params: { id: string }; Body: z.infer<typeof handling> }>(
+  api.post(
     '/v1/inbox/:id',
-    { schema: { summary: 'Mark an alert as handled, snoozed or open, with a note', body: handling } },
+    about('Mark an alert as handled, snoozed or open, with a note', { params: byId, body: handling }),
     ({ params, body }) => handleAlert(store, params.id, body),
   );
 };

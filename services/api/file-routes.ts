@@ -5,16 +5,15 @@ import { tmpdir } from 'node:os';
 import { join, sep } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { UserError } from '../../lib/errors.ts';
 import { type ImportedFile, type ImportOptions, importFiles } from '../../lib/jobs/import.ts';
 import { undoImport } from '../../lib/jobs/publish.ts';
 import type { Service } from '../../lib/service/service.ts';
-import { type Routes, texts } from './routes.ts';
+import { about, type Routes, text, texts } from './routes.ts';
 
 const LARGEST_BYTES = 2 ** 30;
 
-const text = z.string().optional();
 const flag = z.stringbool().optional();
 const querystring = z.object({
   name: z.string().min(1).default('upload'),
@@ -55,12 +54,9 @@ export const fileRoutes: Routes = async (api, { ports }) => {
   api.removeAllContentTypeParsers();
   api.addContentTypeParser('*', (_request, _body, done) => done(null));
 
-  api.post<{ Querystring: z.infer<typeof querystring> }>(
+  api.post(
     '/v1/files',
-    {
-      config: { access: 'send' },
-      schema: { summary: 'Import the file that is the body, and say what was understood', querystring },
-    },
+    about('Import the file that is the body, and say what was understood', { querystring }, 'send'),
     async ({ raw, headers, query: { name, progress, dry_run, date_order, ...rest } }, reply) => {
       if (!(Number(headers['content-length']) <= LARGEST_BYTES)) {
         throw new UserError(
@@ -87,9 +83,9 @@ export const fileRoutes: Routes = async (api, { ports }) => {
     },
   );
 
-  api.post<{ Params: { id: number } }>(
+  api.post(
     '/v1/files/:id/undo',
-    { schema: { summary: 'Take an import back', params: z.object({ id: z.coerce.number().int() }) } },
+    about('Take an import back', { params: z.object({ id: z.coerce.number().int() }) }),
     ({ params }) => undoImport(ports, params.id),
   );
 };

@@ -1,5 +1,5 @@
 import { listModels, pin, promote, rollBack, unpin } from '../../lib/jobs/models.ts';
-import { type PageQuery, page, pageQuery, type Routes } from './routes.ts';
+import { about, byId, page, pageQuery, type Routes } from './routes.ts';
 
 const CHANGES = [
   ['promote', promote, 'Put this model into use, whatever the gate said'],
@@ -9,9 +9,9 @@ const CHANGES = [
 ] as const;
 
 export const modelRoutes: Routes = async (api, { ports }) => {
-  api.get<{ Querystring: PageQuery }>(
+  api.get(
     '/v1/models',
-    { schema: { summary: 'Models, newest first, with how each did at the gate', querystring: pageQuery } },
+    about('Models, newest first, with how each did at the gate', { querystring: pageQuery }),
     async ({ query: { limit, cursor } }) => {
       const models = await listModels(ports);
       return page(models.slice(models.findIndex(({ id }) => id === cursor?.[0]) + 1), limit, ({ id }) => [id]);
@@ -19,8 +19,6 @@ export const modelRoutes: Routes = async (api, { ports }) => {
   );
 
   for (const [verb, change, summary] of CHANGES) {
-    api.post<{ Params: { id: string } }>(`/v1/models/:id/${verb}`, { schema: { summary } }, ({ params }) =>
-      change(ports, params.id),
-    );
+    api.post(`/v1/models/:id/${verb}`, about(summary, { params: byId }), ({ params }) => change(ports, params.id));
   }
 };

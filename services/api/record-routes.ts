@@ -1,5 +1,5 @@
 /** Reports and actions coming in, and what is stored. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseDay } from '../../lib/day.ts';
 import { UserError } from '../../lib/errors.ts';
 import { closeDay, closeDueDays } from '../../lib/jobs/days.ts';
@@ -10,7 +10,7 @@ import { status } from '../../lib/jobs/status.ts';
 import { listDays } from '../../lib/store/days.ts';
 import { DEFAULT_SOURCE } from '../../lib/store/deliveries.ts';
 import { type Action, actionSchema, type Report, reportSchema } from '../../schemas/generated.ts';
-import { addBatchRoute, type Routes } from './routes.ts';
+import { about, addBatchRoute, type Routes } from './routes.ts';
 
 const params = z.object({
   day: z.iso.date('must be a day, as YYYY-MM-DD').refine((day) => day >= '1970', 'is before 1970'),
@@ -32,12 +32,9 @@ export const recordRoutes: Routes = async (api, { ports }) => {
 
   addBatchRoute<Action>(api, ports, 'actions', actionSchema, actionReceiver(ports));
 
-  api.post<{ Params: z.infer<typeof params>; Querystring: z.infer<typeof querystring> }>(
+  api.post(
     '/v1/days/:day/close',
-    {
-      config: { access: 'send' },
-      schema: { summary: "The sender's word that a day's reports are all in", params, querystring },
-    },
+    about("The sender's word that a day's reports are all in", { params, querystring }, 'send'),
     async ({ params: { day }, query: { source } }) => {
       // Days are scored in order, so the earlier ones that its reports have made due must close first.
       await ports.caughtUp();
@@ -49,7 +46,5 @@ export const recordRoutes: Routes = async (api, { ports }) => {
     },
   );
 
-  api.get('/v1/status', { schema: { summary: 'What is stored, the last closed day and the models in use' } }, () =>
-    status(ports),
-  );
+  api.get('/v1/status', about('What is stored, the last closed day and the models in use'), () => status(ports));
 };

@@ -1,19 +1,48 @@
 /** What routes share. A route's `schema` describes it in OpenAPI; the parts of it that are zod's also check the input. */
-import type { FastifyInstance, FastifyPluginAsync, RouteShorthandOptions } from 'fastify';
-import { z } from 'zod';
+import type {
+  FastifyInstance,
+  FastifyPluginAsync,
+  FastifySchema,
+  FastifyTypeProvider,
+  RawServerDefault,
+  RouteShorthandOptions,
+} from 'fastify';
+import * as z from 'zod';
 import { UserError } from '../../lib/errors.ts';
 import { type JsonSchema, jsonSchemaOf } from '../../lib/records/json-schema.ts';
-import { recordReader } from '../../lib/records/reader.ts';
+import { LONGEST_TEXT, recordReader } from '../../lib/records/reader.ts';
+import { parseJson } from '../../lib/records/values.ts';
 import type { Service } from '../../lib/service/service.ts';
+import type { Access } from '../../lib/service/tokens.ts';
 import { noteRejections } from '../../lib/store/rejections.ts';
 import type { RecordSchema } from '../../schemas/avro.ts';
 
-/** Each file of routes exports one of these, and api.ts lists it. */
-export type Routes = FastifyPluginAsync<{ ports: Service }>;
+/** A handler gets each part of a request with the type that zod has checked. */
+interface ZodTypes extends FastifyTypeProvider {
+  validator: this['schema'] extends z.ZodType ? z.output<this['schema']> : unknown;
+}
 
-export const about = (summary: string, querystring?: z.ZodType): RouteShorthandOptions => ({
-  schema: { summary, ...(querystring && { querystring }) },
+/** Each file of routes exports one of these, and api.ts lists it. */
+export type Routes = FastifyPluginAsync<{ ports: Service }, RawServerDefault, ZodTypes>;
+
+/** Unless `access` says otherwise, a GET needs the token that reads, and a POST the main one. */
+export const about = <Parts extends FastifySchema>(summary: string, parts = {} as Parts, access?: Access) => ({
+  schema: { summary, ...parts },
+  config: { access },
 });
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export function readBody(bytes: Buffer): unknown {
+  try {
+    return bytes.length > 0 ? parseJson(utf8.decode(bytes)) : undefined;
+  } catch (error) {
+    throw new UserError('invalid', `The body is not JSON in UTF-8: ${(error as Error).message}`);
+  }
+}
+
+export const byId = z.object({ id: z.string() });
+export const text = z.string().max(LONGEST_TEXT).optional();
 
 /** For a name that may be given several times in a query. */
 export const texts = z.union([z.string().transform((one) => [one]), z.array(z.string())]);
@@ -37,7 +66,6 @@ export const pageQuery = z.object({
   limit: z.coerce.number().int().min(1).max(1000).default(100),
   cursor: z.string().transform(readCursor).optional(),
 });
-export type PageQuery = z.infer<typeof pageQuery>;
 
 export interface Page<Item> {
   items: Item[];
@@ -55,9 +83,8 @@ export const pageResponse = (item: JsonSchema): JsonSchema => ({
   200: object({ items: array(item), next: { type: ['string', 'null'] } }),
 });
 
-const MEGABYTE = 2 ** 20;
-export const BATCH_BYTES = 32 * MEGABYTE;
-export const BATCH_RECORDS = 100_000;
+export const BATCH_BYTES = 32 * 2 ** 20;
+const BATCH_RECORDS = 100_000;
 
 /** Batches being read or stored may add up to this, and a small one counts as a 256th of it. */
 const BYTES_IN_HAND = 4 * BATCH_BYTES;
@@ -97,17 +124,9 @@ export function addBatchRoute<Item>(
   keep: (records: Item[]) => Promise<{ stored: number; duplicate: number }>,
 ): void {
   const read = recordReader<Item>(schema, settings);
-  const options: RouteShorthandOptions = {
-    config: { access: 'send' },
-    bodyLimit: BATCH_BYTES,
-    onRequest: backPressure,
-    schema: {
-      summary: `Store ${kind}, and answer once they are durable`,
-      body: { ...array(jsonSchemaOf(schema)), maxItems: BATCH_RECORDS },
-      response: { 200: receipt },
-    },
-  };
-  api.post(`/v1/${kind}`, options, async ({ body }) => {
+  const parts = { body: { ...array(jsonSchemaOf(schema)), maxItems: BATCH_RECORDS }, response: { 200: receipt } };
+  const options = about(`Store ${kind}, and answer once they are durable`, parts, 'send');
+  api.post(`/v1/${kind}`, { ...options, bodyLimit: BATCH_BYTES, onRequest: backPressure }, async ({ body }) => {
     if (!Array.isArray(body)) throw new UserError('invalid', `The body must be a JSON array of ${kind}.`);
     if (body.length > BATCH_RECORDS) {
       throw new UserError('too-large', `A batch holds at most ${BATCH_RECORDS} records, and this has ${body.length}.`);
