@@ -6,3 +6,19 @@ export function rememberingLast<Input, Output>(compute: (input: Input) => Output
     return last.output;
   };
 }
+
+const MOST_REMEMBERED = 100_000;
+
+/** `compute`, for inputs that recur, as a file's dates do. What gave undefined is worked out again. */
+export function remembering<Input, Output>(compute: (input: Input) => Output): (input: Input) => Output {
+  const known = new Map<Input, Output>();
+  return (input) => {
+    let output = known.get(input);
+    if (output === undefined) {
+      if (known.size === MOST_REMEMBERED) known.clear();
+      output = compute(input);
+      known.set(input, output);
+    }
+    return output;
+  };
+}

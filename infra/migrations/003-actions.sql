@@ -23,10 +23,11 @@ CREATE TABLE IF NOT EXISTS actions (
 ) ENGINE = ReplacingMergeTree(precedence)
 PRIMARY KEY (source, bucket, unit_id)
 ORDER BY (source, bucket, unit_id, content)
-SETTINGS index_granularity = 2048, min_compress_block_size = 16384;
+SETTINGS index_granularity = 2048, min_compress_block_size = 16384, min_bytes_for_wide_part = 50000000;
 
--- A file waits here until all of it has been read. Its parts are read once and dropped, so they are never merged.
+-- As staged_reports.
 CREATE TABLE IF NOT EXISTS staged_actions AS actions
 ENGINE = MergeTree PARTITION BY delivery PRIMARY KEY day ORDER BY day
 SETTINGS index_granularity = 8192, min_bytes_for_wide_part = 1000000000,
-  max_bytes_to_merge_at_max_space_in_pool = 1, parts_to_delay_insert = 50000, parts_to_throw_insert = 50000;
+  max_bytes_to_merge_at_max_space_in_pool = 1, parts_to_delay_insert = 50000, parts_to_throw_insert = 50000,
+  fsync_after_insert = 0, max_suspicious_broken_parts = 50000, max_suspicious_broken_parts_bytes = 1000000000000;

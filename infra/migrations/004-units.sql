@@ -20,13 +20,13 @@ SETTINGS index_granularity = 1024, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS facts_of_reports TO unit_facts AS
 SELECT source, unit_id, advertiser_id, category, unit_name, advertiser_name, owner, bucket, true AS reported,
-  day AS first_day, day AS last_day, arrival AS first_arrival, arrival AS last_arrival
-FROM reports;
+  min(day) AS first_day, max(day) AS last_day, min(arrival) AS first_arrival, max(arrival) AS last_arrival
+FROM reports GROUP BY source, unit_id, advertiser_id, category, unit_name, advertiser_name, owner, bucket;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS facts_of_actions TO unit_facts AS
 SELECT source, unit_id, advertiser_id, '' AS category, '' AS unit_name, '' AS advertiser_name, '' AS owner, bucket,
-  false AS reported, day AS first_day, day AS last_day, arrival AS first_arrival, arrival AS last_arrival
-FROM actions;
+  false AS reported, min(day) AS first_day, max(day) AS last_day, min(arrival) AS first_arrival, max(arrival) AS last_arrival
+FROM actions GROUP BY source, unit_id, advertiser_id, bucket;
 
 -- Names and owners are the latest given. The advertiser and the category are the earliest, as the model sees them, so
 -- that later days change no earlier score. A unit with no advertiser is its own. Filter it by source and unit_id.

@@ -7,7 +7,7 @@ import { headerScore, SCHEMAS } from './header.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { isTotalLabel } from './not-data.ts';
 import { isNothing } from './numbers.ts';
-import { openTable } from './open.ts';
+import { fileError, openTable } from './open.ts';
 import { type Spelling, spelledGetters } from './spelling.ts';
 import type { Table } from './table.ts';
 
@@ -63,7 +63,7 @@ function lowerKeys(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(lower));
 }
 
-export async function openDataFile(
+async function understand(
   path: string,
   options: FileOptions,
   timeZone: string,
@@ -102,3 +102,6 @@ export async function openDataFile(
   if (givenDate) getters.date ??= () => givenDate;
   return { ...file, read: recordReader(SCHEMAS[kind], { timeZone, getters }) };
 }
+
+export const openDataFile: typeof understand = (path, ...rest) =>
+  understand(path, ...rest).catch((error) => Promise.reject(fileError(path, error)));

@@ -1,5 +1,5 @@
 /** Dates and times as people and spreadsheets write them, respelled as ISO 8601 for the records' reader. */
-import { DAY_MS } from '../day.ts';
+import { DAY_MS, parseDay } from '../day.ts';
 
 export const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
@@ -44,18 +44,19 @@ function clockOf([, hours, minutes, seconds = '00', half, utc, sign, offset, off
 
 function isoDate(year: string, month: string | number, day: string): string | undefined {
   const date = `${year.length === 2 ? '20' : ''}${year}-${two(month)}-${two(day)}`;
-  return /^\d{4}-\d\d-\d\d$/.test(date) && new Date(date).getUTCDate() === Number(day) ? date : undefined;
+  return /^\d{4}-\d\d-\d\d$/.test(date) && !Number.isNaN(parseDay(date)) ? date : undefined;
 }
 
 /** Spreadsheets count days from the end of 1899. These are the years 2000 to 2099. */
 const SERIALS = { first: 36_526, last: 73_050, of1970: 25_569 };
-const ISO = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?$/;
+
+export const isIso = (text: string): boolean => /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?$/.test(text);
 
 /** A date that can only be read one way, or else what it would be in each order. */
 export type Spelled = string | { [order in DateOrder]?: string };
 
 export function spelledDate(cell: string | number): Spelled | undefined {
-  if (typeof cell === 'string' && ISO.test(cell)) return cell;
+  if (typeof cell === 'string' && isIso(cell)) return cell;
   const text = String(cell).normalize('NFKC').trim();
   const serial = Number(text.replace(',', '.'));
   if (serial >= SERIALS.first && serial <= SERIALS.last) {

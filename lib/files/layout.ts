@@ -28,7 +28,7 @@ function kindOf(has: (field: string) => boolean): Kind {
 function sole(header: Header, field: string, candidates: number[], isExport: boolean): number | undefined {
   const own = candidates.filter((column) => header.keys[column] === keyOf(field));
   const rivals = isExport || own.length === 0 ? candidates : own;
-  if (new Set(rivals.map((column) => header.sample(column).join())).size <= 1) return rivals[0];
+  if (rivals.length < 2 || new Set(rivals.map((column) => header.sample(column).join())).size === 1) return rivals[0];
   const cure = `Choose one with --map ${field}=COLUMN.`;
   throw new UserError('ambiguous', `more than one column could be the ${field}: ${header.list(rivals)}. ${cure}`);
 }
@@ -113,10 +113,9 @@ export function layoutOf(table: Table, pairs: string[], hasDay: boolean): Layout
 
   const is = (field: string, role: string): boolean => header.all(role).includes(chosen(field) ?? -1);
   // Whatever it is called, the end of a period follows its start.
-  const next = [fields.date?.[0] + 1].find(
-    (column) => column < header.keys.length && header.sample(column).some(isDate),
-  );
-  let periodEnd = is('date', 'period_start') ? (header.best('period_end') ?? next) : undefined;
+  const next = (): number | undefined =>
+    [fields.date[0] + 1].find((column) => column < header.keys.length && header.sample(column).some(isDate));
+  let periodEnd = is('date', 'period_start') ? (header.best('period_end') ?? next()) : undefined;
   // Beside the start of a row's period, "End date" is that period's end and not the campaign's.
   if (is('date', 'start_date') && !mapping.end_date) {
     periodEnd = chosen('end_date');

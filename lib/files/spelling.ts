@@ -5,7 +5,8 @@
 import type { Field } from '../../schemas/avro.ts';
 import { UserError } from '../errors.ts';
 import { fromMicros, type Getter, isInMicros, joinIds } from '../records/mapping.ts';
-import { type DateOrder, endsOf, likelyOrders, type Spelled, spelledDate } from './dates.ts';
+import { remembering, rememberingLast } from '../remember.ts';
+import { type DateOrder, endsOf, isIso, likelyOrders, type Spelled, spelledDate } from './dates.ts';
 import { keyOf, SCHEMAS } from './header.ts';
 import type { Layout } from './layout.ts';
 import {
@@ -96,8 +97,6 @@ async function findOrder(table: Table, layout: Layout, text: string, line: numbe
   );
 }
 
-const MOST_REMEMBERED = 10_000;
-
 /** Getters for the records' reader. They fill in `spelling` as they learn it. What they cannot read they pass on. */
 export function spelledGetters(
   table: Table,
@@ -117,11 +116,7 @@ export function spelledGetters(
     });
   }
 
-  const remembered = new Map<unknown, unknown>();
-  function date(cell: unknown): unknown {
-    if (typeof cell !== 'string' && typeof cell !== 'number') return cell;
-    const known = remembered.get(cell);
-    if (known) return known;
+  const respelled = remembering((cell: string | number): unknown => {
     const [start, end = start] = endsOf(String(cell));
     const spelled = spelledDate(end) && spelledDate(start);
     if (spelled && start !== end && !spelling.daily) throw notDaily(`"${cell}" is more than one day`);
@@ -130,10 +125,10 @@ export function spelledGetters(
         spelling.dateOrder = await findOrder(table, layout, start, line);
       });
     }
-    const iso = (typeof spelled === 'object' ? spelled[spelling.dateOrder as DateOrder] : spelled) ?? cell;
-    if (remembered.size < MOST_REMEMBERED) remembered.set(cell, iso);
-    return iso;
-  }
+    return (typeof spelled === 'object' ? spelled[spelling.dateOrder as DateOrder] : spelled) ?? cell;
+  });
+  const date = (cell: unknown): unknown =>
+    typeof cell === 'number' || (typeof cell === 'string' && !isIso(cell)) ? respelled(cell) : cell;
 
   function text(cell: unknown): unknown {
     if (typeof cell !== 'string') return cell;
@@ -155,7 +150,7 @@ export function spelledGetters(
     const isOptional = 'default' in field;
     if (field.name.endsWith('_id')) return (cell) => id(field.name, cell);
     // "Ongoing" and "No end date" are no date.
-    if (isDated(field)) return isOptional ? (cell) => (/\d/.test(String(cell)) ? date(cell) : null) : date;
+    if (isDated(field)) return rememberingLast((cell) => (isOptional && !/\d/.test(String(cell)) ? null : date(cell)));
     if (isKeyword(field)) return (cell) => (typeof cell === 'string' && /\W/.test(cell) ? keyOf(cell) : cell);
     if (!isNumeric(field)) return text;
     const scale = isInMicros(column) ? fromMicros : (value: unknown): unknown => value;

@@ -2,15 +2,16 @@ import { basename } from 'node:path';
 import type { Report } from '../../schemas/generated.ts';
 import { UserError } from '../errors.ts';
 import { type DataFile, type FileOptions, openDataFile } from '../files/data-file.ts';
-import type { Kind } from '../files/header.ts';
-import { fileError } from '../files/open.ts';
+import { type Kind, SCHEMAS } from '../files/header.ts';
 import { type Account, readRecords } from '../files/read.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import type { Mapping } from '../records/mapping.ts';
+import { DEFAULT_SOURCE } from '../store/deliveries.ts';
 import { noteRejections } from '../store/rejections.ts';
+import { sourcesOf } from '../store/units.ts';
 import { auctionLogReader } from './auction-logs.ts';
 import { chooseSource } from './import-source.ts';
-import { type Batch, type Counts, ingestFile } from './ingest.ts';
+import { type Batch, type Ingested, publishFile, stageFile } from './ingest.ts';
 import type { Ports } from './ports.ts';
 
 export interface ImportOptions extends FileOptions {
@@ -20,7 +21,7 @@ export interface ImportOptions extends FileOptions {
 }
 
 /** What was understood of a file, and what became of its rows. A dry run counts as stored every row that could be. */
-export interface ImportedFile extends Account, Counts {
+export interface ImportedFile extends Account, Ingested {
   path: string;
   kind: Kind;
   format: string;
@@ -28,8 +29,6 @@ export interface ImportedFile extends Account, Counts {
   columns: Mapping;
   /** Of the rows that name none. */
   source: string;
-  /** What `undo` takes. */
-  id: number | null;
   dry_run: boolean;
 }
 
@@ -45,43 +44,67 @@ async function* ofAdvertiser(batches: AsyncIterable<unknown[]>, advertiser: stri
   }
 }
 
-async function importFile(ports: Ports, file: DataFile, options: ImportOptions): Promise<ImportedFile> {
+/** A file that has been read, and whose rows are on their way into the store. */
+interface Underway {
+  file: DataFile;
+  sources: { source: string }[];
+  imported: Promise<ImportedFile>;
+}
+
+async function startImport(ports: Ports, file: DataFile, options: ImportOptions): Promise<Underway> {
   const { dryRun = false, progress = noProgress } = options;
   const { path, layout, columns, table } = file;
   const { kind } = layout;
   const source = options.source?.trim() || (await chooseSource(ports.store, file));
   const { batches, account } = readRecords(file, (share) => progress(`reading ${basename(path)}`, share));
+  const described = { format: table.format, columns, source, dry_run: dryRun };
+  const result = (outcome: Ingested): ImportedFile => ({ path, kind, ...outcome, ...account, ...described });
 
-  let outcome: Counts & { id?: number | null } = { stored: 0, duplicate: 0 };
-  if (dryRun) for await (const batch of batches) outcome.stored += batch.length;
-  else {
-    const records = (layout.platform ? ofAdvertiser(batches, source) : batches) as AsyncIterable<Batch>;
-    outcome = await ingestFile(ports, { kind, path, source, batches: records });
+  if (dryRun) {
+    let stored = 0;
+    for await (const batch of batches) stored += batch.length;
+    return { file, sources: [], imported: Promise.resolve(result({ id: null, stored, duplicate: 0 })) };
+  }
+  const records = (layout.platform ? ofAdvertiser(batches, source) : batches) as AsyncIterable<Batch>;
+  const staged = await stageFile(ports, { kind, path, source, batches: records });
+  const imported = publishFile(ports, staged).then(async (outcome) => {
     const reasons = account.errors.map(({ line, reason }) => `line ${line}: ${reason}`);
     await noteRejections(ports.store, { origin: basename(path), kind, rejected: account.rejected, reasons });
-  }
-  return { path, kind, id: null, ...outcome, ...account, format: table.format, columns, source, dry_run: dryRun };
+    return result(outcome);
+  });
+  // A failure is thrown when it is awaited.
+  imported.catch(() => {});
+  return { file, sources: staged.sources, imported };
+}
+
+/** A file waits for an earlier one whose rows it may repeat, or that may decide its source. Else it is read meanwhile. */
+async function mustWait({ store }: Ports, { layout }: DataFile, earlier: Underway): Promise<boolean> {
+  if (layout.kind === earlier.file.layout.kind) return true;
+  return [...earlier.sources, ...(await sourcesOf(store, []))].some(({ source }) => source !== DEFAULT_SOURCE);
 }
 
 /** Each file is stored whole or not at all, and none is until every header is understood. */
 export async function importFiles(ports: Ports, paths: string[], options: ImportOptions = {}): Promise<ImportResult> {
-  const opened: DataFile[] = [];
-  for (const path of paths) {
-    const opening = openDataFile(path, options, ports.settings.timeZone, auctionLogReader);
-    opened.push(await opening.catch((error) => Promise.reject(fileError(path, error))));
-  }
-  const imported = new Map<DataFile, ImportedFile>();
-  const isReports = (file: DataFile): number => Number(file.layout.kind === 'reports');
+  const files: DataFile[] = [];
+  for (const path of paths) files.push(await openDataFile(path, options, ports.settings.timeZone, auctionLogReader));
+  const started: Underway[] = [];
   try {
     // Reports go first, since actions take their source from them.
-    for (const file of opened.toSorted((a, b) => isReports(b) - isReports(a))) {
-      imported.set(file, await importFile(ports, file, options));
+    for (const kind of Object.keys(SCHEMAS)) {
+      for (const file of files.filter(({ layout }) => layout.kind === kind)) {
+        const earlier = started.at(-1);
+        if (earlier && (await mustWait(ports, file, earlier))) await Promise.all(started.map((each) => each.imported));
+        started.push(await startImport(ports, file, options));
+      }
     }
+    started.sort((a, b) => files.indexOf(a.file) - files.indexOf(b.file));
+    return { files: await Promise.all(started.map((each) => each.imported)) };
   } catch (error) {
-    const done = [...imported.keys()].map((file) => file.path);
-    if (error instanceof UserError && done.length > 0 && !options.dryRun)
+    const outcomes = await Promise.allSettled(started.map((each) => each.imported));
+    const done = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value.path : []));
+    if (error instanceof UserError && done.length > 0 && !options.dryRun) {
       error.message += `\nAlready imported: ${done.join(', ')}`;
+    }
     throw error;
   }
-  return { files: opened.flatMap((file) => imported.get(file) ?? []) };
 }

@@ -1,12 +1,13 @@
 /** The one way in for validated reports and actions, from files, HTTP and Kafka. */
 import type { Action, AuctionLog, Report } from '../../schemas/generated.ts';
 import type { Day } from '../day.ts';
+import { UserError } from '../errors.ts';
 import { zoneNamed } from '../records/zone.ts';
 import { countNewActions, encodeActions } from '../store/actions.ts';
 import { encodeImportedLogs } from '../store/auctions.ts';
 import { lastClosedDays, noteChanges } from '../store/days.ts';
 import { DEFAULT_SOURCE, type Kind, stamp } from '../store/deliveries.ts';
-import { describeStaged, dropAbandoned, dropStaged, listImports, saveImport } from '../store/imports.ts';
+import { describeStaged, dropAbandoned, dropStaged, type Import, listImports, saveImport } from '../store/imports.ts';
 import { countStored, encodeReports } from '../store/reports.ts';
 import { dayOf, parseTime } from '../store/rows.ts';
 import type { Ports } from './ports.ts';
@@ -78,7 +79,7 @@ export interface IncomingFile {
 }
 
 /** Each insert costs some milliseconds and leaves a part to merge, so small batches are joined up to this size. */
-const STAGED_BYTES = 16_000_000;
+const STAGED_BYTES = 4_000_000;
 
 /** Reads the next rows while the last are being written. Returns how many there were. */
 async function stage({ store, settings }: Ports, { kind, source, batches }: IncomingFile, id: number): Promise<number> {
@@ -113,32 +114,42 @@ async function stage({ store, settings }: Ports, { kind, source, batches }: Inco
   return delivery.offset;
 }
 
-/**
- * All or nothing: a file is staged whole before any of it is published. `id` names the import for `undoImport`. For a
- * file that was imported before, it is the earlier import's, and for an empty one it is null.
- */
-export async function ingestFile(ports: Ports, file: IncomingFile): Promise<Counts & { id: number | null }> {
+/** Reads a file to its end. Nothing of it shows until `publishFile`. */
+export async function stageFile(ports: Ports, file: IncomingFile): Promise<Import> {
   const { store, settings } = ports;
   const { kind, path } = file;
   const [id, today] = [stamp(), zoneNamed(settings.timeZone).today()];
-  await dropAbandoned(store, kind);
-  const rows = await stage(ports, file, id).catch(async (error) => {
+  try {
+    const [rows] = await Promise.all([stage(ports, file, id), dropAbandoned(store, kind)]);
+    const staged = await describeStaged(store, kind, id);
+    if (staged.rows !== rows) throw new UserError('conflict', `The store lost part of ${path}. Import it again.`);
+    return { id, state: 'staged', path, kind, at: new Date().toISOString(), stored: 0, today, ...staged };
+  } catch (error) {
     await dropStaged(store, kind, id);
     throw error;
-  });
-  const staged = await describeStaged(store, kind, id);
+  }
+}
+
+/** `id` is what `undoImport` takes. For a file that was imported before it is that import's, and for an empty one null. */
+export type Ingested = Counts & { id: number | null };
+
+export async function publishFile(ports: Ports, record: Import): Promise<Ingested> {
+  const { store } = ports;
+  const { id, kind, rows, fingerprint } = record;
   const earlier = (await listImports(store)).find(
-    (other) => other.state === 'done' && other.kind === kind && other.fingerprint === staged.fingerprint,
+    (other) => other.state === 'done' && other.kind === kind && other.fingerprint === fingerprint,
   );
   if (earlier || rows === 0) {
     await dropStaged(store, kind, id);
     return { id: earlier?.id ?? null, stored: 0, duplicate: rows };
   }
-  const at = new Date().toISOString();
-  const record = await saveImport(store, { id, state: 'staged', path, kind, at, rows, stored: 0, today, ...staged });
-  const { stored } = await finishImport(ports, record).catch(async (error) => {
+  const { stored } = await finishImport(ports, await saveImport(store, record)).catch(async (error) => {
     await finishImport(ports, await saveImport(store, { ...record, state: 'undoing' }));
     throw error;
   });
   return { id, stored, duplicate: rows - stored };
 }
+
+/** All or nothing: a file is staged whole before any of it is published. */
+export const ingestFile = async (ports: Ports, file: IncomingFile): Promise<Ingested> =>
+  publishFile(ports, await stageFile(ports, file));

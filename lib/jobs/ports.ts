@@ -1,8 +1,7 @@
 import { readSettings, type Settings } from '../settings.ts';
 import type { EmbeddedOptions } from '../store/embedded.ts';
-import { listImports } from '../store/imports.ts';
-import { openStore, type Store } from '../store/store.ts';
-import { finishImport } from './publish.ts';
+import { openStore, type Store, whenOpen } from '../store/store.ts';
+import { finishInterrupted } from './publish.ts';
 
 /** What a job may use. The embedded and the cluster deployment differ only in what they put here. */
 export interface Ports {
@@ -16,18 +15,24 @@ export interface PortsOptions extends EmbeddedOptions {
   /** Wins over ADKEEP_DATA. */
   data?: string;
   env?: NodeJS.ProcessEnv;
+  /** Return while the store is still opening. Its first statement then waits, or throws. */
+  early?: boolean;
 }
 
-/** Opens the store, and finishes any import that was killed while being published. Close `ports.store` when done. */
-export async function openPorts({ data, env, ...options }: PortsOptions = {}): Promise<Ports> {
-  const settings = { ...readSettings(env), ...(data && { data }) };
+async function openAndRepair(settings: Settings, options: EmbeddedOptions): Promise<Store> {
   const store = await openStore({ ...settings, ...options });
-  const ports = { store, settings, caughtUp: async () => {} };
   try {
-    for (const record of (await listImports(store)).reverse()) await finishImport(ports, record);
-    return ports;
+    await finishInterrupted({ store, settings });
+    return store;
   } catch (error) {
     await store.close();
     throw error;
   }
+}
+
+/** Opens the store, and finishes any import that was killed while being published. Close `ports.store` when done. */
+export async function openPorts({ data, env, early, ...options }: PortsOptions = {}): Promise<Ports> {
+  const settings = { ...readSettings(env), ...(data && { data }) };
+  const opening = openAndRepair(settings, options);
+  return { store: early ? whenOpen(opening) : await opening, settings, caughtUp: async () => {} };
 }

@@ -7,7 +7,7 @@ import { publishActions } from '../store/actions.ts';
 import { publishAuctions } from '../store/auctions.ts';
 import { lastClosedDays, noteChanges } from '../store/days.ts';
 import { deriveDays } from '../store/derive-days.ts';
-import { deleteImported, dropStaged, type Import, listImports, saveImport } from '../store/imports.ts';
+import { deleteImported, describeStaged, dropStaged, type Import, listImports, saveImport } from '../store/imports.ts';
 import { publishReports } from '../store/reports.ts';
 import type { Store } from '../store/store.ts';
 import { rebuildUnits } from '../store/units.ts';
@@ -50,6 +50,21 @@ const NEXT_STEP = { staged: publish, published: closeItsDays, undoing: takeBack,
 export async function finishImport(ports: Opening, record: Import): Promise<Import> {
   const step = NEXT_STEP[record.state];
   return step ? finishImport(ports, await saveImport(ports.store, await step(ports, record))) : record;
+}
+
+/** Staged rows are not synced to disk, so a power cut can lose some. They are dropped only after the next step. */
+async function hasLostRows(store: Store, { id, kind, state, fingerprint }: Import): Promise<boolean> {
+  if (state !== 'staged' || (await describeStaged(store, kind, id)).fingerprint === fingerprint) return false;
+  return (await listImports(store)).some((now) => now.id === id && now.state === 'staged');
+}
+
+/** Finishes each import that was cut short or, if it can no longer be whole, takes it back. */
+export async function finishInterrupted(ports: Opening): Promise<void> {
+  const { store } = ports;
+  for (const record of (await listImports(store)).reverse()) {
+    const isLost = await hasLostRows(store, record);
+    await finishImport(ports, isLost ? await saveImport(store, { ...record, state: 'undoing' }) : record);
+  }
 }
 
 /** Takes back a file's rows, and the days that it closed. It can then be imported again. */

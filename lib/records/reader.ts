@@ -1,7 +1,7 @@
 /** The one check that every record passes on its way in, from a file, over HTTP or from Kafka. */
 import type { AvroType, Field, RecordSchema } from '../../schemas/avro.ts';
 import { NEVER } from '../churn/history.ts';
-import { type Day, formatDay } from '../day.ts';
+import { type Day, formatDay, formatTime } from '../day.ts';
 import { UserError } from '../errors.ts';
 import { rememberingLast } from '../remember.ts';
 import { type Getter, getterOf, type Mapping } from './mapping.ts';
@@ -57,19 +57,17 @@ function dateReader(path: string, field: Field, zone: Zone): Reader {
     return rememberingLast((value) => {
       const instant = readInstant(value, zone) ?? refuse(path, value, 'is not a time');
       check(value, zone.dayOf(instant));
-      return new Date(instant).toISOString();
+      return formatTime(instant);
     });
   }
   // An optional day is a plan. It may lie ahead, and platforms write "no end" as a far-off year.
   const isPlan = 'default' in field;
-  const dates: string[] = [];
-  return (value) => {
+  return rememberingLast((value) => {
     const day = readDay(value, zone) ?? refuse(path, value, 'is not a date');
     if (!isPlan) check(value, day);
     else if (day <= 0 || day >= NEVER) return null;
-    dates[day] ??= formatDay(day);
-    return dates[day];
-  };
+    return formatDay(day);
+  });
 }
 
 function arrayReader(path: string, { maxItems = Number.POSITIVE_INFINITY }: Field, readItem: Reader): Reader {

@@ -35,18 +35,7 @@ const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d):([0-5]\d)(?::([0-5]\d(?:\.\d+)
 /** A date alone, or with a time that is the account's own, or with a midnight, which is how databases write a date. */
 const PLAIN_DATE = /^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](?:\d\d:[\d:.]+|00:00[:0.]* ?(?:Z|UTC|[+-][\d:]+)))?$/;
 
-const knownDays = new Map<string, Day>();
-
-function calendarDay(date: string): Day | undefined {
-  let day = knownDays.get(date);
-  if (day !== undefined) return day;
-  day = parseDay(date);
-  // Date.parse takes 31 February for a day in March.
-  if (new Date(day * DAY_MS).getUTCDate() !== Number(date.slice(8))) return undefined;
-  if (knownDays.size === 10_000) knownDays.clear();
-  knownDays.set(date, day);
-  return day;
-}
+const calendarDay = (date: string): Day | undefined => readNumber(parseDay(date));
 
 function offsetMs(offset: string): number {
   if (!/^[+-]/.test(offset)) return 0;
@@ -71,8 +60,7 @@ export function readInstant(value: unknown, zone: Zone): number | undefined {
 
 /** YYYY-MM-DD, YYYYMMDD, Avro's count of days, or the account's day at an instant. */
 export function readDay(value: unknown, zone: Zone): Day | undefined {
-  const known = knownDays.get(value as string);
-  if (known !== undefined) return known;
+  if (typeof value === 'string' && /^\d{4}-\d\d-\d\d$/.test(value)) return calendarDay(value);
   if (typeof value === 'number' && Number.isInteger(value) && value > 10_000 && value < 36_500) return value;
   const [, year, month, day] = PLAIN_DATE.exec(readText(value) ?? '') ?? [];
   if (year) return calendarDay(`${year}-${month}-${day}`);

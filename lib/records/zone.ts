@@ -1,5 +1,6 @@
 import { DAY_MS, type Day } from '../day.ts';
 import { UserError } from '../errors.ts';
+import { remembering } from '../remember.ts';
 
 /** The account's time zone. Instants are milliseconds since 1970. */
 export interface Zone {
@@ -11,7 +12,6 @@ export interface Zone {
 
 /** Clocks change on a quarter of an hour, so one slow look-up serves the whole quarter. */
 const QUARTER_MS = 900_000;
-const MOST_REMEMBERED = 100_000;
 
 function offsetsIn(timeZone: string): (instant: number) => number {
   let format: Intl.DateTimeFormat;
@@ -20,25 +20,14 @@ function offsetsIn(timeZone: string): (instant: number) => number {
   } catch {
     throw new UserError('usage', `"${timeZone}" is not a time zone. Use a name such as Europe/Berlin.`);
   }
-  const remembered = new Map<number, number>();
-  return (instant) => {
-    const quarter = Math.floor(instant / QUARTER_MS);
-    let offset = remembered.get(quarter);
-    if (offset === undefined) {
-      const [, sign = '+', hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(format.format(instant)) ?? [];
-      offset = Number(`${sign}60000`) * (Number(hours) * 60 + Number(minutes));
-      if (remembered.size === MOST_REMEMBERED) remembered.clear();
-      remembered.set(quarter, offset);
-    }
-    return offset;
-  };
+  const offsetIn = remembering((quarter: number): number => {
+    const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(format.format(quarter * QUARTER_MS)) ?? [];
+    return (sign === '-' ? -60_000 : 60_000) * (Number(hours) * 60 + Number(minutes));
+  });
+  return (instant) => offsetIn(Math.floor(instant / QUARTER_MS));
 }
 
-const zones = new Map<string, Zone>();
-
-export function zoneNamed(timeZone: string): Zone {
-  const known = zones.get(timeZone);
-  if (known) return known;
+export const zoneNamed = remembering((timeZone: string): Zone => {
   const offsetAt = timeZone === 'UTC' ? (): number => 0 : offsetsIn(timeZone);
   const zone: Zone = {
     dayOf: (instant) => Math.floor((instant + offsetAt(instant)) / DAY_MS),
@@ -50,6 +39,5 @@ export function zoneNamed(timeZone: string): Zone {
       return wallTime - (isAfter ? after : before);
     },
   };
-  zones.set(timeZone, zone);
   return zone;
-}
+});

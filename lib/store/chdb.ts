@@ -1,6 +1,6 @@
 /** The embedded engine. Import it on the main thread only: a worker that loads chdb and exits hangs the next query. */
 import { randomUUID } from 'node:crypto';
-import { rm, writeFile } from 'node:fs/promises';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { drainPending, Session } from 'chdb';
 import { ENGINE_SETTINGS, type Engine, type Statement, type Value } from './engine.ts';
@@ -80,17 +80,17 @@ export function openChdb(folder: string): Chdb {
     }
   }
 
-  /** chdb takes binary rows only from a file. */
+  /** chdb takes binary rows only from a file. It is written at once, since queries may hold all of libuv's threads. */
   async function insert({ sql, format, token }: Statement, body: Uint8Array): Promise<Uint8Array> {
     const path = join(folder, 'tmp', `tmp-${randomUUID()}`);
     // ClickHouse reads the path as a glob, and inserts nothing if it matches nothing. `?` matches any one character.
     const glob = path.replace(/[*{}\\]/g, '?');
     const deduplication = token === undefined ? '' : `SETTINGS insert_deduplication_token = ${quoted(token)}`;
     try {
-      await writeFile(path, body);
+      writeFileSync(path, body);
       return await run(`${sql} FROM INFILE ${quoted(glob)} ${deduplication} FORMAT ${format}`);
     } finally {
-      await rm(path, { force: true });
+      rmSync(path, { force: true });
     }
   }
 

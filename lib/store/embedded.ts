@@ -1,10 +1,11 @@
 /** A data directory: who holds it, and how everybody else gets in. */
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../errors.ts';
 import type { Engine } from './engine.ts';
 import type { FrontOptions } from './front.ts';
+import { KNOWN_MARKS, refuseNewer } from './migrate.ts';
 
 export interface EmbeddedOptions {
   /** Hold the directory, and let other commands work through this process. */
@@ -16,11 +17,33 @@ export interface EmbeddedOptions {
 const POLL_MS = 100;
 const MOST_FAILURES = 8;
 
-const readOrNothing = (path: string): Promise<string> => readFile(path, 'utf8').catch(() => '');
+function readOrNothing(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+/** Opening ClickHouse already writes, so the store's marks are kept in a plain file too, which is checked first. */
+function claim(data: string): void {
+  const [path, marks] = [join(data, 'formats'), KNOWN_MARKS.join('\n')];
+  const found = readOrNothing(path);
+  refuseNewer(found.split('\n').filter(Boolean));
+  try {
+    mkdirSync(join(data, 'clickhouse'), { recursive: true, mode: 0o700 });
+    if (found === marks) return;
+    writeFileSync(`${path}.${process.pid}`, marks, { flush: true });
+    renameSync(`${path}.${process.pid}`, path);
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    throw new UserError('invalid', `Cannot keep the store in ${data} (${code}). Give --data a writable folder.`);
+  }
+}
 
 /** ClickHouse's own lock decides. Reading the holder from it first spares the user ClickHouse's complaints. */
-async function runningHolder(folder: string): Promise<number | undefined> {
-  const pid = Number(/PID: (\d+)/.exec(await readOrNothing(join(folder, 'status')))?.[1]);
+function runningHolder(folder: string): number | undefined {
+  const pid = Number(/PID: (\d+)/.exec(readOrNothing(join(folder, 'status')))?.[1]);
   try {
     return pid !== process.pid && process.kill(pid, 0) ? pid : undefined;
   } catch {
@@ -29,7 +52,7 @@ async function runningHolder(folder: string): Promise<number | undefined> {
 }
 
 async function visit(addressFile: string): Promise<Engine | undefined> {
-  const url = await readOrNothing(addressFile);
+  const url = readOrNothing(addressFile);
   if (!URL.canParse(url)) return undefined;
   const engine = (await import('./server.ts')).openServer(url);
   try {
@@ -42,14 +65,14 @@ async function visit(addressFile: string): Promise<Engine | undefined> {
 
 async function hold(folder: string, addressFile: string, { share }: EmbeddedOptions): Promise<Engine> {
   const engine = (await import('./chdb.ts')).openChdb(folder);
-  await rm(addressFile, { force: true });
+  rmSync(addressFile, { force: true });
   if (!share) return engine;
   const front = await (await import('./front.ts')).startFront(engine, share === true ? {} : share);
-  await writeFile(addressFile, front.url, { mode: 0o600 });
+  writeFileSync(addressFile, front.url, { mode: 0o600 });
   return {
     ...engine,
     async close() {
-      await rm(addressFile, { force: true });
+      rmSync(addressFile, { force: true });
       await front.close();
       await engine.close();
     },
@@ -58,13 +81,11 @@ async function hold(folder: string, addressFile: string, { share }: EmbeddedOpti
 
 export async function openEmbedded(data: string, options: EmbeddedOptions): Promise<Engine> {
   const [folder, addressFile] = [resolve(data, 'clickhouse'), resolve(data, 'address')];
-  await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: NodeJS.ErrnoException) => {
-    throw new UserError('invalid', `Cannot keep the store in ${data} (${error.code}). Give --data a writable folder.`);
-  });
+  claim(data);
   const deadline = Date.now() + (options.patienceMs ?? 20_000);
   for (let failures = 0; ; await sleep(POLL_MS)) {
     // Loading chdb takes long enough for another command to get in first, so look again after it.
-    const holder = (await runningHolder(folder)) ?? (await import('./chdb.ts').then(() => runningHolder(folder)));
+    const holder = runningHolder(folder) ?? (await import('./chdb.ts').then(() => runningHolder(folder)));
     const visited = holder && (await visit(addressFile));
     if (visited && !options.share) return visited;
     if (visited) {

@@ -2,11 +2,12 @@
  * Only one process can hold an embedded store. This puts enough of ClickHouse's HTTP protocol in front of it for the
  * official client, so that other commands use it as they would a server.
  */
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
+import { isSecret } from '../service/tokens.ts';
 import type { Chdb } from './chdb.ts';
 
 export interface Front {
@@ -19,8 +20,6 @@ export interface FrontOptions {
   port?: number;
   password?: string;
 }
-
-const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
 async function answer(engine: Chdb, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const search = new URL(request.url ?? '/', 'http://front').searchParams;
@@ -44,9 +43,9 @@ async function answer(engine: Chdb, request: IncomingMessage, response: ServerRe
 /** Listens on loopback. Whoever has the password can run any SQL as this user, so it is never logged. */
 export async function startFront(engine: Chdb, options: FrontOptions = {}): Promise<Front> {
   const { port = 0, password = randomBytes(32).toString('hex') } = options;
-  const expected = digest(`Basic ${btoa(`default:${password}`)}`);
+  const isLogin = isSecret(`Basic ${btoa(`default:${password}`)}`);
   const server = createServer({ maxHeaderSize: 2 ** 20, requestTimeout: 0 }, (request, response) => {
-    if (!timingSafeEqual(digest(request.headers.authorization ?? ''), expected)) {
+    if (!isLogin(request.headers.authorization ?? '')) {
       return void response.writeHead(401).end('Wrong password.');
     }
     answer(engine, request, response).catch((error: Error) =>

@@ -1,5 +1,7 @@
 /** The record of imported files, and the staging tables where a file waits until all of it has been read. */
+import { NEVER } from '../churn/history.ts';
 import { DAY_MS, type Day } from '../day.ts';
+import { sumOf } from '../numbers.ts';
 import type { Kind } from './deliveries.ts';
 import type { Store } from './store.ts';
 
@@ -39,13 +41,17 @@ export async function describeStaged(
   store: Store,
   kind: Kind,
   id: number,
-): Promise<Pick<Import, 'fingerprint' | 'sources'>> {
-  const rows = await store.query<ImportedSource & { hash: string }>(
-    `SELECT source, arraySort(groupUniqArray(day)) AS days, 65535 AS closed, hex(sum(intHash64(content))) AS hash
+): Promise<Pick<Import, 'fingerprint' | 'sources' | 'rows'>> {
+  const held = await store.query<{ source: string; days: Day[]; rows: number; hash: string }>(
+    `SELECT source, arraySort(groupUniqArray(day)) AS days, count() AS rows, hex(sum(intHash64(content))) AS hash
      FROM staged_${kind} WHERE delivery = {id:UInt64} GROUP BY source ORDER BY source`,
     { id },
   );
-  return { fingerprint: rows.map(({ hash }) => hash).join(), sources: rows.map(({ hash: _, ...source }) => source) };
+  return {
+    fingerprint: held.map(({ hash }) => hash).join(),
+    sources: held.map(({ source, days }) => ({ source, days, closed: NEVER })),
+    rows: sumOf(held, ({ rows }) => rows),
+  };
 }
 
 export function dropStaged(store: Store, kind: Kind, id: number): Promise<void> {

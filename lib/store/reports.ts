@@ -37,18 +37,19 @@ export function currentReports(where: string): string {
   // Most unit-days have one row, and skip the work.
   const contested = `SELECT unit_day FROM reports WHERE (${where}) GROUP BY unit_day HAVING count() > 1`;
   // 1. A streamed row that was seen before is a redelivery. A new file may go back to earlier values.
+  // `lateness` orders by stamp and then by arrival, several times faster than a tuple does.
   const versions = `
     SELECT unit_day, segment, reported_at, content, toUnixTimestamp64Milli(reported_at) > 0 AS is_stamped,
-      if(max(from_file), maxIf(arrival, from_file), min(arrival)) AS arrived
+      if(max(from_file), maxIf(arrival, from_file), min(arrival)) AS arrived,
+      bitShiftLeft(toUInt128(toUnixTimestamp64Milli(reported_at)), 64) + arrived AS lateness
     FROM reports WHERE (${where}) AND unit_day IN (${contested})
     GROUP BY unit_day, segment, reported_at, content`;
   // 2. A segment's version is the last to arrive, leaving out those stamped earlier than one before them.
   const segments = `
     SELECT unit_day, segment = '' AS is_whole,
-      argMaxIf(arrived, (reported_at, arrived), is_stamped) AS stamped_at, maxIf(arrived, NOT is_stamped) AS plain_at,
+      toUInt64(maxIf(lateness, is_stamped)) AS stamped_at, maxIf(arrived, NOT is_stamped) AS plain_at,
       greatest(stamped_at, plain_at) AS won_at,
-      if(plain_at > stamped_at, argMaxIf(content, arrived, NOT is_stamped), argMax(content, (reported_at, arrived)))
-        AS winner
+      if(plain_at > stamped_at, argMaxIf(content, arrived, NOT is_stamped), argMax(content, lateness)) AS winner
     FROM (${versions}) GROUP BY unit_day, segment`;
   // 3. A whole day replaces the segments that arrived before it, and a segment replaces an earlier whole day.
   const winners = `
@@ -138,7 +139,8 @@ export async function publishReports(store: Store, { id, timeZone, lastClosed }:
       arrayElement({closed:Array(UInt16)}, indexOf({sources:Array(String)}, source)) + 1))`;
     await store.execute(
       `INSERT INTO reports (${FIELDS}, delivery, arrival, from_file, known)
-       SELECT *, {id:UInt64}, {id:UInt64}, true, ${known} FROM ${file} WHERE ${overlaps ? isNews : 'true'}`,
+       SELECT *, {id:UInt64}, {id:UInt64}, true, ${known} FROM ${file} WHERE ${overlaps ? isNews : 'true'}
+       SETTINGS optimize_on_insert = 0`,
       params,
     );
     stored += overlaps ? await countStored(store, 'staged_reports', id, range) : rows;

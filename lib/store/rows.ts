@@ -102,17 +102,8 @@ export function date(output: Output, value: string | Absent): void {
   short(output, value ? dayOf(value) : 0xffff);
 }
 
-const knownDays = new Map<string, number>();
-
-/** `parseDay`, remembered: a batch holds few dates, and parsing one costs as much as encoding the rest of its row. */
-export function dayOf(spelled: string): number {
-  let day = knownDays.get(spelled);
-  if (day === undefined) {
-    day = Math.min(Math.max(parseDay(spelled), 0), 0xffff);
-    if (day > 0 && day < 0xffff) knownDays.set(spelled, day);
-  }
-  return day;
-}
+/** Within the range of a Date. */
+export const dayOf = (spelled: string): number => Math.min(Math.max(parseDay(spelled), 0), 0xffff);
 
 export const parseTime = rememberingLast(Date.parse);
 

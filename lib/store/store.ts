@@ -73,10 +73,26 @@ export async function openStore({ data, clickhouseUrl, ...options }: StoreOption
     clickhouseUrl ? (await import('./server.ts')).openServer(clickhouseUrl) : await openEmbedded(data, options),
   );
   try {
-    await migrate(store);
+    await migrate(store, !clickhouseUrl);
     return store;
   } catch (error) {
     await store.close();
     throw error;
   }
+}
+
+/** Stands in for a store that is still opening, so that other work goes on meanwhile. Each statement waits for it. */
+export function whenOpen(opening: Promise<Store>): Store {
+  // A failure is thrown by the first statement.
+  opening.catch(() => {});
+  return {
+    query: async (...given) => (await opening).query(...given),
+    async *stream(...given) {
+      yield* (await opening).stream(...given);
+    },
+    bytes: async (...given) => (await opening).bytes(...given),
+    execute: async (...given) => (await opening).execute(...given),
+    insert: async (...given) => (await opening).insert(...given),
+    close: async () => (await opening).close(),
+  };
 }

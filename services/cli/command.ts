@@ -23,7 +23,7 @@ export function action<Options, Result>(
     const options = this.optsWithGlobals<Invocation<Options>['options']>();
     let opened: Ports | undefined;
     const ports = async (): Promise<Ports> => {
-      opened ??= await (await import('../../lib/jobs/ports.ts')).openPorts({ data: options.data });
+      opened ??= await (await import('../../lib/jobs/ports.ts')).openPorts({ data: options.data, early: true });
       if (process.env.ADKEEP_KAFKA_BROKERS) {
         opened.caughtUp = async () => (await import('../../lib/jobs/cluster.ts')).waitForKafka();
       }

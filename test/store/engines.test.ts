@@ -95,9 +95,9 @@ test('the front refuses a wrong password, and only its owner can read the right 
   expect(statSync(addressFile()).mode & 0o777).toBe(0o600);
 });
 
-test('every table syncs its inserts to disk', async () => {
+test('every table but those that stage a file syncs its inserts to disk', async () => {
   const tables = await ports.store.query<{ engine_full: string }>(
-    "SELECT engine_full FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree'",
+    "SELECT engine_full FROM system.tables WHERE database = currentDatabase() AND NOT startsWith(name, 'staged_') AND engine LIKE '%MergeTree'",
   );
   expect(tables.length).toBeGreaterThan(1);
   for (const { engine_full } of tables) expect(engine_full).toContain('fsync_after_insert = 1');

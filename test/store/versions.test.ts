@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ingestActions, ingestFile, ingestReports } from '../../lib/jobs/ingest.ts';
+import { ingestActions, ingestFile, ingestReports, stageFile } from '../../lib/jobs/ingest.ts';
 import { openPorts } from '../../lib/jobs/ports.ts';
-import { undoImport } from '../../lib/jobs/publish.ts';
+import { finishInterrupted, undoImport } from '../../lib/jobs/publish.ts';
 import { seeded } from '../../lib/random.ts';
-import { listImports } from '../../lib/store/imports.ts';
+import { listImports, saveImport } from '../../lib/store/imports.ts';
 import { currentReports } from '../../lib/store/reports.ts';
 import { storeStatus } from '../../lib/store/status.ts';
 import { describeUnits } from '../../lib/store/units.ts';
@@ -153,6 +153,17 @@ test('an import killed after any of its writes is all there or not at all, once 
     if (outcome === 'finished') break;
   }
   expect([...outcomes]).toEqual(['killed 0', 'killed 40', 'finished 40']);
+});
+
+test('an import whose staged rows were lost to a power cut is taken back, and can be repeated', async () => {
+  const { store, settings } = ports;
+  const staged = await stageFile(ports, { kind: 'reports', path: 'file', batches: [marketOn([0, 1])] });
+  // The record says that there were two days, and only one is left.
+  const left = await stageFile(ports, { kind: 'reports', path: 'file', batches: [marketOn([0])] });
+  await saveImport(store, { ...staged, id: left.id });
+  await finishInterrupted({ store, settings });
+  expect([await currentCosts(), await listImports(store)]).toEqual([{}, []]);
+  expect(await importReports(ports, marketOn([0, 1]))).toMatchObject({ stored: 40 });
 });
 
 test('an undo takes back versions, units and closed days, and the file can be imported again', async () => {
