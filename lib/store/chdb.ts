@@ -53,9 +53,24 @@ const SMALL_MACHINE = {
   max_query_size: 2 ** 26,
 };
 
+/** ClickHouse backs up one table after another. Writes wait meanwhile, so that all tables are of one moment. */
+function withQuietBackups(send: Chdb['send']): Chdb['send'] {
+  const writes = new Set<Promise<unknown>>();
+  let backup: Promise<unknown> | undefined;
+  return (statement) => {
+    if (/^\s*(SELECT|WITH)\b/.test(statement.sql)) return send(statement);
+    const isBackup = statement.sql.startsWith('BACKUP');
+    const sent = Promise.all(isBackup ? writes : [backup]).then(() => send(statement));
+    const ended: Promise<unknown> = sent.catch(() => {}).then(() => writes.delete(ended));
+    writes.add(ended);
+    if (isBackup) backup = ended;
+    return sent;
+  };
+}
+
 /** Throws if another process holds the folder. */
 export function openChdb(folder: string): Chdb {
-  const settings = { ...ENGINE_SETTINGS, ...SMALL_MACHINE };
+  const settings = { ...ENGINE_SETTINGS, ...SMALL_MACHINE, 'backups.allowed_path': '/' };
   const connectionArgs = Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
   const sessions: Session[] = [];
   const idle: Session[] = [];
@@ -94,10 +109,12 @@ export function openChdb(folder: string): Chdb {
     }
   }
 
+  const send = async (statement: SpelledStatement): Promise<Uint8Array> =>
+    statement.body ? insert(statement, statement.body) : run(bindings(statement) + statement.sql, statement.format);
+
   idle.push(borrow());
   return {
-    send: async (statement) =>
-      statement.body ? insert(statement, statement.body) : run(bindings(statement) + statement.sql, statement.format),
+    send: withQuietBackups(send),
 
     async *stream(statement) {
       const session = borrow();

@@ -25,13 +25,19 @@ function readOrNothing(path: string): string {
   }
 }
 
+export const engineFolder = (data: string): string => resolve(data, 'clickhouse');
+
 /** Opening ClickHouse already writes, so the store's marks are kept in a plain file too, which is checked first. */
-function claim(data: string): void {
-  const [path, marks] = [join(data, 'formats'), KNOWN_MARKS.join('\n')];
-  const found = readOrNothing(path);
+function checkMarks(data: string): string {
+  const found = readOrNothing(join(data, 'formats'));
   refuseNewer(found.split('\n').filter(Boolean));
+  return found;
+}
+
+function claim(data: string): void {
+  const [path, found, marks] = [join(data, 'formats'), checkMarks(data), KNOWN_MARKS.join('\n')];
   try {
-    mkdirSync(join(data, 'clickhouse'), { recursive: true, mode: 0o700 });
+    mkdirSync(engineFolder(data), { recursive: true, mode: 0o700 });
     if (found === marks) return;
     writeFileSync(`${path}.${process.pid}`, marks, { flush: true });
     renameSync(`${path}.${process.pid}`, path);
@@ -49,6 +55,13 @@ function runningHolder(folder: string): number | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Throws unless the store in `data`, if there is one, may be moved. */
+export function checkUnused(data: string): void {
+  checkMarks(data);
+  const holder = runningHolder(engineFolder(data));
+  if (holder) throw new UserError('conflict', `Process ${holder} is using ${data}. Stop it first.`);
 }
 
 async function visit(addressFile: string): Promise<Engine | undefined> {
@@ -80,7 +93,7 @@ async function hold(folder: string, addressFile: string, { share }: EmbeddedOpti
 }
 
 export async function openEmbedded(data: string, options: EmbeddedOptions): Promise<Engine> {
-  const [folder, addressFile] = [resolve(data, 'clickhouse'), resolve(data, 'address')];
+  const [folder, addressFile] = [engineFolder(data), resolve(data, 'address')];
   claim(data);
   const deadline = Date.now() + (options.patienceMs ?? 20_000);
   for (let failures = 0; ; await sleep(POLL_MS)) {

@@ -18,9 +18,9 @@ export const KNOWN_MARKS = [
   ),
 ];
 
-export function refuseNewer(marks: string[], what = 'this store'): void {
+export function refuseNewer(marks: string[]): void {
   const unknown = marks.find((mark) => !KNOWN_MARKS.includes(mark));
-  if (unknown) throw new UserError('conflict', `A newer adkeep wrote ${what} (${unknown}). Upgrade to open it.`);
+  if (unknown) throw new UserError('conflict', `A newer adkeep wrote this store (${unknown}). Upgrade to open it.`);
 }
 
 /** ClickHouse leaves fsync off. Every table gets it here, unless it says otherwise, so that none can forget. */

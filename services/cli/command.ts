@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Day, formatDay, parseDay } from '../../lib/day.ts';
 import type { Ports } from '../../lib/jobs/ports.ts';
+import type { Settings } from '../../lib/settings.ts';
 import { print, write } from './output.ts';
 
 export interface Invocation<Options> {
@@ -9,6 +10,8 @@ export interface Invocation<Options> {
   options: Options & { data?: string; json?: boolean };
   /** Opens the store on first use. It is closed when the command ends. */
   ports(): Promise<Ports>;
+  /** For a command that opens no store. */
+  settings(): Promise<Settings>;
 }
 
 /**
@@ -29,7 +32,11 @@ export function action<Options, Result>(
       }
       return opened;
     };
-    const result = await run({ args: this.args, options, ports }).finally(() => opened?.store.close());
+    const settings = async (): Promise<Settings> => ({
+      ...(await import('../../lib/settings.ts')).readSettings(),
+      ...(options.data && { data: options.data }),
+    });
+    const result = await run({ args: this.args, options, ports, settings }).finally(() => opened?.store.close());
     if (result === undefined) return;
     await (options.json ? write(`${JSON.stringify(result)}\n`) : print(render(result)));
   };

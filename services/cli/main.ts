@@ -5,6 +5,7 @@ import { UserError } from '../../lib/errors.ts';
 import { packageFile } from '../../lib/package.ts';
 import { addAuction } from './auction.ts';
 import { addBacktest } from './backtest.ts';
+import { addBackup } from './backup.ts';
 import { addClose } from './close.ts';
 import { addCluster } from './cluster.ts';
 import { addCoupons } from './coupons.ts';
@@ -45,6 +46,7 @@ const areas = [
   addAuction,
   addIntent,
   addServe,
+  addBackup,
   addCluster,
   addSimulate,
   addDemo,

@@ -4,7 +4,7 @@ import { action } from './command.ts';
 import { modelTable } from './describe.ts';
 import { count, money, paragraphs, plural, table } from './format.ts';
 
-function render({ reports, actions, auctions, sources, models }: Status): string {
+export function renderStatus({ reports, actions, auctions, sources, models }: Status): string {
   const unknowing = models.filter(({ intent }) => intent && !intent.found).map(({ id }) => id);
   return paragraphs(
     `${plural(reports.rows, 'report')}, ${plural(actions.rows, 'action')} and ${plural(auctions.rows, 'auction')} are stored.`,
@@ -28,5 +28,7 @@ export function addStatus(program: Command): void {
   program
     .command('status')
     .description('what is stored, the last closed day, and the models in use')
-    .action(action(async ({ ports }) => (await import('../../lib/jobs/status.ts')).status(await ports()), render));
+    .action(
+      action(async ({ ports }) => (await import('../../lib/jobs/status.ts')).status(await ports()), renderStatus),
+    );
 }
