@@ -13,7 +13,7 @@ import {
   type Metrics,
   parseWeights,
 } from '../lib/auction/settings.ts';
-import { bestOf } from '../lib/auction/statistics.ts';
+import { bestOf } from '../lib/numbers.ts';
 import {
   type AuctionMarket,
   auctionLogs,

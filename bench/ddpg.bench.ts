@@ -2,14 +2,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { trainActor } from '../lib/auction/ddpg.ts';
-import { encoder } from '../lib/auction/features.ts';
 import { basisOf } from '../lib/auction/learn.ts';
 import { inputCount, learned, situationOf, statesOf } from '../lib/auction/learned.ts';
 import { allocate, clickWorth, replayOf, rewarder, rewardsOf, worthOf } from '../lib/auction/replay.ts';
 import { fitResponse } from '../lib/auction/response.ts';
 import { parseWeights } from '../lib/auction/settings.ts';
-import { indices, mean } from '../lib/auction/statistics.ts';
+import { encoder } from '../lib/auction/table.ts';
 import { save } from '../lib/nn/weights.ts';
+import { indices, mean } from '../lib/numbers.ts';
 import { seeded } from '../lib/random.ts';
 import { auctionLogs, biasedMarket } from '../lib/simulate/auctions.ts';
 import { assertSame, compare, interleaved, type Row } from './harness.ts';

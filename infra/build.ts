@@ -13,10 +13,11 @@ const isStale = (output: string, folder: string): boolean =>
 
 writeSchemaTypes();
 
-if (isStale('dist/kernels.wasm', 'lib/nn/kernels')) {
-  const options =
-    '--outFile dist/kernels.wasm -O3 --noAssert --runtime minimal --enable simd --use abort= --disableWarning 112';
-  execFileSync('npx', ['asc', 'lib/nn/kernels/index.ts', ...options.split(' ')], { stdio: 'inherit' });
+const KERNELS = { kernels: 'lib/nn/kernels', auction: 'lib/auction/kernels', records: 'lib/records/kernels' };
+for (const [name, folder] of Object.entries(KERNELS)) {
+  if (!isStale(`dist/${name}.wasm`, folder)) continue;
+  const options = `--outFile dist/${name}.wasm -O3 --noAssert --runtime minimal --enable simd --use abort= --disableWarning 112`;
+  execFileSync('npx', ['asc', `${folder}/index.ts`, ...options.split(' ')], { stdio: 'inherit' });
 }
 
 if (isStale('dist/console/index.html', 'services/console')) {

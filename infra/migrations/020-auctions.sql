@@ -7,9 +7,9 @@ CREATE TABLE IF NOT EXISTS auctions (
   reserve Nullable(Float64),
   user String COMMENT 'JSON',
   candidates Array(Tuple(
-    unit_id String, advertiser_id Nullable(String), category Nullable(String), bid Float64, pctr Float64,
-    pcvr Nullable(Float64), pacr Nullable(Float64), item_price Nullable(Float64), budget_left Nullable(Float64)
-  )),
+    bid Float64, pctr Float64, pcvr Float64, pacr Float64, item_price Float64, budget_left Float64,
+    unit_id String, advertiser_id String, category String
+  )) COMMENT 'An absent number is NaN, and an absent text is empty',
   shown Array(Tuple(unit_id String, slot Int64, cpc Float64, clicked Bool, carted Bool, converted Bool, gmv Float64)),
   settled Bool COMMENT 'The log came with its outcomes, so it waits for no feedback',
   mechanism LowCardinality(String) COMMENT 'Empty where another system ran the auction',
@@ -21,11 +21,15 @@ CREATE TABLE IF NOT EXISTS auctions (
   source String ALIAS '',
   day UInt16 ALIAS toUInt16(toDate(time)),
   content UInt64 ALIAS cityHash64(time, id)
-) ENGINE = ReplacingMergeTree ORDER BY (time, id) SETTINGS index_granularity = 1024;
+) ENGINE = ReplacingMergeTree ORDER BY (time, id)
+-- Rows come in order of time and leave from the other end, so merging large parts would only write them again.
+SETTINGS index_granularity = 1024, max_bytes_to_merge_at_max_space_in_pool = 16000000,
+  parts_to_delay_insert = 50000, parts_to_throw_insert = 50000;
 
 CREATE TABLE IF NOT EXISTS staged_auctions AS auctions
 ENGINE = MergeTree PARTITION BY delivery ORDER BY (time, id)
-SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1, parts_to_delay_insert = 50000, parts_to_throw_insert = 50000;
+SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1, parts_to_delay_insert = 50000, parts_to_throw_insert = 50000,
+  fsync_after_insert = 0, max_suspicious_broken_parts = 50000, max_suspicious_broken_parts_bytes = 1000000000000;
 
 CREATE TABLE IF NOT EXISTS feedback (
   auction_id String,

@@ -1,11 +1,12 @@
 /** Checks of a mechanism's incentives. They only run it on changed bids, so they hold it to nothing that it claims. */
 
 import type { Candidate } from '../../schemas/generated.ts';
+import { type Estimate, indices, mean, sum } from '../numbers.ts';
+import { meanWithInterval } from './experiment.ts';
 import { clear, DEFAULT_RESERVE, type Mechanism, type Placement } from './mechanism.ts';
 import { allocate, type Replay, ratiosOf, sampleOf } from './replay.ts';
 import type { Log } from './response.ts';
 import type { Metrics } from './settings.ts';
-import { type Estimate, indices, mean, meanWithInterval, sum } from './statistics.ts';
 import { ledgerOf, type Standing, standingOf } from './tolerance.ts';
 
 export interface Audit {

@@ -1,9 +1,9 @@
 /** The mechanisms that need no learning, each over a grid of its settings and of reserves. */
 
+import { mean, quantiles } from '../numbers.ts';
 import { clear, DEFAULT_RESERVE, gsp, type Mechanism, ugsp } from './mechanism.ts';
 import { type Replay, ratiosOf } from './replay.ts';
 import type { Metrics } from './settings.ts';
-import { mean, quantiles } from './statistics.ts';
 
 export interface Baseline {
   mechanism: Mechanism;

@@ -7,11 +7,11 @@ import { adam } from '../nn/adam.ts';
 import type { Loss } from '../nn/backend.ts';
 import type { Ops } from '../nn/ops.ts';
 import { denseWeights, randomMatrix, type Weights } from '../nn/weights.ts';
+import { indices } from '../numbers.ts';
 import type { Random } from '../random.ts';
 import { ACTIONS, act, actor, drawLine, inputCount, type Layer, linesOf, type Situation, statesOf } from './learned.ts';
 import { clear, type Placement } from './mechanism.ts';
 import { type Replay, rowsOf } from './replay.ts';
-import { indices } from './statistics.ts';
 
 const WIDTH = 32;
 const BATCH = 512;

@@ -3,8 +3,9 @@
  * Sales are rare, so each effect's weights are shrunk as far as the data asks, and an effect joins only when it raises
  * the marginal likelihood (sparse Bayesian learning, Tipping and Faul 2003). Pure noise gives no effects.
  */
-import { CONSTANT, FIRST_FEATURE, type Table } from './features.ts';
-import { bestOf, clamp, indices, sum, zeros } from './statistics.ts';
+
+import { bestOf, clamp, indices, sum } from '../numbers.ts';
+import { CONSTANT, FIRST_FEATURE, MOST_PARAMETERS, type Table } from './table.ts';
 
 type Pair = [number, number];
 
@@ -14,18 +15,21 @@ export interface Effect {
   weights: number[];
 }
 
-/** For each row, the log of the effects' product. */
-export function logFactors(effects: Effect[], { ads, levels, values, sizes }: Table): number[] {
-  const logs = zeros(ads.length);
+/** Leaves in the table's `column`, for each row, the log of the effects' product. */
+export function sumEffects(
+  effects: Effect[],
+  { ads, levels, values, sizes, kernels, column, parameters }: Table,
+): void {
+  column.fill(0, 0, ads.length);
   for (const { columns, weights } of effects) {
-    const width = sizes[columns[1]];
-    for (let row = 0, first = columns[0], second = columns[1]; row < logs.length; row++) {
-      logs[row] += weights[levels[first] * width + levels[second]] * values[first] * values[second];
-      first += sizes.length;
-      second += sizes.length;
-    }
+    parameters.set(weights);
+    // biome-ignore format: one array a line
+    kernels.addEffect(
+      column.byteOffset, ads.length,
+      levels.byteOffset, values.byteOffset, sizes.length, columns[0], columns[1],
+      parameters.byteOffset, sizes[columns[1]],
+    );
   }
-  return logs;
 }
 
 export interface Observations {
@@ -38,7 +42,6 @@ export interface Observations {
 }
 
 const PRIOR_VARIANCES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3];
-const MOST_WEIGHTS = 4096;
 const MOST_EFFECTS = 24;
 /** There are many more pairs than columns, so a pair needs more evidence. */
 const PAIR_PENALTY = 2.5;
@@ -113,7 +116,7 @@ export function fitEffects(given: Observations, threshold: number): Effect[] {
   const overall = blank([CONSTANT, CONSTANT]);
   const chosen: Effect[] = [];
   function choose(pairs: Pair[], least: number): void {
-    let waiting = pairs.filter(([first, second]) => sizes[first] * sizes[second] <= MOST_WEIGHTS).map(blank);
+    let waiting = pairs.filter(([first, second]) => sizes[first] * sizes[second] <= MOST_PARAMETERS).map(blank);
     while (chosen.length < MOST_EFFECTS) {
       const [best, ...others] = waiting
         .map((effect) => ({ effect, evidence: propose(effect).evidence }))

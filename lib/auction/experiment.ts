@@ -1,6 +1,7 @@
 /** The A/B test of the champion against GSP, and the guardrail on its revenue. */
+
+import { type Estimate, estimate, mean } from '../numbers.ts';
 import { eachMetric, type Metric, type Metrics } from './settings.ts';
-import { type Estimate, estimate } from './statistics.ts';
 
 /** Means and variances are per request. */
 export interface ArmFigures {
@@ -20,6 +21,11 @@ export interface Experiment {
 /** Events that each arm should have seen, before a normal interval means anything. */
 const FEWEST_EVENTS = 30;
 const EVENT_OF: Record<Metric, Metric> = { rpm: 'ctr', ctr: 'ctr', acr: 'acr', cvr: 'cvr', gpm: 'cvr' };
+
+export function meanWithInterval(values: number[]): Estimate {
+  const centre = mean(values);
+  return estimate(centre, Math.sqrt(mean(values.map((value) => (value - centre) ** 2)) / values.length));
+}
 
 export function experimentOf(arms: ArmFigures[]): Experiment {
   const [ours, control] = ['learned', 'gsp'].map((name) => arms.find(({ mechanism }) => mechanism === name));

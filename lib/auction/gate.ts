@@ -1,12 +1,13 @@
 /** A challenger learns from the earlier logs, and is judged on the later ones, which it never saw. */
 
 import { UserError } from '../errors.ts';
+import type { Estimate } from '../numbers.ts';
+import { meanWithInterval } from './experiment.ts';
 import { learnMechanism } from './learn.ts';
 import { type LearnedModel, learned } from './learned.ts';
 import { allocate, type Replay, ratiosOf, replayOf, rewardsOf, worthOf } from './replay.ts';
 import { corrected, countOf, EVIDENCE, fitResponse, type Log, type Response } from './response.ts';
 import type { AuctionSettings, Metrics } from './settings.ts';
-import { type Estimate, meanWithInterval } from './statistics.ts';
 import { isTolerable, ledgerOf, type Standing, standingOf } from './tolerance.ts';
 
 /** A `partial` log has kept only its shown ads. It tells of the rates, but cannot be cleared again. */

@@ -1,9 +1,10 @@
 /** From logs to a mechanism: the response model, then the actor, then as much of it as the tolerance allows. */
 
+import { FORMATS } from '../formats.ts';
 import { save, type Weights } from '../nn/weights.ts';
+import { bestOf } from '../numbers.ts';
 import { seeded } from '../random.ts';
 import { trainActor } from './ddpg.ts';
-import { encoder } from './features.ts';
 import { ACTIONS, act, type Basis, type Layer, type LearnedModel, linesOf, situationOf, weakened } from './learned.ts';
 import { clear, gsp } from './mechanism.ts';
 import {
@@ -20,7 +21,7 @@ import {
 } from './replay.ts';
 import { indexOfShown, type Log, type Response } from './response.ts';
 import { type AuctionSettings, eachMetric, type Form, type Metrics } from './settings.ts';
-import { bestOf } from './statistics.ts';
+import { encoder } from './table.ts';
 import { isSafelyTolerable, ledgerOf, penalty } from './tolerance.ts';
 
 /** With no weight on revenue, bids would count for nothing at the starting point. */
@@ -86,7 +87,7 @@ export function learnMechanism(
   for (const { step, actor } of trainActor({ replay, situation, reward, steps, random: seeded(seed) })) {
     if (step % STEPS_BETWEEN_CHECKS > 0 && step < steps) continue;
     onProgress?.(step / steps);
-    const model: LearnedModel = { format: 1, ...basis, actor: save(actor), strength: 1 };
+    const model: LearnedModel = { format: FORMATS.mechanism, ...basis, actor: save(actor), strength: 1 };
     if (step === steps) contenders.push({ model, objective: 0 });
     if (tolerance >= 1) continue;
     const allocationAt = allocator(actor);

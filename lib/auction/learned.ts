@@ -5,17 +5,19 @@
  */
 
 import { randomNormal } from 'd3-random';
+import { checkFormat } from '../formats.ts';
 import { fused } from '../nn/fused.ts';
 import { download, scratch } from '../nn/memory.ts';
 import type { Bags, Ops } from '../nn/ops.ts';
 import { load, type SavedWeights, type Weights } from '../nn/weights.ts';
+import { clamp, indices, sum, zeros } from '../numbers.ts';
 import { seeded } from '../random.ts';
-import { type Auction, encoder, FIRST_FEATURE, type Table } from './features.ts';
+import type { Auction } from './features.ts';
 import { emptyLines, type Lines, type Mechanism } from './mechanism.ts';
 import { clickWorth } from './replay.ts';
 import { predict, type Response } from './response.ts';
 import type { Form, Metrics } from './settings.ts';
-import { clamp, indices, sum, zeros } from './statistics.ts';
+import { encoder, FIRST_FEATURE, type Table } from './table.ts';
 
 export type Layer = 'state' | 'hidden' | 'out';
 
@@ -29,7 +31,7 @@ export interface Basis {
 
 /** Plain JSON. */
 export interface LearnedModel extends Basis {
-  format: 1;
+  format: number;
   actor: SavedWeights<Layer>;
   /** From 0, which is GSP, to 1, which is all that was learned. Below 1 only to hold the tolerance. */
   strength: number;
@@ -42,6 +44,9 @@ export interface Situation {
   click: number[];
   usualBid: number[];
   bonus: number[];
+  /** The logs of the factors in `click` and in `usualBid`. */
+  clickFactor: number[];
+  bidFactor: number[];
 }
 
 /** A tilt and a shift. The paper's form uses only the tilt. */
@@ -57,7 +62,12 @@ export function situationOf(basis: Basis, table: Table): Situation {
   const conversion = worth.cvr || worth.gpm ? predict(response, 'conversion', table) : bonus;
   const sale = worth.gpm ? predict(response, 'sale', table) : bonus;
   for (let row = 0; row < bonus.length; row++) bonus[row] = clickWorth(worth, cart[row], conversion[row], sale[row]);
-  return { basis, table, bonus, click: predict(response, 'click', table), usualBid: predict(response, 'bid', table) };
+  const [clickFactor, bidFactor] = [zeros(bonus.length), zeros(bonus.length)];
+  const [click, usualBid] = [
+    predict(response, 'click', table, clickFactor),
+    predict(response, 'bid', table, bidFactor),
+  ];
+  return { basis, table, click, usualBid, bonus, clickFactor, bidFactor };
 }
 
 export const inputCount = ({ sizes }: Table): number => DERIVED_INPUTS + sum(sizes.slice(FIRST_FEATURE));
@@ -69,28 +79,32 @@ let reused = new Float32Array(0);
  * It is valid until the next call: a new buffer each time made garbage collection a fifth of training.
  */
 export function statesOf(situation: Situation, rows: ArrayLike<number>, raise: number = 0): Bags {
-  const { basis, click, usualBid, bonus } = situation;
+  const { basis, usualBid, bonus, clickFactor, bidFactor } = situation;
   const { ads, sizes, levels, values } = situation.table;
-  const width = DERIVED_INPUTS + sizes.length - FIRST_FEATURE;
-  if (reused.length < 2 * width * rows.length) reused = new Float32Array(4 * width * rows.length);
+  const [columns, isPaper] = [sizes.length, basis.form === 'paper'];
+  const width = 2 * (DERIVED_INPUTS + columns - FIRST_FEATURE);
+  if (reused.length < width * rows.length) reused = new Float32Array(2 * width * rows.length);
   const starts = new Int32Array(rows.length + 1);
-  const entries = reused.subarray(0, 2 * width * rows.length);
+  const entries = reused.subarray(0, width * rows.length);
   for (let at = 0; at < rows.length; at++) {
     const row = rows[at];
-    let entry = 2 * width * at;
-    for (let id = 0; id < DERIVED_INPUTS; id++) entries[entry + 2 * id] = id;
+    let entry = width * at;
     // A bias, the correction of the click rate, the usual bid, the bonus's share, and for the paper's form the bid.
-    entries[entry + 1] = 1;
-    entries[entry + 3] = 3 * Math.log(click[row] / ads[row].pctr || 1);
-    entries[entry + 5] = Math.log(usualBid[row] / basis.response.usual.bid);
-    entries[entry + 7] = (4 * bonus[row]) / (usualBid[row] + bonus[row]);
-    entries[entry + 9] = basis.form === 'paper' ? Math.log(ads[row].bid / usualBid[row] + 1e-3) + raise : 0;
-    entry += 2 * DERIVED_INPUTS;
-    for (let column = FIRST_FEATURE, id = DERIVED_INPUTS; column < sizes.length; id += sizes[column++]) {
-      entries[entry++] = id + levels[row * sizes.length + column];
-      entries[entry++] = values[row * sizes.length + column];
+    entries[entry++] = 0;
+    entries[entry++] = 1;
+    entries[entry++] = 1;
+    entries[entry++] = 3 * clickFactor[row];
+    entries[entry++] = 2;
+    entries[entry++] = bidFactor[row];
+    entries[entry++] = 3;
+    entries[entry++] = (4 * bonus[row]) / (usualBid[row] + bonus[row]);
+    entries[entry++] = 4;
+    entries[entry++] = isPaper ? Math.log(ads[row].bid / usualBid[row] + 1e-3) + raise : 0;
+    for (let column = FIRST_FEATURE, id = DERIVED_INPUTS; column < columns; id += sizes[column++]) {
+      entries[entry++] = id + levels[row * columns + column];
+      entries[entry++] = values[row * columns + column];
     }
-    starts[at + 1] = width * (at + 1);
+    starts[at + 1] = entry >> 1;
   }
   return { starts, entries };
 }
@@ -150,6 +164,7 @@ export interface LearnedMechanism extends Mechanism {
 }
 
 export function learned(model: LearnedModel, id?: string): LearnedMechanism {
+  checkFormat('mechanism', model.format);
   const [encode, weights] = [encoder(model.response.features), load(model.actor)];
   return {
     name: 'learned',

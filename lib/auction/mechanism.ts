@@ -3,7 +3,7 @@
  * Where the line does not depend on the bid, the price is exactly the lowest bid that keeps the slot.
  */
 import type { AuctionRequest, AuctionResult, Candidate } from '../../schemas/generated.ts';
-import { zeros } from './statistics.ts';
+import { zeros } from '../numbers.ts';
 
 export const DEFAULT_RESERVE = 0.01;
 

@@ -1,10 +1,10 @@
 /** Logged auctions, cleared again under any mechanism and valued at expected rates. */
 
+import { indices, sum, thinned } from '../numbers.ts';
 import type { Auction } from './features.ts';
 import { clear, gsp, type Mechanism, type Placement } from './mechanism.ts';
 import { expectedRates, indexOfShown, type Log, type Rates, type Response, slotWeigher } from './response.ts';
 import { eachMetric, METRICS, type Metrics } from './settings.ts';
-import { indices, sum, thinned } from './statistics.ts';
 
 /** The winners of each auction. */
 export type Allocation = Placement[][];
@@ -38,7 +38,7 @@ export function replayAt(logs: Log[], rates: Rates, slotWeight: Replay['slotWeig
   let row = 0;
   const starts = logs.map(({ candidates }) => {
     for (const ad of candidates) {
-      const id = ad.advertiser_id ?? ad.unit_id;
+      const id = ad.advertiser_id || ad.unit_id;
       advertisers[row++] = numbers.get(id) ?? numbers.set(id, numbers.size).size - 1;
     }
     return row - candidates.length;

@@ -1,8 +1,9 @@
 /** The response model: how the true rates differ from the predicted ones, learned from what became of shown ads. */
-import type { AuctionLog, Candidate, ShownAd } from '../../schemas/generated.ts';
-import { type Effect, fitEffects, logFactors, type Observations } from './effects.ts';
-import { type Auction, BID, encoder, type Feature, findFeatures, SLOT, SLOT_LEVELS, type Table } from './features.ts';
-import { clamp, indices, mean, sum, thinned } from './statistics.ts';
+import type { AuctionLog, ShownAd } from '../../schemas/generated.ts';
+import { clamp, indices, mean, sum, thinned, zeros } from '../numbers.ts';
+import { type Effect, fitEffects, type Observations, sumEffects } from './effects.ts';
+import { type Auction, type Feature, findFeatures } from './features.ts';
+import { BID, encoder, SLOT, SLOT_LEVELS, type Table } from './table.ts';
 
 export type Log = AuctionLog & Auction;
 
@@ -24,15 +25,14 @@ export interface Response {
   unreported: Quantity[];
 }
 
-const PREDICTED: Record<Quantity, (ad: Candidate) => number | null | undefined> = {
-  click: (ad) => ad.pctr,
-  cart: (ad) => ad.pacr,
-  conversion: (ad) => ad.pcvr,
-  sale: (ad) => ad.item_price || null,
-  bid: () => null,
-};
-
+const PREDICTED = { click: 'pctr', cart: 'pacr', conversion: 'pcvr', sale: 'item_price' } as const;
 const REPORTED = { click: 'clicked', cart: 'carted', conversion: 'converted', sale: 'gmv' } as const;
+
+/** The ad server's predictions, and the least that counts as one: a price of 0 means that there is none. */
+const predictedOf = ({ given }: Table, quantity: Quantity): [Float64Array, number] =>
+  quantity === 'bid'
+    ? [given.pctr, Infinity]
+    : [given[PREDICTED[quantity]], quantity === 'sale' ? Number.MIN_VALUE : 0];
 
 export const countOf = (logs: Log[], outcome: Outcome): number =>
   sum(logs.map(({ shown }) => shown.filter((ad) => ad[REPORTED[outcome]]).length));
@@ -42,13 +42,24 @@ export const EVIDENCE = 0.5;
 /** Newer logs overrule older ones only on strong evidence that the market has changed. */
 const EVIDENCE_OF_CHANGE = 5;
 
-export function predict({ usual, effects, unreported }: Response, quantity: Quantity, table: Table): number[] {
-  const [predicted, standIn] = [PREDICTED[quantity], usual[quantity]];
-  const expected = logFactors(effects[quantity], table);
-  for (let row = 0; row < expected.length; row++) {
-    expected[row] = (predicted(table.ads[row]) ?? standIn) * Math.exp(expected[row]);
-  }
-  return unreported.includes(quantity) ? expected.fill(0) : expected;
+/**
+ * What the ad server predicted, or else the usual, times the effects' factors. `logs`, if given, gets the logs of
+ * those factors.
+ */
+export function predict(
+  { usual, effects, unreported }: Response,
+  quantity: Quantity,
+  table: Table,
+  logs?: number[],
+): number[] {
+  const [{ ads, column, kernels }, [predicted, least]] = [table, predictedOf(table, quantity)];
+  const expected = zeros(ads.length);
+  if (unreported.includes(quantity)) return expected;
+  sumEffects(effects[quantity], table);
+  if (logs) for (let row = 0; row < logs.length; row++) logs[row] = column[row];
+  kernels.correct(column.byteOffset, ads.length, predicted.byteOffset, least, usual[quantity]);
+  for (let row = 0; row < expected.length; row++) expected[row] = column[row];
+  return expected;
 }
 
 /**
@@ -127,8 +138,10 @@ export function fitResponse(logs: Log[], auctions: Auction[]): Response {
   const features = findFeatures(sample);
   const table = encoder(features)(sample);
   const bids = table.ads.map((ad) => ad.bid);
-  const usualOf = (outcome: Outcome, otherwise: number): number =>
-    mean(table.ads.flatMap((ad) => PREDICTED[outcome](ad) ?? [])) || otherwise;
+  function usualOf(outcome: Outcome, otherwise: number): number {
+    const [predicted, least] = predictedOf(table, outcome);
+    return mean(predicted.filter((one) => one >= least)) || otherwise;
+  }
   const usual = {
     click: 0,
     cart: usualOf('cart', 0.1),

@@ -1,4 +1,7 @@
-import type { AuctionRequest, ShownAd } from '../../schemas/generated.ts';
+import type { RecordSchema } from '../../schemas/avro.ts';
+import { type AuctionRequest, auctionRequestSchema, type ShownAd } from '../../schemas/generated.ts';
+import { UserError } from '../errors.ts';
+import { type ReaderOptions, recordReader } from '../records/reader.ts';
 
 /** What a schema cannot say of a request or a log: the first fault, naming its field, or undefined. */
 export function auctionFault(auction: AuctionRequest & { shown?: ShownAd[] }): string | undefined {
@@ -15,3 +18,19 @@ export function auctionFault(auction: AuctionRequest & { shown?: ShownAd[] }): s
   }
   return undefined;
 }
+
+/** A `recordReader` of requests or logs that holds them to those rules too. */
+export function auctionReader<Auction extends AuctionRequest>(
+  schema: RecordSchema,
+  options?: ReaderOptions,
+): (raw: unknown) => Auction {
+  const read = recordReader<Auction>(schema, options);
+  return (raw) => {
+    const auction = read(raw);
+    const fault = auctionFault(auction);
+    if (fault) throw new UserError('invalid', fault);
+    return auction;
+  };
+}
+
+export const auctionRequestReader = (): ((raw: unknown) => AuctionRequest) => auctionReader(auctionRequestSchema);

@@ -1,6 +1,7 @@
 /** Smooth transition: each advertiser keeps `1 − tolerance` of the utility that the benchmark gave it. */
+
+import { indices, sum } from '../numbers.ts';
 import { type Allocation, eachWinner, type Replay } from './replay.ts';
-import { indices, sum } from './statistics.ts';
 
 /** For each advertiser, over some auctions. */
 export interface Ledger {

@@ -2,8 +2,11 @@
 import { breaksGuardrail, type Experiment, experimentOf } from '../auction/experiment.ts';
 import { UserError } from '../errors.ts';
 import type { Service } from '../service/service.ts';
+import { addAlerts } from '../store/alerts.ts';
 import { armFigures } from '../store/auctions.ts';
+import { DEFAULT_SOURCE } from '../store/deliveries.ts';
 import { auctionNote, championMechanism } from '../store/mechanisms.ts';
+import { percent } from '../words.ts';
 import type { Ports } from './ports.ts';
 
 export interface Rollout {
@@ -56,7 +59,12 @@ export async function guardRevenue(service: Service): Promise<void> {
   for (const from of hourAgo > rollout.since ? [rollout.since, hourAgo] : [rollout.since]) {
     const experiment = experimentOf(await armFigures(service.store, from, now));
     if (!breaksGuardrail(experiment, rollout.guardrail)) continue;
+    const fall = percent(1 - (experiment.ratios.rpm?.value ?? 0), 1);
+    const message = `The learned auction earned ${fall} less than GSP, which is past the guardrail. GSP now runs every auction.`;
+    // The alert comes first, so that a crash between the two writes cannot lose it.
+    const alert = { id: `drift:auction:${rollout.since}`, time: now, source: DEFAULT_SOURCE, message };
+    await addAlerts(service.store, [{ ...alert, kind: 'drift' }]);
     await note.put(service.store, { ...rollout, share: 0, until: now, pulled_back: true });
-    return service.log.warn({ from, revenue: experiment.ratios.rpm }, 'revenue fell past the guardrail: back to GSP');
+    return service.log.warn(message);
   }
 }

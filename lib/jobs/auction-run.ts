@@ -1,15 +1,15 @@
 /** Auctions for a file of requests, with no exploration and no logging. */
 import type { AuctionResult } from '../../schemas/generated.ts';
+import { type Choice, DEFAULT_LAMBDAS, mechanismOf } from '../auction/choice.ts';
 import type { Intents } from '../auction/features.ts';
 import type { LearnedModel } from '../auction/learned.ts';
 import { type Mechanism, runAuction } from '../auction/mechanism.ts';
+import { auctionRequestReader } from '../auction/rules.ts';
 import { UserError } from '../errors.ts';
 import { fileError, openTable } from '../files/open.ts';
 import type { Row } from '../files/table.ts';
 import { intentsOn, newestIntentDay } from '../store/auctions.ts';
 import { championMechanism } from '../store/mechanisms.ts';
-import { auctionRequestReader } from './auction-logs.ts';
-import { type Choice, mechanismOf } from './auction-tasks.ts';
 import type { Ports } from './ports.ts';
 
 export interface MechanismOptions {
@@ -24,7 +24,7 @@ export async function chooseMechanism(ports: () => Promise<Ports>, options: Mech
   if ((lambdas && mechanism !== 'ugsp') || (squash !== undefined && mechanism !== 'gsp')) {
     throw new UserError('usage', '--squash is only for gsp, and --lambdas only for ugsp.');
   }
-  if (mechanism === 'ugsp') return { lambdas: lambdas ?? [1, 0.1, 0.1] };
+  if (mechanism === 'ugsp') return { lambdas: lambdas ?? DEFAULT_LAMBDAS };
   const champion = mechanism === 'gsp' ? undefined : await championMechanism((await ports()).store);
   if (!champion && mechanism === 'learned') {
     throw new UserError(

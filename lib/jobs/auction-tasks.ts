@@ -1,10 +1,10 @@
 /** The heavy halves of the auction's jobs, which run in a worker. TensorFlow.js loads only when one of them does. */
 
 import type { Candidate } from '../../schemas/generated.ts';
+import { type Choice, mechanismOf } from '../auction/choice.ts';
 import type { Intents } from '../auction/features.ts';
 import type { BufferedLog } from '../auction/gate.ts';
-import { type LearnedModel, learned } from '../auction/learned.ts';
-import { gsp, ugsp } from '../auction/mechanism.ts';
+import type { LearnedModel } from '../auction/learned.ts';
 import type { AuctionSettings } from '../auction/settings.ts';
 import { formatDay } from '../day.ts';
 import type { Progress } from '../progress.ts';
@@ -62,12 +62,6 @@ export function unpackLogs(packed: PackedLogs): BufferedLog[] {
   });
   return logs.sort((one, other) => (one.time + one.id < other.time + other.id ? -1 : 1));
 }
-
-/** A mechanism as plain data. */
-export type Choice = { model: LearnedModel; id: string } | { squash: number } | { lambdas: number[] };
-
-export const mechanismOf = (choice: Choice) =>
-  'model' in choice ? learned(choice.model, choice.id) : 'squash' in choice ? gsp(choice.squash) : ugsp(choice.lambdas);
 
 export const auctionTasks = {
   async trainAuction(

@@ -7,7 +7,7 @@ import { type AuctionSettings, DEFAULT_AUCTION_SETTINGS } from '../auction/setti
 import { UserError } from '../errors.ts';
 import type { Progress } from '../progress.ts';
 import { readIntents, readLogs, ripeSpan, type Span, trimBuffer } from '../store/auctions.ts';
-import { auctionNote, championMechanism, type MechanismCard } from '../store/mechanisms.ts';
+import { auctionNote, championMechanism, type MechanismCard, pruneMechanisms } from '../store/mechanisms.ts';
 import { AUCTION, changeChampion, putModel, reignsOf } from '../store/models.ts';
 import { chooseMechanism, type MechanismOptions } from './auction-run.ts';
 import type { PackedLogs } from './auction-tasks.ts';
@@ -84,9 +84,9 @@ export async function auditAuction(ports: Ports, options: MechanismOptions & { t
     );
   }
   const figures = await inWorker('auditAuction', { packed, choice, tolerance });
-  const mechanism = 'id' in choice ? choice.id : (options.mechanism ?? 'gsp');
+  const mechanism = ('model' in choice && choice.id) || ('lambdas' in choice ? 'ugsp' : 'gsp');
   const audit = { mechanism, time: new Date().toISOString(), ...figures };
-  if ('id' in choice) await latestAudit.put(ports.store, audit);
+  if ('model' in choice) await latestAudit.put(ports.store, audit);
   return audit;
 }
 
@@ -103,6 +103,7 @@ export async function traceFrontier(ports: Ports, { progress, ...asked }: Option
 export async function retrainAuction(ports: Ports): Promise<AuctionTraining | undefined> {
   const { store, settings } = ports;
   await trimBuffer(store, settings.auctionBuffer);
+  await pruneMechanisms(store);
   const span = await ripeSpan(store, ripeBy(ports), MOST_LOGS);
   if (span.logs === 0 || JSON.stringify(span) === (await lastTrainedOn.read(store))) return undefined;
   try {

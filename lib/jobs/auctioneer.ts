@@ -13,7 +13,7 @@ import { currentRollout, type Rollout } from './auction-rollout.ts';
 import { readsIntent } from './auction-run.ts';
 
 /** Logs are packed at about this many ads, while they are still young garbage. Packs go out each second, or sooner. */
-const [PACK_ADS, PACKS_TO_SEND] = [2000, 40];
+const [PACK_ADS, PACKS_TO_SEND] = [2000, 100];
 /** While the sink is down, logs past this many packs are dropped and counted. Auctions go on. */
 const MOST_WAITING_PACKS = 1500;
 

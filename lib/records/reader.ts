@@ -11,7 +11,7 @@ import { type Zone, zoneNamed } from './zone.ts';
 
 export const LONGEST_TEXT = 4096;
 /** Larger numbers do not fit the store's decimals. */
-const LARGEST_NUMBER = 999_999_999_999;
+export const LARGEST_NUMBER = 999_999_999_999;
 
 export interface ReaderOptions {
   timeZone?: string;

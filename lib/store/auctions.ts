@@ -1,6 +1,7 @@
 /** The replay buffer: auction logs, and the feedback that the view `auction_outcomes` joins to them. */
 import type { AuctionLog, Candidate, Feedback, ShownAd } from '../../schemas/generated.ts';
 import type { ArmFigures } from '../auction/experiment.ts';
+import { type Candidates, NUMBERS, TEXTS } from '../records/packed-candidates.ts';
 import { inChunks } from './engine.ts';
 import {
   array,
@@ -9,6 +10,7 @@ import {
   date,
   double,
   type EncodedRows,
+  length,
   long,
   nullable,
   rowEncoder,
@@ -18,19 +20,17 @@ import {
 } from './rows.ts';
 import type { Store } from './store.ts';
 
-const [maybeText, maybeDouble] = [nullable(text), nullable(double)] as Array<(output: unknown, value: unknown) => void>;
-
-// Written out by hand, since these run for every ad of every live auction.
 const candidate: Write = (output, ad: Candidate) => {
-  text(output, ad.unit_id);
-  maybeText(output, ad.advertiser_id);
-  maybeText(output, ad.category);
-  double(output, ad.bid);
-  double(output, ad.pctr);
-  maybeDouble(output, ad.pcvr);
-  maybeDouble(output, ad.pacr);
-  maybeDouble(output, ad.item_price);
-  maybeDouble(output, ad.budget_left);
+  for (const name of NUMBERS) double(output, ad[name] ?? Number.NaN);
+  for (const name of TEXTS) text(output, ad[name]);
+};
+
+const candidates: Write = (output, list: Candidates) => {
+  if (!list.bytes) return array(candidate)(output, list as never);
+  length(output, list.length);
+  output.reserve(list.bytes.length);
+  output.bytes.set(list.bytes, output.at);
+  output.at += list.bytes.length;
 };
 
 const shownAd: Write = (output, ad: ShownAd) => {
@@ -48,7 +48,7 @@ const encodeLogs = rowEncoder<AuctionLog>({
   slot_weights: array(double),
   reserve: nullable(double),
   user: text,
-  candidates: array(candidate),
+  candidates,
   shown: array(shownAd),
   settled: byte,
   mechanism: text,
@@ -121,6 +121,11 @@ export const storedFeedback = (store: Store, auctionIds: string[]): Promise<Feed
 const RIPE = '(settled OR time <= fromUnixTimestamp64Milli({ripeBy:Int64}))';
 /** An ad server that retries a request gets the same answer, and shows it once. */
 const ONCE = "LIMIT 1 BY id, if(mechanism = '', toString(time), '')";
+
+export async function countAuctions(store: Store): Promise<{ rows: number }> {
+  const rows = "countIf(mechanism = '') + uniqExactIf(cityHash64(id), mechanism != '')";
+  return (await store.query<{ rows: number }>(`SELECT ${rows} AS rows FROM auctions FINAL`))[0];
+}
 
 export interface Span {
   logs: number;
@@ -214,7 +219,9 @@ export async function trimBuffer(store: Store, most: number): Promise<void> {
     'SELECT time FROM auctions FINAL ORDER BY time DESC LIMIT 1 OFFSET {offset:UInt64}',
     { offset: most - 1 },
   );
-  if (oldest) await store.execute('DELETE FROM auctions WHERE time < parseDateTime64BestEffort({time:String})', oldest);
+  // A plain DELETE frees the disk only when parts merge, and large ones here never do.
+  const older = 'time < parseDateTime64BestEffort({time:String})';
+  if (oldest) await store.execute(`ALTER TABLE auctions DELETE WHERE ${older} SETTINGS mutations_sync = 1`, oldest);
   const orphans = 'received < now() - INTERVAL 1 DAY AND auction_id NOT IN (SELECT id FROM auctions)';
   if ((await store.query(`SELECT 1 FROM feedback WHERE ${orphans} LIMIT 1`)).length > 0) {
     await store.execute(`DELETE FROM feedback WHERE ${orphans}`);

@@ -3,7 +3,8 @@
 import type { AuctionVerdict } from '../auction/gate.ts';
 import type { LearnedModel } from '../auction/learned.ts';
 import type { AuctionSettings } from '../auction/settings.ts';
-import { AUCTION, readModel, reignsOf } from './models.ts';
+import { inChunks } from './engine.ts';
+import { AUCTION, modelCards, readModel, reignsOf } from './models.ts';
 import { putNote, readNote } from './notes.ts';
 import type { Store } from './store.ts';
 
@@ -20,6 +21,17 @@ export type MechanismCard = typeof AUCTION & {
 export async function championMechanism(store: Store): Promise<{ id: string; model: LearnedModel } | undefined> {
   const id = (await reignsOf(store, AUCTION)).at(-1)?.model;
   return id ? { id, model: await readModel<LearnedModel>(store, id) } : undefined;
+}
+
+const KEPT = 20;
+
+/** Retraining makes a hundred a day. The newest few stay, and the last few champions, to roll back to. */
+export async function pruneMechanisms(store: Store): Promise<void> {
+  const champions = [...new Set((await reignsOf(store, AUCTION)).map(({ model }) => model).reverse())].slice(0, KEPT);
+  const older = (await modelCards(store)).filter(({ task }) => task === AUCTION.task).slice(KEPT);
+  for (const ids of inChunks(older.map(({ id }) => id).filter((id) => !champions.includes(id)))) {
+    await store.execute('DELETE FROM models WHERE id IN {ids:Array(String)}', { ids });
+  }
 }
 
 /** A value of which only the newest matters. */

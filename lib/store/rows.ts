@@ -34,7 +34,7 @@ class Output {
 
 type Absent = null | undefined;
 
-function length(output: Output, count: number): void {
+export function length(output: Output, count: number): void {
   output.reserve(0);
   let rest = count;
   for (; rest > 127; rest >>>= 7) output.bytes[output.at++] = (rest & 127) | 128;

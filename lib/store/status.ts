@@ -1,3 +1,4 @@
+import { countAuctions } from './auctions.ts';
 import { changedSources } from './days.ts';
 import { deriveDays } from './derive-days.ts';
 import type { Store } from './store.ts';
@@ -43,7 +44,7 @@ export async function storeStatus(store: Store): Promise<StoreStatus> {
       'SELECT source, uniqExact(cityHash64(unit_id)) AS units FROM unit_facts WHERE reported GROUP BY source',
     ),
     count('actions'),
-    count('auctions'),
+    countAuctions(store),
   ]);
   const unitsOf = new Map(sizes.map(({ source, units }) => [source, units]));
   return {

@@ -1,11 +1,12 @@
-import type { FastifyPluginAsync } from 'fastify';
-import { z } from 'zod';
-import { auctionRequestReader, storeFeedback } from '../../lib/jobs/auction-logs.ts';
+import type { FastifyInstance } from 'fastify';
+import * as z from 'zod';
+import { auctionRequestReader } from '../../lib/auction/rules.ts';
+import { storeFeedback } from '../../lib/jobs/auction-logs.ts';
 import { rolloutReport, setShare } from '../../lib/jobs/auction-rollout.ts';
 import { auditAuction, latestAudit, latestFrontier, traceFrontier } from '../../lib/jobs/auction-train.ts';
-import { startAuctioneer } from '../../lib/jobs/auctioneer.ts';
+import { type Auctioneer, startAuctioneer } from '../../lib/jobs/auctioneer.ts';
 import { jsonSchemaOf } from '../../lib/records/json-schema.ts';
-import type { Service } from '../../lib/service/service.ts';
+import { auctionScanner } from '../../lib/records/scan-auction.ts';
 import { storeSink } from '../../lib/store/auctions.ts';
 import {
   type AuctionLog,
@@ -14,62 +15,54 @@ import {
   type Feedback,
   feedbackSchema,
 } from '../../schemas/generated.ts';
-import { addBatchRoute } from './routes.ts';
+import { about, addBatchRoute, type Routes, readBody } from './routes.ts';
 
-/** Where logs and feedback go: the store, or in a cluster Kafka. */
+/** Where logs and feedback go in a cluster, in place of the store. */
 export interface AuctionSink {
   logs(logs: AuctionLog[]): Promise<unknown>;
   feedback(feedback: Feedback[]): Promise<{ stored: number; duplicate: number }>;
 }
 
 /** Room for 10,000 candidates with long ids. */
-const REQUEST_BYTES = 8 * 2 ** 20;
-
+const bodyLimit = 8 * 2 ** 20;
 const fraction = z.number().min(0).max(1).optional();
-const shareBody = z.strictObject({ share: fraction, guardrail: fraction });
 
-export const auctionRoutes: FastifyPluginAsync<{ ports: Service; sink?: AuctionSink }> = async (
-  api,
-  { ports, sink },
-) => {
-  const auctioneer = sink
-    ? startAuctioneer(ports, { pack: (logs) => logs, send: (packs) => Promise.all(packs.map(sink.logs)) })
-    : startAuctioneer(ports, storeSink(ports.store));
-  api.addHook('onClose', auctioneer.stop);
-
+/** This route takes its body as bytes, so it needs a scope of its own. */
+function addLiveRoute(scope: FastifyInstance, auctioneer: Auctioneer): void {
   const read = auctionRequestReader();
-  const schema = {
-    summary: 'Run one auction',
-    body: jsonSchemaOf(auctionRequestSchema),
-    response: { 200: jsonSchemaOf(auctionResultSchema) },
-  };
-  api.post('/v1/auctions', { schema, config: { access: 'send' }, bodyLimit: REQUEST_BYTES }, ({ body }) =>
-    auctioneer.run(read(body)),
+  const scan = auctionScanner(read);
+  const parts = { body: jsonSchemaOf(auctionRequestSchema), response: { 200: jsonSchemaOf(auctionResultSchema) } };
+  scope.removeAllContentTypeParsers();
+  scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
+  scope.post<{ Body?: Buffer }>('/v1/auctions', { ...about('Run one auction', parts, 'send'), bodyLimit }, ({ body }) =>
+    auctioneer.run((body && scan(body)) ?? read(body && readBody(body))),
   );
-  addBatchRoute<Feedback>(
-    api,
-    ports,
-    'feedback',
-    feedbackSchema,
-    sink?.feedback ?? ((all) => storeFeedback(ports, all)),
-  );
+}
 
-  const about = (summary: string, body?: z.ZodType) => ({ schema: { summary, ...(body && { body }) } });
-  api.get(
-    '/v1/auction',
-    about('The champion, its share, its A/B test, and the latest audit and frontier'),
-    async () => ({
+export const auctionRoutesTo =
+  (sink?: AuctionSink): Routes =>
+  async (api, { ports }) => {
+    const { store, settings } = ports;
+    const auctioneer = sink
+      ? startAuctioneer(ports, { pack: (logs) => logs, send: (packs) => Promise.all(packs.map(sink.logs)) })
+      : startAuctioneer(ports, storeSink(store));
+    api.addHook('onClose', auctioneer.stop);
+    api.register(async (scope) => addLiveRoute(scope, auctioneer));
+    const keepFeedback = sink?.feedback ?? ((feedback: Feedback[]) => storeFeedback(ports, feedback));
+    addBatchRoute(api, ports, 'feedback', feedbackSchema, keepFeedback);
+
+    api.get('/v1/auction', about('The champion, its share, its A/B test, and the latest reports'), async () => ({
       ...(await rolloutReport(ports)),
-      exploration: ports.settings.auctionExploration,
-      audit: (await latestAudit.read(ports.store)) ?? null,
-      frontier: (await latestFrontier.read(ports.store)) ?? null,
-    }),
-  );
-  api.post<{ Body: z.infer<typeof shareBody> }>(
-    '/v1/auction/share',
-    about("Set the champion's share of traffic, or the guardrail", shareBody),
-    ({ body }) => setShare(ports, body),
-  );
-  api.post('/v1/auction/audit', about('Audit the mechanism in use, in some seconds'), () => auditAuction(ports));
-  api.post('/v1/auction/frontier', about('Trace the frontier, in about a minute'), () => traceFrontier(ports));
-};
+      exploration: settings.auctionExploration,
+      audit: (await latestAudit.read(store)) ?? null,
+      frontier: (await latestFrontier.read(store)) ?? null,
+    }));
+    const body = z.strictObject({ share: fraction, guardrail: fraction });
+    api.post('/v1/auction/share', about("Set the champion's share of traffic, or the guardrail", { body }), (request) =>
+      setShare(ports, request.body),
+    );
+    api.post('/v1/auction/audit', about('Audit the mechanism in use, in some seconds'), () => auditAuction(ports));
+    api.post('/v1/auction/frontier', about('Trace the frontier, in about a minute'), () => traceFrontier(ports));
+  };
+
+export const auctionRoutes = auctionRoutesTo();

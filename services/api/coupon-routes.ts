@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { reportCoupons } from '../../lib/jobs/coupons.ts';
 import { jsonSchemaOf } from '../../lib/records/json-schema.ts';
 import { listCoupons, putRedemptions } from '../../lib/store/coupons.ts';

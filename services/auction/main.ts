@@ -2,7 +2,7 @@
 import { publisher } from '../../lib/stream/publisher.ts';
 import { auctionLogSchema, feedbackSchema } from '../../schemas/generated.ts';
 import { addApi } from '../api/api.ts';
-import { type AuctionSink, auctionRoutes } from '../api/auction-routes.ts';
+import { type AuctionSink, auctionRoutesTo } from '../api/auction-routes.ts';
 import type { Replica } from '../replica.ts';
 
 export default function auction({ shell, service, stream }: Replica): Promise<void> {
@@ -17,5 +17,5 @@ export default function auction({ shell, service, stream }: Replica): Promise<vo
   };
   // It keeps its last mechanism while the store is down, so it must stay in the load balancer.
   shell.readyWhen('store', () => true);
-  return addApi(shell.http, service, [(api, options) => auctionRoutes(api, { ...options, sink })]);
+  return addApi(shell.http, service, [auctionRoutesTo(sink)]);
 }

@@ -2,10 +2,10 @@
 import type { Audit } from '../../lib/auction/audit.ts';
 import type { Frontier } from '../../lib/auction/frontier.ts';
 import { METRIC_NAMES, METRICS, type Metrics } from '../../lib/auction/settings.ts';
-import { type Estimate, thinned } from '../../lib/auction/statistics.ts';
 import type { Standing } from '../../lib/auction/tolerance.ts';
 import type { RolloutReport } from '../../lib/jobs/auction-rollout.ts';
 import type { AuctionTraining } from '../../lib/jobs/auction-train.ts';
+import { type Estimate, thinned } from '../../lib/numbers.ts';
 import { count, decimal, paragraphs, percent, table } from './format.ts';
 
 const change = (ratio: number): string => `${ratio >= 1 ? '+' : ''}${percent(ratio - 1, 1)}`;

@@ -2,14 +2,16 @@ import { pino } from 'pino';
 import { expect, test, vi } from 'vitest';
 import { breaksGuardrail, experimentOf } from '../../lib/auction/experiment.ts';
 import { eachMetric } from '../../lib/auction/settings.ts';
-import { mean } from '../../lib/auction/statistics.ts';
 import { storeFeedback } from '../../lib/jobs/auction-logs.ts';
 import { unpackLogs } from '../../lib/jobs/auction-tasks.ts';
 import { startAuctioneer } from '../../lib/jobs/auctioneer.ts';
 import { ingestFile } from '../../lib/jobs/ingest.ts';
+import { mean } from '../../lib/numbers.ts';
 import { seeded } from '../../lib/random.ts';
 import { createMetrics } from '../../lib/service/metrics.ts';
-import { readIntents, readLogs, ripeSpan, trimBuffer } from '../../lib/store/auctions.ts';
+import { countAuctions, readIntents, readLogs, ripeSpan, trimBuffer } from '../../lib/store/auctions.ts';
+import { pruneMechanisms } from '../../lib/store/mechanisms.ts';
+import { AUCTION, changeChampion, modelCards } from '../../lib/store/models.ts';
 import { temporaryPorts } from '../ports.ts';
 
 const ports = temporaryPorts();
@@ -61,6 +63,7 @@ test('a retried live auction counts once, and an id reused by another system cou
   const served = { mechanism: 'gsp' };
   await importLogs([{ ...log('live', -2), served }, { ...log('live', -1), served }, log('r1', -4), log('r1', -3)]);
   expect((await buffered()).map(({ id }) => id)).toEqual(['r1', 'r1', 'live']);
+  expect(await countAuctions(ports.store)).toEqual({ rows: 3 });
 });
 
 test('the buffer keeps the newest logs, and past its budget of ads some keep only the shown ones', async () => {
@@ -70,6 +73,15 @@ test('the buffer keeps the newest logs, and past its budget of ads some keep onl
   expect([logs.length, logs[0].id]).toEqual([200, 'r199']);
   expect(mean(logs.map(({ partial }) => Number(partial)))).toBeCloseTo(0.75, 1);
   expect(logs.every(({ partial, candidates }) => candidates.length === (partial ? 1 : 2))).toBe(true);
+});
+
+test('old mechanisms are pruned, but not the champion', async () => {
+  const ids = Array.from({ length: 25 }, (_, at) => `m${at + 10}`);
+  const rows = ids.map((id, at) => ({ id, time: log('', at).time, card: JSON.stringify({ id, ...AUCTION }) }));
+  await ports.store.insert('models', [...rows, { id: 'churn', time: log('', -1).time, card: '{"id": "churn"}' }]);
+  await changeChampion(ports.store, AUCTION, [], { model: 'm11', pinned: true, by: 'pin' });
+  await pruneMechanisms(ports.store);
+  expect((await modelCards(ports.store)).map(({ id }) => id).reverse()).toEqual(['churn', 'm11', ...ids.slice(5)]);
 });
 
 test('a log gets the intents that it was served with, or the last from before its day', async () => {

@@ -97,6 +97,9 @@ test('a mechanism is learned, runs in shadow, gets a share, is pulled back, and 
   );
   expect(await server.post('/v1/feedback', [...clicks, {}])).toMatchObject({ stored: clicks.length, rejected: 1 });
   await eventually(async () => expect(await server.get('/v1/auction')).toMatchObject({ share: 0, pulled_back: true }));
+  expect(await server.all('/v1/alerts')).toMatchObject([
+    { kind: 'drift', message: expect.stringContaining('guardrail') },
+  ]);
   await eventually(async () => expect(await mechanismsNow()).toEqual(new Set(['gsp'])));
 
   await adkeep.json('import', fileOf(auctionLogs(market, 500, { seed: 2, start: Date.UTC(2026, 1) })));

@@ -5,7 +5,7 @@ import { learned } from '../../lib/auction/learned.ts';
 import { allocate, objectiveOf, ratiosOf } from '../../lib/auction/replay.ts';
 import { expectedRates, fitResponse, slotWeigher } from '../../lib/auction/response.ts';
 import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../lib/auction/settings.ts';
-import { mean } from '../../lib/auction/statistics.ts';
+import { mean } from '../../lib/numbers.ts';
 import { auctionLogs, biasedMarket, myersonAuction, myersonMarket, trueReplay } from '../../lib/simulate/auctions.ts';
 
 const market = biasedMarket(1);
