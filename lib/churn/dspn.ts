@@ -19,7 +19,7 @@ const SITUATION_WIDTH = DAY_WIDTH + BID_WIDTH + PROFILE_WIDTH;
 const TASTE_WIDTH = 16;
 const HEAD_WIDTH = 32;
 /** The two Bi-GRU layers' states. The paper's 18 is rounded up to whole vectors. */
-const STATE_WIDTHS: Record<Form, [number, number]> = { paper: [20, INTENT_WIDTH], wide: [8, 8] };
+const STATE_WIDTHS: Record<Form, [number, number]> = { paper: [20, INTENT_WIDTH], wide: [4, 4] };
 
 // biome-ignore format: in the order of the network
 export type WeightName =
@@ -74,16 +74,9 @@ const [LOWS, SPANS, SHIFTS] = (['low', 'span', 'shift'] as const).map((key) =>
  * Nobody wants dearer clicks or fewer sales. The indicators overlap (cost per thousand is cost per click times click
  * rate), so free weights would often say so, one standing in for another. Only spend and the bias take either sign.
  */
-function signed<Value>(ops: Ops<Value>, free: Value, windows: number): Value {
-  const everyRow = (row: Float32Array): Value => {
-    const rows = new Float32Array(windows * INTENT_WIDTH);
-    for (let window = 0; window < windows; window++) rows.set(row, window * INTENT_WIDTH);
-    return ops.input(rows, INTENT_WIDTH);
-  };
-  return ops.add(
-    everyRow(LOWS),
-    ops.multiply(everyRow(SPANS), ops.activate(ops.add(free, everyRow(SHIFTS)), 'sigmoid')),
-  );
+function signed<Value>(ops: Ops<Value>, free: Value): Value {
+  const row = (values: Float32Array): Value => ops.input(values, INTENT_WIDTH);
+  return ops.add(ops.multiply(ops.activate(ops.add(free, row(SHIFTS)), 'sigmoid'), row(SPANS)), row(LOWS));
 }
 
 export function dspn<Value>(
@@ -97,7 +90,7 @@ export function dspn<Value>(
 
   // Embeddings (section 4.2).
   const ids = ops.reshape(ops.embed(weights.ids, batch.ids), 3 * ID_WIDTH);
-  const who = ops.concat(ids, ops.input(batch.habits, HABITS_WIDTH));
+  const who = ops.concat(ops.input(batch.habits, HABITS_WIDTH), ids);
   const taste = ops.activate(ops.dense(who, weights.taste), 'tanh'); // [window, 16]
   const profile = ops.dense(taste, weights.profile);
   const situation = ops.concat(days, ops.embed(weights.bids, batch.bids), profile); // [window · day, 32]
@@ -115,8 +108,8 @@ export function dspn<Value>(
 
   // Intent and satisfaction (equation 8). In the paper the state is the intent, which lets anything that predicts
   // pass for a preference. In the wide form only what lasts can: who the advertiser is, and how it habitually acts.
-  const intent = form === 'paper' ? state : signed(ops, ops.dense(taste, weights.intent), batch.size);
-  const satisfaction = ops.satisfaction(intent, ops.slice(days, 0, INTENT_WIDTH), ops.input(batch.dayWeights, 1));
+  const intent = form === 'paper' ? state : signed(ops, ops.dense(taste, weights.intent));
+  const satisfaction = ops.satisfaction(intent, days, ops.input(batch.dayWeights, 1));
 
   // The head takes the risk that is not about performance. The paper's form uses it for lost spend alone.
   const signs = ops.concat(ops.input(batch.summary, SUMMARY_WIDTH), state, satisfaction);

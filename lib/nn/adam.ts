@@ -1,5 +1,5 @@
-import { gradients, type Loss } from './backend.ts';
 import { kernels, type Matrix, resident, scratch, sizeOf } from './memory.ts';
+import { gradients, type Loss } from './runtime.ts';
 import { mapWeights, type Weights } from './weights.ts';
 
 /** Moves the weights one step down the loss, in place, and gives the loss from before the step. */

@@ -1,14 +1,11 @@
 /** Each op as calls to the kernels, with its gradient. Use them inside `scratch`. */
 import { at, blank, kernels, type Matrix, sizeOf, upload, uploadIntegers, view, zeros } from './memory.ts';
-import { ACTION_WIDTH, ACTIVATIONS, type Ops } from './ops.ts';
+import { ACTION_WIDTH, ACTIVATIONS, type Bags, type Ops } from './ops.ts';
+import { handBack, recorded, slopesOf } from './tape.ts';
 
 const blankLike = (x: Matrix): Matrix => blank(x.rows, x.columns);
-const zerosLike = (x: Matrix): Matrix => zeros(x.rows, x.columns);
-
-function withGradient(value: Matrix, backward: Matrix['backward']): Matrix {
-  value.backward = backward;
-  return value;
-}
+const firstLearning = (x: Matrix): number => x.columns - x.learning;
+const uploadBags = (bags: Bags): number[] => [uploadIntegers(bags.starts).address, upload(bags.entries, 2).address];
 
 function weightedSum(left: Matrix, leftScale: number, right: Matrix, rightScale: number): Matrix {
   const out = blankLike(left);
@@ -22,248 +19,183 @@ function times(left: Matrix, right: Matrix): Matrix {
   return out;
 }
 
-/** `start + x · weights`, where start is the address of one row. */
-function product(x: Matrix, weights: Matrix, start: number): Matrix {
-  const { columns } = weights;
-  const out = blank(x.rows, columns);
-  kernels.product(
-    out.address,
-    columns,
-    start,
-    0,
-    x.address,
-    x.columns,
-    1,
-    weights.address,
-    columns,
-    x.rows,
-    x.columns,
-    columns,
+function sideBySide(parts: Matrix[], rows: number): Matrix {
+  const out = blank(
+    rows,
+    parts.reduce((columns, part) => columns + part.columns, 0),
   );
-  return out;
+  let column = 0;
+  for (const part of parts) {
+    kernels.copyBlock(
+      at(out, column),
+      out.columns,
+      part.address,
+      part.columns,
+      part.rows,
+      part.columns,
+      rows / part.rows,
+    );
+    // Data that comes first is given no slopes, which spares the next layer most of its way back.
+    if (part.learning) out.learning ||= out.columns - column - firstLearning(part);
+    column += part.columns;
+  }
+  return recorded(out, out.learning, (slopes) => {
+    let end = 0;
+    for (const part of parts) {
+      end += part.columns;
+      if (!part.learning) continue;
+      const [to, from] = [at(slopesOf(part), firstLearning(part)), at(slopes, end - part.learning)];
+      kernels.addBlock(to, part.columns, from, out.columns, part.rows, part.learning, rows / part.rows);
+    }
+  });
 }
 
-function transposed(x: Matrix, rows: number = x.rows): Matrix {
-  const out = blank(x.columns, rows);
-  kernels.transpose(out.address, x.address, rows, x.columns);
-  return out;
-}
+const withRows = (x: Matrix, rows: number): Matrix => (x.rows === rows ? x : sideBySide([x], rows));
 
-/** Where each direction's last state lies among a window's states. */
-const endsOf = (states: Matrix, days: number, size: number): number[] =>
-  states.columns === size ? [(days - 1) * size] : [(days - 1) * states.columns, size];
-
+// biome-ignore format: a kernel's arguments go a matrix to a line, as it lists them
 export const fused: Ops<Matrix> = {
   input: upload,
 
   dense(x, weights) {
-    const { columns } = weights;
-    if (weights.rows !== x.columns + 1) throw new Error(`${x.columns} inputs for weights of ${weights.rows} rows`);
-    return withGradient(product(x, weights, at(weights, x.columns * columns)), (gradient) => {
-      const slopes = weights.learns && zerosLike(weights);
-      if (slopes) {
-        kernels.addTransposedProduct(
-          slopes.address,
-          columns,
-          x.address,
-          x.columns,
-          gradient.address,
-          columns,
-          x.columns,
-          x.rows,
-          columns,
-        );
-        kernels.addBlock(at(slopes, x.columns * columns), 0, gradient.address, columns, 1, columns, x.rows);
+    const [inputs, { columns }] = [x.columns, weights];
+    if (weights.rows !== inputs + 1) throw new Error(`${inputs} inputs for weights of ${weights.rows} rows`);
+    const out = blank(x.rows, columns);
+    kernels.product(
+      out.address, columns, at(weights, inputs * columns), 0,
+      x.address, inputs, 1, weights.address, columns, x.rows, inputs, columns,
+    );
+    return recorded(out, x.learning + weights.learning, (slopes) => {
+      if (weights.learning) {
+        const to = slopesOf(weights);
+        kernels.addTransposedProduct(to.address, columns, x.address, inputs, slopes.address, columns, inputs, x.rows, columns);
+        kernels.addBlock(at(to, inputs * columns), columns, slopes.address, columns, 1, columns, x.rows);
       }
-      return [x.learns && product(gradient, transposed(weights, x.columns), zeros(1, x.columns).address), slopes];
+      if (x.learning) {
+        const [to, flipped] = [at(slopesOf(x), firstLearning(x)), blank(columns, x.learning).address];
+        kernels.transpose(flipped, at(weights, firstLearning(x) * columns), columns, x.learning, columns);
+        kernels.product(to, inputs, to, inputs, slopes.address, columns, 1, flipped, x.learning, x.rows, columns, x.learning);
+      }
     });
   },
 
   activate(x, activation) {
-    const kind = ACTIVATIONS.indexOf(activation);
-    const out = blankLike(x);
+    const [out, kind] = [blankLike(x), ACTIVATIONS.indexOf(activation)];
     kernels.activate(out.address, x.address, sizeOf(x), kind);
-    return withGradient(out, (gradient) => {
-      const slopes = blankLike(x);
-      kernels.activateBackward(slopes.address, gradient.address, out.address, sizeOf(x), kind);
-      return [slopes];
+    return recorded(out, x.learning, (slopes) => {
+      kernels.activateBackward(slopes.address, out.address, sizeOf(x), kind);
+      handBack(x, slopes);
     });
   },
 
-  add: (left, right, scale = 1) =>
-    withGradient(weightedSum(left, 1, right, scale), (gradient) => [
-      gradient,
-      right.learns && weightedSum(gradient, scale, gradient, 0),
-    ]),
-
-  multiply: (left, right) =>
-    withGradient(times(left, right), (gradient) => [
-      left.learns && times(gradient, right),
-      right.learns && times(gradient, left),
-    ]),
-
-  concat(...parts) {
-    const firstColumns: number[] = [];
-    let [rows, columns] = [0, 0];
-    for (const part of parts) {
-      firstColumns.push(columns);
-      columns += part.columns;
-      rows = Math.max(rows, part.rows);
-    }
-    const out = blank(rows, columns);
-    parts.forEach((part, index) => {
-      kernels.copyBlock(
-        at(out, firstColumns[index]),
-        columns,
-        part.address,
-        part.columns,
-        part.rows,
-        part.columns,
-        rows / part.rows,
-      );
+  add(left, given, scale = 1) {
+    const right = withRows(given, left.rows);
+    return recorded(weightedSum(left, 1, right, scale), left.learning + right.learning, (slopes) => {
+      if (right.learning) handBack(right, weightedSum(slopes, scale, slopes, 0));
+      if (left.learning) handBack(left, slopes);
     });
-    return withGradient(out, (gradient) =>
-      parts.map((part, index) => {
-        if (!part.learns) return false;
-        const slopes = zerosLike(part);
-        kernels.addBlock(
-          slopes.address,
-          part.columns,
-          at(gradient, firstColumns[index]),
-          columns,
-          part.rows,
-          part.columns,
-          rows / part.rows,
-        );
-        return slopes;
-      }),
+  },
+
+  multiply(left, given) {
+    const right = withRows(given, left.rows);
+    return recorded(times(left, right), left.learning + right.learning, (slopes) => {
+      if (left.learning) handBack(left, times(slopes, right));
+      if (right.learning) handBack(right, times(slopes, left));
+    });
+  },
+
+  concat: (...parts) => sideBySide(parts, parts.reduce((rows, part) => Math.max(rows, part.rows), 0)),
+
+  slice(x, first, columns) {
+    const out = blank(x.rows, columns);
+    kernels.copyBlock(out.address, columns, at(x, first), x.columns, x.rows, columns, 1);
+    return recorded(out, x.learning, (slopes) =>
+      kernels.addBlock(at(slopesOf(x), first), x.columns, slopes.address, columns, x.rows, columns, 1),
     );
   },
 
-  slice(x, firstColumn, columns) {
-    const out = blank(x.rows, columns);
-    kernels.copyBlock(out.address, columns, at(x, firstColumn), x.columns, x.rows, columns, 1);
-    return withGradient(out, (gradient) => {
-      const slopes = zerosLike(x);
-      kernels.copyBlock(at(slopes, firstColumn), x.columns, gradient.address, columns, x.rows, columns, 1);
-      return [slopes];
-    });
-  },
-
   reshape: (x, columns) =>
-    withGradient({ ...x, rows: sizeOf(x) / columns, columns }, (gradient) => [
-      { ...gradient, rows: x.rows, columns: x.columns },
-    ]),
+    recorded({ ...x, rows: sizeOf(x) / columns, columns, learning: 0 }, x.learning, (slopes) =>
+      handBack(x, { ...slopes, rows: x.rows, columns: x.columns }),
+    ),
 
   embed(table, bags) {
-    const [starts, entries] = [uploadIntegers(bags.starts).address, upload(bags.entries, 2).address];
-    const out = blank(bags.starts.length - 1, table.columns);
+    const [[starts, entries], out] = [uploadBags(bags), blank(bags.starts.length - 1, table.columns)];
     kernels.embed(out.address, table.address, starts, entries, out.rows, out.columns);
-    return withGradient(out, (gradient) => {
-      const slopes = zerosLike(table);
-      kernels.embedBackward(slopes.address, gradient.address, starts, entries, out.rows, out.columns);
-      return [slopes];
-    });
+    return recorded(out, table.learning, (slopes) =>
+      kernels.embedBackward(slopesOf(table).address, slopes.address, starts, entries, out.rows, out.columns),
+    );
   },
 
   attend(situation, queries, table, bags) {
-    const [starts, entries] = [uploadIntegers(bags.starts).address, upload(bags.entries, 2).address];
-    const given = [
-      situation.address,
-      queries.address,
-      table.address,
-      starts,
-      entries,
-      situation.rows,
-      situation.columns,
-    ];
+    const given = [situation.address, queries.address, table.address, ...uploadBags(bags), situation.rows, situation.columns];
     const out = blank(situation.rows, ACTION_WIDTH);
     kernels.attend(out.address, ...given);
-    return withGradient(out, (gradient) => {
-      const slopes = [situation, queries, table].map(zerosLike);
-      kernels.attendBackward(...slopes.map((slope) => slope.address), gradient.address, ...given);
-      return slopes;
-    });
+    return recorded(out, situation.learning + queries.learning + table.learning, (slopes) =>
+      kernels.attendBackward(
+        slopesOf(situation).address, slopesOf(queries).address, slopesOf(table).address, firstLearning(situation),
+        slopes.address, ...given,
+      ),
+    );
   },
 
   gru(inputs, recurrent, days) {
     const [size, width, windows] = [recurrent.rows, recurrent.columns / 3, inputs.rows / days];
-    const [states, previous, kept] = [blank(inputs.rows, width), blank(inputs.rows, width), blank(inputs.rows, width)];
-    const gates = blankLike(inputs);
+    const [states, gates] = [blank(inputs.rows, width), blankLike(inputs)];
+    const [kept, panels] = [blank(windows, size).address, blank(size, 3 * size).address];
     for (let first = 0; first < width; first += size) {
-      // biome-ignore format: as the kernel lists them
       kernels.gru(
-        at(states, first), at(gates, 3 * first), at(previous, first), at(kept, first),
+        at(states, first), at(gates, 3 * first), kept, panels,
         at(inputs, 3 * first), at(recurrent, 3 * first),
         windows, days, size, width, first / size,
       );
     }
-    return withGradient(states, (gradient) => {
-      const [inputSlopes, weightSlopes, flipped] = [blankLike(inputs), zerosLike(recurrent), transposed(recurrent)];
+    return recorded(states, inputs.learning + recurrent.learning, (slopes) => {
       for (let first = 0; first < width; first += size) {
-        // biome-ignore format: as the kernel lists them
         kernels.gruBackward(
-          at(inputSlopes, 3 * first), at(weightSlopes, 3 * first), zeros(windows, size).address, blank(windows, size).address,
-          at(gradient, first), at(gates, 3 * first), at(previous, first), at(kept, first), at(flipped, 3 * first * size),
+          at(gates, 3 * first), at(slopesOf(recurrent), 3 * first), at(slopes, first), kept, panels,
+          at(states, first), at(recurrent, 3 * first),
           windows, days, size, width, first / size,
         );
       }
-      return [inputSlopes, weightSlopes];
+      handBack(inputs, gates);
     });
   },
 
   finalStates(states, days, size) {
-    const [ends, stride] = [endsOf(states, days, size), days * states.columns];
+    const stride = days * states.columns;
+    // The forward direction ends on the last day, and the backward one on the first.
+    const ends = states.columns === size ? [stride - size] : [stride - states.columns, size];
     const out = zeros(states.rows / days, size);
     for (const end of ends) kernels.addBlock(out.address, size, at(states, end), stride, out.rows, size, 1);
-    return withGradient(out, (gradient) => {
-      const slopes = zerosLike(states);
-      for (const end of ends) kernels.copyBlock(at(slopes, end), stride, gradient.address, size, out.rows, size, 1);
-      return [slopes];
+    return recorded(out, states.learning, (slopes) => {
+      for (const end of ends) kernels.addBlock(at(slopesOf(states), end), stride, slopes.address, size, out.rows, size, 1);
     });
   },
 
-  satisfaction(intent, indicators, dayWeights) {
-    const [windows, days, width] = [intent.rows, indicators.rows / intent.rows, intent.columns];
-    const [out, daySlopes] = [blank(windows, 1), blank(windows, days)];
-    kernels.satisfaction(
-      out.address,
-      daySlopes.address,
-      intent.address,
-      indicators.address,
-      dayWeights.address,
-      windows,
-      days,
-      width,
-    );
-    return withGradient(out, (gradient) => {
-      const slopes = zerosLike(intent);
-      kernels.satisfactionBackward(
-        slopes.address,
-        gradient.address,
-        daySlopes.address,
-        indicators.address,
-        windows,
-        days,
-        width,
-      );
-      return [slopes];
+  satisfaction(intent, days, dayWeights) {
+    const sizes = [intent.rows, days.rows / intent.rows, intent.columns, days.columns];
+    const [out, daySlopes] = [blank(intent.rows, 1), blank(days.rows, 1).address];
+    kernels.satisfaction(out.address, daySlopes, intent.address, days.address, dayWeights.address, ...sizes);
+    return recorded(out, intent.learning, (slopes) => {
+      const own = zeros(intent.rows, intent.columns);
+      kernels.satisfactionBackward(own.address, slopes.address, daySlopes, days.address, ...sizes);
+      handBack(intent, own);
     });
   },
 
   crossEntropy(logits, targets) {
-    const [losses, slopes] = [blankLike(logits), blankLike(logits)];
-    kernels.crossEntropy(losses.address, slopes.address, logits.address, targets.address, sizeOf(logits));
-    return withGradient(losses, (gradient) => [times(gradient, slopes)]);
+    const [losses, errors] = [blankLike(logits), blankLike(logits)];
+    kernels.crossEntropy(losses.address, errors.address, logits.address, targets.address, sizeOf(logits));
+    return recorded(losses, logits.learning, (slopes) => handBack(logits, times(slopes, errors)));
   },
 
   mean(x) {
     const out = blank(1, 1);
     view(out)[0] = kernels.sum(x.address, sizeOf(x)) / sizeOf(x);
-    return withGradient(out, (gradient) => {
-      const slopes = blankLike(x);
-      view(slopes).fill(view(gradient)[0] / sizeOf(x));
-      return [slopes];
+    return recorded(out, x.learning, (slopes) => {
+      const own = blankLike(x);
+      view(own).fill(view(slopes)[0] / sizeOf(x));
+      handBack(x, own);
     });
   },
 };

@@ -13,10 +13,10 @@ export interface Matrix {
   address: number;
   rows: number;
   columns: number;
-  /** Whether anything needs its gradient. */
-  learns: boolean;
-  /** From its own gradient to those of the matrices that its op was given, in order. */
-  backward?: (gradient: Matrix) => Array<Matrix | false>;
+  /** How many of its last columns depend on a weight that is being trained. */
+  learning: number;
+  /** The loss's gradient in those columns, as far as it has been gathered. It has the whole matrix's shape. */
+  slopes: Matrix | undefined;
 }
 
 const { buffer: firstBuffer } = wasm.memory as WebAssembly.Memory;
@@ -38,7 +38,7 @@ export const at = (matrix: Matrix, offset: number): number => matrix.address + 4
 export function blank(rows: number, columns: number): Matrix {
   const address = kernels.allocate(rows * columns);
   temporary.push(address);
-  return { address, rows, columns, learns: false, backward: undefined };
+  return { address, rows, columns, learning: 0, slopes: undefined };
 }
 
 export function zeros(rows: number, columns: number): Matrix {

@@ -1,7 +1,6 @@
 /**
  * The operations that our networks are made of. A network is a function of `Ops`, so it is written once and runs on
- * any of them: `plain` (ordinary TensorFlow.js ops, the specification), `fused` (WebAssembly kernels, for inference),
- * and those kernels under TensorFlow.js's gradients (`adam`, for training). Every value is a matrix.
+ * either: `plain` (ordinary TensorFlow.js ops, the specification) or `fused` (WebAssembly kernels). Every value is a matrix.
  */
 export interface Ops<Matrix> {
   /** Data. No gradient flows into it. */
@@ -9,7 +8,7 @@ export interface Ops<Matrix> {
   /** `x · W + b`. The weights are [inputs + 1, outputs], with the bias as their last row. */
   dense(x: Matrix, weights: Matrix): Matrix;
   activate(x: Matrix, activation: Activation): Matrix;
-  /** `left + scale · right` */
+  /** `left + scale · right`. Here and in `multiply`, a right side of one row stands for every row. */
   add(left: Matrix, right: Matrix, scale?: number): Matrix;
   multiply(left: Matrix, right: Matrix): Matrix;
   /** Side by side. A part with fewer rows has each of them repeated, as a window's row is for each of its days. */
@@ -30,8 +29,11 @@ export interface Ops<Matrix> {
   gru(inputs: Matrix, recurrent: Matrix, days: number): Matrix;
   /** The sum of the states in which the directions end, [window, size]. */
   finalStates(states: Matrix, days: number, size: number): Matrix;
-  /** The logit of the weighted mean over days of σ(intent · indicators) (DSPN, equation 8). Only the intent learns. */
-  satisfaction(intent: Matrix, indicators: Matrix, dayWeights: Matrix): Matrix;
+  /**
+   * The logit of the weighted mean over days of σ(intent · indicators) (DSPN, equation 8). The indicators are the
+   * days' first columns. Only the intent learns.
+   */
+  satisfaction(intent: Matrix, days: Matrix, dayWeights: Matrix): Matrix;
   /** Element by element. A target may lie between 0 and 1. Only the logits learn. */
   crossEntropy(logits: Matrix, targets: Matrix): Matrix;
   /** Of all elements, as [1, 1]. */

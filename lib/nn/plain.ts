@@ -98,8 +98,9 @@ export const plain: Ops<Matrix> = {
     return states.shape[1] === size ? forward : tf.add(forward, columnsOf(each[0], size, size));
   },
 
-  satisfaction(intent, indicators, dayWeights) {
+  satisfaction(intent, days, dayWeights) {
     const [windows, width] = intent.shape;
+    const indicators = columnsOf(days, 0, width);
     const chances = tf.sigmoid(tf.matMul(tf.reshape(indicators, [windows, -1, width]), tf.expandDims(intent, 2)));
     const weights = tf.reshape(dayWeights, chances.shape);
     const logMean = (x: tf.Tensor): tf.Tensor => tf.log(tf.add(tf.sum(tf.mul(weights, x), 1), SATISFACTION_FLOOR));

@@ -2,10 +2,10 @@ import * as tf from '@tensorflow/tfjs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { adam } from '../../lib/nn/adam.ts';
-import { gradients } from '../../lib/nn/backend.ts';
 import { fused } from '../../lib/nn/fused.ts';
 import { download, scratch } from '../../lib/nn/memory.ts';
 import { plain } from '../../lib/nn/plain.ts';
+import { gradients } from '../../lib/nn/runtime.ts';
 import { denseWeights, load, mapWeights, randomMatrix, save } from '../../lib/nn/weights.ts';
 import { seeded } from '../../lib/random.ts';
 
@@ -31,10 +31,16 @@ function bags(count, ids, most) {
 const cases = {
   dense: (r, i, o) => [{ x: [r, i], w: [i + 1, o] }, (ops, { x, w }) => ops.dense(x, w)],
   relu: (r, c) => [{ x: [r, c] }, (ops, { x }) => ops.activate(x, 'relu')],
-  tanh: (r, c) => [{ x: [r, c, 9] }, (ops, { x }) => ops.activate(x, 'tanh')],
-  sigmoid: (r, c) => [{ x: [r, c, 20] }, (ops, { x }) => ops.activate(x, 'sigmoid')],
+  tanh: (r, c) => [{ x: [r + 20, c, 9] }, (ops, { x }) => ops.activate(x, 'tanh')],
+  sigmoid: (r, c) => [{ x: [r + 20, c, 20] }, (ops, { x }) => ops.activate(x, 'sigmoid')],
   add: (r, c) => [{ x: [r, c], y: [r, c] }, (ops, { x, y }) => ops.add(x, ops.add(y, x), -0.5)],
   multiply: (r, c) => [{ x: [r, c], y: [r, c] }, (ops, { x, y }) => ops.multiply(x, ops.multiply(y, y))],
+  'a row for every row': (r, c) => [{ x: [r, c], y: [1, c] }, (ops, { x, y }) => ops.multiply(ops.add(x, y, 2), y)],
+  'dense, on data and what learns': (r, c, n) => [
+    { x: [r, c], w: [2 * n + c + 1, 5] },
+    (ops, { x, w }) =>
+      ops.dense(ops.concat(ops.concat(ops.input(numbers(r * n, 1), n), x), ops.input(numbers(n, 2), n)), w),
+  ],
   concat: (r, c, n) => [{ x: [3 * r, c], y: [r, n] }, (ops, { x, y }) => ops.concat(x, y, x)],
   slice: (r, c, n) => [{ x: [r, c + n + 1] }, (ops, { x }) => ops.slice(x, c, n)],
   reshape: (r, c) => [{ x: [2 * r, c] }, (ops, { x }) => ops.reshape(x, 2 * c)],
@@ -51,7 +57,7 @@ const cases = {
   satisfaction: (r, _, n) => [
     { intent: [r, 16] },
     (ops, { intent }) =>
-      ops.satisfaction(intent, ops.input(numbers(r * n * 16, 1), 16), ops.input(numbers(r * n, 2, 0), 1)),
+      ops.satisfaction(intent, ops.input(numbers(r * n * 24, 1), 24), ops.input(numbers(r * n, 2, 0), 1)),
   ],
   crossEntropy: (r, c) => [{ x: [r, c, 12] }, (ops, { x }) => ops.crossEntropy(x, ops.input(numbers(r * c, 3, 0), c))],
   mean: (r, c) => [{ x: [r, c] }, (ops, { x }) => ops.mean(x)],

@@ -1,4 +1,5 @@
-import { add, all, at, read, sigmoid, sigmoidSlope, tanh, tanhSlope, times, write } from './vector';
+import { sigmoid, sigmoidSlope, tanh, tanhSlope } from './curves';
+import { add, all, at, read, times, write } from './vector';
 
 // In the order of ACTIVATIONS in ../ops.ts.
 const RELU = 0;
@@ -11,7 +12,8 @@ export function activate(out: usize, input: usize, count: i32, kind: i32): void 
   }
 }
 
-export function activateBackward(out: usize, gradient: usize, output: usize, count: i32, kind: i32): void {
+/** Turns the output's slopes into the input's, in place. */
+export function activateBackward(slopes: usize, output: usize, count: i32, kind: i32): void {
   for (let index = 0; index < count; index += 4) {
     const value = read(output, index);
     const slope =
@@ -20,7 +22,7 @@ export function activateBackward(out: usize, gradient: usize, output: usize, cou
         : kind === TANH
           ? tanhSlope(value)
           : sigmoidSlope(value);
-    write(out, index, times(slope, read(gradient, index)));
+    write(slopes, index, times(slope, read(slopes, index)));
   }
 }
 

@@ -1,4 +1,11 @@
-import { add, addRow, at, read, times, write } from './vector';
+import { add, at, firstLanes, read, times, write } from './vector';
+
+const one = memory.data<f32>([1]);
+
+/** The last vector of a row may reach past its end. Only the lanes that are `kept` change. */
+function writeSome(address: usize, offset: i32, value: v128, kept: v128): void {
+  write(address, offset, v128.bitselect(value, read(address, offset), kept));
+}
 
 /**
  * `out = start + left · right`, where left is [rows, depth] and right is [depth, columns]. `start` may be `out`, or a
@@ -46,17 +53,31 @@ export function product(
       write(to, 2 * outStride, low2); write(to, 2 * outStride + 4, high2);
       write(to, 3 * outStride, low3); write(to, 3 * outStride + 4, high3);
     }
+
+    // Tiles of 4 × 4 take the last columns.
+    for (let column = tiledColumns; column < columns; column += 4) {
+      const from = at(start, row * startStride + column);
+      let sums0 = read(from, 0), sums1 = read(from, startStride);
+      let sums2 = read(from, 2 * startStride), sums3 = read(from, 3 * startStride);
+      let factors = at(left, row * leftStride);
+      let terms = at(right, column);
+      for (const end = terms + <usize>depth * rightNext; terms < end; terms += rightNext, factors += leftNext) {
+        const term = v128.load(terms);
+        sums0 = add(sums0, times(v128.load32_splat(factors), term));
+        sums1 = add(sums1, times(v128.load32_splat(factors + leftRow), term));
+        sums2 = add(sums2, times(v128.load32_splat(factors + 2 * leftRow), term));
+        sums3 = add(sums3, times(v128.load32_splat(factors + 3 * leftRow), term));
+      }
+      const to = at(out, row * outStride + column), kept = firstLanes(columns - column);
+      writeSome(to, 0, sums0, kept); writeSome(to, outStride, sums1, kept);
+      writeSome(to, 2 * outStride, sums2, kept); writeSome(to, 3 * outStride, sums3, kept);
+    }
   }
 
-  // What the tiles left over, a row at a time.
-  for (let row = tiledColumns === columns ? tiledRows : 0; row < rows; row++) {
-    const column = row < tiledRows ? tiledColumns : 0;
+  for (let row = tiledRows; row < rows; row++) {
     rowProduct(
-      at(out, row * outStride + column),
-      at(start, row * startStride + column),
-      at(left, row * leftStride), leftStep,
-      at(right, column), rightStride,
-      depth, columns - column,
+      at(out, row * outStride), at(start, row * startStride),
+      at(left, row * leftStride), leftStep, right, rightStride, depth, columns,
     );
   }
 }
@@ -85,59 +106,68 @@ export function rowProduct(
     write(out, column, first); write(out, column + 4, second);
     write(out, column + 8, third); write(out, column + 12, fourth);
   }
-  // The last vector may read past the row's end; those lanes are not kept.
   for (; column < columns; column += 4) {
     let sums = read(start, column);
     for (let index = 0; index < depth; index++) {
       sums = add(sums, times(v128.load32_splat(at(left, index * leftStep)), read(right, index * rightStride + column)));
     }
-    const kept = i32x4.lt_s(i32x4(0, 1, 2, 3), i32x4.splat(columns - column));
-    write(out, column, v128.bitselect(sums, read(out, column), kept));
+    writeSome(out, column, sums, firstLanes(columns - column));
   }
 }
 
-export function transpose(out: usize, source: usize, rows: i32, columns: i32): void {
+export function transpose(out: usize, source: usize, stride: i32, rows: i32, columns: i32): void {
   for (let row = 0; row < rows; row++) {
     for (let column = 0; column < columns; column++) {
-      store<f32>(at(out, column * rows + row), load<f32>(at(source, row * columns + column)));
+      store<f32>(at(out, column * rows + row), load<f32>(at(source, row * stride + column)));
     }
   }
 }
 
-/** Copies each of the source's rows into `repeat` consecutive rows. */
+/**
+ * Copies each of the source's rows into `repeat` consecutive rows. Rows are short, so it goes down the columns,
+ * in bands of rows that fit the cache.
+ */
+// biome-ignore format: one matrix a line
 export function copyBlock(
-  out: usize,
-  outStride: i32,
-  source: usize,
-  sourceStride: i32,
-  rows: i32,
-  columns: i32,
-  repeat: i32,
+  out: usize, outStride: i32,
+  source: usize, sourceStride: i32,
+  rows: i32, columns: i32, repeat: i32,
 ): void {
-  for (let row = 0; row < rows; row++) {
-    const from = at(source, row * sourceStride);
+  const band = 64;
+  const outNext = <usize>(repeat * outStride) << 2;
+  const sourceNext = <usize>sourceStride << 2;
+  for (let row = 0; row < rows; row += band) {
     for (let copy = 0; copy < repeat; copy++) {
-      const to = at(out, (row * repeat + copy) * outStride);
-      let column = 0;
-      for (; column + 4 <= columns; column += 4) write(to, column, read(from, column));
-      for (; column < columns; column++) store<f32>(at(to, column), load<f32>(at(from, column)));
+      for (let column = 0; column < columns; column += column + 4 <= columns ? 4 : 1) {
+        let to = at(out, (row * repeat + copy) * outStride + column);
+        let from = at(source, row * sourceStride + column);
+        const end = to + <usize>min(band, rows - row) * outNext;
+        if (column + 4 <= columns) for (; to < end; to += outNext, from += sourceNext) v128.store(to, v128.load(from));
+        else for (; to < end; to += outNext, from += sourceNext) store<f32>(to, load<f32>(from));
+      }
     }
   }
 }
 
 /** The reverse of `copyBlock`: adds `repeat` consecutive rows of the source to each of out's. */
+// biome-ignore format: one matrix a line
 export function addBlock(
-  out: usize,
-  outStride: i32,
-  source: usize,
-  sourceStride: i32,
-  rows: i32,
-  columns: i32,
-  repeat: i32,
+  out: usize, outStride: i32,
+  source: usize, sourceStride: i32,
+  rows: i32, columns: i32, repeat: i32,
 ): void {
-  for (let row = 0; row < rows; row++) {
-    for (let copy = 0; copy < repeat; copy++) {
-      addRow(at(out, row * outStride), at(source, (row * repeat + copy) * sourceStride), 1, columns);
+  if (repeat > 1) {
+    for (let row = 0; row < rows; row++) {
+      const to = at(out, row * outStride);
+      rowProduct(to, to, one, 0, at(source, row * repeat * sourceStride), sourceStride, repeat, columns);
+    }
+    return;
+  }
+  for (let column = 0; column < columns; column += column + 4 <= columns ? 4 : 1) {
+    for (let row = 0; row < rows; row++) {
+      const to = at(out, row * outStride + column), from = at(source, row * sourceStride + column);
+      if (column + 4 <= columns) v128.store(to, add(v128.load(to), v128.load(from)));
+      else store<f32>(to, load<f32>(to) + load<f32>(from));
     }
   }
 }

@@ -32,51 +32,56 @@ export function accumulate(address: usize, offset: i32, value: v128): void {
   write(address, offset, add(read(address, offset), value));
 }
 
-export function total(value: v128): f32 {
-  const pairs = add(value, v128.shuffle<f32>(value, value, 2, 3, 0, 1));
-  return f32x4.extract_lane(pairs, 0) + f32x4.extract_lane(pairs, 1);
+/** One lane, in all four. */
+export function lane(value: v128, index: i32): v128 {
+  if (index === 0) return v128.shuffle<f32>(value, value, 0, 0, 0, 0);
+  if (index === 1) return v128.shuffle<f32>(value, value, 1, 1, 1, 1);
+  if (index === 2) return v128.shuffle<f32>(value, value, 2, 2, 2, 2);
+  return v128.shuffle<f32>(value, value, 3, 3, 3, 3);
 }
 
-/** `out += scale · source`, over any number of floats. */
-export function addRow(out: usize, source: usize, scale: f32, count: i32): void {
-  let index = 0;
-  for (; index + 4 <= count; index += 4) accumulate(out, index, times(all(scale), read(source, index)));
-  for (; index < count; index++) {
-    store<f32>(at(out, index), load<f32>(at(out, index)) + scale * load<f32>(at(source, index)));
-  }
+/** Set in the first `count` lanes. */
+export function firstLanes(count: i32): v128 {
+  return i32x4.lt_s(i32x4(0, 1, 2, 3), i32x4.splat(count));
+}
+
+/** The sum of the lanes, in all four. */
+export function total(value: v128): v128 {
+  const pairs = add(value, v128.shuffle<f32>(value, value, 2, 3, 0, 1));
+  return add(pairs, v128.shuffle<f32>(pairs, pairs, 1, 0, 3, 2));
+}
+
+/** `value · block`, where a block is 4 × 4 floats, row after row. */
+export function blend(value: v128, block: usize): v128 {
+  return add(
+    add(times(lane(value, 0), v128.load(block)), times(lane(value, 1), v128.load(block, 16))),
+    add(times(lane(value, 2), v128.load(block, 32)), times(lane(value, 3), v128.load(block, 48))),
+  );
+}
+
+function sumPairs(left: v128, right: v128): v128 {
+  return add(v128.shuffle<f32>(left, right, 0, 2, 4, 6), v128.shuffle<f32>(left, right, 1, 3, 5, 7));
+}
+
+/** `value · blockᵀ` */
+export function dots(value: v128, block: usize): v128 {
+  return sumPairs(
+    sumPairs(times(value, v128.load(block)), times(value, v128.load(block, 16))),
+    sumPairs(times(value, v128.load(block, 32)), times(value, v128.load(block, 48))),
+  );
+}
+
+/** `block += leftᵀ · right` */
+export function addOuter(block: usize, left: v128, right: v128): void {
+  accumulate(block, 0, times(lane(left, 0), right));
+  accumulate(block, 4, times(lane(left, 1), right));
+  accumulate(block, 8, times(lane(left, 2), right));
+  accumulate(block, 12, times(lane(left, 3), right));
 }
 
 /** `count` is a multiple of four. */
 export function dot(left: usize, right: usize, count: i32): f32 {
   let sums = all(0);
   for (let index = 0; index < count; index += 4) sums = add(sums, times(read(left, index), read(right, index)));
-  return total(sums);
-}
-
-/** Lambert's continued fraction to nine terms, which is within 1e-5 up to where it reaches ±1. */
-export function tanh(value: v128): v128 {
-  const x = f32x4.pmin(f32x4.pmax(value, all(-6.29)), all(6.29));
-  const square = times(x, x);
-  let above = add(square, all(990));
-  above = add(times(above, square), all(135135));
-  above = add(times(above, square), all(4729725));
-  above = add(times(above, square), all(34459425));
-  let below = add(times(all(45), square), all(13860));
-  below = add(times(below, square), all(945945));
-  below = add(times(below, square), all(16216200));
-  below = add(times(below, square), all(34459425));
-  return f32x4.div(times(x, above), below);
-}
-
-export function sigmoid(value: v128): v128 {
-  return add(all(0.5), times(all(0.5), tanh(times(all(0.5), value))));
-}
-
-/** The slopes of tanh and of the sigmoid, from their outputs. */
-export function tanhSlope(output: v128): v128 {
-  return subtract(all(1), times(output, output));
-}
-
-export function sigmoidSlope(output: v128): v128 {
-  return times(output, subtract(all(1), output));
+  return f32x4.extract_lane(total(sums), 0);
 }
