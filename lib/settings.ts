@@ -18,6 +18,8 @@ const schema = z.object({
   data: z.string().default('.adkeep'),
   clickhouseUrl: httpUrl,
   timeZone: z.string().refine(isTimeZone, 'must be a time zone, such as Europe/Berlin').default('UTC'),
+  /** Every thread reads this one for itself, in lib/runtime.ts. */
+  runtime: z.enum(['wasm', 'tensorflow']).default('wasm'),
 
   host: z.string().default('127.0.0.1'),
   port: amount.int().max(65_535).default(8484),

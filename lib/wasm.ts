@@ -13,6 +13,3 @@ export function startKernels<Name extends string>(name: string, imports?: WebAss
   modules.set(name, module);
   return new WebAssembly.Instance(module, imports && { index: imports }).exports as Kernels<Name>;
 }
-
-/** This thread's instance of lib/nn/kernels. */
-export const wasm: WebAssembly.Exports = startKernels('kernels');

@@ -4,8 +4,8 @@
  */
 import { randomNormal } from 'd3-random';
 import { adam } from '../nn/adam.ts';
-import type { Loss } from '../nn/runtime.ts';
 import type { Ops } from '../nn/ops.ts';
+import type { Loss } from '../nn/runtime.ts';
 import { denseWeights, randomMatrix, type Weights } from '../nn/weights.ts';
 import { indices } from '../numbers.ts';
 import type { Random } from '../random.ts';

@@ -74,12 +74,14 @@ function selectBags({ starts, entries }: Bags, size: number, windows: Uint32Arra
   return { starts: chosen, entries: kept };
 }
 
-/** A copy of some of the batch's windows. */
-export function select(batch: Batch, windows: Uint32Array): Batch {
-  const rows = (values: Float32Array): Float32Array => selectRows(values, batch.size, windows);
-  const bags = (values: Bags): Bags => selectBags(values, batch.size, windows);
+function changed(
+  batch: Batch,
+  size: number,
+  rows: (values: Float32Array) => Float32Array,
+  bags: (values: Bags) => Bags,
+): Batch {
   return {
-    size: windows.length,
+    size,
     days: rows(batch.days),
     dayWeights: rows(batch.dayWeights),
     summary: rows(batch.summary),
@@ -89,4 +91,29 @@ export function select(batch: Batch, windows: Uint32Array): Batch {
     tags: bags(batch.tags),
     positions: bags(batch.positions),
   };
+}
+
+/** A copy of some of the batch's windows. */
+export const select = (batch: Batch, windows: Uint32Array): Batch =>
+  changed(
+    batch,
+    windows.length,
+    (values) => selectRows(values, batch.size, windows),
+    (bags) => selectBags(bags, batch.size, windows),
+  );
+
+/** A view of the windows from `first` up to `end`. */
+export function stretch(batch: Batch, first: number, end: number): Batch {
+  return changed(
+    batch,
+    end - first,
+    (values) => values.subarray((first * values.length) / batch.size, (end * values.length) / batch.size),
+    ({ starts, entries }) => {
+      const each = (starts.length - 1) / batch.size;
+      const own = starts.slice(first * each, end * each + 1);
+      const [low, high] = [own[0], own[own.length - 1]];
+      for (let bag = 0; bag < own.length; bag++) own[bag] -= low;
+      return { starts: own, entries: entries.subarray(2 * low, 2 * high) };
+    },
+  );
 }

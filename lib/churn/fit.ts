@@ -3,6 +3,7 @@
  * figures, the threshold and the evidence for intent. The model's own members learn from everything.
  */
 import type { Day } from '../day.ts';
+import { FORMATS } from '../formats.ts';
 import { load, type SavedWeights } from '../nn/weights.ts';
 import { kindOf, PAUSED } from './actions.ts';
 import { type Batch, select } from './batch.ts';
@@ -13,7 +14,7 @@ import type { Market } from './history.ts';
 import { INDICATORS, INTENT_WIDTH } from './indicators.ts';
 import { type Course, courseOf, type Lesson, lessonOn } from './lesson.ts';
 import { sum } from './metrics.ts';
-import { type ChurnModel, MODEL_FORMAT } from './model.ts';
+import type { ChurnModel } from './model.ts';
 import { countUnits, drawSamples, FEWEST, holdOut, requireEnough } from './samples.ts';
 import type { ChurnSettings } from './settings.ts';
 import { validate } from './validate.ts';
@@ -63,7 +64,7 @@ export async function fit(markets: Market[], settings: ChurnSettings, through: D
   const measured = validate(members.map(load), trials, { windows, course, split, settings });
   const positives = countUnits(windows, true);
   return {
-    format: MODEL_FORMAT,
+    format: FORMATS.model,
     settings,
     trainedFrom: windows.reduce((first, { asOf }) => Math.min(first, asOf), through) + 1 - settings.window,
     trainedThrough: through,

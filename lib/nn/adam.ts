@@ -1,5 +1,6 @@
+import { chosenRuntime } from '../runtime.ts';
 import { kernels, type Matrix, resident, scratch, sizeOf } from './memory.ts';
-import { gradients, type Loss } from './runtime.ts';
+import type { Loss, Runtime } from './runtime.ts';
 import { mapWeights, type Weights } from './weights.ts';
 
 /** Moves the weights one step down the loss, in place, and gives the loss from before the step. */
@@ -9,13 +10,14 @@ export type Step<Name extends string> = (loss: Loss<Name>, rate: number) => numb
 export function adam<Name extends string>(
   weights: Weights<Name>,
   decay: Partial<Record<Name, number>> = {},
+  runtime: Runtime = chosenRuntime(),
 ): Step<Name> {
   const moment = (matrix: Matrix): Matrix => resident(new Float32Array(sizeOf(matrix)), matrix.columns);
   const [means, squares] = [mapWeights(weights, moment), mapWeights(weights, moment)];
   let steps = 0;
   return (loss, rate) =>
     scratch(() => {
-      const { value, slopes } = gradients(weights, loss);
+      const { value, slopes } = runtime.gradients(weights, loss);
       steps++;
       const corrected = (rate * Math.sqrt(1 - 0.999 ** steps)) / (1 - 0.9 ** steps);
       for (const name in weights) {

@@ -1,5 +1,5 @@
 /** Matrices in the kernels' own memory. All but those from `resident` last until their `scratch` returns. */
-import { wasm } from '../wasm.ts';
+import { startKernels } from '../wasm.ts';
 
 // biome-ignore format: a list of names
 type KernelName =
@@ -7,7 +7,7 @@ type KernelName =
   | 'activate' | 'activateBackward' | 'addScaled' | 'multiply' | 'sum' | 'crossEntropy' | 'adam'
   | `${'embed' | 'attend' | 'gru' | 'satisfaction'}${'' | 'Backward'}`;
 
-export const kernels = wasm as Record<KernelName, (...values: number[]) => number>;
+export const kernels = startKernels<KernelName>('kernels');
 
 export interface Matrix {
   address: number;
@@ -19,14 +19,13 @@ export interface Matrix {
   slopes: Matrix | undefined;
 }
 
-const { buffer: firstBuffer } = wasm.memory as WebAssembly.Memory;
-let floats = new Float32Array(firstBuffer);
+let floats = new Float32Array(kernels.memory.buffer);
 const temporary: number[] = [];
 const collected = new FinalizationRegistry(kernels.release);
 
 /** Growing the memory detaches the old view. */
 function heap(): Float32Array<ArrayBuffer> {
-  if (floats.length === 0) floats = new Float32Array((wasm.memory as WebAssembly.Memory).buffer);
+  if (floats.length === 0) floats = new Float32Array(kernels.memory.buffer);
   return floats;
 }
 

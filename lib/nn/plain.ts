@@ -1,113 +1,117 @@
 /** Each op in ordinary TensorFlow.js: its specification, its test oracle, and what any other back end runs. */
-import * as tf from '@tensorflow/tfjs-core';
+import type * as core from '@tensorflow/tfjs-core';
 import { ACTION_WIDTH, type Bags, MOST_ACTIONS, type Ops, SATISFACTION_FLOOR } from './ops.ts';
 
-type Matrix = tf.Tensor2D;
+export type TensorFlow = typeof core;
+type Matrix = core.Tensor2D;
 
-const columnsOf = (x: Matrix, first: number, columns: number): Matrix => tf.slice(x, [0, first], [-1, columns]);
+export function plainOps(tf: TensorFlow): Ops<Matrix> {
+  const columnsOf = (x: Matrix, first: number, columns: number): Matrix => tf.slice(x, [0, first], [-1, columns]);
 
-/** The bags' `value · table[id]` as [bag, slot, width], and which slots are filled as [bag, slot, 1]. */
-function padded(
-  table: Matrix,
-  { starts, entries }: Bags,
-  slots: number,
-): { vectors: tf.Tensor3D; filled: tf.Tensor3D } {
-  const bags = starts.length - 1;
-  const ids = new Int32Array(bags * slots);
-  const [values, filled] = [new Float32Array(ids.length), new Float32Array(ids.length)];
-  for (let bag = 0; bag < bags; bag++) {
-    for (let entry = starts[bag], slot = bag * slots; entry < starts[bag + 1]; entry++, slot++) {
-      [ids[slot], values[slot], filled[slot]] = [entries[2 * entry], entries[2 * entry + 1], 1];
+  /** The bags' `value · table[id]` as [bag, slot, width], and which slots are filled as [bag, slot, 1]. */
+  function padded(
+    table: Matrix,
+    { starts, entries }: Bags,
+    slots: number,
+  ): { vectors: core.Tensor3D; filled: core.Tensor3D } {
+    const bags = starts.length - 1;
+    const ids = new Int32Array(bags * slots);
+    const [values, filled] = [new Float32Array(ids.length), new Float32Array(ids.length)];
+    for (let bag = 0; bag < bags; bag++) {
+      for (let entry = starts[bag], slot = bag * slots; entry < starts[bag + 1]; entry++, slot++) {
+        [ids[slot], values[slot], filled[slot]] = [entries[2 * entry], entries[2 * entry + 1], 1];
+      }
     }
+    const rows = tf.reshape(tf.gather(table, tf.tensor1d(ids, 'int32')), [bags, slots, -1]);
+    return {
+      vectors: tf.mul(rows, tf.tensor3d(values, [bags, slots, 1])),
+      filled: tf.tensor3d(filled, [bags, slots, 1]),
+    };
   }
-  const rows = tf.reshape(tf.gather(table, tf.tensor1d(ids, 'int32')), [bags, slots, -1]);
+
+  /** One direction's states, a matrix a day. */
+  function run(inputs: Matrix[], recurrent: Matrix): Matrix[] {
+    const [resetWeights, updateWeights, candidateWeights] = tf.split<Matrix>(recurrent, 3, 1);
+    let state: Matrix = tf.zeros([inputs[0].shape[0], recurrent.shape[0]]);
+    return inputs.map((input) => {
+      const [resetInput, updateInput, candidateInput] = tf.split(input, 3, 1);
+      const reset = tf.sigmoid(tf.add(resetInput, tf.matMul(state, resetWeights)));
+      const update = tf.sigmoid(tf.add(updateInput, tf.matMul(state, updateWeights)));
+      const candidate = tf.tanh(tf.add(candidateInput, tf.matMul(tf.mul(reset, state), candidateWeights)));
+      state = tf.add(tf.mul(update, state), tf.mul(tf.sub(1, update), candidate));
+      return state;
+    });
+  }
+
+  function byDay(x: Matrix, days: number): Matrix[] {
+    const windows: Matrix = tf.reshape(x, [-1, days * x.shape[1]]);
+    return Array.from({ length: days }, (_, day) => columnsOf(windows, day * x.shape[1], x.shape[1]));
+  }
+
   return {
-    vectors: tf.mul(rows, tf.tensor3d(values, [bags, slots, 1])),
-    filled: tf.tensor3d(filled, [bags, slots, 1]),
+    input: (values, columns) => tf.tensor2d(values, [values.length / columns, columns]),
+
+    dense: (x, weights) => tf.matMul(tf.concat([x, tf.ones([x.shape[0], 1])], 1), weights),
+
+    activate: (x, activation) => ({ relu: tf.relu, tanh: tf.tanh, sigmoid: tf.sigmoid })[activation](x),
+
+    add: (left, right, scale = 1) => tf.add(left, tf.mul(right, scale)),
+
+    multiply: (left, right) => tf.mul(left, right),
+
+    concat(...parts) {
+      const rows = Math.max(...parts.map((part) => part.shape[0]));
+      const repeated = parts.map((part): Matrix => tf.reshape(tf.tile(part, [1, rows / part.shape[0]]), [rows, -1]));
+      return tf.concat(repeated, 1);
+    },
+
+    slice: columnsOf,
+
+    reshape: (x, columns) => tf.reshape(x, [-1, columns]),
+
+    embed(table, bags) {
+      const slots = bags.starts.reduce((most, start, bag) => Math.max(most, start - (bags.starts[bag - 1] ?? 0)), 1);
+      return tf.sum(padded(table, bags, slots).vectors, 1);
+    },
+
+    attend(situation, queries, table, bags) {
+      const { vectors, filled } = padded(table, bags, MOST_ACTIONS);
+      const count = tf.maximum(tf.sum(filled, 1, true), 1);
+      const asked = tf.reshape(tf.matMul(situation, queries), [-1, MOST_ACTIONS, ACTION_WIDTH]);
+      const matches = tf.div(tf.matMul(vectors, asked, false, true), tf.sqrt(count));
+      const masked = tf.add(matches, tf.mul(tf.sub(tf.transpose(filled, [0, 2, 1]), 1), 1e9));
+      return tf.sum(tf.mul(tf.matMul(tf.softmax(masked), vectors), tf.div(filled, count)), 1);
+    },
+
+    gru(inputs, recurrent, days) {
+      const gates = 3 * recurrent.shape[0];
+      const directions = Array.from({ length: recurrent.shape[1] / gates }, (_, direction) => {
+        const inOrder = (list: Matrix[]): Matrix[] => (direction === 0 ? list : list.toReversed());
+        const own = (x: Matrix): Matrix => columnsOf(x, direction * gates, gates);
+        const states = inOrder(run(inOrder(byDay(own(inputs), days)), own(recurrent)));
+        return tf.reshape(tf.concat(states, 1), [inputs.shape[0], -1]);
+      });
+      return tf.concat(directions, 1) as Matrix;
+    },
+
+    finalStates(states, days, size) {
+      const each = byDay(states, days);
+      const forward = columnsOf(each[days - 1], 0, size);
+      return states.shape[1] === size ? forward : tf.add(forward, columnsOf(each[0], size, size));
+    },
+
+    satisfaction(intent, days, dayWeights) {
+      const [windows, width] = intent.shape;
+      const indicators = columnsOf(days, 0, width);
+      const chances = tf.sigmoid(tf.matMul(tf.reshape(indicators, [windows, -1, width]), tf.expandDims(intent, 2)));
+      const weights = tf.reshape(dayWeights, chances.shape);
+      const logMean = (x: core.Tensor): core.Tensor =>
+        tf.log(tf.add(tf.sum(tf.mul(weights, x), 1), SATISFACTION_FLOOR));
+      return tf.sub(logMean(chances), logMean(tf.sub(1, chances)));
+    },
+
+    crossEntropy: (logits, targets) => tf.sub(tf.softplus(logits), tf.mul(logits, targets)),
+
+    mean: (x) => tf.reshape(tf.mean(x), [1, 1]),
   };
 }
-
-/** One direction's states, a matrix a day. */
-function run(inputs: Matrix[], recurrent: Matrix): Matrix[] {
-  const [resetWeights, updateWeights, candidateWeights] = tf.split<Matrix>(recurrent, 3, 1);
-  let state: Matrix = tf.zeros([inputs[0].shape[0], recurrent.shape[0]]);
-  return inputs.map((input) => {
-    const [resetInput, updateInput, candidateInput] = tf.split(input, 3, 1);
-    const reset = tf.sigmoid(tf.add(resetInput, tf.matMul(state, resetWeights)));
-    const update = tf.sigmoid(tf.add(updateInput, tf.matMul(state, updateWeights)));
-    const candidate = tf.tanh(tf.add(candidateInput, tf.matMul(tf.mul(reset, state), candidateWeights)));
-    state = tf.add(tf.mul(update, state), tf.mul(tf.sub(1, update), candidate));
-    return state;
-  });
-}
-
-function byDay(x: Matrix, days: number): Matrix[] {
-  const windows: Matrix = tf.reshape(x, [-1, days * x.shape[1]]);
-  return Array.from({ length: days }, (_, day) => columnsOf(windows, day * x.shape[1], x.shape[1]));
-}
-
-export const plain: Ops<Matrix> = {
-  input: (values, columns) => tf.tensor2d(values, [values.length / columns, columns]),
-
-  dense: (x, weights) => tf.matMul(tf.concat([x, tf.ones([x.shape[0], 1])], 1), weights),
-
-  activate: (x, activation) => ({ relu: tf.relu, tanh: tf.tanh, sigmoid: tf.sigmoid })[activation](x),
-
-  add: (left, right, scale = 1) => tf.add(left, tf.mul(right, scale)),
-
-  multiply: (left, right) => tf.mul(left, right),
-
-  concat(...parts) {
-    const rows = Math.max(...parts.map((part) => part.shape[0]));
-    const repeated = parts.map((part): Matrix => tf.reshape(tf.tile(part, [1, rows / part.shape[0]]), [rows, -1]));
-    return tf.concat(repeated, 1);
-  },
-
-  slice: columnsOf,
-
-  reshape: (x, columns) => tf.reshape(x, [-1, columns]),
-
-  embed(table, bags) {
-    const slots = bags.starts.reduce((most, start, bag) => Math.max(most, start - (bags.starts[bag - 1] ?? 0)), 1);
-    return tf.sum(padded(table, bags, slots).vectors, 1);
-  },
-
-  attend(situation, queries, table, bags) {
-    const { vectors, filled } = padded(table, bags, MOST_ACTIONS);
-    const count = tf.maximum(tf.sum(filled, 1, true), 1);
-    const asked = tf.reshape(tf.matMul(situation, queries), [-1, MOST_ACTIONS, ACTION_WIDTH]);
-    const matches = tf.div(tf.matMul(vectors, asked, false, true), tf.sqrt(count));
-    const masked = tf.add(matches, tf.mul(tf.sub(tf.transpose(filled, [0, 2, 1]), 1), 1e9));
-    return tf.sum(tf.mul(tf.matMul(tf.softmax(masked), vectors), tf.div(filled, count)), 1);
-  },
-
-  gru(inputs, recurrent, days) {
-    const gates = 3 * recurrent.shape[0];
-    const directions = Array.from({ length: recurrent.shape[1] / gates }, (_, direction) => {
-      const inOrder = (list: Matrix[]): Matrix[] => (direction === 0 ? list : list.toReversed());
-      const own = (x: Matrix): Matrix => columnsOf(x, direction * gates, gates);
-      const states = inOrder(run(inOrder(byDay(own(inputs), days)), own(recurrent)));
-      return tf.reshape(tf.concat(states, 1), [inputs.shape[0], -1]);
-    });
-    return tf.concat(directions, 1) as Matrix;
-  },
-
-  finalStates(states, days, size) {
-    const each = byDay(states, days);
-    const forward = columnsOf(each[days - 1], 0, size);
-    return states.shape[1] === size ? forward : tf.add(forward, columnsOf(each[0], size, size));
-  },
-
-  satisfaction(intent, days, dayWeights) {
-    const [windows, width] = intent.shape;
-    const indicators = columnsOf(days, 0, width);
-    const chances = tf.sigmoid(tf.matMul(tf.reshape(indicators, [windows, -1, width]), tf.expandDims(intent, 2)));
-    const weights = tf.reshape(dayWeights, chances.shape);
-    const logMean = (x: tf.Tensor): tf.Tensor => tf.log(tf.add(tf.sum(tf.mul(weights, x), 1), SATISFACTION_FLOOR));
-    return tf.sub(logMean(chances), logMean(tf.sub(1, chances)));
-  },
-
-  crossEntropy: (logits, targets) => tf.sub(tf.softplus(logits), tf.mul(logits, targets)),
-
-  mean: (x) => tf.reshape(tf.mean(x), [1, 1]),
-};

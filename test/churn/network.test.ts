@@ -11,13 +11,14 @@ import { loadVocabulary } from '../../lib/churn/vocabulary.ts';
 import { windowsOn } from '../../lib/churn/windows.ts';
 import { formatDay, parseDay } from '../../lib/day.ts';
 import { download } from '../../lib/nn/memory.ts';
-import { plain } from '../../lib/nn/plain.ts';
+import { plainOps } from '../../lib/nn/plain.ts';
 import { mapWeights } from '../../lib/nn/weights.ts';
 import { seeded } from '../../lib/random.ts';
 import { DEFAULT_START, Marketplace } from '../../lib/simulate/marketplace.ts';
 import { simulatedMarket, toMarket } from '../support/market.ts';
 
 tf.env().set('IS_NODE', false); // keeps the CPU back end from printing its advertisement
+const plain = plainOps(tf);
 
 const settings = defaultSettings();
 const samples = drawSamples([simulatedMarket({ advertisers: 25 }, 40)], settings, DEFAULT_START + 39);
@@ -91,7 +92,7 @@ describe.each(FORMS)('the %s form', (form) => {
     );
     for (const name in expected) {
       const errors = expected[name].dataSync().map((value, index) => Math.abs(value - outputs[name][index]));
-      expect(Math.max(...errors)).toBeLessThan(1e-4);
+      expect(Math.max(...errors)).toBeLessThan(3e-4); // the kernels' tanh is within 6e-5, and an intent spans 6
     }
   });
 

@@ -4,12 +4,13 @@ import { describe, expect, it } from 'vitest';
 import { adam } from '../../lib/nn/adam.ts';
 import { fused } from '../../lib/nn/fused.ts';
 import { download, scratch } from '../../lib/nn/memory.ts';
-import { plain } from '../../lib/nn/plain.ts';
-import { gradients } from '../../lib/nn/runtime.ts';
+import { plainOps } from '../../lib/nn/plain.ts';
+import { kernelRuntime } from '../../lib/nn/runtime.ts';
 import { denseWeights, load, mapWeights, randomMatrix, save } from '../../lib/nn/weights.ts';
 import { seeded } from '../../lib/random.ts';
 
 tf.env().set('IS_NODE', false); // keeps the CPU back end from printing its advertisement
+const plain = plainOps(tf);
 
 const numbers = (length, seed, low = -1) => {
   const random = seeded(seed);
@@ -81,7 +82,7 @@ describe('a fused op has the values and gradients of its plain definition', () =
         const output = run(fused, weights);
         const loss = (ops, given) =>
           ops.mean(ops.multiply(run(ops, given), ops.input(numbers(output.rows * output.columns, 9), output.columns)));
-        const { slopes } = gradients(weights, loss);
+        const { slopes } = kernelRuntime.gradients(weights, loss);
 
         tf.setBackend('cpu');
         tf.tidy(() => {
