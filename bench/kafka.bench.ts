@@ -1,5 +1,4 @@
 /** Kafka to stored rows: the ingest service, a Python consumer and bare kafkajs, on one broker and one store. */
-import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
 import { startServer } from '../infra/servers/index.ts';
@@ -15,9 +14,7 @@ const ADVERTISERS = 3000;
 const DAYS = 60;
 const PACKAGES = ['confluent-kafka==2.16.2', 'fastavro==1.16.0', 'pyarrow==27.0.0', 'urllib3'];
 
-type Start = (env: object, group: string) => Promise<{ kill(): unknown; pid?: number }>;
-
-const megabytesOf = (pid?: number): number => Number(execFileSync('ps', ['-o', 'rss=', '-p', `${pid}`])) / 1024;
+type Start = (env: object, group: string) => Promise<{ kill(): unknown; megabytes?(): number }>;
 
 async function fillTopic({ stream }: Cluster): Promise<number> {
   const publish = publisher(stream, 'reports', reportSchema);
@@ -48,7 +45,7 @@ async function drain({ store, stream, env }: Cluster, total: number, start: Star
       rows = partitions.reduce((sum, { offset }) => sum + Math.max(0, Number(offset)), 0);
       if (rows > (marks.at(-1)?.rows ?? 0)) marks.push({ rows, at: performance.now() });
       if (performance.now() - heard > 60_000) throw new Error(`A consumer is stuck after ${rows} of ${total} rows`);
-      megabytes[Math.floor((10 * rows) / total)] ??= megabytesOf(consumer.pid);
+      megabytes[Math.floor((10 * rows) / total)] ??= consumer.megabytes?.() ?? 0;
     }
   } finally {
     await consumer.kill();
@@ -71,13 +68,11 @@ async function measure(cluster: Cluster): Promise<Row[]> {
     return result;
   }
 
-  const ingest: Start = (env) => cluster.start('ingest', env).then(({ kill, pid }) => ({ kill, pid: pid() }));
+  const ingest: Start = (env) => cluster.start('ingest', env);
   const python: Start = async (env, group) =>
     spawnPeer('kafka_ingest.py', { packages: PACKAGES, args: [JSON.stringify({ ...env, group })] });
   const bare: Start = (env, group) =>
-    startServer([process.execPath, packageFile('bench/peers/kafka-bare.mjs'), group], /ready/, env).then(
-      ({ kill, pid }) => ({ kill, pid: pid() }),
-    );
+    startServer([process.execPath, packageFile('bench/peers/kafka-bare.mjs'), group], /ready/, env);
 
   const { ceiling, ...figures } = await interleaved(
     {

@@ -21,13 +21,14 @@ import { caughtUp, lagOf } from '../lib/stream/stream.ts';
 import { actionSchema, reportSchema } from '../schemas/generated.ts';
 import { table } from '../services/cli/format.ts';
 
-const MINUTES = Number(process.argv[2] ?? 30);
 /** Enough units for several shards. */
 const ADVERTISERS = 3000;
 const HISTORY_DAYS = 35;
-/** A simulated day takes a minute, and its records go out in this many bursts. */
+/** A simulated day's records go out in bursts, evenly over this time. */
+const DAY_MINUTES = 2;
 const BURSTS = 15;
-const AUCTIONS_IN_BURST = 20;
+const DAYS = Math.ceil(Number(process.argv[2] ?? 30) / DAY_MINUTES);
+const AUCTIONS_IN_BURST = 40;
 const TOPICS = ['reports', 'actions', 'closes', 'auctions', 'feedback'];
 const SERVICES = ['ingest', 'ingest', 'scorer', 'scorer', 'auction', 'auction-log'];
 
@@ -94,8 +95,8 @@ async function soak(cluster: Cluster): Promise<void> {
   await caughtUp(stream, TOPICS);
   await runCommand(['train'], env);
 
-  const [before, clock] = [await scrape(), every(60_000 / BURSTS)[Symbol.asyncIterator]()];
-  for (let minute = 1; minute <= MINUTES; minute++) {
+  const [before, clock] = [await scrape(), every((DAY_MINUTES * 60_000) / BURSTS)[Symbol.asyncIterator]()];
+  for (let minute = DAY_MINUTES; minute <= DAYS * DAY_MINUTES; minute += DAY_MINUTES) {
     // Taken just before each burst, so it is what the last one has left undone.
     let lag = 0;
     for await (const _ of day(BURSTS)) {
@@ -135,9 +136,9 @@ async function soak(cluster: Cluster): Promise<void> {
   const { reports, actions, auctions } = await storeStatus(store);
   assert.deepEqual({ reports: reports.rows, actions: actions.rows, auctions: auctions.rows }, sent);
   const scored = await store.query('SELECT DISTINCT as_of FROM scored_days WHERE as_of >= {first:Date}', {
-    first: formatDay(market.day - MINUTES),
+    first: formatDay(market.day - DAYS),
   });
-  assert.equal(scored.length, MINUTES);
+  assert.equal(scored.length, DAYS);
   console.log('Stored once each:', sent, `of ${reports.units} units. Days scored: ${scored.length}`);
 }
 

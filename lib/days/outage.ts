@@ -1,5 +1,6 @@
 /** Tells an outage from a quiet day, by the number of advertisers that spend. It looks only backwards. */
 import type { Day } from '../day.ts';
+import { mean } from '../numbers.ts';
 
 /** Fewer advertisers than this can stop on the same day for reasons of their own. */
 const FEWEST_LOST = 5;
@@ -17,7 +18,7 @@ interface GoodDay {
   surprise?: number;
 }
 
-export interface Verdict {
+interface Verdict {
   isOutage: boolean;
   /** 0 until that weekday has been seen. */
   expected: number;
@@ -45,7 +46,7 @@ function expectedOn(day: Day, good: GoodDay[]): number {
  */
 function dispersion(good: GoodDay[]): number {
   const surprises = [2, 2, ...good.flatMap(({ surprise }) => surprise ?? [])];
-  return Math.max(0.25, surprises.reduce((sum, surprise) => sum + surprise) / surprises.length);
+  return Math.max(0.25, mean(surprises));
 }
 
 const deviance = (count: number, expected: number): number =>

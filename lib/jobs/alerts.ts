@@ -8,6 +8,7 @@ import { addAlerts, earliestEnds, type RaisedAlert } from '../store/alerts.ts';
 import { inChunks } from '../store/engine.ts';
 import { calmDays } from '../store/episodes.ts';
 import { describeUnits, type Unit } from '../store/units.ts';
+import { percent } from '../words.ts';
 
 export const idOf = (...parts: string[]): string => parts.map(encodeURIComponent).join(':');
 
@@ -38,7 +39,7 @@ function churnAlert({ score, time, earliestEnd }: Warning, calm: Day | undefined
     id: idOf('churn', level, source, unit_id, calm === undefined ? 'start' : formatDay(calm)),
     kind: 'churn',
     time,
-    message: `${unit?.unit_name || unit_id} ${state} (${Math.round(100 * (churn_risk ?? 0))}% to churn)${because}`,
+    message: `${unit?.unit_name || unit_id} ${state} (${percent(churn_risk)} to churn)${because}`,
     ...score,
     unit_name: unit?.unit_name || null,
     advertiser_name: unit?.advertiser_name || null,

@@ -26,10 +26,13 @@ export function notOverYet({ timeZone }: Settings, day: Day): string | undefined
 }
 
 /** The sender's word that a day's reports are all in. It closes a hole too. */
-export async function closeDay({ store, settings, caughtUp }: Ports, source: string, day: Day): Promise<void> {
+export async function closeDay(ports: Ports, source: string, day: Day): Promise<void> {
+  const { store, settings, caughtUp } = ports;
   const fault = notOverYet(settings, day);
   if (fault) throw new UserError('invalid', fault);
   await caughtUp();
+  // Days are scored in order, so the earlier ones that its reports have made due must close first.
+  await closeDueDays(ports);
   await addClosing(store, source, day, 'sender');
   await deriveDays(store, source);
 }

@@ -7,8 +7,9 @@ import { countNewActions, encodeActions } from '../store/actions.ts';
 import { encodeImportedLogs } from '../store/auctions.ts';
 import { lastClosedDays, noteChanges } from '../store/days.ts';
 import { DEFAULT_SOURCE, type Kind, stamp } from '../store/deliveries.ts';
+import { inChunks } from '../store/engine.ts';
 import { describeStaged, dropAbandoned, dropStaged, type Import, listImports, saveImport } from '../store/imports.ts';
-import { countStored, encodeReports } from '../store/reports.ts';
+import { bucketsOf, countStored, encodeReports } from '../store/reports.ts';
 import { dayOf, parseTime } from '../store/rows.ts';
 import type { Ports } from './ports.ts';
 import { finishImport } from './publish.ts';
@@ -53,12 +54,18 @@ export async function appendActions({ store, settings }: Ports, actions: Action[
   return delivery.id;
 }
 
+/** More than this are spread over most of a day's rows. */
+const FEW_UNITS = 500;
+
 /** `appendReports`, for a sender who is told what was new. */
 export async function ingestReports(ports: Ports, reports: Report[]): Promise<Counts> {
   if (reports.length === 0) return { stored: 0, duplicate: 0 };
   const days = [...new Set(reports.map(({ date }) => dayOf(date)))];
   const range = { from: Math.min(...days), through: Math.max(...days) };
-  const stored = await countStored(ports.store, 'reports', await appendReports(ports, reports), range);
+  const delivery = await appendReports(ports, reports);
+  const [ids, more] = inChunks(new Set(reports.map(({ unit_id }) => unit_id)));
+  const buckets = more || ids.length > FEW_UNITS ? undefined : await bucketsOf(ports.store, ids);
+  const stored = await countStored(ports.store, 'reports', delivery, range, buckets);
   return { stored, duplicate: reports.length - stored };
 }
 

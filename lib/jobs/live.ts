@@ -7,6 +7,7 @@ import { type Day, parseDay } from '../day.ts';
 import { UserError } from '../errors.ts';
 import { zoneNamed } from '../records/zone.ts';
 import type { Service } from '../service/service.ts';
+import { inStoredOrder } from '../store/actions.ts';
 import { lastClosedDays } from '../store/days.ts';
 import { DEFAULT_SOURCE } from '../store/deliveries.ts';
 import { newestScore, unitsStandingFor } from '../store/episodes.ts';
@@ -55,7 +56,9 @@ function unstoredCalmDays(market: Market, series: Series, from: Day, ids: Set<st
 export async function rescoreUnits(service: Service, series: Series, acted: Map<string, string>): Promise<void> {
   const { source, lastClosed, scorer } = series;
   const { level } = scorer.settings;
-  const unitIds = [...acted.keys()];
+  // In any other order, each chunk of a large batch would read some of every block in the store.
+  const unitIds =
+    acted.size > UNITS_AT_ONCE ? await inStoredOrder(service.store, source, [...acted.keys()]) : [...acted.keys()];
   for (let first = 0; first < unitIds.length; first += UNITS_AT_ONCE) {
     const chunk = new Set(unitIds.slice(first, first + UNITS_AT_ONCE));
     const [market, bookmark] = await Promise.all([

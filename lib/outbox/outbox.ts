@@ -5,20 +5,22 @@
 import type { RecordSchema } from '../../schemas/avro.ts';
 import type { Ports } from '../jobs/ports.ts';
 import type { Service } from '../service/service.ts';
-import { dueEntries, type Entry, recordAttempts } from '../store/outbox.ts';
+import { dueEntries, type Entry, partsOf, recordAttempts } from '../store/outbox.ts';
 
 export interface Topic<Item = unknown> {
   name: string;
   schema: RecordSchema;
   /** A query that gives each entry's `id`, its `written_at`, and its `body` as JSON. */
   entries: string;
+  /** The one table that it reads, if that grows large. It is then searched only when it has changed. */
+  table?: string;
   /** Records with one key stay in order. */
   key(record: Item): string;
   /** For an entry that stands for more records than fit in memory. Without this, the body is the record. */
   unpack?(ports: Ports, entry: Entry): AsyncIterable<Item[]>;
 }
 
-export interface Message<Item = unknown> {
+interface Message<Item = unknown> {
   id: string;
   key: string;
   record: Item;
@@ -46,11 +48,17 @@ async function sendParcel(service: Service, destination: Destination, parcel: En
   }
 }
 
+/** The parts that its topic's table had when a destination last had nothing to send. */
+const emptyAt = new WeakMap<Destination, string | undefined>();
+
 /** Sends what is due. It stops at the first failure, which spares a receiver that is down; the next run goes on. */
 export async function deliver(service: Service, destination: Destination): Promise<void> {
   const { store, log, metrics } = service;
   const { name, topic, concurrency = 1 } = destination;
+  const parts = topic.table && (await partsOf(store, topic.table));
+  if (parts && parts === emptyAt.get(destination)) return;
   const { due, depth } = await dueEntries(store, topic.entries, name);
+  if (depth === 0) emptyAt.set(destination, parts);
   metrics.outboxDepth.set({ destination: name }, depth);
   if (due.length === 0) return;
 
@@ -59,9 +67,9 @@ export async function deliver(service: Service, destination: Destination): Promi
     const wave = parcels.slice(next, next + concurrency);
     const results = await Promise.allSettled(wave.map((parcel) => sendParcel(service, destination, parcel)));
     const attempts = wave.flatMap((parcel, index) =>
-      parcel.map(({ id }) => ({ id, delivered: results[index].status === 'fulfilled' })),
+      parcel.map(({ id }) => ({ destination: name, id, delivered: results[index].status === 'fulfilled' })),
     );
-    await recordAttempts(store, name, attempts);
+    await recordAttempts(store, attempts);
     for (const { delivered } of attempts) {
       metrics.deliveries.inc({ destination: name, outcome: delivered ? 'delivered' : 'failed' });
       if (delivered) metrics.outboxDepth.dec({ destination: name });

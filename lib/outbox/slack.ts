@@ -2,9 +2,11 @@
 import type { Alert } from '../../schemas/alert.ts';
 import { formatDay } from '../day.ts';
 import type { Ports } from '../jobs/ports.ts';
+import { sumOf } from '../numbers.ts';
 import { zoneNamed } from '../records/zone.ts';
 import { decideOnce, decisionsUnder } from '../store/decisions.ts';
 import type { Entry } from '../store/outbox.ts';
+import { money } from '../words.ts';
 import type { Destination } from './outbox.ts';
 import { alertTopic } from './topics.ts';
 import { postJson } from './webhook.ts';
@@ -17,7 +19,7 @@ const LONGEST_LINE = 300;
 
 const groupOf = (alert: Alert): string =>
   alert.kind === 'churn' ? JSON.stringify([alert.source, alert.advertiser_id]) : alert.id;
-const atStake = (alerts: Alert[]): number => alerts.reduce((sum, alert) => sum + (alert.spend_at_risk ?? 0), 0);
+const atStake = (alerts: Alert[]): number => sumOf(alerts, (alert) => alert.spend_at_risk ?? 0);
 const bodies = (entries: Entry<Alert>[]): Alert[] => entries.map(({ body }) => body);
 
 function settledGroups(entries: Entry<Alert>[]): Entry<Alert>[][] {
@@ -34,7 +36,7 @@ function settledGroups(entries: Entry<Alert>[]): Entry<Alert>[][] {
 function linesOf(alerts: Alert[]): string[] {
   const [{ kind, message, advertiser_id, advertiser_name, owner }] = alerts;
   if (kind !== 'churn') return [message];
-  const stake = `${atStake(alerts).toFixed(2)} of spend at risk`;
+  const stake = `${money(atStake(alerts))} of spend at risk`;
   const advertisers = new Set(alerts.map(groupOf)).size;
   if (advertisers > 1) {
     return [`${advertisers} more advertisers have alerts, with ${stake}. That is all for today here: see the console.`];

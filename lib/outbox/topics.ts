@@ -8,6 +8,7 @@ export const alertTopic: Topic<Alert> = {
   name: 'alerts',
   schema: alertSchema,
   entries: 'SELECT id, written_at, body FROM alerts FINAL WHERE notify',
+  table: 'alerts',
   key: (alert) => alert.unit_id ?? alert.source,
 };
 

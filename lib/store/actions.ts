@@ -1,6 +1,7 @@
 import { type Action, actionSchema } from '../../schemas/generated.ts';
 import type { Zone } from '../records/zone.ts';
 import type { Delivery } from './deliveries.ts';
+import { inChunks } from './engine.ts';
 import { columnsOf, type EncodedRows, long, money, nullable, rowEncoder, short } from './rows.ts';
 import type { Store } from './store.ts';
 
@@ -39,4 +40,13 @@ export async function countNewActions(store: Store, delivery: number): Promise<n
 export async function publishActions(store: Store, id: number): Promise<number> {
   await store.execute('INSERT INTO actions SELECT * FROM staged_actions WHERE delivery = {id:UInt64}', { id });
   return countNewActions(store, id);
+}
+
+/** The known ones among these units, in the order in which their advertisers' rows are stored. */
+export async function inStoredOrder(store: Store, source: string, unitIds: string[]): Promise<string[]> {
+  const sql = `SELECT unit_id, argMax(bucket, advertiser_id) AS place FROM unit_facts
+    WHERE source = {source:String} AND unit_id IN {ids:Array(String)} GROUP BY unit_id`;
+  const found: { unit_id: string; place: number }[] = [];
+  for (const ids of inChunks(unitIds)) found.push(...(await store.query<(typeof found)[0]>(sql, { source, ids })));
+  return found.sort((a, b) => a.place - b.place).map(({ unit_id }) => unit_id);
 }

@@ -33,8 +33,8 @@ export async function earliestEnds(
   return new Map(rows.map(({ unit_id, day }) => [unit_id, day]));
 }
 
-export const ALERT_FILTERS = ['kind', 'source', 'level', 'unit_id', 'advertiser_id'] as const;
-export type AlertFilter = Partial<Record<(typeof ALERT_FILTERS)[number], string>>;
+const ALERT_FILTERS = ['kind', 'source', 'level', 'unit_id', 'advertiser_id'] as const;
+type AlertFilter = Partial<Record<(typeof ALERT_FILTERS)[number], string>>;
 
 /** Newest first, from just past the alert with the time and id in `after`. */
 export async function listAlerts(store: Store, filter: AlertFilter, limit: number, after?: string[]): Promise<Alert[]> {

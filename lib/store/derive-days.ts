@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Day } from '../day.ts';
 import { dueByReports, type Evidence, judgeDays } from '../days/closing.ts';
+import { sumOf } from '../numbers.ts';
 import { type Cause, listDays, noteChanges, type SourceDay } from './days.ts';
 import { stamp } from './deliveries.ts';
 import { listImports } from './imports.ts';
@@ -34,7 +35,7 @@ async function readClaims(store: Store, source: string): Promise<Claims> {
 function urgent(changed: SourceDay[], { files, confirmed, dueThrough }: Claims): SourceDay[] {
   const filed = files.map(({ days, today }) => Math.min(days[days.length - 1], today - 1));
   const claimedThrough = Math.max(dueThrough, ...confirmed, ...filed);
-  const isCheap = changed.reduce((sum, { state, rows }) => sum + (state === 'closed' ? rows : 0), 0) <= QUICK_ROWS;
+  const isCheap = sumOf(changed, ({ state, rows }) => (state === 'closed' ? rows : 0)) <= QUICK_ROWS;
   // Of a day that nobody calls complete, it matters only whether it has more than a single row.
   return changed.filter(({ day, state, rows }) => (state === 'closed' ? isCheap : day <= claimedThrough || rows < 2));
 }

@@ -8,7 +8,7 @@ export interface Entry<Body = unknown> {
 }
 
 /** An entry is tried for this long. The table keeps attempts a day longer, so that none is sent again. */
-export const RETRY_DAYS = 14;
+const RETRY_DAYS = 14;
 const LONGEST_BACK_OFF_SECONDS = 300;
 const MOST_ENTRIES = 5000;
 
@@ -38,13 +38,11 @@ export async function dueEntries(
   return { due: rows.map((row) => ({ ...row, body: JSON.parse(row.body) })), depth };
 }
 
-export function recordAttempts(
+/** Every insert adds a part, so while this stays the same the table has no new row. */
+export const partsOf = async (store: Store, table: string): Promise<string> =>
+  JSON.stringify(await store.query(`SELECT DISTINCT _part FROM ${table} ORDER BY _part`));
+
+export const recordAttempts = (
   store: Store,
-  destination: string,
-  attempts: { id: string; delivered: boolean }[],
-): Promise<void> {
-  return store.insert(
-    'outbox_attempts',
-    attempts.map((attempt) => ({ destination, ...attempt })),
-  );
-}
+  attempts: { destination: string; id: string; delivered: boolean }[],
+): Promise<void> => store.insert('outbox_attempts', attempts);

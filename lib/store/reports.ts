@@ -64,11 +64,26 @@ export function currentReports(where: string): string {
     SELECT *, unit_day FROM reports WHERE (${where}) AND content IN (${winners}) LIMIT 1 BY content)`;
 }
 
-/** How many of a delivery's rows, as `table` has them, are in unit-days whose total it changed. */
-export async function countStored(store: Store, table: string, delivery: number, range: Range): Promise<number> {
-  const params = { delivery, ...range };
-  const touched = `${IN_RANGE} AND unit_day IN (
-    SELECT unit_day FROM reports WHERE ${IN_RANGE} AND delivery = {delivery:UInt64})`;
+/** Every bucket in which these units have rows. */
+export async function bucketsOf(store: Store, ids: string[]): Promise<number[]> {
+  const sql = 'SELECT DISTINCT bucket FROM unit_facts WHERE unit_id IN {ids:Array(String)}';
+  return (await store.query<{ bucket: number }>(sql, { ids })).map(({ bucket }) => bucket);
+}
+
+/**
+ * How many of a delivery's rows, as `table` has them, are in unit-days whose total it changed. Given its `buckets`, this
+ * reads only those, and not the whole of its days.
+ */
+export async function countStored(
+  store: Store,
+  table: string,
+  delivery: number,
+  range: Range,
+  buckets?: number[],
+): Promise<number> {
+  const params = { delivery, buckets: buckets ?? [], ...range };
+  const near = buckets ? `${IN_RANGE} AND bucket IN {buckets:Array(UInt32)}` : IN_RANGE;
+  const touched = `${near} AND unit_day IN (SELECT unit_day FROM reports WHERE ${near} AND delivery = {delivery:UInt64})`;
   const [before, after] = ['<', '<='].map((sign) => `${touched} AND delivery ${sign} {delivery:UInt64}`);
   const changed = `
     SELECT unit_day FROM (
@@ -86,7 +101,7 @@ export async function countStored(store: Store, table: string, delivery: number,
       ? ['uniqExact(content)', `content NOT IN (SELECT content FROM reports WHERE ${before})`]
       : ['count()', 'true'];
   const [{ stored }] = await store.query<{ stored: number }>(
-    `SELECT ${count} AS stored FROM ${table} WHERE ${IN_RANGE} AND delivery = {delivery:UInt64}
+    `SELECT ${count} AS stored FROM ${table} WHERE ${near} AND delivery = {delivery:UInt64}
      AND ${earlier ? `${isFirst} AND unit_day IN (${changed})` : table === 'reports' ? 'true' : touched}`,
     params,
   );

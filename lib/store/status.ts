@@ -1,3 +1,4 @@
+import { sumOf } from '../numbers.ts';
 import { countAuctions } from './auctions.ts';
 import { changedSources } from './days.ts';
 import { deriveDays } from './derive-days.ts';
@@ -48,7 +49,7 @@ export async function storeStatus(store: Store): Promise<StoreStatus> {
   ]);
   const unitsOf = new Map(sizes.map(({ source, units }) => [source, units]));
   return {
-    reports: { ...reports, units: sizes.reduce((sum, { units }) => sum + units, 0) },
+    reports: { ...reports, units: sumOf(sizes, ({ units }) => units) },
     actions,
     auctions,
     closed_through,

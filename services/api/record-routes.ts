@@ -2,12 +2,12 @@
 import * as z from 'zod';
 import { parseDay } from '../../lib/day.ts';
 import { UserError } from '../../lib/errors.ts';
-import { closeDay, closeDueDays } from '../../lib/jobs/days.ts';
+import { closeDay } from '../../lib/jobs/days.ts';
 import { ingestReports } from '../../lib/jobs/ingest.ts';
 import { actionReceiver } from '../../lib/jobs/live.ts';
 import type { Ports } from '../../lib/jobs/ports.ts';
 import { status } from '../../lib/jobs/status.ts';
-import { listDays } from '../../lib/store/days.ts';
+import { changedSources, listDays } from '../../lib/store/days.ts';
 import { DEFAULT_SOURCE } from '../../lib/store/deliveries.ts';
 import { type Action, actionSchema, type Report, reportSchema } from '../../schemas/generated.ts';
 import { about, addBatchRoute, type Routes } from './routes.ts';
@@ -18,8 +18,9 @@ const params = z.object({
 const querystring = z.object({ source: z.string().trim().min(1).default(DEFAULT_SOURCE) });
 
 /** Closing a day of a misspelt source would bring that source into being, and leave the real day open. */
-async function requireSource({ store }: Ports, source: string): Promise<void> {
-  const known = new Set((await listDays(store)).map((day) => day.source));
+async function requireSource({ store, caughtUp }: Ports, source: string): Promise<void> {
+  await caughtUp();
+  const known = new Set([...(await changedSources(store)), ...(await listDays(store)).map((day) => day.source)]);
   if (known.size === 0 || known.has(source)) return;
   throw new UserError(
     'not-found',
@@ -36,9 +37,6 @@ export const recordRoutes: Routes = async (api, { ports }) => {
     '/v1/days/:day/close',
     about("The sender's word that a day's reports are all in", { params, querystring }, 'send'),
     async ({ params: { day }, query: { source } }) => {
-      // Days are scored in order, so the earlier ones that its reports have made due must close first.
-      await ports.caughtUp();
-      await closeDueDays(ports);
       await requireSource(ports, source);
       await closeDay(ports, source, parseDay(day));
       ports.wake('score-days');

@@ -87,7 +87,7 @@ test('a destination that hangs does not hold up another', async () => {
   const destinations = [{ name: 'stuck', topic: alertTopic, send }, webhook(alertTopic, receiver.url, 'key')];
   const timer = createTimer(shell);
   await addAlerts(ports.store, [alert('first')]);
-  timer.start(recurringJobs(service(), destinations).filter(({ role }) => role === 'outbox'));
+  timer.start(recurringJobs(service(), destinations).filter(({ name }) => name.startsWith('deliver-')));
   await eventually(() => expect(receiver.taken).toHaveLength(1));
   await addAlerts(ports.store, [alert('second')]);
   await eventually(() => expect(receiver.taken).toHaveLength(2));
