@@ -30,8 +30,12 @@ export const clamp = (value: number, limit: number): number => Math.max(-limit, 
 /** To so many decimal places, and never −0. */
 export const rounded = (value: number, places: number): number => Math.round(value * 10 ** places) / 10 ** places + 0;
 
-/** A short typed array costs more to make than to use. With −0, V8 stores a plain one as doubles from the start. */
-export const zeros = (count: number): number[] => new Array(count).fill(-0);
+/** V8 keeps an array that has once held a fraction as unboxed doubles, and so its copies. */
+const BLANK = Array.from({ length: 1024 }, () => 0.5).fill(0);
+
+/** For short lists in hot code, which are several times quicker to make than typed arrays. */
+export const zeros = (count: number): number[] =>
+  count <= BLANK.length ? BLANK.slice(0, count) : new Array(count).fill(0);
 
 export function indices(count: number, first: number = 0): number[] {
   const list: number[] = [];

@@ -1,8 +1,9 @@
 /** How much each indicator's departure from the usual adds to a window's risk. */
+
+import { zeros } from '../numbers.ts';
 import { type Batch, select } from './batch.ts';
 import { DAY_WIDTH } from './features.ts';
-import { INDICATORS } from './indicators.ts';
-import { zeros } from './series.ts';
+import { INDICATORS, isPrice } from './indicators.ts';
 
 export interface Blame {
   /** An index into INDICATORS. */
@@ -14,6 +15,11 @@ export interface Blame {
 
 /** An indicator that is closer than this to its usual is no reason. */
 const LEAST_DEPARTURE = 0.05;
+
+/** Good news is never a reason, whatever it goes with. Spend may be bad news either way. */
+export const isWorse = ({ column, departure }: Blame): boolean => departure > 0 === PRICES[column];
+const PRICES = INDICATORS.map(isPrice);
+export const COST = INDICATORS.indexOf('cost');
 
 /** Each indicator's log over its usual, as a mean over the window in which recent days weigh more. */
 export function departuresOf({ days, dayWeights, size }: Batch, window: number): number[] {
@@ -29,14 +35,16 @@ export function departuresOf({ days, dayWeights, size }: Batch, window: number):
 
 /** From the intent alone: a weight times a departure. It leaves out what the Bi-GRU makes of the indicators. */
 export function estimateBlame(batch: Batch, window: number, weights: Float32Array): Blame[] {
-  return departuresOf(batch, window)
-    .map((departure, column) => ({ column, departure, harm: -departure * weights[column] }))
-    .filter(({ departure }) => Math.abs(departure) >= LEAST_DEPARTURE);
+  const blames: Blame[] = [];
+  departuresOf(batch, window).forEach((departure, column) => {
+    if (Math.abs(departure) >= LEAST_DEPARTURE) blames.push({ column, departure, harm: -departure * weights[column] });
+  });
+  return blames;
 }
 
 /**
  * Replaces the estimates for some of a batch's windows with measurements: the network is run again with each
- * indicator put back to its usual. `risksOf` gives a batch's two logits a window, and `risks` are this one's.
+ * indicator that could be a reason put back to its usual. `risksOf` gives a batch's two logits a window, and `risks` are this one's.
  */
 export function measureBlame(
   batch: Batch,
@@ -45,7 +53,9 @@ export function measureBlame(
   risks: Float32Array,
   risksOf: (batch: Batch) => Float32Array,
 ): void {
-  const trials = windows.flatMap((window) => blames[window].map((blame) => ({ window, blame })));
+  const trials = windows.flatMap((window) =>
+    blames[window].filter((blame) => isWorse(blame) || blame.column === COST).map((blame) => ({ window, blame })),
+  );
   if (trials.length === 0) return;
   const altered = select(
     batch,

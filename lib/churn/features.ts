@@ -1,5 +1,7 @@
 /** The one piece of code that turns windows into a batch, for training, daily scoring and live scoring alike. */
-import { type Account, accountOf, HABITS_WIDTH } from './account.ts';
+import { indices } from '../numbers.ts';
+import { ACCOUNT_WIDTH, type Account, accountOf, HABITS_WIDTH } from './account.ts';
+import { codesBy } from './actions.ts';
 import { BagWriter, type Batch } from './batch.ts';
 import {
   INDICATORS,
@@ -14,6 +16,7 @@ import { type Replayed, replay } from './replay.ts';
 import { tamed } from './series.ts';
 import type { ChurnSettings } from './settings.ts';
 import { SUMMARY_WIDTH, summaryOf } from './summary.ts';
+import type { Timeline } from './timeline.ts';
 import { idsOf, type Vocabulary } from './vocabulary.ts';
 import type { Window } from './windows.ts';
 
@@ -28,32 +31,55 @@ export interface Facts {
 
 /** Each day further back counts this much less towards satisfaction. */
 export const FADE = 0.8;
+const CLICKS = MEASURES.indexOf('clicks');
+
+/** A batch's days, and the row of one window's last day. Its earlier days come before it. */
+interface Rows extends Pick<Batch, 'days' | 'dayWeights'> {
+  last: number;
+  count: number;
+}
 
 /** The paper's indicators: each over its highest value in the window, with every day counting the same. */
-function writePaperDays(days: Float32Array, dayWeights: Float32Array, { days: measures }: Results): void {
-  const count = dayWeights.length;
+function writePaperDays({ days, dayWeights, last, count }: Rows, results: Results): void {
   INDICATORS.forEach((_, indicator) => {
-    const values = Array.from({ length: count }, (_, ago) =>
-      indicatorValue(indicator, measures, ago * MEASURES.length),
-    );
+    const values = indices(count).map((ago) => indicatorValue(indicator, results.days, ago * MEASURES.length));
     const highest = Math.max(...values) || 1;
-    for (let ago = 0; ago < count; ago++) days[(count - 1 - ago) * DAY_WIDTH + indicator] = values[ago] / highest;
+    for (let ago = 0; ago < count; ago++) days[(last - ago) * DAY_WIDTH + indicator] = values[ago] / highest;
   });
-  dayWeights.fill(1 / count);
+  dayWeights.fill(1 / count, last + 1 - count, last + 1);
 }
 
 /** The wide form's indicators: each against the unit's usual. Only days with spend count, and recent ones most. */
-function writeWideDays(days: Float32Array, dayWeights: Float32Array, { costs, days: measures, usual }: Results): void {
-  const count = dayWeights.length;
-  let total = 0;
-  for (let ago = 0, weight = 1; ago < count; ago++) {
+function writeWideDays(rows: Rows, { rested }: Timeline, { results, replayed }: Facts, epsilon: number): void {
+  const { days, dayWeights, last, count } = rows;
+  const { costs } = results;
+  writeLogRatios(days, last * DAY_WIDTH, DAY_WIDTH, results);
+  let [total, highest] = [0, 0];
+  for (let ago = 0, weight = 1; ago < Math.min(count, costs.length); ago++) {
     if (!(costs[ago] > 0)) continue;
-    writeLogRatios(days, (count - 1 - ago) * DAY_WIDTH, measures, ago * MEASURES.length, usual);
-    dayWeights[count - 1 - ago] = weight;
+    dayWeights[last - ago] = weight;
+    highest = Math.max(highest, costs[ago]);
     total += weight;
     weight *= FADE;
   }
-  for (let day = 0; day < count; day++) dayWeights[day] /= total;
+  for (let ago = 0; ago < count; ago++) {
+    dayWeights[last - ago] /= total;
+    const cost = ago < costs.length && costs[ago] > 0 ? costs[ago] : 0;
+    let column = (last - ago) * DAY_WIDTH + INTENT_WIDTH;
+    days[column++] = cost > 0 ? 1 : 0;
+    days[column++] = rested[ago] === false ? 0 : 1;
+    days[column++] = cost / highest;
+    days[column++] = tamed(cost / (epsilon || highest / 100)) / 3;
+    days[column++] = tamed(results.days[ago * MEASURES.length + CLICKS]) / 3;
+    days[column++] = tamed(replayed.actions[ago]) / 2;
+    days[column++] = replayed.budgetChanges[ago];
+    days[column++] = replayed.paused[ago];
+  }
+}
+
+/** Quicker than `set`, for a plain array. */
+function put(values: number[], out: Float32Array, first: number): void {
+  for (let at = 0; at < values.length; at++) out[first + at] = values[at];
 }
 
 /** Windows of one advertiser and day should be neighbours, as `windowsOn` gives them: they share some work. */
@@ -65,41 +91,33 @@ export function encode(windows: Window[], settings: ChurnSettings, vocabulary: V
   const habits = new Float32Array(size * HABITS_WIDTH);
   const ids = new BagWriter();
   const bags = { bids: new BagWriter(), tag: new BagWriter(), position: new BagWriter() };
+  const codesOf = codesBy(vocabulary);
   let account: Account | undefined;
+  for (let row = 0; row < size * count; row++) days[row * DAY_WIDTH + INDICATORS.length] = 1;
 
   windows.forEach((window, index) => {
     const previous = windows[index - 1];
     if (!account || previous.advertiser !== window.advertiser || previous.timeline !== window.timeline) {
-      account = accountOf(window.advertiser, window.timeline, count, vocabulary);
+      account = accountOf(window.advertiser, window.timeline, count, codesOf);
     }
-    const results = resultsOf(window, count);
-    const replayed = replay(window, count, vocabulary, bags);
-    const own = days.subarray(index * count * DAY_WIDTH, (index + 1) * count * DAY_WIDTH);
-    (settings.form === 'paper' ? writePaperDays : writeWideDays)(
-      own,
-      dayWeights.subarray(index * count, (index + 1) * count),
-      results,
+    const own = {
+      results: resultsOf(window, count),
+      replayed: replay(window, count, vocabulary, codesOf, bags),
+      account,
+    };
+    const rows = { days, dayWeights, last: (index + 1) * count - 1, count };
+    if (settings.form === 'paper') writePaperDays(rows, own.results);
+    else {
+      writeWideDays(rows, window.timeline, own, settings.epsilon);
+      put(account.habits, habits, index * HABITS_WIDTH);
+    }
+    put(account.signs, summary, index * SUMMARY_WIDTH);
+    put(
+      summaryOf(window, own.results.costs, own.replayed, account, settings),
+      summary,
+      index * SUMMARY_WIDTH + ACCOUNT_WIDTH,
     );
-
-    const highest = Math.max(...results.costs.slice(0, count));
-    for (let ago = 0; ago < count; ago++) {
-      const cost = Math.max(0, results.costs[ago] ?? 0);
-      let column = (count - 1 - ago) * DAY_WIDTH + INDICATORS.length;
-      own[column++] = 1;
-      if (settings.form === 'paper') continue;
-      own[column++] = cost > 0 ? 1 : 0;
-      own[column++] = window.timeline.rested[ago] === false ? 0 : 1;
-      own[column++] = cost / highest;
-      own[column++] = tamed(cost / (settings.epsilon || highest / 100)) / 3;
-      own[column++] = tamed(results.days[ago * MEASURES.length + 1]) / 3;
-      own[column++] = tamed(replayed.actions[ago]) / 2;
-      own[column++] = replayed.budgetChanges[ago];
-      own[column++] = replayed.paused[ago];
-    }
-
-    summary.set(summaryOf(window, results.costs, replayed, account, settings), index * SUMMARY_WIDTH);
-    if (settings.form === 'wide') habits.set(account.habits, index * HABITS_WIDTH);
-    facts?.push({ results, replayed, account });
+    facts?.push(own);
     for (const id of idsOf(window)) {
       const row = vocabulary.ids.get(id);
       if (row !== undefined) ids.add(row, 1);

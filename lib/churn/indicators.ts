@@ -1,7 +1,7 @@
 /** The paper's 15 performance indicators, and a window's daily results from which they come. */
-import { REPORT } from './history.ts';
-import { zeros } from './series.ts';
-import { agoOf, knownRows } from './timeline.ts';
+import { clamp, zeros } from '../numbers.ts';
+import { REPORT, REPORT_WIDTH } from './history.ts';
+import { agoOf, firstRowFrom } from './timeline.ts';
 import type { Window } from './windows.ts';
 
 /** In the order of a report row. */
@@ -83,19 +83,25 @@ const USUAL_WEIGHTS = Float64Array.from(
   (_, ago) => Math.min(1, (ago + 1) / 10) ** 2 * 0.97 ** ago,
 );
 
+/** Without a branch, which sparse measures would mispredict. */
+const positive = (value: number): number => (value + Math.abs(value)) / 2;
+
 export function resultsOf({ units, timeline }: Window, windowDays: number): Results {
   const costs = zeros(timeline.days.length);
   const days = zeros(windowDays * WIDTH);
   const usual = zeros(WIDTH);
   for (const unit of units) {
-    for (const row of knownRows(unit, timeline)) {
-      const ago = agoOf(unit, row, timeline);
-      costs[ago] += unit.reports[row + REPORT.cost];
+    const { reports } = unit;
+    const end = firstRowFrom(unit, timeline.asOf + 1);
+    for (let row = firstRowFrom(unit, timeline.from); row < end; row += REPORT_WIDTH) {
+      const ago = agoOf(reports, row, timeline);
+      if (ago < 0) continue;
+      costs[ago] += reports[row + REPORT.cost];
+      const weight = USUAL_WEIGHTS[ago];
       for (let measure = 0; measure < WIDTH; measure++) {
-        const value = unit.reports[row + REPORT.impressions + measure];
         // A refund can make a day negative, which no ratio can use.
-        if (value <= 0) continue;
-        usual[measure] += USUAL_WEIGHTS[ago] * value;
+        const value = positive(reports[row + REPORT.impressions + measure]);
+        usual[measure] += weight * value;
         if (ago < windowDays) days[ago * WIDTH + measure] += value;
       }
     }
@@ -107,29 +113,28 @@ export function resultsOf({ units, timeline }: Window, windowDays: number): Resu
 }
 
 /**
- * Writes the log of each indicator over its usual level, for the measures that start at `first`. A rate compares the
- * rarer of its two measures with what the other one would usually bring, and both sides are padded by about one event,
- * so a day with one sale in place of none is not taken for a boom. What the unit has never had is 0.
+ * Writes the log of each indicator over its usual level, for each day with spend. The last day goes to `last`, and each
+ * earlier one `stride` before. A rate compares the rarer of its two measures with what the other one would usually
+ * bring, and both sides are padded by about one event, so a day with one sale in place of none is not taken for a
+ * boom. What the unit has never had is left at 0.
  */
-export function writeLogRatios(
-  out: Float32Array,
-  offset: number,
-  measures: number[],
-  first: number,
-  usual: number[],
-): void {
+export function writeLogRatios(out: Float32Array, last: number, stride: number, { costs, days, usual }: Results): void {
+  const count = Math.min(costs.length, days.length / WIDTH);
   for (let indicator = 0; indicator < TERMS.length; indicator++) {
     const { top, bottom } = TERMS[indicator];
-    const isPrice = top === COST && bottom >= 0;
-    const counted = isPrice ? bottom : top;
-    const given = isPrice ? top : bottom;
+    const sign = top === COST && bottom >= 0 ? -1 : 1;
+    const counted = sign < 0 ? bottom : top;
+    const given = sign < 0 ? top : bottom;
     if (usual[counted] === 0 || (given >= 0 && usual[given] === 0)) continue;
-    const expected = given < 0 ? usual[counted] : (usual[counted] * measures[first + given]) / usual[given];
-    const isMoney = counted === COST || counted === REVENUE;
     const order = counted === REVENUE && usual[CONVERSIONS] > 0 ? usual[REVENUE] / usual[CONVERSIONS] : 0;
-    const padding = 0.05 * usual[counted] + (isMoney ? order : 1);
-    const ratio = Math.log((measures[first + counted] + padding) / (expected + padding));
-    out[offset + indicator] = Math.max(-3, Math.min(3, isPrice ? -ratio : ratio));
+    const padding = 0.05 * usual[counted] + (counted === COST || counted === REVENUE ? order : 1);
+    const rate = given < 0 ? usual[counted] : usual[counted] / usual[given];
+    for (let ago = 0; ago < count; ago++) {
+      if (!(costs[ago] > 0)) continue;
+      const expected = given < 0 ? rate : rate * days[ago * WIDTH + given];
+      const ratio = Math.log((days[ago * WIDTH + counted] + padding) / (expected + padding));
+      out[last - ago * stride + indicator] = clamp(sign * ratio, 3);
+    }
   }
 }
 

@@ -66,7 +66,7 @@ export function* predictions(
       Math.max(floors[row], calibrated(stillSpending ? calibration.spending : calibration.quiet, risks[2 * row])),
     );
     const lost = chunk.map(({ cost }, row) => {
-      const pace = fadingMean(facts[row].results.costs.slice(0, settings.window), 0.5) * settings.window;
+      const pace = fadingMean(facts[row].results.costs, 0.5, settings.window) * settings.window;
       const [learned, shortfall] = [
         calibrated(calibration.lost, risks[2 * row + 1]),
         Math.min(1, Math.max(0, 1 - pace / cost)),

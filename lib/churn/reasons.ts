@@ -1,19 +1,20 @@
 /** Why a unit scores as it does, in plain words and its own numbers. */
 
+import { rounded, sum, zeros } from '../numbers.ts';
+import { count, plural } from '../words.ts';
+import { COST, isWorse } from './blame.ts';
 import { FADE } from './features.ts';
 import {
   DEFINITIONS,
   INDICATORS,
   type Indicator,
   indicatorValue,
-  isPrice,
   MEASURES,
   type Results,
   WORDS,
 } from './indicators.ts';
 import type { ChurnModel } from './model.ts';
 import type { Prediction } from './predict.ts';
-import { zeros } from './series.ts';
 import type { Window } from './windows.ts';
 
 /** An indicator that adds less than this to the risk's logit is no reason. */
@@ -22,9 +23,9 @@ const MOST_REASONS = 3;
 /** An advertiser is called sensitive to what it weighs this much more than the market does. */
 const SENSITIVE = 1.25;
 
-const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
-const figure = (value: number): string => (value >= 100 ? WHOLE.format(value) : String(Number(value.toPrecision(3))));
-const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+/** To three significant digits, or whole. */
+const figure = (value: number): string =>
+  value >= 1000 ? count(value) : String(value && rounded(value, 2 - Math.floor(Math.log10(Math.abs(value)))));
 
 function change(indicator: Indicator, now: number, usual: number): string {
   const shown = (value: number): string => (/ctr|cvr|rate/.test(indicator) ? `${figure(100 * value)}%` : figure(value));
@@ -42,19 +43,17 @@ function lately({ costs, days }: Results): number[] {
     total += weight;
     weight *= FADE;
   }
-  return sums.map((sum) => sum / total);
+  return sums.map((weighted) => weighted / total);
 }
 
-/** Good news is never a reason, whatever it goes with. Higher spend is bad news only to an advertiser known to mind. */
+/** Higher spend is bad news only to an advertiser known to mind. */
 function performance(
   { blames, weights, facts: { results } }: Prediction,
   { intent, meanIntent }: ChurnModel,
 ): string[] {
-  const isWorse = (column: number, departure: number): boolean =>
-    departure > 0 === isPrice(INDICATORS[column]) ||
-    (intent.found && INDICATORS[column] === 'cost' && weights[column] < 0);
+  const mindsCost = intent.found && weights[COST] < 0;
   const named = blames
-    .filter(({ column, departure, harm }) => harm > LEAST_HARM && isWorse(column, departure))
+    .filter((blame) => blame.harm > LEAST_HARM && (isWorse(blame) || (mindsCost && blame.column === COST)))
     .sort((a, b) => b.harm - a.harm)
     .slice(0, 2);
   const recent = named.length > 0 ? lately(results) : [];
@@ -84,9 +83,9 @@ export function reasonsFor(window: Window, prediction: Prediction, model: ChurnM
   if (!window.stillSpending) reasons.push(`no spend for ${plural(window.idleDays, 'day')}`);
   reasons.push(...performance(prediction, model));
 
-  const budget = Math.exp(replayed.budgetChanges.reduce((sum, step) => sum + step));
+  const budget = Math.exp(sum(replayed.budgetChanges));
   if (budget < 0.8) reasons.push(`budget cut by ${Math.round(100 * (1 - budget))}% in ${settings.window} days`);
-  const [latest, usual] = [results.costs[window.idleDays], results.usual[MEASURES.indexOf('cost')]];
+  const [latest, usual] = [results.costs[window.idleDays], results.usual[COST]];
   if (latest < 0.6 * usual && !reasons.some((reason) => reason.startsWith('spend down')))
     reasons.push(`spent ${figure(latest)} on its last day with spend, against a usual ${figure(usual)}`);
   const activeDays = results.costs.slice(0, settings.window).filter((cost) => cost > 0).length;

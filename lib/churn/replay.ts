@@ -1,10 +1,11 @@
 /** Replays a window's actions into what the network reads: each day's sequence, and its end-of-day bids and premiums. */
 import type { Day } from '../day.ts';
 import { MOST_ACTIONS } from '../nn/ops.ts';
-import { changeOf, DROPPED, kindOf, MOVES, PAUSED, RESUMED } from './actions.ts';
+import { zeros } from '../numbers.ts';
+import { CODE, CODE_WIDTH, type Codes, changeOf, DROPPED, MOVES, PAUSED, RESUMED } from './actions.ts';
 import type { BagWriter } from './batch.ts';
-import { NEVER, type PastAction, type UnitHistory } from './history.ts';
-import { tamed, zeros } from './series.ts';
+import { NEVER, type PastAction } from './history.ts';
+import { tamed } from './series.ts';
 import { TARGET_TYPES, type Vocabulary } from './vocabulary.ts';
 import type { Window } from './windows.ts';
 
@@ -28,101 +29,121 @@ export interface Replayed {
 export const isOutOfAction = ({ pausedNow, resumptions }: Replayed): boolean => pausedNow === 1 && resumptions < 5;
 
 /** What a unit's actions, up to the `next` one, have set. */
-interface Settings {
-  unit: UnitHistory;
+interface Cursor {
+  actions: PastAction[];
+  codes: number[];
   next: number;
   pausedOn: Day;
   budget: number;
-  tag: Map<string, number>;
-  position: Map<string, number>;
+  resumptions: number;
 }
 
 // For each type of tag, then of position: how many are held, and the sum of their tamed bids.
 const held = new Int32Array(2 * TARGET_TYPES);
 const levels = new Float64Array(held.length);
 
-function count(
-  vocabulary: Vocabulary,
-  target: 'tag' | 'position',
-  type: string,
-  value: number | undefined,
-  sign: number,
-): void {
-  if (value === undefined) return;
-  const { rows, typical } = vocabulary[target];
-  const row = (target === 'tag' ? 0 : TARGET_TYPES) + (rows.get(type) ?? 0);
-  levels[row] += sign * tamed(Number.isNaN(value) ? 1 : value / typical);
-  held[row] += sign;
+/** Counts the bid or premium that an action left standing, or with a `sign` of −1 stops counting it. */
+function hold({ actions, codes }: Cursor, index: number, sign: number, { tag, position }: Vocabulary): void {
+  if (index < 0 || codes[index * CODE_WIDTH + CODE.kind] % MOVES === DROPPED) return;
+  const type = codes[index * CODE_WIDTH + CODE.type];
+  const { newValue } = actions[index];
+  levels[type] += sign * tamed(Number.isNaN(newValue) ? 1 : newValue / (type < TARGET_TYPES ? tag : position).typical);
+  held[type] += sign;
 }
 
-function apply(settings: Settings, action: PastAction): void {
-  const kind = kindOf(action);
-  if (action.target === 'tag' || action.target === 'position') {
-    const values = action.target === 'tag' ? settings.tag : settings.position;
-    if (kind % MOVES === DROPPED) values.delete(action.targetId);
-    else values.set(action.targetId, action.newValue);
-  } else if (action.target === 'budget') settings.budget = action.newValue || 0;
-  else if (kind === PAUSED || kind === RESUMED) settings.pausedOn = kind === PAUSED ? action.day : NEVER;
+const isDue = ({ codes, next }: Cursor, day: Day): boolean =>
+  next * CODE_WIDTH < codes.length && codes[next * CODE_WIDTH + CODE.day] <= day;
+
+/** Takes the next action, as far as budgets and pauses go. Gives the budget's log change. */
+function step(cursor: Cursor, from: Day): number {
+  const index = cursor.next++;
+  if (cursor.codes[index * CODE_WIDTH + CODE.type] >= 0) return 0;
+  const [action, kind] = [cursor.actions[index], cursor.codes[index * CODE_WIDTH + CODE.kind]];
+  if (kind === PAUSED || kind === RESUMED) cursor.pausedOn = kind === PAUSED ? action.day : NEVER;
+  if (kind === RESUMED && action.verb === 'resume' && action.day >= from) cursor.resumptions++;
+  if (action.target !== 'budget') return 0;
+  cursor.budget = action.newValue || 0;
+  return changeOf(action);
+}
+
+/** A unit that spends well after its pause was resumed, though no action says so. */
+function pausedShare(cursors: Cursor[], lastSpend: Day): number {
+  let paused = 0;
+  for (const { pausedOn } of cursors) if (pausedOn !== NEVER && pausedOn + 1 >= lastSpend) paused++;
+  return paused / cursors.length;
+}
+
+function addBids(bag: BagWriter, first: number, types: number): void {
+  for (let type = first; type <= first + types; type++) if (held[type] > 0) bag.add(type, levels[type] / held[type]);
 }
 
 /** Adds a bag of each kind for each of the window's days, oldest first. */
-export function replay(window: Window, days: number, vocabulary: Vocabulary, bags: ActionBags): Replayed {
-  const { timeline } = window;
-  const all = window.units.map(
-    (unit): Settings => ({ unit, next: 0, pausedOn: NEVER, budget: 0, tag: new Map(), position: new Map() }),
-  );
-  const [actions, budgetChanges, paused] = [zeros(days), zeros(days), zeros(days)];
-  let [pendingBudgetChange, resumptions] = [0, 0];
-  const step = (settings: Settings): PastAction => {
-    const action = settings.unit.actions[settings.next++];
-    if (action.verb === 'resume' && action.target === 'unit' && action.day >= timeline.from) resumptions++;
-    apply(settings, action);
-    return action;
+export function replay(
+  window: Window,
+  days: number,
+  vocabulary: Vocabulary,
+  codesOf: Codes,
+  bags: ActionBags,
+): Replayed {
+  const { timeline, units, pending } = window;
+  const lastSpend = units.length === 1 ? timeline.days[window.idleDays] : 0;
+  const replayed = {
+    actions: zeros(days),
+    budgetChanges: zeros(days),
+    paused: zeros(days),
+    budget: 0,
+    pausedNow: 0,
+    pendingBudgetChange: 0,
+    resumptions: 0,
   };
-  const isDue = ({ unit, next }: Settings, day: Day): boolean =>
-    next < unit.actions.length && unit.actions[next].day <= day;
-  // A unit that spends well after its pause was resumed, though no action says so.
-  const lastSpend = all.length === 1 ? timeline.days[window.idleDays] : 0;
-  const pausedShare = (): number =>
-    all.reduce((sum, { pausedOn }) => sum + Number(pausedOn !== NEVER && pausedOn + 1 >= lastSpend), 0) / all.length;
 
   levels.fill(0);
   held.fill(0);
-  for (const settings of all) {
-    while (isDue(settings, timeline.days[days] ?? timeline.from - 1)) step(settings);
-    for (const [type, value] of settings.tag) count(vocabulary, 'tag', type, value, 1);
-    for (const [type, value] of settings.position) count(vocabulary, 'position', type, value, 1);
-  }
+  const eve = timeline.days.at(days) ?? timeline.from - 1;
+  const cursors = units.map((unit) => {
+    const codes = codesOf(unit);
+    const cursor = { actions: unit.actions, codes, next: 0, pausedOn: NEVER, budget: 0, resumptions: 0 };
+    while (isDue(cursor, eve)) {
+      const next = codes[cursor.next * CODE_WIDTH + CODE.next];
+      const isStanding = next < 0 || codes[next * CODE_WIDTH + CODE.day] > eve;
+      if (isStanding && codes[cursor.next * CODE_WIDTH + CODE.type] >= 0) hold(cursor, cursor.next, 1, vocabulary);
+      step(cursor, timeline.from);
+    }
+    return cursor;
+  });
 
   for (let ago = days - 1; ago >= 0; ago--) {
-    for (const settings of all) {
-      for (; isDue(settings, timeline.days[ago]); actions[ago]++) {
-        const action = settings.unit.actions[settings.next];
-        const { target, targetId } = action;
-        if (target === 'tag' || target === 'position') {
-          count(vocabulary, target, targetId, settings[target].get(targetId), -1);
-          step(settings);
-          count(vocabulary, target, targetId, settings[target].get(targetId), 1);
+    const day = timeline.days[ago] ?? eve;
+    for (const cursor of cursors) {
+      for (const { codes, actions } = cursor; isDue(cursor, day); replayed.actions[ago]++) {
+        const at = cursor.next * CODE_WIDTH;
+        const type = codes[at + CODE.type];
+        if (type >= 0) {
+          hold(cursor, codes[at + CODE.previous], -1, vocabulary);
+          hold(cursor, cursor.next, 1, vocabulary);
           // The row holds the direction, so the value is the size alone.
-          const row = (kindOf(action) % MOVES) * TARGET_TYPES + (vocabulary[target].rows.get(targetId) ?? 0);
-          bags[target].add(row, 0.5 + Math.abs(changeOf(action)));
-        } else if (step(settings).target === 'budget') budgetChanges[ago] += changeOf(action) / all.length;
+          const row = (codes[at + CODE.kind] % MOVES) * TARGET_TYPES + (type % TARGET_TYPES);
+          (type < TARGET_TYPES ? bags.tag : bags.position).add(row, 0.5 + Math.abs(changeOf(actions[cursor.next])));
+        }
+        replayed.budgetChanges[ago] += step(cursor, timeline.from) / units.length;
       }
     }
-    for (let row = 0; row < held.length; row++) if (held[row] > 0) bags.bids.add(row, levels[row] / held[row]);
+    addBids(bags.bids, 0, vocabulary.tag.rows.size);
+    addBids(bags.bids, TARGET_TYPES, vocabulary.position.rows.size);
     bags.bids.close();
     bags.tag.close(MOST_ACTIONS);
     bags.position.close(MOST_ACTIONS);
-    paused[ago] = pausedShare();
+    replayed.paused[ago] = pausedShare(cursors, lastSpend);
   }
 
-  const budget = all.reduce((sum, settings) => sum + settings.budget, 0);
-  const pending = window.pending.length > 0 ? new Set(window.pending) : undefined;
-  for (const settings of all) {
-    while (pending?.has(settings.unit.actions[settings.next])) {
-      const action = step(settings);
-      if (action.target === 'budget') pendingBudgetChange += changeOf(action) / all.length;
+  const waiting = pending.length > 0 ? new Set(pending) : undefined;
+  for (const cursor of cursors) {
+    replayed.budget += cursor.budget;
+    while (waiting?.has(cursor.actions[cursor.next])) {
+      replayed.pendingBudgetChange += step(cursor, timeline.from) / units.length;
     }
+    replayed.resumptions += cursor.resumptions;
   }
-  return { actions, budgetChanges, paused, budget, pausedNow: pausedShare(), pendingBudgetChange, resumptions };
+  replayed.pausedNow = pausedShare(cursors, lastSpend);
+  return replayed;
 }

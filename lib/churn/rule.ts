@@ -1,12 +1,12 @@
 /** Who scores: a model or, while there is too little to learn from, a rule that claims no probability. */
 import type { Score } from '../../schemas/generated.ts';
 import { formatDay } from '../day.ts';
-import { REPORT } from './history.ts';
-import { INDICATORS } from './indicators.ts';
+import { sum, zeros } from '../numbers.ts';
+import { plural } from '../words.ts';
 import type { ChurnModel } from './model.ts';
-import { scoreWindows } from './score.ts';
+import { NO_INTENT, scoreWindows } from './score.ts';
 import type { ChurnSettings } from './settings.ts';
-import { knownRows } from './timeline.ts';
+import { addSpend } from './timeline.ts';
 import { lastDayOf, type Window } from './windows.ts';
 
 export const RULE = 'rule';
@@ -19,17 +19,14 @@ export interface Scorer {
 }
 
 const RECENT_DAYS = 3;
-const NO_INTENT = Object.fromEntries(INDICATORS.map((indicator) => [indicator, 0]));
 
 /** Daily spend over the window and over its last days, passing over the days on which the market rests. */
 function paces({ units, timeline, cost }: Window, days: number): { usual: number; recent: number } {
   const working = timeline.rested.slice(0, days).flatMap((rested, ago) => (rested ? [] : [ago]));
   const last = working.slice(0, Math.min(RECENT_DAYS, Math.ceil(working.length / 2)));
-  let recentCost = 0;
-  for (const unit of units) {
-    for (const row of knownRows(unit, timeline, (last.at(-1) ?? 0) + 1)) recentCost += unit.reports[row + REPORT.cost];
-  }
-  return { usual: cost / (working.length || 1), recent: Math.max(0, recentCost) / (last.length || 1) };
+  const costs = zeros((last.at(-1) ?? 0) + 1);
+  for (const unit of units) addSpend(unit, timeline, costs);
+  return { usual: cost / (working.length || 1), recent: Math.max(0, sum(costs)) / (last.length || 1) };
 }
 
 /** The rule: the spend that would be lost over the horizon if the last days' pace held. */
@@ -40,7 +37,7 @@ function scoreByRule(window: Window, settings: ChurnSettings): Score {
   const trend = `daily spend ${recent < usual ? 'down' : 'up'} ${Math.abs(100 * (recent / usual - 1)).toFixed(0)}%`;
   const reason = window.stillSpending
     ? `${trend} on its ${days}-day average (${recent.toFixed(2)} against ${usual.toFixed(2)})`
-    : `no spend for ${window.idleDays} ${window.idleDays === 1 ? 'day' : 'days'}`;
+    : `no spend for ${plural(window.idleDays, 'day')}`;
   return {
     as_of: formatDay(lastDayOf(window)),
     source: window.source,

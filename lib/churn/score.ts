@@ -1,6 +1,7 @@
 /** Predictions as the scores that users see. */
 import type { Score } from '../../schemas/generated.ts';
 import { formatDay } from '../day.ts';
+import { rounded } from '../numbers.ts';
 import { INDICATORS } from './indicators.ts';
 import type { ChurnModel } from './model.ts';
 import { predictions } from './predict.ts';
@@ -17,24 +18,19 @@ export function predict(model: ChurnModel, windows: Window[]): { risk: Float64Ar
   return { risk, spendAtRisk };
 }
 
-const rounded = (value: number, places: number): number => Math.round(value * 10 ** places) / 10 ** places + 0;
+export const NO_INTENT = Object.fromEntries(INDICATORS.map((indicator) => [indicator, 0]));
 
 export function scoreWindows(model: ChurnModel, modelId: string, windows: Window[]): Score[] {
   const { settings } = model;
   const isChurn = settings.task === 'churn';
-  const weighed = INDICATORS.map((indicator) => model.intent.found && model.indicators.includes(indicator));
-  const dates = new Map<number, string>();
+  const weighed = model.intent.found ? model.indicators.map((indicator) => INDICATORS.indexOf(indicator)) : [];
   return Array.from(predictions(model, windows, { explain: true }), (prediction, row): Score => {
     const { risk, spendAtRisk, satisfaction, weights, facts } = prediction;
     const window = windows[row];
-    const day = lastDayOf(window);
-    if (!dates.has(day)) dates.set(day, formatDay(day));
-    const intent: Score['intent'] = {};
-    INDICATORS.forEach((indicator, column) => {
-      intent[indicator] = weighed[column] ? rounded(weights[column], 3) : 0;
-    });
+    const intent = { ...NO_INTENT };
+    for (const column of weighed) intent[INDICATORS[column]] = rounded(weights[column], 3);
     return {
-      as_of: dates.get(day) as string,
+      as_of: formatDay(lastDayOf(window)),
       source: window.source,
       unit_id: window.unitId,
       advertiser_id: window.advertiserId,

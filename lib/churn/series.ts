@@ -1,9 +1,7 @@
 /** Small sums over a series of days, newest first. */
 
-export const zeros = (length: number): number[] => new Array<number>(length).fill(0);
-
 /** The mean over the days from `from` ago up to `until` ago, as far as there are any. */
-export function mean(values: number[], from: number, until: number): number {
+export function meanOver(values: number[], from: number, until: number): number {
   let sum = 0;
   const end = Math.min(until, values.length);
   for (let ago = from; ago < end; ago++) sum += values[ago];
@@ -11,9 +9,10 @@ export function mean(values: number[], from: number, until: number): number {
 }
 
 /** A mean in which each day counts `fade` times as much as the day after it. */
-export function fadingMean(values: number[], fade: number): number {
-  let [sum, total] = [0, 0];
-  for (let ago = 0, weight = 1; ago < values.length && weight > 1e-3; ago++, weight *= fade) {
+export function fadingMean(values: number[], fade: number, days: number = values.length): number {
+  let sum = 0;
+  let total = 0;
+  for (let ago = 0, weight = 1; ago < Math.min(days, values.length) && weight > 1e-3; ago++, weight *= fade) {
     sum += weight * values[ago];
     total += weight;
   }

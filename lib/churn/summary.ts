@@ -1,8 +1,10 @@
 /** A window in a few well-made numbers: the signs of leaving that are not about performance. */
+
+import { zeros } from '../numbers.ts';
 import { ACCOUNT_WIDTH, type Account } from './account.ts';
 import { BUDGET_LOWERED, DROPPED, KINDS, kindOf, LOWERED, MOVES, PAUSED } from './actions.ts';
 import type { Replayed } from './replay.ts';
-import { fadingMean, growth, mean, tamed, zeros } from './series.ts';
+import { fadingMean, growth, meanOver, tamed } from './series.ts';
 import type { ChurnSettings } from './settings.ts';
 import { lastDayOf, type Window } from './windows.ts';
 
@@ -33,6 +35,9 @@ function recordOf(costs: number[], age: number, epsilon: number, horizon: number
   };
 }
 
+const logShare = (share: number): number => Math.log(0.01 + share);
+
+/** Without the account's signs. */
 export function summaryOf(
   window: Window,
   costs: number[],
@@ -46,29 +51,34 @@ export function summaryOf(
   const pace = window.cost / days;
   const overEpsilon = (daily: number): number => tamed((daily * horizon) / epsilon);
   const overPace = (daily: number): number => Math.log(0.05 + Math.max(0, daily) / pace);
-  const logShare = (share: number): number => Math.log(0.01 + share);
 
-  const age = costs.findLastIndex((cost) => cost > 0) + 1;
+  let age = costs.length;
+  while (age > 0 && !(costs[age - 1] > 0)) age--;
   const { active, material, longestGap, comebacks, quietShare } = recordOf(costs, age, epsilon, horizon);
-  const recent = costs.slice(0, days);
-  const levels = recent.map(overEpsilon);
   const latest = costs[rested.indexOf(false)] ?? 0;
-  const shares = recent.map((cost) => Math.min(1, Math.abs(cost) / window.cost));
+  const levels = zeros(Math.min(days, costs.length));
+  let [largestShare, concentration] = [0, 0];
+  for (let ago = 0; ago < levels.length; ago++) {
+    const share = Math.min(1, Math.abs(costs[ago]) / window.cost);
+    levels[ago] = overEpsilon(costs[ago]);
+    largestShare = Math.max(largestShare, share);
+    concentration += share * share;
+  }
   let run = 0;
   while (run < age && (active[run] || rested[run])) run++;
   const pending = zeros(KINDS.length);
   for (const action of window.pending) pending[kindOf(action)]++;
 
-  return account.signs.concat([
+  return [
     // How far its spend is above the line that counts as none.
     overEpsilon(pace),
     overEpsilon(latest),
-    overEpsilon(mean(costs, 0, 3)),
-    overEpsilon(mean(costs, 0, Math.min(age, 3 * days))),
-    overEpsilon(mean(costs, 0, age)),
+    overEpsilon(meanOver(costs, 0, 3)),
+    overEpsilon(meanOver(costs, 0, Math.min(age, 3 * days))),
+    overEpsilon(meanOver(costs, 0, age)),
     fadingMean(levels, 0.5),
     fadingMean(levels, 0.85),
-    mean(levels, 0, days),
+    meanOver(levels, 0, days),
     Math.tanh(epsilon / window.cost),
     logShare(fadingMean(material, 0.7)),
     logShare(fadingMean(material, 0.9)),
@@ -76,12 +86,12 @@ export function summaryOf(
     // Where that spend is heading.
     overPace(latest),
     overPace(costs[1] ?? 0),
-    overPace(mean(costs, 0, 3)),
-    overPace(mean(costs, 0, days >> 1)),
-    growth(costs[0], mean(costs, 0, 3)),
+    overPace(meanOver(costs, 0, 3)),
+    overPace(meanOver(costs, 0, days >> 1)),
+    growth(costs[0], meanOver(costs, 0, 3)),
     growth(costs[0], costs[7] ?? costs[0]),
-    growth(pace, age > days ? mean(costs, days, Math.min(age, 2 * days)) : pace),
-    growth(pace, mean(costs, 0, age)),
+    growth(pace, age > days ? meanOver(costs, days, Math.min(age, 2 * days)) : pace),
+    growth(pace, meanOver(costs, 0, age)),
     // How regularly it spends.
     Number(window.stillSpending),
     tamed(window.idleDays),
@@ -90,25 +100,25 @@ export function summaryOf(
     tamed(run),
     tamed(comebacks),
     quietShare,
-    Math.max(...shares),
-    shares.reduce((sum, share) => sum + share * share, 0),
-    mean(active, 0, 3),
-    mean(active, 0, days),
+    largestShare,
+    concentration,
+    meanOver(active, 0, 3),
+    meanOver(active, 0, days),
     logShare(fadingMean(active, 0.7)),
     logShare(fadingMean(active, 0.9)),
-    logShare(mean(active, 0, 3 * days)),
-    logShare(mean(active, 0, costs.length)),
-    Math.log((mean(active, 0, age) * age + 0.5) / (age + 3)),
+    logShare(meanOver(active, 0, 3 * days)),
+    logShare(meanOver(active, 0, costs.length)),
+    Math.log((meanOver(active, 0, age) * age + 0.5) / (age + 3)),
     // How new it is, where the data goes back far enough to tell, and how much of its account it is.
     age < costs.length - 2 ? 1 / Math.sqrt(age) : 0,
-    Math.min(1, pace / (Math.abs(mean(account.costs, 0, days)) + 1e-9)),
+    Math.min(1, pace / (Math.abs(meanOver(account.costs, 0, days)) + 1e-9)),
     // What was done to it.
     replayed.pausedNow,
     replayed.paused[0],
-    tamed(mean(replayed.actions, 0, days)),
+    tamed(meanOver(replayed.actions, 0, days)),
     replayed.budgetChanges[0],
-    mean(replayed.budgetChanges, 0, 3) * 3,
-    mean(replayed.budgetChanges, 0, days) * days,
+    meanOver(replayed.budgetChanges, 0, 3) * 3,
+    meanOver(replayed.budgetChanges, 0, days) * days,
     replayed.budget > 0 ? Math.min(1.5, costs[0] / replayed.budget) : 0,
     replayed.budget > 0 ? overEpsilon(replayed.budget) - overEpsilon(pace) : 0,
     // What has been done since the last closed day.
@@ -117,5 +127,5 @@ export function summaryOf(
     replayed.pendingBudgetChange,
     tamed(pending[PAUSED] + pending[BUDGET_LOWERED]),
     tamed(pending[LOWERED] + pending[DROPPED] + pending[MOVES + LOWERED] + pending[MOVES + DROPPED]),
-  ]);
+  ];
 }

@@ -1,4 +1,6 @@
 /** Which ids have embeddings. Only so many do, so a model's size is bounded. */
+import { commonest, highest } from '../numbers.ts';
+import type { UnitHistory } from './history.ts';
 import type { Window } from './windows.ts';
 
 const MOST_IDS = 2048;
@@ -32,21 +34,6 @@ export const idsOf = ({ source, unitId, advertiserId, units }: Window): string[]
   `category\t${units[0].category}`,
 ];
 
-const highest = (counts: Iterable<[string, number]>, most: number): string[] =>
-  [...counts]
-    .sort(([a, first], [b, second]) => second - first || (a < b ? -1 : 1))
-    .slice(0, most)
-    .map(([id]) => id);
-
-function commonest(types: string[]): string[] {
-  const counts = new Map<string, number>();
-  for (const type of types) counts.set(type, (counts.get(type) ?? 0) + 1);
-  return highest(
-    [...counts].filter(([, count]) => count >= FEWEST_SIGHTINGS),
-    TARGET_TYPES - 1,
-  );
-}
-
 /** By the spend of their first windows. Taking the commonest would tell the network which ones went on to last. */
 function largestIds(windows: Window[]): string[] {
   const sizes = new Map<string, number>();
@@ -60,7 +47,8 @@ function largestIds(windows: Window[]): string[] {
 }
 
 export function learnVocabulary(windows: Window[]): SavedVocabulary {
-  const lastSeen = new Map(windows.flatMap(({ units, asOf }) => units.map((unit) => [unit, asOf])));
+  const lastSeen = new Map<UnitHistory, number>();
+  for (const { units, asOf } of windows) for (const unit of units) lastSeen.set(unit, asOf);
   const actions = [...lastSeen].flatMap(([unit, asOf]) => unit.actions.filter(({ day }) => day <= asOf));
   const targets = (target: string): SavedVocabulary['tag'] => {
     const own = actions.filter((action) => action.target === target);
@@ -68,7 +56,14 @@ export function learnVocabulary(windows: Window[]): SavedVocabulary {
       own.filter(({ newValue }) => newValue > 0),
       ({ newValue }) => newValue,
     ).sort();
-    return { types: commonest(own.map(({ targetId }) => targetId)), typical: values[values.length >> 1] ?? 1 };
+    return {
+      types: commonest(
+        own.map(({ targetId }) => targetId),
+        TARGET_TYPES - 1,
+        FEWEST_SIGHTINGS,
+      ),
+      typical: values[values.length >> 1] ?? 1,
+    };
   };
   return { ids: largestIds(windows), tag: targets('tag'), position: targets('position') };
 }

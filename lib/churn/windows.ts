@@ -1,11 +1,19 @@
 /** Who is scored on a day, and what then became of them. */
 import { untreatedWeight } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
+import { sum, zeros } from '../numbers.ts';
 import { toMicros } from '../records/values.ts';
-import { type AdvertiserHistory, type Market, NEVER, type PastAction, REPORT, type UnitHistory } from './history.ts';
-import { zeros } from './series.ts';
+import {
+  type AdvertiserHistory,
+  type Market,
+  NEVER,
+  type PastAction,
+  REPORT,
+  REPORT_WIDTH,
+  type UnitHistory,
+} from './history.ts';
 import type { ChurnSettings } from './settings.ts';
-import { agoOf, firstOfLast, isClosed, knownRows, rowsOf, type Timeline, timelineOf } from './timeline.ts';
+import { addSpend, firstOfLast, isClosed, knownRows, openedOn, rowsOf, type Timeline, timelineOf } from './timeline.ts';
 
 /** A unit, or a whole advertiser, that spent more than epsilon in the window that ends on `asOf`. */
 export interface Window {
@@ -45,7 +53,7 @@ export const lastDayOf = (window: Window): Day => window.pending.at(-1)?.day ?? 
 /** Sums of decimal money pick up binary dust, which must not tip a comparison with epsilon. */
 const exact = (money: number): number => toMicros(money) / 1e6;
 
-/** The end last stated for the unit by then, unless it has since spent past it. */
+/** The end last stated for the unit in these rows, unless it has since spent past it. */
 function plannedEnd({ reports }: UnitHistory, rows: number[]): Day {
   let end = NEVER;
   for (const row of rows) {
@@ -54,6 +62,12 @@ function plannedEnd({ reports }: UnitHistory, rows: number[]): Day {
     if (reports[row + REPORT.day] > end + 1 && reports[row + REPORT.cost] > 0) end = NEVER;
   }
   return end;
+}
+
+/** Most units never state one, and are spared the search for it. */
+function statesEnd({ reports }: UnitHistory): boolean {
+  for (let row = 0; row < reports.length; row += REPORT_WIDTH) if (reports[row + REPORT.endDay] !== NEVER) return true;
+  return false;
 }
 
 function windowOf(
@@ -66,19 +80,15 @@ function windowOf(
 ): Window | undefined {
   const { asOf } = timeline;
   const costs = zeros(settings.window);
-  const spenders = units.filter((unit) => {
-    let spent = false;
-    for (const row of knownRows(unit, timeline, settings.window)) {
-      costs[agoOf(unit, row, timeline)] += unit.reports[row + REPORT.cost];
-      spent ||= unit.reports[row + REPORT.cost] > 0;
-    }
-    return spent;
-  });
-  const cost = exact(costs.reduce((sum, daily) => sum + daily));
+  let ending = true;
+  for (const unit of units) {
+    if (addSpend(unit, timeline, costs) === Infinity) continue;
+    ending &&= statesEnd(unit) && plannedEnd(unit, knownRows(unit, timeline)) <= asOf + settings.horizon;
+  }
+  const cost = exact(sum(costs));
   if (cost <= settings.epsilon) return undefined;
-  const ending = spenders.every((unit) => plannedEnd(unit, knownRows(unit, timeline)) <= asOf + settings.horizon);
-  const idleDays = costs.findIndex((daily) => daily > 0);
-  const stillSpending = timeline.rested.slice(0, idleDays).every(Boolean);
+  let [idleDays, stillSpending] = [0, true];
+  for (; !(costs[idleDays] > 0); idleDays++) stillSpending &&= timeline.rested[idleDays];
   return {
     source,
     unitId,
@@ -96,12 +106,10 @@ function windowOf(
 }
 
 export function actionsAfter({ units, asOf }: Window, through: Day): PastAction[] {
-  const after = ({ actions }: UnitHistory): PastAction[] =>
-    actions.slice(
-      actions.findLastIndex(({ day }) => day <= asOf) + 1,
-      actions.findLastIndex(({ day }) => day <= through) + 1,
-    );
-  return units.flatMap(after).sort((a, b) => a.day - b.day);
+  const later: PastAction[] = [];
+  for (const { actions } of units)
+    for (const action of actions) if (action.day > asOf && action.day <= through) later.push(action);
+  return units.length > 1 ? later.sort((a, b) => a.day - b.day) : later;
 }
 
 /**
@@ -119,24 +127,36 @@ export function windowsOn(
   const timeline = timelineOf(calendar, asOf, settings.window);
   const windows: Window[] = [];
   for (const advertiser of advertisers) {
-    // What else was read must not matter, so an advertiser is only the units that have reports on the timeline.
-    const groups =
-      settings.level === 'unit'
-        ? advertiser.units.map((unit) => [unit])
-        : [advertiser.units.filter((unit) => knownRows(unit, timeline).length > 0)];
-    for (const units of groups) {
-      const id = settings.level === 'unit' ? units[0].id : advertiser.id;
+    const add = (id: string, units: UnitHistory[]): void => {
       const window = wanted(id) && windowOf(source, id, advertiser, units, timeline, settings);
-      if (!window) continue;
+      if (!window) return;
       if (liveDay > asOf) window.pending = actionsAfter(window, liveDay);
       windows.push(window);
-    }
+    };
+    if (settings.level === 'unit') for (const unit of advertiser.units) add(unit.id, [unit]);
+    // What else was read must not matter, so an advertiser is only the units that have reports on the timeline.
+    else
+      add(
+        advertiser.id,
+        advertiser.units.filter((unit) => openedOn(unit, timeline) !== NEVER),
+      );
   }
   return windows;
 }
 
+function totals(units: UnitHistory[], rowsIn: (unit: UnitHistory) => number[]): { cost: number; gmv: number } {
+  let [cost, gmv] = [0, 0];
+  for (const unit of units) {
+    for (const row of rowsIn(unit)) {
+      cost += unit.reports[row + REPORT.cost];
+      gmv += unit.reports[row + REPORT.gmv];
+    }
+  }
+  return { cost: exact(cost), gmv };
+}
+
 /**
- * What became of the window, as known on `through`.
+ * Adds to the window what became of it, as known on `through`.
  * Nothing, if a day is unknown, the end was planned, or a coupon may have changed it.
  */
 export function label(window: Window, settings: ChurnSettings, through: Day): LabelledWindow | undefined {
@@ -147,31 +167,24 @@ export function label(window: Window, settings: ChurnSettings, through: Day): La
     return undefined;
   for (let day = window.asOf + 1; day <= last; day++) if (!isClosed(timeline.calendar, day)) return undefined;
 
-  const totals = (rowsIn: (unit: UnitHistory) => number[]): { cost: number; gmv: number } => {
-    let [cost, gmv] = [0, 0];
-    for (const unit of units) {
-      for (const row of rowsIn(unit)) {
-        cost += unit.reports[row + REPORT.cost];
-        gmv += unit.reports[row + REPORT.gmv];
-      }
-    }
-    return { cost: exact(cost), gmv };
-  };
-  const before = totals((unit) => knownRows(unit, timeline, horizon));
-  const after = totals((unit) => rowsOf(unit, last + 1 - horizon, last, through));
   // An end that was set after the window is no more a churn than one set before it.
   const ended = units.every((unit) => {
-    const rows = rowsOf(unit, firstOfLast(timeline, settings.window), last, last);
-    return rows.length === 0 || plannedEnd(unit, rows) <= last;
+    const rows =
+      units.length > 1 || statesEnd(unit)
+        ? rowsOf(unit, firstOfLast(timeline, settings.window), last, last)
+        : undefined;
+    return rows && (rows.length === 0 || plannedEnd(unit, rows) <= last);
   });
-  if (ended || (task === 'take-rate-up' && !(before.gmv > 0))) return undefined;
-  const positive = {
-    churn: after.cost <= epsilon,
-    'spend-up': after.cost > before.cost,
-    'take-rate-up': after.cost * before.gmv > before.cost * after.gmv,
-  }[task];
+  if (ended) return undefined;
+  const after = totals(units, (unit) => rowsOf(unit, last + 1 - horizon, last, through));
+  let positive = after.cost <= epsilon;
+  if (task !== 'churn') {
+    const before = totals(units, (unit) => knownRows(unit, timeline, horizon));
+    if (task === 'take-rate-up' && !(before.gmv > 0)) return undefined;
+    positive = task === 'spend-up' ? after.cost > before.cost : after.cost * before.gmv > before.cost * after.gmv;
+  }
   const pace = (window.cost * horizon) / settings.window;
-  return { ...window, positive, lostSpend: Math.min(pace, Math.max(0, pace - after.cost)) };
+  return Object.assign(window, { positive, lostSpend: Math.min(pace, Math.max(0, pace - after.cost)) });
 }
 
 /** The full windows that end on `from` or later, and whose outcome is known by `through`. */

@@ -1,23 +1,27 @@
-/** Scores closed days into the store, a shard at a time, so that memory does not grow with the market. */
-
+/** Scores closed days into the store, a piece at a time, so that memory does not grow with the market. */
 import { Readable } from 'node:stream';
 import { HISTORY_DAYS } from '../churn/history.ts';
 import { RULE, type Scorer } from '../churn/rule.ts';
 import type { ChurnSettings } from '../churn/settings.ts';
 import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
+import { sumOf } from '../numbers.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import { closedDays, listDays } from '../store/days.ts';
-import { readShard, type Shard, shardsOf } from '../store/histories.ts';
+import { piecesOf, type Shard, shardsOf } from '../store/histories.ts';
 import { type Kind, readModel } from '../store/models.ts';
 import { markScored, type Scoring } from '../store/scores.ts';
-import { memoryOf } from '../store/unpack.ts';
+import { roughUnits } from '../store/units.ts';
+import { memoryOf, type PackedMarket } from '../store/unpack.ts';
 import { scorerInUse } from './models.ts';
 import { NO_CLOSED_DAY } from './past.ts';
 import type { Ports } from './ports.ts';
 import { inWorker, SCORING_THREADS } from './workers.ts';
 
-const SHARD_UNITS = 5000;
+const PIECE_UNITS = 4000;
+
+/** A dozen shards, unless that would make them smaller than a piece, or too large to list in memory. */
+const shardUnits = (units: number): number => Math.min(500_000, Math.max(PIECE_UNITS, units / 12));
 
 export interface SourceDay {
   source: string;
@@ -29,31 +33,34 @@ export interface ScoringPlan extends Scoring {
   settings: ChurnSettings;
 }
 
-/** Gives the number scored. Any process may run it, and more than once. */
-export async function scoreShard({ store }: Ports, plan: ScoringPlan, shard: Shard): Promise<number> {
+/** `atOnce` pieces are in hand at a time, so that some are read while others are scored. Gives the number scored. */
+async function scorePieces(
+  { store }: Ports,
+  plan: ScoringPlan,
+  shards: Shard[],
+  atOnce: number,
+  progress: Progress = noProgress,
+): Promise<number> {
   const { day, run, settings } = plan;
-  const scorer = {
-    id: plan.model,
-    settings,
-    model: plan.model === RULE ? undefined : await readModel(store, plan.model),
-  };
-  const market = await readShard(store, shard, { from: day + 1 - settings.window - HISTORY_DAYS, through: day });
-  const { units, rows } = await inWorker('score', { market, day, scorer, run }, noProgress, memoryOf(market));
-  await store.insert('scores', rows);
-  return units;
+  const model = plan.model === RULE ? undefined : await readModel(store, plan.model);
+  const scorer = { id: plan.model, settings, model };
+  const range = { from: day + 1 - settings.window - HISTORY_DAYS, through: day };
+  const total = sumOf(shards, ({ units }) => units);
+  let [done, scored] = [0, 0];
+  async function scorePiece(read: () => Promise<PackedMarket>): Promise<void> {
+    const market = await read();
+    const { units, rows } = await inWorker('score', { market, day, scorer, run }, noProgress, memoryOf(market));
+    await store.insert('scores', rows);
+    [done, scored] = [done + market.members.id.length, scored + units];
+    progress(`Scoring ${formatDay(day)}`, Math.min(1, done / total));
+  }
+  await Readable.from(piecesOf(store, shards, range, PIECE_UNITS)).forEach(scorePiece, { concurrency: atOnce });
+  return scored;
 }
 
-async function scoreHere(ports: Ports, plan: ScoringPlan, shards: Shard[], progress: Progress): Promise<number> {
-  let done = 0;
-  // One more than there are threads, so that the next shard is read while the others are scored.
-  const counts = Readable.from(shards).map((shard) => scoreShard(ports, plan, shard), {
-    concurrency: SCORING_THREADS + 1,
-  });
-  return counts.reduce((units: number, scored: number) => {
-    progress(`Scoring ${formatDay(plan.day)}`, ++done / shards.length);
-    return units + scored;
-  }, 0);
-}
+/** Gives the number scored. Any process may run it, and more than once. */
+export const scoreShard = (ports: Ports, plan: ScoringPlan, shard: Shard): Promise<number> =>
+  scorePieces(ports, plan, [shard], 2);
 
 export interface ScoreDayOptions extends SourceDay, Partial<Kind> {
   /** The one in use, unless given. */
@@ -65,12 +72,13 @@ export interface ScoreDayOptions extends SourceDay, Partial<Kind> {
 
 export async function scoreDay(ports: Ports, options: ScoreDayOptions): Promise<ScoringPlan> {
   const { source, day, progress = noProgress } = options;
-  const { scoreShards = (plan, shards) => scoreHere(ports, plan, shards, progress) } = options;
+  const { scoreShards = (plan, shards) => scorePieces(ports, plan, shards, SCORING_THREADS + 1, progress) } = options;
   const { id, settings, model } = options.scorer ?? (await scorerInUse(ports, options));
   const { level, task } = settings;
   const hindsight = model !== undefined && model.trainedThrough > day;
   const plan = { level, task, source, day, model: id, hindsight, run: Date.now(), settings };
-  const shards = await shardsOf(ports.store, source, day, SHARD_UNITS, level === 'advertiser');
+  const size = shardUnits(await roughUnits(ports.store, source));
+  const shards = await shardsOf(ports.store, source, day, size, level === 'advertiser');
 
   // The rule has no labels for epsilon to define. An account too small for it is better ranked than left out.
   if ((await scoreShards(plan, shards)) === 0 && !model && settings.epsilon > 0) {

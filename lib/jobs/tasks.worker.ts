@@ -11,8 +11,9 @@ import { findingsOf } from '../coupons/evidence.ts';
 import type { Day } from '../day.ts';
 import { UserError } from '../errors.ts';
 import type { Progress } from '../progress.ts';
+import type { EncodedRows } from '../store/rows.ts';
 import { encodeScores } from '../store/score-rows.ts';
-import { type PackedMarket, unpackMarket } from '../store/unpack.ts';
+import { type PackedMarket, unpackInParts, unpackMarket } from '../store/unpack.ts';
 import { auctionTasks } from './auction-tasks.ts';
 import { fitModel } from './fit.ts';
 import { intentTasks } from './intent-tasks.ts';
@@ -25,6 +26,9 @@ interface Past {
 
 /** A loaded model holds WebAssembly memory, so a worker keeps the one that it has for as long as it is asked for. */
 const loaded = new Map<string, Scorer>();
+
+/** How many units are unpacked and scored at a time. */
+const PART_UNITS = 120;
 
 const tasks = {
   ...auctionTasks,
@@ -47,8 +51,14 @@ const tasks = {
 
   score({ market, day, scorer, run }: { market: PackedMarket; day: Day; scorer: Scorer; run: number }) {
     if (scorer.model && !loaded.has(scorer.id)) loaded.set(scorer.id, scorer);
-    const scores = scoreWith(loaded.get(scorer.id) ?? scorer, windowsOn(unpackMarket(market), day, scorer.settings));
-    return { units: scores.length, rows: encodeScores(scores, run) };
+    const parts: EncodedRows[] = [];
+    let units = 0;
+    for (const part of unpackInParts(market, PART_UNITS)) {
+      const scores = scoreWith(loaded.get(scorer.id) ?? scorer, windowsOn(part, day, scorer.settings));
+      parts.push(encodeScores(scores, run));
+      units += scores.length;
+    }
+    return { units, rows: { ...parts[0], bytes: Buffer.concat(parts.map(({ bytes }) => bytes)) } };
   },
 
   shifts: ({ markets, day, model }: { markets: PackedMarket[]; day: Day; model: ChurnModel }) =>

@@ -3,14 +3,16 @@
  * shard, which is a range of buckets, is a few contiguous reads.
  */
 import type { Market } from '../churn/history.ts';
+import { MEASURES } from '../churn/indicators.ts';
 import type { Choice } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
+import { sumOf, thinned } from '../numbers.ts';
 import { readCalendar } from './days.ts';
 import type { Range } from './deliveries.ts';
 import { inChunks, type Params } from './engine.ts';
-import { blocksOf } from './native.ts';
+import { type Columns, columnsIn } from './native.ts';
 import type { Store } from './store.ts';
-import { type MemberRow, type PackedMarket, TARGETS, unpackMarket, VERBS } from './unpack.ts';
+import { type Member, type PackedMarket, TARGETS, unpackMarket, VERBS } from './unpack.ts';
 
 /**
  * An advertiser with more units is read as several of this size, in order of unit id, so that neither memory nor a live
@@ -38,7 +40,8 @@ function described(facts: string): string {
     `argMinIf(fact.${column}, (first_day, -first_arrival), fact.${column} != '' AND first_day <= {through:UInt16})`;
   return `
     SELECT unit_id AS id, coalesce(nullIf(${earliest('advertiser_id')}, ''), id) AS advertiser,
-      murmurHash3_32(advertiser) AS home, ${earliest('category')} AS category, groupUniqArray(bucket) AS buckets
+      murmurHash3_32(advertiser) AS home, ${earliest('category')} AS category,
+      groupUniqArrayIf(bucket, reported) AS reports, groupUniqArrayIf(bucket, NOT reported) AS actions
     FROM unit_facts AS fact WHERE ${OF_SOURCE} AND ${facts}
     GROUP BY unit_id HAVING min(first_day) <= {through:UInt16}`;
 }
@@ -82,32 +85,36 @@ export async function sampleShards(
   whole = false,
 ): Promise<Shard[]> {
   const shards = await shardsOf(store, source, through, size / 4, whole);
-  const total = shards.reduce((sum, { units }) => sum + units, 0);
-  const count = Math.min(shards.length, Math.ceil((shards.length * size) / total)) || 0;
-  return Array.from({ length: count }, (_, index) => shards[Math.floor((index * shards.length) / count)]);
+  return thinned(shards, Math.ceil((shards.length * size) / sumOf(shards, ({ units }) => units)) || 1);
 }
 
-const ROWS_OF_MEMBERS = `${OF_SOURCE} AND bucket IN {buckets:Array(UInt32)} AND unit_id IN {ids:Array(String)}`;
+/** All rows between two buckets, which is the cheap way to read, and the rows of some units in other buckets. */
+const ROWS = `${OF_SOURCE} AND (
+  bucket > {low:UInt32} AND bucket < {high:UInt32} OR bucket IN {buckets:Array(UInt32)} AND unit_id IN {ids:Array(String)})`;
 
-const REPORTS = `
-  SELECT ${UNIT}, day, toUInt16(end_date) AS endDay, impressions, clicks, conversions, carts, favorites,
-    ${['cost', 'revenue', 'gmv'].map((name) => `toFloat64(report.${name}) AS ${name}`)},
+/** The network reads single precision, so only what makes a label needs more. Scores have no use for `gmv`. */
+const reportsSql = (forLabels: boolean): string => `
+  SELECT ${UNIT}, day, toUInt16(end_date) AS endDay, toFloat64(report.cost) AS cost,
+    ${forLabels ? 'toFloat64(report.gmv)' : '0'} AS gmv,
+    ${MEASURES.filter((name) => name !== 'cost').map((name) => `toFloat32(report.${name}) AS ${name}`)},
     if(empty(report.segment), 0, ${hash53('cityHash64(report.segment)')}) AS segment,
     ${hash53('report.content')} AS content, toFloat64(report.arrival) AS arrival,
     toFloat64(toUnixTimestamp64Milli(reported_at)) AS reportedAt, toUInt8(from_file + 0) AS fromFile, known
-  FROM reports AS report WHERE ${ROWS_OF_MEMBERS} AND day BETWEEN {from:UInt16} AND {through:UInt16}`;
+  FROM reports AS report WHERE ${ROWS} AND day BETWEEN {from:UInt16} AND {through:UInt16}`;
+
+const placeIn = (names: string[], column: string): string =>
+  `toUInt8(indexOf([${names.map((name) => `'${name}'`)}], ${column}) - 1 + 0 * day)`;
 
 const ACTION_COLUMNS = `${UNIT}, day, toFloat64(toUnixTimestamp64Milli(time)) AS at, toFloat64(event.arrival) AS arrival,
-  toUInt8(indexOf({targets:Array(String)}, toString(event.target)) - 1) AS target, target_id AS targetId,
-  toUInt8(indexOf({verbs:Array(String)}, toString(action)) - 1) AS verb,
+  ${placeIn(TARGETS, 'event.target')} AS target, target_id AS targetId, ${placeIn(VERBS, 'action')} AS verb,
   ifNull(toFloat64(old_value), nan) AS oldValue, ifNull(toFloat64(new_value), nan) AS newValue`;
 
 /** Of the actions before the range, only the last of each kind on each target still matters. */
 const ACTIONS = `
   SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL
-  WHERE ${ROWS_OF_MEMBERS} AND day BETWEEN {from:UInt16} AND {actionsThrough:UInt16}
+  WHERE ${ROWS} AND day BETWEEN {from:UInt16} AND {actionsThrough:UInt16}
   UNION ALL
-  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL WHERE ${ROWS_OF_MEMBERS} AND day < {from:UInt16}
+  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL PREWHERE day < {from:UInt16} WHERE ${ROWS}
   ORDER BY at DESC, arrival DESC LIMIT 1 BY unit, target, targetId, verb`;
 
 /** Labels must know who was chosen for a coupon, in whichever source. */
@@ -119,12 +126,19 @@ const COUPONS = `
 
 type Reading = Params & Range & { source: string; actionsThrough: Day };
 
-async function pack(store: Store, membersSql: string, reading: Reading): Promise<PackedMarket> {
+/** Who is to be read, in order of advertiser, with the `home` of each and lists of the buckets that keep its rows. */
+interface Roster extends Omit<PackedMarket, 'reports' | 'actions'> {
+  members: Columns<Member & { home: number; reports: string; actions: string }>;
+  reading: Reading;
+}
+
+async function readRoster(store: Store, membersSql: string, reading: Reading): Promise<Roster> {
   const { source, through } = reading;
-  const [members, [calendar, lastClosed], imports] = await Promise.all([
+  const [listed, [calendar, lastClosed], imports] = await Promise.all([
     store.bytes(
-      `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category,
-         place % {partUnits:UInt32} = 0 AS isFirst, arrayStringConcat(member.buckets, ',') AS buckets
+      `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
+         place % {partUnits:UInt32} = 0 AS isFirst, 
+         arrayStringConcat(member.reports, ',') AS reports, arrayStringConcat(member.actions, ',') AS actions
        FROM (${membersSql}) AS member ORDER BY home, advertiser, id`,
       reading,
       'Native',
@@ -136,28 +150,40 @@ async function pack(store: Store, membersSql: string, reading: Reading): Promise
       { source },
     ),
   ]);
+  const nobody = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [], reports: [], actions: [] };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
-  const packed: PackedMarket = { source, calendar, lastClosed, closedAfter, members, reports: [], actions: [] };
-  const bucketsOf = new Map<string, string>();
-  for (const { id, buckets } of blocksOf<MemberRow>(members)) {
-    for (let row = 0; row < id.length; row++) bucketsOf.set(id[row], buckets[row]);
-  }
-  for (const ids of inChunks(bucketsOf.keys())) {
-    const buckets = [...new Set(ids.flatMap((id) => bucketsOf.get(id)?.split(',') ?? []))].map(Number);
-    const params = { ...reading, buckets, ids, targets: TARGETS, verbs: VERBS };
-    const [reports, actions] = await Promise.all([REPORTS, ACTIONS].map((sql) => store.bytes(sql, params, 'Native')));
-    packed.reports.push(reports);
-    packed.actions.push(actions);
-  }
-  return packed;
+  return { source, calendar, lastClosed, closedAfter, members: { ...nobody, ...columnsIn([listed]) }, reading };
 }
 
-/** Reports and actions up to `through`. Hand the result to a worker, for `unpackMarket`. */
-export async function readShard(
-  store: Store,
-  { source, first, last, whole }: Shard,
-  range: Range,
-): Promise<PackedMarket> {
+/** `isShard` says that the roster has everyone who is at home between its first and its last member. */
+async function pack(store: Store, roster: Roster, { isShard = true, forLabels = false } = {}): Promise<PackedMarket> {
+  const { reading, members, ...rest } = roster;
+  const { home, unit, id, advertiser, category, isFirst } = members;
+  const [low = 0, high = 0] = isShard ? [home[0], home.at(-1)] : [];
+  async function read(table: 'reports' | 'actions', sql: string): Promise<Uint8Array[]> {
+    const elsewhere = new Map<string, number[]>();
+    members[table].forEach((list, member) => {
+      const outside = list
+        ? list
+            .split(',')
+            .map(Number)
+            .filter((bucket) => bucket <= low || bucket >= high)
+        : [];
+      if (outside.length > 0) elsewhere.set(id[member], outside);
+    });
+    const results: Uint8Array[] = [];
+    for (const ids of elsewhere.size > 0 ? inChunks(elsewhere.keys()) : [[]]) {
+      const buckets = [...new Set(ids.flatMap((one) => elsewhere.get(one) ?? []))];
+      const params = { ...reading, low, high: results.length === 0 ? high : low, buckets, ids };
+      results.push(await store.bytes(sql, params, 'Native'));
+    }
+    return results;
+  }
+  const [reports, actions] = await Promise.all([read('reports', reportsSql(forLabels)), read('actions', ACTIONS)]);
+  return { ...rest, members: { unit, id, advertiser, category, isFirst }, reports, actions };
+}
+
+function rosterOf(store: Store, { source, first, last, whole }: Shard, range: Range): Promise<Roster> {
   const within = (bucket: string, id: string): string =>
     `${bucket} BETWEEN {firstBucket:UInt32} AND {lastBucket:UInt32}
      AND (${bucket} > {firstBucket:UInt32} OR ${id} >= {firstId:String})
@@ -166,11 +192,39 @@ export async function readShard(
   const [[firstBucket, firstId], [lastBucket, lastId]] = [first, last];
   const bounds = { firstBucket, firstId, lastBucket, lastId, partUnits: partUnits(whole) };
   const reading = { source, ...range, ...bounds, actionsThrough: range.through };
+  return readRoster(store, members(candidates, within('home', 'id')), reading);
+}
+
+/** Reports and actions up to `through`, with all that labels need. Hand the result to a worker, for `unpackMarket`. */
+export async function readShard(store: Store, shard: Shard, range: Range): Promise<PackedMarket> {
+  const roster = await rosterOf(store, shard, range);
   const [packed, choices] = await Promise.all([
-    pack(store, members(candidates, within('home', 'id')), reading),
-    store.query<{ advertiser_id: string; choices: Choice[] }>(COUPONS, reading),
+    pack(store, roster, { forLabels: true }),
+    store.query<{ advertiser_id: string; choices: Choice[] }>(COUPONS, roster.reading),
   ]);
   return { ...packed, coupons: new Map(choices.map((row) => [row.advertiser_id, row.choices])) };
+}
+
+/**
+ * For scoring: a way to read each piece of these shards, with whole advertisers and about `size` units. Finding a
+ * shard's members takes a pass over all units, so shards are few and large, and pieces keep the memory small.
+ */
+export async function* piecesOf(
+  store: Store,
+  shards: Shard[],
+  range: Range,
+  size: number,
+): AsyncGenerator<() => Promise<PackedMarket>> {
+  for (const shard of shards) {
+    const roster = await rosterOf(store, shard, range);
+    const { isFirst } = roster.members;
+    for (let first = 0, until = 0; first < isFirst.length; first = until) {
+      until = first + size;
+      while (until < isFirst.length && !isFirst[until]) until++;
+      const columns = Object.entries(roster.members).map(([name, values]) => [name, values.slice(first, until)]);
+      yield () => pack(store, { ...roster, members: Object.fromEntries(columns) });
+    }
+  }
 }
 
 /** For live scores: the advertisers of these units, with reports up to `through` and every action since. */
@@ -189,7 +243,7 @@ export async function readMarketOf(
   const markets: Market[] = [];
   for (const ids of unitIds.length ? inChunks(new Set(unitIds)) : [[]]) {
     const reading = { source, ...range, ids, partUnits: partUnits(whole), actionsThrough: 65_535 };
-    markets.push(unpackMarket(await pack(store, sql, reading)));
+    markets.push(unpackMarket(await pack(store, await readRoster(store, sql, reading), { isShard: false })));
   }
   // Two chunks may name units of one advertiser.
   const all = markets.flatMap(({ advertisers }) => advertisers);

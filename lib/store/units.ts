@@ -22,6 +22,12 @@ export async function describeUnits(store: Store, source: string | undefined, un
   return chunks.flat();
 }
 
+/** Within a few percent. */
+export async function roughUnits(store: Store, source: string): Promise<number> {
+  const sql = 'SELECT uniq(unit_id) AS units FROM unit_facts WHERE source = {source:String}';
+  return (await store.query<{ units: number }>(sql, { source }))[0].units;
+}
+
 export interface SourceSize {
   source: string;
   units: number;

@@ -8,14 +8,15 @@ import {
   type PastAction,
   REPORT,
   REPORT_WIDTH,
-  type UnitHistory,
 } from '../churn/history.ts';
 import type { Choice } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
-import { type Block, blocksOf } from './native.ts';
+import { type Columns, columnsIn } from './native.ts';
 import { replayVersions, type Version } from './versions.ts';
 
-/** The results are in Native format, and only `members` is in order. */
+/** `unit` is a hash of the unit's id, and `isFirst` starts an advertiser. */
+export type Member = Record<'unit' | 'isFirst', number> & Record<'id' | 'advertiser' | 'category', string>;
+
 export interface PackedMarket {
   source: string;
   calendar: Calendar;
@@ -24,7 +25,8 @@ export interface PackedMarket {
   closedAfter: Map<number, Day>;
   /** By advertiser. */
   coupons?: Map<string, Choice[]>;
-  members: Uint8Array;
+  members: Columns<Member>;
+  /** In Native format and in no order. They may hold rows of other units too. */
   reports: Uint8Array[];
   actions: Uint8Array[];
 }
@@ -33,142 +35,190 @@ export interface PackedMarket {
 export const memoryOf = ({ reports, actions }: PackedMarket): ArrayBuffer[] =>
   [...reports, ...actions].flatMap(({ buffer, length }) => (length > Buffer.poolSize ? [buffer as ArrayBuffer] : []));
 
-/** `unit` is a hash of the unit's id. `isFirst` starts an advertiser. `buckets` lists where its rows are kept. */
-export type MemberRow = Record<'unit' | 'isFirst', number> &
-  Record<'id' | 'advertiser' | 'category' | 'buckets', string>;
-type ReportRow = Record<Exclude<keyof typeof REPORT | keyof Version, 'knownFrom' | 'knownUntil'> | 'unit', number>;
-type ActionRow = Record<'unit' | 'day' | 'at' | 'arrival' | 'target' | 'verb' | 'oldValue' | 'newValue', number> & {
+type ReportRow = Record<Exclude<keyof typeof REPORT | keyof Version, 'knownFrom' | 'knownUntil'>, number>;
+type ActionRow = Record<'day' | 'at' | 'arrival' | 'target' | 'verb' | 'oldValue' | 'newValue', number> & {
   targetId: string;
 };
 
 export const TARGETS: Target[] = ['tag', 'position', 'budget', 'unit'];
 export const VERBS: Verb[] = ['add', 'change', 'delete', 'pause', 'resume'];
 
-/** A block has at most 65,409 rows, so a row's place in a result is its block above its index in that block. */
-const BLOCK_BITS = 17;
-const ROW_MASK = 2 ** BLOCK_BITS - 1;
-
-/** A counting sort. Unit `u` has the places from `starts[u]` up to `starts[u + 1]`. */
-function groupByUnit(blocks: Block<{ unit: number }>[], indexOf: Map<number, number>): [Uint32Array, Uint32Array] {
-  const starts = new Uint32Array(indexOf.size + 2);
-  const owners = blocks.map(({ unit }) => {
-    const owner = new Int32Array(unit.length);
-    for (let row = 0; row < unit.length; row++) {
-      owner[row] = row > 0 && unit[row] === unit[row - 1] ? owner[row - 1] : (indexOf.get(unit[row]) ?? -1);
-      if (owner[row] >= 0) starts[owner[row] + 2]++;
-    }
-    return owner;
-  });
-  for (let unit = 1; unit < starts.length; unit++) starts[unit] += starts[unit - 1];
-  const places = new Uint32Array(starts[starts.length - 1]);
-  owners.forEach((owner, block) => {
-    for (let row = 0; row < owner.length; row++) {
-      if (owner[row] >= 0) places[starts[owner[row] + 1]++] = (block << BLOCK_BITS) | row;
-    }
-  });
-  return [places, starts];
+/** Member `m` has the rows from `order[starts[m]]` up to `order[starts[m + 1]]`, in order of day. */
+interface Table<Row> {
+  columns: Columns<Row>;
+  order: Uint32Array;
+  starts: Uint32Array;
 }
 
-function fillReports(units: UnitHistory[], indexOf: Map<number, number>, packed: PackedMarket): void {
-  const blocks = packed.reports.flatMap((bytes) => [...blocksOf<ReportRow>(bytes)]);
-  const [places, starts] = groupByUnit(blocks, indexOf);
-  const table = new Float64Array(places.length * REPORT_WIDTH);
-  const dayAt = (place: number): Day => blocks[place >>> BLOCK_BITS].day[place & ROW_MASK];
+/** A stable counting sort, for keys below `limit`. */
+function sortedBy(keys: Uint32Array, limit: number, rows: Uint32Array): Omit<Table<never>, 'columns'> {
+  const [order, starts] = [new Uint32Array(rows.length), new Uint32Array(limit + 2)];
+  for (let row = 0; row < keys.length; row++) starts[keys[row] + 2]++;
+  for (let key = 1; key < starts.length; key++) starts[key] += starts[key - 1];
+  for (let place = 0; place < rows.length; place++) order[starts[keys[rows[place]] + 1]++] = rows[place];
+  return { order, starts };
+}
+
+function tableOf<Row>(results: Uint8Array[], members: Map<number, number>): Table<Row> {
+  const columns = columnsIn<Record<'unit' | 'day', number>>(results);
+  const { unit = [], day = [] } = columns;
+  const [rows, owners] = [new Uint32Array(unit.length), new Uint32Array(unit.length)];
+  for (let row = 0; row < unit.length; row++) {
+    rows[row] = row;
+    owners[row] = row > 0 && unit[row] === unit[row - 1] ? owners[row - 1] : (members.get(unit[row]) ?? members.size);
+  }
+  const byDay = sortedBy(new Uint32Array(day), NEVER + 1, rows).order;
+  return { columns: columns as Columns<Row>, ...sortedBy(owners, members.size + 1, byDay) };
+}
+
+/** A day seldom has more rows than this, and for so few an insertion sort is much the fastest. */
+const FEW_ROWS = 32;
+
+/** Puts the rows of the day that starts at `from` in order of two columns, and says where they end. */
+function sortDay(
+  order: Uint32Array,
+  from: number,
+  limit: number,
+  day: Day[],
+  first: number[],
+  second: number[],
+): number {
+  let until = from + 1;
+  while (until < limit && day[order[until]] === day[order[from]]) until++;
+  if (until - from > FEW_ROWS) order.subarray(from, until).sort((a, b) => first[a] - first[b] || second[a] - second[b]);
+  for (let next = from + 1; next < until; next++) {
+    const row = order[next];
+    let place = next;
+    for (; place > from; place--) {
+      const before = order[place - 1];
+      if ((first[before] - first[row] || second[before] - second[row]) <= 0) break;
+      order[place] = before;
+    }
+    order[place] = row;
+  }
+  return until;
+}
+
+/** Each row, in order of arrival, replaces the one before it: nearly every day is so, and needs no replay. */
+function isChain({ columns, order }: Table<ReportRow>, from: number, until: number): boolean {
+  const { segment, content, reportedAt } = columns;
+  for (let place = from + 1; place < until; place++) {
+    const [row, before] = [order[place], order[place - 1]];
+    if (place - from > FEW_ROWS || segment[row] !== segment[before] || reportedAt[row] < reportedAt[before])
+      return false;
+    for (let earlier = from; earlier < place; earlier++) if (content[order[earlier]] === content[row]) return false;
+  }
+  return true;
+}
+
+/** The first day on which a row was known, if it restates anything. */
+function knownOn({ known, fromFile, arrival }: Columns<ReportRow>, row: number, packed: PackedMarket): Day {
+  const latest = fromFile[row] ? (packed.closedAfter.get(arrival[row]) ?? NEVER) : NEVER;
+  return Math.min(known[row], latest, packed.lastClosed);
+}
+
+/** Gives the offset of the next row. */
+function copy(columns: Columns<ReportRow>, row: number, from: Day, until: Day, out: Float64Array, at: number): number {
+  out[at + REPORT.day] = columns.day[row];
+  out[at + REPORT.knownFrom] = from;
+  out[at + REPORT.knownUntil] = until;
+  out[at + REPORT.endDay] = columns.endDay[row];
+  out[at + REPORT.impressions] = columns.impressions[row];
+  out[at + REPORT.clicks] = columns.clicks[row];
+  out[at + REPORT.cost] = columns.cost[row];
+  out[at + REPORT.conversions] = columns.conversions[row];
+  out[at + REPORT.revenue] = columns.revenue[row];
+  out[at + REPORT.carts] = columns.carts[row];
+  out[at + REPORT.favorites] = columns.favorites[row];
+  out[at + REPORT.gmv] = columns.gmv[row];
+  return at + REPORT_WIDTH;
+}
+
+/** Fills the start of `out`, and gives that part. */
+function reportsOf(table: Table<ReportRow>, member: number, packed: PackedMarket, out: Float64Array): Float64Array {
+  const { columns, order, starts } = table;
   let at = 0;
-
-  function copy(place: number, knownFrom: Day, knownUntil: Day): void {
-    const block = blocks[place >>> BLOCK_BITS];
-    const row = place & ROW_MASK;
-    table[at + REPORT.day] = block.day[row];
-    table[at + REPORT.knownFrom] = knownFrom;
-    table[at + REPORT.knownUntil] = knownUntil;
-    table[at + REPORT.endDay] = block.endDay[row];
-    table[at + REPORT.impressions] = block.impressions[row];
-    table[at + REPORT.clicks] = block.clicks[row];
-    table[at + REPORT.cost] = block.cost[row];
-    table[at + REPORT.conversions] = block.conversions[row];
-    table[at + REPORT.revenue] = block.revenue[row];
-    table[at + REPORT.carts] = block.carts[row];
-    table[at + REPORT.favorites] = block.favorites[row];
-    table[at + REPORT.gmv] = block.gmv[row];
-    at += REPORT_WIDTH;
-  }
-
-  function versionAt(place: number): Version & { place: number } {
-    const { segment, content, arrival, reportedAt, fromFile, known } = blocks[place >>> BLOCK_BITS];
-    const row = place & ROW_MASK;
-    const latest = fromFile[row] ? (packed.closedAfter.get(arrival[row]) ?? NEVER) : NEVER;
-    return {
-      place,
-      segment: segment[row],
-      content: content[row],
-      arrival: arrival[row],
-      reportedAt: reportedAt[row],
-      fromFile: fromFile[row] === 1,
-      known: Math.min(known[row], latest, packed.lastClosed),
-    };
-  }
-
-  units.forEach((unit, index) => {
-    const own = places.subarray(starts[index], starts[index + 1]);
-    const first = at;
-    if (own.some((place, row) => row > 0 && dayAt(place) < dayAt(own[row - 1])))
-      own.sort((a, b) => dayAt(a) - dayAt(b));
-    for (let row = 0, end = 1; row < own.length; row = end++) {
-      const day = dayAt(own[row]);
-      while (end < own.length && dayAt(own[end]) === day) end++;
-      if (end === row + 1) copy(own[row], day, NEVER);
-      else {
-        const replayed = [...replayVersions(day, Array.from(own.subarray(row, end), versionAt))];
-        // Sums of doubles depend on their order, and the order of arrival differs between a file and a stream.
-        replayed.sort(([a, early], [b, late]) => a.segment - b.segment || early.knownFrom - late.knownFrom);
-        for (const [{ place }, { knownFrom, knownUntil }] of replayed) copy(place, knownFrom, knownUntil);
+  for (let from = starts[member], until = from; from < starts[member + 1]; from = until) {
+    until = sortDay(order, from, starts[member + 1], columns.day, columns.arrival, columns.reportedAt);
+    const day = columns.day[order[from]];
+    if (isChain(table, from, until)) {
+      for (let place = from, knownFrom = day; place < until; place++) {
+        const knownUntil = place + 1 < until ? Math.max(knownFrom, knownOn(columns, order[place + 1], packed)) : NEVER;
+        if (knownFrom < knownUntil) at = copy(columns, order[place], knownFrom, knownUntil, out, at);
+        knownFrom = knownUntil;
       }
+      continue;
     }
-    unit.reports = table.subarray(first, at);
-  });
+    const versions = Array.from(order.subarray(from, until), (row) => ({
+      row,
+      segment: columns.segment[row],
+      content: columns.content[row],
+      arrival: columns.arrival[row],
+      reportedAt: columns.reportedAt[row],
+      fromFile: columns.fromFile[row] === 1,
+      known: knownOn(columns, row, packed),
+    }));
+    const replayed = [...replayVersions(day, versions)];
+    // Sums of doubles depend on their order, and the order of arrival differs between a file and a stream.
+    replayed.sort(([a, early], [b, late]) => a.segment - b.segment || early.knownFrom - late.knownFrom);
+    for (const [{ row }, { knownFrom, knownUntil }] of replayed)
+      at = copy(columns, row, knownFrom, knownUntil, out, at);
+  }
+  return out.subarray(0, at);
 }
 
-function fillActions(units: UnitHistory[], indexOf: Map<number, number>, packed: PackedMarket): void {
-  const blocks = packed.actions.flatMap((bytes) => [...blocksOf<ActionRow>(bytes)]);
-  const [places, starts] = groupByUnit(blocks, indexOf);
-  const timeAt = (place: number): number => blocks[place >>> BLOCK_BITS].at[place & ROW_MASK];
-  const arrivalAt = (place: number): number => blocks[place >>> BLOCK_BITS].arrival[place & ROW_MASK];
-
-  function actionAt(place: number): PastAction {
-    const { day, target, targetId, verb, oldValue, newValue } = blocks[place >>> BLOCK_BITS];
-    const row = place & ROW_MASK;
-    return {
+function actionsOf({ columns, order, starts }: Table<ActionRow>, member: number): PastAction[] {
+  const { day, at, arrival, target, targetId, verb, oldValue, newValue } = columns;
+  const actions: PastAction[] = [];
+  for (let place = starts[member], sorted = place; place < starts[member + 1]; place++) {
+    if (place === sorted) sorted = sortDay(order, place, starts[member + 1], day, at, arrival);
+    const row = order[place];
+    actions.push({
       day: day[row],
       target: TARGETS[target[row]],
       targetId: targetId[row],
       verb: VERBS[verb[row]],
       oldValue: oldValue[row],
       newValue: newValue[row],
-    };
+    });
   }
+  return actions;
+}
 
-  units.forEach((unit, index) => {
-    const own = Array.from(places.subarray(starts[index], starts[index + 1]));
-    unit.actions = own.sort((a, b) => timeAt(a) - timeAt(b) || arrivalAt(a) - arrivalAt(b)).map(actionAt);
-  });
+/**
+ * Whole advertisers, about `size` units at a time. Small parts stay in the processor's cache, and cost the garbage
+ * collector nothing. They share their memory, so each is good only until the next is taken.
+ */
+export function* unpackInParts(packed: PackedMarket, size: number): Generator<Market> {
+  const { source, calendar, coupons, members } = packed;
+  const { unit, id, advertiser, category, isFirst } = members;
+  const places = new Map(Array.from(unit, (hash, member) => [hash, member]));
+  const [reports, actions] = [tableOf<ReportRow>(packed.reports, places), tableOf<ActionRow>(packed.actions, places)];
+  let memory = new Float64Array(0);
+  for (let first = 0, until = 0; first < id.length; first = until) {
+    until = Math.min(id.length, first + size);
+    while (until < id.length && !isFirst[until]) until++;
+    const offsetOf = (member: number): number => (reports.starts[member] - reports.starts[first]) * REPORT_WIDTH;
+    if (memory.length < offsetOf(until)) memory = new Float64Array(offsetOf(until));
+    const advertisers: AdvertiserHistory[] = [];
+    for (let member = first; member < until; member++) {
+      if (isFirst[member])
+        advertisers.push({ id: advertiser[member], units: [], coupons: coupons?.get(advertiser[member]) });
+      advertisers[advertisers.length - 1].units.push({
+        id: id[member],
+        category: category[member],
+        reports: reportsOf(reports, member, packed, memory.subarray(offsetOf(member))),
+        actions: actionsOf(actions, member),
+      });
+    }
+    yield { source, calendar, advertisers };
+  }
 }
 
 export function unpackMarket(packed: PackedMarket): Market {
-  const advertisers: AdvertiserHistory[] = [];
-  const units: UnitHistory[] = [];
-  const indexOf = new Map<number, number>();
-  const noReports = new Float64Array(0);
-  for (const { unit, id, advertiser, category, isFirst } of blocksOf<MemberRow>(packed.members)) {
-    for (let row = 0; row < unit.length; row++) {
-      if (isFirst[row])
-        advertisers.push({ id: advertiser[row], units: [], coupons: packed.coupons?.get(advertiser[row]) });
-      const history = { id: id[row], category: category[row], reports: noReports, actions: [] };
-      indexOf.set(unit[row], units.push(history) - 1);
-      advertisers[advertisers.length - 1].units.push(history);
-    }
-  }
-  fillReports(units, indexOf, packed);
-  fillActions(units, indexOf, packed);
-  return { source: packed.source, calendar: packed.calendar, advertisers };
+  const [market = { source: packed.source, calendar: packed.calendar, advertisers: [] }] = unpackInParts(
+    packed,
+    Infinity,
+  );
+  return market;
 }
