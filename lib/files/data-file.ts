@@ -72,13 +72,7 @@ async function understand(
   const { map = [], date: givenDate } = options;
   const layOut = (table: Table): Layout => layoutOf(table, map, givenDate !== undefined);
   const warnings = new Set<string>();
-  function onGuess(encoding: string, cell: string): void {
-    const guess = `its text is not Unicode, and as ${encoding} it reads "${cell}"`;
-    const cure = 'name its encoding, such as --encoding windows-1252 or windows-1251, or save it as UTF-8';
-    // Another script that is taken for Latin comes out as runs of accents and signs, as no real word does.
-    if (/[\xa1-\xff]{4}/.test(cell)) throw new UserError('ambiguous', `${guess}. Please ${cure}.`);
-    warnings.add(`${guess}. If that is misspelled, undo the import and ${cure}.`);
-  }
+  const onGuess = (warning: string): unknown => warnings.add(warning);
   const table = await openTable(path, { ...options, onGuess, scoreOf: headerScore(map), check: layOut });
   const layout = layOut(table);
   const { kind, fields } = layout;
@@ -97,6 +91,10 @@ async function understand(
       Object.fromEntries(named.filter(([field, [name]]) => field !== name.toLowerCase())),
     );
     const isOtherCase = named.some(([field, [name]]) => field !== name && field === name.toLowerCase());
+    // A nested object shows as the paths in it.
+    for (const { name } of SCHEMAS.auctions.fields) {
+      if (table.columns.some((path) => path.toLowerCase().startsWith(`${name}.`))) file.columns[name] ??= [name];
+    }
     return { ...file, read: isOtherCase ? (value) => readLog(lowerKeys(value)) : readLog };
   }
   if (givenDate) getters.date ??= () => givenDate;

@@ -1,11 +1,12 @@
 /** Dates and times as people and spreadsheets write them, respelled as ISO 8601 for the records' reader. */
 import { DAY_MS, parseDay } from '../day.ts';
+import { LONGEST_VALUE } from './numbers.ts';
 
 export const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
 
 const LANGUAGES = ['en-US', 'en-GB', 'de', 'fr', 'es', 'pt', 'it', 'nl', 'sv', 'tr', 'pl', 'ru', 'id', 'ja', 'ko'];
-const wordsOf = (text: string): string[] => text.toLowerCase().match(/\p{L}+/gu) ?? [];
+const wordsOf = (text: string): string[] => text.toLowerCase().match(/[年月日]|\p{L}+/gu) ?? [];
 let knownWords: Map<string, number> | undefined;
 
 /** A month's number for its names, and 0 for the other words that a date may hold, such as weekdays. */
@@ -58,6 +59,7 @@ export type Spelled = string | { [order in DateOrder]?: string };
 export function spelledDate(cell: string | number): Spelled | undefined {
   if (typeof cell === 'string' && isIso(cell)) return cell;
   const text = String(cell).normalize('NFKC').trim();
+  if (text.length > LONGEST_VALUE) return undefined;
   const serial = Number(text.replace(',', '.'));
   if (serial >= SERIALS.first && serial <= SERIALS.last) {
     return new Date(Math.round((serial - SERIALS.of1970) * 86_400) * 1000).toISOString().slice(0, -1);
@@ -77,13 +79,13 @@ export function spelledDate(cell: string | number): Spelled | undefined {
   const orders = {
     dmy: at(isoDate(c, b, a)),
     mdy: at(isoDate(c, a, b)),
-    ymd: c.length === 2 ? at(isoDate(a, b, c)) : undefined,
+    ymd: at(isoDate(a, b, c)),
   };
   return Object.values(orders).some(Boolean) ? orders : undefined;
 }
 
 /** "2026-06-01 - 2026-06-07" gives both of its ends. */
-export const endsOf = (text: string): string[] => text.split(/\s+(?:[-–~]|to)\s+/);
+export const endsOf = (text: string): string[] => text.split(/\s(?:[-–~]|to)\s/).map((end) => end.trim());
 
 export const isDate = (cell: unknown): boolean =>
   cell instanceof Date || Number(cell) > 1e9 || spelledDate(endsOf(String(cell))[0]) !== undefined;

@@ -3,8 +3,8 @@ import { actionSchema, auctionLogSchema, reportSchema } from '../../schemas/gene
 import { UserError } from '../errors.ts';
 import { parseMapping } from '../records/mapping.ts';
 import { NAMES, PLATFORMS } from './names.ts';
-import { splitCurrency } from './numbers.ts';
-import type { HeaderScore, Table } from './table.ts';
+import { LONGEST_VALUE, splitCurrency } from './numbers.ts';
+import { type HeaderScore, MOST_COLUMNS, type Table } from './table.ts';
 
 export const SCHEMAS = { reports: reportSchema, actions: actionSchema, auctions: auctionLogSchema };
 export type Kind = keyof typeof SCHEMAS;
@@ -36,7 +36,7 @@ export function headerScore(pairs: string[]): HeaderScore {
     pairs.flatMap((pair) => [pair.replace(/.*?=/, ''), ...pair.split(/[=+]/).slice(1)]).map(keyOf),
   );
   const isKnown = (cell: unknown): boolean =>
-    typeof cell === 'string' && cell.length < 200 && (mapped.has(keyOf(cell)) || KNOWN.has(columnKey(cell)));
+    typeof cell === 'string' && cell.length <= LONGEST_VALUE && (mapped.has(keyOf(cell)) || KNOWN.has(columnKey(cell)));
   return (cells) => new Set(cells.filter(isKnown)).size;
 }
 
@@ -45,6 +45,7 @@ export class Header {
   readonly keys: string[];
 
   constructor(table: Table) {
+    if (table.columns.length > MOST_COLUMNS) throw new UserError('too-large', `it has over ${MOST_COLUMNS} columns`);
     this.#table = table;
     this.keys = table.columns.map(columnKey);
   }

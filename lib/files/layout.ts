@@ -2,6 +2,7 @@
 import { UserError } from '../errors.ts';
 import { isDate } from './dates.ts';
 import { Header, type Kind, keyOf, SCHEMAS } from './header.ts';
+import { BRANDS } from './names.ts';
 import { isNothing, isRoundedId } from './numbers.ts';
 import type { Table } from './table.ts';
 
@@ -70,6 +71,15 @@ function rulesFor(
   };
 }
 
+/** A "Platform" may also be iOS, or Instagram in Meta's own report. Those are parts of a campaign, and add up. */
+function namesPlatforms(header: Header, column: number): boolean {
+  const cells = [...new Set(header.sample(column))]
+    .filter((cell) => !isNothing(cell))
+    .map((cell) => keyOf(String(cell)));
+  const brands = BRANDS.split(/\s+/).filter((brand) => cells.some((cell) => cell.match(brand)));
+  return brands.length > (cells.length === 1 && !header.platform() ? 0 : 1);
+}
+
 function missingError(header: Header, missing: string[]): UserError {
   const columns = `Its columns are ${header.list()}.`;
   if (!missing.includes('date') || missing.includes('cost')) {
@@ -126,6 +136,9 @@ export function layoutOf(table: Table, pairs: string[], hasDay: boolean): Layout
     !header.keys[column].endsWith('id') &&
     ['campaign_name', 'part'].some((role) => header.best(role, (each) => each === column) !== undefined);
   const isByName = isExport && fields.unit_id.every(isName);
+  // Two platforms may each have a campaign called "Brand".
+  const blend = isByName && !mapping.source ? header.best('platform', (at) => namesPlatforms(header, at)) : undefined;
+  if (blend !== undefined) fields.source ??= [blend];
   // A manager account's report gives each account's own currency beside the cost that it converted into one.
   const currency = /converted|umgerechnet/.test(header.keys[fields.cost?.[0]]) ? undefined : header.best('currency');
   return { kind, fields, isExport, platform, isByName, periodEnd, currency };

@@ -62,6 +62,11 @@ export const NAMES = {
   category: [
     'Campaign type | Kampagnentyp | Type de campagne | Tipo de campaña | Tipo de campanha | キャンペーン タイプ | 广告系列类型',
   ],
+  /** In a file that blends several, the one that a row is from. */
+  platform: [
+    `Ad platform | Channel | Ad channel | Network | Ad network | Publisher | Source | Data source | Media source | Media
+     | Plattform | Kanal | Plateforme | Plataforma | Canal | 媒体`,
+  ],
   currency: [
     `Currency code | Account currency | Währung | Währungscode | Devise | Code de la devise | Divisa | Moneda
      | Código de moneda | Moeda | Código da moeda | Valuta | 通貨 | 通貨コード | 货币 | 货币代码 | 幣別 | 貨幣代碼 | Валюта`,
@@ -129,6 +134,10 @@ export const PLATFORMS = {
   google: `Impr. | Currency code | cost_micros | Cost / conv. | Währungscode | Code de la devise | Código de moneda
     | Código da moeda | 通貨コード | 货币代码 | 貨幣代碼`,
 };
+
+/** What a file that blends platforms calls them: a pattern for each, with spaces between. */
+export const BRANDS = `google|adwords|youtube ^meta|^fb|facebook|instagram microsoft|^bing ^x$|^xads|twitter tiktok linkedin
+  pinterest snap reddit amazon apple spotify yandex criteo taboola outbrain`;
 
 /** The words that label a row of totals. */
 export const TOTALS = `Total|Totals|Grand total|Subtotal|Sum|Summary|Gesamt|Gesamtsumme|Summe|Insgesamt|Totale|Totaux|Totales|Totaal|Total geral|Total général|Итого|Всего|合計|総計|合计|总计|總計|총계|합계`;

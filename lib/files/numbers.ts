@@ -2,6 +2,9 @@
 
 export type DecimalMark = 'point' | 'comma';
 
+/** No number, date or column's name is longer, and our patterns would be slow on a very long cell. */
+export const LONGEST_VALUE = 200;
+
 const CODES = Intl.supportedValuesOf('currency').join('|');
 const CURRENCY = `[A-Z]{0,3}\\p{Sc}[A-Z]{0,2}|${CODES}|Rs\\.?|Rp\\.?|RM|kr\\.?|zł|Kč|Ft|lei|TL|Fr\\.|S/\\.?|руб\\.?|р\\.|円|元|원`;
 const AMOUNT = new RegExp(
@@ -18,6 +21,7 @@ const WITH_COMMA = /^(\d*|[1-9]\d{0,2}((\.\d{3})+|(['’ ]\d{3})+))(,\d+)?$/;
 export type Amount = { [mark in DecimalMark]?: number } & { currency?: string };
 
 export function amountOf(text: string): Amount {
+  if (text.length > LONGEST_VALUE) return {};
   const [, sign, before, inner, digits = '', exponent = '', after, last] =
     AMOUNT.exec(text.normalize('NFKC').trim()) ?? [];
   // Accounts show a refund as (12.50) or 12.50-.
@@ -65,13 +69,13 @@ export const isDash = (cell: unknown): boolean => typeof cell === 'string' && /^
 
 export const isNothing = (cell: unknown): boolean =>
   typeof cell === 'string'
-    ? /^\s*([-–—]{0,3}|n\/?a|#n\/a|nan|null|none|\\N)\s*$/i.test(cell)
+    ? /^([-–—]{0,3}|n\/?a|#n\/a|nan|null|none|\\N)$/i.test(cell.trim())
     : (cell ?? null) === null || Number.isNaN(cell);
 
 /** "Amount spent (USD)" is the name "Amount spent" and the currency USD. */
 export function splitCurrency(column: string): { name: string; currency?: string } {
   const name = column.normalize('NFKC');
-  const found = CURRENCY_IN_NAME.exec(name);
+  const found = name.length <= LONGEST_VALUE && CURRENCY_IN_NAME.exec(name);
   return found ? { name: name.slice(0, found.index), currency: found[1] } : { name };
 }
 

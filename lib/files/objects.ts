@@ -24,7 +24,7 @@ function objectRow(value: unknown, line: number): Row {
 }
 
 /** Python writes an absent number as NaN, and people leave a comma after the last item. */
-const SLIPS = /"[^"\\]*(?:\\.[^"\\]*)*"|\bNaN\b|,\s*(?=[}\]]|$)/g;
+const SLIPS = /"[^"\\]*(?:\\.[^"\\]*)*"?|\bNaN\b|,\s*(?=[}\]]|$)/g;
 const mend = (text: string): string =>
   text.replace(SLIPS, (token) => (token[0] === '"' ? token : token === 'NaN' ? 'null' : ''));
 

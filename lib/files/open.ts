@@ -5,13 +5,13 @@ import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { UserError } from '../errors.ts';
 import { type Blocks, csvTable } from './csv.ts';
+import type { Decoding } from './encoding.ts';
 import { jsonArray, jsonLines, objectTable } from './objects.ts';
-import type { HeaderScore, OnShare, Table } from './table.ts';
-import { blocksOf, type Decoding } from './text.ts';
+import type { OnShare, Table } from './table.ts';
+import { blocksOf } from './text.ts';
 
 export interface OpenOptions extends Decoding {
   sheet?: string;
-  scoreOf?: HeaderScore;
   /** Throws for a sheet that holds none of our kinds of data. */
   check?: (table: Table) => unknown;
 }

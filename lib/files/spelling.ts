@@ -79,7 +79,7 @@ async function findOrder(table: Table, layout: Layout, text: string, line: numbe
   let orders: DateOrder[] = [];
   for await (const batch of table.rows()) {
     for (const cell of new Set(
-      batch.flatMap(cells).map((each) => endsOf(String(each))[0].replace(/[T ,]+\d+:.*/, '')),
+      batch.flatMap(cells).map((each) => endsOf(String(each))[0].replace(/[T ,]\d\d?:.*/, '')),
     )) {
       const spelled = dates.has(cell) ? undefined : spelledDate(cell);
       if (typeof spelled === 'object') dates.set(cell, spelled);

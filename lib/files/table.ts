@@ -41,12 +41,14 @@ export async function firstBatch(rows: Rows): Promise<Row[]> {
 }
 
 const MOST_TITLES = 100;
+/** As many as a spreadsheet has. */
+export const MOST_COLUMNS = 16_384;
 
 /** The row that names the most columns that we know, or failing that the widest. */
 export function findHeader(head: Row[], scoreOf: HeaderScore): { header: Row | undefined; score: number } {
   let best = { header: head.at(0), score: 0 };
   for (const row of head.slice(0, MOST_TITLES)) {
-    const cells = cellsOf(row).filter((cell) => !isBlank(cell));
+    const cells = cellsOf(row).filter((cell, column) => column < MOST_COLUMNS && !isBlank(cell));
     const score = (cells.length > 1 ? scoreOf(cells) : 0) + cells.length / (cells.length + 1);
     if (score > best.score) best = { header: row, score };
   }

@@ -1,5 +1,6 @@
-import { isAscii, isUtf8 } from 'node:buffer';
+import { isAscii } from 'node:buffer';
 import { UserError } from '../errors.ts';
+import { checkWestern, type Decoding, encodingOf, WESTERN } from './encoding.ts';
 
 const LONGEST_LINE = 8 * 2 ** 20;
 /** The first block is the sample from which a file is understood, so a small file comes whole. */
@@ -12,30 +13,14 @@ export const tidy = (text: string): string =>
     .replace(/[\u00a0\u202f]/g, ' ')
     .replace(/[\0\ufeff]/g, '');
 
-export interface Decoding {
-  encoding?: string;
-  /** Hears of a legacy encoding, which can only be guessed, with the first cell that the guess makes a difference to. */
-  onGuess?: (encoding: string, cell: string) => void;
-}
-
-const FOREIGN_CELL = /[^\n\t,;"]{0,30}[\x80-\uffff][^\r\n\t,;"]{0,30}/;
-
-async function encodingOf(bytes: Buffer, { onGuess }: Decoding): Promise<string> {
-  // chardet takes UTF-8 that has only a few accents for Latin-1.
-  if (isUtf8(bytes.subarray(0, bytes.findLastIndex((byte) => byte < 0x80) + 1))) return 'utf-8';
-  const encoding = (await import('chardet')).detect(bytes) ?? 'utf-8';
-  const [cell = ''] = FOREIGN_CELL.exec(new TextDecoder(encoding).decode(bytes, { stream: true })) ?? [];
-  if (!/^utf/i.test(encoding)) onGuess?.(encoding, cell);
-  return encoding;
-}
-
 /** Decodes a stream into blocks of whole lines, each ending in \n. */
 export async function* blocksOf(chunks: AsyncIterable<Buffer>, decoding: Decoding): AsyncGenerator<string> {
   const { encoding } = decoding;
   let decoder = encoding ? new TextDecoder(encoding, { fatal: true }) : undefined;
   let rest = '';
   const finish = (lines: string): string => {
-    const block = lines.includes('\r') ? lines.replace(/\r+\n|\r/g, '\n') : lines;
+    if (!encoding && decoder?.encoding === WESTERN) checkWestern(lines);
+    const block = lines.includes('\r') ? lines.replace(/\r{1,2}\n|\r/g, '\n') : lines;
     return decoder || block.includes('\0') ? tidy(block) : block;
   };
   for await (const chunk of chunks) {

@@ -17,11 +17,11 @@ export function parseMapping(pairs: string[], isColumn: (name: string) => boolea
   return mapping;
 }
 
-/** The separator is doubled inside a part, so that different parts never give the same id. */
+/** Slashes that stand alone inside a part get one more, so that different parts never give the same id. */
 export function joinIds(parts: unknown[]): unknown {
   const texts = parts.map((part) => readText(part ?? ''));
   if (texts.includes(undefined)) return parts;
-  return texts.some(Boolean) ? texts.map((text) => text?.replaceAll(' / ', ' // ')).join(' / ') : null;
+  return texts.some(Boolean) ? texts.map((text) => text?.replace(/(?<![^ ])\/+(?![^ ])/g, '$&/')).join(' / ') : null;
 }
 
 /** Google and Pinterest give money in millionths, and say so in the column's name. */

@@ -77,6 +77,7 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** JSON.parse, except that an integer too long for a double, such as Meta's ids, arrives as text with every digit. */
 export function parseJson(text: string): unknown {
-  if (!LONG_DIGITS.test(text) || !LONG_INTEGER.test(text)) return JSON.parse(text);
+  const value = JSON.parse(text);
+  if (!LONG_DIGITS.test(text) || !LONG_INTEGER.test(text)) return value;
   return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token)));
 }

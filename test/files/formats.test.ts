@@ -83,10 +83,35 @@ test("Windows' dashes and euros are not read as Latin-1's controls", async () =>
   expect((await read(withUnit('Sale \x96 5\x80'))).records[0].unit_id).toBe('Sale – 5€');
 });
 
-test('a guess at an encoding that gives gibberish is not stored', async () => {
-  const cyrillic = withUnit('\xcf\xee\xe8\xf1\xea');
-  await expect(read(cyrillic)).rejects.toThrow('--encoding');
-  expect((await read(cyrillic, { encoding: 'windows-1251' })).records[0].unit_id).toBe('Поиск');
+test.each(['Señor Año', 'Promoção São João', 'Blåbær Øl', 'città', 'ÉTÉ n°1', 'Größe m²'])(
+  'the Western name %s keeps its accents',
+  async (name) => expect((await read(withUnit(name))).records[0].unit_id).toBe(name),
+);
+
+test.each([
+  ['Поиск', 'windows-1251', '\xcf\xee\xe8\xf1\xea'],
+  ['Dvořák', 'windows-1250', 'Dvo\xf8\xe1k'],
+  ['Güneş', 'windows-1254', 'G\xfcne\xfe'],
+  ['Müller', 'macintosh', 'M\x9fller'],
+])('%s in %s is not garbled: the encoding is asked for', async (name, encoding, bytes) => {
+  await expect(read(withUnit(bytes))).rejects.toThrow('--encoding');
+  expect((await read(withUnit(bytes), { encoding })).records[0].unit_id).toBe(name);
+});
+
+test('a file that blends platforms keeps their campaigns apart, and a breakdown within one adds up', async () => {
+  const sourcesOf = async (...platforms: string[]) => {
+    const rows = platforms.map((platform) => `2026-03-01,${platform},Brand,1`);
+    return (await read(['Date,Platform,Campaign,Spend', ...rows].join('\n'))).records.map(({ source }) => source);
+  };
+  expect(await sourcesOf('Google Ads', 'Meta')).toEqual(['Google Ads', 'Meta']);
+  expect(await sourcesOf('Meta')).toEqual(['Meta']);
+  expect(await sourcesOf('facebook', 'instagram')).toEqual([null, null]);
+  expect(await sourcesOf('iOS', 'Android')).toEqual([null, null]);
+});
+
+test("the columns of auction logs include the user's features", async () => {
+  const { columns } = await read('{"id":"r","user":{"segment":"s"},"candidates":[]}');
+  expect(Object.keys(columns).sort()).toEqual(['candidates', 'id', 'user']);
 });
 
 test('a time cell of a workbook is in the zone of the account', async () => {
