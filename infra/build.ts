@@ -17,7 +17,7 @@ const KERNELS = { kernels: 'lib/nn/kernels', auction: 'lib/auction/kernels', rec
 for (const [name, folder] of Object.entries(KERNELS)) {
   if (!isStale(`dist/${name}.wasm`, folder)) continue;
   const options = `--outFile dist/${name}.wasm -O3 --noAssert --runtime minimal --enable simd --use abort= --disableWarning 112`;
-  execFileSync('npx', ['asc', `${folder}/index.ts`, ...options.split(' ')], { stdio: 'inherit' });
+  execFileSync('asc', [`${folder}/index.ts`, ...options.split(' ')], { stdio: 'inherit' });
 }
 
 if (isStale('dist/console/index.html', 'services/console')) {
@@ -31,6 +31,12 @@ if (isStale('dist/console/index.html', 'services/console')) {
   await vite.build({ root: 'services/console', base: './', logLevel: 'warn', build: output });
 }
 
+/** The library's signatures name nothing outside these files. */
+const PUBLIC = ['lib/library/index.ts', 'lib/errors.ts', 'schemas/generated.ts', 'schemas/avro.ts'];
+const declarations =
+  '--ignoreConfig --noResolve --noCheck --declaration --emitDeclarationOnly --rootDir . --outDir dist/types';
+execFileSync('tsc', [...PUBLIC, ...declarations.split(' ')], { stdio: 'inherit' });
+
 /** What most commands load. Bundled and pruned they load in a few milliseconds, where zod alone takes 60. */
 const BUNDLED = ['commander', 'd3-random', 'papaparse', 'string-width', 'zod'];
 
@@ -40,6 +46,7 @@ rmSync('dist/chunks', { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: [
     { in: 'services/cli/bin.ts', out: 'adkeep' },
+    { in: 'lib/library/index.ts', out: 'library' },
     ...workers.map((file) => ({ in: file, out: basename(file, '.ts') })),
   ],
   outdir: 'dist',

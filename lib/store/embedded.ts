@@ -1,5 +1,5 @@
 /** A data directory: who holds it, and how everybody else gets in. */
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../errors.ts';
@@ -32,6 +32,14 @@ function checkMarks(data: string): string {
   const found = readOrNothing(join(data, 'formats'));
   refuseNewer(found.split('\n').filter(Boolean));
   return found;
+}
+
+/** ClickHouse finds its tables through a link, and would open a copy that has lost it as an empty store. */
+function checkLinks(data: string): void {
+  const [link, tables] = ['metadata/default', 'store'].map((path) => join(engineFolder(data), path));
+  if (existsSync(link) || !existsSync(tables) || readdirSync(tables).length < 2) return;
+  const advice = 'Copy it again with `cp -a`, or use `adkeep backup`.';
+  throw new UserError('invalid', `The store in ${data} has lost its symbolic links. ${advice}`);
 }
 
 function claim(data: string): void {
@@ -95,6 +103,7 @@ async function hold(folder: string, addressFile: string, { share }: EmbeddedOpti
 export async function openEmbedded(data: string, options: EmbeddedOptions): Promise<Engine> {
   const [folder, addressFile] = [engineFolder(data), resolve(data, 'address')];
   claim(data);
+  checkLinks(data);
   const deadline = Date.now() + (options.patienceMs ?? 20_000);
   for (let failures = 0; ; await sleep(POLL_MS)) {
     // Loading chdb takes long enough for another command to get in first, so look again after it.

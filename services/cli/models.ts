@@ -1,10 +1,14 @@
 import type { Command } from 'commander';
+import { UserError } from '../../lib/errors.ts';
 import type { Watch } from '../../lib/jobs/monitor.ts';
-import { action } from './command.ts';
+import type { ExportedModel } from '../../lib/library/index.ts';
+import { action, type Invocation } from './command.ts';
 import { modelTable } from './describe.ts';
 import { decimal, percent, table } from './format.ts';
 
 const jobs = () => import('../../lib/jobs/models.ts');
+
+const NO_MODEL = 'There is no model yet. Run: adkeep train';
 
 const DECREES = [
   ['promote <id>', 'promote', 'put a model into use, whatever the gate said'],
@@ -30,15 +34,24 @@ function renderWatches(watches: Watch[]): string {
   );
 }
 
+async function exportModel({ args: [named], ports }: Invocation<object>): Promise<ExportedModel> {
+  const [{ findModel, scorerInUse }, { readModel }] = await Promise.all([jobs(), import('../../lib/store/models.ts')]);
+  const opened = await ports();
+  const inUse = named ? undefined : await scorerInUse(opened);
+  if (inUse && !inUse.model) throw new UserError('not-found', NO_MODEL);
+  const { id, task } = await findModel(opened, inUse?.id ?? named);
+  return { id, task, model: await readModel(opened.store, id) };
+}
+
 export function addModels(program: Command): void {
-  const models = program.command('models').description('list, promote, pin, roll back and monitor the churn models');
+  const models = program.command('models').description('list, promote, pin, roll back, export and monitor models');
   models
     .command('list', { isDefault: true })
     .description('every model, newest first, with its verdict at the gate')
     .action(
       action(
         async ({ ports }) => (await jobs()).listModels(await ports()),
-        (listed) => (listed.length ? modelTable(listed) : 'There is no model yet. Run: adkeep train'),
+        (listed) => (listed.length ? modelTable(listed) : NO_MODEL),
       ),
     );
 
@@ -58,6 +71,11 @@ export function addModels(program: Command): void {
         ),
       );
   }
+
+  models
+    .command('export [id]')
+    .description('print a model or a mechanism as JSON, for the library (default: the model in use)')
+    .action(action(exportModel, JSON.stringify));
 
   models
     .command('monitor')

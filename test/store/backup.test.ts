@@ -1,9 +1,19 @@
-import { appendFileSync, existsSync, lstatSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openStore } from '../../lib/store/store.ts';
 import { commandLine, temporaryFolder } from '../adkeep.ts';
 import { save } from '../files/read.ts';
+import { RELEASES, unpack } from '../fixtures/unpack.ts';
 import { startServer } from '../live/server.ts';
 import { report } from './records.ts';
 
@@ -95,4 +105,10 @@ test('so is its backup', async () => {
   await store.close();
   expect((await copy.run('restore', path)).stderr).toContain('A newer adkeep');
   expect(existsSync(join(copy.data, 'clickhouse'))).toBe(false);
+});
+
+test('a copy of a store that has lost its links is not taken for an empty one', async () => {
+  const { folder } = unpack(RELEASES[0]);
+  rmSync(join(folder, 'store/clickhouse/metadata/default'));
+  await expect(openStore({ data: join(folder, 'store') })).rejects.toThrow('has lost its symbolic links');
 });

@@ -1,0 +1,112 @@
+/** What `import ... from 'adkeep'` gives: scores and auctions from plain records, with no store and no server. */
+import type { RecordSchema } from '../../schemas/avro.ts';
+import {
+  type Action,
+  type AuctionRequest,
+  type AuctionResult,
+  actionSchema,
+  type Report,
+  reportSchema,
+  type Score,
+} from '../../schemas/generated.ts';
+import { mechanismOf } from '../auction/choice.ts';
+import type { LearnedModel } from '../auction/learned.ts';
+import { runAuction } from '../auction/mechanism.ts';
+import { auctionRequestReader } from '../auction/rules.ts';
+import type { ChurnModel } from '../churn/model.ts';
+import { scoreWith } from '../churn/rule.ts';
+import { windowsOn } from '../churn/windows.ts';
+import { parseDay } from '../day.ts';
+import { UserError } from '../errors.ts';
+import { checkFormat } from '../formats.ts';
+import { recordReader } from '../records/reader.ts';
+import { zoneNamed } from '../records/zone.ts';
+import { DEFAULT_SOURCE } from '../store/deliveries.ts';
+import { groupBy, marketOf } from './market.ts';
+
+export type {
+  Action,
+  AuctionRequest,
+  AuctionResult,
+  Candidate,
+  Report,
+  Score,
+  Winner,
+} from '../../schemas/generated.ts';
+export { UserError };
+
+/** What `adkeep models export` prints: a churn model, or a learned mechanism. */
+export interface ExportedModel {
+  id: string;
+  task: string;
+  model: { format: number };
+}
+
+export interface Records {
+  /** Of all units, since a unit is judged beside its advertiser's others and the market. 100 days are enough. */
+  reports: Iterable<Report>;
+  actions?: Iterable<Action>;
+  /** The day to score, as YYYY-MM-DD. By default, each source's last closed day. */
+  asOf?: string;
+  /** The account's, such as Europe/Berlin. UTC by default. */
+  timeZone?: string;
+}
+
+function modelIn<Model>(exported: ExportedModel, kind: 'model' | 'mechanism'): Model {
+  checkFormat(kind, exported?.model?.format);
+  if ((exported.task === 'auction') === (kind === 'mechanism')) return exported.model as Model;
+  throw new UserError('usage', `${exported.id} is for ${exported.task}, and cannot be used here.`);
+}
+
+function bySource<Item extends Report | Action>(
+  schema: RecordSchema,
+  records: Iterable<Item>,
+  timeZone: string,
+): Map<string, Item[]> {
+  const read = recordReader<Item>(schema, { timeZone });
+  const checked = Array.from(records, (record, index) => {
+    try {
+      return read(record);
+    } catch (error) {
+      throw new UserError('invalid', `${schema.name.toLowerCase()}s[${index}]: ${(error as Error).message}`);
+    }
+  });
+  return groupBy(checked, ({ source }) => source ?? DEFAULT_SOURCE);
+}
+
+/** Makes a function that scores every eligible unit, riskiest first, as `adkeep score` would for the same records. */
+export function scorer(exported: ExportedModel): (records: Records) => Score[] {
+  const model = modelIn<ChurnModel>(exported, 'model');
+  const { settings } = model;
+  const risk = (score: Score): number => score.churn_risk ?? score.probability ?? 0;
+  return ({ reports, actions = [], asOf, timeZone = 'UTC' }) => {
+    const actionsOf = bySource(actionSchema, actions, timeZone);
+    const windows = [...bySource(reportSchema, reports, timeZone)].flatMap(([source, own]) => {
+      const market = marketOf(source, own, actionsOf.get(source) ?? [], zoneNamed(timeZone));
+      const { first, closed } = market.calendar;
+      const day = asOf === undefined ? first + closed.length - 1 : parseDay(asOf);
+      if (closed[day - first]) return windowsOn(market, day, settings);
+      throw new UserError('invalid', `The reports of source "${source}" close no day${asOf ? ` "${asOf}"` : ''}.`);
+    });
+    return scoreWith({ id: exported.id, model, settings }, windows).sort(
+      (a, b) => risk(b) - risk(a) || b.spend_at_risk - a.spend_at_risk || b.window_cost - a.window_cost,
+    );
+  };
+}
+
+/** A learned mechanism, GSP (`bid × pctr ^ squash`), or uGSP with its three weights. */
+export type Mechanism = ExportedModel | { squash: number } | { lambdas: [number, number, number] };
+
+/** Makes a function that runs one auction. `scores` give the units' intents to a mechanism that learned from those. */
+export function auctioneer(
+  mechanism: Mechanism = { squash: 1 },
+  scores: Iterable<Pick<Score, 'unit_id' | 'intent'>> = [],
+): (request: AuctionRequest) => AuctionResult {
+  const isLearned = !('squash' in mechanism || 'lambdas' in mechanism);
+  const rank = mechanismOf(
+    isLearned ? { id: mechanism.id, model: modelIn<LearnedModel>(mechanism, 'mechanism') } : mechanism,
+  );
+  const intents = new Map(Array.from(scores, ({ unit_id, intent }) => [unit_id, intent]));
+  const read = auctionRequestReader();
+  return (request) => runAuction(rank, Object.assign(read(request), { intents }));
+}
