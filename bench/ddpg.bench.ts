@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { trainActor } from '../lib/auction/ddpg.ts';
 import { basisOf } from '../lib/auction/learn.ts';
-import { inputCount, learned, situationOf, statesOf } from '../lib/auction/learned.ts';
+import { learned, situationOf } from '../lib/auction/learned.ts';
 import { allocate, clickWorth, replayOf, rewarder, rewardsOf, worthOf } from '../lib/auction/replay.ts';
 import { fitResponse } from '../lib/auction/response.ts';
 import { parseWeights } from '../lib/auction/settings.ts';
@@ -30,11 +30,11 @@ export default async function (folder: string): Promise<Row[]> {
     ...[click[row], clickWorth(worth, cart[row], conversion[row], sale[row])],
   ]);
   writeFileSync(join(folder, 'facts'), Float32Array.from(facts));
-  writeFileSync(join(folder, 'states'), statesOf(situation, indices(click.length)).entries);
+  writeFileSync(join(folder, 'states'), situation.table.cells);
   const given = {
     folder,
     ads: logs[0].candidates.length,
-    inputs: inputCount(situation.table),
+    inputs: situation.table.inputs,
     slot_weights: indices(logs[0].slots).map((place) => replay.slotWeight(logs[0], place)),
     revenue_worth: worth.rpm,
     steps: STEPS,
@@ -44,9 +44,7 @@ export default async function (folder: string): Promise<Row[]> {
   const objectives = { ours: 0, peer: 0 };
   function ours(): number {
     const start = performance.now();
-    const [{ actor }] = [
-      ...trainActor({ replay, situation, reward: rewarder(replay, worth), steps: STEPS, random: seeded(1) }),
-    ];
+    const [{ actor }] = [...trainActor({ replay, situation, reward: rewarder(replay, worth) }, STEPS, seeded(1))];
     const seconds = (performance.now() - start) / 1000;
     const mechanism = learned({ format: 1, ...basis, actor: save(actor), strength: 1 });
     objectives.ours = mean(rewardsOf(replay, worth, allocate(replay, mechanism)));

@@ -1,5 +1,6 @@
 """The DDPG of lib/auction/ddpg.ts in PyTorch, with whole batches of auctions cleared at once."""
 
+import random
 import time
 
 import numpy as np
@@ -7,7 +8,7 @@ import torch
 from peer import serve
 from torch import nn
 
-WIDTH, BATCH, FRESH, BUFFER, PULL, RESERVE = 32, 512, 256, 32_768, 0.001, 0.01
+WIDTH, BATCH, FRESH, BUFFER, RUN, PULL, RESERVE = 32, 512, 256, 32_768, 64, 0.001, 0.01
 torch.set_num_threads(1)
 
 
@@ -43,7 +44,7 @@ def train(folder, ads, inputs, slot_weights, revenue_worth, steps):
     facts = read("facts").view(-1, ads, 7)
     entries = read("states").view(len(facts) * ads, -1, 2)
     # Dense rows are faster here than an embedding bag.
-    states = torch.zeros(len(entries), inputs).scatter_(1, entries[..., 0].long(), entries[..., 1]).view(-1, ads, inputs)
+    states = torch.zeros(len(entries), inputs).scatter_add_(1, entries[..., 0].long(), entries[..., 1]).view(-1, ads, inputs)
     seen, slots = torch.tensor(slot_weights), len(slot_weights)
 
     def lines(some, actions):
@@ -63,8 +64,9 @@ def train(folder, ads, inputs, slot_weights, revenue_worth, steps):
 
     @torch.no_grad()
     def explore(spread):
-        auctions = torch.randint(len(facts), (48,))
-        some, actions = facts[auctions], actor.act(states[auctions])
+        first = random.randrange(len(facts) - RUN)
+        some, seen_states = facts[first : first + RUN], states[first : first + RUN]
+        actions = actor.act(seen_states)
         noise = spread * torch.randn_like(actions)
         tried = torch.stack([actions + noise, actions - noise, actions])
         drawn = lines(some, tried)
@@ -73,21 +75,24 @@ def train(folder, ads, inputs, slot_weights, revenue_worth, steps):
         moved = drawn[2, auction].repeat(2, 1, 1, 1)
         moved[:, torch.arange(len(ad)), ad] = drawn[:2, auction, ad]
         up, down = reward(some[auction].repeat(2, 1, 1), moved.flatten(0, 1)).view(2, -1)
-        return auctions[auction] * ads + ad, tried[:2, auction, ad], up - down
+        return seen_states[auction, ad], tried[:2, auction, ad], up - down
 
     torch.manual_seed(1)
+    random.seed(1)
     actor, critic = Network(inputs, 2), Network(inputs, 1)
-    rows, nudges, gains = torch.zeros(BUFFER, dtype=torch.long), torch.zeros(2, BUFFER, 2), torch.zeros(BUFFER)
+    rows, nudges, gains = torch.zeros(BUFFER, inputs), torch.zeros(2, BUFFER, 2), torch.zeros(BUFFER)
     gathered, start = 0, time.perf_counter()
     for step in range(steps):
         left = 1 - step / steps
         while gathered < FRESH * (step + 1):
             fresh = explore(0.2 + 0.2 * left)
-            places = torch.arange(gathered, gathered + len(fresh[0])) % BUFFER
+            count = len(fresh[0])
+            places = slice(gathered, gathered + count) if gathered + count <= BUFFER else torch.randint(BUFFER, (count,))
             rows[places], nudges[:, places], gains[places] = fresh
-            gathered += len(places)
-        picked = torch.randint(min(gathered, BUFFER), (BATCH,))
-        batch = states.view(-1, inputs).index_select(0, rows[picked])
+            gathered += count
+        first = random.randint(0, max(0, min(gathered, BUFFER) - BATCH))
+        picked = slice(first, first + BATCH)
+        batch = rows[picked]
         up, down = critic.value(batch, nudges[:, picked])
         critic.descend((up - down - gains[picked]).square().mean(), 3e-3 * (0.1 + 0.9 * left))
         if left < 0.95 and step % 2 == 0:

@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS auctions (
   content UInt64 ALIAS cityHash64(time, id)
 ) ENGINE = ReplacingMergeTree ORDER BY (time, id)
 -- Rows come in order of time and leave from the other end, so merging large parts would only write them again.
-SETTINGS index_granularity = 1024, max_bytes_to_merge_at_max_space_in_pool = 16000000,
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 1000000000, max_bytes_to_merge_at_max_space_in_pool = 16000000,
   parts_to_delay_insert = 50000, parts_to_throw_insert = 50000;
 
 CREATE TABLE IF NOT EXISTS staged_auctions AS auctions

@@ -5,7 +5,7 @@
  */
 
 import { bestOf, clamp, indices, sum } from '../numbers.ts';
-import { CONSTANT, FIRST_FEATURE, MOST_PARAMETERS, type Table } from './table.ts';
+import { addressOf, CONSTANT, cellAt, FIRST_FEATURE, MOST_PARAMETERS, type Table } from './table.ts';
 
 type Pair = [number, number];
 
@@ -16,18 +16,17 @@ export interface Effect {
 }
 
 /** Leaves in the table's `column`, for each row, the log of the effects' product. */
-export function sumEffects(
-  effects: Effect[],
-  { ads, levels, values, sizes, kernels, column, parameters }: Table,
-): void {
+export function sumEffects(effects: Effect[], table: Table): void {
+  const { ads, sizes, firstInputs, kernels, column, parameters } = table;
   column.fill(0, 0, ads.length);
   for (const { columns, weights } of effects) {
+    const [first, second] = columns;
     parameters.set(weights);
     // biome-ignore format: one array a line
     kernels.addEffect(
       column.byteOffset, ads.length,
-      levels.byteOffset, values.byteOffset, sizes.length, columns[0], columns[1],
-      parameters.byteOffset, sizes[columns[1]],
+      addressOf(table, 0, first), addressOf(table, 0, second), 4 * table.width,
+      parameters.byteOffset, sizes[second], firstInputs[first] * sizes[second] + firstInputs[second],
     );
   }
 }
@@ -47,16 +46,19 @@ const MOST_EFFECTS = 24;
 const PAIR_PENALTY = 2.5;
 
 /** These rows' cells, column after column, so that a pass over two columns reads nothing else. */
-function byColumn({ sizes, levels, values }: Table, rows: number[]): Pick<Table, 'levels' | 'values'> {
-  const cells = sizes.length * rows.length;
-  const turned = { levels: new Uint8Array(cells), values: new Float32Array(cells) };
+function byColumn(table: Table, rows: number[]): { levels: Uint8Array; values: Float32Array } {
+  const { cells, firstInputs } = table;
+  const [levels, values] = [
+    new Uint8Array(firstInputs.length * rows.length),
+    new Float32Array(firstInputs.length * rows.length),
+  ];
   rows.forEach((row, at) => {
-    for (let column = 0; column < sizes.length; column++) {
-      turned.levels[column * rows.length + at] = levels[row * sizes.length + column];
-      turned.values[column * rows.length + at] = values[row * sizes.length + column];
+    for (let column = 0; column < firstInputs.length; column++) {
+      levels[column * rows.length + at] = cells[cellAt(table, row, column)] - firstInputs[column];
+      values[column * rows.length + at] = cells[cellAt(table, row, column) + 1];
     }
   });
-  return turned;
+  return { levels, values };
 }
 
 /** The effects whose evidence, as the log of a Bayes factor, is over `threshold`. */

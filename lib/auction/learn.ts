@@ -15,7 +15,6 @@ import {
   ratiosOf,
   replayOf,
   rewarder,
-  rowsOf,
   sampleOf,
   worthOf,
 } from './replay.ts';
@@ -76,15 +75,15 @@ export function learnMechanism(
 
   const sample = sampleOf(replay, CHECKED_ADS);
   function allocator(actor: Weights<Layer>): (strength: number) => Allocation {
-    const lines = sample.logs.map(({ candidates }, auction) =>
-      linesOf(situation, sample.starts[auction], candidates.length, act(actor, situation, rowsOf(sample, auction))),
+    const lines = sample.logs.map(({ candidates: { length } }, auction) =>
+      linesOf(situation, sample.starts[auction], length, act(actor, situation.table, sample.starts[auction], length)),
     );
     return (strength) => sample.logs.map((log, auction) => clear(log, weakened(log, lines[auction], strength)));
   }
 
   // The actor and the penalty chase each other, so the best actor that holds the tolerance need not be the last.
   const contenders: Array<{ model: LearnedModel; objective: number }> = [];
-  for (const { step, actor } of trainActor({ replay, situation, reward, steps, random: seeded(seed) })) {
+  for (const { step, actor } of trainActor({ replay, situation, reward }, steps, seeded(seed))) {
     if (step % STEPS_BETWEEN_CHECKS > 0 && step < steps) continue;
     onProgress?.(step / steps);
     const model: LearnedModel = { format: FORMATS.mechanism, ...basis, actor: save(actor), strength: 1 };

@@ -10,14 +10,14 @@ import { fused } from '../nn/fused.ts';
 import { download, scratch } from '../nn/memory.ts';
 import type { Bags, Ops } from '../nn/ops.ts';
 import { load, type SavedWeights, type Weights } from '../nn/weights.ts';
-import { clamp, indices, sum, zeros } from '../numbers.ts';
+import { clamp, zeros } from '../numbers.ts';
 import { seeded } from '../random.ts';
 import type { Auction } from './features.ts';
 import { emptyLines, type Lines, type Mechanism } from './mechanism.ts';
 import { clickWorth } from './replay.ts';
 import { predict, type Response } from './response.ts';
 import type { Form, Metrics } from './settings.ts';
-import { encoder, FIRST_FEATURE, type Table } from './table.ts';
+import { cellAt, encoder, rowsFrom, type Table } from './table.ts';
 
 export type Layer = 'state' | 'hidden' | 'out';
 
@@ -44,17 +44,14 @@ export interface Situation {
   click: number[];
   usualBid: number[];
   bonus: number[];
-  /** The logs of the factors in `click` and in `usualBid`. */
-  clickFactor: number[];
-  bidFactor: number[];
 }
 
 /** A tilt and a shift. The paper's form uses only the tilt. */
 export const ACTIONS = 2;
 const ACTION_LIMIT = 4;
-const DERIVED_INPUTS = 5;
 const EXPLORATION_NOISE = 0.2;
 
+/** It also writes the table's derived inputs. */
 export function situationOf(basis: Basis, table: Table): Situation {
   const { response, worth } = basis;
   const bonus = zeros(table.ads.length);
@@ -67,45 +64,22 @@ export function situationOf(basis: Basis, table: Table): Situation {
     predict(response, 'click', table, clickFactor),
     predict(response, 'bid', table, bidFactor),
   ];
-  return { basis, table, click, usualBid, bonus, clickFactor, bidFactor };
+  const { ads, cells, sizes } = table;
+  for (let row = 0; row < ads.length; row++) {
+    // The correction of the click rate, the usual bid, the bonus's share, and last, for the paper's form, the bid.
+    const value = cellAt(table, row, sizes.length) + 1;
+    cells[value] = 3 * clickFactor[row];
+    cells[value + 2] = bidFactor[row];
+    cells[value + 4] = (4 * bonus[row]) / (usualBid[row] + bonus[row]);
+    cells[value + 6] = basis.form === 'paper' ? Math.log(ads[row].bid / usualBid[row] + 1e-3) : 0;
+  }
+  return { basis, table, click, usualBid, bonus };
 }
 
-export const inputCount = ({ sizes }: Table): number => DERIVED_INPUTS + sum(sizes.slice(FIRST_FEATURE));
-
-let reused = new Float32Array(0);
-
-/**
- * The networks' input for these rows, as an id and a value for each feature. `raise` is added to the log of the bid.
- * It is valid until the next call: a new buffer each time made garbage collection a fifth of training.
- */
-export function statesOf(situation: Situation, rows: ArrayLike<number>, raise: number = 0): Bags {
-  const { basis, usualBid, bonus, clickFactor, bidFactor } = situation;
-  const { ads, sizes, levels, values } = situation.table;
-  const [columns, isPaper] = [sizes.length, basis.form === 'paper'];
-  const width = 2 * (DERIVED_INPUTS + columns - FIRST_FEATURE);
-  if (reused.length < width * rows.length) reused = new Float32Array(2 * width * rows.length);
-  const starts = new Int32Array(rows.length + 1);
-  const entries = reused.subarray(0, width * rows.length);
-  for (let at = 0; at < rows.length; at++) {
-    const row = rows[at];
-    let entry = width * at;
-    // A bias, the correction of the click rate, the usual bid, the bonus's share, and for the paper's form the bid.
-    entries[entry++] = 0;
-    entries[entry++] = 1;
-    entries[entry++] = 1;
-    entries[entry++] = 3 * clickFactor[row];
-    entries[entry++] = 2;
-    entries[entry++] = bidFactor[row];
-    entries[entry++] = 3;
-    entries[entry++] = (4 * bonus[row]) / (usualBid[row] + bonus[row]);
-    entries[entry++] = 4;
-    entries[entry++] = isPaper ? Math.log(ads[row].bid / usualBid[row] + 1e-3) + raise : 0;
-    for (let column = FIRST_FEATURE, id = DERIVED_INPUTS; column < columns; id += sizes[column++]) {
-      entries[entry++] = id + levels[row * columns + column];
-      entries[entry++] = values[row * columns + column];
-    }
-    starts[at + 1] = entry >> 1;
-  }
+/** The networks' input, from whole rows of a table. */
+export function statesOf({ width }: Table, entries: Float32Array): Bags {
+  const starts = new Int32Array(entries.length / width + 1);
+  for (let row = 0; row < starts.length; row++) starts[row] = row * (width >> 1);
   return { starts, entries };
 }
 
@@ -115,8 +89,9 @@ export function actor<Matrix>(ops: Ops<Matrix>, weights: Record<Layer, Matrix>, 
   return ops.dense(ops.activate(ops.dense(first, weights.hidden), 'relu'), weights.out);
 }
 
-export const act = (weights: Weights<Layer>, situation: Situation, rows: ArrayLike<number>): Float32Array =>
-  scratch(() => download(actor(fused, weights, statesOf(situation, rows))));
+/** The actions of the `count` ads from row `start` on. */
+export const act = (weights: Weights<Layer>, table: Table, start: number, count: number): Float32Array =>
+  scratch(() => download(actor(fused, weights, statesOf(table, rowsFrom(table, start, count)))));
 
 /**
  * Writes the line that an action gives one ad. The tilt turns it about the ad's usual bid, and the shift raises it.
@@ -173,7 +148,7 @@ export function learned(model: LearnedModel, id?: string): LearnedMechanism {
       const count = auction.candidates.length;
       if (count === 0) return emptyLines(0);
       const situation = situationOf(model, encode([auction]));
-      let actions = act(weights, situation, indices(count));
+      let actions = act(weights, situation.table, 0, count);
       if (exploration !== undefined) {
         const noise = randomNormal.source(seeded(exploration))(0, EXPLORATION_NOISE);
         actions = actions.map((action) => action + noise());

@@ -58,18 +58,23 @@ export const ugsp = ([revenue, clicks, conversions]: number[]): Mechanism =>
     (ad) => clicks * ad.pctr + conversions * (ad.pcvr ?? 0),
   );
 
-/** Ranks and prices. A score of zero or less does not win, and of two equal scores the lower unit id does. */
+/**
+ * Ranks and prices. A score of zero or less does not win, and of two equal scores the lower unit id does.
+ * With `among`, only the candidates at those indices take part.
+ */
 export function clear(
   request: AuctionRequest,
   { slopes, intercepts }: Lines,
   slots: number = request.slots,
+  among?: number[],
 ): Placement[] {
   const { candidates } = request;
   const reserve = request.reserve ?? DEFAULT_RESERVE;
 
   // The winners and the runner-up, kept in order by insertion: most ads fail the first comparison.
   const top: Placement[] = [];
-  for (let index = 0; index < candidates.length; index++) {
+  for (let at = 0, count = among ? among.length : candidates.length; at < count; at++) {
+    const index = among ? among[at] : at;
     const ad = candidates[index];
     const score = slopes[index] * ad.bid + intercepts[index];
     if (!(score > 0) || ad.bid < reserve || (ad.budget_left ?? 1) <= 0) continue;

@@ -62,9 +62,6 @@ export function sampleOf(replay: Replay, ads: number): Replay {
   };
 }
 
-export const rowsOf = ({ logs, starts }: Replay, auction: number): number[] =>
-  indices(logs[auction].candidates.length, starts[auction]);
-
 export const allocate = ({ logs }: Replay, mechanism: Mechanism): Allocation =>
   logs.map((log) => clear(log, mechanism.lines(log)));
 

@@ -3,7 +3,7 @@ import type { AuctionLog, ShownAd } from '../../schemas/generated.ts';
 import { clamp, indices, mean, sum, thinned, zeros } from '../numbers.ts';
 import { type Effect, fitEffects, type Observations, sumEffects } from './effects.ts';
 import { type Auction, type Feature, findFeatures } from './features.ts';
-import { BID, encoder, SLOT, SLOT_LEVELS, type Table } from './table.ts';
+import { BID, cellAt, encoder, SLOT, SLOT_LEVELS, type Table } from './table.ts';
 
 export type Log = AuctionLog & Auction;
 
@@ -38,6 +38,7 @@ export const countOf = (logs: Log[], outcome: Outcome): number =>
   sum(logs.map(({ shown }) => shown.filter((ad) => ad[REPORTED[outcome]]).length));
 
 const SAMPLED_ADS = 40_000;
+const AUCTIONS_AT_ONCE = 64;
 export const EVIDENCE = 0.5;
 /** Newer logs overrule older ones only on strong evidence that the market has changed. */
 const EVIDENCE_OF_CHANGE = 5;
@@ -66,17 +67,22 @@ export function predict(
  * An unusual bid may tell of an ad's rates, since its advertiser knows more than the ad server does. Estimates of
  * what a mechanism earns take that in. The mechanism itself never does.
  */
-function tableWithBids(response: Response, auctions: Auction[]): Table {
-  const table = encoder(response.features)(auctions);
+function withBids(response: Response, table: Table): Table {
+  for (let row = 0; row < table.ads.length; row++) table.cells[cellAt(table, row, BID) + 1] = 0;
   predict(response, 'bid', table).forEach((usualBid, row) => {
-    table.values[row * table.sizes.length + BID] = clamp(Math.log(table.ads[row].bid / usualBid), 3);
+    table.cells[cellAt(table, row, BID) + 1] = clamp(Math.log(table.ads[row].bid / usualBid), 3);
   });
   return table;
 }
 
 export function expectedRates(response: Response, auctions: Auction[]): Rates {
-  const table = tableWithBids(response, auctions);
-  return Object.fromEntries(OUTCOMES.map((outcome) => [outcome, predict(response, outcome, table)])) as Rates;
+  const encode = encoder(response.features);
+  const rates: Rates = { click: [], cart: [], conversion: [], sale: [] };
+  for (let first = 0; first < auctions.length; first += AUCTIONS_AT_ONCE) {
+    const table = withBids(response, encode(auctions.slice(first, first + AUCTIONS_AT_ONCE)));
+    for (const outcome of OUTCOMES) for (const rate of predict(response, outcome, table)) rates[outcome].push(rate);
+  }
+  return rates;
 }
 
 const slotLevel = (place: number): number => Math.min(place, SLOT_LEVELS - 1);
@@ -99,12 +105,11 @@ const withOnlyShown = (log: Log): Log => ({
 });
 
 function observe(response: Response, logs: Log[]): Record<Outcome, Observations> {
-  const table = tableWithBids(response, logs.map(withOnlyShown));
+  const table = withBids(response, encoder(response.features)(logs.map(withOnlyShown)));
   const shown = logs.flatMap((log) => log.shown);
   const views = logs.flatMap((log) => log.shown.map(({ slot }) => statedWeight(log, slot - 1)));
   shown.forEach(({ slot }, row) => {
-    table.levels[row * table.sizes.length + SLOT] = slotLevel(slot - 1);
-    table.values[row * table.sizes.length + SLOT] = 1;
+    table.cells.set([slotLevel(slot - 1), 1], cellAt(table, row, SLOT));
   });
   const of = (outcome: Outcome, chances: number[]): Observations => {
     const observed = shown.map((ad) => Number(ad[REPORTED[outcome]] ?? 0));

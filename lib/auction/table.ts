@@ -1,54 +1,69 @@
-/** The state of some auctions as a table of numbers, one row an ad, in the memory of the kernels that work on it. */
+/**
+ * The state of some auctions as a table, one row an ad, in the memory of the kernels that work on it.
+ *
+ *     │ CONSTANT │ SLOT │ BID │ the features… │ DERIVED_INPUTS more, which learned.ts fills │
+ *
+ * A cell has a level and a value. A text is its level with a value of 1. A number takes two columns: its level with a
+ * value of 1, then its standard score. Level 0 is for the absent and the unseen. Each level is one of the networks'
+ * inputs, and a cell is stored as that input's number and the value, so the networks read the rows as they are.
+ */
 import type { Candidate } from '../../schemas/generated.ts';
+import { indices } from '../numbers.ts';
 import { startKernels } from '../wasm.ts';
 import { type Auction, type Feature, type NumberFeature, type TextFeature, valuesOf } from './features.ts';
 
+/** SLOT and BID stay empty, unless the response model fills them. */
+export const [CONSTANT, SLOT, BID, FIRST_FEATURE] = [0, 1, 2, 3];
+export const DERIVED_INPUTS = 4;
+export const SLOT_LEVELS = 16;
+export const MOST_PARAMETERS = 4096;
 const GIVEN = ['pctr', 'pcvr', 'pacr', 'item_price', 'budget_left'] as const;
 type Given = (typeof GIVEN)[number];
 
-/**
- * Each cell is a level and a value, stored row after row. A text is its level with a value of 1. A number takes
- * two columns: its level with a value of 1, then its standard score. Level 0 is for the absent and the unseen.
- * The arrays may be longer than the ads need.
- */
-export interface Table {
-  ads: Candidate[];
-  /** How many levels each column has. */
+interface Layout {
+  /** How many levels each column has, and which input its level 0 is. */
   sizes: number[];
-  levels: Uint8Array;
-  values: Float32Array;
+  firstInputs: number[];
+  inputs: number;
+  /** Of a row, in floats. */
+  width: number;
+}
+
+/** Its arrays may be longer than the ads need. */
+export interface Table extends Layout {
+  ads: Candidate[];
+  cells: Float32Array;
   /** The ads' own numbers, with NaN for the absent. */
   given: Record<Given, Float64Array>;
-  kernels: Record<'encodeNumbers' | 'repeatCell' | 'addEffect' | 'correct', (...values: number[]) => void>;
+  kernels: Record<'encodeNumbers' | 'repeatCells' | 'addEffect' | 'correct', (...values: number[]) => void>;
   /** Room for what a kernel works on: a number for each row, and MOST_PARAMETERS more. */
   column: Float64Array;
   parameters: Float64Array;
 }
 
-/** The columns before the features. SLOT and BID stay empty, unless the response model fills them. */
-export const [CONSTANT, SLOT, BID, FIRST_FEATURE] = [0, 1, 2, 3];
-export const SLOT_LEVELS = 16;
-export const MOST_PARAMETERS = 4096;
+/** Where a cell's input is among the `cells`. Its value comes next. */
+export const cellAt = ({ width }: Layout, row: number, column: number): number => row * width + 2 * column;
+export const addressOf = (table: Table, row: number, column: number): number =>
+  table.cells.byteOffset + 4 * cellAt(table, row, column);
+export const rowsFrom = ({ cells, width }: Table, start: number, count: number): Float32Array =>
+  cells.subarray(start * width, (start + count) * width);
 
 /** Each table has an instance of the kernels to itself, so its memory goes when it does. */
-function blankTable(sizes: number[], rows: number): Table {
+function blankTable(layout: Layout, rows: number): Table {
   const { allocate, memory, ...kernels } = startKernels<keyof Table['kernels'] | 'allocate'>('auction');
-  const cells = rows * sizes.length;
-  const [levels, values, parameters] = [cells, 4 * cells, 8 * MOST_PARAMETERS].map((bytes) => allocate(bytes));
-  const columns = [...GIVEN, 'column'].map(() => allocate(8 * rows));
-  const [column, ...given] = columns.map((address) => new Float64Array(memory.buffer, address, rows));
-  const table = {
-    ads: [],
-    sizes,
-    levels: new Uint8Array(memory.buffer, levels, cells).fill(0),
-    values: new Float32Array(memory.buffer, values, cells).fill(1),
-    given: Object.fromEntries(GIVEN.map((name, at) => [name, given[at]])) as Table['given'],
-    kernels,
-    column,
-    parameters: new Float64Array(memory.buffer, parameters, MOST_PARAMETERS),
-  };
-  for (let cell = 0; cell < cells; cell += sizes.length) table.values[cell + SLOT] = table.values[cell + BID] = 0;
-  return table;
+  const [cellsAt, parametersAt] = [allocate(4 * rows * layout.width), allocate(8 * MOST_PARAMETERS)];
+  const columnsAt = indices(1 + GIVEN.length).map(() => allocate(8 * rows));
+  const [column, ...numbers] = columnsAt.map((address) => new Float64Array(memory.buffer, address, rows));
+  const given = Object.fromEntries(GIVEN.map((name, at) => [name, numbers[at]])) as Table['given'];
+  const parameters = new Float64Array(memory.buffer, parametersAt, MOST_PARAMETERS);
+  const cells = new Float32Array(memory.buffer, cellsAt, rows * layout.width);
+  const blankRow = [...layout.firstInputs, ...indices(DERIVED_INPUTS, 1)].flatMap((input, at) => [
+    input,
+    at === SLOT || at === BID ? 0 : 1,
+  ]);
+  if (rows > 0) cells.set(blankRow);
+  kernels.repeatCells(cellsAt, 4 * layout.width, layout.width / 2, rows);
+  return { ...layout, ads: [], cells, given, kernels, column, parameters };
 }
 
 function writeGiven({ ads, given: { pctr, pcvr, pacr, item_price, budget_left } }: Table): void {
@@ -62,65 +77,78 @@ function writeGiven({ ads, given: { pctr, pcvr, pacr, item_price, budget_left } 
   }
 }
 
-/** Writes one feature of one auction, whose first ad is in `row`. What all its ads share is worked out once. */
-type Writer = (auction: Auction, table: Table, row: number) => void;
+/** Writes one feature of one auction, whose first ad is in `row`, and gives the number of rows that it wrote. */
+type Writer = (auction: Auction, table: Table, row: number) => number;
 
-function repeat({ kernels, levels, values, sizes }: Table, cell: number, rows: number): void {
-  kernels.repeatCell(levels.byteOffset + cell, values.byteOffset + 4 * cell, sizes.length, rows);
-}
-
-function textWriter(feature: TextFeature, column: number): Writer {
-  const levelOf = new Map<unknown, number>(feature.texts.map((text, at) => [text, at + 1]));
+function textWriter(feature: TextFeature, column: number, firstInput: number): Writer {
+  const inputOf = new Map<unknown, number>(feature.texts.map((text, at) => [text, firstInput + at + 1]));
   return (auction, table, row) => {
-    const [{ candidates }, { levels, sizes }] = [auction, table];
-    const cell = row * sizes.length + column;
-    const texts = feature.from === 'ad' ? candidates.map((ad) => ad.category) : valuesOf(feature, auction).map(String);
-    for (let at = 0; at < texts.length; at++) levels[cell + at * sizes.length] = levelOf.get(texts[at]) ?? 0;
-    if (texts.length === 1) repeat(table, cell, candidates.length);
+    const texts =
+      feature.from === 'ad' ? auction.candidates.map((ad) => ad.category) : valuesOf(feature, auction).map(String);
+    for (let at = 0; at < texts.length; at++) {
+      table.cells[cellAt(table, row + at, column)] = inputOf.get(texts[at]) ?? firstInput;
+    }
+    return texts.length;
   };
 }
 
-function numberWriter(feature: NumberFeature, column: number): Writer {
+function numberWriter(feature: NumberFeature, column: number, firstInput: number): Writer {
   const { from, name, floor, centre, spread } = feature;
   const edges = Float64Array.from(feature.edges);
   return (auction, table, row) => {
-    const { kernels, levels, values, sizes, parameters } = table;
-    const [cell, rows] = [row * sizes.length + column, auction.candidates.length];
-    const others = from === 'ad' ? undefined : valuesOf(feature, auction);
-    others?.forEach((value, at) => {
+    const values = from === 'ad' ? undefined : valuesOf(feature, auction);
+    values?.forEach((value, at) => {
       table.column[at] = Number(value ?? Number.NaN);
     });
-    const numbers = others ? table.column.byteOffset : table.given[name as Given].byteOffset + 8 * row;
-    parameters.set(edges);
+    const numbers = values ? table.column.byteOffset : table.given[name as Given].byteOffset + 8 * row;
+    const rows = (values ?? auction.candidates).length;
+    table.parameters.set(edges);
     // biome-ignore format: one array a line
-    kernels.encodeNumbers(
-      levels.byteOffset + cell, values.byteOffset + 4 * cell, sizes.length,
-      numbers, others?.length ?? rows,
-      parameters.byteOffset, edges.length,
+    table.kernels.encodeNumbers(
+      addressOf(table, row, column), 4 * table.width, firstInput,
+      numbers, rows,
+      table.parameters.byteOffset, edges.length,
       floor ?? Number.NaN, centre, spread,
     );
-    if (others?.length === 1) for (const next of [0, 1]) repeat(table, cell + next, rows);
+    return rows;
   };
 }
 
 /** Each table is valid until the encoder's next call, which reuses its memory. */
 export function encoder(features: Feature[]): (auctions: Auction[]) => Table {
-  const sizes = [1, SLOT_LEVELS, 1];
-  const writers = features.map((feature) => {
-    const column = sizes.length;
-    sizes.push(...('texts' in feature ? [feature.texts.length + 1] : [feature.edges.length + 2, 1]));
-    return 'texts' in feature ? textWriter(feature, column) : numberWriter(feature, column);
+  const [sizes, firstInputs] = [
+    [1, SLOT_LEVELS, 1],
+    [0, 0, 0],
+  ];
+  let inputs = 1 + DERIVED_INPUTS;
+  const steps = features.map((feature) => {
+    const [column, firstInput] = [sizes.length, inputs];
+    for (const size of 'texts' in feature ? [feature.texts.length + 1] : [feature.edges.length + 2, 1]) {
+      sizes.push(size);
+      firstInputs.push(inputs);
+      inputs += size;
+    }
+    const write =
+      'texts' in feature ? textWriter(feature, column, firstInput) : numberWriter(feature, column, firstInput);
+    return { write, column, columns: sizes.length - column };
   });
+  const layout = { sizes, firstInputs, inputs, width: 2 * (sizes.length + DERIVED_INPUTS) };
+
   let table: Table | undefined;
   return (auctions) => {
     const ads = auctions.length === 1 ? auctions[0].candidates : auctions.flatMap(({ candidates }) => candidates);
-    if (!table || table.column.length < ads.length) table = blankTable(sizes, table ? 2 * ads.length : ads.length);
+    if (!table || table.column.length < ads.length) table = blankTable(layout, table ? 2 * ads.length : ads.length);
     table.ads = ads;
     writeGiven(table);
     let row = 0;
     for (const auction of auctions) {
-      if (auction.candidates.length > 0) for (const write of writers) write(auction, table, row);
-      row += auction.candidates.length;
+      const rows = auction.candidates.length;
+      for (const { write, column, columns } of rows > 0 ? steps : []) {
+        // What all the ads share is worked out once.
+        if (write(auction, table, row) < rows)
+          table.kernels.repeatCells(addressOf(table, row, column), 4 * table.width, columns, rows);
+      }
+      row += rows;
     }
     return table;
   };

@@ -1,6 +1,7 @@
 /** The replay buffer: auction logs, and the feedback that the view `auction_outcomes` joins to them. */
 import type { AuctionLog, Candidate, Feedback, ShownAd } from '../../schemas/generated.ts';
 import type { ArmFigures } from '../auction/experiment.ts';
+import { sumOf } from '../numbers.ts';
 import { type Candidates, NUMBERS, TEXTS } from '../records/packed-candidates.ts';
 import { inChunks } from './engine.ts';
 import {
@@ -73,10 +74,34 @@ export interface LogSink<Packed> {
   send(packs: Packed[]): Promise<unknown>;
 }
 
-export const storeSink = (store: Store): LogSink<EncodedRows> => ({
-  pack: (logs) => encodeLogs(logs, DERIVED),
-  send: (packs) => store.insert('auctions', { ...packs[0], bytes: Buffer.concat(packs.map(({ bytes }) => bytes)) }),
-});
+/** Its buffers are used again: new ones that wait this long set off a full garbage collection several times a second. */
+export function storeSink(store: Store): LogSink<EncodedRows> {
+  let spare: ArrayBufferLike[] = [];
+  let whole: ArrayBufferLike | undefined;
+  function joined(parts: Uint8Array[], room: ArrayBufferLike | undefined): Uint8Array {
+    const size = sumOf(parts, ({ length }) => length);
+    const bytes = new Uint8Array(room && room.byteLength >= size ? room : new ArrayBuffer(size + (size >> 2)), 0, size);
+    let at = 0;
+    for (const part of parts) {
+      bytes.set(part, at);
+      at += part.length;
+    }
+    return bytes;
+  }
+  return {
+    pack(logs) {
+      const { columns, bytes } = encodeLogs(logs, DERIVED);
+      return { columns, bytes: joined([bytes], spare.pop()) };
+    },
+    async send(packs) {
+      const parts = packs.map(({ bytes }) => bytes);
+      const bytes = joined(parts, whole);
+      whole = bytes.buffer;
+      await store.insert('auctions', { ...packs[0], bytes });
+      spare = [...spare.slice(-packs.length), ...parts.map(({ buffer }) => buffer)];
+    },
+  };
+}
 
 export const appendAuctionLogs = (store: Store, logs: AuctionLog[]): Promise<void> =>
   store.insert('auctions', encodeLogs(logs, DERIVED));

@@ -77,7 +77,11 @@ function agreeing(left: v128, right: v128): i32 {
 
 /** The digits from here on, appended to those of `value`. */
 function takeDigits(value: i64): i64 {
-  for (let digit = <u32>load<u8>(at) - ZERO; digit < 10; digit = <u32>load<u8>(++at) - ZERO) value = 10 * value + digit;
+  let next = at;
+  for (let digit = <u32>load<u8>(next) - ZERO; digit < 10; digit = <u32>load<u8>(++next) - ZERO) {
+    value = 10 * value + digit;
+  }
+  at = next;
   return value;
 }
 
