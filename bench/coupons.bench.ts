@@ -3,12 +3,13 @@
  * after another, each with the same budget. The product plans each from the trials before it, seeing only the future
  * that its own plan brings about; the gain is then counted against the other future.
  */
-import { sum } from '../lib/churn/metrics.ts';
+
 import { defaultSettings } from '../lib/churn/settings.ts';
 import type { Candidate } from '../lib/coupons/candidates.ts';
 import { BY_RISK, type Trial, targetingFrom } from '../lib/coupons/evidence.ts';
 import { planCoupons, type Targeting } from '../lib/coupons/plan.ts';
 import { fitModel } from '../lib/jobs/fit.ts';
+import { sum } from '../lib/numbers.ts';
 import { seeded } from '../lib/random.ts';
 import { DEFAULT_START } from '../lib/simulate/marketplace.ts';
 import { simulatedMarket } from '../test/support/market.ts';

@@ -62,6 +62,7 @@ function stageIncentives(replay: Replay, auction: number, mechanism: Mechanism):
   const log = replay.logs[auction];
   const candidates = [...log.candidates];
   const [request, lines] = [{ ...log, candidates }, mechanism.lines(log)];
+  const leaders = clear(log, lines, log.slots + 1).map(({ index }) => index);
   const [lower, same, higher] = [1 - ALPHA, 1, 1 + ALPHA].map((factor) => {
     const ads = log.candidates.map((ad) => ({ ...ad, bid: factor * ad.bid }));
     const moved = mechanism.lines({ ...log, candidates: ads });
@@ -73,7 +74,7 @@ function stageIncentives(replay: Replay, auction: number, mechanism: Mechanism):
     const totals = { utility: 0, value: 0 };
     for (const [index, { bid }] of ads.entries()) {
       swap(index);
-      const winners = clear(request, lines);
+      const winners = clear(request, lines, log.slots, leaders.includes(index) ? leaders : [...leaders, index]);
       swap(index);
       const place = winners.findIndex((winner) => winner.index === index);
       if (place < 0) continue;

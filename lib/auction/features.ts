@@ -1,6 +1,7 @@
 /** Which features tell auctions apart, and on what scales. Neither ids nor bids are among them. */
 import type { AuctionRequest, Candidate } from '../../schemas/generated.ts';
 import { commonest, mean, quantiles } from '../numbers.ts';
+import { rememberingLast } from '../remember.ts';
 
 /** What each unit wanted, by the churn model's scores of one day. */
 export type Intents = ReadonlyMap<string, Record<string, number>>;
@@ -17,10 +18,15 @@ const MOST_NAMES = 32;
 const MOST_TEXTS = 255;
 const FEWEST_SIGHTINGS = 20;
 
+/** Each of a unit's intents is a feature, and one lookup serves them all. */
+const intentsOf = rememberingLast(({ intents, candidates }: Auction) =>
+  candidates.map((ad) => intents?.get(ad.unit_id)),
+);
+
 /** A feature's value for each of an auction's ads, or the one value that they share. */
 export function valuesOf({ from, name }: Source, auction: Auction): unknown[] {
   if (from === 'ad') return auction.candidates.map((ad) => ad[name as keyof Candidate]);
-  if (from === 'intent') return auction.candidates.map((ad) => auction.intents?.get(ad.unit_id)?.[name]);
+  if (from === 'intent') return intentsOf(auction).map((intent) => intent?.[name]);
   return [from === 'user' ? auction.user?.[name] : auction[name as keyof Auction]];
 }
 
@@ -45,12 +51,13 @@ function commonNames(records: Array<object | null | undefined>): string[] {
 
 /** The features that vary in these auctions, with their scales and vocabularies. */
 export function findFeatures(auctions: Auction[]): Feature[] {
-  const intents = auctions.flatMap(({ intents, candidates }) => candidates.map((ad) => intents?.get(ad.unit_id)));
   const sources: Source[] = [
     ...AD_FIELDS.map((name) => ({ from: 'ad', name }) as const),
     ...['slots', 'reserve'].map((name) => ({ from: 'request', name }) as const),
     ...commonNames(auctions.map(({ user }) => user)).map((name) => ({ from: 'user', name }) as const),
-    ...commonNames(intents).map((name) => ({ from: 'intent', name }) as const),
+    ...commonNames(auctions.flatMap((auction) => intentsOf(auction))).map(
+      (name) => ({ from: 'intent', name }) as const,
+    ),
   ];
   return sources.flatMap((source): Feature[] => {
     const seen = auctions

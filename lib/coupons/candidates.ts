@@ -1,6 +1,7 @@
 /** Coupons go to advertisers, and scores are of units. */
 import type { Score } from '../../schemas/generated.ts';
 import type { ChurnSettings } from '../churn/settings.ts';
+import { sumOf } from '../numbers.ts';
 import { OUTCOME_DAYS } from './experiment.ts';
 import type { Features } from './uplift.ts';
 
@@ -23,7 +24,7 @@ export function candidateOf(
   units: UnitScore[],
   { window, horizon }: Pick<ChurnSettings, 'window' | 'horizon'>,
 ): Candidate {
-  const cost = units.reduce((sum, unit) => sum + unit.window_cost, 0);
+  const cost = sumOf(units, (unit) => unit.window_cost);
   const pace = (cost * horizon) / window;
   const features: Features = { size: Math.log(cost / window), units: Math.log(units.length), risk: 0, lost: 0 };
   const add = (name: string, value: number): void => {

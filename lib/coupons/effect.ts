@@ -1,5 +1,5 @@
 /** The average effect of a treatment that was given at random. */
-import { type Estimate, sum } from '../churn/metrics.ts';
+import { type Estimate, estimate, mean, sum } from '../numbers.ts';
 
 export interface Observation {
   treated: boolean;
@@ -8,16 +8,22 @@ export interface Observation {
   forecast?: number;
 }
 
+export const VERDICTS = {
+  'too-early': 'It is too early to tell: too few coupons have run their course.',
+  unclear: 'It is too early to tell whether they pay: the gain could still be zero.',
+  pays: 'They pay: they bring in more spend than they cost.',
+  loses: 'They lose money: they bring in less spend than they cost.',
+};
+
 /** With fewer in an arm, the normal interval is not to be trusted. */
-export const FEWEST_IN_ARM = 30;
+const FEWEST_IN_ARM = 30;
 
 /**
  * Spend has a long tail, which a small holdout often misses, so that it looks steadier than it is. Its variance
- * therefore starts from that of the treated, with the weight of this many observations.
+ * therefore starts from that of the treated, with the weight of this many observations. That only ever raises it:
+ * otherwise one giant in a small holdout would be enough to prove harm.
  */
 const BORROWED = 100;
-
-export const mean = (values: number[]): number => sum(values) / values.length;
 
 export function covariance(first: number[], second = first): number {
   const [firstMean, secondMean] = [mean(first), mean(second)];
@@ -38,9 +44,8 @@ export function estimateEffect(observations: Observation[]): Estimate | null {
   const all = surprises(observations);
   const [treated, held] = [true, false].map((arm) => all.filter((_, row) => observations[row].treated === arm));
   if (Math.min(treated.length, held.length) < FEWEST_IN_ARM) return null;
-  const treatedVariance = covariance(treated);
-  const heldVariance = (held.length * covariance(held) + BORROWED * treatedVariance) / (held.length + BORROWED);
-  const variance = treatedVariance / treated.length + heldVariance / held.length;
-  const [value, margin] = [mean(treated) - mean(held), 1.96 * Math.sqrt(variance)];
-  return { value, low: value - margin, high: value + margin };
+  const [treatedVariance, ownVariance] = [covariance(treated), covariance(held)];
+  const blended = (held.length * ownVariance + BORROWED * treatedVariance) / (held.length + BORROWED);
+  const variance = treatedVariance / treated.length + Math.max(ownVariance, blended) / held.length;
+  return estimate(mean(treated) - mean(held), Math.sqrt(variance));
 }

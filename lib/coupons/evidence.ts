@@ -1,6 +1,6 @@
 /** What past coupons have shown: whether they pay, and how to choose the next ones. */
-import { type Estimate, sum } from '../churn/metrics.ts';
-import { estimateEffect } from './effect.ts';
+import type { Estimate } from '../numbers.ts';
+import { estimateEffect, type VERDICTS } from './effect.ts';
 import { OUTCOME_DAYS } from './experiment.ts';
 import type { Offer, Targeting } from './plan.ts';
 import { type Example, fitUplift, type Qini, qini } from './uplift.ts';
@@ -14,6 +14,7 @@ export interface Trial extends Offer {
   cost: number;
 }
 
+const holdoutsIn = (trials: Trial[]): number => trials.filter(({ treated }) => !treated).length;
 const usualSpend = ({ daily_spend }: Offer): number => daily_spend * OUTCOME_DAYS;
 
 /** A capped coupon is worth less than a day's spend. It is taken to do less, though not in proportion. */
@@ -29,7 +30,7 @@ const exampleOf = (trial: Trial): Example => ({
 });
 
 export interface Effects {
-  verdict: 'too-early' | 'unclear' | 'pays' | 'loses';
+  verdict: keyof typeof VERDICTS;
   treated: number;
   holdout: number;
   /** Each is of one coupon, and null while it is too early. The first two are shares, and the others money. */
@@ -46,11 +47,10 @@ export function effectsOf(trials: Trial[]): Effects {
     );
   const examples = trials.map(exampleOf);
   const net = inMoney(({ spend, cost }) => spend - cost);
-  const treated = sum(trials.map((trial) => trial.treated));
   return {
     verdict: !net ? 'too-early' : net.low > 0 ? 'pays' : net.high < 0 ? 'loses' : 'unclear',
-    treated,
-    holdout: trials.length - treated,
+    treated: trials.length - holdoutsIn(trials),
+    holdout: holdoutsIn(trials),
     retention: estimateEffect(examples.map((example, row) => ({ ...example, outcome: Number(trials[row].retained) }))),
     share_of_usual_spend: estimateEffect(examples),
     spend: inMoney(({ spend }) => spend),
@@ -64,10 +64,10 @@ export const BY_RISK: Targeting = { name: 'risk', saving: ({ spend_at_risk }) =>
 /** The holdout is the scarce arm, so it sets how much can be learned. */
 export const HOLDOUTS_NEEDED = { curves: 100, targeting: 500 };
 
-const holdoutsIn = (trials: Trial[]): number => trials.filter(({ treated }) => !treated).length;
+const knowsUplift = (trials: Trial[]): boolean => holdoutsIn(trials) >= HOLDOUTS_NEEDED.targeting;
 
 export function targetingFrom(trials: Trial[]): Targeting {
-  if (holdoutsIn(trials) < HOLDOUTS_NEEDED.targeting) return BY_RISK;
+  if (!knowsUplift(trials)) return BY_RISK;
   const uplift = fitUplift(trials.map(exampleOf));
   return { name: 'uplift', saving: (offer) => uplift(offer.features) * strengthOf(offer) * usualSpend(offer) };
 }
@@ -96,5 +96,5 @@ export interface Findings {
 }
 
 export function findingsOf(trials: Trial[]): Findings {
-  return { effect: effectsOf(trials), targeting: targetingFrom(trials).name, qini: qiniCurves(trials) };
+  return { effect: effectsOf(trials), targeting: knowsUplift(trials) ? 'uplift' : 'risk', qini: qiniCurves(trials) };
 }

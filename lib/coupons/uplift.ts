@@ -1,6 +1,7 @@
 /** Whom a treatment sways: a linear model of its effect, and the Qini curve by which a ranking is judged. */
-import { rank, sum } from '../churn/metrics.ts';
-import { covariance, mean, type Observation, surprises } from './effect.ts';
+import { rank } from '../churn/metrics.ts';
+import { commonest, indices, mean, sum } from '../numbers.ts';
+import { covariance, type Observation, surprises } from './effect.ts';
 
 /** An absent feature is 0. */
 export type Features = Record<string, number>;
@@ -17,20 +18,13 @@ const MOST_FEATURES = 48;
 /** Effects differ by far less than outcomes do. So each weight starts from zero, as if this many held out had shown it. */
 const PRIOR_EXAMPLES = 500;
 
-function dot(first: number[], second: number[]): number {
-  let total = 0;
-  for (let column = 0; column < first.length; column++) total += first[column] * second[column];
-  return total;
-}
+const treatedShare = (observations: Observation[]): number => mean(observations.map(({ treated }) => treated));
 
 /** Turns features into a constant and standardised columns. */
 function encoderFor(examples: Example[]): (features: Features) => number[] {
-  const counts = new Map<string, number>();
-  for (const { features } of examples) for (const name in features) counts.set(name, (counts.get(name) ?? 0) + 1);
-  const columns = [...counts]
-    .sort(([, a], [, b]) => b - a)
-    .slice(0, MOST_FEATURES)
-    .map(([name]) => {
+  const names = examples.flatMap(({ features }) => Object.keys(features));
+  const columns = commonest(names, MOST_FEATURES)
+    .map((name) => {
       const values = examples.map(({ features }) => features[name] ?? 0);
       return { name, centre: mean(values), spread: Math.sqrt(covariance(values)) };
     })
@@ -64,15 +58,15 @@ export function fitUplift(examples: Example[]): (features: Features) => number {
   const rows = examples.map(({ features }) => encode(features));
   const outcomes = examples.map(({ outcome }) => outcome);
   const usual = ridge(rows, outcomes, 1);
-  const share = mean(examples.map(({ treated }) => Number(treated)));
+  const share = treatedShare(examples);
   const effect = ridge(
     examples.map(({ treated, strength = 1 }, index) =>
       rows[index].map((value) => value * strength * (+treated - share)),
     ),
-    rows.map((row, index) => outcomes[index] - dot(usual, row)),
+    rows.map((row, index) => outcomes[index] - sum(usual, row)),
     PRIOR_EXAMPLES,
   );
-  return (features) => dot(effect, encode(features));
+  return (features) => sum(effect, encode(features));
 }
 
 export interface Qini {
@@ -85,11 +79,10 @@ export interface Qini {
 const QINI_STEPS = 20;
 
 export function qini(observations: Observation[], scores: number[]): Qini {
-  const share = mean(observations.map(({ treated }) => Number(treated)));
+  const share = treatedShare(observations);
   // Weighed by the chance of its arm, each outcome is an unbiased, if noisy, measure of that one treatment's effect.
   const effects = surprises(observations).map((value, row) => value / (observations[row].treated ? share : share - 1));
   const ranked = Array.from(rank(scores).order, (row) => effects[row] / effects.length);
-  const gainAt = (step: number): number => sum(ranked.slice(0, (step * ranked.length) / QINI_STEPS));
-  const gains = Array.from({ length: QINI_STEPS + 1 }, (_, step) => gainAt(step));
+  const gains = indices(QINI_STEPS + 1).map((step) => sum(ranked.slice(0, (step * ranked.length) / QINI_STEPS)));
   return { gains, area: mean(gains) - gains[QINI_STEPS] / 2 };
 }

@@ -1,12 +1,12 @@
 /** Turns the newest closed day's scores into coupons, and reports on what they have done. */
 import { randomUUID } from 'node:crypto';
-import { sum } from '../churn/metrics.ts';
 import { type Candidate, candidateOf } from '../coupons/candidates.ts';
 import { type Findings, targetingFrom } from '../coupons/evidence.ts';
 import { OUTCOME_DAYS } from '../coupons/experiment.ts';
 import { type Chosen, planCoupons, toCents } from '../coupons/plan.ts';
 import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
+import { sum, sumOf } from '../numbers.ts';
 import { modelThatScored, readTrials, type ScoredDay, scoresByAdvertiser } from '../store/coupon-trials.ts';
 import {
   type CouponTotals,
@@ -39,7 +39,10 @@ async function shareOf(store: Store, source: string): Promise<number> {
   const spends = new Map<string, number>();
   for (const newest of await newestDays(store)) {
     const week = (await listDays(store, newest.source)).filter(({ state }) => state === 'closed').slice(-7);
-    spends.set(newest.source, sum(week.map(({ cost }) => Math.max(0, Number(cost)))));
+    spends.set(
+      newest.source,
+      sumOf(week, ({ cost }) => Math.max(0, Number(cost))),
+    );
   }
   return (spends.get(source) ?? 0) / sum([...spends.values()]) || 0;
 }
@@ -48,7 +51,7 @@ async function makePlan({ store, settings }: Ports, scored: ScoredDay, earlier: 
   const { couponBudget = Infinity, couponCap = DEFAULT_CAP_SHARE * couponBudget, couponCooldownDays } = settings;
   const { source, day } = scored;
   const others = earlier.filter((plan) => plan.day === formatDay(day) && plan.source !== source);
-  const left = Math.max(0, couponBudget - sum(others.map(({ given }) => given)));
+  const left = Math.max(0, couponBudget - sumOf(others, ({ given }) => given));
   const budget = toCents(Math.min(left, couponBudget * (await shareOf(store, source)) || 0)) / 100;
 
   const model = await readModel(store, scored.model);

@@ -4,7 +4,8 @@
  * what keeps the budget and the cooldown, with no lock.
  */
 import { type Coupon, couponSchema, type Redemption } from '../../schemas/generated.ts';
-import type { Chosen, Targeting } from '../coupons/plan.ts';
+import { type Chosen, type Targeting, toCents } from '../coupons/plan.ts';
+import { sumOf } from '../numbers.ts';
 import { decided, decideOnce } from './decisions.ts';
 import { inChunks } from './engine.ts';
 import type { Store } from './store.ts';
@@ -39,7 +40,7 @@ async function copyPlan(store: Store, number: number, { chosen, ...plan }: Plan)
     arm: treated ? 'treated' : 'holdout',
   }));
   await store.insert('coupons', coupons);
-  const given = coupons.reduce((cents, { amount }) => cents + Math.round(100 * amount), 0) / 100;
+  const given = sumOf(coupons, ({ amount }) => toCents(amount)) / 100;
   const treated = chosen.filter((one) => one.treated).length;
   await store.insert('coupon_plans', [{ number, ...plan, given, treated, holdout: chosen.length - treated }]);
 }
@@ -86,7 +87,7 @@ export function listCoupons(store: Store, filter: CouponFilter, limit: number, a
   const conditions = [...names.map((name) => `${name} = {${name}:String}`), after ? 'id < {after:String}' : 'true'];
   return store.query<ListedCoupon>(
     `SELECT ${FIELDS}, redeemed FROM ${COUPONS} WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT {limit:UInt32}`,
-    { ...Object.fromEntries(names.map((name) => [name, filter[name] as string])), limit, after: after ?? '' },
+    { ...filter, limit, ...(after && { after }) },
   );
 }
 

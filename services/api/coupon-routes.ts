@@ -3,9 +3,8 @@ import { reportCoupons } from '../../lib/jobs/coupons.ts';
 import { jsonSchemaOf } from '../../lib/records/json-schema.ts';
 import { listCoupons, putRedemptions } from '../../lib/store/coupons.ts';
 import { couponSchema, type Redemption, redemptionSchema } from '../../schemas/generated.ts';
-import { addBatchRoute, page, pageQuery, pageResponse, type Routes } from './routes.ts';
+import { about, addBatchRoute, page, pageQuery, pageResponse, type Routes, text } from './routes.ts';
 
-const text = z.string().optional();
 const querystring = pageQuery.extend({
   day: z.iso.date().optional(),
   source: text,
@@ -19,15 +18,13 @@ const listed = jsonSchemaOf({
 });
 
 export const couponRoutes: Routes = async (api, { ports }) => {
-  api.get<{ Querystring: z.infer<typeof querystring> }>(
+  api.get(
     '/v1/coupons',
-    { schema: { summary: 'Coupons and their holdout, newest first', querystring, response: pageResponse(listed) } },
+    about('Coupons and their holdout, newest first', { querystring, response: pageResponse(listed) }),
     async ({ query: { limit, cursor, ...filter } }) =>
       page(await listCoupons(ports.store, filter, limit + 1, cursor?.[0]), limit, ({ id }) => [id]),
   );
-  api.get('/v1/coupons/report', { schema: { summary: 'The budget used, and the measured effect' } }, () =>
-    reportCoupons(ports),
-  );
+  api.get('/v1/coupons/report', about('The budget used, and the measured effect'), () => reportCoupons(ports));
   addBatchRoute<Redemption>(api, ports, 'redemptions', redemptionSchema, (records) =>
     putRedemptions(ports.store, records),
   );

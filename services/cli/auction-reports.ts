@@ -6,9 +6,10 @@ import type { Standing } from '../../lib/auction/tolerance.ts';
 import type { RolloutReport } from '../../lib/jobs/auction-rollout.ts';
 import type { AuctionTraining } from '../../lib/jobs/auction-train.ts';
 import { type Estimate, thinned } from '../../lib/numbers.ts';
-import { count, decimal, paragraphs, percent, table } from './format.ts';
+import { count, decimal, percent, signed } from '../../lib/words.ts';
+import { paragraphs, table } from './format.ts';
 
-const change = (ratio: number): string => `${ratio >= 1 ? '+' : ''}${percent(ratio - 1, 1)}`;
+const change = (ratio: number): string => signed(percent(ratio - 1, 1));
 const changeWithin = ({ value, low, high }: Estimate): string => `${change(value)} (${change(low)} to ${change(high)})`;
 
 const changes = (metrics: Metrics): string =>
@@ -69,15 +70,8 @@ export const renderFrontier = ({ curves }: { curves: Frontier }): string =>
     ),
   );
 
-export function renderRollout({
-  champion,
-  share,
-  guardrail,
-  since,
-  until,
-  pulled_back,
-  experiment,
-}: RolloutReport): string {
+export function renderRollout(report: RolloutReport): string {
+  const { champion, share, guardrail, since, until, pulled_back, experiment } = report;
   if (!champion) return 'GSP runs every auction: there is no learned mechanism yet. Run: adkeep auction train';
   const { auctions, ratios } = experiment;
   const rows = METRICS.map((metric) => ({

@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
-import type { Estimate } from '../../lib/churn/metrics.ts';
-import { FEWEST_IN_ARM } from '../../lib/coupons/effect.ts';
+import { VERDICTS } from '../../lib/coupons/effect.ts';
 import { HOLDOUTS_NEEDED } from '../../lib/coupons/evidence.ts';
 import type { CouponReport, Preview } from '../../lib/jobs/coupons.ts';
+import { type Estimate, sumOf } from '../../lib/numbers.ts';
 import type { ListedCoupon } from '../../lib/store/coupons.ts';
+import { count, decimal, money, percent, plural } from '../../lib/words.ts';
 import { action, type Invocation, integerOption, numberOption } from './command.ts';
-import { count, decimal, money, paragraphs, percent, plural, table } from './format.ts';
+import { paragraphs, table } from './format.ts';
 
 const jobs = () => import('../../lib/jobs/coupons.ts');
 
@@ -13,7 +14,7 @@ const PREVIEW_ROWS = 30;
 
 function renderPreview({ day, source, targeting, budget, issued, chosen }: Preview): string {
   const terms = budget === null ? 'with no limit' : `within a budget of ${money(budget)}`;
-  const total = money(chosen.reduce((sum, { offer }) => sum + offer, 0));
+  const total = money(sumOf(chosen, ({ offer }) => offer));
   return paragraphs(
     `Preview of ${day}, source ${source}, by ${targeting} and ${terms}: ${plural(chosen.length, 'advertiser')}, ` +
       `for ${total} before a random tenth is held out.`,
@@ -47,13 +48,6 @@ const renderList = (coupons: ListedCoupon[]): string =>
       'Chosen by': coupon.chosen_by,
     })),
   ) || NONE;
-
-const VERDICTS = {
-  'too-early': `It is too early to tell: each arm needs ${FEWEST_IN_ARM}.`,
-  unclear: 'It is too early to tell whether they pay: the interval of net spend includes zero.',
-  pays: 'They pay: they bring in more spend than they cost.',
-  loses: 'They lose money: they bring in less spend than they cost.',
-};
 
 const effectRow = (name: string, estimate: Estimate | null, scale = 1) => {
   if (!estimate) return [];

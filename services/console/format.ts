@@ -1,22 +1,25 @@
 /** Numbers and days for people. An absent value shows as a dash. Money has no sign: it is in the account's currency. */
 import { type Indicator, WORDS } from '../../lib/churn/indicators.ts';
 import { DAY_MS, type Day } from '../../lib/day.ts';
+import * as words from '../../lib/words.ts';
+
+export { capital, plural } from '../../lib/words.ts';
 
 export type Format = (value: number | null | undefined) => string;
 
-function formatOf(options: Intl.NumberFormatOptions): Format {
-  const { format } = new Intl.NumberFormat('en', options);
-  return (value) => (value == null || !Number.isFinite(value) ? '–' : format(value).replace('-', '−'));
-}
+/** With a true minus sign, and a longer dash. */
+const typeset =
+  (format: (value: number) => string): Format =>
+  (value) =>
+    value == null || !Number.isFinite(value) ? '–' : format(value).replace('-', '−');
+const formatOf = (options: Intl.NumberFormatOptions): Format => typeset(new Intl.NumberFormat('en', options).format);
 
-export const count = formatOf({ maximumFractionDigits: 0 });
-export const money = formatOf({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const [count, money, percent] = [words.count, words.money, words.percent].map(typeset);
 export const decimal = money;
 /** Cents are noise in a large sum. */
 export const total: Format = (value) => (Math.abs(value ?? 0) < 1000 ? money : count)(value);
-export const signed = formatOf({ minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: 'exceptZero' });
+export const signed = typeset((value) => words.signed(words.money(value)));
 export const brief = formatOf({ notation: 'compact', maximumSignificantDigits: 3 });
-export const percent = formatOf({ style: 'percent' });
 export const finePercent = formatOf({ style: 'percent', maximumSignificantDigits: 2 });
 export const change = formatOf({ style: 'percent', maximumFractionDigits: 1, signDisplay: 'exceptZero' });
 
@@ -24,9 +27,7 @@ export const change = formatOf({ style: 'percent', maximumFractionDigits: 1, sig
 export const chance: Format = (value) =>
   value != null && value < 0.005 ? '<1%' : value != null && value >= 0.995 ? '>99%' : percent(value);
 
-export const plural = (amount: number, noun: string): string => `${count(amount)} ${noun}${amount === 1 ? '' : 's'}`;
-export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
-export const indicatorName = (indicator: string): string => capital(WORDS[indicator as Indicator][0]);
+export const indicatorName = (indicator: string): string => words.capital(WORDS[indicator as Indicator][0]);
 
 const days = new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric', timeZone: 'UTC' });
 const dates = new Intl.DateTimeFormat('en', { dateStyle: 'medium', timeZone: 'UTC' });

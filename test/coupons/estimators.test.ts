@@ -36,13 +36,20 @@ function trials(count: number, seed: number, lift = 0, price = 0): Trial[] {
   });
 }
 
-test.each([400, 1000])('with no true effect, about 95 in 100 intervals on %i coupons cover zero', (count) => {
+test.each([400, 1000])('with no true effect, 95 to 98 in 100 intervals on %i coupons cover zero', (count) => {
   const runs = Array.from({ length: 600 }, (_, seed) => effectsOf(trials(count, seed))).filter((run) => run.spend);
   for (const name of ['retention', 'net_spend'] as const) {
     const covered = runs.filter((run) => run[name] && run[name].low <= 0 && run[name].high >= 0).length / runs.length;
     expect(covered).toBeGreaterThan(0.93);
-    expect(covered).toBeLessThan(0.98);
+    expect(covered).toBeLessThan(0.985);
   }
+});
+
+test('one giant in a small holdout does not prove harm', () => {
+  const random = seeded(1);
+  const others = Array.from({ length: 330 }, (_, row) => ({ treated: row >= 30, outcome: random() }));
+  const { low, high } = estimateEffect([...others, { treated: false, outcome: 1000 }]);
+  expect([low < 0, high > 0]).toEqual([true, true]);
 });
 
 test('the verdict counts what the coupons cost, and waits for enough of them', () => {

@@ -1,6 +1,8 @@
 import type { ReactNode } from 'react';
+import { VERDICTS } from '../../../lib/coupons/effect.ts';
 import { parseDay } from '../../../lib/day.ts';
 import type { CouponReport } from '../../../lib/jobs/coupons.ts';
+import { sumOf } from '../../../lib/numbers.ts';
 import type { ListedCoupon } from '../../../lib/store/coupons.ts';
 import type { Unit } from '../../../lib/store/units.ts';
 import type { Page as ListPage } from '../../api/routes.ts';
@@ -12,12 +14,8 @@ import { Badge, Card, Empty, Loaded, Notice, Page, type Tone } from '../parts/la
 import { Pager, Table } from '../parts/table.tsx';
 import { linkTo, useRoute, withQuery } from '../route.ts';
 
-const VERDICTS: Record<CouponReport['effect']['verdict'], [Tone, string]> = {
-  'too-early': ['plain', 'It is too early to tell: too few coupons have run their course.'],
-  unclear: ['plain', 'It is too early to tell whether they pay: the gain could still be zero.'],
-  pays: ['good', 'They pay: they bring in more spend than they cost.'],
-  loses: ['warn', 'They lose money: they bring in less spend than they cost.'],
-};
+const TONES: Record<string, Tone> = { pays: 'good', loses: 'warn' };
+const CHOSEN_BY = { risk: 'Risk', uplift: 'Expected effect', chance: 'Chance' };
 
 function Recipients({ items, next }: ListPage<ListedCoupon>): ReactNode {
   const ids = items.map(({ advertiser_id }) => advertiser_id);
@@ -35,11 +33,7 @@ function Recipients({ items, next }: ListPage<ListedCoupon>): ReactNode {
         columns={[
           ['Advertiser', who],
           ['Day', ({ day }) => date(day)],
-          [
-            'Chosen by',
-            ({ chosen_by }) => ({ risk: 'Risk', uplift: 'Expected effect', chance: 'Chance' })[chosen_by],
-            'extra',
-          ],
+          ['Chosen by', ({ chosen_by }) => CHOSEN_BY[chosen_by], 'extra'],
           ['Spend at risk', ({ spend_at_risk }) => money(spend_at_risk), 'figure extra'],
           [
             'Coupon',
@@ -67,10 +61,9 @@ function Report({ budget, totals, plans, effect, outcome_days, qini }: CouponRep
   }
   const days = [...new Set(plans.map(({ day }) => day))];
   const sumOn = (day: string, field: 'given' | 'budget'): number =>
-    plans.reduce((sum, plan) => sum + (plan.day === day ? plan[field] : 0), 0);
+    sumOf(plans, (plan) => (plan.day === day ? plan[field] : 0));
   const daily = (field: 'given' | 'budget'): Point[] => days.map((day) => [parseDay(day), sumOn(day, field)]);
   const curve = (gains: number[]): Point[] => gains.map((gain, step) => [step / (gains.length - 1), gain]);
-  const [tone, verdict] = VERDICTS[effect.verdict];
   return (
     <>
       <Stats>
@@ -92,7 +85,7 @@ function Report({ budget, totals, plans, effect, outcome_days, qini }: CouponRep
           title="Do they pay?"
           about={`One coupon's effect over ${outcome_days} days, with 95% intervals: ${count(effect.treated)} who got one against ${count(effect.holdout)} held out.`}
         >
-          <Notice tone={tone}>{verdict}</Notice>
+          <Notice tone={TONES[effect.verdict]}>{VERDICTS[effect.verdict]}</Notice>
           <Intervals
             format={signed}
             rows={[

@@ -58,15 +58,7 @@ function Tested({ backtest }: { backtest: Backtest }): ReactNode {
           label="Risk given against what happened"
           series={[
             { label: 'Stopped', color: 1, kind: 'linked', points: bins },
-            {
-              label: 'Perfect',
-              color: 0,
-              kind: 'dashed',
-              points: [
-                [0, 0],
-                [top, top],
-              ],
-            },
+            { label: 'Perfect', color: 0, kind: 'dashed', points: [0, top].map((risk): Point => [risk, risk]) },
           ]}
           x={{ title: 'Risk given', format: percent }}
           y={{ format: percent }}
@@ -90,6 +82,7 @@ function Watched({ watches }: { watches: Watch[] }): ReactNode {
     })),
   );
   const [newest] = watches;
+  const shifts = newest?.shifts ?? [];
   const lowest = Math.min(0.5, ...series.flatMap(({ points }) => points.map(([, auc]) => auc ?? 1)));
   return (
     <div className="halves">
@@ -106,11 +99,7 @@ function Watched({ watches }: { watches: Watch[] }): ReactNode {
       >
         <Table
           label="drift"
-          rows={
-            newest?.shifts
-              .toSorted((a, b) => +b.drifted - +a.drifted || Math.abs(b.shift) - Math.abs(a.shift))
-              .slice(0, 6) ?? []
-          }
+          rows={shifts.toSorted((a, b) => +b.drifted - +a.drifted || Math.abs(b.shift) - Math.abs(a.shift)).slice(0, 6)}
           empty={<Empty title="Nothing to compare yet">It takes a model, and four weeks of reports.</Empty>}
           columns={[
             ['Signal', ({ signal }) => capital(signal)],

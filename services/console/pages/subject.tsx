@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 import { DEFINITIONS, INDICATORS, type Indicator, type Measure } from '../../../lib/churn/indicators.ts';
 import { parseDay } from '../../../lib/day.ts';
 import type { Story } from '../../../lib/jobs/calls.ts';
+import { mean } from '../../../lib/numbers.ts';
 import type { ListedCoupon } from '../../../lib/store/coupons.ts';
 import type { InboxAlert } from '../../../lib/store/inbox.ts';
 import type { PastAction } from '../../../lib/store/timelines.ts';
@@ -32,7 +33,6 @@ function valuesOf({ daily }: Story, indicator: Indicator): (number | null)[] {
 /** The last week's daily spend against that of the three weeks before. */
 function trendOf(costs: (number | null)[]): number {
   const known = costs.filter((cost) => cost !== null);
-  const mean = (some: number[]): number => some.reduce((sum, cost) => sum + cost, 0) / some.length;
   return mean(known.slice(-7)) / mean(known.slice(-28, -7)) - 1;
 }
 
@@ -52,17 +52,28 @@ function inWords({ action, target, target_id, old_value, new_value }: PastAction
 }
 
 /** One mark for each day, which names the first few of that day's events. */
-function lane(label: string, color: number, place: number, events: [day: string, text: string][]): Series {
+function lane<Item>(
+  label: string,
+  color: number,
+  place: number,
+  items: Item[],
+  tell: (item: Item) => string[],
+): Series {
+  const events = items.map(tell);
   const points = [...new Set(events.map(([day]) => day))].map((day): Point => {
     const texts = events.filter(([other]) => other === day).map(([, text]) => text);
-    return [
-      parseDay(day),
-      place,
-      texts.slice(0, 3).join('; ') + (texts.length > 3 ? `; ${texts.length - 3} more` : ''),
-    ];
+    if (texts.length > 3) texts.splice(3, texts.length, `${texts.length - 3} more`);
+    return [parseDay(day), place, texts.join('; ')];
   });
   return { label, color, kind: 'events', points };
 }
+
+/** A point with no value breaks the line where days were not scored. */
+const riskPoints = ({ risks }: Story): Point[] =>
+  risks.flatMap(({ as_of, churn_risk }, at): Point[] => {
+    const point: Point = [parseDay(as_of), churn_risk];
+    return at > 0 && point[0] - parseDay(risks[at - 1].as_of) > 1 ? [[point[0] - 1, null], point] : [point];
+  });
 
 function Timeline({ story, alerts }: { story: Story; alerts: InboxAlert[] }): ReactNode {
   const { query, change } = useRoute();
@@ -73,27 +84,12 @@ function Timeline({ story, alerts }: { story: Story; alerts: InboxAlert[] }): Re
   const first = parseDay(story.first_day);
   const points = valuesOf(story, indicator).map((value, day): Point => [first + day, value]);
   const lanes = [
-    lane(
-      'Alert',
-      3,
-      0,
-      alerts.map((alert) => [alert.as_of ?? '', alert.reasons?.[0] ?? '']),
-    ),
-    lane('Coupon', 4, 1, coupons.data?.items.map(({ day, amount }) => [day, money(amount)]) ?? []),
-    lane(
-      'Change by the advertiser',
-      2,
-      2,
-      actions.map((action) => [action.date, inWords(action)]),
-    ),
+    lane('Alert', 3, 0, alerts, ({ as_of = '', reasons }) => [as_of, reasons?.[0] ?? '']),
+    lane('Coupon', 4, 1, coupons.data?.items ?? [], ({ day, amount }) => [day, money(amount)]),
+    lane('Change by the advertiser', 2, 2, actions, (action) => [action.date, inWords(action)]),
   ];
   const eventDays = lanes.flatMap(({ points }) => points.map(([day]) => day));
-  const firstKnown =
-    first +
-    Math.max(
-      0,
-      story.daily.cost.findIndex((cost) => cost !== null),
-    );
+  const firstKnown = first + Math.max(0, story.daily.cost.map(Number.isFinite).indexOf(true));
   const days: [number, number] = [firstKnown, Math.max(first + points.length - 1, ...eventDays) + 0.5];
   const isRate = /^(ctr|cvr|.*_rate)$/.test(indicator);
   const name = indicatorName(indicator);
@@ -119,14 +115,7 @@ function Timeline({ story, alerts }: { story: Story; alerts: InboxAlert[] }): Re
       {risks.length > 0 && (
         <Chart
           label="Risk on each day that was scored"
-          series={[
-            {
-              label: 'Risk of stopping',
-              color: 3,
-              kind: 'linked',
-              points: risks.map((risk) => [parseDay(risk.as_of), risk.churn_risk]),
-            },
-          ]}
+          series={[{ label: 'Risk of stopping', color: 3, kind: 'linked', points: riskPoints(story) }]}
           y={{ format: finePercent, range: [0, null] }}
           days={days}
           height={130}

@@ -10,11 +10,21 @@ import { Badge, Empty, Loaded, Notice, Select } from './layout.tsx';
 
 export const ALERT_SECONDS = 3;
 
-const titleOf = ({ kind, unit_name, unit_id = '' }: InboxAlert): string =>
-  ({ churn: unit_name || unit_id, feed: 'Reports are missing', drift: 'The market has shifted' })[kind];
-
-const linkOf = ({ kind, level = 'unit', unit_id = '', source }: InboxAlert): string =>
-  ({ churn: linkTo(level, unit_id, source), feed: '#/data', drift: '#/models' })[kind];
+function headOf({
+  id,
+  kind,
+  level = 'unit',
+  unit_id = '',
+  unit_name,
+  source,
+}: InboxAlert): [title: string, link: string] {
+  if (kind === 'churn') return [unit_name || unit_id, linkTo(level, unit_id, source)];
+  if (kind === 'feed') return ['Reports are missing', '#/data'];
+  return id.startsWith('drift:auction:')
+    ? ['The auction went back to GSP', '#/auction']
+    : ['The market has shifted', '#/models'];
+}
+const titleOf = (alert: InboxAlert): string => headOf(alert)[0];
 
 export const AlertBadge = ({ state }: { state: Handling['state'] }): ReactNode => (
   <Badge tone={state === 'open' ? 'bad' : state === 'handled' ? 'good' : 'warn'}>
@@ -91,8 +101,9 @@ function List({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): React
         {alerts.map((alert) => (
           <li key={alert.id}>
             <div>
-              <a href={linkOf(alert)}>{titleOf(alert)}</a> {isNew(alert) && <Badge tone="bad">New</Badge>}
+              <a href={headOf(alert)[1]}>{titleOf(alert)}</a> {isNew(alert) && <Badge tone="bad">New</Badge>}
               {alert.state !== 'open' && <AlertBadge state={alert.state} />}
+              {alert.advertiser_id !== alert.unit_id && <small>{alert.advertiser_name || alert.advertiser_id}</small>}
               <p>{alert.kind === 'churn' ? capital(alert.reasons?.[0] ?? '') : alert.message}</p>
               <small>
                 {date(alert.as_of ?? alert.time)}

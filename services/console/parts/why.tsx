@@ -58,18 +58,15 @@ function Suppose({ path, intent }: { path: string; intent: Score['intent'] }): R
   );
 }
 
-/** `name` is given when the page is about something else. */
-export function Why({
-  level,
-  id,
-  source,
-  name,
-}: {
+interface WhyProps {
   level: Level;
   id: string;
   source: string;
+  /** Given when the page is about something else. */
   name?: string;
-}): ReactNode {
+}
+
+export function Why({ level, id, source, name }: WhyProps): ReactNode {
   const pathTo = (part: string): string => withQuery(`scores/${encodeURIComponent(id)}${part}`, { source, level });
   const score = useData<Score>(pathTo(''));
   const { intent = {}, model = 'rule' } = score.data ?? {};
