@@ -203,8 +203,9 @@ class Network:
         states = xp.reshape(states, [-1, days * 2 * size])
         return xp.slice(states, 1, (days - 1) * 2 * size, size) + xp.slice(states, 1, size, size)
 
-    def satisfaction(self, intent, indicators, day_weights):
+    def satisfaction(self, intent, days, day_weights):
         xp, (windows, width) = self.xp, self.shapes[0]
+        indicators = xp.slice(days, 1, 0, width)
         chances = xp.sigmoid(
             xp.sum(xp.reshape(indicators, [windows, -1, width]) * xp.reshape(intent, [windows, 1, width]), 2)
         )

@@ -1,5 +1,6 @@
 /** From the network's logit to a probability, and from that to an alert. */
-import { rank, sum } from './metrics.ts';
+import { sum } from '../numbers.ts';
+import { rank } from './metrics.ts';
 
 /** Platt's line, for the units that are still spending, for those already quiet, and for the share of spend lost. */
 export type Calibration = Record<'spending' | 'quiet' | 'lost', Line>;

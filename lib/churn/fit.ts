@@ -4,27 +4,25 @@
  */
 import type { Day } from '../day.ts';
 import { FORMATS } from '../formats.ts';
-import { load, type SavedWeights } from '../nn/weights.ts';
+import { indices } from '../numbers.ts';
 import { kindOf, PAUSED } from './actions.ts';
-import { type Batch, select } from './batch.ts';
-import type { WeightName } from './dspn.ts';
-import { runEnsemble } from './ensemble.ts';
+import type { Batch } from './batch.ts';
 import { DAY_WIDTH } from './features.ts';
 import type { Market } from './history.ts';
-import { INDICATORS, INTENT_WIDTH } from './indicators.ts';
-import { type Course, courseOf, type Lesson, lessonOn } from './lesson.ts';
-import { sum } from './metrics.ts';
+import { INDICATORS } from './indicators.ts';
+import type { Assignment, Member } from './learn.ts';
+import { courseOf, lessonOn } from './lesson.ts';
 import type { ChurnModel } from './model.ts';
 import { countUnits, drawSamples, FEWEST, holdOut, requireEnough } from './samples.ts';
 import type { ChurnSettings } from './settings.ts';
-import { validate } from './validate.ts';
+import { examOf, validate } from './validate.ts';
 import type { LabelledWindow } from './windows.ts';
 
-/** Trains one network for each lesson, as many at once as there are cores. */
-export type Teach = (lessons: Lesson[]) => Promise<SavedWeights<WeightName>[]>;
+/** Trains one network for each assignment, as many at once as there are cores. */
+export type Teach = (assignments: Assignment[]) => Promise<Member[]>;
 
 const MEMBERS = 4;
-const TRIALS = 2;
+export const NETWORKS = MEMBERS + 2;
 
 /** The churn rate after a pause, starting from an even chance. */
 function pauseFloorOf(windows: LabelledWindow[], { task, level }: ChurnSettings): number {
@@ -34,12 +32,6 @@ function pauseFloorOf(windows: LabelledWindow[], { task, level }: ChurnSettings)
   );
   const [left, stayed] = [countUnits(paused, true), countUnits(paused, false)];
   return (left + 5) / (left + stayed + 10) / (1 + (left + stayed) / 500);
-}
-
-function meanIntentOf(members: SavedWeights<WeightName>[], { batch, form }: Course): number[] {
-  const rows = Uint32Array.from({ length: 2000 }, (_, place) => Math.floor((place * batch.size) / 2000));
-  const { intent } = runEnsemble(members.map(load), form, select(batch, rows));
-  return INDICATORS.map((_, column) => sum(intent.filter((_, cell) => cell % INTENT_WIDTH === column)) / rows.length);
 }
 
 function hasValues({ days }: Batch, column: number): boolean {
@@ -53,15 +45,16 @@ export async function fit(markets: Market[], settings: ChurnSettings, through: D
   requireEnough(markets, windows, settings, through);
   const { course, vocabulary, scaling } = courseOf(windows, settings);
   const split = holdOut(windows, settings);
-  const everything = windows.map((_, row) => row);
+  const [everything, exam] = [indices(windows.length), examOf(split)];
   const networks = await teach(
-    Array.from({ length: MEMBERS + TRIALS }, (_, member) =>
-      lessonOn(windows, member < MEMBERS ? everything : split.early, course, [settings.seed, member]),
-    ),
+    indices(NETWORKS).map((member) => ({
+      ...lessonOn(windows, member < MEMBERS ? everything : split.early, course, [settings.seed, member]),
+      exam,
+    })),
   );
 
-  const [members, trials] = [networks.slice(0, MEMBERS), networks.slice(MEMBERS).map(load)];
-  const measured = validate(members.map(load), trials, { windows, course, split, settings });
+  const [members, trials] = [networks.slice(0, MEMBERS), networks.slice(MEMBERS)];
+  const measured = validate(members, trials, { windows, course, split, exam, settings });
   const positives = countUnits(windows, true);
   return {
     format: FORMATS.model,
@@ -73,11 +66,10 @@ export async function fit(markets: Market[], settings: ChurnSettings, through: D
     ...measured,
     weak: positives < FEWEST.sound || split.by === 'unit' || (measured.validation.stillSpendingAuc ?? 0) < 0.6,
     pauseFloor: pauseFloorOf(windows, settings),
-    meanIntent: meanIntentOf(members, course),
     indicators: INDICATORS.filter((_, column) => hasValues(course.batch, column)),
     persistence: course.noise / 4,
     vocabulary,
     scaling,
-    members,
+    members: members.map(({ weights }) => weights),
   };
 }

@@ -1,22 +1,29 @@
 /** The training loop of one member of the ensemble. */
 import { adam } from '../nn/adam.ts';
+import { fused } from '../nn/fused.ts';
+import { scratch, view } from '../nn/memory.ts';
 import type { Ops } from '../nn/ops.ts';
 import { mapWeights, type SavedWeights, save, type Weights } from '../nn/weights.ts';
 import { type Random, seeded, shuffle } from '../random.ts';
 import { type Batch, select, selectRows } from './batch.ts';
-import { dspn, initialWeights, type WeightName } from './dspn.ts';
-import type { Lesson } from './lesson.ts';
+import { dspn, initialWeights, type Outputs, type WeightName } from './dspn.ts';
+import { runEnsemble } from './ensemble.ts';
+import { BATCH_SIZE, type Lesson } from './lesson.ts';
 
 const WARM_UP = 20;
 /** Ids invite memorising, so they are mostly hidden and quickly forgotten. That also teaches it unseen ids. */
 const ID_DROPOUT = 0.8;
 const DECAY = { ids: 3, other: 0.1 };
 
-/** Adds a random stretch of ready-made noise, which is far quicker than drawing it afresh. */
-function blur(values: Float32Array, noise: Float32Array, spread: number, random: Random): void {
-  const offset = Math.floor(random() * noise.length);
-  for (let index = 0; index < values.length; index++)
-    values[index] += spread * noise[(offset + index) & (noise.length - 1)];
+/** A function that adds noise in place. A random stretch of ready-made noise is far quicker than drawing it afresh. */
+function blurrer(random: Random, longest: number): (values: Float32Array, spread: number) => void {
+  const noise = new Float32Array(2 * longest).map(() => Math.sqrt(12) * (random() - 0.5));
+  return (values, spread) =>
+    scratch(() => {
+      const first = Math.floor(random() * longest);
+      const stretch = fused.input(noise.subarray(first, first + values.length), 1);
+      values.set(view(fused.add(fused.input(values, 1), stretch, spread)));
+    });
 }
 
 /** Fits any network that gives two logits for a batch, in place. */
@@ -29,9 +36,9 @@ export function learn<Name extends string>(
 ): void {
   const { batch: all, steps } = lesson;
   const step = adam(weights, { ...mapWeights(weights, () => DECAY.other), ids: DECAY.ids });
-  const noise = Float32Array.from({ length: 2 ** 16 }, () => Math.sqrt(12) * (random() - 0.5));
+  const blur = blurrer(random, (BATCH_SIZE * (all.days.length + all.summary.length)) / all.size);
   const order = lesson.rows.slice();
-  const size = Math.min(lesson.batchSize, order.length);
+  const size = Math.min(BATCH_SIZE, order.length);
   for (let done = 0, next = order.length; done < steps; done++, next += size) {
     if (next + size > order.length) {
       shuffle(order, random);
@@ -42,10 +49,10 @@ export function learn<Name extends string>(
     for (let value = 1; value < batch.ids.entries.length; value += 2) {
       if (random() < ID_DROPOUT) batch.ids.entries[value] = 0;
     }
-    blur(batch.summary, noise, lesson.noise, random);
-    blur(batch.habits, noise, 0.5 * lesson.noise, random);
+    blur(batch.summary, lesson.noise);
+    blur(batch.habits, 0.5 * lesson.noise);
     // The days are many and easy to memorise, so they are all but hidden when there is little to learn from.
-    blur(batch.days, noise, 0.75 * lesson.noise ** 3, random);
+    blur(batch.days, 0.75 * lesson.noise ** 3);
     const [targets, importance] = [
       selectRows(lesson.targets, all.size, rows),
       selectRows(lesson.importance, all.size, rows),
@@ -64,9 +71,20 @@ export function learn<Name extends string>(
   }
 }
 
-export function learnMember(lesson: Lesson, onStep?: (done: number) => void): SavedWeights<WeightName> {
-  const random = seeded(...lesson.seed);
-  const weights = initialWeights(random, lesson.form, lesson.ids);
-  learn(weights, (ops, learning, batch) => dspn(ops, learning, batch, lesson.form).risks, lesson, random, onStep);
-  return save(weights);
+/** A lesson, and the windows to run the trained network on while it is still on its own core. */
+export interface Assignment extends Lesson {
+  exam: Uint32Array;
+}
+
+export interface Member {
+  weights: SavedWeights<WeightName>;
+  answers: Outputs<Float32Array>;
+}
+
+export function learnMember(assignment: Assignment, onStep?: (done: number) => void): Member {
+  const { form, ids, seed, exam } = assignment;
+  const random = seeded(...seed);
+  const weights = initialWeights(random, form, ids);
+  learn(weights, (ops, learning, batch) => dspn(ops, learning, batch, form).risks, assignment, random, onStep);
+  return { weights: save(weights), answers: runEnsemble([weights], form, assignment.batch, exam) };
 }

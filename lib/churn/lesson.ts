@@ -1,4 +1,5 @@
 /** What a network is trained on, and how hard. */
+import { sumOf } from '../numbers.ts';
 import type { Batch } from './batch.ts';
 import { encode } from './features.ts';
 import { targetsOf } from './samples.ts';
@@ -6,6 +7,9 @@ import { learnScaling, type Scaling, scale } from './scaling.ts';
 import type { ChurnSettings, Form } from './settings.ts';
 import { learnVocabulary, loadVocabulary, type SavedVocabulary } from './vocabulary.ts';
 import type { LabelledWindow } from './windows.ts';
+
+export const BATCH_SIZE = 64;
+const FEWEST_STEPS = 200;
 
 /** The training windows as numbers. Workers can share these arrays, as none is written to. */
 export interface Course {
@@ -24,7 +28,6 @@ export interface Lesson extends Course {
   /** The highest learning rate, which it warms up to and then falls from. */
   rate: number;
   steps: number;
-  batchSize: number;
   seed: [model: number, member: number];
 }
 
@@ -34,11 +37,12 @@ export interface Lesson extends Course {
  */
 function noiseFor(windows: LabelledWindow[], { horizon }: ChurnSettings): number {
   const clusters = new Map<string, Set<string>>();
-  for (const { advertiserId, unitId, asOf } of windows.filter(({ positive }) => positive)) {
+  for (const { advertiserId, unitId, asOf, positive } of windows) {
+    if (!positive) continue;
     const key = `${advertiserId}\t${Math.floor(asOf / horizon)}`;
     clusters.set(key, (clusters.get(key) ?? new Set<string>()).add(unitId));
   }
-  const outcomes = [...clusters.values()].reduce((sum, units) => sum + Math.sqrt(units.size), 0);
+  const outcomes = sumOf(clusters.values(), (units) => Math.sqrt(units.size));
   return Math.min(1.5, 25 / Math.sqrt(outcomes));
 }
 
@@ -62,9 +66,18 @@ export function courseOf(
   return { course, vocabulary, scaling };
 }
 
-/** One pass over some of the windows, or more if they are few. Those still spending matter most, and are seen twice. */
+/**
+ * One pass over some of the windows, or more if they are very few. Those still spending count double: the ones in which
+ * something happened are seen twice, and the many uneventful ones once, at twice the weight.
+ */
 export function lessonOn(windows: LabelledWindow[], chosen: number[], course: Course, seed: Lesson['seed']): Lesson {
-  const rows = Uint32Array.from(chosen.concat(chosen.filter((row) => windows[row].stillSpending)));
-  const batchSize = 128;
-  return { ...course, rows, rate: 0.01, batchSize, steps: Math.max(400, Math.ceil(rows.length / batchSize)), seed };
+  const [rows, importance] = [chosen.slice(), course.importance.slice()];
+  for (const row of chosen) {
+    if (!windows[row].stillSpending) continue;
+    if (course.targets[2 * row] > 0 || course.targets[2 * row + 1] >= 0.5) rows.push(row);
+    else for (const output of [2 * row, 2 * row + 1]) importance[output] *= 2;
+  }
+  const steps = Math.max(FEWEST_STEPS, Math.ceil(rows.length / BATCH_SIZE));
+  // A short lesson needs long strides: 0.04 at 200 steps, and 0.016 at 3,000.
+  return { ...course, importance, rows: Uint32Array.from(rows), rate: 0.23 / Math.cbrt(steps), steps, seed };
 }

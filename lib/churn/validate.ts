@@ -1,11 +1,8 @@
 /** What trained networks' outputs are worth: their calibration, their figures on held-out windows, and the threshold. */
-import type { Weights } from '../nn/weights.ts';
-import { seeded, shuffle } from '../random.ts';
-import { select } from './batch.ts';
+import { indices, sumOf, thinned } from '../numbers.ts';
 import { bestShare, type Calibration, calibrated, fitLine } from './calibration.ts';
-import type { WeightName } from './dspn.ts';
-import { runEnsemble } from './ensemble.ts';
-import { weighEvidence } from './evidence.ts';
+import { meanIntentOf, weighEvidence } from './evidence.ts';
+import type { Member } from './learn.ts';
 import type { Course } from './lesson.ts';
 import { auc } from './metrics.ts';
 import type { ChurnModel } from './model.ts';
@@ -13,33 +10,38 @@ import { countUnits, type Split } from './samples.ts';
 import type { ChurnSettings } from './settings.ts';
 import type { LabelledWindow } from './windows.ts';
 
-type Networks = Weights<WeightName>[];
-
-export interface Material {
+interface Material {
   windows: LabelledWindow[];
   course: Course;
   split: Split;
+  exam: Uint32Array;
   settings: ChurnSettings;
 }
 
 /** Below this an alert is wrong nineteen times in twenty, whatever F1 says. */
 const LOWEST_THRESHOLD = 0.05;
 
+/** The windows that each trained network is run on: the held-out ones, and then some earlier ones. */
+export const examOf = ({ held, early }: Split): Uint32Array => Uint32Array.from(held.concat(thinned(early, 15_000)));
+
+/** The networks' mean logit for a place in the exam. */
+const logitOf = (networks: Member[], place: number, output: number): number =>
+  sumOf(networks, ({ answers }) => answers.risks[2 * place + output]) / networks.length;
+
 /**
- * Noise in training leaves the logits too timid, and a line sets them right. Half of its windows are the latest ones.
- * So much noise, or a single pass, leaves windows that a network has seen nearly as good as new for this.
+ * Noise in training leaves the logits too timid, and a line sets them right. So much noise, or a single pass, leaves
+ * windows that a network has seen nearly as good as new for this.
  */
-function calibrate(networks: Networks, { windows, course, split, settings }: Material): Calibration {
-  const some = (rows: number[]): number[] => shuffle(rows.slice(), seeded(settings.seed)).slice(0, 15_000);
-  const rows = some(split.early).concat(some(split.held));
-  const { risks } = runEnsemble(networks, course.form, select(course.batch, Uint32Array.from(rows)));
+function calibrate(networks: Member[], { windows, course, exam }: Material): Calibration {
   const line = (output: number, takes: (window: LabelledWindow) => boolean): Calibration['lost'] =>
     fitLine(
-      rows.map((row, place) => ({
-        logit: risks[2 * place + output],
-        target: course.targets[2 * row + output],
-        weight: takes(windows[row]) ? course.importance[2 * row + output] : 0,
-      })),
+      indices(exam.length)
+        .filter((place) => takes(windows[exam[place]]))
+        .map((place) => ({
+          logit: logitOf(networks, place, output),
+          target: course.targets[2 * exam[place] + output],
+          weight: course.importance[2 * exam[place] + output],
+        })),
     );
   return {
     spending: line(0, (window) => window.stillSpending),
@@ -50,28 +52,28 @@ function calibrate(networks: Networks, { windows, course, split, settings }: Mat
 
 /** `trials` have not seen the held-out windows, and `members` are the model's own networks. */
 export function validate(
-  members: Networks,
-  trials: Networks,
+  members: Member[],
+  trials: Member[],
   material: Material,
-): Pick<ChurnModel, 'calibration' | 'threshold' | 'validation' | 'intent'> {
-  const { windows, course, split, settings } = material;
-  const rows = Uint32Array.from(split.held.filter((row) => windows[row].pending.length === 0));
-  const [batch, held] = [select(course.batch, rows), Array.from(rows, (row) => windows[row])];
-  const chancesOf = (networks: Networks, { spending, quiet }: Calibration): number[] => {
-    const { risks } = runEnsemble(networks, course.form, batch);
-    return held.map((window, place) => {
-      const bad = calibrated(window.stillSpending ? spending : quiet, risks[2 * place]);
+): Pick<ChurnModel, 'calibration' | 'threshold' | 'validation' | 'intent' | 'meanIntent'> {
+  const { windows, course, split, exam, settings } = material;
+  const places = indices(split.held.length).filter((place) => windows[exam[place]].pending.length === 0);
+  const held = places.map((place) => windows[exam[place]]);
+  const chancesOf = (networks: Member[], { spending, quiet }: Calibration): number[] =>
+    places.map((place, index) => {
+      const bad = calibrated(held[index].stillSpending ? spending : quiet, logitOf(networks, place, 0));
       return settings.task === 'churn' ? bad : 1 - bad;
     });
-  };
   const calibration = calibrate(members, material);
   const [chances, labels] = [chancesOf(trials, calibrate(trials, material)), held.map(({ positive }) => positive)];
-  const spending = <Value>(values: Value[]): Value[] => values.filter((_, place) => held[place].stillSpending);
+  const spending = <Value>(values: Value[]): Value[] => values.filter((_, index) => held[index].stillSpending);
 
   // Alerts are worth most for units that still spend, so the threshold is theirs, if a few of them had the outcome.
   // The trials say what share of them to flag, and the members what risk that comes to.
   const alerting = countUnits(spending(held), true) >= 3 ? spending : <Value>(values: Value[]): Value[] => values;
-  const risks = alerting(chancesOf(members, calibration)).sort((a, b) => b - a);
+  const risks = Float64Array.from(alerting(chancesOf(members, calibration)))
+    .sort()
+    .reverse();
   const flagged = Math.round(bestShare(alerting(chances), alerting(labels)) * risks.length);
   return {
     calibration,
@@ -82,6 +84,7 @@ export function validate(
       auc: auc(chances, labels) || null,
       stillSpendingAuc: auc(spending(chances), spending(labels)) || null,
     },
-    intent: weighEvidence(trials, windows, course, rows),
+    intent: weighEvidence(trials, windows, course, exam, spending(places)),
+    meanIntent: meanIntentOf(members),
   };
 }

@@ -1,11 +1,12 @@
 /** Fits a churn model with a network on each core. Each has its own seed, so the result does not depend on the cores. */
 import { availableParallelism } from 'node:os';
 import { Piscina } from 'piscina';
-import { fit, type Teach } from '../churn/fit.ts';
+import { fit, NETWORKS, type Teach } from '../churn/fit.ts';
 import type { Market } from '../churn/history.ts';
 import type { ChurnModel } from '../churn/model.ts';
 import type { ChurnSettings } from '../churn/settings.ts';
 import type { Day } from '../day.ts';
+import { sum, sumOf } from '../numbers.ts';
 import { packageFile } from '../package.ts';
 import { noProgress, type Progress } from '../progress.ts';
 
@@ -27,20 +28,20 @@ export async function fitModel(
   through: Day,
   progress: Progress = noProgress,
 ): Promise<ChurnModel> {
-  const teach: Teach = async (lessons) => {
-    const threads = Math.min(lessons.length, availableParallelism());
-    const pool = new Piscina({ filename: packageFile('dist/fit.worker.js'), minThreads: threads, maxThreads: threads });
-    const batch = shared(lessons[0].batch);
-    const done = shared(new Int32Array(lessons.length));
-    const steps = lessons.reduce((sum, lesson) => sum + lesson.steps, 0);
-    const ticker = setInterval(() => progress('Training', done.reduce((sum, count) => sum + count) / steps), 200);
-    try {
-      return await Promise.all(lessons.map((lesson, index) => pool.run({ lesson: { ...lesson, batch }, done, index })));
-    } finally {
-      clearInterval(ticker);
-      await pool.destroy();
-    }
-  };
   progress('Making features', 0);
-  return fit(markets, settings, through, teach);
+  // The threads start up while the features are made.
+  const threads = Math.min(NETWORKS, availableParallelism());
+  const pool = new Piscina({ filename: packageFile('dist/fit.worker.js'), minThreads: threads, maxThreads: threads });
+  let ticker: NodeJS.Timeout | undefined;
+  const teach: Teach = (assignments) => {
+    const [batch, done] = [shared(assignments[0].batch), shared(new Int32Array(NETWORKS))];
+    ticker = setInterval(() => progress('Training', sum(done) / sumOf(assignments, ({ steps }) => steps)), 200);
+    return Promise.all(assignments.map((own, index) => pool.run({ assignment: { ...own, batch }, done, index })));
+  };
+  try {
+    return await fit(markets, settings, through, teach);
+  } finally {
+    clearInterval(ticker);
+    await pool.destroy();
+  }
 }

@@ -1,8 +1,7 @@
-import { learnMember } from '../churn/learn.ts';
-import type { Lesson } from '../churn/lesson.ts';
+import { type Assignment, learnMember, type Member } from '../churn/learn.ts';
 
-/** `done` is shared with the caller, who reads from it how many steps each lesson has taken. */
-export default ({ lesson, done, index }: { lesson: Lesson; done: Int32Array; index: number }) =>
-  learnMember(lesson, (steps) => {
+/** `done` is shared with the caller, who reads from it how many steps each network has taken. */
+export default ({ assignment, done, index }: { assignment: Assignment; done: Int32Array; index: number }): Member =>
+  learnMember(assignment, (steps) => {
     done[index] = steps;
   });
