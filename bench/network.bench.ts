@@ -1,11 +1,15 @@
-/** One network on one thread, from batches that are ready: our kernels beside XLA, ONNX Runtime and PyTorch. */
+/** One network on one thread, from batches that are ready: our kernels beside XLA, ONNX Runtime, PyTorch and tfjs-node. */
+import { execFileSync } from 'node:child_process';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { dspn } from '../lib/churn/dspn.ts';
 import { CHUNK } from '../lib/churn/ensemble.ts';
 import { adam } from '../lib/nn/adam.ts';
-import { fused } from '../lib/nn/fused.ts';
 import { download, scratch } from '../lib/nn/memory.ts';
+import { kernelRuntime, type Runtime, tensorFlowRuntime } from '../lib/nn/runtime.ts';
 import { mapWeights } from '../lib/nn/weights.ts';
+import { indices } from '../lib/numbers.ts';
+import { packageFile } from '../lib/package.ts';
 import { assertSame, compare, interleaved, perSecond, type Row } from './harness.ts';
 import { type Peer, startPeer } from './python.ts';
 import { type Pass, writeTrace } from './trace.ts';
@@ -14,76 +18,111 @@ import { WINDOWS, type Workload, workload } from './workload.ts';
 const ADAM = { rate: 0.003, decay: 0.1 };
 /** A peer gets batches as large as suit it, and we use our own size. */
 const PEER_BULK = 2048;
+/** Our tanh is within 6e-5, and training compounds that. */
+const TOLERANCE = 1e-3;
 
-type Peers = Record<string, Peer>;
-
-function race(windows: number, ours: () => unknown, peers: Peers, path: string) {
-  const theirs = mapWeights(peers, (peer) => async () => windows * (await peer.call('passes_per_second', { path })));
-  return interleaved({ ours: () => windows * perSecond(ours), ...theirs }, { rounds: 7 });
+/** What it gave the first time, and a way to time it in windows a second. */
+interface Contender {
+  answers: number[];
+  speed(): number | Promise<number>;
 }
 
-async function training(work: Workload, size: number, peers: Peers, folder: string): Promise<Row[]> {
-  const [weights, path] = [work.freshWeights(), join(folder, `training-${size}.json`)];
-  const losses = work.samples(size).map(({ loss }) => loss);
-  writeTrace(path, losses, weights);
-  const step = adam(
-    weights,
-    mapWeights(weights, () => ADAM.decay),
-  );
-  const train = (): number[] => losses.map((loss) => step(loss, ADAM.rate));
+interface Field {
+  work: Workload;
+  folder: string;
+  peers: Record<string, Peer>;
+  runtimes: Record<string, Runtime>;
+}
 
-  // Each loss depends on all the gradients and updates before it. Rounding errors grow, so only the first are compared.
-  const expected = train().slice(0, 8);
-  for (const [name, peer] of Object.entries(peers)) {
-    assertSame(
-      `${name}'s losses`,
-      expected,
-      (await peer.call<number[]>('trainer', { path, ...ADAM })).slice(0, 8),
-      1e-3,
-    );
+/** Takes the batches in turn, round and round. */
+function inProcess(size: number, batches: Array<() => ArrayLike<number>>): Contender {
+  let turn = 0;
+  return {
+    answers: batches.flatMap((batch) => Array.from(batch())),
+    speed: () => size * perSecond(() => batches[turn++ % batches.length]()),
+  };
+}
+
+async function inPython(peer: Peer, setUp: string, windows: number, given: { path: string }): Promise<Contender> {
+  return {
+    answers: await peer.call<number[]>(setUp, given),
+    speed: async () => windows * (await peer.call('passes_per_second', { path: given.path })),
+  };
+}
+
+async function race(name: string, contenders: Record<string, Contender>, compared: number): Promise<Row[]> {
+  for (const [peer, { answers }] of Object.entries(contenders)) {
+    assertSame(`${name}, ${peer}`, contenders.ours.answers.slice(0, compared), answers.slice(0, compared), TOLERANCE);
   }
-  return compare({ name: `DSPN training, batch ${size}`, unit: 'windows/s' }, await race(WINDOWS, train, peers, path));
+  const speeds = await interleaved(
+    mapWeights(contenders, ({ speed }) => speed),
+    { rounds: 7 },
+  );
+  return compare({ name, unit: 'windows/s' }, speeds as { ours: number });
 }
 
-async function scoring(work: Workload, bulk: boolean, peers: Peers, folder: string): Promise<Row[]> {
+async function training({ work, folder, peers, runtimes }: Field, size: number): Promise<Row[]> {
+  const given = { path: join(folder, `training-${size}.json`), ...ADAM };
+  const losses = work.samples(size).map(({ loss }) => loss);
+  writeTrace(given.path, losses, work.freshWeights());
+  const contenders = mapWeights(runtimes, (runtime) => {
+    const weights = work.freshWeights();
+    const decay = mapWeights(weights, () => ADAM.decay);
+    const step = adam(weights, decay, runtime);
+    return inProcess(
+      size,
+      losses.map((loss) => () => [step(loss, ADAM.rate)]),
+    );
+  });
+  for (const name in peers) contenders[name] = await inPython(peers[name], 'trainer', WINDOWS, given);
+  // Each loss depends on all the gradients and updates before it. Rounding errors grow, so only the first are compared.
+  return race(`DSPN training, batch ${size}`, contenders, 8);
+}
+
+async function scoring({ work, folder, peers, runtimes }: Field, bulk: boolean): Promise<Row[]> {
   const weights = work.freshWeights();
   const step = adam(weights);
   for (const { loss } of work.samples(32)) step(loss, ADAM.rate);
 
   const windows = bulk ? WINDOWS : 256;
-  const passes = (size: number): Pass[] =>
-    work
-      .samples(size)
-      .slice(0, windows / size)
-      .map(
-        ({ batch }) =>
-          (ops, given) =>
-            dspn(ops, given, batch, 'wide').risks,
-      );
+  const sizeFor = (runtime?: Runtime): number => (!bulk ? 1 : runtime === kernelRuntime ? CHUNK : PEER_BULK);
+  const passes = (size: number): Pass[] => {
+    const samples = work.samples(size);
+    return indices(windows / size).map((at) => (ops, own) => dspn(ops, own, samples[at].batch, 'wide').risks);
+  };
   const path = join(folder, `scoring-${windows}.json`);
-  writeTrace(path, passes(bulk ? PEER_BULK : 1), weights);
-  const ours = passes(bulk ? CHUNK : 1);
-  const score = (): Float32Array[] => ours.map((pass) => scratch(() => download(pass(fused, weights))));
+  writeTrace(path, passes(sizeFor()), weights);
+  const contenders = mapWeights(runtimes, (runtime) => {
+    const score = (pass: Pass) => () =>
+      scratch(() => download(runtime.run(weights, (ops, own) => ({ risks: pass(ops, own) })).risks));
+    return inProcess(sizeFor(runtime), passes(sizeFor(runtime)).map(score));
+  });
+  for (const name in peers) contenders[name] = await inPython(peers[name], 'scorer', windows, { path });
+  return race(bulk ? 'DSPN scoring, bulk' : 'DSPN scoring, one window', contenders, Infinity);
+}
 
-  const expected = score().flatMap((risks) => [...risks]);
-  for (const [name, peer] of Object.entries(peers)) {
-    assertSame(`${name}'s scores`, expected, await peer.call<number[]>('scorer', { path }));
+function tfjsNode(): Record<string, Runtime> {
+  Object.assign(process.env, { TF_NUM_INTRAOP_THREADS: '1', TF_NUM_INTEROP_THREADS: '1', TF_CPP_MIN_LOG_LEVEL: '2' });
+  try {
+    const modules = execFileSync(packageFile('infra/tfjs-node.sh'), { stdio: ['ignore', 'pipe', 2] });
+    return { 'tfjs-node': tensorFlowRuntime(createRequire(`${String(modules).trim()}/`)('@tensorflow/tfjs-node')) };
+  } catch (error) {
+    console.error(`tfjs-node is left out: ${(error as Error).message}`);
+    return {};
   }
-  const name = bulk ? 'DSPN scoring, bulk' : 'DSPN scoring, one window';
-  return compare({ name, unit: 'windows/s' }, await race(windows, score, peers, path));
 }
 
 export default async function (folder: string): Promise<Row[]> {
   using xla = startPeer('xla.py', { packages: ['numpy', 'tensorflow-cpu'] });
   using onnx = startPeer('ort.py', { packages: ['numpy', 'onnx', 'onnxruntime'] });
   using torch = startPeer('pytorch.py', { packages: ['numpy', 'torch'] });
-  const work = workload();
-  const trainers = { 'TensorFlow XLA': xla, PyTorch: torch };
-  const scorers = { 'TensorFlow XLA': xla, 'ONNX Runtime': onnx };
+  const field = { work: workload(), folder, runtimes: { ours: kernelRuntime, ...tfjsNode() } };
+  const trainers = { ...field, peers: { 'TensorFlow XLA': xla, PyTorch: torch } };
+  const scorers = { ...field, peers: { 'TensorFlow XLA': xla, 'ONNX Runtime': onnx } };
   return [
-    ...(await training(work, 32, trainers, folder)),
-    ...(await training(work, 512, trainers, folder)),
-    ...(await scoring(work, false, scorers, folder)),
-    ...(await scoring(work, true, scorers, folder)),
+    ...(await training(trainers, 32)),
+    ...(await training(trainers, 512)),
+    ...(await scoring(scorers, false)),
+    ...(await scoring(scorers, true)),
   ];
 }

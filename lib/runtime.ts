@@ -6,7 +6,6 @@ let chosen: Runtime | undefined;
 
 /** The optional peer dependency, on TensorFlow's own library. */
 export function nativeRuntime(): Runtime {
-  process.env.TF_CPP_MIN_LOG_LEVEL ??= '2';
   try {
     return tensorFlowRuntime(createRequire(import.meta.url)('@tensorflow/tfjs-node'));
   } catch (error) {

@@ -50,12 +50,25 @@ export class BagWriter {
   }
 }
 
+/** Calls `visit` for each run of consecutive windows, with where the run starts among those chosen. */
+function forEachRun(windows: Uint32Array, visit: (first: number, end: number, place: number) => void): void {
+  for (let place = 0, next = 1; place < windows.length; next++) {
+    if (next < windows.length && windows[next] === windows[next - 1] + 1) continue;
+    visit(windows[place], windows[next - 1] + 1, place);
+    place = next;
+  }
+}
+
+function copy(to: Float32Array, place: number, from: Float32Array, first: number, end: number): void {
+  // Making a view costs as much as copying some dozens of numbers.
+  if (end - first > 48) to.set(from.subarray(first, end), place);
+  else for (let index = first; index < end; index++) to[place++] = from[index];
+}
+
 export function selectRows(values: Float32Array, size: number, windows: Uint32Array): Float32Array {
   const width = values.length / size;
   const chosen = new Float32Array(windows.length * width);
-  for (let place = 0; place < windows.length; place++) {
-    chosen.set(values.subarray(windows[place] * width, (windows[place] + 1) * width), place * width);
-  }
+  forEachRun(windows, (first, end, place) => copy(chosen, place * width, values, first * width, end * width));
   return chosen;
 }
 
@@ -67,10 +80,9 @@ function selectBags({ starts, entries }: Bags, size: number, windows: Uint32Arra
     for (let bag = 1; bag <= each; bag++) chosen[place * each + bag] = starts[windows[place] * each + bag] + shift;
   }
   const kept = new Float32Array(2 * chosen[chosen.length - 1]);
-  for (let place = 0; place < windows.length; place++) {
-    const first = windows[place] * each;
-    kept.set(entries.subarray(2 * starts[first], 2 * starts[first + each]), 2 * chosen[place * each]);
-  }
+  forEachRun(windows, (first, end, place) =>
+    copy(kept, 2 * chosen[place * each], entries, 2 * starts[first * each], 2 * starts[end * each]),
+  );
   return { starts: chosen, entries: kept };
 }
 

@@ -4,6 +4,7 @@ import { fused } from '../nn/fused.ts';
 import { scratch, view } from '../nn/memory.ts';
 import type { Ops } from '../nn/ops.ts';
 import { mapWeights, type SavedWeights, save, type Weights } from '../nn/weights.ts';
+import { indices } from '../numbers.ts';
 import { type Random, seeded, shuffle } from '../random.ts';
 import { type Batch, select, selectRows } from './batch.ts';
 import { dspn, initialWeights, type Outputs, type WeightName } from './dspn.ts';
@@ -11,6 +12,7 @@ import { runEnsemble } from './ensemble.ts';
 import { BATCH_SIZE, type Lesson } from './lesson.ts';
 
 const WARM_UP = 20;
+const RUN = 4;
 /** Ids invite memorising, so they are mostly hidden and quickly forgotten. That also teaches it unseen ids. */
 const ID_DROPOUT = 0.8;
 const DECAY = { ids: 3, other: 0.1 };
@@ -26,6 +28,20 @@ function blurrer(random: Random, longest: number): (values: Float32Array, spread
     });
 }
 
+/** Random batches without end, in whole passes. Rows are drawn with their neighbours, which are far quicker to fetch. */
+function* batchesOf(rows: Uint32Array, random: Random): Generator<Uint32Array, never> {
+  const batch = new Uint32Array(BATCH_SIZE);
+  const runs = indices(Math.ceil(rows.length / RUN));
+  for (let filled = 0; ; ) {
+    for (const run of shuffle(runs, random)) {
+      for (let at = RUN * run; at < Math.min(RUN * (run + 1), rows.length); at++) {
+        batch[filled++ % BATCH_SIZE] = rows[at];
+        if (filled % BATCH_SIZE === 0) yield batch;
+      }
+    }
+  }
+}
+
 /** Fits any network that gives two logits for a batch, in place. */
 export function learn<Name extends string>(
   weights: Weights<Name>,
@@ -37,14 +53,9 @@ export function learn<Name extends string>(
   const { batch: all, steps } = lesson;
   const step = adam(weights, { ...mapWeights(weights, () => DECAY.other), ids: DECAY.ids });
   const blur = blurrer(random, (BATCH_SIZE * (all.days.length + all.summary.length)) / all.size);
-  const order = lesson.rows.slice();
-  const size = Math.min(BATCH_SIZE, order.length);
-  for (let done = 0, next = order.length; done < steps; done++, next += size) {
-    if (next + size > order.length) {
-      shuffle(order, random);
-      next = 0;
-    }
-    const rows = order.subarray(next, next + size);
+  const batches = batchesOf(lesson.rows, random);
+  for (let done = 0; done < steps; done++) {
+    const rows = batches.next().value;
     const batch = select(all, rows);
     for (let value = 1; value < batch.ids.entries.length; value += 2) {
       if (random() < ID_DROPOUT) batch.ids.entries[value] = 0;

@@ -9,6 +9,7 @@ import type { Day } from '../day.ts';
 import { sum, sumOf } from '../numbers.ts';
 import { packageFile } from '../package.ts';
 import { noProgress, type Progress } from '../progress.ts';
+import { chosenRuntime } from '../runtime.ts';
 
 /** A copy whose typed arrays are in shared memory, so that sending it to workers copies nothing more. */
 function shared<Value>(value: Value): Value {
@@ -28,6 +29,8 @@ export async function fitModel(
   through: Day,
   progress: Progress = noProgress,
 ): Promise<ChurnModel> {
+  // An error loses its class on the way out of a worker, so a runtime that is missing had better fail here.
+  chosenRuntime();
   progress('Making features', 0);
   // The threads start up while the features are made.
   const threads = Math.min(NETWORKS, availableParallelism());

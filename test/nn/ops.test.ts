@@ -45,7 +45,7 @@ const cases = {
   concat: (r, c, n) => [{ x: [3 * r, c], y: [r, n] }, (ops, { x, y }) => ops.concat(x, y, x)],
   slice: (r, c, n) => [{ x: [r, c + n + 1] }, (ops, { x }) => ops.slice(x, c, n)],
   reshape: (r, c) => [{ x: [2 * r, c] }, (ops, { x }) => ops.reshape(x, 2 * c)],
-  embed: (r, c, n) => [{ table: [n, c] }, (ops, { table }) => ops.embed(table, bags(r, n, 11))],
+  embed: (r, c, n) => [{ table: [n, 2 * c - 1] }, (ops, { table }) => ops.embed(table, bags(r, n, 11))],
   attend: (r, c, n) => [
     { x: [r, c], queries: [c, 32], table: [n, 4, 2] },
     (ops, { x, queries, table }) => ops.attend(x, queries, table, bags(r, n, 8)),

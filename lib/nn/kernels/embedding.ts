@@ -15,28 +15,26 @@ export function amountOf(entries: usize, entry: i32): v128 {
 }
 
 /** Each of out's rows is the sum of `value · table[id]` over that row's bag. */
+// biome-ignore format: vectors in pairs
 export function embed(out: usize, table: usize, starts: usize, entries: usize, rows: i32, width: i32): void {
   for (let row = 0; row < rows; row++) {
     const end = startOf(starts, row + 1);
     let column = 0;
-    // Four sums at a time do not wait on each other, and read each entry once.
-    for (; column + 16 <= width; column += 16) {
-      let first = all(0);
-      let second = all(0);
-      let third = all(0);
-      let fourth = all(0);
+    // Eight sums at a time do not wait on each other, and read each entry once.
+    for (; column + 32 <= width; column += 32) {
+      let sums0 = all(0), sums1 = all(0), sums2 = all(0), sums3 = all(0);
+      let sums4 = all(0), sums5 = all(0), sums6 = all(0), sums7 = all(0);
       for (let entry = startOf(starts, row); entry < end; entry++) {
         const amount = amountOf(entries, entry);
-        const source = at(table, idOf(entries, entry) * width + column);
-        first = add(first, times(amount, read(source, 0)));
-        second = add(second, times(amount, read(source, 4)));
-        third = add(third, times(amount, read(source, 8)));
-        fourth = add(fourth, times(amount, read(source, 12)));
+        const from = at(table, idOf(entries, entry) * width + column);
+        sums0 = add(sums0, times(amount, v128.load(from))); sums1 = add(sums1, times(amount, v128.load(from, 16)));
+        sums2 = add(sums2, times(amount, v128.load(from, 32))); sums3 = add(sums3, times(amount, v128.load(from, 48)));
+        sums4 = add(sums4, times(amount, v128.load(from, 64))); sums5 = add(sums5, times(amount, v128.load(from, 80)));
+        sums6 = add(sums6, times(amount, v128.load(from, 96))); sums7 = add(sums7, times(amount, v128.load(from, 112)));
       }
-      write(out, row * width + column, first);
-      write(out, row * width + column + 4, second);
-      write(out, row * width + column + 8, third);
-      write(out, row * width + column + 12, fourth);
+      const to = at(out, row * width + column);
+      write(to, 0, sums0); write(to, 4, sums1); write(to, 8, sums2); write(to, 12, sums3);
+      write(to, 16, sums4); write(to, 20, sums5); write(to, 24, sums6); write(to, 28, sums7);
     }
     // A last vector may spill into the next row, which is written after it.
     for (; column < width; column += 4) {
@@ -60,14 +58,17 @@ export function embedBackward(
     const end = startOf(starts, row + 1);
     const own = at(slopes, row * width);
     let column = 0;
-    for (; column + 16 <= width; column += 16) {
-      const first = read(own, column), second = read(own, column + 4);
-      const third = read(own, column + 8), fourth = read(own, column + 12);
+    for (; column + 32 <= width; column += 32) {
+      const from = at(own, column);
+      const slope0 = read(from, 0), slope1 = read(from, 4), slope2 = read(from, 8), slope3 = read(from, 12);
+      const slope4 = read(from, 16), slope5 = read(from, 20), slope6 = read(from, 24), slope7 = read(from, 28);
       for (let entry = startOf(starts, row); entry < end; entry++) {
         const amount = amountOf(entries, entry);
         const to = at(tableSlopes, idOf(entries, entry) * width + column);
-        accumulate(to, 0, times(amount, first)); accumulate(to, 4, times(amount, second));
-        accumulate(to, 8, times(amount, third)); accumulate(to, 12, times(amount, fourth));
+        accumulate(to, 0, times(amount, slope0)); accumulate(to, 4, times(amount, slope1));
+        accumulate(to, 8, times(amount, slope2)); accumulate(to, 12, times(amount, slope3));
+        accumulate(to, 16, times(amount, slope4)); accumulate(to, 20, times(amount, slope5));
+        accumulate(to, 24, times(amount, slope6)); accumulate(to, 28, times(amount, slope7));
       }
     }
     for (; column < width; column += 4) {
