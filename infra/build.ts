@@ -37,9 +37,7 @@ const declarations =
   '--ignoreConfig --noResolve --noCheck --declaration --emitDeclarationOnly --rootDir . --outDir dist/types';
 execFileSync('tsc', [...PUBLIC, ...declarations.split(' ')], { stdio: 'inherit' });
 
-/** What most commands load. Bundled and pruned they load in a few milliseconds, where zod alone takes 60. */
-const BUNDLED = ['commander', 'd3-random', 'papaparse', 'string-width', 'zod'];
-
+// What most commands load is a dev dependency, and so bundled: it then takes a few milliseconds, where zod alone took 60.
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const workers = filesIn('lib').filter((file) => file.endsWith('.worker.ts'));
 rmSync('dist/chunks', { recursive: true, force: true });
@@ -53,7 +51,7 @@ const { metafile } = await build({
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
   splitting: true,
-  external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !BUNDLED.includes(name)),
+  external: Object.keys({ ...dependencies, ...peerDependencies }),
   // Bundled CommonJS requires Node's own modules.
   banner: { js: "var require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
   platform: 'node',
