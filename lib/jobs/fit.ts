@@ -14,6 +14,7 @@ import { chosenRuntime } from '../runtime.ts';
 /** A copy whose typed arrays are in shared memory, so that sending it to workers copies nothing more. */
 function shared<Value>(value: Value): Value {
   if (value instanceof Float32Array || value instanceof Int32Array) {
+    if (value.buffer instanceof SharedArrayBuffer) return value;
     const copy = new (value.constructor as typeof Float32Array)(new SharedArrayBuffer(value.byteLength));
     copy.set(value);
     return copy as Value;
