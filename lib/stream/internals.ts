@@ -15,7 +15,7 @@ interface Decoder {
   offset: number;
   buffer: Buffer;
   readVarInt(): number;
-  readVarIntBytes(): Buffer;
+  readVarIntBytes(): Buffer | null;
   readVarIntString(): string;
 }
 
@@ -26,7 +26,8 @@ function readHeaders(decoder: Decoder): IHeaders {
   // With a prototype, a header named "constructor" would seem to be there already.
   const headers = count === 0 ? NO_HEADERS : Object.create(null);
   for (let read = 0; read < count; read++) {
-    const [name, value] = [decoder.readVarIntString(), decoder.readVarIntBytes()];
+    // Kafka allows a null value, which kafkajs could not write into a dead letter.
+    const [name, value] = [decoder.readVarIntString(), decoder.readVarIntBytes() ?? Buffer.alloc(0)];
     headers[name] = name in headers ? [headers[name], value].flat() : value;
   }
   return headers;
