@@ -9,7 +9,6 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer"
 
-      # The only sign of a feed that has stopped altogether, since it closes no day.
       - alert: AdkeepScoresStale
         expr: min by (source) (adkeep_newest_score_age_seconds) > 36 * 3600
         for: 10m
