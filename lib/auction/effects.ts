@@ -45,31 +45,56 @@ const MOST_EFFECTS = 24;
 /** There are many more pairs than columns, so a pair needs more evidence. */
 const PAIR_PENALTY = 2.5;
 
-/** These rows' cells, column after column, so that a pass over two columns reads nothing else. */
-function byColumn(table: Table, rows: number[]): { levels: Uint8Array; values: Float32Array } {
-  const { cells, firstInputs } = table;
-  const [levels, values] = [
-    new Uint8Array(firstInputs.length * rows.length),
-    new Float32Array(firstInputs.length * rows.length),
-  ];
+/** One column's cells, for the observed rows. */
+interface Column {
+  size: number;
+  levels: Uint8Array;
+  values: Float32Array;
+}
+
+function columnsOf(table: Table, rows: number[]): Column[] {
+  const { cells, sizes, firstInputs } = table;
+  const columns = sizes.map((size) => ({
+    size,
+    levels: new Uint8Array(rows.length),
+    values: new Float32Array(rows.length),
+  }));
   rows.forEach((row, at) => {
-    for (let column = 0; column < firstInputs.length; column++) {
-      levels[column * rows.length + at] = cells[cellAt(table, row, column)] - firstInputs[column];
-      values[column * rows.length + at] = cells[cellAt(table, row, column) + 1];
-    }
+    columns.forEach(({ levels, values }, column) => {
+      levels[at] = cells[cellAt(table, row, column)] - firstInputs[column];
+      values[at] = cells[cellAt(table, row, column) + 1];
+    });
   });
-  return { levels, values };
+  return columns;
+}
+
+/** The slope and the curvature of the log likelihood in each of an effect's weights, from those in each row. */
+function gather(first: Column, second: Column, residuals: Float64Array, precisions: Float64Array): Float64Array[] {
+  const slopes = new Float64Array(first.size * second.size);
+  const curvatures = new Float64Array(slopes.length);
+  for (let row = 0; row < residuals.length; row++) {
+    const level = first.levels[row] * second.size + second.levels[row];
+    const value = first.values[row] * second.values[row];
+    slopes[level] += value * residuals[row];
+    curvatures[level] += value * value * precisions[row];
+  }
+  return [slopes, curvatures];
+}
+
+function applySteps(first: Column, second: Column, steps: Float64Array, expected: Float64Array): void {
+  for (let row = 0; row < expected.length; row++) {
+    const step = steps[first.levels[row] * second.size + second.levels[row]];
+    expected[row] *= Math.exp(step * first.values[row] * second.values[row]);
+  }
 }
 
 /** The effects whose evidence, as the log of a Bayes factor, is over `threshold`. */
 export function fitEffects(given: Observations, threshold: number): Effect[] {
-  const { levels, values } = byColumn(given.table, given.rows);
+  const cells = columnsOf(given.table, given.rows);
   const [sizes, rows] = [given.table.sizes, given.rows.length];
-  const layoutOf = ([first, second]: Pair): number[] => [first * rows, second * rows, sizes[second]];
   const observed = Float64Array.from(given.rows, (row) => given.observed[row]);
   const expected = Float64Array.from(given.rows, (row) => given.expected[row]);
 
-  // Each row's slope and curvature of the log likelihood.
   const [residuals, precisions] = [new Float64Array(rows), new Float64Array(rows)];
   let dispersion = 1;
   function measure(): void {
@@ -84,14 +109,7 @@ export function fitEffects(given: Observations, threshold: number): Effect[] {
 
   /** One Newton step for an effect, under the prior variance that explains the data best. */
   function propose({ columns, weights }: Effect): { evidence: number; steps: number[] } {
-    const [first, second, width] = layoutOf(columns);
-    const [slopes, curvatures] = [new Float64Array(weights.length), new Float64Array(weights.length)];
-    for (let row = 0; row < rows; row++) {
-      const level = levels[first + row] * width + levels[second + row];
-      const value = values[first + row] * values[second + row];
-      slopes[level] += value * residuals[row];
-      curvatures[level] += value * value * precisions[row];
-    }
+    const [slopes, curvatures] = gather(cells[columns[0]], cells[columns[1]], residuals, precisions);
     const terms = weights.map((weight, level) => {
       const curvature = curvatures[level] / dispersion;
       return { curvature, pull: slopes[level] / dispersion + curvature * weight };
@@ -106,11 +124,7 @@ export function fitEffects(given: Observations, threshold: number): Effect[] {
   function refit(effect: Effect): void {
     const { steps } = propose(effect);
     effect.weights = effect.weights.map((weight, level) => weight + steps[level]);
-    const [first, second, width] = layoutOf(effect.columns);
-    for (let row = 0; row < rows; row++) {
-      const step = steps[levels[first + row] * width + levels[second + row]];
-      expected[row] *= Math.exp(step * values[first + row] * values[second + row]);
-    }
+    applySteps(cells[effect.columns[0]], cells[effect.columns[1]], Float64Array.from(steps), expected);
     measure();
   }
 

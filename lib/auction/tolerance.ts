@@ -28,19 +28,22 @@ const [FIRST_ETA, ETA_STEP] = [0.7, 1.12];
 const HINGE_WIDTH = 0.15;
 
 export function ledgerOf(replay: Replay, allocation: Allocation, tolerance: number): Ledger {
-  const [utility, benchmark, variance] = indices(3).map(() => new Float64Array(replay.advertiserCount));
-  const surpluses = new Map<number, number>();
+  const [utility, benchmark, variance, surplus] = indices(4).map(() => new Float64Array(replay.advertiserCount));
+  const entered: number[] = [];
   const into = (totals: Float64Array, sign: number) => (row: number, _clicks: number, _price: number, gain: number) => {
     const advertiser = replay.advertisers[row];
     totals[advertiser] += gain;
-    surpluses.set(advertiser, (surpluses.get(advertiser) ?? 0) + sign * gain);
+    surplus[advertiser] += sign * gain;
+    entered.push(advertiser);
   };
   const [enterOurs, enterOwed] = [into(utility, 1), into(benchmark, tolerance - 1)];
-  for (const [auction, winners] of allocation.entries()) {
-    eachWinner(replay, auction, winners, enterOurs);
+  for (let auction = 0; auction < allocation.length; auction++) {
+    eachWinner(replay, auction, allocation[auction], enterOurs);
     eachWinner(replay, auction, replay.benchmark[auction], enterOwed);
-    for (const [advertiser, surplus] of surpluses) variance[advertiser] += surplus ** 2;
-    surpluses.clear();
+    for (let advertiser = entered.pop(); advertiser !== undefined; advertiser = entered.pop()) {
+      variance[advertiser] += surplus[advertiser] ** 2;
+      surplus[advertiser] = 0;
+    }
   }
   return { tolerance, utility, benchmark, variance };
 }
