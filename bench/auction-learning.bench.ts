@@ -22,7 +22,8 @@ import {
   myersonMarket,
   trueReplay,
 } from '../lib/simulate/auctions.ts';
-import { decimal, percent, table } from '../services/cli/format.ts';
+import { decimal, percent } from '../lib/words.ts';
+import { table } from '../services/cli/format.ts';
 import { compare, type Row } from './harness.ts';
 
 const [LOGS, TESTS, TUNING_ADS] = [40_000, 20_000, 40_000];

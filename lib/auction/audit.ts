@@ -39,10 +39,8 @@ const proberOf =
 
 function monotonicity(probe: Probe, log: Log, { index }: Placement): number {
   const ad = log.candidates[index];
-  const scores = probe(
-    log,
-    BID_FACTORS.map((factor) => ({ ...ad, bid: factor * ad.bid })),
-  );
+  const rebids = BID_FACTORS.map((factor) => ({ ...ad, bid: factor * ad.bid }));
+  const scores = probe(log, rebids);
   const ranks = indices(scores.length).sort((one, other) => scores[one] - scores[other]);
   return 1 - (6 * sum(ranks.map((rank, at) => (rank - at) ** 2))) / (ranks.length ** 3 - ranks.length);
 }

@@ -47,15 +47,11 @@ export function baselineGrid(replay: Replay): Array<Baseline & { ratios: Metrics
     const winners = replay.logs.flatMap((log) =>
       clear(log, formula.mechanism.lines(log)).map(({ index, score }) => ({ score, bid: log.candidates[index].bid })),
     );
-    const levelsOf = (name: 'bid' | 'score'): number[] =>
-      quantiles(
-        winners.map((winner) => winner[name]),
-        RESERVES,
-      );
+    const [bids, scores] = [winners.map(({ bid }) => bid), winners.map(({ score }) => score)];
     const reserves = [
       { price: 0, score: 0 },
-      ...levelsOf('bid').map((price) => ({ price, score: 0 })),
-      ...levelsOf('score').map((score) => ({ price: 0, score })),
+      ...quantiles(bids, RESERVES).map((price) => ({ price, score: 0 })),
+      ...quantiles(scores, RESERVES).map((score) => ({ price: 0, score })),
     ];
     return reserves.map((reserve) => ({ ...formula, reserve, ratios: ratiosUnder(replay, { ...formula, reserve }) }));
   });

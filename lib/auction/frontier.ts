@@ -22,11 +22,8 @@ const MEASURED_ADS = 40_000;
 /** The points that no other beats on both, from the most revenue down. */
 function undominated(all: Metrics[], metric: Metric): Point[] {
   const points: Point[] = [];
-  for (const { rpm, [metric]: other } of all.toSorted(
-    (one, next) => next.rpm - one.rpm || next[metric] - one[metric],
-  )) {
-    if (other > (points.at(-1)?.other ?? 0)) points.push({ rpm, other });
-  }
+  const sorted = all.toSorted((one, next) => next.rpm - one.rpm || next[metric] - one[metric]);
+  for (const { rpm, [metric]: other } of sorted) if (other > (points.at(-1)?.other ?? 0)) points.push({ rpm, other });
   return points;
 }
 

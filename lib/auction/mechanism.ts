@@ -28,27 +28,22 @@ export interface Placement {
 
 export const emptyLines = (count: number): Lines => ({ slopes: zeros(count), intercepts: zeros(count) });
 
-function byFormula(name: Mechanism['name'], slope: (ad: Candidate) => number, intercept: typeof slope): Mechanism {
-  return {
-    name,
-    lines({ candidates }) {
-      const lines = emptyLines(candidates.length);
-      for (let index = 0; index < candidates.length; index++) {
-        lines.slopes[index] = slope(candidates[index]);
-        lines.intercepts[index] = intercept(candidates[index]);
-      }
-      return lines;
-    },
-  };
+type Formula = (ad: Candidate) => number;
+
+function byFormula(name: Mechanism['name'], slope: Formula, intercept: Formula = () => 0): Mechanism {
+  function lines({ candidates }: AuctionRequest): Lines {
+    const { slopes, intercepts } = emptyLines(candidates.length);
+    for (let index = 0; index < candidates.length; index++) {
+      slopes[index] = slope(candidates[index]);
+      intercepts[index] = intercept(candidates[index]);
+    }
+    return { slopes, intercepts };
+  }
+  return { name, lines };
 }
 
 /** `bid · pctr^squash` */
-export const gsp = (squash = 1): Mechanism =>
-  byFormula(
-    'gsp',
-    (ad) => (squash === 1 ? ad.pctr : ad.pctr ** squash),
-    () => 0,
-  );
+export const gsp = (squash = 1): Mechanism => byFormula('gsp', (ad) => (squash === 1 ? ad.pctr : ad.pctr ** squash));
 
 /** `λ1 · bid · pctr + λ2 · pctr + λ3 · pcvr` */
 export const ugsp = ([revenue, clicks, conversions]: number[]): Mechanism =>

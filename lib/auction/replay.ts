@@ -1,6 +1,6 @@
 /** Logged auctions, cleared again under any mechanism and valued at expected rates. */
 
-import { indices, sum, thinned } from '../numbers.ts';
+import { sum, thinned } from '../numbers.ts';
 import type { Auction } from './features.ts';
 import { clear, gsp, type Mechanism, type Placement } from './mechanism.ts';
 import { expectedRates, indexOfShown, type Log, type Rates, type Response, slotWeigher } from './response.ts';
@@ -136,5 +136,5 @@ export function rewarder(
 
 export const rewardsOf = (replay: Replay, worth: Metrics, allocation: Allocation): number[] => {
   const reward = rewarder(replay, worth);
-  return indices(allocation.length).map((auction) => reward(auction, allocation[auction]));
+  return allocation.map((winners, auction) => reward(auction, winners));
 };

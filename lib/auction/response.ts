@@ -132,7 +132,7 @@ export function corrected(response: Response, logs: Log[], evidence: number = EV
   const observations = observe(response, logs);
   const effects = { ...response.effects };
   for (const outcome of OUTCOMES)
-    effects[outcome] = [...effects[outcome], ...fitEffects(observations[outcome], evidence)];
+    effects[outcome] = effects[outcome].concat(fitEffects(observations[outcome], evidence));
   return { ...response, effects };
 }
 

@@ -1,4 +1,5 @@
 import { UserError } from '../errors.ts';
+import { sum } from '../numbers.ts';
 
 /** Each is counted per request. */
 export const METRICS = ['rpm', 'ctr', 'acr', 'cvr', 'gpm'] as const;
@@ -39,7 +40,7 @@ export function parseWeights(text: string): Metrics {
     if (given.has(metric)) throw refuse(`${metric} is there twice`);
     given.set(metric, Number(weight));
   }
-  const total = [...given.values()].reduce((sum, weight) => sum + weight);
+  const total = sum([...given.values()]);
   if (total === 0) throw refuse('they are all 0');
   return eachMetric((metric) => (given.get(metric) ?? 0) / total);
 }

@@ -3,9 +3,9 @@ import { breaksGuardrail, type Experiment, experimentOf } from '../auction/exper
 import { UserError } from '../errors.ts';
 import type { Service } from '../service/service.ts';
 import { addAlerts } from '../store/alerts.ts';
-import { armFigures } from '../store/auctions.ts';
 import { DEFAULT_SOURCE } from '../store/deliveries.ts';
 import { auctionNote, championMechanism } from '../store/mechanisms.ts';
+import { armFigures } from '../store/replay-buffer.ts';
 import { percent } from '../words.ts';
 import type { Ports } from './ports.ts';
 

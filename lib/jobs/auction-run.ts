@@ -8,8 +8,8 @@ import { auctionRequestReader } from '../auction/rules.ts';
 import { UserError } from '../errors.ts';
 import { fileError, openTable } from '../files/open.ts';
 import type { Row } from '../files/table.ts';
-import { intentsOn, newestIntentDay } from '../store/auctions.ts';
 import { championMechanism } from '../store/mechanisms.ts';
+import { intentsOn, newestIntentDay } from '../store/replay-buffer.ts';
 import type { Ports } from './ports.ts';
 
 export interface MechanismOptions {
@@ -27,10 +27,7 @@ export async function chooseMechanism(ports: () => Promise<Ports>, options: Mech
   if (mechanism === 'ugsp') return { lambdas: lambdas ?? DEFAULT_LAMBDAS };
   const champion = mechanism === 'gsp' ? undefined : await championMechanism((await ports()).store);
   if (!champion && mechanism === 'learned') {
-    throw new UserError(
-      'not-found',
-      'No learned mechanism is in use. Import auction logs, and run: adkeep auction train',
-    );
+    throw new UserError('not-found', 'No learned mechanism is in use. Import auction logs, then: adkeep auction train');
   }
   return champion ?? { squash: squash ?? 1 };
 }

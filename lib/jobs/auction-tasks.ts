@@ -1,15 +1,16 @@
-/** The heavy halves of the auction's jobs, which run in a worker. TensorFlow.js loads only when one of them does. */
-
+/** The heavy halves of the auction's jobs, which run in a worker. */
 import type { Candidate } from '../../schemas/generated.ts';
+import { audit } from '../auction/audit.ts';
 import { type Choice, mechanismOf } from '../auction/choice.ts';
 import type { Intents } from '../auction/features.ts';
-import type { BufferedLog } from '../auction/gate.ts';
+import { frontier } from '../auction/frontier.ts';
+import { type BufferedLog, challenge, split } from '../auction/gate.ts';
 import type { LearnedModel } from '../auction/learned.ts';
 import type { AuctionSettings } from '../auction/settings.ts';
 import { formatDay } from '../day.ts';
 import type { Progress } from '../progress.ts';
 import { zoneNamed } from '../records/zone.ts';
-import type { IntentRow } from '../store/auctions.ts';
+import type { IntentRow } from '../store/replay-buffer.ts';
 
 /** JSON lines, as the store gave them. */
 export interface PackedLogs {
@@ -44,42 +45,25 @@ export function unpackLogs(packed: PackedLogs): BufferedLog[] {
     return snapshots.get(day ?? '');
   }
   const logs = Array.from(linesIn<LogRow>(packed.logs), (row) => {
-    const { id, time, slots, slot_weights, reserve, shown, partial, mechanism } = row;
-    const [user, served] = [JSON.parse(row.user), mechanism ? { mechanism } : null];
-    return {
-      id,
-      time,
-      slots,
-      slot_weights,
-      reserve,
-      user,
-      candidates: row.ads,
-      shown,
-      served,
-      partial,
-      intents: intentsOf(row),
-    };
+    // Named one by one, so that all logs get one compact shape.
+    const { id, time, slots, slot_weights, reserve, shown, partial, mechanism, ads: candidates } = row;
+    const [user, served, intents] = [JSON.parse(row.user), mechanism ? { mechanism } : null, intentsOf(row)];
+    return { id, time, slots, slot_weights, reserve, user, candidates, shown, served, partial, intents };
   });
   return logs.sort((one, other) => (one.time + one.id < other.time + other.id ? -1 : 1));
 }
 
+type Learning = { packed: PackedLogs; settings: AuctionSettings; champion?: LearnedModel };
+
 export const auctionTasks = {
-  async trainAuction(
-    input: { packed: PackedLogs; settings: AuctionSettings; champion?: LearnedModel },
-    progress: Progress,
-  ) {
-    const { challenge } = await import('../auction/gate.ts');
+  trainAuction({ packed, settings, champion }: Learning, progress: Progress) {
     progress('Correcting the predicted rates', 0);
-    return challenge(unpackLogs(input.packed), input.settings, input.champion, (share) => progress('Learning', share));
+    return challenge(unpackLogs(packed), settings, champion, (share) => progress('Learning', share));
   },
 
-  async auditAuction({ packed, choice, tolerance }: { packed: PackedLogs; choice: Choice; tolerance: number }) {
-    const [{ audit }, { split }] = await Promise.all([import('../auction/audit.ts'), import('../auction/gate.ts')]);
-    return audit(split(unpackLogs(packed)).heldOut, mechanismOf(choice), tolerance);
-  },
+  auditAuction: ({ packed, choice, tolerance }: { packed: PackedLogs; choice: Choice; tolerance: number }) =>
+    audit(split(unpackLogs(packed)).heldOut, mechanismOf(choice), tolerance),
 
-  async traceFrontier({ packed, settings }: { packed: PackedLogs; settings: AuctionSettings }, progress: Progress) {
-    const { frontier } = await import('../auction/frontier.ts');
-    return frontier(unpackLogs(packed), settings, (share) => progress('Learning at each weight', share));
-  },
+  traceFrontier: ({ packed, settings }: Learning, progress: Progress) =>
+    frontier(unpackLogs(packed), settings, (share) => progress('Learning at each weight', share)),
 };

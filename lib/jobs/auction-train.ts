@@ -6,9 +6,9 @@ import type { Frontier } from '../auction/frontier.ts';
 import { type AuctionSettings, DEFAULT_AUCTION_SETTINGS } from '../auction/settings.ts';
 import { UserError } from '../errors.ts';
 import type { Progress } from '../progress.ts';
-import { readIntents, readLogs, ripeSpan, type Span, trimBuffer } from '../store/auctions.ts';
 import { auctionNote, championMechanism, type MechanismCard, pruneMechanisms } from '../store/mechanisms.ts';
 import { AUCTION, changeChampion, putModel, reignsOf } from '../store/models.ts';
+import { readIntents, readLogs, ripeSpan, type Span, trimBuffer } from '../store/replay-buffer.ts';
 import { chooseMechanism, type MechanismOptions } from './auction-run.ts';
 import type { PackedLogs } from './auction-tasks.ts';
 import type { Ports } from './ports.ts';
@@ -19,10 +19,13 @@ const [MOST_LOGS, MOST_ADS, MOST_INTENTS] = [200_000, 1_000_000, 500_000];
 const FEWEST_AUDITED = 100;
 const FRONTIER_STEPS = 500;
 
+type KeptAudit = Audit & { mechanism: string; time: string };
+type KeptFrontier = { time: string; curves: Frontier };
+
 const keptSettings = auctionNote<AuctionSettings>('settings');
 const lastTrainedOn = auctionNote<string>('trained-on');
-export const latestAudit = auctionNote<Audit & { mechanism: string; time: string }>('audit');
-export const latestFrontier = auctionNote<{ time: string; curves: Frontier }>('frontier');
+export const latestAudit = auctionNote<KeptAudit>('audit');
+export const latestFrontier = auctionNote<KeptFrontier>('frontier');
 
 const ripeBy = ({ settings }: Ports): number => Date.now() - Math.round(60_000 * settings.feedbackWindowMinutes);
 
@@ -51,17 +54,8 @@ export async function trainAuction(ports: Ports, { progress, ...asked }: Options
 
   const [first_day, last_day] = [span.first.slice(0, 10), span.last.slice(0, 10)];
   const id = `auction-${last_day}-${createHash('sha256').update(JSON.stringify(model)).digest('hex').slice(0, 8)}`;
-  const gate = { ...verdict, against: champion?.id };
-  const card = {
-    id,
-    ...AUCTION,
-    trained_at: new Date().toISOString(),
-    first_day,
-    last_day,
-    logs: span.logs,
-    settings,
-    gate,
-  };
+  const [trained_at, gate] = [new Date().toISOString(), { ...verdict, against: champion?.id }];
+  const card = { id, ...AUCTION, trained_at, first_day, last_day, logs: span.logs, settings, gate };
   await keptSettings.put(store, settings);
   await lastTrainedOn.put(store, JSON.stringify(span));
   if (id === champion?.id) return { ...card, state: 'champion' };
@@ -73,15 +67,15 @@ export async function trainAuction(ports: Ports, { progress, ...asked }: Options
 }
 
 /** Runs a mechanism in the shadow of the newest logs. The champion's audit is kept, for the console. */
-export async function auditAuction(ports: Ports, options: MechanismOptions & { tolerance?: number } = {}) {
+export async function auditAuction(
+  ports: Ports,
+  options: MechanismOptions & { tolerance?: number } = {},
+): Promise<KeptAudit> {
   const choice = await chooseMechanism(async () => ports, options);
   const { tolerance } = { ...((await keptSettings.read(ports.store)) ?? DEFAULT_AUCTION_SETTINGS), ...options };
   const { span, packed } = await readBuffer(ports);
   if (span.logs < FEWEST_AUDITED) {
-    throw new UserError(
-      'too-little-data',
-      `An audit needs ${FEWEST_AUDITED} auction logs, and there are ${span.logs}.`,
-    );
+    throw new UserError('too-little-data', `An audit needs ${FEWEST_AUDITED} auction logs, not ${span.logs}.`);
   }
   const figures = await inWorker('auditAuction', { packed, choice, tolerance });
   const mechanism = ('model' in choice && choice.id) || ('lambdas' in choice ? 'ugsp' : 'gsp');
@@ -91,7 +85,7 @@ export async function auditAuction(ports: Ports, options: MechanismOptions & { t
 }
 
 /** GSP and uGSP know no tolerance, so by default ours is drawn with none. */
-export async function traceFrontier(ports: Ports, { progress, ...asked }: Options = {}) {
+export async function traceFrontier(ports: Ports, { progress, ...asked }: Options = {}): Promise<KeptFrontier> {
   const settings = { ...DEFAULT_AUCTION_SETTINGS, tolerance: 1, steps: FRONTIER_STEPS, ...asked };
   const curves = await inWorker('traceFrontier', { packed: (await readBuffer(ports)).packed, settings }, progress);
   const frontier = { time: new Date().toISOString(), curves };

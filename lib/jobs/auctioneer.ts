@@ -7,8 +7,9 @@ import { type LearnedMechanism, learned } from '../auction/learned.ts';
 import { gsp, runAuction } from '../auction/mechanism.ts';
 import type { Service } from '../service/service.ts';
 import { createTimer } from '../service/timer.ts';
-import { intentsOn, type LogSink, newestIntentDay } from '../store/auctions.ts';
+import type { LogSink } from '../store/auctions.ts';
 import { championMechanism } from '../store/mechanisms.ts';
+import { intentsOn, newestIntentDay } from '../store/replay-buffer.ts';
 import { currentRollout, type Rollout } from './auction-rollout.ts';
 import { readsIntent } from './auction-run.ts';
 
@@ -25,18 +26,10 @@ export interface Auctioneer {
 
 export function startAuctioneer<Packed>(service: Service, sink: LogSink<Packed>): Auctioneer {
   const { store, settings, metrics } = service;
-  const registers = [metrics.registry];
-  const served = new Counter({
-    name: 'adkeep_auctions_total',
-    help: 'Auctions run.',
-    labelNames: ['mechanism'],
-    registers,
-  });
-  const dropped = new Counter({
-    name: 'adkeep_auction_logs_dropped_total',
-    help: 'Logs that found no room.',
-    registers,
-  });
+  const counter = (name: string, help: string, labelNames: string[] = []): Counter =>
+    new Counter({ name, help, labelNames, registers: [metrics.registry] });
+  const served = counter('adkeep_auctions_total', 'Auctions run.', ['mechanism']);
+  const dropped = counter('adkeep_auction_logs_dropped_total', 'Logs that found no room.');
 
   const control = gsp();
   let rollout: Rollout | undefined;
@@ -92,17 +85,10 @@ export function startAuctioneer<Packed>(service: Service, sink: LogSink<Packed>)
       const auction = { id, slots, slot_weights, reserve, user, candidates, intents: snapshot.intents };
       const result = runAuction(mechanism, auction, mechanism.lines(auction, exploration));
       served.inc({ mechanism: mechanism.name });
-      open.logs.push({
-        id,
-        time: new Date().toISOString(),
-        slots,
-        slot_weights,
-        reserve,
-        user,
-        candidates,
-        shown: result.winners.map(({ unit_id, slot, cpc }) => ({ unit_id, slot, cpc })),
-        served: { mechanism: mechanism.name, model: mechanism.model, exploration, intent_as_of: snapshot.day },
-      });
+      const time = new Date().toISOString();
+      const how = { mechanism: mechanism.name, model: mechanism.model, exploration, intent_as_of: snapshot.day };
+      const shown = result.winners.map(({ unit_id, slot, cpc }) => ({ unit_id, slot, cpc }));
+      open.logs.push({ id, time, slots, slot_weights, reserve, user, candidates, shown, served: how });
       open.ads += 1 + candidates.length;
       if (open.ads >= PACK_ADS) {
         pack();

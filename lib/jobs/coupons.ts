@@ -21,7 +21,9 @@ import { decideOnce } from '../store/decisions.ts';
 import { readModel } from '../store/models.ts';
 import type { Store } from '../store/store.ts';
 import { isBackfilling, NEWS_DAYS } from './backfill.ts';
+import { scorerInUse } from './models.ts';
 import type { Ports } from './ports.ts';
+import { scoreDay } from './score.ts';
 import { inWorker } from './workers.ts';
 
 /** Unless a cap is set, no coupon takes more of the day's budget than this. */
@@ -89,7 +91,6 @@ export interface Preview extends Omit<Plan, 'budget' | 'chosen'> {
 /** Whom `issueCoupons` would choose. It keeps no plan, and gives no hint of who would be held out. */
 export async function previewCoupons(ports: Ports): Promise<Preview[]> {
   const { store } = ports;
-  const [{ scorerInUse }, { scoreDay }] = await Promise.all([import('./models.ts'), import('./score.ts')]);
   const scorer = await scorerInUse(ports, { level: 'unit', task: 'churn' });
   if (!scorer.model) throw new UserError('too-little-data', 'Coupons need a churn model of units. Run: adkeep train');
   const earlier = await listPlans(store);

@@ -3,7 +3,7 @@ import { randomExponential, randomLogNormal } from 'd3-random';
 import type { AuctionLog, AuctionRequest, Candidate, ShownAd, Winner } from '../../schemas/generated.ts';
 import { gsp, type Mechanism, runAuction } from '../auction/mechanism.ts';
 import { type Replay, replayAt } from '../auction/replay.ts';
-import type { Outcome, Rates } from '../auction/response.ts';
+import type { Outcome } from '../auction/response.ts';
 import { type Random, seeded, shuffle } from '../random.ts';
 
 export interface AuctionMarket {
@@ -160,7 +160,7 @@ export function* auctionLogs(market: AuctionMarket, count: number, options: LogO
 export function trueReplay(market: AuctionMarket, logs: AuctionLog[]): Replay {
   const truths = logs.flatMap((log) => log.candidates.map((ad) => market.truth(log, ad)));
   const column = (outcome: Outcome): number[] => truths.map((truth) => truth[outcome]);
-  const rates: Rates = {
+  const rates = {
     click: column('click'),
     cart: column('cart'),
     conversion: column('conversion'),

@@ -54,9 +54,10 @@ const PLACES = `(SELECT source, day, toInt32(row_number() OVER (PARTITION BY sou
   FROM days FINAL WHERE state = 'closed')`;
 
 const RIPE = `(
-  SELECT *, places.place AS chosen_at FROM (SELECT * REPLACE toUInt16(day) AS day FROM ${COUPONS}) AS coupons
-  JOIN ${PLACES} AS places USING (source, day)
-  WHERE (source, chosen_at + ${OUTCOME_DAYS}) IN (SELECT source, place FROM ${PLACES})
+  SELECT coupons.* EXCEPT (source, day), coupons.source AS source, coupons.day AS day, starts.place AS chosen_at, ends.day AS last_day
+  FROM (SELECT * REPLACE toUInt16(day) AS day FROM ${COUPONS}) AS coupons
+  JOIN ${PLACES} AS starts ON starts.source = coupons.source AND starts.day = coupons.day
+  JOIN ${PLACES} AS ends ON ends.source = coupons.source AND ends.place = starts.place + ${OUTCOME_DAYS}
   ORDER BY id DESC LIMIT ${MOST_TRIALS})`;
 
 /**
@@ -64,14 +65,14 @@ const RIPE = `(
  * be missing, and all count as fully used.
  */
 export async function readTrials(store: Store): Promise<Trial[]> {
-  const [ripe] = await store.query<{ count: number; first: Day }>(
-    `SELECT count() AS count, min(day) AS first FROM ${RIPE}`,
+  const [ripe] = await store.query<{ count: number; first: Day; last: Day }>(
+    `SELECT count() AS count, min(day) AS first, max(last_day) AS last FROM ${RIPE}`,
   );
   if (ripe.count === 0) return [];
   const theirs = `(SELECT source, unit_id, advertiser_id FROM units
-    WHERE (source, advertiser_id) IN (SELECT source, advertiser_id FROM coupons WHERE toUInt16(day) >= {first:UInt16}))`;
+    WHERE (source, advertiser_id) IN (SELECT source, advertiser_id FROM ${RIPE}))`;
   const reports = currentReports(
-    `day > {first:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${theirs})`,
+    `day > {first:UInt16} AND day <= {last:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${theirs})`,
   );
   const spends = `(
     SELECT source, advertiser_id, groupArray(place) AS places, groupArray(cost) AS costs FROM (
@@ -86,6 +87,6 @@ export async function readTrials(store: Store): Promise<Trial[]> {
        ${spentInLast(OUTCOME_DAYS)} AS spend, toBool(${spentInLast(RETENTION_DAYS)} > 0) AS retained,
        if(day IN (SELECT toUInt16(day) FROM ${COUPONS} WHERE redeemed > 0), redeemed, amount) AS cost
      FROM ${RIPE} AS ripe LEFT JOIN ${spends} AS spends USING (source, advertiser_id) ORDER BY id`,
-    { first: ripe.first },
+    ripe,
   );
 }

@@ -9,9 +9,10 @@ import { ingestFile } from '../../lib/jobs/ingest.ts';
 import { mean } from '../../lib/numbers.ts';
 import { seeded } from '../../lib/random.ts';
 import { createMetrics } from '../../lib/service/metrics.ts';
-import { countAuctions, readIntents, readLogs, ripeSpan, trimBuffer } from '../../lib/store/auctions.ts';
+import { countAuctions } from '../../lib/store/auctions.ts';
 import { pruneMechanisms } from '../../lib/store/mechanisms.ts';
 import { AUCTION, changeChampion, modelCards } from '../../lib/store/models.ts';
+import { readIntents, readLogs, ripeSpan, trimBuffer } from '../../lib/store/replay-buffer.ts';
 import { temporaryPorts } from '../ports.ts';
 
 const ports = temporaryPorts();

@@ -1,3 +1,4 @@
+import avsc from 'avsc';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { auctionRequestReader } from '../../lib/auction/rules.ts';
@@ -5,10 +6,12 @@ import { seeded } from '../../lib/random.ts';
 import { auctionScanner } from '../../lib/records/scan-auction.ts';
 import { biasedMarket } from '../../lib/simulate/auctions.ts';
 import { encodeImportedLogs } from '../../lib/store/auctions.ts';
+import { auctionRequestSchema } from '../../schemas/generated.ts';
 import { readBody } from '../../services/api/routes.ts';
 
 const read = auctionRequestReader();
 const scan = auctionScanner(read);
+const avro = avsc.Type.forSchema(auctionRequestSchema);
 const plain = (request) => ({ ...request, candidates: Array.from(request.candidates, (ad) => ad.toJSON?.() ?? ad) });
 const logged = (request) => Buffer.from(encodeImportedLogs([{ ...request, shown: [] }], 1).bytes).toString('hex');
 
@@ -20,6 +23,7 @@ function agrees(text: string | Buffer): boolean {
   const ordinary = read(readBody(body));
   expect(plain(scanned)).toEqual(ordinary);
   expect(logged(scanned)).toBe(logged(ordinary));
+  expect(avro.toBuffer(scanned).equals(avro.toBuffer(ordinary))).toBe(true);
   return true;
 }
 

@@ -124,6 +124,6 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
 
 export const Auction = (): ReactNode => (
   <Page title="Auction" about="The learned auction beside the standard ones, GSP and uGSP.">
-    <Loaded from={useData<Report>('auction', { seconds: 5 })}>{(report) => <Rollout {...report} />}</Loaded>
+    <Loaded from={useData<Report>('auction', { seconds: 10 })}>{(report) => <Rollout {...report} />}</Loaded>
   </Page>
 );
