@@ -50,6 +50,8 @@ export function unpackLogs(packed: PackedLogs): BufferedLog[] {
     const [user, served, intents] = [JSON.parse(row.user), mechanism ? { mechanism } : null, intentsOf(row)];
     return { id, time, slots, slot_weights, reserve, user, candidates, shown, served, partial, intents };
   });
+  // The bytes are as large as the logs, and would be held until the task ends.
+  packed.logs = new Uint8Array();
   return logs.sort((one, other) => (one.time + one.id < other.time + other.id ? -1 : 1));
 }
 

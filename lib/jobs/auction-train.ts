@@ -15,7 +15,7 @@ import type { Ports } from './ports.ts';
 import { inWorker } from './workers.ts';
 
 /** These bound the time and memory of a training, however large the buffer is. */
-const [MOST_LOGS, MOST_ADS, MOST_INTENTS] = [200_000, 1_000_000, 500_000];
+const [MOST_LOGS, MOST_ADS, MOST_INTENTS] = [200_000, 600_000, 500_000];
 const FEWEST_AUDITED = 100;
 const FRONTIER_STEPS = 500;
 
@@ -39,6 +39,10 @@ async function readBuffer(ports: Ports): Promise<{ span: Span; packed: PackedLog
   return { span, packed: { logs, intents, timeZone: settings.timeZone } };
 }
 
+/** To hand over to the worker. A short Buffer shares its memory with others, and is copied. */
+const bytesOf = ({ logs }: PackedLogs): ArrayBuffer[] =>
+  logs.length > Buffer.poolSize ? [logs.buffer as ArrayBuffer] : [];
+
 export type AuctionTraining = MechanismCard & { state: 'champion' | 'waiting' | 'refused' };
 type Options = Partial<AuctionSettings> & { progress?: Progress };
 
@@ -50,7 +54,12 @@ export async function trainAuction(ports: Ports, { progress, ...asked }: Options
   const [past, champion] = [await reignsOf(store, AUCTION), await championMechanism(store)];
   progress?.('Reading the logs', 0);
   const { span, packed } = await readBuffer(ports);
-  const { model, verdict } = await inWorker('trainAuction', { packed, settings, champion: champion?.model }, progress);
+  const { model, verdict } = await inWorker(
+    'trainAuction',
+    { packed, settings, champion: champion?.model },
+    progress,
+    bytesOf(packed),
+  );
 
   const [first_day, last_day] = [span.first.slice(0, 10), span.last.slice(0, 10)];
   const id = `auction-${last_day}-${createHash('sha256').update(JSON.stringify(model)).digest('hex').slice(0, 8)}`;
@@ -77,7 +86,7 @@ export async function auditAuction(
   if (span.logs < FEWEST_AUDITED) {
     throw new UserError('too-little-data', `An audit needs ${FEWEST_AUDITED} auction logs, not ${span.logs}.`);
   }
-  const figures = await inWorker('auditAuction', { packed, choice, tolerance });
+  const figures = await inWorker('auditAuction', { packed, choice, tolerance }, undefined, bytesOf(packed));
   const mechanism = ('model' in choice && choice.id) || ('lambdas' in choice ? 'ugsp' : 'gsp');
   const audit = { mechanism, time: new Date().toISOString(), ...figures };
   if ('model' in choice) await latestAudit.put(ports.store, audit);
@@ -87,7 +96,8 @@ export async function auditAuction(
 /** GSP and uGSP know no tolerance, so by default ours is drawn with none. */
 export async function traceFrontier(ports: Ports, { progress, ...asked }: Options = {}): Promise<KeptFrontier> {
   const settings = { ...DEFAULT_AUCTION_SETTINGS, tolerance: 1, steps: FRONTIER_STEPS, ...asked };
-  const curves = await inWorker('traceFrontier', { packed: (await readBuffer(ports)).packed, settings }, progress);
+  const { packed } = await readBuffer(ports);
+  const curves = await inWorker('traceFrontier', { packed, settings }, progress, bytesOf(packed));
   const frontier = { time: new Date().toISOString(), curves };
   await latestFrontier.put(ports.store, frontier);
   return frontier;
