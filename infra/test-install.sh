@@ -10,7 +10,7 @@ unset "${!ADKEEP_@}"
 package=${1:-$project/$(cd "$checkout" && npm pack --silent --pack-destination "$project")}
 cd "$project"
 echo '{ "type": "module" }' >package.json
-npm install --engine-strict --prefer-offline --no-audit --no-fund "$package"
+npm install --loglevel warn --engine-strict --prefer-offline --no-audit --no-fund "$package"
 adkeep=node_modules/.bin/adkeep
 
 $adkeep simulate . --advertisers 20 --days 40 >/dev/null
