@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { build } from 'esbuild';
+import { type BuildOptions, build } from 'esbuild';
 import { writeSchemaTypes } from './schema-types.ts';
 
 const filesIn = (folder: string): string[] =>
@@ -39,29 +39,38 @@ execFileSync('tsc', [...PUBLIC, ...declarations.split(' ')], { stdio: 'inherit' 
 
 // What most commands load is a dev dependency, and so bundled: it then takes a few milliseconds, where zod alone took 60.
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const external = Object.keys({ ...dependencies, ...peerDependencies });
+const common: BuildOptions = { bundle: true, external, platform: 'node', target: 'node20', metafile: true };
 const workers = filesIn('lib').filter((file) => file.endsWith('.worker.ts'));
 rmSync('dist/chunks', { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: [
-    { in: 'services/cli/bin.ts', out: 'adkeep' },
-    { in: 'lib/library/index.ts', out: 'library' },
-    ...workers.map((file) => ({ in: file, out: basename(file, '.ts') })),
-  ],
-  outdir: 'dist',
-  chunkNames: 'chunks/[name]-[hash]',
-  bundle: true,
-  splitting: true,
-  external: Object.keys({ ...dependencies, ...peerDependencies }),
-  // Bundled CommonJS requires Node's own modules.
-  banner: { js: "var require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
-  platform: 'node',
-  target: 'node20',
-  format: 'esm',
-  metafile: true,
-});
+const bundles = await Promise.all([
+  // One file of CommonJS starts sooner than forty chunks, and still runs or requires a module only when it is imported.
+  build({
+    ...common,
+    entryPoints: ['services/cli/main.ts'],
+    outfile: 'dist/cli.cjs',
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': '__filename' },
+  }),
+  build({
+    ...common,
+    entryPoints: [
+      { in: 'services/cli/bin.ts', out: 'adkeep' },
+      { in: 'lib/library/index.ts', out: 'library' },
+      ...workers.map((file) => ({ in: file, out: basename(file, '.ts') })),
+    ],
+    outdir: 'dist',
+    chunkNames: 'chunks/[name]-[hash]',
+    splitting: true,
+    format: 'esm',
+    // Bundled CommonJS requires Node's own modules.
+    banner: { js: "var require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+  }),
+]);
 
+const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {}));
 const folderOf = (input: string): string[] => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.slice(0, 1) ?? [];
-const licenses = [...new Set(Object.keys(metafile.inputs).flatMap(folderOf))].flatMap((folder) =>
+const licenses = [...new Set(inputs.flatMap(folderOf))].flatMap((folder) =>
   readdirSync(folder)
     .filter((file) => /^licen[cs]e/i.test(file))
     .map((file) => `# ${basename(folder)}\n\n${readFileSync(`${folder}/${file}`, 'utf8')}`),

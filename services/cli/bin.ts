@@ -3,4 +3,5 @@
 import module from 'node:module';
 
 (module as { enableCompileCache?(): void }).enableCompileCache?.();
-await import('./main.ts');
+// The build makes it from main.ts.
+module.createRequire(import.meta.url)('./cli.cjs');

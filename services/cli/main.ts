@@ -61,10 +61,9 @@ function explain(error: unknown): number {
   return error instanceof UserError && error.code === 'usage' ? 2 : 1;
 }
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  if (!(error instanceof ReaderGone)) process.exitCode = explain(error);
-} finally {
-  clearProgress();
-}
+program
+  .parseAsync()
+  .catch((error) => {
+    if (!(error instanceof ReaderGone)) process.exitCode = explain(error);
+  })
+  .finally(clearProgress);
