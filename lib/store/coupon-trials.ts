@@ -49,16 +49,23 @@ export function scoresByAdvertiser(
 /** Enough for narrow intervals. Older ones fall out, so the targeting follows the market. */
 const MOST_TRIALS = 20_000;
 
-/** Each closed day's place among its source's. Outcomes are counted in these, so an outage only delays them. */
-const PLACES = `(SELECT source, day, toInt32(row_number() OVER (PARTITION BY source ORDER BY day)) AS place
-  FROM days FINAL WHERE state = 'closed')`;
+const CLOSED = "days FINAL WHERE state = 'closed'";
+
+/** Outcomes are counted in closed days, so an outage only delays them. A day that is not yet there is 0. */
+const HORIZONS = `(
+  SELECT source, day, leadInFrame(day, ${OUTCOME_DAYS}) OVER later AS last_day,
+    leadInFrame(day, ${OUTCOME_DAYS - RETENTION_DAYS + 1}) OVER later AS first_late_day
+  FROM ${CLOSED}
+  WINDOW later AS (PARTITION BY source ORDER BY day ROWS BETWEEN CURRENT ROW AND ${OUTCOME_DAYS} FOLLOWING))`;
 
 const RIPE = `(
-  SELECT coupons.* EXCEPT (source, day), coupons.source AS source, coupons.day AS day, starts.place AS chosen_at, ends.day AS last_day
-  FROM (SELECT * REPLACE toUInt16(day) AS day FROM ${COUPONS}) AS coupons
-  JOIN ${PLACES} AS starts ON starts.source = coupons.source AND starts.day = coupons.day
-  JOIN ${PLACES} AS ends ON ends.source = coupons.source AND ends.place = starts.place + ${OUTCOME_DAYS}
-  ORDER BY id DESC LIMIT ${MOST_TRIALS})`;
+  SELECT * FROM (SELECT * REPLACE toUInt16(day) AS day FROM ${COUPONS}) AS coupons
+  JOIN ${HORIZONS} AS horizons USING (source, day) WHERE last_day > 0 ORDER BY id DESC LIMIT ${MOST_TRIALS})`;
+
+/** Each unit of each of those coupons' advertisers, with the days that count. */
+const WATCHED = `(
+  SELECT source, unit_id, id, day + 1 AS first_day, first_late_day, last_day
+  FROM (SELECT source, unit_id, advertiser_id FROM units) AS theirs JOIN ${RIPE} AS ripe USING (source, advertiser_id))`;
 
 /**
  * The latest coupons whose outcome is in. When none of a day's has been reported as redeemed, the reports are taken to
@@ -69,24 +76,18 @@ export async function readTrials(store: Store): Promise<Trial[]> {
     `SELECT count() AS count, min(day) AS first, max(last_day) AS last FROM ${RIPE}`,
   );
   if (ripe.count === 0) return [];
-  const theirs = `(SELECT source, unit_id, advertiser_id FROM units
-    WHERE (source, advertiser_id) IN (SELECT source, advertiser_id FROM ${RIPE}))`;
   const reports = currentReports(
-    `day > {first:UInt16} AND day <= {last:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${theirs})`,
+    `day > {first:UInt16} AND day <= {last:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${WATCHED})`,
   );
   const spends = `(
-    SELECT source, advertiser_id, groupArray(place) AS places, groupArray(cost) AS costs FROM (
-      SELECT source, advertiser_id, day, toFloat64(sum(cost)) AS cost
-      FROM (SELECT source, unit_id, day, cost FROM ${reports}) AS reports JOIN ${theirs} AS theirs USING (source, unit_id)
-      GROUP BY source, advertiser_id, day) AS daily
-    JOIN ${PLACES} AS closed USING (source, day) GROUP BY source, advertiser_id)`;
-  const spentInLast = (days: number): string =>
-    `arraySum((spent, at) -> spent * (at - chosen_at BETWEEN ${OUTCOME_DAYS - days + 1} AND ${OUTCOME_DAYS}), costs, places)`;
+    SELECT id, toFloat64(sum(cost)) AS spend, sumIf(cost, day >= first_late_day) > 0 AS stayed
+    FROM (SELECT source, unit_id, day, cost FROM ${reports}) AS reports JOIN ${WATCHED} AS watched USING (source, unit_id)
+    WHERE day BETWEEN first_day AND last_day AND (source, day) IN (SELECT source, day FROM ${CLOSED}) GROUP BY id)`;
   return store.query(
     `SELECT advertiser_id, daily_spend, spend_at_risk, expected_spend, features, offer, toBool(arm = 'treated') AS treated,
-       ${spentInLast(OUTCOME_DAYS)} AS spend, toBool(${spentInLast(RETENTION_DAYS)} > 0) AS retained,
+       spend, toBool(stayed) AS retained,
        if(day IN (SELECT toUInt16(day) FROM ${COUPONS} WHERE redeemed > 0), redeemed, amount) AS cost
-     FROM ${RIPE} AS ripe LEFT JOIN ${spends} AS spends USING (source, advertiser_id) ORDER BY id`,
+     FROM ${RIPE} AS ripe LEFT JOIN ${spends} AS spends USING id ORDER BY id`,
     ripe,
   );
 }
