@@ -1,4 +1,4 @@
-/** The part of Avro that our schemas use. A string names a primitive, or a type defined elsewhere. */
+/** The part of Avro that our schemas use. A string names a primitive, since the build writes out named records in full. */
 export type AvroType =
   | string
   | AvroType[]

@@ -1,4 +1,5 @@
 import Papa from 'papaparse';
+import { bestOf } from '../numbers.ts';
 import { findHeader, gridTable, type HeaderScore, isBlank, type OnShare, type Row, type Table } from './table.ts';
 
 export type Blocks = (onShare?: OnShare) => AsyncGenerator<string>;
@@ -70,7 +71,7 @@ export async function csvTable(head: string, blocks: Blocks, scoreOf: HeaderScor
   const trials = await Promise.all(
     SEPARATORS.map(async (each) => ({ separator: each, ...findHeader(await headOf(each), scoreOf) })),
   );
-  const { separator, header } = trials.reduce((best, trial) => (trial.score > best.score ? trial : best));
+  const { separator, header } = bestOf(trials, ({ score }) => score);
   const isSpaced = (header?.value as string[] | undefined)?.[1]?.startsWith(' ');
   const format = { '\t': 'TSV', ',': 'CSV' }[separator] ?? `CSV with "${separator}"`;
   return gridTable(

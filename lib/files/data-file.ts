@@ -1,4 +1,5 @@
 /** A file whose format and columns are understood, with the function that makes a record of a row. */
+import { auctionReader } from '../auction/rules.ts';
 import { UserError } from '../errors.ts';
 import type { Mapping } from '../records/mapping.ts';
 import { recordReader } from '../records/reader.ts';
@@ -36,9 +37,6 @@ export interface DataFile {
   date(cell: unknown): unknown;
 }
 
-/** Auction logs have rules beyond their schema, so their reader comes from outside. */
-export type LogReader = (timeZone: string, mapping: Mapping) => (raw: unknown) => unknown;
-
 async function hasSeveralAccounts(table: Table, { fields }: Layout): Promise<boolean> {
   const getters = [fields.advertiser_id[0], fields.unit_id[0]].map(table.cellOf);
   const accounts = new Set<unknown>();
@@ -63,12 +61,24 @@ function lowerKeys(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(lower));
 }
 
-async function understand(
-  path: string,
-  options: FileOptions,
-  timeZone: string,
-  logReader: LogReader,
-): Promise<DataFile> {
+/** Logs are nested, so they are read whole and not by their cells. */
+function asLogs({ table, columns }: Omit<DataFile, 'read'>, timeZone: string): Pick<DataFile, 'columns' | 'read'> {
+  if (Array.isArray(table.sample[0]?.value))
+    throw new UserError('invalid', 'auction logs come as JSON Lines or Parquet');
+  const named = Object.entries(columns);
+  const mapping = Object.fromEntries(named.filter(([field, [name]]) => field !== name.toLowerCase()));
+  const read = auctionReader(SCHEMAS.auctions, { timeZone, mapping });
+  const isOtherCase = named.some(([field, [name]]) => field !== name && field === name.toLowerCase());
+  // An object, such as `user`, shows only as the paths in it.
+  const tops = new Set(table.columns.map((path) => path.toLowerCase().split('.')[0]));
+  const objects = SCHEMAS.auctions.fields.filter(({ name }) => tops.has(name) && !columns[name]);
+  return {
+    columns: { ...columns, ...Object.fromEntries(objects.map(({ name }) => [name, [name]])) },
+    read: isOtherCase ? (value) => read(lowerKeys(value)) : read,
+  };
+}
+
+async function understand(path: string, options: FileOptions, timeZone: string): Promise<DataFile> {
   const { map = [], date: givenDate } = options;
   const layOut = (table: Table): Layout => layoutOf(table, map, givenDate !== undefined);
   const warnings = new Set<string>();
@@ -80,23 +90,10 @@ async function understand(
   if (layout.isByName && fields.advertiser_id && (await hasSeveralAccounts(table, layout))) {
     fields.unit_id = [...fields.advertiser_id, ...fields.unit_id];
   }
-  const named = Object.entries(fields).map(([field, at]) => [field, at.map((each) => table.columns[each])] as const);
+  const named = Object.entries(fields).map(([field, at]) => [field, at.map((each) => table.columns[each])]);
   const { getters, date } = spelledGetters(table, layout, { ...options });
   const file = { path, options, table, layout, columns: Object.fromEntries(named), warnings, date };
-  if (kind === 'auctions') {
-    if (Array.isArray(table.sample[0]?.value))
-      throw new UserError('invalid', 'auction logs come as JSON Lines or Parquet');
-    const readLog = logReader(
-      timeZone,
-      Object.fromEntries(named.filter(([field, [name]]) => field !== name.toLowerCase())),
-    );
-    const isOtherCase = named.some(([field, [name]]) => field !== name && field === name.toLowerCase());
-    // A nested object shows as the paths in it.
-    for (const { name } of SCHEMAS.auctions.fields) {
-      if (table.columns.some((path) => path.toLowerCase().startsWith(`${name}.`))) file.columns[name] ??= [name];
-    }
-    return { ...file, read: isOtherCase ? (value) => readLog(lowerKeys(value)) : readLog };
-  }
+  if (kind === 'auctions') return { ...file, ...asLogs(file, timeZone) };
   if (givenDate) getters.date ??= () => givenDate;
   return { ...file, read: recordReader(SCHEMAS[kind], { timeZone, getters }) };
 }

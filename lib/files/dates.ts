@@ -2,7 +2,7 @@
 import { DAY_MS, parseDay } from '../day.ts';
 import { LONGEST_VALUE } from './numbers.ts';
 
-export const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
+const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
 
 const LANGUAGES = ['en-US', 'en-GB', 'de', 'fr', 'es', 'pt', 'it', 'nl', 'sv', 'tr', 'pl', 'ru', 'id', 'ja', 'ko'];

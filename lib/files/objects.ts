@@ -3,7 +3,7 @@ import { UserError } from '../errors.ts';
 import { follow } from '../records/mapping.ts';
 import { isObject, parseJson } from '../records/values.ts';
 import type { Blocks } from './csv.ts';
-import { firstBatch, type Row, type Rows, type Table } from './table.ts';
+import type { Row, Rows, Table } from './table.ts';
 
 function pathsOf(value: unknown, depth = 0): string[] {
   if (!isObject(value) || value instanceof Date || depth > 8) return [];
@@ -14,7 +14,8 @@ function pathsOf(value: unknown, depth = 0): string[] {
 }
 
 export async function objectTable(format: string, rows: Rows): Promise<Table> {
-  const sample = await firstBatch(rows);
+  let sample: Row[] = [];
+  for await (sample of rows()) if (sample.length > 0) break;
   const columns = [...new Set(sample.flatMap((row) => pathsOf(row.value)))];
   return { format, columns, cellOf: (column) => follow(columns[column]), titles: [], sample, rows };
 }

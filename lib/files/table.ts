@@ -35,11 +35,6 @@ export const isBlank = (cell: unknown): boolean => cell === null || cell === und
 export const cellsOf = ({ value }: Row): unknown[] =>
   typeof value === 'object' ? Object.values(value ?? {}) : [value];
 
-export async function firstBatch(rows: Rows): Promise<Row[]> {
-  for await (const batch of rows()) if (batch.length > 0) return batch;
-  return [];
-}
-
 const MOST_TITLES = 100;
 /** As many as a spreadsheet has. */
 export const MOST_COLUMNS = 16_384;

@@ -2,6 +2,7 @@
 import type { Report } from '../../schemas/generated.ts';
 import { parseDay } from '../day.ts';
 import { UserError } from '../errors.ts';
+import { sumOf } from '../numbers.ts';
 import type { Getter } from '../records/mapping.ts';
 import { toMicros } from '../records/values.ts';
 import type { DataFile } from './data-file.ts';
@@ -92,7 +93,7 @@ export class Tally {
     const { columns, options } = this.#file;
     const dates = [...this.#days.keys()].sort();
     if (!options.daily) checkDaily(dates);
-    const micros = [...this.#days.values()].reduce((sum, day) => sum + day.micros, 0);
+    const micros = sumOf(this.#days.values(), (day) => day.micros);
     if (micros > 0 && isClose(2 * this.#suspectMicros, micros)) {
       throw new UserError('ambiguous', 'a unit named like a total costs as much as all the others. Remove its rows.');
     }

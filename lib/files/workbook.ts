@@ -1,6 +1,7 @@
 import { unzipSync } from 'fflate';
 import readXlsxFile from 'read-excel-file/universal';
 import { UserError } from '../errors.ts';
+import { bestOf } from '../numbers.ts';
 import { BATCH_ROWS, gridTable, type HeaderScore, isBlank, type Row, type Table, wallTime } from './table.ts';
 import { tidy } from './text.ts';
 
@@ -60,5 +61,5 @@ export async function workbookTable(
   const checks = await Promise.allSettled(tables.map(async (table) => check(table)));
   const fit = tables.filter((_, at) => checks[at].status === 'fulfilled');
   if (fit.length > 1) throw new UserError('ambiguous', `${list(fit)} each hold data. Choose one with --sheet NAME.`);
-  return fit[0] ?? tables.reduce((best, table) => (scoreOf(table.columns) > scoreOf(best.columns) ? table : best));
+  return fit[0] ?? bestOf(tables, ({ columns }) => scoreOf(columns));
 }

@@ -3,11 +3,12 @@ import { DAY_MS, formatDay } from '../day.ts';
 import { zoneNamed } from '../records/zone.ts';
 import { type AuctionMarket, biasedMarket } from '../simulate/auctions.ts';
 import { Marketplace } from '../simulate/marketplace.ts';
+import { listCoupons, putRedemptions } from '../store/coupons.ts';
 import { DEFAULT_SOURCE } from '../store/deliveries.ts';
 import { prepareAuctionDemo, reportOnAuctionDemo, simulatedAdServer } from './auction-demo.ts';
 import { backtest } from './backtest.ts';
+import { issueCoupons } from './coupons.ts';
 import { type DemoOptions, storeDays } from './demo.ts';
-import { playWithCoupons } from './demo-coupons.ts';
 import { scorerInUse } from './models.ts';
 import type { Ports } from './ports.ts';
 import type { RecurringJob } from './schedule.ts';
@@ -45,6 +46,17 @@ const source = DEFAULT_SOURCE;
 
 async function seriesOf(ports: Ports, market: Marketplace): Promise<Series> {
   return { source, lastClosed: market.day - 1, scorer: await scorerInUse(ports, KIND) };
+}
+
+/** Plays the marketplace's side for the day just simulated, once it is scored: hands out its coupons, and reports back. */
+async function playWithCoupons(ports: Ports, market: Marketplace): Promise<void> {
+  await issueCoupons(ports);
+  const coupons = await listCoupons(ports.store, { day: formatDay(market.day - 1), arm: 'treated' }, 100_000);
+  const redeemed = coupons.filter(({ advertiser_id, amount }) => market.giveCoupon(advertiser_id, amount));
+  await putRedemptions(
+    ports.store,
+    redeemed.map(({ id }) => ({ coupon_id: id })),
+  );
 }
 
 export async function stageDemo(ports: Ports, { advertisers, days, seed, progress }: DemoOptions): Promise<Stage> {

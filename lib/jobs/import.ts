@@ -9,7 +9,6 @@ import type { Mapping } from '../records/mapping.ts';
 import { DEFAULT_SOURCE } from '../store/deliveries.ts';
 import { noteRejections } from '../store/rejections.ts';
 import { sourcesOf } from '../store/units.ts';
-import { auctionLogReader } from './auction-logs.ts';
 import { chooseSource } from './import-source.ts';
 import { type Batch, type Ingested, publishFile, stageFile } from './ingest.ts';
 import type { Ports } from './ports.ts';
@@ -86,7 +85,7 @@ async function mustWait({ store }: Ports, { layout }: DataFile, earlier: Underwa
 /** Each file is stored whole or not at all, and none is until every header is understood. */
 export async function importFiles(ports: Ports, paths: string[], options: ImportOptions = {}): Promise<ImportResult> {
   const files: DataFile[] = [];
-  for (const path of paths) files.push(await openDataFile(path, options, ports.settings.timeZone, auctionLogReader));
+  for (const path of paths) files.push(await openDataFile(path, options, ports.settings.timeZone));
   const started: Underway[] = [];
   try {
     // Reports go first, since actions take their source from them.

@@ -1,5 +1,4 @@
 import type { AvroType, Field } from '../../schemas/avro.ts';
-import { resolveType } from './named-types.ts';
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -7,8 +6,7 @@ const NUMBERS: Record<string, string> = { double: 'number', float: 'number', int
 const FORMATS: Record<string, string> = { day: 'date', time: 'date-time' };
 
 /** Describes an Avro type as JSON Schema, for OpenAPI 3.1. */
-export function jsonSchemaOf(avro: AvroType, field: Partial<Field> = {}): JsonSchema {
-  const type = resolveType(avro);
+export function jsonSchemaOf(type: AvroType, field: Partial<Field> = {}): JsonSchema {
   const { minimum, maximum, maxItems, format = '' } = field;
   if (Array.isArray(type)) return { anyOf: type.map((branch) => jsonSchemaOf(branch, field)) };
   if (type === 'string') return { type, format: FORMATS[format] };

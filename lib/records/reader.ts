@@ -5,7 +5,6 @@ import { type Day, formatDay, formatTime } from '../day.ts';
 import { UserError } from '../errors.ts';
 import { rememberingLast } from '../remember.ts';
 import { type Getter, getterOf, type Mapping } from './mapping.ts';
-import { resolveType } from './named-types.ts';
 import { isObject, readBoolean, readDay, readInstant, readNumber, readText } from './values.ts';
 import { type Zone, zoneNamed } from './zone.ts';
 
@@ -85,8 +84,7 @@ function arrayReader(path: string, { maxItems = Number.POSITIVE_INFINITY }: Fiel
   };
 }
 
-function valueReader(avro: AvroType, field: Field, path: string, zone: Zone): Reader {
-  const type = resolveType(avro);
+function valueReader(type: AvroType, field: Field, path: string, zone: Zone): Reader {
   if (Array.isArray(type)) {
     const branches = type.filter((branch) => branch !== 'null');
     const readers = branches.map((branch) => valueReader(branch, field, path, zone));

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { Figure, GroupFigures } from '../../lib/churn/backtest.ts';
 import type { Backtest, BacktestOptions } from '../../lib/jobs/backtest.ts';
+import { count, decimal, percent } from '../../lib/words.ts';
 import { action, dayOption, type Invocation } from './command.ts';
 import { question } from './describe.ts';
-import { count, decimal, paragraphs, percent, table } from './format.ts';
+import { paragraphs, table } from './format.ts';
 import { progress } from './output.ts';
 import { withModelOptions } from './train.ts';
 

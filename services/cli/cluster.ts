@@ -1,8 +1,9 @@
 import { Argument, type Command } from 'commander';
 import { UserError } from '../../lib/errors.ts';
 import type { Ports } from '../../lib/jobs/ports.ts';
+import { count, plural } from '../../lib/words.ts';
 import { action, type Invocation, integerOption } from './command.ts';
-import { count, paragraphs, plural, table } from './format.ts';
+import { paragraphs, table } from './format.ts';
 
 const SERVICES = {
   ingest: () => import('../ingest/main.ts'),

@@ -14,6 +14,12 @@ export interface Invocation<Options> {
   settings(): Promise<Settings>;
 }
 
+async function portsOf(data?: string): Promise<Ports> {
+  const ports = await (await import('../../lib/jobs/ports.ts')).openPorts({ data, early: true });
+  const caughtUp = async (): Promise<void> => (await import('../../lib/jobs/cluster.ts')).waitForKafka();
+  return ports.settings.kafkaBrokers ? { ...ports, caughtUp } : ports;
+}
+
 /**
  * Makes a command's action. `run` returns plain data, which is printed as JSON under --json and by `render` otherwise.
  * A command that streams its own result returns undefined. Import the job inside `run`, so that --help stays fast.
@@ -24,19 +30,15 @@ export function action<Options, Result>(
 ): (this: Command) => Promise<void> {
   return async function () {
     const options = this.optsWithGlobals<Invocation<Options>['options']>();
-    let opened: Ports | undefined;
-    const ports = async (): Promise<Ports> => {
-      opened ??= await (await import('../../lib/jobs/ports.ts')).openPorts({ data: options.data, early: true });
-      if (process.env.ADKEEP_KAFKA_BROKERS) {
-        opened.caughtUp = async () => (await import('../../lib/jobs/cluster.ts')).waitForKafka();
-      }
-      return opened;
-    };
     const settings = async (): Promise<Settings> => ({
       ...(await import('../../lib/settings.ts')).readSettings(),
       ...(options.data && { data: options.data }),
     });
-    const result = await run({ args: this.args, options, ports, settings }).finally(() => opened?.store.close());
+    let opened: Promise<Ports> | undefined;
+    const ports = (): Promise<Ports> => (opened ??= portsOf(options.data));
+    const result = await run({ args: this.args, options, ports, settings }).finally(async () =>
+      (await opened)?.store.close(),
+    );
     if (result === undefined) return;
     await (options.json ? write(`${JSON.stringify(result)}\n`) : print(render(result)));
   };

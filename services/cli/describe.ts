@@ -2,7 +2,8 @@
 import type { ChurnSettings } from '../../lib/churn/settings.ts';
 import type { ListedChurnModel, ListedModel } from '../../lib/jobs/models.ts';
 import type { Training } from '../../lib/jobs/train.ts';
-import { decimal, plural, table } from './format.ts';
+import { decimal, plural } from '../../lib/words.ts';
+import { table } from './format.ts';
 
 /** What the probability is of. */
 export function question({ level, task, epsilon, window, horizon }: ChurnSettings): string {
@@ -16,17 +17,8 @@ export function question({ level, task, epsilon, window, horizon }: ChurnSetting
 }
 
 /** How far to trust it. */
-export function trust({
-  id,
-  settings,
-  windows,
-  first_day,
-  last_day,
-  validation,
-  weak,
-  positives,
-  intent,
-}: ListedChurnModel): string {
+export function trust(model: ListedChurnModel): string {
+  const { id, settings, windows, first_day, last_day, validation, weak, positives, intent } = model;
   const heldOut =
     validation.split === 'time' ? 'later days that it had not seen' : `${settings.level}s that it had not seen`;
   const doubt =

@@ -1,7 +1,7 @@
 /** Tables and paragraphs for a terminal. */
 import stringWidth from 'string-width';
 
-export { count, decimal, money, percent, plural } from '../../lib/words.ts';
+export { decimal } from '../../lib/words.ts';
 
 /** Lines up rows under their keys. A column whose cells all start with a figure is set to the right. */
 export function table(rows: Record<string, string | number>[]): string {

@@ -3,8 +3,10 @@ import { formatDay } from '../../lib/day.ts';
 import { UserError } from '../../lib/errors.ts';
 import type { ImportedFile, ImportOptions, ImportResult } from '../../lib/jobs/import.ts';
 import type { Ports } from '../../lib/jobs/ports.ts';
+import type { Import } from '../../lib/store/imports.ts';
+import { count, money, plural } from '../../lib/words.ts';
 import { action, dayOption, type Invocation } from './command.ts';
-import { count, money, paragraphs, plural, table } from './format.ts';
+import { paragraphs, table } from './format.ts';
 import { progress, warn } from './output.ts';
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -72,47 +74,33 @@ function renderFile(file: ImportedFile): string {
 
 export const renderImport = ({ files }: ImportResult): string => paragraphs(...files.map(renderFile));
 
+async function listImports({ ports }: Invocation<object>): Promise<{ imports: Import[] }> {
+  return { imports: await (await import('../../lib/store/imports.ts')).listImports((await ports()).store) };
+}
+
+function renderList({ imports }: { imports: Import[] }): string {
+  const rows = imports.map(({ id, at, kind, sources, rows, path }) => {
+    const Source = sources.map(({ source }) => source).join(', ');
+    return { Id: id, Time: at, Kind: kind, Source, Rows: count(rows), File: path };
+  });
+  return table(rows) || 'Nothing has been imported.';
+}
+
+async function undo({ args: [id], ports }: Invocation<object>): Promise<Import> {
+  if (!/^\d+$/.test(id)) throw new UserError('usage', `"${id}" is no import's id. \`adkeep imports\` lists them.`);
+  return (await import('../../lib/jobs/publish.ts')).undoImport(await ports(), Number(id));
+}
+
 export function addImport(program: Command): void {
   withImportOptions(program.command('import <files...>'))
     .description('store reports, actions or auction logs from CSV, xlsx, JSON Lines or Parquet')
     .option('--dry-run', 'show what was understood, and store nothing')
     .action(action(runImport, renderImport));
 
-  program
-    .command('imports')
-    .description('list the files that were imported')
-    .action(
-      action(
-        async ({ ports }) => {
-          const { listImports } = await import('../../lib/store/imports.ts');
-          return { imports: await listImports((await ports()).store) };
-        },
-        ({ imports }) =>
-          table(
-            imports.map(({ id, at, kind, sources, rows, path }) => ({
-              Id: id,
-              Time: at,
-              Kind: kind,
-              Source: sources.map(({ source }) => source).join(', '),
-              Rows: count(rows),
-              File: path,
-            })),
-          ) || 'Nothing has been imported.',
-      ),
-    );
+  program.command('imports').description('list the files that were imported').action(action(listImports, renderList));
 
   program
     .command('undo <id>')
     .description('take back an import, by the id that `imports` lists')
-    .action(
-      action(
-        async ({ args: [id], ports }) => {
-          if (!/^\d+$/.test(id))
-            throw new UserError('usage', `"${id}" is no import's id. \`adkeep imports\` lists them.`);
-          const { undoImport } = await import('../../lib/jobs/publish.ts');
-          return undoImport(await ports(), Number(id));
-        },
-        ({ id, path }) => `Took back import ${id}, of ${path}.`,
-      ),
-    );
+    .action(action(undo, ({ id, path }) => `Took back import ${id}, of ${path}.`));
 }

@@ -4,8 +4,9 @@ import type { Supposition } from '../../lib/churn/what-if.ts';
 import type { Intents, Recommendation, WhatIf } from '../../lib/jobs/intent.ts';
 import type { Subject } from '../../lib/jobs/live.ts';
 import type { Kind } from '../../lib/store/models.ts';
+import { count, decimal, money, percent, plural } from '../../lib/words.ts';
 import { action, type Invocation, integerOption } from './command.ts';
-import { count, decimal, money, paragraphs, percent, plural, table } from './format.ts';
+import { paragraphs, table } from './format.ts';
 import { withKindOptions } from './train.ts';
 
 const NO_INTENT = 'No intent could be identified in this data.';
@@ -15,20 +16,14 @@ const TAGS_SHOWN = 25;
 const letter = (segment: number): string => String.fromCharCode(65 + segment);
 
 function drawMap(points: Intents['map']): string {
-  const placer = (values: number[], cells: number) => {
+  const placer = (axis: 'x' | 'y', cells: number) => {
+    const values = points.map((point) => point[axis]);
     const [low, high] = [Math.min(...values), Math.max(...values)];
     return (value: number): number => Math.round(((cells - 1) * (value - low)) / (high - low || 1));
   };
-  const column = placer(
-    points.map(({ x }) => x),
-    MAP.columns,
-  );
-  const row = placer(
-    points.map(({ y }) => -y),
-    MAP.rows,
-  );
+  const [column, row] = [placer('x', MAP.columns), placer('y', MAP.rows)];
   const cells = Array.from({ length: MAP.rows }, () => new Array<string>(MAP.columns).fill(' '));
-  for (const { x, y, segment } of points) cells[row(-y)][column(x)] = letter(segment);
+  for (const { x, y, segment } of points) cells[MAP.rows - 1 - row(y)][column(x)] = letter(segment);
   return cells.map((line) => `| ${line.join('')} |`).join('\n');
 }
 

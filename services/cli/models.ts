@@ -2,9 +2,10 @@ import type { Command } from 'commander';
 import { UserError } from '../../lib/errors.ts';
 import type { Watch } from '../../lib/jobs/monitor.ts';
 import type { ExportedModel } from '../../lib/library/index.ts';
+import { decimal, percent } from '../../lib/words.ts';
 import { action, type Invocation } from './command.ts';
 import { modelTable } from './describe.ts';
-import { decimal, percent, table } from './format.ts';
+import { table } from './format.ts';
 
 const jobs = () => import('../../lib/jobs/models.ts');
 

@@ -2,15 +2,16 @@ import type { Command } from 'commander';
 import type { ImportOptions, ImportResult } from '../../lib/jobs/import.ts';
 import type { CallList, RunOptions } from '../../lib/jobs/run.ts';
 import type { NamedScore } from '../../lib/store/scores.ts';
+import { count, money, plural } from '../../lib/words.ts';
 import { action, type Invocation, integerOption } from './command.ts';
 import { outcome, trust } from './describe.ts';
-import { count, money, paragraphs, plural } from './format.ts';
+import { paragraphs } from './format.ts';
 import { renderImport, runImport, withImportOptions } from './import.ts';
 import { progress } from './output.ts';
 import { BY_RULE, nobodyEligible, scoreTable } from './score.ts';
 import { withModelOptions } from './train.ts';
 
-export type Run = ImportResult & CallList;
+type Run = ImportResult & CallList;
 
 /** `heading` is told how many of the `total` are shown. */
 function section(scores: NamedScore[], total: number, heading: (shown: string) => string): string {
@@ -37,7 +38,7 @@ export function renderLists({ settings, days, model, call_list, stopping, quiet,
   );
 }
 
-export function renderRun(result: Run): string {
+function renderRun(result: Run): string {
   const { training, too_little, model } = result;
   return paragraphs(
     renderImport(result),
@@ -49,7 +50,7 @@ export function renderRun(result: Run): string {
   );
 }
 
-export async function run(invocation: Invocation<ImportOptions & RunOptions>): Promise<Run> {
+async function run(invocation: Invocation<ImportOptions & RunOptions>): Promise<Run> {
   const { trainAndScore } = await import('../../lib/jobs/run.ts');
   const imported = await runImport(invocation);
   return { ...imported, ...(await trainAndScore(await invocation.ports(), { ...invocation.options, progress })) };

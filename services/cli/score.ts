@@ -4,8 +4,9 @@ import type { ChurnSettings } from '../../lib/churn/settings.ts';
 import type { DayRange } from '../../lib/jobs/score.ts';
 import type { Kind } from '../../lib/store/models.ts';
 import type { NamedScore } from '../../lib/store/scores.ts';
+import { count, money, percent, plural } from '../../lib/words.ts';
 import { action, dayOption, type Invocation, integerOption } from './command.ts';
-import { count, money, percent, plural, table } from './format.ts';
+import { table } from './format.ts';
 import { print, progress, warn, write } from './output.ts';
 import { withKindOptions } from './train.ts';
 

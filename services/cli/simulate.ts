@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { SimulateOptions, Simulation } from '../../lib/jobs/simulate.ts';
+import { count } from '../../lib/words.ts';
 import { action, dayOption, type Invocation, integerOption } from './command.ts';
-import { count, paragraphs, table } from './format.ts';
+import { paragraphs, table } from './format.ts';
 import { progress } from './output.ts';
 
 function render({ first_day, last_day, files }: Simulation): string {

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import type { Status } from '../../lib/jobs/status.ts';
+import { count, money, plural } from '../../lib/words.ts';
 import { action } from './command.ts';
 import { modelTable } from './describe.ts';
-import { count, money, paragraphs, plural, table } from './format.ts';
+import { paragraphs, table } from './format.ts';
 
 export function renderStatus({ reports, actions, auctions, sources, models }: Status): string {
   const unknowing = models.filter(({ intent }) => intent && !intent.found).map(({ id }) => id);

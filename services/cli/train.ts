@@ -5,14 +5,11 @@ import { outcome, trust } from './describe.ts';
 import { paragraphs } from './format.ts';
 import { progress } from './output.ts';
 
+const LEVELS = ['unit', 'advertiser'];
+
 export const withKindOptions = (command: Command): Command =>
   command
-    .addOption(
-      new Option('--level <level>', 'whom to score (default: as last trained, or unit)').choices([
-        'unit',
-        'advertiser',
-      ]),
-    )
+    .addOption(new Option('--level <level>', 'whom to score (default: as last trained, or unit)').choices(LEVELS))
     .addOption(new Option('--task <task>', 'what to predict (default: as last trained, or churn)').choices(TASKS));
 
 /** Each is optional, and has no default here: one that is left out keeps its last value. */

@@ -12,7 +12,7 @@ export function save(content: string | Uint8Array, name = 'file') {
 }
 
 export async function read(content: string | Uint8Array, options: FileOptions = {}, timeZone = 'UTC') {
-  const file = await openDataFile(save(content), options, timeZone, () => (raw) => raw);
+  const file = await openDataFile(save(content), options, timeZone);
   const { batches, account } = readRecords(file);
   const records = [];
   for await (const batch of batches) records.push(...batch);
