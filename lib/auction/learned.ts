@@ -60,10 +60,8 @@ export function situationOf(basis: Basis, table: Table): Situation {
   const sale = worth.gpm ? predict(response, 'sale', table) : bonus;
   for (let row = 0; row < bonus.length; row++) bonus[row] = clickWorth(worth, cart[row], conversion[row], sale[row]);
   const [clickFactor, bidFactor] = [zeros(bonus.length), zeros(bonus.length)];
-  const [click, usualBid] = [
-    predict(response, 'click', table, clickFactor),
-    predict(response, 'bid', table, bidFactor),
-  ];
+  const click = predict(response, 'click', table, clickFactor);
+  const usualBid = predict(response, 'bid', table, bidFactor);
   const { ads, cells, sizes } = table;
   for (let row = 0; row < ads.length; row++) {
     // The correction of the click rate, the usual bid, the bonus's share, and last, for the paper's form, the bid.

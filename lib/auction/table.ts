@@ -57,11 +57,8 @@ function blankTable(layout: Layout, rows: number): Table {
   const given = Object.fromEntries(GIVEN.map((name, at) => [name, numbers[at]])) as Table['given'];
   const parameters = new Float64Array(memory.buffer, parametersAt, MOST_PARAMETERS);
   const cells = new Float32Array(memory.buffer, cellsAt, rows * layout.width);
-  const blankRow = [...layout.firstInputs, ...indices(DERIVED_INPUTS, 1)].flatMap((input, at) => [
-    input,
-    at === SLOT || at === BID ? 0 : 1,
-  ]);
-  if (rows > 0) cells.set(blankRow);
+  const inputs = [...layout.firstInputs, ...indices(DERIVED_INPUTS, 1)];
+  if (rows > 0) cells.set(inputs.flatMap((input, at) => [input, at === SLOT || at === BID ? 0 : 1]));
   kernels.repeatCells(cellsAt, 4 * layout.width, layout.width / 2, rows);
   return { ...layout, ads: [], cells, given, kernels, column, parameters };
 }
@@ -116,10 +113,8 @@ function numberWriter(feature: NumberFeature, column: number, firstInput: number
 
 /** Each table is valid until the encoder's next call, which reuses its memory. */
 export function encoder(features: Feature[]): (auctions: Auction[]) => Table {
-  const [sizes, firstInputs] = [
-    [1, SLOT_LEVELS, 1],
-    [0, 0, 0],
-  ];
+  const sizes = [1, SLOT_LEVELS, 1];
+  const firstInputs = [0, 0, 0];
   let inputs = 1 + DERIVED_INPUTS;
   const steps = features.map((feature) => {
     const [column, firstInput] = [sizes.length, inputs];
@@ -145,8 +140,8 @@ export function encoder(features: Feature[]): (auctions: Auction[]) => Table {
       const rows = auction.candidates.length;
       for (const { write, column, columns } of rows > 0 ? steps : []) {
         // What all the ads share is worked out once.
-        if (write(auction, table, row) < rows)
-          table.kernels.repeatCells(addressOf(table, row, column), 4 * table.width, columns, rows);
+        if (write(auction, table, row) === rows) continue;
+        table.kernels.repeatCells(addressOf(table, row, column), 4 * table.width, columns, rows);
       }
       row += rows;
     }

@@ -4,14 +4,14 @@ import { randomUUID } from 'node:crypto';
 import type { RecordSchema } from '../../schemas/avro.ts';
 import { type AuctionRequest, auctionRequestSchema } from '../../schemas/generated.ts';
 import { startKernels } from '../wasm.ts';
-import { resolveType } from './named-types.ts';
 import { NUMBERS, TEXTS, unpackCandidates } from './packed-candidates.ts';
 import { LARGEST_NUMBER } from './reader.ts';
 import { parseJson } from './values.ts';
 
 const KEY = Buffer.from('"candidates":');
 const MOST_BYTES = 2 ** 22;
-const MOST_CANDIDATES = auctionRequestSchema.fields.find(({ name }) => name === 'candidates')?.maxItems ?? 0;
+const [LIST] = auctionRequestSchema.fields.filter(({ name }) => name === 'candidates');
+const MOST_CANDIDATES = LIST.maxItems ?? 0;
 /** The JSON of a candidate takes more bytes than this, and its packed form under twice as many as its JSON. */
 const FEWEST_BYTES = 32;
 const MOST_PLACES = 2 ** 15;
@@ -30,25 +30,17 @@ export function auctionScanner(read: (raw: unknown) => AuctionRequest): (body: B
     const text = memory.toString('utf8', from, to);
     return text === text.trim();
   }
-  const scanner = startKernels<'allocate' | 'addField' | 'scan' | 'position'>('records', {
-    spelledNumber,
-    isCleanText,
-  });
+  const imports = { spelledNumber, isCleanText };
+  const scanner = startKernels<'allocate' | 'addField' | 'scan' | 'position'>('records', imports);
   const [json, out, index, tables] = [MOST_BYTES, 2 * MOST_BYTES, 8 * MOST_CANDIDATES, 8 * MOST_PLACES].map((bytes) =>
     scanner.allocate(bytes),
   );
-  const { fields } = resolveType('Candidate') as RecordSchema;
+  const { fields } = (LIST.type as { items: RecordSchema }).items;
   for (const field of [...TEXTS, ...NUMBERS].flatMap((wanted) => fields.filter(({ name }) => name === wanted))) {
     const { name, minimum = -LARGEST_NUMBER, maximum = LARGEST_NUMBER } = field;
     const keySize = Buffer.from(scanner.memory.buffer).write(`"${name}":`, json);
-    scanner.addField(
-      json,
-      keySize,
-      8 * NUMBERS.indexOf(name as never),
-      minimum,
-      maximum,
-      Number(!('default' in field)),
-    );
+    const [offset, isRequired] = [8 * NUMBERS.indexOf(name as never), !('default' in field)];
+    scanner.addField(json, keySize, offset, minimum, maximum, Number(isRequired));
   }
   const memory = Buffer.from(scanner.memory.buffer);
   const entries = new Int32Array(memory.buffer, index, 2 * MOST_CANDIDATES);
@@ -70,11 +62,8 @@ export function auctionScanner(read: (raw: unknown) => AuctionRequest): (body: B
       if (raw.candidates !== standIn) return undefined;
       raw.candidates = [];
       const request = read(raw);
-      request.candidates = unpackCandidates(
-        Buffer.from(memory.subarray(out, out + entries[2 * count - 2])),
-        entries,
-        count,
-      );
+      const bytes = Buffer.from(memory.subarray(out, out + entries[2 * count - 2]));
+      request.candidates = unpackCandidates(bytes, entries, count);
       return request;
     } catch {
       return undefined;

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
 import { auctionRequestReader } from '../../lib/auction/rules.ts';
-import { storeFeedback } from '../../lib/jobs/auction-logs.ts';
+import { storeFeedback } from '../../lib/jobs/auction-feedback.ts';
 import { rolloutReport, setShare } from '../../lib/jobs/auction-rollout.ts';
 import { auditAuction, latestAudit, latestFrontier, traceFrontier } from '../../lib/jobs/auction-train.ts';
 import { type Auctioneer, startAuctioneer } from '../../lib/jobs/auctioneer.ts';

@@ -2,7 +2,7 @@ import { pino } from 'pino';
 import { expect, test, vi } from 'vitest';
 import { breaksGuardrail, experimentOf } from '../../lib/auction/experiment.ts';
 import { eachMetric } from '../../lib/auction/settings.ts';
-import { storeFeedback } from '../../lib/jobs/auction-logs.ts';
+import { storeFeedback } from '../../lib/jobs/auction-feedback.ts';
 import { unpackLogs } from '../../lib/jobs/auction-tasks.ts';
 import { startAuctioneer } from '../../lib/jobs/auctioneer.ts';
 import { ingestFile } from '../../lib/jobs/ingest.ts';

@@ -1,12 +1,7 @@
-/** Auction logs and feedback on their way in, from a file, over HTTP or from Kafka. A repeat changes nothing. */
-import { type AuctionLog, auctionLogSchema, type Feedback } from '../../schemas/generated.ts';
-import { auctionReader } from '../auction/rules.ts';
-import type { Mapping } from '../records/mapping.ts';
+/** Feedback that comes over HTTP. A repeat changes nothing. */
+import type { Feedback } from '../../schemas/generated.ts';
 import { appendFeedback, storedFeedback } from '../store/auctions.ts';
 import type { Ports } from './ports.ts';
-
-export const auctionLogReader = (timeZone: string, mapping?: Mapping): ((raw: unknown) => AuctionLog) =>
-  auctionReader(auctionLogSchema, { timeZone, mapping });
 
 const OUTCOMES = ['clicked', 'carted', 'converted', 'gmv'] as const;
 
