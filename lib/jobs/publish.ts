@@ -7,7 +7,7 @@ import { publishActions } from '../store/actions.ts';
 import { publishAuctions } from '../store/auctions.ts';
 import { lastClosedDays, noteChanges } from '../store/days.ts';
 import { deriveDays } from '../store/derive-days.ts';
-import { deleteImported, describeStaged, dropStaged, type Import, listImports, saveImport } from '../store/imports.ts';
+import { deleteImported, dropStaged, type Import, isStagedWhole, listImports, saveImport } from '../store/imports.ts';
 import { publishReports } from '../store/reports.ts';
 import type { Store } from '../store/store.ts';
 import { rebuildUnits } from '../store/units.ts';
@@ -52,10 +52,10 @@ export async function finishImport(ports: Opening, record: Import): Promise<Impo
   return step ? finishImport(ports, await saveImport(ports.store, await step(ports, record))) : record;
 }
 
-/** Staged rows are not synced to disk, so a power cut can lose some. They are dropped only after the next step. */
-async function hasLostRows(store: Store, { id, kind, state, fingerprint }: Import): Promise<boolean> {
-  if (state !== 'staged' || (await describeStaged(store, kind, id)).fingerprint === fingerprint) return false;
-  return (await listImports(store)).some((now) => now.id === id && now.state === 'staged');
+/** Another process may have just published them, and dropped them: but it records that first. */
+async function hasLostRows(store: Store, record: Import): Promise<boolean> {
+  if (record.state !== 'staged' || (await isStagedWhole(store, record))) return false;
+  return (await listImports(store)).some(({ id, state }) => id === record.id && state === 'staged');
 }
 
 /** Finishes each import that was cut short or, if it can no longer be whole, takes it back. */

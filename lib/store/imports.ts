@@ -54,18 +54,29 @@ export async function describeStaged(
   };
 }
 
+/** Staged rows are not synced to disk, so a power cut can lose some, or leave them damaged. */
+export async function isStagedWhole(store: Store, { kind, id, fingerprint }: Import): Promise<boolean> {
+  const parts = await store.query<{ is_passed: number }>(
+    `CHECK TABLE staged_${kind} PARTITION ID '${id}' SETTINGS check_query_single_value_result = 0`,
+  );
+  return parts.every((part) => part.is_passed) && (await describeStaged(store, kind, id)).fingerprint === fingerprint;
+}
+
 export function dropStaged(store: Store, kind: Kind, id: number): Promise<void> {
   return store.execute(`ALTER TABLE staged_${kind} DROP PARTITION ID {id:String}`, { id: String(id) });
 }
 
 /** Frees what imports left when they were killed while reading. A recent one may still be running elsewhere. */
 export async function dropAbandoned(store: Store, kind: Kind): Promise<void> {
-  const abandoned = await store.query<{ id: number }>(
-    `SELECT DISTINCT delivery AS id FROM staged_${kind}
-     WHERE delivery < {before:UInt64} AND delivery NOT IN (SELECT id FROM imports FINAL WHERE state = 'staged')`,
-    { before: (Date.now() - DAY_MS) * 1000 },
-  );
-  for (const { id } of abandoned) await dropStaged(store, kind, id);
+  // A count by partition reads no rows, which may be damaged.
+  const [staged, imports] = await Promise.all([
+    store.query<{ id: number }>(`SELECT delivery AS id, count() FROM staged_${kind} GROUP BY delivery`),
+    listImports(store),
+  ]);
+  for (const { id } of staged) {
+    const isAwaited = imports.some((record) => record.id === id && record.state === 'staged');
+    if (!isAwaited && id < (Date.now() - DAY_MS) * 1000) await dropStaged(store, kind, id);
+  }
 }
 
 export function deleteImported(store: Store, { kind, id }: Import): Promise<void> {

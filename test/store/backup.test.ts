@@ -10,6 +10,9 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { stageFile } from '../../lib/jobs/ingest.ts';
+import { openPorts } from '../../lib/jobs/ports.ts';
+import { saveImport } from '../../lib/store/imports.ts';
 import { openStore } from '../../lib/store/store.ts';
 import { commandLine, temporaryFolder } from '../adkeep.ts';
 import { save } from '../files/read.ts';
@@ -111,4 +114,14 @@ test('a copy of a store that has lost its links is not taken for an empty one', 
   const { folder } = unpack(RELEASES[0]);
   rmSync(join(folder, 'store/clickhouse/metadata/default'));
   await expect(openStore({ data: join(folder, 'store') })).rejects.toThrow('has lost its symbolic links');
+});
+
+test('an import whose staged rows a power cut left as zeros is taken back, and the store opens', async () => {
+  const ports = await openPorts({ data: temporaryFolder(), env: {} });
+  const { store, settings } = ports;
+  await saveImport(store, await stageFile(ports, { kind: 'reports', path: 'file', batches: [[report(0, 'u', 1)]] }));
+  const [{ path }] = await store.query("SELECT path FROM system.parts WHERE table = 'staged_reports'");
+  await store.close();
+  writeFileSync(`${path}/data.bin`, readFileSync(`${path}/data.bin`).fill(0));
+  expect(await commandLine(settings.data).json('imports')).toEqual({ imports: [] });
 });
