@@ -9,8 +9,7 @@ import {
   reportSchema,
   type Score,
 } from '../../schemas/generated.ts';
-import { mechanismOf } from '../auction/choice.ts';
-import type { LearnedModel } from '../auction/learned.ts';
+import { type Choice, mechanismOf } from '../auction/choice.ts';
 import { runAuction } from '../auction/mechanism.ts';
 import { auctionRequestReader } from '../auction/rules.ts';
 import type { ChurnModel } from '../churn/model.ts';
@@ -43,7 +42,7 @@ export interface ExportedModel {
 }
 
 export interface Records {
-  /** Of all units, since a unit is judged beside its advertiser's others and the market. 100 days are enough. */
+  /** Of all units, since a unit is judged beside its own past, its advertiser's other units and the market. */
   reports: Iterable<Report>;
   actions?: Iterable<Action>;
   /** The day to score, as YYYY-MM-DD. By default, each source's last closed day. */
@@ -97,15 +96,21 @@ export function scorer(exported: ExportedModel): (records: Records) => Score[] {
 /** A learned mechanism, GSP (`bid × pctr ^ squash`), or uGSP with its three weights. */
 export type Mechanism = ExportedModel | { squash: number } | { lambdas: [number, number, number] };
 
+function choiceOf(mechanism: Mechanism): Choice {
+  if (!('squash' in mechanism || 'lambdas' in mechanism)) {
+    return { id: mechanism.id, model: modelIn(mechanism, 'mechanism') };
+  }
+  const weights = 'squash' in mechanism ? [mechanism.squash] : [0, 1, 2].map((at) => mechanism.lambdas[at]);
+  if (weights.every((weight) => Number.isFinite(weight) && weight >= 0)) return mechanism;
+  throw new UserError('usage', 'Give one number as squash, or three as lambdas, and none below zero.');
+}
+
 /** Makes a function that runs one auction. `scores` give the units' intents to a mechanism that learned from those. */
 export function auctioneer(
   mechanism: Mechanism = { squash: 1 },
   scores: Iterable<Pick<Score, 'unit_id' | 'intent'>> = [],
 ): (request: AuctionRequest) => AuctionResult {
-  const isLearned = !('squash' in mechanism || 'lambdas' in mechanism);
-  const rank = mechanismOf(
-    isLearned ? { id: mechanism.id, model: modelIn<LearnedModel>(mechanism, 'mechanism') } : mechanism,
-  );
+  const rank = mechanismOf(choiceOf(mechanism));
   const intents = new Map(Array.from(scores, ({ unit_id, intent }) => [unit_id, intent]));
   const read = auctionRequestReader();
   return (request) => runAuction(rank, Object.assign(read(request), { intents }));

@@ -52,6 +52,7 @@ test('bad records, the wrong kind of model and a newer one are refused in words'
     'reports[0]: date: "2026-02-31" is not a date',
   );
   expect(() => auctioneer()({ id: 'r', slots: 1, candidates: [{ unit_id: 'u', bid: 1 }] })).toThrow('pctr is missing');
+  expect(() => auctioneer({ lambdas: [1, 2] })).toThrow('three as lambdas');
   expect(() => scorer(mechanism)).toThrow(UserError);
   expect(() => scorer(newer(model))).toThrow('A newer adkeep wrote this model');
   expect(() => auctioneer(newer(mechanism))).toThrow('A newer adkeep wrote this mechanism');
