@@ -83,4 +83,5 @@ def trainer(path, rate, decay):
     return ready[path]().tolist()
 
 
-serve(scorer, trainer, passes_per_second)
+if __name__ == "__main__":
+    serve(scorer, trainer, passes_per_second)
