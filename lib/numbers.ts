@@ -25,7 +25,8 @@ export function quantiles(values: Numbers, shares: number[]): number[] {
 }
 
 /** Into the range from −limit to limit. */
-export const clamp = (value: number, limit: number): number => Math.max(-limit, Math.min(limit, value));
+export const clamp = (value: number, limit: number): number =>
+  Math.abs(value) > limit ? Math.sign(value) * limit : value;
 
 /** To so many decimal places, and never −0. */
 export const rounded = (value: number, places: number): number => Math.round(value * 10 ** places) / 10 ** places + 0;

@@ -31,6 +31,7 @@ export interface Facts {
 
 /** Each day further back counts this much less towards satisfaction. */
 export const FADE = 0.8;
+const SHARED_WINDOWS = 1000;
 const CLICKS = MEASURES.indexOf('clicks');
 
 /** A batch's days, and the row of one window's last day. Its earlier days come before it. */
@@ -85,10 +86,11 @@ function put(values: number[], out: Float32Array, first: number): void {
 /** Windows of one advertiser and day should be neighbours, as `windowsOn` gives them: they share some work. */
 export function encode(windows: Window[], settings: ChurnSettings, vocabulary: Vocabulary, facts?: Facts[]): Batch {
   const [size, count] = [windows.length, settings.window];
-  const days = new Float32Array(size * count * DAY_WIDTH);
-  const dayWeights = new Float32Array(size * count);
-  const summary = new Float32Array(size * SUMMARY_WIDTH);
-  const habits = new Float32Array(size * HABITS_WIDTH);
+  // A batch to train on goes to every worker, which then need no copies.
+  const Memory = size > SHARED_WINDOWS ? SharedArrayBuffer : ArrayBuffer;
+  const [days, dayWeights, summary, habits] = [count * DAY_WIDTH, count, SUMMARY_WIDTH, HABITS_WIDTH].map(
+    (width) => new Float32Array(new Memory(4 * size * width)),
+  );
   const ids = new BagWriter();
   const bags = { bids: new BagWriter(), tag: new BagWriter(), position: new BagWriter() };
   const codesOf = codesBy(vocabulary);

@@ -1,5 +1,5 @@
 /** What a model's networks make of some windows. */
-import { UserError } from '../errors.ts';
+import { checkFormat } from '../formats.ts';
 import { load, type Weights } from '../nn/weights.ts';
 import type { Batch } from './batch.ts';
 import { type Blame, estimateBlame, measureBlame } from './blame.ts';
@@ -8,7 +8,7 @@ import type { Outputs, WeightName } from './dspn.ts';
 import { CHUNK, runEnsemble } from './ensemble.ts';
 import { encode, type Facts } from './features.ts';
 import { INDICATORS, INTENT_WIDTH } from './indicators.ts';
-import { type ChurnModel, MODEL_FORMAT } from './model.ts';
+import type { ChurnModel } from './model.ts';
 import { isOutOfAction } from './replay.ts';
 import { scale } from './scaling.ts';
 import { fadingMean } from './series.ts';
@@ -30,12 +30,7 @@ export interface Prediction {
 const loaded = new WeakMap<ChurnModel, { vocabulary: Vocabulary; members: Weights<WeightName>[] }>();
 
 function ready(model: ChurnModel): { vocabulary: Vocabulary; members: Weights<WeightName>[] } {
-  if (model.format !== MODEL_FORMAT) {
-    throw new UserError(
-      'conflict',
-      `This model has format ${model.format}, and this adkeep reads ${MODEL_FORMAT}. Upgrade adkeep.`,
-    );
-  }
+  checkFormat('model', model.format);
   const known = loaded.get(model) ?? { vocabulary: loadVocabulary(model.vocabulary), members: model.members.map(load) };
   loaded.set(model, known);
   return known;

@@ -1,4 +1,5 @@
 /** Brings the summary's and the habits' columns to a mean of 0 and a spread of about 1, as measured in training. */
+import { clamp } from '../numbers.ts';
 import { ACCOUNT_WIDTH } from './account.ts';
 import type { Batch } from './batch.ts';
 
@@ -14,9 +15,11 @@ const FEWEST_ADVERTISERS = 20;
 function measure(values: Float32Array, rows: number): Scaling['summary'] {
   const width = values.length / rows;
   const [sums, squares] = [new Float64Array(width), new Float64Array(width)];
-  for (let index = 0; index < values.length; index++) {
-    sums[index % width] += values[index];
-    squares[index % width] += values[index] ** 2;
+  for (let row = 0; row < values.length; row += width) {
+    for (let column = 0; column < width; column++) {
+      sums[column] += values[row + column];
+      squares[column] += values[row + column] * values[row + column];
+    }
   }
   return Array.from(sums, (sum, column) => {
     const spread = Math.sqrt(Math.max(0, squares[column] / rows - (sum / rows) ** 2));
@@ -39,8 +42,7 @@ export function scale(batch: Batch, scaling: Scaling): Batch {
     const [values, columns] = [batch[name], scaling[name]];
     for (let row = 0; row < values.length; row += columns.length) {
       for (let column = 0; column < columns.length; column++) {
-        const scaled = (values[row + column] - columns[column].mean) * columns[column].scale;
-        values[row + column] = Math.max(-6, Math.min(6, scaled));
+        values[row + column] = clamp((values[row + column] - columns[column].mean) * columns[column].scale, 6);
       }
     }
   }

@@ -18,7 +18,7 @@ import { NO_CLOSED_DAY } from './past.ts';
 import type { Ports } from './ports.ts';
 import { inWorker, SCORING_THREADS } from './workers.ts';
 
-const PIECE_UNITS = 4000;
+const PIECE_UNITS = 7000;
 
 /** A dozen shards, unless that would make them smaller than a piece, or too large to list in memory. */
 const shardUnits = (units: number): number => Math.min(500_000, Math.max(PIECE_UNITS, units / 12));

@@ -11,6 +11,7 @@ import { findingsOf } from '../coupons/evidence.ts';
 import type { Day } from '../day.ts';
 import { UserError } from '../errors.ts';
 import type { Progress } from '../progress.ts';
+import { reusedMemory } from '../store/native.ts';
 import type { EncodedRows } from '../store/rows.ts';
 import { encodeScores } from '../store/score-rows.ts';
 import { type PackedMarket, unpackInParts, unpackMarket } from '../store/unpack.ts';
@@ -27,8 +28,9 @@ interface Past {
 /** A loaded model holds WebAssembly memory, so a worker keeps the one that it has for as long as it is asked for. */
 const loaded = new Map<string, Scorer>();
 
-/** How many units are unpacked and scored at a time. */
-const PART_UNITS = 120;
+/** How many units are unpacked and scored at a time: with their advertisers' last few, about one pass of a network. */
+const PART_UNITS = 56;
+const memory = reusedMemory();
 
 const tasks = {
   ...auctionTasks,
@@ -53,7 +55,7 @@ const tasks = {
     if (scorer.model && !loaded.has(scorer.id)) loaded.set(scorer.id, scorer);
     const parts: EncodedRows[] = [];
     let units = 0;
-    for (const part of unpackInParts(market, PART_UNITS)) {
+    for (const part of unpackInParts(market, PART_UNITS, day, memory)) {
       const scores = scoreWith(loaded.get(scorer.id) ?? scorer, windowsOn(part, day, scorer.settings));
       parts.push(encodeScores(scores, run));
       units += scores.length;

@@ -135,7 +135,7 @@ interface Roster extends Omit<PackedMarket, 'reports' | 'actions'> {
 async function readRoster(store: Store, membersSql: string, reading: Reading): Promise<Roster> {
   const { source, through } = reading;
   const [listed, [calendar, lastClosed], imports] = await Promise.all([
-    store.bytes(
+    store.chunks(
       `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
          place % {partUnits:UInt32} = 0 AS isFirst, 
          arrayStringConcat(member.reports, ',') AS reports, arrayStringConcat(member.actions, ',') AS actions
@@ -152,7 +152,7 @@ async function readRoster(store: Store, membersSql: string, reading: Reading): P
   ]);
   const nobody = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [], reports: [], actions: [] };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
-  return { source, calendar, lastClosed, closedAfter, members: { ...nobody, ...columnsIn([listed]) }, reading };
+  return { source, calendar, lastClosed, closedAfter, members: { ...nobody, ...columnsIn(listed) }, reading };
 }
 
 /** `isShard` says that the roster has everyone who is at home between its first and its last member. */
@@ -171,14 +171,15 @@ async function pack(store: Store, roster: Roster, { isShard = true, forLabels = 
         : [];
       if (outside.length > 0) elsewhere.set(id[member], outside);
     });
-    const results: Uint8Array[] = [];
+    const results: Uint8Array[][] = [];
     for (const ids of elsewhere.size > 0 ? inChunks(elsewhere.keys()) : [[]]) {
       const buckets = [...new Set(ids.flatMap((one) => elsewhere.get(one) ?? []))];
       const params = { ...reading, low, high: results.length === 0 ? high : low, buckets, ids };
-      results.push(await store.bytes(sql, params, 'Native'));
+      results.push(await store.chunks(`${sql} SETTINGS max_threads = 1`, params, 'Native'));
     }
-    return results;
+    return results.flat();
   }
+  // Each read has one thread, since several run at once.
   const [reports, actions] = await Promise.all([read('reports', reportsSql(forLabels)), read('actions', ACTIONS)]);
   return { ...rest, members: { unit, id, advertiser, category, isFirst }, reports, actions };
 }

@@ -1,4 +1,5 @@
 /** Reads ClickHouse's Native format: blocks of whole columns, so that numbers need no parsing. */
+import { sumOf } from '../numbers.ts';
 
 const ARRAYS = {
   UInt8: Uint8Array,
@@ -15,54 +16,85 @@ export type Columns<Row> = { [Name in keyof Row]: Row[Name][] };
 /** Texts that repeat are decoded once. Each has a slot, by its hash, until another takes it. */
 const SLOTS = 1024;
 
-/** Joins the blocks of some results. Columns must be of String or of the types above. With no rows, there are none. */
-export function columnsIn<Row>(results: Uint8Array[]): Partial<Columns<Row>> {
+/** Gives room for so many bytes, starting on a multiple of 8 as a typed array must. */
+export type Memory = (name: string, size: number) => Buffer;
+
+export const freshMemory: Memory = (_, size) => Buffer.allocUnsafeSlow(size);
+
+/** Gives the same room whenever a name comes again. Touching new pages costs more than filling them. */
+export function reusedMemory(): Memory {
+  const rooms = new Map<string, Buffer>();
+  return (name, size) => {
+    if ((rooms.get(name)?.length ?? -1) < size) rooms.set(name, Buffer.allocUnsafeSlow(Math.ceil(1.25 * size)));
+    return (rooms.get(name) as Buffer).subarray(0, size);
+  };
+}
+
+function joined(name: string, pieces: Uint8Array[], memory: Memory): Buffer {
+  const bytes = memory(
+    name,
+    sumOf(pieces, ({ length }) => length),
+  );
+  let at = 0;
+  for (const piece of pieces) {
+    bytes.set(piece, at);
+    at += piece.length;
+  }
+  return bytes;
+}
+
+/** The chunks of results, end to end. Columns must be of String or of the types above. With no rows, there are none. */
+export function columnsIn<Row>(chunks: Uint8Array[], memory: Memory = freshMemory): Partial<Columns<Row>> {
+  const bytes = joined('', chunks, memory);
+  const seen = new Array<{ start: number; size: number; text: string } | undefined>(SLOTS).fill(undefined);
+  let at = 0;
+
+  function count(): number {
+    let value = 0;
+    for (let scale = 1; ; scale *= 128) {
+      value += (bytes[at] & 127) * scale;
+      if (bytes[at++] < 128) return value;
+    }
+  }
+
+  function text(): string {
+    const size = count();
+    if (size === 0) return '';
+    const start = at;
+    at += size;
+    // The length and the two ends tell most texts apart, and the rest is compared.
+    const key = (size + 31 * bytes[start] + 961 * bytes[at - 1] + 29_791 * bytes[at - 2]) % SLOTS;
+    const known = seen[key];
+    if (known?.size === size) {
+      let same = 0;
+      while (same < size && bytes[start + same] === bytes[known.start + same]) same++;
+      if (same === size) return known.text;
+    }
+    const text = bytes.toString('utf8', start, at);
+    seen[key] = { start, size, text };
+    return text;
+  }
+
   const texts: Record<string, string[]> = {};
   const numbers: Record<string, { type: NumberType; pieces: Uint8Array[] }> = {};
-  for (const result of results) {
-    const bytes = Buffer.from(result.buffer, result.byteOffset, result.length);
-    const seen = Array.from({ length: SLOTS }, () => ({ start: 0, size: 0, text: '' }));
-    let at = 0;
-
-    const count = (): number => {
-      let value = 0;
-      for (let scale = 1; ; scale *= 128) {
-        value += (bytes[at] & 127) * scale;
-        if (bytes[at++] < 128) return value;
-      }
-    };
-    const text = (): string => {
-      const size = count();
-      const start = at;
-      let [hash, same] = [0, 0];
-      for (; at < start + size; at++) hash = (Math.imul(hash, 31) + bytes[at]) | 0;
-      const slot = seen[hash & (SLOTS - 1)];
-      while (same < size && bytes[start + same] === bytes[slot.start + same]) same++;
-      if (same < size || slot.size !== size)
-        Object.assign(slot, { start, size, text: bytes.toString('utf8', start, at) });
-      return slot.text;
-    };
-
-    while (at < bytes.length) {
-      const [columns, rows] = [count(), count()];
-      for (let column = 0; column < columns; column++) {
-        const [name, type] = [text(), text() as NumberType | 'String'];
-        if (type === 'String') {
-          texts[name] ??= [];
-          for (let row = 0, values = texts[name]; row < rows; row++) values.push(text());
-        } else {
-          const size = rows * ARRAYS[type].BYTES_PER_ELEMENT;
-          numbers[name] ??= { type, pieces: [] };
-          numbers[name].pieces.push(bytes.subarray(at, at + size));
-          at += size;
-        }
+  while (at < bytes.length) {
+    const [columns, rows] = [count(), count()];
+    for (let column = 0; column < columns; column++) {
+      const [name, type] = [text(), text() as NumberType | 'String'];
+      if (type === 'String') {
+        texts[name] ??= [];
+        for (let row = 0, values = texts[name]; row < rows; row++) values.push(text());
+      } else {
+        const size = rows * ARRAYS[type].BYTES_PER_ELEMENT;
+        numbers[name] ??= { type, pieces: [] };
+        numbers[name].pieces.push(bytes.subarray(at, at + size));
+        at += size;
       }
     }
   }
-  // Buffer.concat starts on a multiple of 8, as a typed array must.
   const arrays = Object.entries(numbers).map(([name, { type, pieces }]) => {
-    const { buffer, byteOffset, length } = Buffer.concat(pieces);
-    return [name, new ARRAYS[type](buffer as ArrayBuffer, byteOffset, length / ARRAYS[type].BYTES_PER_ELEMENT)];
+    const { buffer, length } = joined(name, pieces, memory);
+    return [name, new ARRAYS[type](buffer as ArrayBuffer, 0, length / ARRAYS[type].BYTES_PER_ELEMENT)];
   });
   return { ...texts, ...Object.fromEntries(arrays) };
 }

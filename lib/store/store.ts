@@ -12,6 +12,8 @@ export interface Store {
   stream<Row>(sql: string, params?: Params): AsyncIterable<Row[]>;
   /** A result in a binary format, such as Native, for a worker to decode. */
   bytes(sql: string, params: Params, format: string): Promise<Uint8Array>;
+  /** The same as it came, which spares a large one a copy. A chunk may end anywhere. */
+  chunks(sql: string, params: Params, format: string): Promise<Uint8Array[]>;
   execute(sql: string, params?: Params): Promise<void>;
   /** Durable on return. Takes objects keyed by column, or, many times faster, what a `rowEncoder` made. */
   insert(table: string, rows: readonly object[] | EncodedRows, token?: string): Promise<void>;
@@ -24,6 +26,9 @@ const decoder = new TextDecoder();
 const parseLines = <Row>(lines: string): Row[] => JSON.parse(`[${lines.trimEnd().replaceAll('\n', ',')}]`);
 
 function storeOn(engine: Engine): Store {
+  // Gathered here, since chdb needs several times a result's size to buffer it whole.
+  const chunks: Store['chunks'] = (sql, params, format) =>
+    Readable.from(engine.stream({ sql, params, format })).toArray();
   return {
     query: async (sql, params) => parseLines(decoder.decode(await engine.send({ sql, params, format: 'JSONEachRow' }))),
 
@@ -37,9 +42,8 @@ function storeOn(engine: Engine): Store {
       }
     },
 
-    // Gathered here, since chdb needs several times a result's size to buffer it whole.
-    bytes: async (sql, params, format) =>
-      Buffer.concat(await Readable.from(engine.stream({ sql, params, format })).toArray()),
+    chunks,
+    bytes: async (...given) => Buffer.concat(await chunks(...given)),
 
     execute: async (sql, params) => void (await engine.send({ sql, params })),
 
@@ -91,6 +95,7 @@ export function whenOpen(opening: Promise<Store>): Store {
       yield* (await opening).stream(...given);
     },
     bytes: async (...given) => (await opening).bytes(...given),
+    chunks: async (...given) => (await opening).chunks(...given),
     execute: async (...given) => (await opening).execute(...given),
     insert: async (...given) => (await opening).insert(...given),
     close: async () => (await opening).close(),

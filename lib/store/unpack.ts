@@ -9,9 +9,10 @@ import {
   REPORT,
   REPORT_WIDTH,
 } from '../churn/history.ts';
+import { MEASURES } from '../churn/indicators.ts';
 import type { Choice } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
-import { type Columns, columnsIn } from './native.ts';
+import { type Columns, columnsIn, freshMemory, type Memory } from './native.ts';
 import { replayVersions, type Version } from './versions.ts';
 
 /** `unit` is a hash of the unit's id, and `isFirst` starts an advertiser. */
@@ -26,14 +27,16 @@ export interface PackedMarket {
   /** By advertiser. */
   coupons?: Map<string, Choice[]>;
   members: Columns<Member>;
-  /** In Native format and in no order. They may hold rows of other units too. */
+  /** Chunks in Native format, with the rows in no order. They may hold rows of other units too. */
   reports: Uint8Array[];
   actions: Uint8Array[];
 }
 
-/** A transfer list, which hands a market to a worker without a copy. Small results share their memory, and are left out. */
+/** A transfer list, which hands a market to a worker without a copy. Chunks that share their memory are left out. */
 export const memoryOf = ({ reports, actions }: PackedMarket): ArrayBuffer[] =>
-  [...reports, ...actions].flatMap(({ buffer, length }) => (length > Buffer.poolSize ? [buffer as ArrayBuffer] : []));
+  [...reports, ...actions].flatMap(({ buffer, length }) =>
+    length === buffer.byteLength ? [buffer as ArrayBuffer] : [],
+  );
 
 type ReportRow = Record<Exclude<keyof typeof REPORT | keyof Version, 'knownFrom' | 'knownUntil'>, number>;
 type ActionRow = Record<'day' | 'at' | 'arrival' | 'target' | 'verb' | 'oldValue' | 'newValue', number> & {
@@ -59,8 +62,8 @@ function sortedBy(keys: Uint32Array, limit: number, rows: Uint32Array): Omit<Tab
   return { order, starts };
 }
 
-function tableOf<Row>(results: Uint8Array[], members: Map<number, number>): Table<Row> {
-  const columns = columnsIn<Record<'unit' | 'day', number>>(results);
+function tableOf<Row>(chunks: Uint8Array[], members: Map<number, number>, memory: Memory): Table<Row> {
+  const columns = columnsIn<Record<'unit' | 'day', number>>(chunks, memory);
   const { unit = [], day = [] } = columns;
   const [rows, owners] = [new Uint32Array(unit.length), new Uint32Array(unit.length)];
   for (let row = 0; row < unit.length; row++) {
@@ -117,34 +120,16 @@ function knownOn({ known, fromFile, arrival }: Columns<ReportRow>, row: number, 
   return Math.min(known[row], latest, packed.lastClosed);
 }
 
-/** Gives the offset of the next row. */
-function copy(columns: Columns<ReportRow>, row: number, from: Day, until: Day, out: Float64Array, at: number): number {
-  out[at + REPORT.day] = columns.day[row];
-  out[at + REPORT.knownFrom] = from;
-  out[at + REPORT.knownUntil] = until;
-  out[at + REPORT.endDay] = columns.endDay[row];
-  out[at + REPORT.impressions] = columns.impressions[row];
-  out[at + REPORT.clicks] = columns.clicks[row];
-  out[at + REPORT.cost] = columns.cost[row];
-  out[at + REPORT.conversions] = columns.conversions[row];
-  out[at + REPORT.revenue] = columns.revenue[row];
-  out[at + REPORT.carts] = columns.carts[row];
-  out[at + REPORT.favorites] = columns.favorites[row];
-  out[at + REPORT.gmv] = columns.gmv[row];
-  return at + REPORT_WIDTH;
-}
-
-/** Fills the start of `out`, and gives that part. */
-function reportsOf(table: Table<ReportRow>, member: number, packed: PackedMarket, out: Float64Array): Float64Array {
+/** Adds each version's row, `knownFrom` and `knownUntil`. Those that were replaced by `since` may be left out. */
+function addVersions(kept: number[], table: Table<ReportRow>, member: number, packed: PackedMarket, since: Day): void {
   const { columns, order, starts } = table;
-  let at = 0;
   for (let from = starts[member], until = from; from < starts[member + 1]; from = until) {
     until = sortDay(order, from, starts[member + 1], columns.day, columns.arrival, columns.reportedAt);
     const day = columns.day[order[from]];
     if (isChain(table, from, until)) {
       for (let place = from, knownFrom = day; place < until; place++) {
         const knownUntil = place + 1 < until ? Math.max(knownFrom, knownOn(columns, order[place + 1], packed)) : NEVER;
-        if (knownFrom < knownUntil) at = copy(columns, order[place], knownFrom, knownUntil, out, at);
+        if (knownUntil > Math.max(since, knownFrom)) kept.push(order[place], knownFrom, knownUntil);
         knownFrom = knownUntil;
       }
       continue;
@@ -161,10 +146,24 @@ function reportsOf(table: Table<ReportRow>, member: number, packed: PackedMarket
     const replayed = [...replayVersions(day, versions)];
     // Sums of doubles depend on their order, and the order of arrival differs between a file and a stream.
     replayed.sort(([a, early], [b, late]) => a.segment - b.segment || early.knownFrom - late.knownFrom);
-    for (const [{ row }, { knownFrom, knownUntil }] of replayed)
-      at = copy(columns, row, knownFrom, knownUntil, out, at);
+    for (const [{ row }, { knownFrom, knownUntil }] of replayed) kept.push(row, knownFrom, knownUntil);
   }
-  return out.subarray(0, at);
+}
+
+const COPIED = ['day', 'endDay', ...MEASURES, 'gmv'] as const;
+
+/** A column at a time, which the processor can read ahead in. */
+function copyReports(columns: Columns<ReportRow>, versions: number[], out: Float64Array): void {
+  for (let version = 0, at = 0; version < versions.length; version += 3, at += REPORT_WIDTH) {
+    out[at + REPORT.knownFrom] = versions[version + 1];
+    out[at + REPORT.knownUntil] = versions[version + 2];
+  }
+  for (const name of COPIED) {
+    const values = columns[name];
+    for (let version = 0, at: number = REPORT[name]; version < versions.length; version += 3, at += REPORT_WIDTH) {
+      out[at] = values[versions[version]];
+    }
+  }
 }
 
 function actionsOf({ columns, order, starts }: Table<ActionRow>, member: number): PastAction[] {
@@ -187,30 +186,40 @@ function actionsOf({ columns, order, starts }: Table<ActionRow>, member: number)
 
 /**
  * Whole advertisers, about `size` units at a time. Small parts stay in the processor's cache, and cost the garbage
- * collector nothing. They share their memory, so each is good only until the next is taken.
+ * collector nothing. They share their memory, so each is good only until the next is taken. They serve
+ * windows that end on `since` or later.
  */
-export function* unpackInParts(packed: PackedMarket, size: number): Generator<Market> {
+export function* unpackInParts(
+  packed: PackedMarket,
+  size: number,
+  since: Day = 0,
+  memory = freshMemory,
+): Generator<Market> {
   const { source, calendar, coupons, members } = packed;
   const { unit, id, advertiser, category, isFirst } = members;
   const places = new Map(Array.from(unit, (hash, member) => [hash, member]));
-  const [reports, actions] = [tableOf<ReportRow>(packed.reports, places), tableOf<ActionRow>(packed.actions, places)];
-  let memory = new Float64Array(0);
+  const reports = tableOf<ReportRow>(packed.reports, places, memory);
+  const actions = tableOf<ActionRow>(packed.actions, places, (name, bytes) => memory(name && `actions.${name}`, bytes));
+  let rows = new Float64Array(0);
   for (let first = 0, until = 0; first < id.length; first = until) {
     until = Math.min(id.length, first + size);
     while (until < id.length && !isFirst[until]) until++;
-    const offsetOf = (member: number): number => (reports.starts[member] - reports.starts[first]) * REPORT_WIDTH;
-    if (memory.length < offsetOf(until)) memory = new Float64Array(offsetOf(until));
-    const advertisers: AdvertiserHistory[] = [];
+    const most = (reports.starts[until] - reports.starts[first]) * REPORT_WIDTH;
+    if (rows.length < most) rows = new Float64Array(most);
+    const [advertisers, versions]: [AdvertiserHistory[], number[]] = [[], []];
     for (let member = first; member < until; member++) {
       if (isFirst[member])
         advertisers.push({ id: advertiser[member], units: [], coupons: coupons?.get(advertiser[member]) });
+      const before = versions.length;
+      addVersions(versions, reports, member, packed, since);
       advertisers[advertisers.length - 1].units.push({
         id: id[member],
         category: category[member],
-        reports: reportsOf(reports, member, packed, memory.subarray(offsetOf(member))),
+        reports: rows.subarray((before / 3) * REPORT_WIDTH, (versions.length / 3) * REPORT_WIDTH),
         actions: actionsOf(actions, member),
       });
     }
+    copyReports(reports.columns, versions, rows);
     yield { source, calendar, advertisers };
   }
 }
