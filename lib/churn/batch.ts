@@ -21,9 +21,16 @@ export interface Batch {
 }
 
 export class BagWriter {
-  #starts = [0];
-  #entries = new Float32Array(64);
+  #starts: Int32Array;
+  #entries: Float32Array;
+  #bags = 0;
   #count = 0;
+
+  /** The entries grow past their first guess when they must. */
+  constructor(bags: number, entries: number) {
+    this.#starts = new Int32Array(bags + 1);
+    this.#entries = new Float32Array(2 * entries + 2);
+  }
 
   add(id: number, value: number): void {
     if (2 * this.#count === this.#entries.length) {
@@ -37,16 +44,16 @@ export class BagWriter {
 
   /** Ends a bag, keeping its last `most` entries. */
   close(most: number = Infinity): void {
-    const start = this.#starts[this.#starts.length - 1];
+    const start = this.#starts[this.#bags];
     if (this.#count - start > most) {
       this.#entries.copyWithin(2 * start, 2 * (this.#count - most), 2 * this.#count);
       this.#count = start + most;
     }
-    this.#starts.push(this.#count);
+    this.#starts[++this.#bags] = this.#count;
   }
 
   finish(): Bags {
-    return { starts: new Int32Array(this.#starts), entries: this.#entries.subarray(0, 2 * this.#count) };
+    return { starts: this.#starts, entries: this.#entries.subarray(0, 2 * this.#count) };
   }
 }
 

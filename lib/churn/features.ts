@@ -91,8 +91,9 @@ export function encode(windows: Window[], settings: ChurnSettings, vocabulary: V
   const [days, dayWeights, summary, habits] = [count * DAY_WIDTH, count, SUMMARY_WIDTH, HABITS_WIDTH].map(
     (width) => new Float32Array(new Memory(4 * size * width)),
   );
-  const ids = new BagWriter();
-  const bags = { bids: new BagWriter(), tag: new BagWriter(), position: new BagWriter() };
+  const ids = new BagWriter(3 * size, 3 * size);
+  const daily = (entries: number): BagWriter => new BagWriter(size * count, entries * size * count);
+  const bags = { bids: daily(8), tag: daily(1), position: daily(1) };
   const codesOf = codesBy(vocabulary);
   let account: Account | undefined;
   for (let row = 0; row < size * count; row++) days[row * DAY_WIDTH + INDICATORS.length] = 1;

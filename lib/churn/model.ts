@@ -7,9 +7,6 @@ import type { Scaling } from './scaling.ts';
 import type { ChurnSettings } from './settings.ts';
 import type { SavedVocabulary } from './vocabulary.ts';
 
-/** Changes whenever the same weights would give other scores: with the features, or with the network. */
-export const MODEL_FORMAT = 1;
-
 /** All that scoring needs, as plain JSON. */
 export interface ChurnModel {
   format: number;

@@ -1,7 +1,7 @@
 /** Who is scored on a day, and what then became of them. */
 import { untreatedWeight } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
-import { sum, zeros } from '../numbers.ts';
+import { indices, sum, zeros } from '../numbers.ts';
 import { toMicros } from '../records/values.ts';
 import {
   type AdvertiserHistory,
@@ -107,40 +107,53 @@ function windowOf(
 
 export function actionsAfter({ units, asOf }: Window, through: Day): PastAction[] {
   const later: PastAction[] = [];
-  for (const { actions } of units)
-    for (const action of actions) if (action.day > asOf && action.day <= through) later.push(action);
+  for (const { actions } of units) {
+    let index = actions.length;
+    while (index > 0 && actions[index - 1].day > asOf) index--;
+    for (; index < actions.length && actions[index].day <= through; index++) later.push(actions[index]);
+  }
   return units.length > 1 ? later.sort((a, b) => a.day - b.day) : later;
 }
 
-/**
- * Everyone who is eligible at the end of a closed day. With `liveDay`, their actions up to that day are taken in.
- * `wanted` picks among them by id, before any work is done.
- */
+/** Picks by id, before any work is done. */
+type Wanted = (id: string) => boolean;
+
+/** An advertiser's windows: one for each eligible unit, or one for them all. */
+function windowsOf(
+  source: string,
+  advertiser: AdvertiserHistory,
+  timeline: Timeline,
+  settings: ChurnSettings,
+  wanted?: Wanted,
+): Window[] {
+  const windows: Window[] = [];
+  const add = (id: string, units: UnitHistory[]): void => {
+    const window = (!wanted || wanted(id)) && windowOf(source, id, advertiser, units, timeline, settings);
+    if (window) windows.push(window);
+  };
+  const { id, units } = advertiser;
+  if (settings.level === 'unit') for (const unit of units) add(unit.id, [unit]);
+  // What else was read must not matter, so an advertiser is only the units that have reports on the timeline.
+  else
+    add(
+      id,
+      units.filter((unit) => openedOn(unit, timeline) !== NEVER),
+    );
+  return windows;
+}
+
+/** Everyone who is eligible at the end of a closed day. With `liveDay`, their actions up to that day are taken in. */
 export function windowsOn(
   { source, calendar, advertisers }: Market,
   asOf: Day,
   settings: ChurnSettings,
   liveDay: Day = asOf,
-  wanted: (id: string) => boolean = () => true,
+  wanted?: Wanted,
 ): Window[] {
   if (!isClosed(calendar, asOf)) return [];
   const timeline = timelineOf(calendar, asOf, settings.window);
-  const windows: Window[] = [];
-  for (const advertiser of advertisers) {
-    const add = (id: string, units: UnitHistory[]): void => {
-      const window = wanted(id) && windowOf(source, id, advertiser, units, timeline, settings);
-      if (!window) return;
-      if (liveDay > asOf) window.pending = actionsAfter(window, liveDay);
-      windows.push(window);
-    };
-    if (settings.level === 'unit') for (const unit of advertiser.units) add(unit.id, [unit]);
-    // What else was read must not matter, so an advertiser is only the units that have reports on the timeline.
-    else
-      add(
-        advertiser.id,
-        advertiser.units.filter((unit) => openedOn(unit, timeline) !== NEVER),
-      );
-  }
+  const windows = advertisers.flatMap((advertiser) => windowsOf(source, advertiser, timeline, settings, wanted));
+  if (liveDay > asOf) for (const window of windows) window.pending = actionsAfter(window, liveDay);
   return windows;
 }
 
@@ -187,23 +200,31 @@ export function label(window: Window, settings: ChurnSettings, through: Day): La
   return Object.assign(window, { positive, lostSpend: Math.min(pace, Math.max(0, pace - after.cost)) });
 }
 
-/** The full windows that end on `from` or later, and whose outcome is known by `through`. */
+/**
+ * The full windows that end on `from` or later, and whose outcome is known by `through`. They come an advertiser at a
+ * time, so that its history stays in the processor's cache.
+ */
 export function labelledWindows(
   markets: Market[],
   settings: ChurnSettings,
   from: Day,
   through: Day,
-  wanted?: (id: string) => boolean,
+  wanted?: Wanted,
 ): LabelledWindow[] {
   const labelled: LabelledWindow[] = [];
-  for (const market of markets) {
-    const first = Math.max(from, market.calendar.first + settings.window - 1);
-    for (let asOf = first; asOf + settings.horizon <= through; asOf++) {
-      for (const window of windowsOn(market, asOf, settings, asOf, wanted)) {
-        const known = label(window, settings, through);
+  for (const { source, calendar, advertisers } of markets) {
+    const first = Math.max(from, calendar.first + settings.window - 1);
+    const timelines = indices(through - settings.horizon + 1 - first, first)
+      .filter((asOf) => isClosed(calendar, asOf))
+      .map((asOf) => timelineOf(calendar, asOf, settings.window));
+    for (const advertiser of advertisers) {
+      for (const timeline of timelines) {
         // One that was held out from a coupon is repeated, to stand in for those that got one.
-        const copies = untreatedWeight(window.advertiser.coupons, asOf, asOf + settings.horizon);
-        for (let copy = 0; known && copy < copies; copy++) labelled.push(known);
+        const copies = untreatedWeight(advertiser.coupons, timeline.asOf, timeline.asOf + settings.horizon);
+        for (const window of windowsOf(source, advertiser, timeline, settings, wanted)) {
+          const known = label(window, settings, through);
+          for (let copy = 0; known && copy < copies; copy++) labelled.push(known);
+        }
       }
     }
   }
