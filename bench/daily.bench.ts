@@ -18,7 +18,7 @@ import type { Ports } from '../lib/jobs/ports.ts';
 import { load } from '../lib/nn/weights.ts';
 import { packageFile } from '../lib/package.ts';
 import { closedDays } from '../lib/store/days.ts';
-import { unpackMarket } from '../lib/store/unpack.ts';
+import { unpack } from '../lib/store/unpack.ts';
 import { count } from '../lib/words.ts';
 import { dailyStore, inStore } from './daily-store.ts';
 import { compare, interleaved, type Row, seconds } from './harness.ts';
@@ -35,7 +35,9 @@ async function describeJob({ store }: Ports, model: ChurnModel, folder: string):
   const { settings } = model;
   const [{ source, first, last: day }] = await closedDays(store);
   const sample = await readSample(store, { source, level: 'unit' }, { from: first, through: day }, 2 * PEER_BATCH);
-  const windows = sample.flatMap((market) => windowsOn(unpackMarket(market), day, settings)).slice(0, PEER_BATCH);
+  const windows = unpack(sample)
+    .flatMap((market) => windowsOn(market, day, settings))
+    .slice(0, PEER_BATCH);
   const batch = encode(windows, settings, loadVocabulary(model.vocabulary));
   const pass: Pass = (ops, weights) => {
     const { intent, satisfaction, risks } = dspn(ops, weights, batch, settings.form);

@@ -15,7 +15,7 @@ import { scoreDay } from '../lib/jobs/score.ts';
 import { Marketplace } from '../lib/simulate/marketplace.ts';
 import { listAlerts } from '../lib/store/alerts.ts';
 import { DEFAULT_SOURCE } from '../lib/store/deliveries.ts';
-import { unpackMarket } from '../lib/store/unpack.ts';
+import { unpack } from '../lib/store/unpack.ts';
 import { compare, type Row } from './harness.ts';
 
 const start = parseDay('2025-01-01');
@@ -47,7 +47,7 @@ export default async function (folder: string): Promise<Row[]> {
       console.error(`${time.slice(0, 10)} ${message}`);
     }
 
-    const markets = (await readPast(ports.store, defaultSettings())).markets.map(unpackMarket);
+    const markets = unpack((await readPast(ports.store, defaultSettings())).markets);
     const aucOf = (model: ChurnModel, from: Day, through: Day): number => {
       const windows = labelledWindows(markets, model.settings, from, through).filter((window) => window.stillSpending);
       const risks = outcomesOf(model, windows).map(({ risk }) => risk);

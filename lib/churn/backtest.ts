@@ -1,5 +1,6 @@
 /** A model's predictions beside what then happened, and the figures that say how far to trust it. */
 import type { Day } from '../day.ts';
+import { type Estimate, sum } from '../numbers.ts';
 import { type AdvertiserHistory, type Market, NEVER, REPORT } from './history.ts';
 import {
   auc,
@@ -7,11 +8,9 @@ import {
   calibrationBins,
   calibrationError,
   caught,
-  type Estimate,
   lift,
   precisionRecall,
   rank,
-  sum,
   withIntervals,
 } from './metrics.ts';
 import type { ChurnModel } from './model.ts';

@@ -43,18 +43,17 @@ export function estimateBlame(batch: Batch, window: number, weights: Float32Arra
 }
 
 /**
- * Replaces the estimates for some of a batch's windows with measurements: the network is run again with each
+ * Replaces these estimates, given for each of a batch's windows, with measurements: the network is run again with each
  * indicator that could be a reason put back to its usual. `risksOf` gives a batch's two logits a window, and `risks` are this one's.
  */
 export function measureBlame(
   batch: Batch,
   blames: Blame[][],
-  windows: number[],
   risks: Float32Array,
   risksOf: (batch: Batch) => Float32Array,
 ): void {
-  const trials = windows.flatMap((window) =>
-    blames[window].filter((blame) => isWorse(blame) || blame.column === COST).map((blame) => ({ window, blame })),
+  const trials = blames.flatMap((own, window) =>
+    own.filter((blame) => isWorse(blame) || blame.column === COST).map((blame) => ({ window, blame })),
   );
   if (trials.length === 0) return;
   const altered = select(

@@ -1,8 +1,9 @@
 /** Whether the market has moved: before any label can say so, and once the labels are in. */
 import type { Day } from '../day.ts';
+import { type Estimate, mean, sum } from '../numbers.ts';
 import { HISTORY_DAYS, type Market } from './history.ts';
 import { INDICATORS, indicatorValue, MEASURES, resultsOf, WORDS } from './indicators.ts';
-import { auc, calibrationError, type Estimate, rank, sum, withIntervals } from './metrics.ts';
+import { auc, calibrationError, rank, withIntervals } from './metrics.ts';
 import type { ChurnModel } from './model.ts';
 import { predict } from './score.ts';
 import { type Window, windowsOn } from './windows.ts';
@@ -41,12 +42,12 @@ function inputsOf(window: Window, days: number): Record<string, number> {
 }
 
 /** The mean without the lowest and the highest tenth: it moves for counts, where a median does not. */
-function typical(values: number[]): number {
-  const middle = Float64Array.from(values)
-    .sort()
-    .subarray(Math.floor(0.1 * values.length), Math.ceil(0.9 * values.length));
-  return sum(middle) / middle.length;
-}
+const typical = (values: number[]): number =>
+  mean(
+    Float64Array.from(values)
+      .sort()
+      .subarray(Math.floor(0.1 * values.length), Math.ceil(0.9 * values.length)),
+  );
 
 /** Each input, and the model's own scores, on a day beside four weeks before. */
 export function shiftsOn(model: ChurnModel, markets: Market[], day: Day): Shift[] {

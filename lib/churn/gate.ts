@@ -1,9 +1,10 @@
 /** Whether a challenger may take over from the champion. */
 import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
+import { mean } from '../numbers.ts';
 import { type Outcome, outcomesOf } from './backtest.ts';
 import type { Market } from './history.ts';
-import { auc, rank, sum, withIntervals } from './metrics.ts';
+import { auc, rank, withIntervals } from './metrics.ts';
 import type { ChurnModel } from './model.ts';
 import type { ChurnSettings } from './settings.ts';
 import { type LabelledWindow, labelledWindows, unitOf } from './windows.ts';
@@ -66,7 +67,7 @@ function showingOf(outcomes: Outcome[]): Showing {
     outcomes.map(({ window }) => unitOf(window)),
     (weights) => ({ area: auc(ranking, labels, weights) }),
   );
-  const brier = sum(outcomes.map(({ risk, window }) => (risk - +window.positive) ** 2)) / outcomes.length;
+  const brier = mean(outcomes.map(({ risk, window }) => (risk - +window.positive) ** 2));
   return { auc: area.value, brier, beatsChance: area.low > 0.5 };
 }
 

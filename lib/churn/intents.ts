@@ -1,20 +1,20 @@
 /** A market's intents: its segments, their map, and the DSPN paper's test of whether they matter (Table 5). */
+import { UserError } from '../errors.ts';
 import { fused } from '../nn/fused.ts';
 import { download, scratch } from '../nn/memory.ts';
-import { load } from '../nn/weights.ts';
+import { mean as average, sum } from '../numbers.ts';
 import { seeded, shuffle } from '../random.ts';
 import { calibrated } from './calibration.ts';
-import { CHUNK, runEnsemble } from './ensemble.ts';
-import { DAY_WIDTH, encode } from './features.ts';
+import { DAY_WIDTH } from './features.ts';
+import type { Market } from './history.ts';
 import { INDICATORS, INTENT_WIDTH, type Indicator } from './indicators.ts';
-import { auc, sum } from './metrics.ts';
+import { auc } from './metrics.ts';
 import type { ChurnModel } from './model.ts';
+import { passes } from './predict.ts';
 import { isBad } from './samples.ts';
-import { scale } from './scaling.ts';
 import { predict } from './score.ts';
 import { type Character, characters, findCentres, mapOf, meanOf, nearest, type Point } from './segments.ts';
-import { loadVocabulary } from './vocabulary.ts';
-import type { LabelledWindow, Window } from './windows.ts';
+import { type LabelledWindow, labelledWindows, type Window, windowsOn } from './windows.ts';
 
 /** What becomes of the predictions when a segment's mean intent stands in for each unit's own. Null without cases. */
 export interface SegmentTest {
@@ -50,6 +50,7 @@ export interface Segmentation {
 
 /** The search for similar results is quadratic, so it takes a sample of each segment and of its possible neighbours. */
 const SEARCH = { seekers: 300, neighbours: 2000 };
+const FEWEST_UNITS = 20;
 
 interface Reading {
   /** With its bias. */
@@ -57,61 +58,53 @@ interface Reading {
   /** Logits: of the bad outcome, and of satisfaction. */
   risk: number;
   satisfaction: number;
-  /** [day, INTENT_WIDTH], and [day]. */
-  indicators: Float32Array;
+  /** [day, DAY_WIDTH], and [day]. */
+  days: Float32Array;
   dayWeights: Float32Array;
 }
 
 function read(model: ChurnModel, windows: Window[]): Reading[] {
-  const { settings } = model;
-  const [members, vocabulary] = [model.members.map(load), loadVocabulary(model.vocabulary)];
-  const readings: Reading[] = [];
-  for (let first = 0; first < windows.length; first += CHUNK) {
-    const batch = scale(encode(windows.slice(first, first + CHUNK), settings, vocabulary), model.scaling);
-    const { intent, risks, satisfaction } = runEnsemble(members, settings.form, batch);
-    const indicators = scratch(() => download(fused.slice(fused.input(batch.days, DAY_WIDTH), 0, INTENT_WIDTH)));
-    for (let row = 0; row < batch.size; row++) {
-      const own = (values: Float32Array, width: number): Float32Array =>
-        values.subarray(row * width, (row + 1) * width);
-      readings.push({
-        intent: [...own(intent, INTENT_WIDTH)],
-        risk: risks[2 * row],
-        satisfaction: satisfaction[row],
-        indicators: own(indicators, settings.window * INTENT_WIDTH),
-        dayWeights: own(batch.dayWeights, settings.window),
-      });
-    }
-  }
-  return readings;
+  return [...passes(model, windows)].flatMap(({ chunk, batch, outputs }) =>
+    chunk.map((_, row) => {
+      const own = (values: Float32Array): Float32Array =>
+        values.subarray((row * values.length) / batch.size, ((row + 1) * values.length) / batch.size);
+      const [risk, satisfaction] = [outputs.risks[2 * row], outputs.satisfaction[row]];
+      return {
+        intent: [...own(outputs.intent)],
+        risk,
+        satisfaction,
+        days: own(batch.days),
+        dayWeights: own(batch.dayWeights),
+      };
+    }),
+  );
 }
 
 type Case = Reading & { segment: number; bad: boolean; stillSpending: boolean };
 
-const satisfactionUnder = (intent: Float32Array, { indicators, dayWeights }: Reading): number =>
+const satisfactionUnder = (intent: Float32Array, { days, dayWeights }: Reading): number =>
   scratch(
     () =>
       download(
-        fused.satisfaction(
-          fused.input(intent, INTENT_WIDTH),
-          fused.input(indicators, INTENT_WIDTH),
-          fused.input(dayWeights, 1),
-        ),
+        fused.satisfaction(fused.input(intent, INTENT_WIDTH), fused.input(days, DAY_WIDTH), fused.input(dayWeights, 1)),
       )[0],
   );
 
-function mostSimilar({ indicators }: Case, others: Case[]): Case | undefined {
+function mostSimilar({ days }: Case, others: Case[]): Case | undefined {
   let [best, least]: [Case | undefined, number] = [undefined, Infinity];
   for (const other of others) {
     let distance = 0;
-    for (let cell = 0; cell < indicators.length && distance < least; cell++)
-      distance += (indicators[cell] - other.indicators[cell]) ** 2;
+    for (let row = days.length - DAY_WIDTH; row >= 0 && distance < least; row -= DAY_WIDTH) {
+      for (let cell = row; cell < row + INDICATORS.length; cell++)
+        distance += (days[cell] - other.days[cell]) * (days[cell] - other.days[cell]);
+    }
     if (distance < least) [best, least] = [other, distance];
   }
   return best;
 }
 
 const figure = (value: number): number | null => (Number.isNaN(value) ? null : value);
-const share = (outcomes: boolean[]): number | null => figure(sum(outcomes) / outcomes.length);
+const share = (outcomes: boolean[]): number | null => figure(average(outcomes));
 
 /** The cases come in random order, so their first few are a sample. */
 function testSegment({ calibration }: ChurnModel, intent: Float32Array, inside: Case[], outside: Case[]): SegmentTest {
@@ -185,4 +178,21 @@ export function segmentIntents(
     ...places[row],
   }));
   return { segments, mean_intent: named(mean), map, explained };
+}
+
+/** Segments those still spending on each market's last day, and tests on the last `testDays` that have outcomes. */
+export function segmentMarkets(model: ChurnModel, markets: Market[], testDays: number, count?: number): Segmentation {
+  const { settings } = model;
+  const lastOf = ({ calendar }: Market): number => calendar.first + calendar.closed.length - 1;
+  const windows = markets
+    .flatMap((market) => windowsOn(market, lastOf(market), settings))
+    .filter((window) => window.stillSpending);
+  if (windows.length < FEWEST_UNITS) {
+    const need = `${FEWEST_UNITS} ${settings.level}s that are still spending`;
+    throw new UserError('too-little-data', `Segments need ${need}, and there are ${windows.length}.`);
+  }
+  const past = markets.flatMap((market) =>
+    labelledWindows([market], settings, lastOf(market) - settings.horizon - testDays + 1, lastOf(market)),
+  );
+  return segmentIntents(model, windows, past, count);
 }

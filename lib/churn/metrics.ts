@@ -1,74 +1,70 @@
 /** How good a ranking or a probability is. Each figure is NaN where it has no meaning, such as an AUC with one class. */
+import { type Estimate, type Numbers, sum } from '../numbers.ts';
 import { type Random, seeded } from '../random.ts';
 
-export type Numbers = ArrayLike<number>;
 /** True or 1 for the event, such as churn. */
 export type Labels = ArrayLike<number | boolean>;
 
 /** How many times each row counts. A resample is a set of weights, so a ranking is sorted once for all of them. */
-export type Weights = Numbers | undefined;
+type Weights = Numbers | undefined;
 
 export interface Ranking {
-  scores: Numbers;
   /** Row numbers, highest score first. */
   order: Uint32Array;
+  /** The place after each run of equal scores. A run is taken whole, so ties never depend on order. */
+  ends: Uint32Array;
 }
 
-export const rank = (scores: Numbers): Ranking => ({
-  scores,
-  order: new Uint32Array(scores.length).map((_, row) => row).sort((a, b) => scores[b] - scores[a]),
-});
-
-export function sum(values: Labels, weights?: Weights): number {
-  let total = 0;
-  for (let row = 0; row < values.length; row++) total += +values[row] * (weights ? weights[row] : 1);
-  return total;
-}
-
-/** Visits each run of equal scores from the top, with its weight and its total value, so ties never depend on order. */
-function eachTie(
-  { scores, order }: Ranking,
-  values: Labels,
-  weights: Weights,
-  visit: (weight: number, value: number) => void,
-): void {
-  let weight = 0;
-  let value = 0;
-  for (let place = 0; place < order.length; place++) {
-    const row = order[place];
-    const times = weights ? weights[row] : 1;
-    weight += times;
-    value += times * +values[row];
-    if (place + 1 < order.length && scores[order[place + 1]] === scores[row]) continue;
-    if (weight > 0) visit(weight, value);
-    weight = value = 0;
-  }
+export function rank(scores: Numbers): Ranking {
+  const order = new Uint32Array(scores.length).map((_, row) => row).sort((a, b) => scores[b] - scores[a]);
+  return {
+    order,
+    ends: order.map((_, place) => place + 1).filter((end) => scores[order[end]] !== scores[order[end - 1]]),
+  };
 }
 
 const ranked = (scores: Numbers | Ranking): Ranking => ('order' in scores ? scores : rank(scores));
 
 /** The chance that a positive row outscores a negative one. A tie counts half. */
 export function auc(scores: Numbers | Ranking, labels: Labels, weights?: Weights): number {
-  let positives = 0;
-  let negatives = 0;
-  let wins = 0;
-  eachTie(ranked(scores), labels, weights, (rows, positive) => {
+  const { order, ends } = ranked(scores);
+  let [positives, negatives, wins] = [0, 0, 0];
+  for (let run = 0, place = 0; run < ends.length; run++) {
+    let rows = 0;
+    let positive = 0;
+    for (; place < ends[run]; place++) {
+      const times = weights ? weights[order[place]] : 1;
+      rows += times;
+      positive += times * +labels[order[place]];
+    }
     wins += (rows - positive) * (positives + positive / 2);
     positives += positive;
     negatives += rows - positive;
-  });
+  }
   return wins / (positives * negatives);
 }
 
 /** The share of all `values`, such as lost spend, that lies in the `top` share of the ranking. */
 export function caught(scores: Numbers | Ranking, values: Labels, top = 0.1, weights?: Weights): number {
-  let room = top * (weights ? sum(weights) : values.length);
-  let inTop = 0;
-  eachTie(ranked(scores), values, weights, (rows, value) => {
-    inTop += value * Math.min(1, Math.max(0, room) / rows);
+  const { order, ends } = ranked(scores);
+  let [room, total, inTop] = [0, 0, 0];
+  for (let row = 0; row < values.length; row++) {
+    room += weights ? weights[row] : 1;
+    total += (weights ? weights[row] : 1) * +values[row];
+  }
+  room *= top;
+  for (let run = 0, place = 0; run < ends.length && room > 0; run++) {
+    let rows = 0;
+    let value = 0;
+    for (; place < ends[run]; place++) {
+      const times = weights ? weights[order[place]] : 1;
+      rows += times;
+      value += times * +values[order[place]];
+    }
+    inTop += value * Math.min(1, room / rows);
     room -= rows;
-  });
-  return inTop / sum(values, weights);
+  }
+  return inTop / total;
 }
 
 /** How many times more common the event is in the top of the ranking than overall. */
@@ -80,9 +76,14 @@ export function precisionRecall(
   labels: Labels,
   weights?: Weights,
 ): { precision: number; recall: number } {
-  let hits = 0;
-  for (let row = 0; row < labels.length; row++) if (flagged[row] && labels[row]) hits += weights ? weights[row] : 1;
-  return { precision: hits / sum(flagged, weights), recall: hits / sum(labels, weights) };
+  let [hits, flags, positives] = [0, 0, 0];
+  for (let row = 0; row < labels.length; row++) {
+    const times = weights ? weights[row] : 1;
+    hits += times * +flagged[row] * +labels[row];
+    flags += times * +flagged[row];
+    positives += times * +labels[row];
+  }
+  return { precision: hits / flags, recall: hits / positives };
 }
 
 export interface CalibrationBin {
@@ -114,12 +115,8 @@ export function calibrationError(probabilities: Numbers, labels: Labels, weights
   return sum(gaps, rows) / sum(rows);
 }
 
-/** A figure with its 95% interval. */
-export interface Estimate {
-  value: number;
-  low: number;
-  high: number;
-}
+/** With very many rows the intervals are narrow, and a rougher measure of them will do. */
+const resamplesFor = (rows: number): number => Math.max(60, Math.min(200, Math.round(5e6 / rows)));
 
 /**
  * Every figure that `measure` gives, with a bootstrap interval. `units` names each row's unit. A unit's windows
@@ -128,7 +125,7 @@ export interface Estimate {
 export function withIntervals<Name extends string>(
   units: ArrayLike<string | number>,
   measure: (weights: Weights) => Record<Name, number>,
-  { resamples = 200, random = seeded(0) }: { resamples?: number; random?: Random } = {},
+  { resamples = resamplesFor(units.length), random = seeded(0) }: { resamples?: number; random?: Random } = {},
 ): Record<Name, Estimate> {
   const numbers = new Map<string | number, number>();
   const unitOfRow = Uint32Array.from(units, (unit) => {

@@ -42,55 +42,72 @@ interface Asking {
   alter?: (batch: Batch) => void;
 }
 
+interface Pass {
+  chunk: Window[];
+  facts: Facts[];
+  batch: Batch;
+  outputs: Outputs<Float32Array>;
+}
+
+/** The windows' features and what the networks make of them, a chunk at a time. */
+export function* passes(model: ChurnModel, windows: Window[], alter?: Asking['alter']): Generator<Pass> {
+  const { vocabulary, members } = ready(model);
+  for (let first = 0; first < windows.length; first += CHUNK) {
+    const [chunk, facts]: [Window[], Facts[]] = [windows.slice(first, first + CHUNK), []];
+    const batch = scale(encode(chunk, model.settings, vocabulary, facts), model.scaling);
+    alter?.(batch);
+    yield { chunk, facts, batch, outputs: runEnsemble(members, model.settings.form, batch) };
+  }
+}
+
+function predictionOf(
+  model: ChurnModel,
+  { chunk, facts, batch, outputs }: Pass,
+  row: number,
+  explain: boolean,
+): Prediction {
+  const { settings, calibration } = model;
+  const { cost, stillSpending, ending } = chunk[row];
+  const floor = isOutOfAction(facts[row].replayed) ? model.pauseFloor : 0;
+  const bad = Math.max(
+    floor,
+    calibrated(stillSpending ? calibration.spending : calibration.quiet, outputs.risks[2 * row]),
+  );
+  const pace = fadingMean(facts[row].results.costs, 0.5, settings.window) * settings.window;
+  const shortfall = Math.min(1, Math.max(0, 1 - pace / cost));
+  const learned = calibrated(calibration.lost, outputs.risks[2 * row + 1]);
+  const lost = Math.max(floor, learned + model.persistence * (shortfall - learned));
+  const weights = outputs.intent.subarray(row * INTENT_WIDTH, row * INTENT_WIDTH + INDICATORS.length);
+  // The paper's indicators are not measured against the usual, so they give no reasons. Nor do any
+  // when the risk is set by a pause or a planned end.
+  const hasReasons = explain && settings.form === 'wide' && bad > floor && !ending;
+  return {
+    // A planned end is neither churn nor a loss.
+    risk: settings.task !== 'churn' ? 1 - bad : ending ? 0 : bad,
+    spendAtRisk: ending ? 0 : (lost * cost * settings.horizon) / settings.window,
+    satisfaction: sigmoid(outputs.satisfaction[row]),
+    weights,
+    blames: hasReasons ? estimateBlame(batch, row, weights) : [],
+    facts: facts[row],
+  };
+}
+
 export function* predictions(
   model: ChurnModel,
   windows: Window[],
-  { explain, alter }: Asking = {},
+  { explain = false, alter }: Asking = {},
 ): Generator<Prediction> {
-  const { settings, calibration } = model;
-  const { vocabulary, members } = ready(model);
-  const run = (batch: Batch): Outputs<Float32Array> => runEnsemble(members, settings.form, batch);
-  for (let first = 0; first < windows.length; first += CHUNK) {
-    const chunk = windows.slice(first, first + CHUNK);
-    const facts: Facts[] = [];
-    const batch = scale(encode(chunk, settings, vocabulary, facts), model.scaling);
-    alter?.(batch);
-    const { intent, satisfaction, risks } = run(batch);
-    const floors = facts.map(({ replayed }) => (isOutOfAction(replayed) ? model.pauseFloor : 0));
-    const bad = chunk.map(({ stillSpending }, row) =>
-      Math.max(floors[row], calibrated(stillSpending ? calibration.spending : calibration.quiet, risks[2 * row])),
-    );
-    const lost = chunk.map(({ cost }, row) => {
-      const pace = fadingMean(facts[row].results.costs, 0.5, settings.window) * settings.window;
-      const [learned, shortfall] = [
-        calibrated(calibration.lost, risks[2 * row + 1]),
-        Math.min(1, Math.max(0, 1 - pace / cost)),
-      ];
-      return Math.max(floors[row], learned + model.persistence * (shortfall - learned));
-    });
-    const weights = chunk.map((_, row) => intent.subarray(row * INTENT_WIDTH, row * INTENT_WIDTH + INDICATORS.length));
-
-    // The paper's indicators are not measured against the usual, so they give no reasons. Nor do any
-    // when the risk is set by a pause or a planned end.
-    const blames = weights.map((own, row) =>
-      explain && settings.form === 'wide' && bad[row] > floors[row] && !chunk[row].ending
-        ? estimateBlame(batch, row, own)
+  const { task, form } = model.settings;
+  const risksOf = (batch: Batch): Float32Array => runEnsemble(ready(model).members, form, batch).risks;
+  for (const pass of passes(model, windows, alter)) {
+    const made = pass.chunk.map((_, row) => predictionOf(model, pass, row, explain));
+    // Measuring costs a pass for each indicator, so it is kept for the units that someone might call.
+    const worthIt = made.map(({ blames, risk }, row) =>
+      task === 'churn' && pass.chunk[row].stillSpending && blames.length > 1 && risk >= model.threshold / 2
+        ? blames
         : [],
     );
-    // Measuring costs a pass for each indicator, so it is kept for the units that someone might call.
-    const worthIt = [...chunk.keys()].filter(
-      (row) => chunk[row].stillSpending && blames[row].length > 1 && bad[row] >= model.threshold / 2,
-    );
-    if (settings.task === 'churn') measureBlame(batch, blames, worthIt, risks, (altered) => run(altered).risks);
-
-    yield* chunk.map((window, row) => ({
-      // A planned end is neither churn nor a loss.
-      risk: settings.task !== 'churn' ? 1 - bad[row] : window.ending ? 0 : bad[row],
-      spendAtRisk: window.ending ? 0 : (lost[row] * window.cost * settings.horizon) / settings.window,
-      satisfaction: sigmoid(satisfaction[row]),
-      weights: weights[row],
-      blames: blames[row],
-      facts: facts[row],
-    }));
+    measureBlame(pass.batch, worthIt, pass.outputs.risks, risksOf);
+    yield* made;
   }
 }

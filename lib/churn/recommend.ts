@@ -1,5 +1,6 @@
 /** An intent as an objective over predicted rates, for ranking tags or for bidding (DSPN, section 5.4). */
 import type { CandidateTag, Score } from '../../schemas/generated.ts';
+import { sumOf } from '../numbers.ts';
 import { DEFINITIONS, INDICATORS, type Measure } from './indicators.ts';
 
 const RATES = ['pctr', 'pcvr', 'pcost'] as const;
@@ -39,7 +40,7 @@ const LEAST_SHARE = 0.01;
 
 /** Best first. A score is the log of a tag's worth over that of the average candidate. */
 export function rankTags<Tag extends CandidateTag>(objective: Objective, tags: Tag[]): Array<Tag & { score: number }> {
-  const means = RATES.map((rate) => tags.reduce((sum, tag) => sum + tag[rate], 0) / tags.length);
+  const means = RATES.map((rate) => sumOf(tags, (tag) => tag[rate]) / tags.length);
   const scoreOf = (tag: Tag): number =>
     RATES.reduce(
       (score, rate, index) =>

@@ -1,15 +1,15 @@
 /** The windows that a model learns from, their targets, and which of them are held out. */
 import type { Day } from '../day.ts';
 import { UserError } from '../errors.ts';
+import { indices, sum, sumOf } from '../numbers.ts';
 import { type Random, seeded, shuffle } from '../random.ts';
 import { kindOf, PAUSED } from './actions.ts';
 import type { Market } from './history.ts';
-import { sum } from './metrics.ts';
 import type { ChurnSettings } from './settings.ts';
 import { actionsAfter, type LabelledWindow, label, labelledWindows, lastDayOf, unitOf, windowsOn } from './windows.ts';
 
-/** More are thinned at random, which bounds the time and memory of training. */
-export const MOST_WINDOWS = 200_000;
+/** More windows, or more days in them all, are thinned at random, which bounds the time and memory of training. */
+const MOST = { windows: 200_000, days: 2_000_000 };
 
 /** Markets change, so a window counts half as much as one this many days newer. */
 const HALF_LIFE = 60;
@@ -42,7 +42,7 @@ function cutShort(window: LabelledWindow, random: Random): LabelledWindow[] {
 
 export function drawSamples(markets: Market[], settings: ChurnSettings, through: Day): LabelledWindow[] {
   const random = seeded(settings.seed);
-  const share = MOST_WINDOWS / roughCount(markets, settings, through);
+  const share = Math.min(MOST.windows, MOST.days / settings.window) / roughCount(markets, settings, through);
   return labelledWindows(markets, settings, -Infinity, through, () => random() < share).flatMap((window) => [
     window,
     ...cutShort(window, random).flatMap((live) => label(live, settings, through) ?? []),
@@ -59,7 +59,7 @@ export function targetsOf(
   settings: ChurnSettings,
 ): { targets: Float32Array; importance: Float32Array } {
   const [targets, importance] = [new Float32Array(2 * windows.length), new Float32Array(2 * windows.length)];
-  const typical = windows.reduce((sum, { cost }) => sum + Math.sqrt(cost), 0) / windows.length;
+  const typical = sumOf(windows, ({ cost }) => Math.sqrt(cost)) / windows.length;
   const newest = windows.reduce((day, { asOf }) => Math.max(day, asOf), 0);
   windows.forEach((window, index) => {
     targets[2 * index] = Number(isBad(window, settings));
@@ -120,7 +120,7 @@ export interface Split {
 
 /** Holds out the last fifth of the windows, a horizon after the rest. Short histories hold out a quarter of the units. */
 export function holdOut(windows: LabelledWindow[], settings: ChurnSettings): Split {
-  const rows = windows.map((_, row) => row);
+  const rows = indices(windows.length);
   const cutoff = Uint32Array.from(windows, ({ asOf }) => asOf).sort()[Math.floor(0.8 * windows.length)];
   const early = rows.filter((row) => lastDayOf(windows[row]) + settings.horizon <= cutoff);
   if (early.length >= 0.25 * windows.length)

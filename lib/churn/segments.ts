@@ -1,8 +1,8 @@
 /** Groups of units whose intents are alike, named by what they weigh, and a map of them (DSPN, section 5.4). */
 import { kmeans } from 'ml-kmeans';
 import { PCA } from 'ml-pca';
-import { type Indicator, WORDS } from './indicators.ts';
-import { sum } from './metrics.ts';
+import { bestOf, sum, sumOf } from '../numbers.ts';
+import { type Indicator, isPrice, WORDS } from './indicators.ts';
 
 /** An intent's weights for some of the indicators. */
 export type Point = number[];
@@ -11,7 +11,7 @@ const COUNTS_TRIED = [2, 3, 4, 5, 6, 7, 8];
 const STARTS = [1, 2, 3];
 
 export const meanOf = (points: Point[]): Point =>
-  points[0].map((_, column) => sum(points.map((point) => point[column])) / points.length);
+  points[0].map((_, column) => sumOf(points, (point) => point[column]) / points.length);
 
 const distances = (point: Point, centres: Point[]): number[] =>
   centres.map((centre) => Math.sqrt(point.reduce((total, value, column) => total + (value - centre[column]) ** 2, 0)));
@@ -40,7 +40,7 @@ export function findCentres(points: Point[], count?: number): Point[] {
       return { centroids, merit: separation(points, centroids) };
     }),
   );
-  const { centroids } = trials.reduce((best, trial) => (trial.merit > best.merit ? trial : best));
+  const { centroids } = bestOf(trials, ({ merit }) => merit);
   const sizes = centroids.map(() => 0);
   for (const point of points) sizes[nearest(point, centroids)]++;
   return [...sizes.keys()]
@@ -63,7 +63,7 @@ export function characters(centres: Point[], mean: Point, indicators: Indicator[
   const taken = new Set<string>();
   return centres.map((centre, index) => {
     const extra = indicators.map((indicator, column) =>
-      indicator === 'cost' ? 0 : (centre[column] - mean[column]) * (indicator.startsWith('cp') ? -1 : 1),
+      indicator === 'cost' ? 0 : (centre[column] - mean[column]) * (isPrice(indicator) ? -1 : 1),
     );
     const notable = Math.max(...extra.map(Math.abs)) / 3;
     const weighs = [...extra.keys()]

@@ -1,5 +1,7 @@
 /** Scores each day as it closes, in order, and raises its alerts. */
+import { HISTORY_DAYS } from '../churn/history.ts';
 import { type Day, formatDay } from '../day.ts';
+import { indices } from '../numbers.ts';
 import type { Service } from '../service/service.ts';
 import { closedDays, listDays } from '../store/days.ts';
 import { actedAfter, scoresAtRisk } from '../store/episodes.ts';
@@ -37,23 +39,30 @@ async function bringUpToDate(service: Service, series: Series, imports: string, 
   const { source, lastClosed, scorer } = series;
   const bookmark = await readBookmark(store, series);
   if (bookmark) service.metrics.scoredAt.set(source, bookmark.at);
-  if (bookmark?.day === lastClosed && bookmark.model === scorer.id && bookmark.imports === imports) return;
+  const isCurrent = bookmark?.day === lastClosed && bookmark.model === scorer.id && bookmark.imports === imports;
+  if (isCurrent && bookmark.holes.length === 0) return;
 
   const score = (day: Day): Promise<Scoring> => scoreDay(service, { source, day, scorer });
   const first = firstUnscored(series, bookmark);
-  const due = (await listDays(store, source)).filter(
-    ({ day, state }) => state === 'closed' && day >= first && day <= lastClosed,
-  );
-  for (const [index, { day }] of due.entries()) {
+  const closed = new Set((await listDays(store, source)).flatMap(({ day, state }) => (state === 'closed' ? day : [])));
+  const ahead = indices(lastClosed + 1 - first, first);
+  const passed = (bookmark?.holes ?? []).filter((day) => day > lastClosed - HISTORY_DAYS);
+  const [filled, due] = [passed, ahead].map((days) => days.filter((day) => closed.has(day)));
+  const holesBy = (last: Day): Day[] => [...passed, ...ahead].filter((day) => day < last && !closed.has(day));
+  if (isCurrent && filled.length === 0) return;
+
+  // A backfilled day gets its scores, but raises nothing: the days after it have already been judged.
+  for (const day of filled) await score(day);
+  for (const [index, day] of due.entries()) {
     // The first day has every unit that is at risk at all, and a warning past its horizon is no longer news.
     const isHistory = (index === 0 && !hasBegun(bookmark)) || day + scorer.settings.horizon < lastClosed;
     const fate = isHistory ? 'list' : 'send';
     await alertOnDay(service, await score(day), { turned: fate, always: fate });
-    if (day < lastClosed) await moveBookmark(store, series, day, imports);
+    if (day < lastClosed) await moveBookmark(store, series, day, imports, holesBy(day));
     service.log.info({ source, day: formatDay(day), model: scorer.id }, 'day scored');
   }
 
-  // With no new day, a new champion only brings the stored scores up to date. A new file may hold news as well.
+  // With no new day, a new champion or a backfill only brings the stored scores up to date. A new file may hold news as well.
   const hasNewFiles = bookmark?.imports !== imports;
   if (due.length === 0) {
     const scoring = await score(lastClosed);
@@ -64,7 +73,7 @@ async function bringUpToDate(service: Service, series: Series, imports: string, 
     const acted = await actedAfter(store, source, lastClosed);
     await rescoreUnits(service, series, new Map(acted.map(({ unit_id, time }) => [unit_id, time])));
   }
-  await moveBookmark(store, series, lastClosed, imports);
+  await moveBookmark(store, series, lastClosed, imports, holesBy(lastClosed));
 }
 
 export async function scoreDueDays(service: Service, scoreDay: ScoreDay): Promise<void> {

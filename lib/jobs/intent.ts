@@ -103,7 +103,7 @@ export async function askWhatIf(ports: Ports, subject: Subject, changes: Supposi
   }
   const [actual, supposed] = [{}, changes].map((supposition): Outlook => {
     const { risk, satisfaction, spendAtRisk } = whatIf(model, window, supposition);
-    return { risk, satisfaction, spend_at_risk: window.ending ? 0 : spendAtRisk };
+    return { risk, satisfaction, spend_at_risk: spendAtRisk };
   });
   const { indicators, intent } = model;
   return {

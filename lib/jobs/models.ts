@@ -5,6 +5,7 @@ import {
   type AnyKind,
   type Card,
   type ChurnCard,
+  championOf,
   changeChampion,
   type Kind,
   keyOf,
@@ -13,6 +14,7 @@ import {
   readModel,
   reignsOf,
 } from '../store/models.ts';
+import type { Store } from '../store/store.ts';
 import { settingsFor } from './past.ts';
 import type { Ports } from './ports.ts';
 
@@ -46,14 +48,16 @@ export async function findModel<Listed = ListedModel>(ports: Ports, id: string):
   return model as Listed;
 }
 
+export async function scorerOf(store: Store, id: string): Promise<Scorer> {
+  const model = await readModel(store, id);
+  return { id, model, settings: model.settings };
+}
+
 /** The champion or, for churn while there is none, the rule. It is looked up each time, so services follow a change. */
 export async function scorerInUse({ store }: Ports, asked: Partial<Kind> = {}): Promise<Scorer> {
   const kind = asked.level && asked.task ? (asked as Kind) : await settingsFor(store, asked);
-  const id = (await reignsOf(store, kind)).at(-1)?.model;
-  if (id) {
-    const model = await readModel(store, id);
-    return { id, model, settings: model.settings };
-  }
+  const id = await championOf(store, kind);
+  if (id) return scorerOf(store, id);
   if (kind.task === 'churn') return { id: RULE, settings: await settingsFor(store, kind) };
   const command = `adkeep train --level ${kind.level} --task ${kind.task}`;
   throw new UserError('not-found', `There is no ${kind.task} model at the ${kind.level} level yet. Run: ${command}`);
@@ -62,6 +66,8 @@ export async function scorerInUse({ store }: Ports, asked: Partial<Kind> = {}): 
 async function decree(ports: Ports, kind: AnyKind, next: (past: Reign[]) => Reign): Promise<ListedModel> {
   const past = await reignsOf(ports.store, kind);
   const reign = next(past);
+  // Old mechanisms are pruned, so a rollback may name one that is gone.
+  await findModel(ports, reign.model);
   if (await changeChampion(ports.store, kind, past, reign)) return findModel(ports, reign.model);
   throw new UserError('conflict', 'The champion has just changed. Look at `adkeep models`, and try again.');
 }

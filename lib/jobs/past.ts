@@ -1,20 +1,23 @@
 /** The history that training and backtests read, and the settings that they go by. */
-
 import type { Level } from '../../schemas/generated.ts';
 import { type ChurnSettings, defaultSettings } from '../churn/settings.ts';
 import type { Day } from '../day.ts';
 import { UserError } from '../errors.ts';
+import { sumOf } from '../numbers.ts';
 import { closedDays } from '../store/days.ts';
 import type { Range } from '../store/deliveries.ts';
 import { readShard, sampleShards } from '../store/histories.ts';
 import { keptSettings } from '../store/models.ts';
 import type { Store } from '../store/store.ts';
+import { bulkOf } from '../store/units.ts';
 import type { PackedMarket } from '../store/unpack.ts';
 
 const LONGEST_PAST_DAYS = 730;
 
 /** A larger market is sampled by advertiser, so that the memory of training does not grow with it. */
 const MOST_UNIT_DAYS = 2_000_000;
+/** Of reports and actions in any sample, which bounds it where units are busy or much restated too. */
+const MOST_ROWS = 2_500_000;
 
 export const NO_CLOSED_DAY = 'No day is closed yet. Import daily reports first: adkeep import FILE';
 
@@ -24,14 +27,16 @@ export interface Past {
   through: Day;
 }
 
-/** The same advertisers every time, with about `units` units in all. */
+/** The same advertisers every time, with about `units` units in all, or fewer if they would exceed `rows`. */
 export async function readSample(
   store: Store,
   { source, level }: { source: string; level: Level },
   days: Range,
   units: number,
+  rows: number = MOST_ROWS,
 ): Promise<PackedMarket[]> {
-  const shards = await sampleShards(store, source, days.through, units, level === 'advertiser');
+  const size = Math.min(units, Math.ceil(rows / (await bulkOf(store, source, days)).rowsEach));
+  const shards = await sampleShards(store, source, days.through, size, level === 'advertiser');
   return Promise.all(shards.map((shard) => readShard(store, shard, days)));
 }
 
@@ -43,10 +48,11 @@ export async function readPast(store: Store, { level }: ChurnSettings): Promise<
     from: Math.max(first, last + 1 - LONGEST_PAST_DAYS),
     through: last,
   }));
-  const days = spans.reduce((sum, { from, through }) => sum + through + 1 - from, 0);
+  const days = sumOf(spans, ({ from, through }) => through + 1 - from);
   const markets: PackedMarket[] = [];
   for (const { source, ...span } of spans) {
-    markets.push(...(await readSample(store, { source, level }, span, Math.ceil(MOST_UNIT_DAYS / days))));
+    const rows = (MOST_ROWS * (span.through + 1 - span.from)) / days;
+    markets.push(...(await readSample(store, { source, level }, span, Math.ceil(MOST_UNIT_DAYS / days), rows)));
   }
   return {
     markets,

@@ -8,20 +8,26 @@ import { UserError } from '../errors.ts';
 import { sumOf } from '../numbers.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import { closedDays, listDays } from '../store/days.ts';
+import type { Range } from '../store/deliveries.ts';
 import { piecesOf, type Shard, shardsOf } from '../store/histories.ts';
 import { type Kind, readModel } from '../store/models.ts';
 import { markScored, type Scoring } from '../store/scores.ts';
-import { roughUnits } from '../store/units.ts';
-import { memoryOf, type PackedMarket } from '../store/unpack.ts';
+import { bulkOf } from '../store/units.ts';
+import type { PackedMarket } from '../store/unpack.ts';
 import { scorerInUse } from './models.ts';
 import { NO_CLOSED_DAY } from './past.ts';
 import type { Ports } from './ports.ts';
 import { inWorker, SCORING_THREADS } from './workers.ts';
 
-const PIECE_UNITS = 7000;
+/** A piece has about this many rows of reports and actions, and at most so many units. */
+const PIECE = { rows: 1_000_000, units: 8000 };
+/** There are a dozen shards, unless they would be smaller than a piece, or too large to list in memory. */
+const SHARDS = { count: 12, units: 500_000 };
 
-/** A dozen shards, unless that would make them smaller than a piece, or too large to list in memory. */
-const shardUnits = (units: number): number => Math.min(500_000, Math.max(PIECE_UNITS, units / 12));
+const historyOf = (day: Day, { window }: ChurnSettings): Range => ({
+  from: day + 1 - window - HISTORY_DAYS,
+  through: day,
+});
 
 export interface SourceDay {
   source: string;
@@ -31,6 +37,7 @@ export interface SourceDay {
 /** Plain JSON. It names its model, so a change of champion half way does not mix two models in a day. */
 export interface ScoringPlan extends Scoring {
   settings: ChurnSettings;
+  pieceUnits: number;
 }
 
 /** `atOnce` pieces are in hand at a time, so that some are read while others are scored. Gives the number scored. */
@@ -44,17 +51,18 @@ async function scorePieces(
   const { day, run, settings } = plan;
   const model = plan.model === RULE ? undefined : await readModel(store, plan.model);
   const scorer = { id: plan.model, settings, model };
-  const range = { from: day + 1 - settings.window - HISTORY_DAYS, through: day };
   const total = sumOf(shards, ({ units }) => units);
   let [done, scored] = [0, 0];
   async function scorePiece(read: () => Promise<PackedMarket>): Promise<void> {
     const market = await read();
-    const { units, rows } = await inWorker('score', { market, day, scorer, run }, noProgress, memoryOf(market));
+    const { units, rows } = await inWorker('score', { markets: [market], day, scorer, run });
     await store.insert('scores', rows);
     [done, scored] = [done + market.members.id.length, scored + units];
     progress(`Scoring ${formatDay(day)}`, Math.min(1, done / total));
   }
-  await Readable.from(piecesOf(store, shards, range, PIECE_UNITS)).forEach(scorePiece, { concurrency: atOnce });
+  await Readable.from(piecesOf(store, shards, historyOf(day, settings), plan.pieceUnits)).forEach(scorePiece, {
+    concurrency: atOnce,
+  });
   return scored;
 }
 
@@ -76,8 +84,10 @@ export async function scoreDay(ports: Ports, options: ScoreDayOptions): Promise<
   const { id, settings, model } = options.scorer ?? (await scorerInUse(ports, options));
   const { level, task } = settings;
   const hindsight = model !== undefined && model.trainedThrough > day;
-  const plan = { level, task, source, day, model: id, hindsight, run: Date.now(), settings };
-  const size = shardUnits(await roughUnits(ports.store, source));
+  const { units, rowsEach } = await bulkOf(ports.store, source, historyOf(day, settings));
+  const pieceUnits = Math.min(PIECE.units, Math.ceil(PIECE.rows / rowsEach));
+  const plan = { level, task, source, day, model: id, hindsight, run: Date.now(), settings, pieceUnits };
+  const size = Math.min(SHARDS.units, Math.max(pieceUnits, units / SHARDS.count));
   const shards = await shardsOf(ports.store, source, day, size, level === 'advertiser');
 
   // The rule has no labels for epsilon to define. An account too small for it is better ranked than left out.

@@ -1,9 +1,10 @@
 /** A series is one source's days under one kind of model. A note says how far the daily job has come in it. */
 import { RULE, type Scorer } from '../churn/rule.ts';
 import type { Day } from '../day.ts';
-import { championIds, keyOf, readModel } from '../store/models.ts';
+import { championIds, keyOf } from '../store/models.ts';
 import { putNote, readNote } from '../store/notes.ts';
 import type { Store } from '../store/store.ts';
+import { scorerOf } from './models.ts';
 
 export interface Series {
   source: string;
@@ -17,6 +18,8 @@ export interface Bookmark {
   model: string;
   /** Stands for the files that had been imported by then. */
   imports: string;
+  /** The recent days before it that were not closed when it passed them. */
+  holes: Day[];
   /** When it was moved, in milliseconds. */
   at: number;
 }
@@ -26,8 +29,13 @@ const noteOf = ({ source, scorer }: Series): string => `daily/${keyOf(scorer.set
 export const readBookmark = (store: Store, series: Series): Promise<Bookmark | undefined> =>
   readNote(store, noteOf(series));
 
-export const moveBookmark = (store: Store, series: Series, day: Day, imports: string): Promise<void> =>
-  putNote(store, noteOf(series), { day, model: series.scorer.id, imports, at: Date.now() });
+export const moveBookmark = (
+  store: Store,
+  series: Series,
+  day: Day,
+  imports: string,
+  holes: Day[] = [],
+): Promise<void> => putNote(store, noteOf(series), { day, model: series.scorer.id, imports, holes, at: Date.now() });
 
 export const hasBegun = (bookmark?: Bookmark): bookmark is Bookmark => (bookmark?.model ?? RULE) !== RULE;
 
@@ -37,10 +45,5 @@ export function firstUnscored({ lastClosed, scorer }: Series, bookmark?: Bookmar
 }
 
 /** Looked up at each use, so that a running service follows a change at once. */
-export async function champions(store: Store): Promise<Scorer[]> {
-  const scorerOf = async (id: string): Promise<Scorer> => {
-    const model = await readModel(store, id);
-    return { id, model, settings: model.settings };
-  };
-  return Promise.all((await championIds(store)).map(scorerOf));
-}
+export const champions = async (store: Store): Promise<Scorer[]> =>
+  Promise.all((await championIds(store)).map((id) => scorerOf(store, id)));

@@ -14,10 +14,14 @@ import type { Progress } from '../progress.ts';
 import { reusedMemory } from '../store/native.ts';
 import type { EncodedRows } from '../store/rows.ts';
 import { encodeScores } from '../store/score-rows.ts';
-import { type PackedMarket, unpackInParts, unpackMarket } from '../store/unpack.ts';
+import { type PackedMarket, unpack, unpackInParts } from '../store/unpack.ts';
 import { auctionTasks } from './auction-tasks.ts';
 import { fitModel } from './fit.ts';
-import { intentTasks } from './intent-tasks.ts';
+
+interface Sample {
+  markets: PackedMarket[];
+  model: ChurnModel;
+}
 
 interface Past {
   markets: PackedMarket[];
@@ -35,23 +39,22 @@ const memory = reusedMemory();
 const tasks = {
   ...auctionTasks,
   findingsOf,
-  ...intentTasks,
 
   train({ through, settings, champion, ...past }: Past & { champion?: ChurnModel }, progress: Progress) {
-    const markets = past.markets.map(unpackMarket);
+    const markets = unpack(past.markets);
     return challenge({ markets, through, champion }, (day, step) =>
       fitModel(markets, settings, day, step ? (_, share) => progress(step, share) : progress),
     );
   },
 
   async backtest({ through, settings, cutoff, ...past }: Past & { cutoff: Day }, progress: Progress) {
-    const markets = past.markets.map(unpackMarket);
+    const markets = unpack(past.markets);
     const model = await fitModel(markets, settings, cutoff, progress);
     progress('Testing', 0);
     return { threshold: model.threshold, weak: model.weak, ...backtestFigures(model, markets, cutoff, through) };
   },
 
-  score({ market, day, scorer, run }: { market: PackedMarket; day: Day; scorer: Scorer; run: number }) {
+  score({ markets: [market], day, scorer, run }: { markets: PackedMarket[]; day: Day; scorer: Scorer; run: number }) {
     if (scorer.model && !loaded.has(scorer.id)) loaded.set(scorer.id, scorer);
     const parts: EncodedRows[] = [];
     let units = 0;
@@ -63,12 +66,15 @@ const tasks = {
     return { units, rows: { ...parts[0], bytes: Buffer.concat(parts.map(({ bytes }) => bytes)) } };
   },
 
-  shifts: ({ markets, day, model }: { markets: PackedMarket[]; day: Day; model: ChurnModel }) =>
-    shiftsOn(model, markets.map(unpackMarket), day),
+  /** Every worker loads this file, and few need the clustering libraries. */
+  intents: async ({ markets, model, testDays, segments }: Sample & { testDays: number; segments?: number }) =>
+    (await import('../churn/intents.ts')).segmentMarkets(model, unpack(markets), testDays, segments),
+
+  shifts: ({ markets, day, model }: Sample & { day: Day }) => shiftsOn(model, unpack(markets), day),
 
   /** Of the one day whose horizon ends on `through`. */
   labels: ({ markets, through, settings }: Past) =>
-    labelledWindows(markets.map(unpackMarket), settings, through - settings.horizon, through).map(
+    labelledWindows(unpack(markets), settings, through - settings.horizon, through).map(
       ({ unitId, advertiserId, stillSpending, positive }) => ({ unitId, advertiserId, stillSpending, positive }),
     ),
 

@@ -5,9 +5,10 @@ import { Piscina } from 'piscina';
 import { UserError } from '../errors.ts';
 import { packageFile } from '../package.ts';
 import { noProgress, type Progress } from '../progress.ts';
+import { memoryOf, type PackedMarket } from '../store/unpack.ts';
 import type { Tasks } from './tasks.worker.ts';
 
-/** Each holds a shard in memory, and beyond this many the store sets the pace. */
+/** Each holds a piece in memory, and beyond this many the store sets the pace. */
 export const SCORING_THREADS = Math.min(4, availableParallelism());
 
 /** Threads start when needed, and give their memory back when idle. The spare ones keep scoring from waiting on training. */
@@ -18,12 +19,12 @@ const pool = new Piscina({
   idleTimeout: 5000,
 });
 
-/** The `moved` parts of the input are handed over, not copied, and are empty here afterwards. */
+/** The `moved` parts of the input, by default its markets' rows, are handed over and are empty here afterwards. */
 export async function inWorker<Task extends keyof Tasks>(
   task: Task,
   input: Parameters<Tasks[Task]>[0],
   progress: Progress = noProgress,
-  moved: ArrayBuffer[] = [],
+  moved: ArrayBuffer[] = (input as { markets?: PackedMarket[] }).markets?.flatMap(memoryOf) ?? [],
 ): Promise<Awaited<ReturnType<Tasks[Task]>>> {
   const { port1, port2: port } = new MessageChannel();
   port1.on('message', ([step, share]) => progress(step, share));

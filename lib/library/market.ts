@@ -80,7 +80,9 @@ function reportTable(versions: DayVersion[], lastClosed: Day): Float64Array {
     table[at + REPORT.knownUntil] = capped(knownUntil);
     table[at + REPORT.endDay] = Math.max(...rows.map(({ end_date }) => (end_date ? parseDay(end_date) : NEVER)));
     for (const measure of [...MEASURES, 'gmv'] as const) {
-      table[at + REPORT[measure]] = sumOf(rows, (row) => toMicros(row[measure] ?? 0)) / 1e6;
+      const total = sumOf(rows, (row) => toMicros(row[measure] ?? 0)) / 1e6;
+      // As the store reads them.
+      table[at + REPORT[measure]] = measure === 'cost' || measure === 'gmv' ? total : Math.fround(total);
     }
   });
   return table;

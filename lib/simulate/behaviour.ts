@@ -1,6 +1,7 @@
 /** A day in the life of a simulated advertiser: it reads its results, tunes, rests, shrinks or gives up. */
 import type { Action, Report } from '../../schemas/generated.ts';
 import { formatDay } from '../day.ts';
+import { sumOf } from '../numbers.ts';
 import { type Advertiser, launch } from './advertiser.ts';
 import { Dice } from './dice.ts';
 import { drawIntent, pleasure, type Results } from './intents.ts';
@@ -138,8 +139,8 @@ function runUnit(scene: Scene, advertiser: Advertiser, unit: Unit): void {
 
 /** The mood over the whole account, in which large units count for more. */
 function overallMood(units: Unit[]): number {
-  const spend = units.reduce((sum, unit) => sum + unit.usual.cost, 0);
-  return spend && units.reduce((sum, unit) => sum + unit.mood * unit.usual.cost, 0) / spend;
+  const spend = sumOf(units, (unit) => unit.usual.cost);
+  return spend && sumOf(units, (unit) => unit.mood * unit.usual.cost) / spend;
 }
 
 /** An advertiser that was there before the first day opens with units of some age. */
@@ -175,7 +176,7 @@ export function liveOneDay(scene: Scene, advertiser: Advertiser, established: bo
 /** Only some are swayed, and more so by a coupon that is worth several days of their spend. */
 export function receiveCoupon(advertiser: Advertiser, amount: number): void {
   if (!advertiser.respondsToCoupons) return;
-  const dailySpend = advertiser.units.reduce((sum, unit) => sum + unit.usual.cost, 0);
+  const dailySpend = sumOf(advertiser.units, (unit) => unit.usual.cost);
   advertiser.goodwill = Math.max(advertiser.goodwill, (0.95 * amount) / (amount + 0.25 * dailySpend));
   if (advertiser.goodwill < 0.4) return;
   advertiser.leaving = false;

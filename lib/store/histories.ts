@@ -12,7 +12,7 @@ import type { Range } from './deliveries.ts';
 import { inChunks, type Params } from './engine.ts';
 import { type Columns, columnsIn } from './native.ts';
 import type { Store } from './store.ts';
-import { type Member, type PackedMarket, TARGETS, unpackMarket, VERBS } from './unpack.ts';
+import { type Member, type PackedMarket, TARGETS, unpack, VERBS } from './unpack.ts';
 
 /**
  * An advertiser with more units is read as several of this size, in order of unit id, so that neither memory nor a live
@@ -196,7 +196,7 @@ function rosterOf(store: Store, { source, first, last, whole }: Shard, range: Ra
   return readRoster(store, members(candidates, within('home', 'id')), reading);
 }
 
-/** Reports and actions up to `through`, with all that labels need. Hand the result to a worker, for `unpackMarket`. */
+/** Reports and actions up to `through`, with all that labels need. Hand the result to a worker, for `unpack`. */
 export async function readShard(store: Store, shard: Shard, range: Range): Promise<PackedMarket> {
   const roster = await rosterOf(store, shard, range);
   const [packed, choices] = await Promise.all([
@@ -241,12 +241,13 @@ export async function readMarketOf(
     SELECT unit_id FROM unit_facts WHERE ${OF_SOURCE}
     AND bucket IN (SELECT bucket FROM unit_facts WHERE ${OF_SOURCE} AND unit_id ${asked}))`;
   const sql = `SELECT * FROM (${members(candidates)}) QUALIFY max(id ${asked}) OVER (PARTITION BY advertiser, part)`;
-  const markets: Market[] = [];
+  const packed: PackedMarket[] = [];
   for (const ids of unitIds.length ? inChunks(new Set(unitIds)) : [[]]) {
     const reading = { source, ...range, ids, partUnits: partUnits(whole), actionsThrough: 65_535 };
-    markets.push(unpackMarket(await pack(store, await readRoster(store, sql, reading), { isShard: false })));
+    packed.push(await pack(store, await readRoster(store, sql, reading), { isShard: false }));
   }
   // Two chunks may name units of one advertiser.
-  const all = markets.flatMap(({ advertisers }) => advertisers);
-  return { ...markets[0], advertisers: [...new Map(all.map((one) => [one.units[0].id, one])).values()] };
+  const [{ calendar }] = packed;
+  const all = unpack(packed).flatMap(({ advertisers }) => advertisers);
+  return { source, calendar, advertisers: [...new Map(all.map((one) => [one.units[0].id, one])).values()] };
 }

@@ -4,7 +4,7 @@ import type { AuctionVerdict } from '../auction/gate.ts';
 import type { LearnedModel } from '../auction/learned.ts';
 import type { AuctionSettings } from '../auction/settings.ts';
 import { inChunks } from './engine.ts';
-import { AUCTION, modelCards, readModel, reignsOf } from './models.ts';
+import { AUCTION, championOf, modelCards, readModel, reignsOf } from './models.ts';
 import { putNote, readNote } from './notes.ts';
 import type { Store } from './store.ts';
 
@@ -19,7 +19,7 @@ export type MechanismCard = typeof AUCTION & {
 };
 
 export async function championMechanism(store: Store): Promise<{ id: string; model: LearnedModel } | undefined> {
-  const id = (await reignsOf(store, AUCTION)).at(-1)?.model;
+  const id = await championOf(store, AUCTION);
   return id ? { id, model: await readModel<LearnedModel>(store, id) } : undefined;
 }
 

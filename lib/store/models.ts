@@ -65,6 +65,15 @@ export async function reignsOf(store: Store, kind: AnyKind): Promise<Reign[]> {
   return (await decisionsUnder<Reign>(store, `champion/${keyOf(kind)}/`)).map(({ value }) => value);
 }
 
+/** The id of the one in use, without reading those before it. */
+export async function championOf(store: Store, kind: AnyKind): Promise<string | undefined> {
+  const [last] = await store.query<{ value: string }>(
+    'SELECT value FROM decisions WHERE startsWith(key, {prefix:String}) ORDER BY key DESC, time LIMIT 1',
+    { prefix: `champion/${keyOf(kind)}/` },
+  );
+  return last && (JSON.parse(last.value) as Reign).model;
+}
+
 /** The id of each churn champion, in one query. */
 export async function championIds(store: Store): Promise<string[]> {
   const changes = await decisionsUnder<Reign>(store, 'champion/');

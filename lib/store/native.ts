@@ -19,8 +19,6 @@ const SLOTS = 1024;
 /** Gives room for so many bytes, starting on a multiple of 8 as a typed array must. */
 export type Memory = (name: string, size: number) => Buffer;
 
-export const freshMemory: Memory = (_, size) => Buffer.allocUnsafeSlow(size);
-
 /** Gives the same room whenever a name comes again. Touching new pages costs more than filling them. */
 export function reusedMemory(): Memory {
   const rooms = new Map<string, Buffer>();
@@ -44,7 +42,7 @@ function joined(name: string, pieces: Uint8Array[], memory: Memory): Buffer {
 }
 
 /** The chunks of results, end to end. Columns must be of String or of the types above. With no rows, there are none. */
-export function columnsIn<Row>(chunks: Uint8Array[], memory: Memory = freshMemory): Partial<Columns<Row>> {
+export function columnsIn<Row>(chunks: Uint8Array[], memory: Memory = reusedMemory()): Partial<Columns<Row>> {
   const bytes = joined('', chunks, memory);
   const seen = new Array<{ start: number; size: number; text: string } | undefined>(SLOTS).fill(undefined);
   let at = 0;

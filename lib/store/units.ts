@@ -1,4 +1,5 @@
 /** What is known about units. Materialized views gather it from reports and actions as they are stored. */
+import type { Range } from './deliveries.ts';
 import { inChunks } from './engine.ts';
 import type { Store } from './store.ts';
 
@@ -22,10 +23,16 @@ export async function describeUnits(store: Store, source: string | undefined, un
   return chunks.flat();
 }
 
-/** Within a few percent. */
-export async function roughUnits(store: Store, source: string): Promise<number> {
-  const sql = 'SELECT uniq(unit_id) AS units FROM unit_facts WHERE source = {source:String}';
-  return (await store.query<{ units: number }>(sql, { source }))[0].units;
+/** Roughly how many units a source has, and how many rows of reports and actions each has on some days. */
+export async function bulkOf(store: Store, source: string, range: Range): Promise<{ units: number; rowsEach: number }> {
+  const rows = (table: string): string =>
+    `(SELECT count() FROM ${table} WHERE source = {source:String} AND day BETWEEN {from:Int32} AND {through:Int32})`;
+  const [bulk] = await store.query<{ units: number; rowsEach: number }>(
+    `SELECT uniq(unit_id) AS units, 1 + (${rows('reports')} + ${rows('actions')}) / greatest(1, units) AS rowsEach
+     FROM unit_facts WHERE source = {source:String}`,
+    { source, ...range },
+  );
+  return bulk;
 }
 
 export interface SourceSize {

@@ -12,7 +12,7 @@ import {
 import { MEASURES } from '../churn/indicators.ts';
 import type { Choice } from '../coupons/experiment.ts';
 import type { Day } from '../day.ts';
-import { type Columns, columnsIn, freshMemory, type Memory } from './native.ts';
+import { type Columns, columnsIn, type Memory, reusedMemory } from './native.ts';
 import { replayVersions, type Version } from './versions.ts';
 
 /** `unit` is a hash of the unit's id, and `isFirst` starts an advertiser. */
@@ -189,12 +189,7 @@ function actionsOf({ columns, order, starts }: Table<ActionRow>, member: number)
  * collector nothing. They share their memory, so each is good only until the next is taken. They serve
  * windows that end on `since` or later.
  */
-export function* unpackInParts(
-  packed: PackedMarket,
-  size: number,
-  since: Day = 0,
-  memory = freshMemory,
-): Generator<Market> {
+export function* unpackInParts(packed: PackedMarket, size: number, since: Day, memory: Memory): Generator<Market> {
   const { source, calendar, coupons, members } = packed;
   const { unit, id, advertiser, category, isFirst } = members;
   const places = new Map(Array.from(unit, (hash, member) => [hash, member]));
@@ -224,10 +219,8 @@ export function* unpackInParts(
   }
 }
 
-export function unpackMarket(packed: PackedMarket): Market {
-  const [market = { source: packed.source, calendar: packed.calendar, advertisers: [] }] = unpackInParts(
-    packed,
-    Infinity,
-  );
-  return market;
+/** Empties the list, so that the packed rows can be freed. A market with no members is left out. */
+export function unpack(markets: PackedMarket[]): Market[] {
+  const memory = reusedMemory();
+  return markets.splice(0).flatMap((packed) => [...unpackInParts(packed, Infinity, 0, memory)]);
 }

@@ -156,6 +156,19 @@ test('a feed that loses most units for days raises one feed alert, and no churn 
   await server.stop();
 });
 
+test('a hole that is backfilled after later days were scored gets its own scores', async () => {
+  const server = await serveCopy();
+  const scoredDays = async () => (await server.get(`/v1/history/${healthy[0]}`)).risks.map(({ as_of }) => as_of);
+  const remnant = healthy.slice(0, 3).map((unit_id) => ({ date: NEXT, unit_id, cost: 5 }));
+  const after = [...later[1].reports, ...later[2].reports].filter(({ date }) => date !== NEXT);
+  await server.post('/v1/reports', [...remnant, ...after]);
+  await server.post('/v1/days/2026-02-16/close');
+  await eventually(async () => expect(await scoredDays()).toEqual([LAST, '2026-02-16']));
+  await server.post('/v1/reports', later[0].reports);
+  await eventually(async () => expect(await scoredDays()).toEqual([LAST, NEXT, '2026-02-16']));
+  await server.stop();
+});
+
 test('after kill -9 under load no acknowledged record is lost or doubled, and no alert has a second id', async () => {
   const data = copyOfTrained();
   const first = await serveCopy(data);

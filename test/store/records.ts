@@ -5,7 +5,7 @@ import { ingestFile } from '../../lib/jobs/ingest.ts';
 import type { Ports } from '../../lib/jobs/ports.ts';
 import { listDays } from '../../lib/store/days.ts';
 import { readShard, shardsOf } from '../../lib/store/histories.ts';
-import { unpackMarket } from '../../lib/store/unpack.ts';
+import { unpack } from '../../lib/store/unpack.ts';
 import type { Action, Report } from '../../schemas/generated.ts';
 
 export const START = parseDay('2026-01-05');
@@ -49,7 +49,7 @@ export async function calendarOf({ store }: Ports, source = 'default') {
 export async function marketsThrough({ store }: Ports, day: number, size?: number, from = 0) {
   const range = { from: START + from, through: START + day };
   const shards = await shardsOf(store, 'default', range.through, size);
-  return Promise.all(shards.map(async (shard) => unpackMarket(await readShard(store, shard, range))));
+  return unpack(await Promise.all(shards.map((shard) => readShard(store, shard, range))));
 }
 
 /** What the model sees at the end of `asOf`: the cost of each "unit/day". */
