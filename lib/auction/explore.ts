@@ -6,7 +6,7 @@ import { randomNormal } from 'd3-random';
 import type { Weights } from '../nn/weights.ts';
 import type { Random } from '../random.ts';
 import { ACTIONS, act, drawLine, type Layer, linesOf, type Situation } from './learned.ts';
-import { clear, type Placement } from './mechanism.ts';
+import { clear, type Lines, type Placement } from './mechanism.ts';
 import type { Replay } from './replay.ts';
 import { rowsFrom } from './table.ts';
 
@@ -38,22 +38,30 @@ export function explorer({ replay, situation, reward }: Market, random: Random):
   const [states, ups, downs, gains] = widths.map((width) => new Float32Array(BUFFER * width));
   let [gathered, wanted] = [0, 0];
 
-  function nudgeEachAd(auction: number, actions: Float32Array, spread: number): void {
-    const [log, start] = [logs[auction], starts[auction]];
-    const lines = linesOf(situation, start, log.candidates.length, actions);
-    const { slopes, intercepts } = lines;
-    function draw(index: number, tilt: number, shift: number): number {
-      drawLine(situation, start + index, tilt, shift, lines, index);
-      return slopes[index] * log.candidates[index].bid + intercepts[index];
-    }
+  /** Redraws one ad's line, and gives its score. */
+  function draw(auction: number, lines: Lines, index: number, tilt: number, shift: number): number {
+    drawLine(situation, starts[auction] + index, tilt, shift, lines, index);
+    return lines.slopes[index] * logs[auction].candidates[index].bid + lines.intercepts[index];
+  }
 
+  /** No ad but the leaders and the one that was nudged can win or set a price. */
+  function rewardWith(auction: number, lines: Lines, leaders: number[], index: number): number {
+    const isOutsider = !leaders.includes(index);
+    if (isOutsider) leaders.push(index);
+    const winners = clear(logs[auction], lines, logs[auction].slots, leaders);
+    if (isOutsider) leaders.pop();
+    return reward(auction, winners);
+  }
+
+  function nudgeEachAd(auction: number, actions: Float32Array, spread: number): void {
+    const log = logs[auction];
+    const lines = linesOf(situation, starts[auction], log.candidates.length, actions);
+    const { slopes, intercepts } = lines;
+    const ranking = clear(log, lines, log.slots + 2);
+    const leaders = ranking.map(({ index }) => index);
+    const usual = reward(auction, ranking.slice(0, log.slots));
     // An ad that stays below the runner-up both ways changes nothing, so leaving it out biases nothing.
-    const leaders = clear(log, lines, log.slots + 2);
-    const scoreThatMatters = leaders[log.slots]?.score ?? 0;
-    const among = leaders.map(({ index }) => index);
-    const usual = reward(auction, leaders.slice(0, log.slots));
-    const rewardWith = (index: number): number =>
-      reward(auction, clear(log, lines, log.slots, among.includes(index) ? among : [...among, index]));
+    const scoreThatMatters = ranking[log.slots]?.score ?? 0;
     for (let index = 0, noise = pick(NORMALS); index < slopes.length; index++) {
       const slope = slopes[index];
       const intercept = intercepts[index];
@@ -62,19 +70,18 @@ export function explorer({ replay, situation, reward }: Market, random: Random):
       const turn = spread * normals[noise++ % NORMALS];
       const rise = spread * normals[noise++ % NORMALS];
       const mattered = slope * log.candidates[index].bid + intercept >= scoreThatMatters;
-      const upMatters = draw(index, tilt + turn, shift + rise) >= scoreThatMatters;
-      const up = upMatters || mattered ? rewardWith(index) : usual;
-      const downMatters = draw(index, tilt - turn, shift - rise) >= scoreThatMatters;
+      const upMatters = draw(auction, lines, index, tilt + turn, shift + rise) >= scoreThatMatters;
+      const up = upMatters || mattered ? rewardWith(auction, lines, leaders, index) : usual;
+      const downMatters = draw(auction, lines, index, tilt - turn, shift - rise) >= scoreThatMatters;
       if (upMatters || downMatters) {
-        const down = downMatters || mattered ? rewardWith(index) : usual;
         // Once the buffer is full, each takes a random place, which makes any run of it a random sample.
         const place = gathered++ < BUFFER ? gathered - 1 : pick(BUFFER);
-        gains[place] = up - down;
+        gains[place] = up - (downMatters || mattered ? rewardWith(auction, lines, leaders, index) : usual);
         ups[ACTIONS * place] = tilt + turn;
         ups[ACTIONS * place + 1] = shift + rise;
         downs[ACTIONS * place] = tilt - turn;
         downs[ACTIONS * place + 1] = shift - rise;
-        states.set(rowsFrom(table, start + index, 1), table.width * place);
+        states.set(rowsFrom(table, starts[auction] + index, 1), table.width * place);
       }
       slopes[index] = slope;
       intercepts[index] = intercept;

@@ -53,6 +53,10 @@ export const ugsp = ([revenue, clicks, conversions]: number[]): Mechanism =>
     (ad) => clicks * ad.pctr + conversions * (ad.pcvr ?? 0),
   );
 
+/** Room for `clear` to rank in, since training calls it millions of times. */
+const top = [0];
+const topScores = zeros(1);
+
 /**
  * Ranks and prices. A score of zero or less does not win, and of two equal scores the lower unit id does.
  * With `among`, only the candidates at those indices take part.
@@ -67,30 +71,34 @@ export function clear(
   const reserve = request.reserve ?? DEFAULT_RESERVE;
 
   // The winners and the runner-up, kept in order by insertion: most ads fail the first comparison.
-  const top: Placement[] = [];
+  let kept = 0;
   for (let at = 0, count = among ? among.length : candidates.length; at < count; at++) {
     const index = among ? among[at] : at;
     const ad = candidates[index];
     const score = slopes[index] * ad.bid + intercepts[index];
+    if (kept > slots && score < topScores[slots]) continue;
     if (!(score > 0) || ad.bid < reserve || (ad.budget_left ?? 1) <= 0) continue;
-    let place = top.length;
+    let place = kept;
     for (; place > 0; place--) {
-      const above = top[place - 1];
-      if (above.score > score || (above.score === score && candidates[above.index].unit_id < ad.unit_id)) break;
-      if (place <= slots) top[place] = above;
+      const above = topScores[place - 1];
+      if (above > score || (above === score && candidates[top[place - 1]].unit_id < ad.unit_id)) break;
+      top[place] = top[place - 1];
+      topScores[place] = above;
     }
-    if (place <= slots) top[place] = { index, score, price: reserve };
+    top[place] = index;
+    topScores[place] = score;
+    if (kept <= slots) kept++;
   }
 
-  for (let place = 0; place < top.length; place++) {
-    const { index } = top[place];
-    const scoreToBeat = place + 1 < top.length ? top[place + 1].score : 0;
-    const criticalBid = (scoreToBeat - intercepts[index]) / slopes[index];
+  const winners: Placement[] = new Array(Math.min(kept, slots));
+  for (let place = 0; place < winners.length; place++) {
+    const index = top[place];
+    const criticalBid = ((place + 1 < kept ? topScores[place + 1] : 0) - intercepts[index]) / slopes[index];
     // In a tie, rounding can put the critical bid a hair above the bid.
-    if (criticalBid > reserve) top[place].price = Math.min(criticalBid, candidates[index].bid);
+    const price = criticalBid > reserve ? Math.min(criticalBid, candidates[index].bid) : reserve;
+    winners[place] = { index, score: topScores[place], price };
   }
-  if (top.length > slots) top.pop();
-  return top;
+  return winners;
 }
 
 export function runAuction(

@@ -121,15 +121,18 @@ export function rewarder(
   worth: Metrics,
   multipliers: Float64Array = new Float64Array(replay.advertiserCount),
 ): (auction: number, winners: Placement[]) => number {
-  const { cart, conversion, sale } = replay.rates;
-  let reward = 0;
-  const add = (row: number, clicks: number, price: number, utility: number): void => {
-    reward += clicks * (worth.rpm * price + clickWorth(worth, cart[row], conversion[row], sale[row]));
-    reward += utility * multipliers[replay.advertisers[row]];
-  };
+  const { logs, starts, advertisers, slotWeight } = replay;
+  const { click, cart, conversion, sale } = replay.rates;
   return (auction, winners) => {
-    reward = 0;
-    eachWinner(replay, auction, winners, add);
+    const log = logs[auction];
+    let reward = 0;
+    for (let place = 0; place < winners.length; place++) {
+      const { index, price } = winners[place];
+      const row = starts[auction] + index;
+      const utility = (log.candidates[index].bid - price) * multipliers[advertisers[row]];
+      const ofClick = worth.rpm * price + clickWorth(worth, cart[row], conversion[row], sale[row]) + utility;
+      reward += click[row] * slotWeight(log, place) * ofClick;
+    }
     return reward;
   };
 }
