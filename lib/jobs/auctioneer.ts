@@ -1,10 +1,11 @@
 /** Live auctions. They are answered from memory, while the store is read and written behind their back. */
-import { hash } from 'node:crypto';
+import { crc32 } from 'node:zlib';
 import { Counter } from 'prom-client';
 import type { AuctionLog, AuctionRequest, AuctionResult } from '../../schemas/generated.ts';
 import type { Intents } from '../auction/features.ts';
 import { type LearnedMechanism, learned } from '../auction/learned.ts';
 import { gsp, runAuction } from '../auction/mechanism.ts';
+import { seeded } from '../random.ts';
 import type { Service } from '../service/service.ts';
 import { createTimer } from '../service/timer.ts';
 import type { LogSink } from '../store/auctions.ts';
@@ -49,11 +50,10 @@ export function startAuctioneer<Packed>(service: Service, sink: LogSink<Packed>)
   /** By the request's id alone, so that a retry gets the same answer from any replica, and no bid has a say. */
   function assign(id: string): { mechanism: LearnedMechanism; exploration?: number } {
     if (!champion || !rollout?.share) return { mechanism: control };
-    const digest = hash('sha1', `${rollout.since} ${id}`);
-    const draw = (nth: number): number => Number.parseInt(digest.slice(7 * nth, 7 * nth + 7), 16);
-    if (draw(0) / 16 ** 7 >= rollout.share) return { mechanism: control };
-    const explores = draw(1) / 16 ** 7 < settings.auctionExploration;
-    return { mechanism: champion, exploration: explores ? draw(2) : undefined };
+    const draw = seeded(crc32(id), Date.parse(rollout.since ?? '') % 2 ** 32);
+    if (draw() >= rollout.share) return { mechanism: control };
+    const explores = draw() < settings.auctionExploration;
+    return { mechanism: champion, exploration: explores ? Math.floor(2 ** 31 * draw()) : undefined };
   }
 
   const waiting: Packed[] = [];

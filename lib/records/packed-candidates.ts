@@ -15,8 +15,11 @@ export type Candidates = Candidate[] & { bytes?: Uint8Array };
 
 const orNull = (number: number): number | null => (Number.isNaN(number) ? null : number);
 
-function textAt(view: DataView, at: number): string {
-  return Buffer.from(view.buffer, view.byteOffset + at + 1, view.getUint8(at)).toString();
+/** The text of the candidate at `at`, by its place among the TEXTS. */
+function textOf(view: DataView, at: number, place: number): string {
+  let start = at + TEXTS_AT;
+  for (let before = 0; before < place; before++) start += 1 + view.getUint8(start);
+  return Buffer.from(view.buffer, view.byteOffset + start + 1, view.getUint8(start)).toString();
 }
 
 /** Reads its fields from the bytes on demand, since only the winners' ids are ever needed. It cannot be spread. */
@@ -50,10 +53,10 @@ class PackedCandidate implements Candidate {
     return orNull(this.view.getFloat64(this.at + 40, true));
   }
   get unit_id(): string {
-    return textAt(this.view, this.at + TEXTS_AT);
+    return textOf(this.view, this.at, 0);
   }
   get advertiser_id(): string | null {
-    return textAt(this.view, this.at + TEXTS_AT + 1 + this.view.getUint8(this.at + TEXTS_AT)) || null;
+    return textOf(this.view, this.at, 1) || null;
   }
 
   toJSON(): object {
@@ -61,15 +64,17 @@ class PackedCandidate implements Candidate {
   }
 }
 
-/** For each candidate, `index` holds where it ends, and where its category first stood. */
+/** For each candidate, `index` holds where it ends, and the first row with its category. */
 export function unpackCandidates(bytes: Uint8Array, index: Int32Array, count: number): Candidates {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  const categories = new Map<number, string>();
-  const candidates: Candidates = [];
+  const candidates: Candidates = new Array(count);
   for (let row = 0, at = 0; row < count; at = index[2 * row++]) {
     const first = index[2 * row + 1];
-    if (first > at) categories.set(first, textAt(view, first));
-    candidates.push(new PackedCandidate(view, at, categories.get(first) || null));
+    candidates[row] = new PackedCandidate(
+      view,
+      at,
+      (first < row ? candidates[first].category : textOf(view, at, 2)) || null,
+    );
   }
   candidates.bytes = bytes;
   return candidates;

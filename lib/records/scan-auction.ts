@@ -32,7 +32,7 @@ export function auctionScanner(read: (raw: unknown) => AuctionRequest): (body: B
   }
   const imports = { spelledNumber, isCleanText };
   const scanner = startKernels<'allocate' | 'addField' | 'scan' | 'position'>('records', imports);
-  const [json, out, index, tables] = [MOST_BYTES, 2 * MOST_BYTES, 8 * MOST_CANDIDATES, 8 * MOST_PLACES].map((bytes) =>
+  const [json, out, index, tables] = [MOST_BYTES, 2 * MOST_BYTES, 8 * MOST_CANDIDATES, 16 * MOST_PLACES].map((bytes) =>
     scanner.allocate(bytes),
   );
   const { fields } = (LIST.type as { items: RecordSchema }).items;
@@ -53,7 +53,7 @@ export function auctionScanner(read: (raw: unknown) => AuctionRequest): (body: B
     memory.set(body, json);
     memory[json + body.length] = 0;
     const places = Math.min(MOST_PLACES, 2 ** Math.ceil(Math.log2(1 + body.length / FEWEST_BYTES)));
-    memory.fill(0, tables, tables + 8 * places);
+    memory.fill(0, tables, tables + 16 * places);
     const count = scanner.scan(json + start, out, index, MOST_CANDIDATES, tables, places);
     if (count === 0) return undefined;
     try {

@@ -158,27 +158,28 @@ function packText(field: Field, out: usize): usize {
   return out + 1 + field.size;
 }
 
-/** The first text in this hash table that equals the one just packed, which is added if it is new. */
-function firstLike(text: usize, table: usize, mask: u32): usize {
+/** The first row that had the text just packed. Each place of the hash table holds a text's address, and that row. */
+function firstLike(text: usize, row: i32, table: usize, mask: u32): i32 {
   const size = 1 + <i32>load<u8>(text);
   let hash: u64 = 0;
   for (let done = 0; done < size; done += 8) hash = (rotl(hash, 29) ^ load<u64>(text + done)) * GOLDEN;
   let place = <u32>(hash >> 48) & mask;
-  for (let other = load<usize>(table + 4 * place); other; other = load<usize>(table + 4 * place)) {
+  for (let other = load<usize>(table + 8 * place); other; other = load<usize>(table + 8 * place)) {
     let same = 0;
     for (let run = 16; run === 16 && same < size; same += run) {
       run = agreeing(v128.load(text + same), v128.load(other + same));
     }
-    if (same >= size) return other;
+    if (same >= size) return load<i32>(table + 8 * place, 4);
     place = (place + 1) & mask;
   }
-  store<usize>(table + 4 * place, text);
-  return text;
+  store<usize>(table + 8 * place, text);
+  store<i32>(table + 8 * place, row, 4);
+  return row;
 }
 
 /**
- * Gives the number of candidates, or 0. For each, `index` gets where it ends in `out`, and where its category first
- * stood. `tables` is zeroed room for two hash tables of `places`, a power of two above the number of candidates.
+ * Gives the number of candidates, or 0. For each, `index` gets where it ends in `out`, and the first row with its
+ * category. `tables` is zeroed room for two hash tables of `places`, a power of two above the number of candidates.
  */
 export function scan(json: usize, out: usize, index: usize, most: i32, tables: usize, places: u32): i32 {
   at = json;
@@ -189,11 +190,12 @@ export function scan(json: usize, out: usize, index: usize, most: i32, tables: u
     if (count === most || !takeCandidate(end)) return 0;
     const unit = end + TEXTS_AT;
     end = packText(unchecked(texts[0]), unit);
-    if (firstLike(unit, tables, places - 1) !== unit) return 0;
+    if (firstLike(unit, count, tables, places - 1) !== count) return 0;
     const category = packText(unchecked(texts[1]), end);
     end = packText(unchecked(texts[2]), category);
     store<usize>(index + 8 * count, end - out);
-    store<usize>(index + 8 * count++, firstLike(category, tables + 4 * places, places - 1) - out, 4);
+    store<i32>(index + 8 * count, firstLike(category, count, tables + 8 * places, places - 1), 4);
+    count++;
   } while (take(','));
   return take(']') ? count : 0;
 }
