@@ -168,7 +168,7 @@ def day_features(own, replayed, epsilon):
         ratio = np.log((days[counted] + padding) / (expected + padding)).clip(-3, 3)
         known = (usual[counted] > 0) & (given is None or usual[given] > 0)
         out[column] = np.where(spent & known, -ratio if is_price else ratio, 0)
-    out[15], out[16], out[17], out[18] = 1, spent, 1, cost / cost.max(0)
+    out[15], out[16], out[17], out[18] = 1, spent, 0, cost / cost.max(0)
     out[19], out[20], out[21] = tamed(cost / epsilon) / 3, tamed(days[1]) / 3, tamed(replayed.actions) / 2
     out[22], out[23] = replayed.budget_changes, replayed.paused
     fading = (0.8 ** np.arange(WINDOW + 1)).astype(F)[spent.cumsum(0)] * spent
