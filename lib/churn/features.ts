@@ -98,8 +98,9 @@ export function encode(windows: Window[], settings: ChurnSettings, vocabulary: V
   let account: Account | undefined;
   for (let row = 0; row < size * count; row++) days[row * DAY_WIDTH + INDICATORS.length] = 1;
 
-  windows.forEach((window, index) => {
-    const previous = windows[index - 1];
+  // Hot code is kept out of closures: V8 drops their compiled form at each full collection.
+  for (let index = 0; index < size; index++) {
+    const [window, previous] = [windows[index], windows[Math.max(0, index - 1)]];
     if (!account || previous.advertiser !== window.advertiser || previous.timeline !== window.timeline) {
       account = accountOf(window.advertiser, window.timeline, count, codesOf);
     }
@@ -126,7 +127,7 @@ export function encode(windows: Window[], settings: ChurnSettings, vocabulary: V
       if (row !== undefined) ids.add(row, 1);
       ids.close();
     }
-  });
+  }
   return {
     size,
     days,

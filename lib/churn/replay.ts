@@ -66,6 +66,18 @@ function step(cursor: Cursor, from: Day): number {
   return changeOf(action);
 }
 
+/** Takes the actions up to a day, and counts the bids that then stand. */
+function cursorOn(day: Day, actions: PastAction[], codes: number[], from: Day, vocabulary: Vocabulary): Cursor {
+  const cursor = { actions, codes, next: 0, pausedOn: NEVER, budget: 0, resumptions: 0 };
+  while (isDue(cursor, day)) {
+    const next = codes[cursor.next * CODE_WIDTH + CODE.next];
+    const isStanding = next < 0 || codes[next * CODE_WIDTH + CODE.day] > day;
+    if (isStanding && codes[cursor.next * CODE_WIDTH + CODE.type] >= 0) hold(cursor, cursor.next, 1, vocabulary);
+    step(cursor, from);
+  }
+  return cursor;
+}
+
 /** A unit that spends well after its pause was resumed, though no action says so. */
 function pausedShare(cursors: Cursor[], lastSpend: Day): number {
   let paused = 0;
@@ -100,17 +112,7 @@ export function replay(
   levels.fill(0);
   held.fill(0);
   const eve = timeline.days.at(days) ?? timeline.from - 1;
-  const cursors = units.map((unit) => {
-    const codes = codesOf(unit);
-    const cursor = { actions: unit.actions, codes, next: 0, pausedOn: NEVER, budget: 0, resumptions: 0 };
-    while (isDue(cursor, eve)) {
-      const next = codes[cursor.next * CODE_WIDTH + CODE.next];
-      const isStanding = next < 0 || codes[next * CODE_WIDTH + CODE.day] > eve;
-      if (isStanding && codes[cursor.next * CODE_WIDTH + CODE.type] >= 0) hold(cursor, cursor.next, 1, vocabulary);
-      step(cursor, timeline.from);
-    }
-    return cursor;
-  });
+  const cursors = units.map((unit) => cursorOn(eve, unit.actions, codesOf(unit), timeline.from, vocabulary));
 
   for (let ago = days - 1; ago >= 0; ago--) {
     const day = timeline.days[ago] ?? eve;

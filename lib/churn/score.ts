@@ -4,7 +4,7 @@ import { formatDay } from '../day.ts';
 import { rounded } from '../numbers.ts';
 import { INDICATORS } from './indicators.ts';
 import type { ChurnModel } from './model.ts';
-import { predictions } from './predict.ts';
+import { type Prediction, predictions } from './predict.ts';
 import { reasonsFor } from './reasons.ts';
 import { isOutOfAction } from './replay.ts';
 import { lastDayOf, type Window } from './windows.ts';
@@ -20,33 +20,35 @@ export function predict(model: ChurnModel, windows: Window[]): { risk: Float64Ar
 
 export const NO_INTENT = Object.fromEntries(INDICATORS.map((indicator) => [indicator, 0]));
 
-export function scoreWindows(model: ChurnModel, modelId: string, windows: Window[]): Score[] {
+function scoreOf(model: ChurnModel, modelId: string, window: Window, prediction: Prediction): Score {
   const { settings } = model;
+  const { risk, spendAtRisk, satisfaction, weights, facts } = prediction;
   const isChurn = settings.task === 'churn';
-  const weighed = model.intent.found ? model.indicators.map((indicator) => INDICATORS.indexOf(indicator)) : [];
-  return Array.from(predictions(model, windows, { explain: true }), (prediction, row): Score => {
-    const { risk, spendAtRisk, satisfaction, weights, facts } = prediction;
-    const window = windows[row];
-    const intent = { ...NO_INTENT };
-    for (const column of weighed) intent[INDICATORS[column]] = rounded(weights[column], 3);
-    return {
-      as_of: formatDay(lastDayOf(window)),
-      source: window.source,
-      unit_id: window.unitId,
-      advertiser_id: window.advertiserId,
-      churn_risk: isChurn ? rounded(risk, 6) : null,
-      probability: isChurn ? null : rounded(risk, 6),
-      satisfaction: rounded(satisfaction, 4),
-      still_spending: window.stillSpending,
-      at_risk: isChurn && !window.ending && (risk >= model.threshold || isOutOfAction(facts.replayed)),
-      spend_at_risk: rounded(spendAtRisk, 4),
-      window_cost: window.cost,
-      intent,
-      reasons: reasonsFor(window, prediction, model),
-      level: settings.level,
-      task: settings.task,
-      model: modelId,
-      hindsight: model.trainedThrough > window.asOf,
-    };
-  });
+  const intent = { ...NO_INTENT };
+  for (const name of model.intent.found ? model.indicators : [])
+    intent[name] = rounded(weights[INDICATORS.indexOf(name)], 3);
+  return {
+    as_of: formatDay(lastDayOf(window)),
+    source: window.source,
+    unit_id: window.unitId,
+    advertiser_id: window.advertiserId,
+    churn_risk: isChurn ? rounded(risk, 6) : null,
+    probability: isChurn ? null : rounded(risk, 6),
+    satisfaction: rounded(satisfaction, 4),
+    still_spending: window.stillSpending,
+    at_risk: isChurn && !window.ending && (risk >= model.threshold || isOutOfAction(facts.replayed)),
+    spend_at_risk: rounded(spendAtRisk, 4),
+    window_cost: window.cost,
+    intent,
+    reasons: reasonsFor(window, prediction, model),
+    level: settings.level,
+    task: settings.task,
+    model: modelId,
+    hindsight: model.trainedThrough > window.asOf,
+  };
 }
+
+export const scoreWindows = (model: ChurnModel, modelId: string, windows: Window[]): Score[] =>
+  Array.from(predictions(model, windows, { explain: true }), (made, row) =>
+    scoreOf(model, modelId, windows[row], made),
+  );

@@ -40,12 +40,12 @@ export interface ScoringPlan extends Scoring {
   pieceUnits: number;
 }
 
-/** `atOnce` pieces are in hand at a time, so that some are read while others are scored. Gives the number scored. */
+/** One more piece is in hand than there are `threads`, so that it is read while the others are scored. */
 async function scorePieces(
   { store }: Ports,
   plan: ScoringPlan,
   shards: Shard[],
-  atOnce: number,
+  threads: number,
   progress: Progress = noProgress,
 ): Promise<number> {
   const { day, run, settings } = plan;
@@ -53,22 +53,32 @@ async function scorePieces(
   const scorer = { id: plan.model, settings, model };
   const total = sumOf(shards, ({ units }) => units);
   let [done, scored] = [0, 0];
+  // Each further worker would have to be warmed up and given memory, so a piece waits for one of these.
+  const busy = new Set<Promise<unknown>>();
   async function scorePiece(read: () => Promise<PackedMarket>): Promise<void> {
     const market = await read();
-    const { units, rows } = await inWorker('score', { markets: [market], day, scorer, run });
+    while (busy.size >= threads) await Promise.race(busy);
+    const scoring: ReturnType<typeof inWorker<'score'>> = inWorker('score', {
+      markets: [market],
+      day,
+      scorer,
+      run,
+    }).finally(() => busy.delete(scoring));
+    busy.add(scoring);
+    const { units, rows } = await scoring;
     await store.insert('scores', rows);
     [done, scored] = [done + market.members.id.length, scored + units];
     progress(`Scoring ${formatDay(day)}`, Math.min(1, done / total));
   }
   await Readable.from(piecesOf(store, shards, historyOf(day, settings), plan.pieceUnits)).forEach(scorePiece, {
-    concurrency: atOnce,
+    concurrency: threads + 1,
   });
   return scored;
 }
 
 /** Gives the number scored. Any process may run it, and more than once. */
 export const scoreShard = (ports: Ports, plan: ScoringPlan, shard: Shard): Promise<number> =>
-  scorePieces(ports, plan, [shard], 2);
+  scorePieces(ports, plan, [shard], 1);
 
 export interface ScoreDayOptions extends SourceDay, Partial<Kind> {
   /** The one in use, unless given. */
@@ -80,7 +90,7 @@ export interface ScoreDayOptions extends SourceDay, Partial<Kind> {
 
 export async function scoreDay(ports: Ports, options: ScoreDayOptions): Promise<ScoringPlan> {
   const { source, day, progress = noProgress } = options;
-  const { scoreShards = (plan, shards) => scorePieces(ports, plan, shards, SCORING_THREADS + 1, progress) } = options;
+  const { scoreShards = (plan, shards) => scorePieces(ports, plan, shards, SCORING_THREADS, progress) } = options;
   const { id, settings, model } = options.scorer ?? (await scorerInUse(ports, options));
   const { level, task } = settings;
   const hindsight = model !== undefined && model.trainedThrough > day;

@@ -41,52 +41,55 @@ function joined(name: string, pieces: Uint8Array[], memory: Memory): Buffer {
   return bytes;
 }
 
+interface Cursor {
+  bytes: Buffer;
+  at: number;
+  seen: Array<{ start: number; size: number; text: string } | undefined>;
+}
+
+function count(cursor: Cursor): number {
+  let value = 0;
+  for (let scale = 1; ; scale *= 128) {
+    value += (cursor.bytes[cursor.at] & 127) * scale;
+    if (cursor.bytes[cursor.at++] < 128) return value;
+  }
+}
+
+function text(cursor: Cursor): string {
+  const size = count(cursor);
+  if (size === 0) return '';
+  const { bytes, at: start, seen } = cursor;
+  const end = start + size;
+  cursor.at = end;
+  // The length and the two ends tell most texts apart, and the rest is compared.
+  const slot = (size + 31 * bytes[start] + 961 * bytes[end - 1] + 29_791 * bytes[end - 2]) % SLOTS;
+  const known = seen[slot];
+  if (known?.size === size) {
+    let same = 0;
+    while (same < size && bytes[start + same] === bytes[known.start + same]) same++;
+    if (same === size) return known.text;
+  }
+  seen[slot] = { start, size, text: bytes.toString('utf8', start, end) };
+  return seen[slot].text;
+}
+
 /** The chunks of results, end to end. Columns must be of String or of the types above. With no rows, there are none. */
 export function columnsIn<Row>(chunks: Uint8Array[], memory: Memory = reusedMemory()): Partial<Columns<Row>> {
-  const bytes = joined('', chunks, memory);
-  const seen = new Array<{ start: number; size: number; text: string } | undefined>(SLOTS).fill(undefined);
-  let at = 0;
-
-  function count(): number {
-    let value = 0;
-    for (let scale = 1; ; scale *= 128) {
-      value += (bytes[at] & 127) * scale;
-      if (bytes[at++] < 128) return value;
-    }
-  }
-
-  function text(): string {
-    const size = count();
-    if (size === 0) return '';
-    const start = at;
-    at += size;
-    // The length and the two ends tell most texts apart, and the rest is compared.
-    const key = (size + 31 * bytes[start] + 961 * bytes[at - 1] + 29_791 * bytes[at - 2]) % SLOTS;
-    const known = seen[key];
-    if (known?.size === size) {
-      let same = 0;
-      while (same < size && bytes[start + same] === bytes[known.start + same]) same++;
-      if (same === size) return known.text;
-    }
-    const text = bytes.toString('utf8', start, at);
-    seen[key] = { start, size, text };
-    return text;
-  }
-
+  const cursor: Cursor = { bytes: joined('', chunks, memory), at: 0, seen: new Array(SLOTS).fill(undefined) };
   const texts: Record<string, string[]> = {};
   const numbers: Record<string, { type: NumberType; pieces: Uint8Array[] }> = {};
-  while (at < bytes.length) {
-    const [columns, rows] = [count(), count()];
+  while (cursor.at < cursor.bytes.length) {
+    const [columns, rows] = [count(cursor), count(cursor)];
     for (let column = 0; column < columns; column++) {
-      const [name, type] = [text(), text() as NumberType | 'String'];
+      const [name, type] = [text(cursor), text(cursor) as NumberType | 'String'];
       if (type === 'String') {
         texts[name] ??= [];
-        for (let row = 0, values = texts[name]; row < rows; row++) values.push(text());
+        for (let row = 0, values = texts[name]; row < rows; row++) values.push(text(cursor));
       } else {
         const size = rows * ARRAYS[type].BYTES_PER_ELEMENT;
         numbers[name] ??= { type, pieces: [] };
-        numbers[name].pieces.push(bytes.subarray(at, at + size));
-        at += size;
+        numbers[name].pieces.push(cursor.bytes.subarray(cursor.at, cursor.at + size));
+        cursor.at += size;
       }
     }
   }

@@ -49,7 +49,7 @@ export type NamedScore = Score & Pick<Unit, 'unit_name' | 'advertiser_name' | 'o
 
 export type List = keyof typeof LISTS;
 
-export function streamScores(
+export async function* streamScores(
   store: Store,
   scorings: Scoring[],
   list: List,
@@ -62,17 +62,19 @@ export function streamScores(
     ? [`${order} LIMIT {limit:UInt32}`, `${id} IN (SELECT unit_id FROM listed)`]
     : ['', 'true'];
   // Rows are wide, so blocks are kept small. Unless its ratio is 0, a sort fills half the machine before it spills.
-  return store.stream(
-    `WITH listed AS (SELECT * FROM (SELECT * FROM scores FINAL WHERE ${OF_SCORINGS}) ${cut})
+  const sql = `WITH listed AS (SELECT * FROM (SELECT * FROM scores FINAL WHERE ${OF_SCORINGS}) ${cut})
      SELECT listed.* EXCEPT run, names.name AS unit_name, names.advertiser AS advertiser_name, names.manager AS owner
      FROM listed LEFT JOIN (
        SELECT source AS origin, ${id} AS id, ${name} AS name, max(advertiser_name) AS advertiser, max(owner) AS manager
        FROM units WHERE has({sources:Array(String)}, source) AND ${named}
        GROUP BY origin, id HAVING name || advertiser || manager != ''
      ) AS names ON listed.source = names.origin AND listed.unit_id = names.id
-     ${order} SETTINGS max_block_size = 8192, max_bytes_ratio_before_external_sort = 0`,
-    { ...paramsOf(scorings), limit: limit ?? 0 },
-  );
+     ${order} SETTINGS max_block_size = 8192, max_bytes_ratio_before_external_sort = 0`;
+  const params = { ...paramsOf(scorings), limit: limit ?? 0 };
+  // A stream is planned on the event loop, so short lists could not be read side by side.
+  if (!limit || limit > 1000) return yield* store.stream<NamedScore>(sql, params);
+  const scores = await store.query<NamedScore>(sql, params);
+  if (scores.length > 0) yield scores;
 }
 
 /** Those that a model made without hindsight, in order of day. Of two for one day, the later stands. */
