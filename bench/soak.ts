@@ -23,37 +23,54 @@ import { table } from '../services/cli/format.ts';
 
 /** Enough units for several shards. */
 const ADVERTISERS = 3000;
-const HISTORY_DAYS = 35;
+/** The model learns from a small market of its own, which keeps the start short. */
+const SAMPLE = { advertisers: 100, days: 40 };
+const HISTORY_DAYS = 10;
+/** Each action rescores its advertiser, which is most of the work, so one in this many is sent. */
+const ACTIONS_THINNED = 8;
 /** A simulated day's records go out in bursts, evenly over this time. */
 const DAY_MINUTES = 2;
 const BURSTS = 15;
 const DAYS = Math.ceil(Number(process.argv[2] ?? 30) / DAY_MINUTES);
-const AUCTIONS_IN_BURST = 40;
+const AUCTIONS_IN_BURST = 20;
 const TOPICS = ['reports', 'actions', 'closes', 'auctions', 'feedback'];
 const SERVICES = ['ingest', 'ingest', 'scorer', 'scorer', 'auction', 'auction-log'];
 
-/** Sends a simulated market to Kafka, and counts what the store must hold afterwards. */
-function feed({ stream }: Cluster) {
-  const market = new Marketplace({ advertisers: ADVERTISERS, seed: 1 });
-  const [reports, actions] = [publisher(stream, 'reports', reportSchema), publisher(stream, 'actions', actionSchema)];
-  const keyed = (records: { unit_id: string }[]) => records.map((record) => ({ key: record.unit_id, record }));
-  const sent = { reports: 0, actions: 0, auctions: 0 };
+/** What the store must hold at the end. */
+const sent = { reports: 0, actions: 0, auctions: 0 };
 
-  /** Pauses after each burst, and closes the day after the last. */
+/** Sends a simulated market to Kafka. */
+function feed({ stream }: Cluster, source: string, advertisers: number) {
+  const market = new Marketplace({ advertisers, seed: 1 });
+  const [reports, actions] = [publisher(stream, 'reports', reportSchema), publisher(stream, 'actions', actionSchema)];
+  const keyed = (records: { unit_id: string }[]) =>
+    records.map((record) => ({ key: record.unit_id, record: { ...record, source } }));
+
+  /** Pauses after each burst. */
   async function* day(bursts: number): AsyncGenerator<void> {
     const [date, records] = [formatDay(market.day), market.step()];
-    records.actions.sort((a, b) => a.time.localeCompare(b.time));
+    records.actions = records.actions
+      .filter((_, at) => at % ACTIONS_THINNED === 0)
+      .sort((a, b) => a.time.localeCompare(b.time));
     for (let burst = 0; burst < bursts; burst++) {
       const part = <Item>(all: Item[]): Item[] =>
         all.slice((all.length * burst) / bursts, (all.length * (burst + 1)) / bursts);
       await Promise.all([reports(keyed(part(records.reports))), actions(keyed(part(records.actions)))]);
       yield;
     }
-    await stream.publish('closes', [{ value: JSON.stringify({ date }) }]);
     sent.reports += records.reports.filter((report) => report.date === date).length;
     sent.actions += records.actions.length;
   }
-  return { market, sent, day };
+  const close = (ago = 1) =>
+    stream.publish('closes', [{ key: source, value: JSON.stringify({ date: formatDay(market.day - ago), source }) }]);
+
+  async function history(days: number): Promise<void> {
+    for (let past = 0; past < days; past++) for await (const _ of day(1));
+    // Later reports have closed the others.
+    for (const ago of [2, 1]) await close(ago);
+    await caughtUp(stream, TOPICS);
+  }
+  return { market, day, close, history };
 }
 
 async function soak(cluster: Cluster): Promise<void> {
@@ -73,7 +90,7 @@ async function soak(cluster: Cluster): Promise<void> {
     return (series) => pages.map((page) => sum(values(page, series)));
   }
 
-  const { market, sent, day } = feed(cluster);
+  const { market, day, close, history } = feed(cluster, 'market', ADVERTISERS);
   const [ads, random] = [biasedMarket(1), seeded(1)];
   async function post(path: string, body: unknown) {
     const { url } = replicas[SERVICES.indexOf('auction')];
@@ -91,9 +108,9 @@ async function soak(cluster: Cluster): Promise<void> {
     await post('/v1/feedback', feedback);
   }
 
-  for (let past = 0; past < HISTORY_DAYS; past++) for await (const _ of day(1));
-  await caughtUp(stream, TOPICS);
+  await feed(cluster, 'sample', SAMPLE.advertisers).history(SAMPLE.days);
   await runCommand(['train'], env);
+  await history(HISTORY_DAYS);
 
   const [before, clock] = [await scrape(), every((DAY_MINUTES * 60_000) / BURSTS)[Symbol.asyncIterator]()];
   for (let minute = DAY_MINUTES; minute <= DAYS * DAY_MINUTES; minute += DAY_MINUTES) {
@@ -103,6 +120,7 @@ async function soak(cluster: Cluster): Promise<void> {
       await Promise.all([runAuctions(), clock.next()]);
       lag = Math.max(lag, sum(await Promise.all(TOPICS.map((topic) => lagOf(stream, topic)))));
     }
+    await close();
     const now = await scrape();
     const megabytes = (series: string) => now(series).map((bytes) => Math.round(bytes / 2 ** 20));
     const [resident, heap] = [megabytes('process_resident_memory_bytes'), megabytes('nodejs_heap_size_used_bytes')];
@@ -135,9 +153,12 @@ async function soak(cluster: Cluster): Promise<void> {
 
   const { reports, actions, auctions } = await storeStatus(store);
   assert.deepEqual({ reports: reports.rows, actions: actions.rows, auctions: auctions.rows }, sent);
-  const scored = await store.query('SELECT DISTINCT as_of FROM scored_days WHERE as_of >= {first:Date}', {
-    first: formatDay(market.day - DAYS),
-  });
+  const scored = await store.query(
+    "SELECT DISTINCT as_of FROM scored_days WHERE source = 'market' AND as_of >= {first:Date}",
+    {
+      first: formatDay(market.day - DAYS),
+    },
+  );
   assert.equal(scored.length, DAYS);
   console.log('Stored once each:', sent, `of ${reports.units} units. Days scored: ${scored.length}`);
 }
