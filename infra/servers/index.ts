@@ -18,7 +18,7 @@ export const kafkaPython = join(cache, 'kafka-python/bin/python');
 
 export const installServers = (): Promise<unknown> => run(packageFile('infra/servers/install.sh'), { maxBuffer: 1e8 });
 
-export async function freePort(): Promise<number> {
+async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;

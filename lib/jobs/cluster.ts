@@ -3,7 +3,7 @@ import { pino } from 'pino';
 import { UserError } from '../errors.ts';
 import { TOPICS } from '../outbox/topics.ts';
 import { createMetrics } from '../service/metrics.ts';
-import { DEAD_LETTERS, deadLetterTopic, readDeadLetters } from '../stream/dead-letters.ts';
+import { DEAD_LETTERS, type DeadLetter, deadLetterTopic, readDeadLetters } from '../stream/dead-letters.ts';
 import { type Input, intake } from '../stream/intake.ts';
 import { streamSettings } from '../stream/settings.ts';
 import { caughtUp, createTopics, lagOf, openStream, type Stream } from '../stream/stream.ts';
@@ -48,23 +48,13 @@ export const setUp = (ports: Ports, partitions: number) =>
     return { topics: await createTopics(stream, [...layouts, deadLetterTopic]) };
   });
 
-export interface ListedLetter {
-  topic: string;
-  partition: number;
-  offset: number;
-  reason: string;
-  key: string | null;
-  value_base64: string | null;
-}
-
 export const listDeadLetters = (most: number) =>
   withStream(async (stream) => {
-    const items: ListedLetter[] = [];
-    await readDeadLetters(stream, { most }, (letters) => {
-      for (const { topic, partition, reason, message } of letters) {
-        const [key, value_base64] = [message.key?.toString() ?? null, message.value?.toString('base64') ?? null];
-        items.push({ topic, partition, offset: Number(message.offset), reason, key, value_base64 });
-      }
+    const letters: DeadLetter[] = [];
+    await readDeadLetters(stream, { most }, (some) => void letters.push(...some));
+    const items = letters.map(({ topic, partition, reason, message: { offset, key, value } }) => {
+      const bytes = { key: key?.toString() ?? null, value_base64: value?.toString('base64') ?? null };
+      return { topic, partition, offset: Number(offset), reason, ...bytes };
     });
     return { waiting: await lagOf(stream, DEAD_LETTERS), items };
   });

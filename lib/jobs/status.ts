@@ -1,8 +1,8 @@
-import { storeStatus } from '../store/status.ts';
+import { type StoreStatus, storeStatus } from '../store/status.ts';
 import { type ListedModel, listModels } from './models.ts';
 import type { Ports } from './ports.ts';
 
-export type Status = Awaited<ReturnType<typeof storeStatus>> & { models: ListedModel[] };
+export type Status = StoreStatus & { models: ListedModel[] };
 
 /** What is stored, and the models in use. */
 export async function status(ports: Ports): Promise<Status> {

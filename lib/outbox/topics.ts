@@ -12,7 +12,7 @@ export const alertTopic: Topic<Alert> = {
   key: (alert) => alert.unit_id ?? alert.source,
 };
 
-export const couponTopic: Topic<Coupon> = {
+const couponTopic: Topic<Coupon> = {
   name: 'coupons',
   schema: couponSchema,
   entries: TRIGGERS,

@@ -7,12 +7,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
 import type { Logger } from 'pino';
+import type { Settings } from '../settings.ts';
 
-export interface QueueSettings {
-  redisUrl: string;
-  prefix: string;
-  takeoverMs: number;
-}
+type QueueSettings = Pick<Settings, 'prefix' | 'takeoverMs'> & { redisUrl: string };
 
 export interface Queues {
   isConnected(): boolean;
@@ -94,10 +91,9 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
     },
     wake(name) {
       const deduplication = { id: 'wake', keepLastIfActive: true };
-      if (isConnected())
-        queueOf(name)
-          .add(name, null, { deduplication, ...FORGET })
-          .catch(note);
+      if (!isConnected()) return;
+      const queue = queueOf(name);
+      queue.add(name, null, { deduplication, ...FORGET }).catch(note);
     },
     async spread<Result>(name: string, tasks: unknown[]) {
       // Redis's own ids start again when it comes back empty, and could then name another run's task.

@@ -3,7 +3,6 @@ import { hash, timingSafeEqual } from 'node:crypto';
 import type { FastifyRequest, onRequestHookHandler } from 'fastify';
 
 export type Access = 'main' | 'read' | 'send';
-export type Tokens = Partial<Record<Access, string>>;
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -28,7 +27,7 @@ function accessNeeded({ routeOptions, url, method }: FastifyRequest): Access | u
   return routeOptions.config.access ?? (method === 'GET' || method === 'HEAD' ? 'read' : 'main');
 }
 
-export function checkTokens(tokens: Tokens): onRequestHookHandler {
+export function checkTokens(tokens: Partial<Record<Access, string>>): onRequestHookHandler {
   const known = Object.entries(tokens).flatMap(([access, token]) => (token ? [{ access, is: isSecret(token) }] : []));
   return (request, reply, done) => {
     const needed = accessNeeded(request);

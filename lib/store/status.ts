@@ -4,7 +4,7 @@ import { changedSources } from './days.ts';
 import { deriveDays } from './derive-days.ts';
 import type { Store } from './store.ts';
 
-export interface ReportTotals {
+interface ReportTotals {
   /** Unit-days, those with no cost too. */
   rows: number;
   units: number;

@@ -27,7 +27,7 @@ interface Sorted {
 export function intake(
   stream: Stream,
   input: Input,
-  note: (stored: number, reasons: string[]) => unknown = () => {},
+  note?: (stored: number, reasons: string[]) => unknown,
 ): Handler<Sorted> {
   const topic = stream.settings.topicOf(input.name);
   const decoderFor = valueDecoder(input.schema, stream.registry);
@@ -50,10 +50,8 @@ export function intake(
       const [records, letters] = [batches.flatMap((one) => one.records), batches.flatMap((one) => one.letters)];
       if (records.length > 0) await input.store(records);
       await sendDeadLetters(stream, letters);
-      await note(
-        records.length,
-        letters.map(({ reason }) => reason),
-      );
+      const reasons = letters.map(({ reason }) => reason);
+      await note?.(records.length, reasons);
     },
   };
 }

@@ -22,10 +22,8 @@ async function requireSource({ store, caughtUp }: Ports, source: string): Promis
   await caughtUp();
   const known = new Set([...(await changedSources(store)), ...(await listDays(store)).map((day) => day.source)]);
   if (known.size === 0 || known.has(source)) return;
-  throw new UserError(
-    'not-found',
-    `Source "${source}" has no reports. Give ?source= one of: ${[...known].join(', ')}.`,
-  );
+  const advice = `Give ?source= one of: ${[...known].join(', ')}.`;
+  throw new UserError('not-found', `Source "${source}" has no reports. ${advice}`);
 }
 
 export const recordRoutes: Routes = async (api, { ports }) => {
