@@ -8,7 +8,8 @@ import { segmentIntents } from '../../lib/churn/intents.ts';
 import type { Form } from '../../lib/churn/settings.ts';
 import { fitModel } from '../../lib/jobs/fit.ts';
 import { seeded, shuffle } from '../../lib/random.ts';
-import { decimal, paragraphs, table } from '../../services/cli/format.ts';
+import { decimal } from '../../lib/words.ts';
+import { paragraphs, table } from '../../services/cli/format.ts';
 import { segmentTests } from '../../services/cli/intent.ts';
 import { type Panel, realPanels, simulatedPanel, testWindows } from '../panels.ts';
 import {

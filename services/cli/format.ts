@@ -1,8 +1,6 @@
 /** Tables and paragraphs for a terminal. */
 import stringWidth from 'string-width';
 
-export { decimal } from '../../lib/words.ts';
-
 /** Lines up rows under their keys. A column whose cells all start with a figure is set to the right. */
 export function table(rows: Record<string, string | number>[]): string {
   const columns = Object.keys(rows[0] ?? {}).map((heading) => {
