@@ -9,6 +9,7 @@ from peer import serve
 from torch import nn
 
 WIDTH, BATCH, FRESH, BUFFER, RUN, PULL, RESERVE = 32, 512, 256, 32_768, 64, 0.001, 0.01
+STRIDE = 20_251
 torch.set_num_threads(1)
 
 
@@ -87,7 +88,7 @@ def train(folder, ads, inputs, slot_weights, revenue_worth, steps):
         while gathered < FRESH * (step + 1):
             fresh = explore(0.2 + 0.2 * left)
             count = len(fresh[0])
-            places = slice(gathered, gathered + count) if gathered + count <= BUFFER else torch.randint(BUFFER, (count,))
+            places = torch.arange(gathered, gathered + count) * (1 if gathered < BUFFER else STRIDE) % BUFFER
             rows[places], nudges[:, places], gains[places] = fresh
             gathered += count
         first = random.randint(0, max(0, min(gathered, BUFFER) - BATCH))

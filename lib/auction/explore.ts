@@ -11,6 +11,11 @@ import type { Replay } from './replay.ts';
 import { rowsFrom } from './table.ts';
 
 const BUFFER = 32_768;
+/**
+ * A full buffer is overwritten in strides of its golden section, so any run of it samples all its ages evenly. Random
+ * places would let old experiences linger, and their outdated penalty made the tolerance cost more revenue.
+ */
+const STRIDE = 20_251;
 /** Noise is read from a list, at a random place for each auction. */
 const NORMALS = 16_384;
 const [AUCTIONS_A_RUN, MOST_RUNS] = [16, 64];
@@ -74,8 +79,8 @@ export function explorer({ replay, situation, reward }: Market, random: Random):
       const up = upMatters || mattered ? rewardWith(auction, lines, leaders, index) : usual;
       const downMatters = draw(auction, lines, index, tilt - turn, shift - rise) >= scoreThatMatters;
       if (upMatters || downMatters) {
-        // Once the buffer is full, each takes a random place, which makes any run of it a random sample.
-        const place = gathered++ < BUFFER ? gathered - 1 : pick(BUFFER);
+        const place = gathered < BUFFER ? gathered : ((gathered % BUFFER) * STRIDE) % BUFFER;
+        gathered++;
         gains[place] = up - (downMatters || mattered ? rewardWith(auction, lines, leaders, index) : usual);
         ups[ACTIONS * place] = tilt + turn;
         ups[ACTIONS * place + 1] = shift + rise;

@@ -23,7 +23,7 @@ export interface Standing {
 
 /** A mechanism cannot see ids, so it cannot make every last advertiser whole. */
 const MOST_SHORTFALL = 0.01;
-const [FIRST_ETA, ETA_STEP] = [0.7, 1.12];
+const [FIRST_ETA, ETA_STEP, MENDING] = [0.7, 1.12, 0.8];
 /** With a sharp hinge the actor swings between squeezing advertisers and giving clicks away. */
 const HINGE_WIDTH = 0.15;
 
@@ -79,9 +79,13 @@ export function isSafelyTolerable(ledger: Ledger): boolean {
  */
 export function penalty(multipliers: Float64Array, usualUtility: number): (ledger: Ledger) => void {
   let pressures: Float64Array | undefined;
-  let eta = FIRST_ETA;
+  let [eta, lastShortfall] = [FIRST_ETA, 0];
   return (ledger) => {
-    eta *= isSafelyTolerable(ledger) ? 1 / ETA_STEP : ETA_STEP;
+    // The actor lags. Raising η while it is already making amends overshoots, until it gives clicks away.
+    const { shortfall } = standingOf(ledger);
+    if (isSafelyTolerable(ledger)) eta /= ETA_STEP;
+    else if (shortfall <= MOST_SHORTFALL || shortfall > MENDING * lastShortfall) eta *= ETA_STEP;
+    lastShortfall = shortfall;
     pressures = multipliers.map((_, advertiser) => {
       const width = Math.sqrt(ledger.variance[advertiser]) + HINGE_WIDTH * ledger.benchmark[advertiser];
       const isShort = 1 / (1 + Math.exp(-lackOf(ledger, advertiser) / width || 0));
