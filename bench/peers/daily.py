@@ -29,11 +29,17 @@ EPSILON, PIECE = model["settings"]["epsilon"], 8000
 np.seterr(all="ignore")
 
 # Every batch has the shapes of the traced one, and room for a third more days with actions, so XLA compiles once.
-networks = [Network(f"{folder}/member-{member}.json", xp, block_diagonal=True) for member in range(len(model["members"]))]
+networks = [
+    Network(f"{folder}/member-{member}.json", xp, block_diagonal=True) for member in range(len(model["members"]))
+]
 traced, layouts = networks[0].batches[0], networks[0].layouts
 steps = networks[0].steps
 BATCH = steps[-1]["shape"][0]
-source_of = {steps[step["given"][-2]["step"]]["given"][0]: step["given"][-1]["step"] for step in steps if step["op"] in ("embed", "attend")}
+source_of = {
+    steps[step["given"][-2]["step"]]["given"][0]: step["given"][-1]["step"]
+    for step in steps
+    if step["op"] in ("embed", "attend")
+}
 input_of = {tuple(step["shape"]): f"input{index}" for index, step in enumerate(steps) if step["op"] == "input"}
 GROUPS = (1, 2, 4, 8)
 room = {}
@@ -43,8 +49,16 @@ for target in ("tags", "positions"):
         heights = [len(traced[f"days{source}_{had}"]) for had in layouts[source] if fewest < had <= slots]
         room[source, slots] = sum(heights) * 4 // 3 + 32
 for network in networks:
-    network.layouts = {source_of["bids"]: features.used_types(vocabulary), source_of["tags"]: GROUPS, source_of["positions"]: GROUPS}
-constants = {f"input{index}": traced[f"input{index}"] for index, step in enumerate(steps) if step["op"] == "input" and step["shape"][0] == 1}
+    network.layouts = {
+        source_of["bids"]: features.used_types(vocabulary),
+        source_of["tags"]: GROUPS,
+        source_of["positions"]: GROUPS,
+    }
+constants = {
+    f"input{index}": traced[f"input{index}"]
+    for index, step in enumerate(steps)
+    if step["op"] == "input" and step["shape"][0] == 1
+}
 
 
 @tf.function(jit_compile=True, autograph=False)
@@ -91,7 +105,10 @@ def run(inputs, rows, blanked=None):
         for part in (parts[0].reshape(-1, 24), parts[1].reshape(-1, 1), *parts[2:]):
             batch[input_of[part.shape]] = part
         ids = take("ids").reshape(1, -1)
-        batch[f"ids{source_of['ids']}"], batch[f"values{source_of['ids']}"] = np.maximum(ids, 0), (ids >= 0).astype(F)[..., None]
+        batch[f"ids{source_of['ids']}"], batch[f"values{source_of['ids']}"] = (
+            np.maximum(ids, 0),
+            (ids >= 0).astype(F)[..., None],
+        )
         batch[f"weights{source_of['bids']}"] = take("bids").reshape(BATCH * WINDOW, -1)
         outputs.append(ensemble(batch).numpy()[: len(own)])
         first, size = first + len(own), BATCH
@@ -104,7 +121,9 @@ sessions = threading.local()
 def query(sql):
     if not hasattr(sessions, "own"):
         sessions.own = chdb.connect(f"{data}/clickhouse")
-    settings = "output_format_arrow_compression_method = 'none', compile_expressions = 0, compile_aggregate_expressions = 0"
+    settings = (
+        "output_format_arrow_compression_method = 'none', compile_expressions = 0, compile_aggregate_expressions = 0"
+    )
     result = sessions.own.query(f"{sql} SETTINGS {settings}", "ArrowStream")
     return pa.ipc.open_stream(result.bytes()).read_all() if result.size() else None
 
@@ -115,11 +134,15 @@ def read(sql, hashes):
     columns = {name: table[name].to_numpy() for name in table.column_names}
     unit, order = columns["unit"], hashes.argsort()
     runs = np.flatnonzero(np.r_[True, unit[1:] != unit[:-1]])
-    columns["unit"] = np.repeat(order[np.searchsorted(hashes[order], unit[runs])].astype(np.int32), np.diff(runs, append=len(unit)))
+    columns["unit"] = np.repeat(
+        order[np.searchsorted(hashes[order], unit[runs])].astype(np.int32), np.diff(runs, append=len(unit))
+    )
     return columns
 
 
-row_of = lambda target, first: f"transform(target_id, {vocabulary[target]['types']}, range(1, {len(vocabulary[target]['types']) + 1}), 0) + {first}"
+row_of = lambda target, first: (
+    f"transform(target_id, {vocabulary[target]['types']}, range(1, {len(vocabulary[target]['types']) + 1}), 0) + {first}"
+)
 REPORTS = f"""SELECT cityHash64(unit_id) AS unit, day, toUInt16(end_date) AS endDay, toUnixTimestamp64Milli(reported_at) AS stamp,
   {", ".join(f"toFloat{64 if name == 'cost' else 32}(report.{name}) AS {name}" for name in MEASURES)}
   FROM reports AS report WHERE source = 'default' AND day BETWEEN {as_of + 1 - DAYS} AND {as_of}"""
@@ -136,7 +159,9 @@ MEMBERS = """SELECT cityHash64(unit_id) AS unit, unit_id, advertiser_id, categor
   FROM units WHERE source = 'default' ORDER BY home, advertiser_id, unit_id"""
 
 sigmoid = lambda logit: 1 / (1 + np.exp(-logit.astype(float)))
-calibrated = lambda name, logit: sigmoid(model["calibration"][name]["slope"] * logit + model["calibration"][name]["offset"])
+calibrated = lambda name, logit: sigmoid(
+    model["calibration"][name]["slope"] * logit + model["calibration"][name]["offset"]
+)
 
 
 def scaled(name, values):
@@ -149,7 +174,14 @@ def id_rows(members):
         known = {id.removeprefix(prefix): row for row, id in enumerate(vocabulary["ids"]) if id.startswith(prefix)}
         return members[column].replace_strict(known, default=-1, return_dtype=pl.Int32).to_numpy()
 
-    return np.stack([rows("unit_id", "unit\tdefault\t"), rows("advertiser_id", "advertiser\tdefault\t"), rows("category", "category\t")], 1)
+    return np.stack(
+        [
+            rows("unit_id", "unit\tdefault\t"),
+            rows("advertiser_id", "advertiser\tdefault\t"),
+            rows("category", "category\t"),
+        ],
+        1,
+    )
 
 
 def score(members):
@@ -162,7 +194,10 @@ def score(members):
     days, day_weights = features.day_features(own, replayed, EPSILON)
     inputs = {"days": days, "day_weights": np.ascontiguousarray(day_weights[::-1].T), "ids": id_rows(members)}
     inputs |= {"summary": scaled("summary", features.summary(own, replayed, account, advertiser, EPSILON))}
-    inputs |= {"habits": scaled("habits", account.habits)[advertiser], **{name: getattr(replayed, name) for name in ("bids", "tags", "positions")}}
+    inputs |= {
+        "habits": scaled("habits", account.habits)[advertiser],
+        **{name: getattr(replayed, name) for name in ("bids", "tags", "positions")},
+    }
     outputs = run(inputs, np.arange(len(members)))
 
     intent, logit, spending = outputs[:, :15], outputs[:, 17], own.idle == 0
@@ -188,7 +223,18 @@ def score(members):
         spend_at_risk=at_risk.round(4),
         window_cost=own.total,
         weights=(intent.astype(float) * model["intent"]["found"]).round(3),
-        reasons=reasons(own, replayed, account.spenders[advertiser], day_weights, harms, departures, intent, at_risk, model, job["words"]),
+        reasons=reasons(
+            own,
+            replayed,
+            account.spenders[advertiser],
+            day_weights,
+            harms,
+            departures,
+            intent,
+            at_risk,
+            model,
+            job["words"],
+        ),
     )
     path = f"{folder}/scores-{threading.get_ident()}.arrow"
     scores.filter(own.total > EPSILON).write_ipc(path, compat_level=pl.CompatLevel.oldest())

@@ -57,7 +57,15 @@ def results(reports, units, as_of):
     ending = (end <= as_of + WINDOW) & (as_of - idle <= end + 1.0)
     total = cost[:, :WINDOW].sum(1).round(6)
     return SimpleNamespace(
-        exact=cost, cost=cost.astype(F), active=active, days=days, usual=usual, idle=idle, opened=opened, ending=ending, total=total
+        exact=cost,
+        cost=cost.astype(F),
+        active=active,
+        days=days,
+        usual=usual,
+        idle=idle,
+        opened=opened,
+        ending=ending,
+        total=total,
     )
 
 
@@ -150,7 +158,9 @@ def accounts(own, replayed, firsts):
         np.log((0.3 + lately.sum(1) / 5) / (0.3 + replayed.kinds.sum(1) / DAYS)),
     ]
     mix = lambda counts: np.log((counts + 1) / (counts.mean(1, keepdims=True) + 1))
-    habits = np.hstack([mix(replayed.kinds[:, :PAUSED]), mix(replayed.types[:, 1:8]), mix(replayed.types[:, TYPES + 1 : TYPES + 8])])
+    habits = np.hstack(
+        [mix(replayed.kinds[:, :PAUSED]), mix(replayed.types[:, 1:8]), mix(replayed.types[:, TYPES + 1 : TYPES + 8])]
+    )
     return SimpleNamespace(cost=cost, spenders=spenders, signs=np.array(signs, F), habits=habits.astype(F))
 
 
