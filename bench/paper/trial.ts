@@ -20,9 +20,9 @@ import { type Panel, testWindows } from '../panels.ts';
 import type { Kit, Network } from './rivals.ts';
 
 /** There are some eighty networks to train, so each gets a short search and one seed. */
-const RATES = [0.01, 0.002];
-const SEARCH = { steps: 300, windows: 10_000 };
-const MOST_STEPS = 800;
+const RATES = [0.02, 0.004];
+const SEARCH = { steps: 400, windows: 10_000 };
+const MOST_STEPS = 1600;
 
 export interface Figures {
   auc: number;
