@@ -17,7 +17,6 @@ interface Counts {
 }
 
 export default async function (folder: string): Promise<Row[]> {
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ADKEEP_')));
   const rows: Row[] = [];
   for (const [size, options] of Object.entries(SIZES)) {
     const { reports, actions } = (await simulate(join(folder, size), options)).files;
@@ -37,7 +36,7 @@ export default async function (folder: string): Promise<Row[]> {
         '--data',
         mkdtempSync(join(folder, 'store-')),
       ];
-      return JSON.parse(execFileSync(process.execPath, command, { env, encoding: 'utf8' }));
+      return JSON.parse(execFileSync(process.execPath, command, { env: {}, encoding: 'utf8' }));
     });
     const peer = timed('peer', () =>
       json(

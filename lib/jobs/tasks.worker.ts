@@ -37,6 +37,9 @@ const PART_UNITS = 56;
 const memory = reusedMemory();
 
 const tasks = {
+  /** Does nothing, so that a thread is ready by the time that it is needed. */
+  warmUp(_: object) {},
+
   ...auctionTasks,
   findingsOf,
 

@@ -155,6 +155,9 @@ async function readRoster(store: Store, membersSql: string, reading: Reading): P
   return { source, calendar, lastClosed, closedAfter, members: { ...nobody, ...columnsIn(listed) }, reading };
 }
 
+/** One thread, since several reads run at once, and whole blocks, since each chunk is dear to hand over. */
+const IN_BULK = 'max_threads = 1, preferred_block_size_bytes = 0';
+
 /** `isShard` says that the roster has everyone who is at home between its first and its last member. */
 async function pack(store: Store, roster: Roster, { isShard = true, forLabels = false } = {}): Promise<PackedMarket> {
   const { reading, members, ...rest } = roster;
@@ -175,11 +178,10 @@ async function pack(store: Store, roster: Roster, { isShard = true, forLabels = 
     for (const ids of elsewhere.size > 0 ? inChunks(elsewhere.keys()) : [[]]) {
       const buckets = [...new Set(ids.flatMap((one) => elsewhere.get(one) ?? []))];
       const params = { ...reading, low, high: results.length === 0 ? high : low, buckets, ids };
-      results.push(await store.chunks(`${sql} SETTINGS max_threads = 1`, params, 'Native'));
+      results.push(await store.chunks(`${sql} SETTINGS ${IN_BULK}`, params, 'Native'));
     }
     return results.flat();
   }
-  // Each read has one thread, since several run at once.
   const [reports, actions] = await Promise.all([read('reports', reportsSql(forLabels)), read('actions', ACTIONS)]);
   return { ...rest, members: { unit, id, advertiser, category, isFirst }, reports, actions };
 }

@@ -52,7 +52,8 @@ function renderRun(result: Run): string {
 
 async function run(invocation: Invocation<ImportOptions & RunOptions>): Promise<Run> {
   const { trainAndScore } = await import('../../lib/jobs/run.ts');
-  const imported = await runImport(invocation);
+  const { inWorker } = await import('../../lib/jobs/workers.ts');
+  const [imported] = await Promise.all([runImport(invocation), inWorker('warmUp', {})]);
   return { ...imported, ...(await trainAndScore(await invocation.ports(), { ...invocation.options, progress })) };
 }
 
