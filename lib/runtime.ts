@@ -1,17 +1,28 @@
+/** The runtime that ADKEEP_RUNTIME names. */
 import { createRequire } from 'node:module';
 import { UserError } from './errors.ts';
+import { exclusively } from './lock.ts';
+import type { TensorFlow } from './nn/plain.ts';
 import { kernelRuntime, type Runtime, tensorFlowRuntime } from './nn/runtime.ts';
 
 let chosen: Runtime | undefined;
 
-/** The optional peer dependency, on TensorFlow's own library. */
-export function nativeRuntime(): Runtime {
+function loadTfjsNode(): TensorFlow {
   try {
-    return tensorFlowRuntime(createRequire(import.meta.url)('@tensorflow/tfjs-node'));
+    return createRequire(import.meta.url)('@tensorflow/tfjs-node');
   } catch (error) {
     const [cause] = (error as Error).message.split('\n');
     throw new UserError('usage', `ADKEEP_RUNTIME=tensorflow needs @tensorflow/tfjs-node, which did not load: ${cause}`);
   }
+}
+
+/** Threads take turns: tfjs-node's binding has one unguarded set of names, and two at once can crash the process. */
+function nativeRuntime(): Runtime {
+  const { run, gradients } = tensorFlowRuntime(exclusively(loadTfjsNode));
+  return {
+    run: (weights, network) => exclusively(() => run(weights, network)),
+    gradients: (weights, loss) => exclusively(() => gradients(weights, loss)),
+  };
 }
 
 export function chosenRuntime(): Runtime {

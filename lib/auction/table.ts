@@ -14,7 +14,7 @@ import { type Auction, type Feature, type NumberFeature, type TextFeature, value
 
 /** SLOT and BID stay empty, unless the response model fills them. */
 export const [CONSTANT, SLOT, BID, FIRST_FEATURE] = [0, 1, 2, 3];
-export const DERIVED_INPUTS = 4;
+const DERIVED_INPUTS = 4;
 export const SLOT_LEVELS = 16;
 export const MOST_PARAMETERS = 4096;
 const GIVEN = ['pctr', 'pcvr', 'pacr', 'item_price', 'budget_left'] as const;

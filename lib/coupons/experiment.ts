@@ -3,7 +3,7 @@ import { createHmac } from 'node:crypto';
 import type { Day } from '../day.ts';
 
 /** One in this many of those chosen gets nothing. */
-export const HOLDOUT_ONE_IN = 10;
+const HOLDOUT_ONE_IN = 10;
 
 /** How long a coupon is taken to act. Whole weeks, and within the default cooldown. */
 export const OUTCOME_DAYS = 28;

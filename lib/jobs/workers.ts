@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import { MessageChannel } from 'node:worker_threads';
 import { Piscina } from 'piscina';
 import { UserError } from '../errors.ts';
+import '../lock.ts';
 import { packageFile } from '../package.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import { memoryOf, type PackedMarket } from '../store/unpack.ts';
