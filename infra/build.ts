@@ -1,6 +1,6 @@
 /** Builds dist/: the schemas' types, the WebAssembly kernels, and the bundles. */
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import { writeSchemaTypes } from './schema-types.ts';
@@ -42,13 +42,17 @@ const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json
 const external = Object.keys({ ...dependencies, ...peerDependencies });
 const common: BuildOptions = { bundle: true, external, platform: 'node', target: 'node20', metafile: true };
 const workers = filesIn('lib').filter((file) => file.endsWith('.worker.ts'));
-rmSync('dist/chunks', { recursive: true, force: true });
 const bundles = await Promise.all([
   // One file of CommonJS starts sooner than forty chunks, and still runs or requires a module only when it is imported.
+  // Node 20 also aborts if a thread is stopped while it loads an ES module.
   build({
     ...common,
-    entryPoints: ['services/cli/main.ts'],
-    outfile: 'dist/cli.cjs',
+    entryPoints: [
+      { in: 'services/cli/main.ts', out: 'cli' },
+      ...workers.map((file) => ({ in: file, out: basename(file, '.ts') })),
+    ],
+    outdir: 'dist',
+    outExtension: { '.js': '.cjs' },
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__filename' },
   }),
@@ -57,11 +61,8 @@ const bundles = await Promise.all([
     entryPoints: [
       { in: 'services/cli/bin.ts', out: 'adkeep' },
       { in: 'lib/library/index.ts', out: 'library' },
-      ...workers.map((file) => ({ in: file, out: basename(file, '.ts') })),
     ],
     outdir: 'dist',
-    chunkNames: 'chunks/[name]-[hash]',
-    splitting: true,
     format: 'esm',
     // Bundled CommonJS requires Node's own modules.
     banner: { js: "var require = process.getBuiltinModule('module').createRequire(import.meta.url);" },

@@ -8,6 +8,9 @@ import { kernelRuntime, type Runtime, tensorFlowRuntime } from './nn/runtime.ts'
 let chosen: Runtime | undefined;
 
 function loadTfjsNode(): TensorFlow {
+  if (Number.parseInt(process.versions.node, 10) > 22) {
+    throw new UserError('usage', 'ADKEEP_RUNTIME=tensorflow needs Node 20 or 22: tfjs-node fails on later ones.');
+  }
   try {
     return createRequire(import.meta.url)('@tensorflow/tfjs-node');
   } catch (error) {

@@ -85,7 +85,7 @@ export async function restore(settings: Settings, path: string, { replace = fals
   checkEmbedded(settings);
   checkTarget();
   if (!(await stat(path).catch(() => null))?.isFile())
-    throw new UserError('not-found', `${path}: there is no such file`);
+    throw new UserError('not-found', `${path} is not a file. Name one that \`adkeep backup\` wrote.`);
 
   return inScratch(data, async (scratch) => {
     await unpack(path, scratch);

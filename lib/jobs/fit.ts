@@ -36,7 +36,7 @@ export async function fitModel(
   progress('Making features', 0);
   // The threads start up while the features are made.
   const threads = Math.min(NETWORKS, availableParallelism());
-  const pool = new Piscina({ filename: packageFile('dist/fit.worker.js'), minThreads: threads, maxThreads: threads });
+  const pool = new Piscina({ filename: packageFile('dist/fit.worker.cjs'), minThreads: threads, maxThreads: threads });
   let ticker: NodeJS.Timeout | undefined;
   const teach: Teach = (assignments) => {
     const [batch, done] = [shared(assignments[0].batch), shared(new Int32Array(NETWORKS))];

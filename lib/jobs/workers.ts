@@ -14,7 +14,7 @@ export const SCORING_THREADS = Math.min(4, availableParallelism());
 
 /** Threads start when needed, and give their memory back when idle. The spare ones keep scoring from waiting on training. */
 const pool = new Piscina({
-  filename: packageFile('dist/tasks.worker.js'),
+  filename: packageFile('dist/tasks.worker.cjs'),
   minThreads: 0,
   maxThreads: SCORING_THREADS + 2,
   idleTimeout: 5000,

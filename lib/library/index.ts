@@ -1,4 +1,5 @@
 /** What `import ... from 'adkeep'` gives: scores and auctions from plain records, with no store and no server. */
+import * as z from 'zod';
 import type { RecordSchema } from '../../schemas/avro.ts';
 import {
   type Action,
@@ -51,6 +52,26 @@ export interface Records {
   timeZone?: string;
 }
 
+const list = z.custom<Iterable<never>>((value) => Symbol.iterator in Object(value), 'must be a list of records');
+const RECORDS = z.strictObject({
+  reports: list,
+  actions: list.nullish(),
+  asOf: z.iso.date().optional(),
+  timeZone: z.string().default('UTC'),
+});
+const weight = z.number().min(0);
+const BASELINE = z.union(
+  [z.strictObject({ squash: weight }), z.strictObject({ lambdas: z.tuple([weight, weight, weight]) })],
+  'Give one number as squash, or three as lambdas, and none below zero.',
+);
+
+/** Callers in JavaScript have no types to stop a slip. */
+function checked<Value>(schema: z.ZodType<Value>, given: unknown): Value {
+  const { data, error } = schema.safeParse(given);
+  if (error) throw new UserError('usage', z.prettifyError(error));
+  return data;
+}
+
 function modelIn<Model>(exported: ExportedModel, kind: 'model' | 'mechanism'): Model {
   checkFormat(kind, exported?.model?.format);
   if ((exported.task === 'auction') === (kind === 'mechanism')) return exported.model as Model;
@@ -63,14 +84,14 @@ function bySource<Item extends Report | Action>(
   timeZone: string,
 ): Map<string, Item[]> {
   const read = recordReader<Item>(schema, { timeZone });
-  const checked = Array.from(records, (record, index) => {
+  const clean = Array.from(records, (record, index) => {
     try {
       return read(record);
     } catch (error) {
       throw new UserError('invalid', `${schema.name.toLowerCase()}s[${index}]: ${(error as Error).message}`);
     }
   });
-  return groupBy(checked, ({ source }) => source ?? DEFAULT_SOURCE);
+  return groupBy(clean, ({ source }) => source ?? DEFAULT_SOURCE);
 }
 
 /** Makes a function that scores every eligible unit, riskiest first, as `adkeep score` would for the same records. */
@@ -78,9 +99,10 @@ export function scorer(exported: ExportedModel): (records: Records) => Score[] {
   const model = modelIn<ChurnModel>(exported, 'model');
   const { settings } = model;
   const risk = (score: Score): number => score.churn_risk ?? score.probability ?? 0;
-  return ({ reports, actions = [], asOf, timeZone = 'UTC' }) => {
-    const actionsOf = bySource(actionSchema, actions, timeZone);
-    const windows = [...bySource(reportSchema, reports, timeZone)].flatMap(([source, own]) => {
+  return (records) => {
+    const { reports, actions, asOf, timeZone } = checked(RECORDS, records);
+    const actionsOf = bySource<Action>(actionSchema, actions ?? [], timeZone);
+    const windows = [...bySource<Report>(reportSchema, reports, timeZone)].flatMap(([source, own]) => {
       const market = marketOf(source, own, actionsOf.get(source) ?? [], zoneNamed(timeZone));
       const { first, closed } = market.calendar;
       const day = asOf === undefined ? first + closed.length - 1 : parseDay(asOf);
@@ -97,12 +119,9 @@ export function scorer(exported: ExportedModel): (records: Records) => Score[] {
 export type Mechanism = ExportedModel | { squash: number } | { lambdas: [number, number, number] };
 
 function choiceOf(mechanism: Mechanism): Choice {
-  if (!('squash' in mechanism || 'lambdas' in mechanism)) {
-    return { id: mechanism.id, model: modelIn(mechanism, 'mechanism') };
-  }
-  const weights = 'squash' in mechanism ? [mechanism.squash] : [0, 1, 2].map((at) => mechanism.lambdas[at]);
-  if (weights.every((weight) => Number.isFinite(weight) && weight >= 0)) return mechanism;
-  throw new UserError('usage', 'Give one number as squash, or three as lambdas, and none below zero.');
+  if ('squash' in Object(mechanism) || 'lambdas' in Object(mechanism)) return checked(BASELINE, mechanism);
+  const exported = mechanism as ExportedModel;
+  return { model: modelIn(exported, 'mechanism'), id: exported.id };
 }
 
 /** Makes a function that runs one auction. `scores` give the units' intents to a mechanism that learned from those. */

@@ -54,6 +54,10 @@ test('bad records, the wrong kind of model and a newer one are refused in words'
   expect(() => auctioneer()({ id: 'r', slots: 1, candidates: [{ unit_id: 'u', bid: 1 }] })).toThrow('pctr is missing');
   expect(() => auctioneer({ lambdas: [1, 2] })).toThrow('three as lambdas');
   expect(() => scorer(mechanism)).toThrow(UserError);
+  expect(() => scorer(model)({ reports: [], as_of: '2026-01-20' })).toThrow('as_of');
+  expect(() => auctioneer({ squash: 1, lambdas: [1, 0, 0] })).toThrow('one number as squash, or three');
+  for (const slip of [null, 'mechanism.json']) expect(() => auctioneer(slip)).toThrow(UserError);
+  for (const slip of [[], { reports: [], asOf: new Date() }]) expect(() => scorer(model)(slip)).toThrow(UserError);
   expect(() => scorer(newer(model))).toThrow('A newer adkeep wrote this model');
   expect(() => auctioneer(newer(mechanism))).toThrow('A newer adkeep wrote this mechanism');
 });
