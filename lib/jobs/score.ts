@@ -19,8 +19,8 @@ import { NO_CLOSED_DAY } from './past.ts';
 import type { Ports } from './ports.ts';
 import { inWorker, SCORING_THREADS } from './workers.ts';
 
-/** A piece has about this many rows of reports and actions, and at most so many units. */
-const PIECE = { rows: 1_000_000, units: 8000 };
+/** A piece has about this many rows of reports and actions, and at most so many units. Four threads then fit in 2 GB. */
+const PIECE = { rows: 500_000, units: 8000 };
 /** There are a dozen shards, unless they would be smaller than a piece, or too large to list in memory. */
 const SHARDS = { count: 12, units: 500_000 };
 
