@@ -1,8 +1,10 @@
 /** The data on which churn models are compared: a simulated market, and three real panels where they are at hand. */
+
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Papa from 'papaparse';
 import type { Market } from '../lib/churn/history.ts';
+import { lastClosedIn } from '../lib/churn/history.ts';
 import { MEASURES } from '../lib/churn/indicators.ts';
 import { type ChurnSettings, defaultSettings } from '../lib/churn/settings.ts';
 import { type LabelledWindow, labelledWindows } from '../lib/churn/windows.ts';
@@ -62,5 +64,5 @@ export async function simulatedPanel(folder: string): Promise<Panel> {
 }
 
 export function testWindows({ market, settings, cutoff }: Panel): LabelledWindow[] {
-  return labelledWindows([market], settings, cutoff, market.calendar.first + market.calendar.closed.length - 1);
+  return labelledWindows([market], settings, cutoff, lastClosedIn(market.calendar));
 }

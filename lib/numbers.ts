@@ -44,6 +44,15 @@ export function indices(count: number, first: number = 0): number[] {
   return list;
 }
 
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
 /** The first of those with the highest worth. */
 export const bestOf = <Item>(items: Item[], worth: (item: Item) => number): Item =>
   items.map((item) => ({ item, worth: worth(item) })).reduce((best, next) => (next.worth > best.worth ? next : best))

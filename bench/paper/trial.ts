@@ -32,7 +32,7 @@ export interface Figures {
 
 /** Gives a function from some of the lesson's windows to their churn logits. */
 function train(network: Network, lesson: Lesson): (rows: number[]) => number[] {
-  const random = seeded(...lesson.seed);
+  const random = seeded(1, 0);
   const weights: Weights = initialWeights(random, lesson.form, lesson.ids);
   const days = lesson.batch.dayWeights.length / lesson.batch.size;
   const kit = <Value>(ops: Ops<Value>, values: Record<string, Value>, batch: Batch): Kit<Value> => ({
@@ -88,7 +88,7 @@ export function trialsOn(panel: Panel, form: Form): Trial {
   return (network, alter = (batch) => batch) => {
     const batch = alter(encoded);
     const attempt = (from: number[], on: number[], rate: number, mostSteps: number): Figures => {
-      const lesson = lessonOn(windows, from, { ...data, batch }, [1, 0]);
+      const lesson = lessonOn(windows, from, { ...data, batch });
       const logitsOf = train(network, { ...lesson, rate, steps: Math.min(lesson.steps, mostSteps) });
       return figuresOf(
         on.map((row) => windows[row]),

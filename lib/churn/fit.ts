@@ -45,12 +45,10 @@ export async function fit(markets: Market[], settings: ChurnSettings, through: D
   requireEnough(markets, windows, settings, through);
   const { course, vocabulary, scaling } = courseOf(windows, settings);
   const split = holdOut(windows, settings);
-  const [everything, exam] = [indices(windows.length), examOf(split)];
+  const exam = examOf(split);
+  const [whole, early] = [indices(windows.length), split.early].map((rows) => lessonOn(windows, rows, course));
   const networks = await teach(
-    indices(NETWORKS).map((member) => ({
-      ...lessonOn(windows, member < MEMBERS ? everything : split.early, course, [settings.seed, member]),
-      exam,
-    })),
+    indices(NETWORKS).map((member) => ({ ...(member < MEMBERS ? whole : early), seed: [settings.seed, member], exam })),
   );
 
   const [members, trials] = [networks.slice(0, MEMBERS), networks.slice(MEMBERS)];

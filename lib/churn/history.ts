@@ -68,6 +68,8 @@ export interface Calendar {
   spenders: Uint32Array;
 }
 
+export const lastClosedIn = ({ first, closed }: Calendar): Day => first + closed.length - 1;
+
 /** Some advertisers of one source (a shard, a sample or just one), each with all of its units. */
 export interface Market {
   source: string;

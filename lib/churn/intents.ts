@@ -6,7 +6,7 @@ import { mean as average, sum } from '../numbers.ts';
 import { seeded, shuffle } from '../random.ts';
 import { calibrated } from './calibration.ts';
 import { DAY_WIDTH } from './features.ts';
-import type { Market } from './history.ts';
+import { lastClosedIn, type Market } from './history.ts';
 import { INDICATORS, INTENT_WIDTH, type Indicator } from './indicators.ts';
 import { auc } from './metrics.ts';
 import type { ChurnModel } from './model.ts';
@@ -183,16 +183,20 @@ export function segmentIntents(
 /** Segments those still spending on each market's last day, and tests on the last `testDays` that have outcomes. */
 export function segmentMarkets(model: ChurnModel, markets: Market[], testDays: number, count?: number): Segmentation {
   const { settings } = model;
-  const lastOf = ({ calendar }: Market): number => calendar.first + calendar.closed.length - 1;
   const windows = markets
-    .flatMap((market) => windowsOn(market, lastOf(market), settings))
+    .flatMap((market) => windowsOn(market, lastClosedIn(market.calendar), settings))
     .filter((window) => window.stillSpending);
   if (windows.length < FEWEST_UNITS) {
     const need = `${FEWEST_UNITS} ${settings.level}s that are still spending`;
     throw new UserError('too-little-data', `Segments need ${need}, and there are ${windows.length}.`);
   }
   const past = markets.flatMap((market) =>
-    labelledWindows([market], settings, lastOf(market) - settings.horizon - testDays + 1, lastOf(market)),
+    labelledWindows(
+      [market],
+      settings,
+      lastClosedIn(market.calendar) - settings.horizon - testDays + 1,
+      lastClosedIn(market.calendar),
+    ),
   );
   return segmentIntents(model, windows, past, count);
 }

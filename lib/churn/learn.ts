@@ -84,6 +84,7 @@ export function learn<Name extends string>(
 
 /** A lesson, and the windows to run the trained network on while it is still on its own core. */
 export interface Assignment extends Lesson {
+  seed: [model: number, member: number];
   exam: Uint32Array;
 }
 

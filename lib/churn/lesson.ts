@@ -28,7 +28,6 @@ export interface Lesson extends Course {
   /** The highest learning rate, which it warms up to and then falls from. */
   rate: number;
   steps: number;
-  seed: [model: number, member: number];
 }
 
 /**
@@ -70,7 +69,7 @@ export function courseOf(
  * One pass over some of the windows, or more if they are very few. Those still spending count double: the ones in which
  * something happened are seen twice, and the many uneventful ones once, at twice the weight.
  */
-export function lessonOn(windows: LabelledWindow[], chosen: number[], course: Course, seed: Lesson['seed']): Lesson {
+export function lessonOn(windows: LabelledWindow[], chosen: number[], course: Course): Lesson {
   const [rows, importance] = [chosen.slice(), course.importance.slice()];
   for (const row of chosen) {
     if (!windows[row].stillSpending) continue;
@@ -79,5 +78,5 @@ export function lessonOn(windows: LabelledWindow[], chosen: number[], course: Co
   }
   const steps = Math.max(FEWEST_STEPS, Math.ceil(rows.length / BATCH_SIZE));
   // A short lesson needs long strides: 0.04 at 200 steps, and 0.016 at 3,000.
-  return { ...course, importance, rows: Uint32Array.from(rows), rate: 0.23 / Math.cbrt(steps), steps, seed };
+  return { ...course, importance, rows: Uint32Array.from(rows), rate: 0.23 / Math.cbrt(steps), steps };
 }

@@ -25,18 +25,29 @@ export function rank(scores: Numbers): Ranking {
 
 const ranked = (scores: Numbers | Ranking): Ranking => ('order' in scores ? scores : rank(scores));
 
+/** How many rows one run of equal scores has, and the sum of their values. */
+function runOf(
+  { order, ends }: Ranking,
+  run: number,
+  values: Labels,
+  weights: Weights,
+): { rows: number; value: number } {
+  let rows = 0;
+  let value = 0;
+  for (let place = run > 0 ? ends[run - 1] : 0; place < ends[run]; place++) {
+    const times = weights ? weights[order[place]] : 1;
+    rows += times;
+    value += times * +values[order[place]];
+  }
+  return { rows, value };
+}
+
 /** The chance that a positive row outscores a negative one. A tie counts half. */
 export function auc(scores: Numbers | Ranking, labels: Labels, weights?: Weights): number {
-  const { order, ends } = ranked(scores);
+  const ranking = ranked(scores);
   let [positives, negatives, wins] = [0, 0, 0];
-  for (let run = 0, place = 0; run < ends.length; run++) {
-    let rows = 0;
-    let positive = 0;
-    for (; place < ends[run]; place++) {
-      const times = weights ? weights[order[place]] : 1;
-      rows += times;
-      positive += times * +labels[order[place]];
-    }
+  for (let run = 0; run < ranking.ends.length; run++) {
+    const { rows, value: positive } = runOf(ranking, run, labels, weights);
     wins += (rows - positive) * (positives + positive / 2);
     positives += positive;
     negatives += rows - positive;
@@ -46,21 +57,15 @@ export function auc(scores: Numbers | Ranking, labels: Labels, weights?: Weights
 
 /** The share of all `values`, such as lost spend, that lies in the `top` share of the ranking. */
 export function caught(scores: Numbers | Ranking, values: Labels, top = 0.1, weights?: Weights): number {
-  const { order, ends } = ranked(scores);
+  const ranking = ranked(scores);
   let [room, total, inTop] = [0, 0, 0];
   for (let row = 0; row < values.length; row++) {
     room += weights ? weights[row] : 1;
     total += (weights ? weights[row] : 1) * +values[row];
   }
   room *= top;
-  for (let run = 0, place = 0; run < ends.length && room > 0; run++) {
-    let rows = 0;
-    let value = 0;
-    for (; place < ends[run]; place++) {
-      const times = weights ? weights[order[place]] : 1;
-      rows += times;
-      value += times * +values[order[place]];
-    }
+  for (let run = 0; run < ranking.ends.length && room > 0; run++) {
+    const { rows, value } = runOf(ranking, run, values, weights);
     inTop += value * Math.min(1, room / rows);
     room -= rows;
   }

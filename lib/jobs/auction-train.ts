@@ -1,13 +1,12 @@
 /** Learning from the replay buffer: on request, and on a schedule. */
 
-import { createHash } from 'node:crypto';
 import type { Audit } from '../auction/audit.ts';
 import type { Frontier } from '../auction/frontier.ts';
 import { type AuctionSettings, DEFAULT_AUCTION_SETTINGS } from '../auction/settings.ts';
 import { UserError } from '../errors.ts';
 import type { Progress } from '../progress.ts';
 import { auctionNote, championMechanism, type MechanismCard, pruneMechanisms } from '../store/mechanisms.ts';
-import { AUCTION, changeChampion, putModel, reignsOf } from '../store/models.ts';
+import { AUCTION, changeChampion, digestOf, putModel, reignsOf } from '../store/models.ts';
 import { readIntents, readLogs, ripeSpan, type Span, trimBuffer } from '../store/replay-buffer.ts';
 import { chooseMechanism, type MechanismOptions } from './auction-run.ts';
 import type { PackedLogs } from './auction-tasks.ts';
@@ -62,7 +61,7 @@ export async function trainAuction(ports: Ports, { progress, ...asked }: Options
   );
 
   const [first_day, last_day] = [span.first.slice(0, 10), span.last.slice(0, 10)];
-  const id = `auction-${last_day}-${createHash('sha256').update(JSON.stringify(model)).digest('hex').slice(0, 8)}`;
+  const id = `auction-${last_day}-${digestOf(model)}`;
   const [trained_at, gate] = [new Date().toISOString(), { ...verdict, against: champion?.id }];
   const card = { id, ...AUCTION, trained_at, first_day, last_day, logs: span.logs, settings, gate };
   await keptSettings.put(store, settings);

@@ -1,10 +1,12 @@
 /** Live auctions. They are answered from memory, while the store is read and written behind their back. */
+
 import { crc32 } from 'node:zlib';
 import { Counter } from 'prom-client';
 import type { AuctionLog, AuctionRequest, AuctionResult } from '../../schemas/generated.ts';
 import type { Intents } from '../auction/features.ts';
 import { type LearnedMechanism, learned } from '../auction/learned.ts';
 import { gsp, runAuction } from '../auction/mechanism.ts';
+import { formatTime } from '../day.ts';
 import { seeded } from '../random.ts';
 import type { Service } from '../service/service.ts';
 import { createTimer } from '../service/timer.ts';
@@ -85,7 +87,7 @@ export function startAuctioneer<Packed>(service: Service, sink: LogSink<Packed>)
       const auction = { id, slots, slot_weights, reserve, user, candidates, intents: snapshot.intents };
       const result = runAuction(mechanism, auction, mechanism.lines(auction, exploration));
       served.inc({ mechanism: mechanism.name });
-      const time = new Date().toISOString();
+      const time = formatTime(Date.now());
       const how = { mechanism: mechanism.name, model: mechanism.model, exploration, intent_as_of: snapshot.day };
       const shown = result.winners.map(({ unit_id, slot, cpc }) => ({ unit_id, slot, cpc }));
       open.logs.push({ id, time, slots, slot_weights, reserve, user, candidates, shown, served: how });

@@ -15,7 +15,6 @@ import { chosenRuntime } from '../runtime.ts';
 function shared<Value>(value: Value): Value {
   if (value instanceof Float32Array || value instanceof Int32Array) {
     if (value.buffer instanceof SharedArrayBuffer) return value;
-    if (value.buffer instanceof SharedArrayBuffer) return value;
     const copy = new (value.constructor as typeof Float32Array)(new SharedArrayBuffer(value.byteLength));
     copy.set(value);
     return copy as Value;

@@ -59,14 +59,19 @@ export async function trainAndScore(ports: Ports, { limit = 15, ...options }: Ru
     for await (const batch of streamScores(store, scorings, list, length)) scores.push(...batch);
     return scores;
   }
+  const [call_list, stopping, quiet] = await Promise.all([
+    top(isChurn ? 'spending' : 'riskiest', limit),
+    top('stopping', SHORT_LIST),
+    isChurn ? top('quiet', SHORT_LIST) : [],
+  ]);
   return {
     days: [...new Set(days.map(({ day }) => formatDay(day)))].sort(),
     settings: scorings[0].settings,
     ...outcome,
     model: scorer.model ? await findModel(ports, scorer.id) : null,
     ...(await scoreTotals(store, scorings)),
-    call_list: await top(isChurn ? 'spending' : 'riskiest', limit),
-    stopping: await top('stopping', SHORT_LIST),
-    quiet: isChurn ? await top('quiet', SHORT_LIST) : [],
+    call_list,
+    stopping,
+    quiet,
   };
 }

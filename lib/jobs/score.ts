@@ -5,7 +5,7 @@ import { RULE, type Scorer } from '../churn/rule.ts';
 import type { ChurnSettings } from '../churn/settings.ts';
 import { type Day, formatDay } from '../day.ts';
 import { UserError } from '../errors.ts';
-import { sumOf } from '../numbers.ts';
+import { groupBy, sumOf } from '../numbers.ts';
 import { noProgress, type Progress } from '../progress.ts';
 import { closedDays, listDays } from '../store/days.ts';
 import type { Range } from '../store/deliveries.ts';
@@ -132,10 +132,10 @@ export async function daysToScore({ store }: Ports, { asOf, through }: DayRange)
       `${formatDay(last)} is still open or has reports missing. The last closed day is ${formatDay(latest)}.`,
     );
   }
-  const lists = new Map<Day, SourceDay[]>();
-  for (const { source, day, state } of await listDays(store)) {
-    if (state === 'closed' && day >= first && day <= last) lists.set(day, [...(lists.get(day) ?? []), { source, day }]);
-  }
+  const closed = (await listDays(store))
+    .filter(({ day, state }) => state === 'closed' && day >= first && day <= last)
+    .map(({ source, day }) => ({ source, day }));
+  const lists = groupBy(closed, ({ day }) => day);
   if (lists.size) return [...lists].sort(([a], [b]) => a - b).map(([, list]) => list);
   const cause =
     last < earliest

@@ -1,9 +1,16 @@
-import { createHash } from 'node:crypto';
 import type { ChurnModel } from '../churn/model.ts';
 import type { ChurnSettings } from '../churn/settings.ts';
 import { formatDay } from '../day.ts';
 import type { Progress } from '../progress.ts';
-import { type ChurnCard, changeChampion, keepSettings, putModel, readModel, reignsOf } from '../store/models.ts';
+import {
+  type ChurnCard,
+  changeChampion,
+  digestOf,
+  keepSettings,
+  putModel,
+  readModel,
+  reignsOf,
+} from '../store/models.ts';
 import { findModel, type ListedChurnModel } from './models.ts';
 import { readPast, settingsFor } from './past.ts';
 import type { Ports } from './ports.ts';
@@ -19,8 +26,7 @@ export interface Training extends ListedChurnModel {
 }
 
 /** The same data and settings give the same model, and so the same id: training twice changes nothing. */
-const idOf = (model: ChurnModel): string =>
-  `${formatDay(model.trainedThrough)}-${createHash('sha256').update(JSON.stringify(model)).digest('hex').slice(0, 8)}`;
+const idOf = (model: ChurnModel): string => `${formatDay(model.trainedThrough)}-${digestOf(model)}`;
 
 /** Fits a challenger and takes it through the gate. The champion changes last, in one write, so a kill costs nothing. */
 export async function challengeChampion(ports: Ports, settings: ChurnSettings, progress?: Progress): Promise<Training> {

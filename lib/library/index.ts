@@ -13,16 +13,18 @@ import {
 import { type Choice, mechanismOf } from '../auction/choice.ts';
 import { runAuction } from '../auction/mechanism.ts';
 import { auctionRequestReader } from '../auction/rules.ts';
+import { lastClosedIn } from '../churn/history.ts';
 import type { ChurnModel } from '../churn/model.ts';
 import { scoreWith } from '../churn/rule.ts';
 import { windowsOn } from '../churn/windows.ts';
 import { parseDay } from '../day.ts';
 import { UserError } from '../errors.ts';
 import { checkFormat } from '../formats.ts';
+import { groupBy } from '../numbers.ts';
 import { recordReader } from '../records/reader.ts';
 import { zoneNamed } from '../records/zone.ts';
 import { DEFAULT_SOURCE } from '../store/deliveries.ts';
-import { groupBy, marketOf } from './market.ts';
+import { marketOf } from './market.ts';
 
 export type {
   Action,
@@ -105,7 +107,7 @@ export function scorer(exported: ExportedModel): (records: Records) => Score[] {
     const windows = [...bySource<Report>(reportSchema, reports, timeZone)].flatMap(([source, own]) => {
       const market = marketOf(source, own, actionsOf.get(source) ?? [], zoneNamed(timeZone));
       const { first, closed } = market.calendar;
-      const day = asOf === undefined ? first + closed.length - 1 : parseDay(asOf);
+      const day = asOf === undefined ? lastClosedIn(market.calendar) : parseDay(asOf);
       if (closed[day - first]) return windowsOn(market, day, settings);
       throw new UserError('invalid', `The reports of source "${source}" close no day${asOf ? ` "${asOf}"` : ''}.`);
     });

@@ -2,6 +2,7 @@
 import type { Action, Report } from '../../schemas/generated.ts';
 import {
   type Calendar,
+  lastClosedIn,
   type Market,
   NEVER,
   type PastAction,
@@ -12,19 +13,10 @@ import {
 import { MEASURES } from '../churn/indicators.ts';
 import { type Day, parseDay } from '../day.ts';
 import { judgeDays } from '../days/closing.ts';
-import { sumOf } from '../numbers.ts';
+import { groupBy, sumOf } from '../numbers.ts';
 import { toMicros } from '../records/values.ts';
 import { type Zone, zoneNamed } from '../records/zone.ts';
 import { replayVersions, type Validity } from '../store/versions.ts';
-
-export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}
 
 /** The rows that add up to one version of a unit's day, or of a segment of it. */
 type DayVersion = Validity & { day: Day; rows: Report[] };
@@ -124,7 +116,7 @@ export function marketOf(source: string, reports: Report[], actions: Action[], z
   const historyOf = ({ id, versions, actions }: (typeof units)[number]): UnitHistory => ({
     id,
     category: earliest(versions, 'category') ?? '',
-    reports: reportTable(versions, calendar.first + calendar.closed.length - 1),
+    reports: reportTable(versions, lastClosedIn(calendar)),
     actions: pastActions(actions, zone),
   });
   return { source, calendar, advertisers: Array.from(advertisers, ([id, own]) => ({ id, units: own.map(historyOf) })) };

@@ -2,7 +2,7 @@
 import type { Alert } from '../../schemas/alert.ts';
 import { formatDay } from '../day.ts';
 import type { Ports } from '../jobs/ports.ts';
-import { sumOf } from '../numbers.ts';
+import { groupBy, sumOf } from '../numbers.ts';
 import { zoneNamed } from '../records/zone.ts';
 import { decideOnce, decisionsUnder } from '../store/decisions.ts';
 import type { Entry } from '../store/outbox.ts';
@@ -23,12 +23,7 @@ const atStake = (alerts: Alert[]): number => sumOf(alerts, (alert) => alert.spen
 const bodies = (entries: Entry<Alert>[]): Alert[] => entries.map(({ body }) => body);
 
 function settledGroups(entries: Entry<Alert>[]): Entry<Alert>[][] {
-  const groups = new Map<string, Entry<Alert>[]>();
-  for (const entry of entries) {
-    const key = groupOf(entry.body);
-    groups.get(key)?.push(entry) ?? groups.set(key, [entry]);
-  }
-  return [...groups.values()]
+  return [...groupBy(entries, ({ body }) => groupOf(body)).values()]
     .filter((group) => group[0].ageMs > LONGEST_WAIT_MS || group.every(({ ageMs }) => ageMs > SETTLE_MS))
     .sort((a, b) => atStake(bodies(b)) - atStake(bodies(a)));
 }

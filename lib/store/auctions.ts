@@ -1,7 +1,7 @@
 /** Auction logs and their feedback, on their way into the store. replay-buffer.ts reads them. */
 import type { AuctionLog, Candidate, Feedback, ShownAd } from '../../schemas/generated.ts';
-import { sumOf } from '../numbers.ts';
 import { type Candidates, NUMBERS, TEXTS } from '../records/packed-candidates.ts';
+import { joined } from './bytes.ts';
 import { inChunks } from './engine.ts';
 import {
   array,
@@ -77,24 +77,18 @@ export interface LogSink<Packed> {
 export function storeSink(store: Store): LogSink<EncodedRows> {
   let spare: ArrayBufferLike[] = [];
   let whole: ArrayBufferLike | undefined;
-  function joined(parts: Uint8Array[], room: ArrayBufferLike | undefined): Uint8Array {
-    const size = sumOf(parts, ({ length }) => length);
-    const bytes = new Uint8Array(room && room.byteLength >= size ? room : new ArrayBuffer(size + (size >> 2)), 0, size);
-    let at = 0;
-    for (const part of parts) {
-      bytes.set(part, at);
-      at += part.length;
-    }
-    return bytes;
-  }
+  const reusing =
+    (room: ArrayBufferLike | undefined) =>
+    (size: number): Uint8Array =>
+      new Uint8Array(room && room.byteLength >= size ? room : new ArrayBuffer(size + (size >> 2)), 0, size);
   return {
     pack(logs) {
       const { columns, bytes } = encodeLogs(logs, DERIVED);
-      return { columns, bytes: joined([bytes], spare.pop()) };
+      return { columns, bytes: joined([bytes], reusing(spare.pop())) };
     },
     async send(packs) {
       const parts = packs.map(({ bytes }) => bytes);
-      const bytes = joined(parts, whole);
+      const bytes = joined(parts, reusing(whole));
       whole = bytes.buffer;
       await store.insert('auctions', { ...packs[0], bytes });
       spare = [...spare.slice(-packs.length), ...parts.map(({ buffer }) => buffer)];

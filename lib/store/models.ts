@@ -1,4 +1,5 @@
 /** Models, the settings that they are trained with, and which of them is the champion. */
+import { createHash } from 'node:crypto';
 import type { Verdict } from '../churn/gate.ts';
 import type { ChurnModel } from '../churn/model.ts';
 import type { ChurnSettings } from '../churn/settings.ts';
@@ -93,3 +94,7 @@ export const keepSettings = (store: Store, settings: ChurnSettings): Promise<voi
 
 /** Of each kind, the last kept first. */
 export const keptSettings = (store: Store): Promise<ChurnSettings[]> => notesUnder(store, 'settings/');
+
+/** What ends a model's or a mechanism's id. */
+export const digestOf = (model: object): string =>
+  createHash('sha256').update(JSON.stringify(model)).digest('hex').slice(0, 8);

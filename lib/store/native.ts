@@ -1,5 +1,5 @@
 /** Reads ClickHouse's Native format: blocks of whole columns, so that numbers need no parsing. */
-import { sumOf } from '../numbers.ts';
+import { joined } from './bytes.ts';
 
 const ARRAYS = {
   UInt8: Uint8Array,
@@ -26,19 +26,6 @@ export function reusedMemory(): Memory {
     if ((rooms.get(name)?.length ?? -1) < size) rooms.set(name, Buffer.allocUnsafeSlow(Math.ceil(1.25 * size)));
     return (rooms.get(name) as Buffer).subarray(0, size);
   };
-}
-
-function joined(name: string, pieces: Uint8Array[], memory: Memory): Buffer {
-  const bytes = memory(
-    name,
-    sumOf(pieces, ({ length }) => length),
-  );
-  let at = 0;
-  for (const piece of pieces) {
-    bytes.set(piece, at);
-    at += piece.length;
-  }
-  return bytes;
 }
 
 interface Cursor {
@@ -75,7 +62,11 @@ function text(cursor: Cursor): string {
 
 /** The chunks of results, end to end. Columns must be of String or of the types above. With no rows, there are none. */
 export function columnsIn<Row>(chunks: Uint8Array[], memory: Memory = reusedMemory()): Partial<Columns<Row>> {
-  const cursor: Cursor = { bytes: joined('', chunks, memory), at: 0, seen: new Array(SLOTS).fill(undefined) };
+  const cursor: Cursor = {
+    bytes: joined(chunks, (size) => memory('', size)),
+    at: 0,
+    seen: new Array(SLOTS).fill(undefined),
+  };
   const texts: Record<string, string[]> = {};
   const numbers: Record<string, { type: NumberType; pieces: Uint8Array[] }> = {};
   while (cursor.at < cursor.bytes.length) {
@@ -94,7 +85,7 @@ export function columnsIn<Row>(chunks: Uint8Array[], memory: Memory = reusedMemo
     }
   }
   const arrays = Object.entries(numbers).map(([name, { type, pieces }]) => {
-    const { buffer, length } = joined(name, pieces, memory);
+    const { buffer, length } = joined(pieces, (size) => memory(name, size));
     return [name, new ARRAYS[type](buffer as ArrayBuffer, 0, length / ARRAYS[type].BYTES_PER_ELEMENT)];
   });
   return { ...texts, ...Object.fromEntries(arrays) };
