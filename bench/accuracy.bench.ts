@@ -1,10 +1,11 @@
 /** The default model beside a tuned LightGBM: both learn up to a cut-off, and are judged on the same later windows. */
-import { auc, calibrationError, caught } from '../lib/churn/metrics.ts';
-import { scoreWindows } from '../lib/churn/score.ts';
-import type { LabelledWindow } from '../lib/churn/windows.ts';
-import { fitModel } from '../lib/jobs/fit.ts';
-import { sum } from '../lib/numbers.ts';
-import { noProgress } from '../lib/progress.ts';
+
+import { sum } from '../lib/base/numbers.ts';
+import { noProgress } from '../lib/base/progress.ts';
+import { auc, calibrationError, caught } from '../lib/base/statistics/classification.ts';
+import { scoreWindows } from '../lib/churn/scoring/score-windows.ts';
+import { fitModel } from '../lib/churn/training/fit-in-parallel.ts';
+import type { LabelledWindow } from '../lib/churn/windows/windows.ts';
 import { assertSame, compare, type Row } from './harness.ts';
 import { type Panel, realPanels, simulatedPanel, testWindows } from './panels.ts';
 import { type Peer, startPeer } from './python.ts';

@@ -12,9 +12,9 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { formatDay } from '../lib/day.ts';
-import { packageFile } from '../lib/package.ts';
-import { Marketplace } from '../lib/simulate/marketplace.ts';
+import { formatDay } from '../lib/base/day.ts';
+import { packageFile } from '../lib/base/package.ts';
+import { Marketplace } from '../lib/simulator/marketplace.ts';
 import type { Alert } from '../schemas/alert.ts';
 import { type Benchmark, compare, median, type Row, seconds } from './harness.ts';
 

@@ -1,19 +1,22 @@
 /** What the learned auction earns in simulated markets, at their true rates, on requests that it never saw. */
-import { audit } from '../lib/auction/audit.ts';
-import { baselineGrid, ratiosUnder } from '../lib/auction/baselines.ts';
-import { challenge } from '../lib/auction/gate.ts';
-import { type LearnedModel, learned } from '../lib/auction/learned.ts';
-import type { Mechanism } from '../lib/auction/mechanism.ts';
-import { allocate, objectiveOf, type Replay, ratiosOf, sampleOf } from '../lib/auction/replay.ts';
-import { expectedRates, indexOfShown, type Log, type Response } from '../lib/auction/response.ts';
+
+import { type LearnedModel, learned } from '../lib/auction/mechanism/deep-gsp.ts';
+import type { Mechanism } from '../lib/auction/mechanism/mechanism.ts';
+import { expectedRates, indexOfShown, type Log, type Response } from '../lib/auction/mechanism/response.ts';
+import { audit } from '../lib/auction/training/audit.ts';
+import { baselineGrid, ratiosUnder } from '../lib/auction/training/baselines.ts';
+import { challenge } from '../lib/auction/training/gate.ts';
+import { allocate, objectiveOf, type Replay, ratiosOf, sampleOf } from '../lib/auction/training/replay.ts';
 import {
   type AuctionSettings,
   DEFAULT_AUCTION_SETTINGS,
   eachMetric,
   type Metrics,
   parseWeights,
-} from '../lib/auction/settings.ts';
-import { bestOf } from '../lib/numbers.ts';
+} from '../lib/auction/training/settings.ts';
+import { decimal, percent } from '../lib/base/format.ts';
+import { bestOf } from '../lib/base/numbers.ts';
+import { table } from '../lib/base/text-table.ts';
 import {
   type AuctionMarket,
   auctionLogs,
@@ -21,9 +24,7 @@ import {
   myersonAuction,
   myersonMarket,
   trueReplay,
-} from '../lib/simulate/auctions.ts';
-import { decimal, percent } from '../lib/words.ts';
-import { table } from '../services/cli/format.ts';
+} from '../lib/simulator/auctions.ts';
 import { compare, type Row } from './harness.ts';
 
 const [LOGS, TESTS, TUNING_ADS] = [40_000, 20_000, 40_000];

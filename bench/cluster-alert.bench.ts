@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
 import { runCommand } from '../infra/servers/index.ts';
-import { formatDay } from '../lib/day.ts';
-import { Marketplace } from '../lib/simulate/marketplace.ts';
-import { consume } from '../lib/stream/consumer.ts';
+import { formatDay } from '../lib/base/day.ts';
+import { consume } from '../lib/platform/kafka/consumer.ts';
+import { Marketplace } from '../lib/simulator/marketplace.ts';
 import { compare, median, type Row, seconds } from './harness.ts';
 
 const PAUSES = 30;

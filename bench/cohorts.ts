@@ -2,15 +2,16 @@
  * Simulated advertisers with real churn scores, and both of their futures: with a coupon and without. They do not
  * affect one another, and their luck is the same in both, so any plan can be judged exactly from these two runs.
  */
-import type { ChurnModel } from '../lib/churn/model.ts';
-import { scoreWindows } from '../lib/churn/score.ts';
-import { windowsOn } from '../lib/churn/windows.ts';
+
+import { formatDay } from '../lib/base/day.ts';
+import type { ChurnModel } from '../lib/churn/model/model.ts';
+import { scoreWindows } from '../lib/churn/scoring/score-windows.ts';
+import { windowsOn } from '../lib/churn/windows/windows.ts';
 import { type Candidate, candidateOf, type UnitScore } from '../lib/coupons/candidates.ts';
 import type { Trial } from '../lib/coupons/evidence.ts';
 import { OUTCOME_DAYS, RETENTION_DAYS } from '../lib/coupons/experiment.ts';
 import { offerTo } from '../lib/coupons/plan.ts';
-import { formatDay } from '../lib/day.ts';
-import { Marketplace, type MarketplaceOptions } from '../lib/simulate/marketplace.ts';
+import { Marketplace, type MarketplaceOptions } from '../lib/simulator/marketplace.ts';
 import { toMarket } from '../test/support/market.ts';
 
 const HISTORY = 25;

@@ -1,12 +1,12 @@
 /** Times the console's routes on a store of a million units: `npx tsx bench/console.ts FOLDER`. It fills an empty one. */
 import { fastify } from 'fastify';
-import { parseDay } from '../lib/day.ts';
-import { openPorts } from '../lib/jobs/ports.ts';
-import { createLog } from '../lib/service/log.ts';
-import { createMetrics } from '../lib/service/metrics.ts';
-import type { Store } from '../lib/store/store.ts';
+import { parseDay } from '../lib/base/day.ts';
+import { callRoutes } from '../lib/calls/at-risk/routes.ts';
+import type { Store } from '../lib/platform/clickhouse/store.ts';
+import { openPorts } from '../lib/platform/process/context.ts';
+import { createLog } from '../lib/platform/process/log.ts';
+import { createMetrics } from '../lib/platform/process/metrics.ts';
 import { addApi } from '../services/api/api.ts';
-import { callRoutes } from '../services/api/call-routes.ts';
 
 const DAY = parseDay('2026-03-01');
 const UNITS = `(

@@ -4,14 +4,14 @@
  * that its own plan brings about; the gain is then counted against the other future.
  */
 
-import { defaultSettings } from '../lib/churn/settings.ts';
+import { sum } from '../lib/base/numbers.ts';
+import { seeded } from '../lib/base/random.ts';
+import { defaultSettings } from '../lib/churn/model/settings.ts';
+import { fitModel } from '../lib/churn/training/fit-in-parallel.ts';
 import type { Candidate } from '../lib/coupons/candidates.ts';
 import { BY_RISK, type Trial, targetingFrom } from '../lib/coupons/evidence.ts';
 import { planCoupons, type Targeting } from '../lib/coupons/plan.ts';
-import { fitModel } from '../lib/jobs/fit.ts';
-import { sum } from '../lib/numbers.ts';
-import { seeded } from '../lib/random.ts';
-import { DEFAULT_START } from '../lib/simulate/marketplace.ts';
+import { DEFAULT_START } from '../lib/simulator/marketplace.ts';
 import { simulatedMarket } from '../test/support/market.ts';
 import { anyone, cohort, type Subject } from './cohorts.ts';
 import { compare, type Row } from './harness.ts';

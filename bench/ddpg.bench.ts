@@ -1,17 +1,17 @@
 /** The auction's DDPG beside the same algorithm in PyTorch: the same replay, networks and steps, on one thread. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { trainActor } from '../lib/auction/ddpg.ts';
-import { basisOf } from '../lib/auction/learn.ts';
-import { learned, situationOf } from '../lib/auction/learned.ts';
-import { allocate, clickWorth, replayOf, rewarder, rewardsOf, worthOf } from '../lib/auction/replay.ts';
-import { fitResponse } from '../lib/auction/response.ts';
-import { parseWeights } from '../lib/auction/settings.ts';
-import { encoder } from '../lib/auction/table.ts';
+import { learned, situationOf } from '../lib/auction/mechanism/deep-gsp.ts';
+import { encoder } from '../lib/auction/mechanism/feature-table.ts';
+import { fitResponse } from '../lib/auction/mechanism/response.ts';
+import { trainActor } from '../lib/auction/training/ddpg.ts';
+import { allocate, clickWorth, replayOf, rewarder, rewardsOf, worthOf } from '../lib/auction/training/replay.ts';
+import { parseWeights } from '../lib/auction/training/settings.ts';
+import { basisOf } from '../lib/auction/training/train-mechanism.ts';
+import { indices, mean } from '../lib/base/numbers.ts';
+import { seeded } from '../lib/base/random.ts';
 import { save } from '../lib/nn/weights.ts';
-import { indices, mean } from '../lib/numbers.ts';
-import { seeded } from '../lib/random.ts';
-import { auctionLogs, biasedMarket } from '../lib/simulate/auctions.ts';
+import { auctionLogs, biasedMarket } from '../lib/simulator/auctions.ts';
 import { assertSame, compare, interleaved, type Row } from './harness.ts';
 import { startPeer } from './python.ts';
 

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
 import { startServer } from '../infra/servers/index.ts';
-import { packageFile } from '../lib/package.ts';
-import { Marketplace } from '../lib/simulate/marketplace.ts';
-import { publisher } from '../lib/stream/publisher.ts';
-import { lagOf } from '../lib/stream/stream.ts';
+import { packageFile } from '../lib/base/package.ts';
+import { lagOf } from '../lib/platform/kafka/connection.ts';
+import { publisher } from '../lib/platform/kafka/publisher.ts';
+import { Marketplace } from '../lib/simulator/marketplace.ts';
 import { reportSchema } from '../schemas/generated.ts';
 import { assertSame, compare, interleaved, type Row } from './harness.ts';
 import { spawnPeer } from './python.ts';

@@ -3,8 +3,8 @@ import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { program } from 'commander';
-import { packageFile } from '../lib/package.ts';
-import { table } from '../services/cli/format.ts';
+import { packageFile } from '../lib/base/package.ts';
+import { table } from '../lib/base/text-table.ts';
 import type { Benchmark, Row } from './harness.ts';
 
 const SUFFIX = '.bench.ts';

@@ -2,14 +2,14 @@
 import { execFileSync } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { dspn } from '../lib/churn/dspn.ts';
-import { CHUNK } from '../lib/churn/ensemble.ts';
+import { indices } from '../lib/base/numbers.ts';
+import { packageFile } from '../lib/base/package.ts';
+import { dspn } from '../lib/churn/model/dspn.ts';
+import { CHUNK } from '../lib/churn/model/ensemble.ts';
 import { adam } from '../lib/nn/adam.ts';
 import { download, scratch } from '../lib/nn/memory.ts';
 import { kernelRuntime, type Runtime, tensorFlowRuntime } from '../lib/nn/runtime.ts';
 import { mapWeights } from '../lib/nn/weights.ts';
-import { indices } from '../lib/numbers.ts';
-import { packageFile } from '../lib/package.ts';
 import { assertSame, compare, interleaved, perSecond, type Row } from './harness.ts';
 import { type Peer, startPeer } from './python.ts';
 import { type Pass, writeTrace } from './trace.ts';

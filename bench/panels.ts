@@ -3,15 +3,15 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Papa from 'papaparse';
-import type { Market } from '../lib/churn/history.ts';
-import { lastClosedIn } from '../lib/churn/history.ts';
-import { MEASURES } from '../lib/churn/indicators.ts';
-import { type ChurnSettings, defaultSettings } from '../lib/churn/settings.ts';
-import { type LabelledWindow, labelledWindows } from '../lib/churn/windows.ts';
-import { type Day, parseDay } from '../lib/day.ts';
-import { simulate } from '../lib/jobs/simulate.ts';
-import { packageFile } from '../lib/package.ts';
-import { DEFAULT_START } from '../lib/simulate/marketplace.ts';
+import { type Day, parseDay } from '../lib/base/day.ts';
+import { packageFile } from '../lib/base/package.ts';
+import { MEASURES } from '../lib/churn/features/indicators.ts';
+import { type ChurnSettings, defaultSettings } from '../lib/churn/model/settings.ts';
+import type { Market } from '../lib/churn/windows/history.ts';
+import { lastClosedIn } from '../lib/churn/windows/history.ts';
+import { type LabelledWindow, labelledWindows } from '../lib/churn/windows/windows.ts';
+import { simulate } from '../lib/simulator/jobs.ts';
+import { DEFAULT_START } from '../lib/simulator/marketplace.ts';
 import type { Report } from '../schemas/generated.ts';
 import { simulatedMarket, toMarket } from '../test/support/market.ts';
 

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
-import { packageFile } from '../lib/package.ts';
+import { packageFile } from '../lib/base/package.ts';
 
 const VENV = process.env.ADKEEP_BENCH_VENV ?? packageFile('.cache/peers');
 const THREAD_SETTINGS = ['OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'MKL_NUM_THREADS', 'POLARS_MAX_THREADS'];

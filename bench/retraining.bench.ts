@@ -1,21 +1,22 @@
 /** A simulated year, through the real jobs, in which advertisers change their behaviour half way. */
-import { outcomesOf } from '../lib/churn/backtest.ts';
-import { auc } from '../lib/churn/metrics.ts';
-import type { ChurnModel } from '../lib/churn/model.ts';
-import { defaultSettings } from '../lib/churn/settings.ts';
-import { labelledWindows } from '../lib/churn/windows.ts';
-import { type Day, formatDay, parseDay } from '../lib/day.ts';
-import { ingestFile } from '../lib/jobs/ingest.ts';
-import { scorerInUse } from '../lib/jobs/models.ts';
-import { monitor } from '../lib/jobs/monitor.ts';
-import { readPast } from '../lib/jobs/past.ts';
-import { openPorts } from '../lib/jobs/ports.ts';
-import { retrainIfDue } from '../lib/jobs/retrain.ts';
-import { scoreDay } from '../lib/jobs/score.ts';
-import { Marketplace } from '../lib/simulate/marketplace.ts';
-import { listAlerts } from '../lib/store/alerts.ts';
-import { DEFAULT_SOURCE } from '../lib/store/deliveries.ts';
-import { unpack } from '../lib/store/unpack.ts';
+
+import { listAlerts } from '../lib/alerts/store.ts';
+import { type Day, formatDay, parseDay } from '../lib/base/day.ts';
+import { auc } from '../lib/base/statistics/classification.ts';
+import { outcomesOf } from '../lib/churn/backtest/figures.ts';
+import type { ChurnModel } from '../lib/churn/model/model.ts';
+import { defaultSettings } from '../lib/churn/model/settings.ts';
+import { monitor } from '../lib/churn/monitoring/jobs.ts';
+import { scoreDay } from '../lib/churn/scoring/jobs.ts';
+import { retrainIfDue } from '../lib/churn/training/retrain-jobs.ts';
+import { readPast } from '../lib/churn/training/store.ts';
+import { unpack } from '../lib/churn/windows/unpack.ts';
+import { labelledWindows } from '../lib/churn/windows/windows.ts';
+import { DEFAULT_SOURCE } from '../lib/ingest/deliveries.ts';
+import { ingestFile } from '../lib/ingest/jobs.ts';
+import { openPorts } from '../lib/platform/process/context.ts';
+import { scorerInUse } from '../lib/registry/jobs.ts';
+import { Marketplace } from '../lib/simulator/marketplace.ts';
 import { compare, type Row } from './harness.ts';
 
 const start = parseDay('2025-01-01');

@@ -4,8 +4,8 @@ import { mkdtempSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { simulate } from '../lib/jobs/simulate.ts';
-import { packageFile } from '../lib/package.ts';
+import { packageFile } from '../lib/base/package.ts';
+import { simulate } from '../lib/simulator/jobs.ts';
 import { assertSame, compare, interleaved, type Row, seconds } from './harness.ts';
 import { spawnPeer } from './python.ts';
 

@@ -10,16 +10,16 @@ import { setInterval as every, setTimeout as sleep } from 'node:timers/promises'
 import kafkajs from 'kafkajs';
 import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
 import { runCommand } from '../infra/servers/index.ts';
-import { formatDay } from '../lib/day.ts';
-import { sum } from '../lib/numbers.ts';
-import { seeded } from '../lib/random.ts';
-import { biasedMarket, respond } from '../lib/simulate/auctions.ts';
-import { Marketplace } from '../lib/simulate/marketplace.ts';
-import { storeStatus } from '../lib/store/status.ts';
-import { publisher } from '../lib/stream/publisher.ts';
-import { caughtUp, lagOf } from '../lib/stream/stream.ts';
+import { formatDay } from '../lib/base/day.ts';
+import { sum } from '../lib/base/numbers.ts';
+import { seeded } from '../lib/base/random.ts';
+import { table } from '../lib/base/text-table.ts';
+import { storeStatus } from '../lib/ingest/status/store.ts';
+import { caughtUp, lagOf } from '../lib/platform/kafka/connection.ts';
+import { publisher } from '../lib/platform/kafka/publisher.ts';
+import { biasedMarket, respond } from '../lib/simulator/auctions.ts';
+import { Marketplace } from '../lib/simulator/marketplace.ts';
 import { actionSchema, reportSchema } from '../schemas/generated.ts';
-import { table } from '../services/cli/format.ts';
 
 /** Enough units for several shards. */
 const ADVERTISERS = 3000;

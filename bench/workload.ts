@@ -1,13 +1,14 @@
 /** The default network and simulated windows for it, as the speed benchmarks use them. */
-import { type Batch, select, selectRows } from '../lib/churn/batch.ts';
-import { dspn, initialWeights, type WeightName } from '../lib/churn/dspn.ts';
-import { courseOf } from '../lib/churn/lesson.ts';
-import { drawSamples } from '../lib/churn/samples.ts';
-import { defaultSettings } from '../lib/churn/settings.ts';
+
+import { seeded, shuffle } from '../lib/base/random.ts';
+import { type Batch, select, selectRows } from '../lib/churn/features/batch.ts';
+import { dspn, initialWeights, type WeightName } from '../lib/churn/model/dspn.ts';
+import { defaultSettings } from '../lib/churn/model/settings.ts';
+import { courseOf } from '../lib/churn/training/dataset.ts';
+import { drawSamples } from '../lib/churn/training/samples.ts';
 import type { Ops } from '../lib/nn/ops.ts';
 import type { Weights } from '../lib/nn/weights.ts';
-import { seeded, shuffle } from '../lib/random.ts';
-import { DEFAULT_START } from '../lib/simulate/marketplace.ts';
+import { DEFAULT_START } from '../lib/simulator/marketplace.ts';
 import { simulatedMarket } from '../test/support/market.ts';
 
 export interface Sample {

@@ -32,7 +32,7 @@ if (isStale('dist/console/index.html', 'services/console')) {
 }
 
 /** The library's signatures name nothing outside these files. */
-const PUBLIC = ['lib/library/index.ts', 'lib/errors.ts', 'schemas/generated.ts', 'schemas/avro.ts'];
+const PUBLIC = ['lib/library/index.ts', 'lib/base/errors.ts', 'schemas/generated.ts', 'schemas/avro.ts'];
 const declarations =
   '--ignoreConfig --noResolve --noCheck --declaration --emitDeclarationOnly --rootDir . --outDir dist/types';
 execFileSync('tsc', [...PUBLIC, ...declarations.split(' ')], { stdio: 'inherit' });
@@ -41,7 +41,7 @@ execFileSync('tsc', [...PUBLIC, ...declarations.split(' ')], { stdio: 'inherit' 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys({ ...dependencies, ...peerDependencies });
 const common: BuildOptions = { bundle: true, external, platform: 'node', target: 'node20', metafile: true };
-const workers = filesIn('lib').filter((file) => file.endsWith('.worker.ts'));
+const workers = [...filesIn('lib'), ...filesIn('services')].filter((file) => file.endsWith('.worker.ts'));
 const bundles = await Promise.all([
   // One file of CommonJS starts sooner than forty chunks, and still runs or requires a module only when it is imported.
   // Node 20 also aborts if a thread is stopped while it loads an ES module.

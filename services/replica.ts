@@ -1,19 +1,19 @@
 /** What every service of a cluster starts from: the shell, the store, Kafka and Redis. */
 import { Gauge } from 'prom-client';
-import { DAY_INPUTS, inputsOf } from '../lib/jobs/inputs.ts';
-import type { RecurringJob } from '../lib/jobs/schedule.ts';
-import { openQueues, type Queues } from '../lib/queue/queues.ts';
-import type { Service } from '../lib/service/service.ts';
-import { runService, type Shell } from '../lib/service/shell.ts';
-import { required } from '../lib/settings.ts';
-import { noteRejections } from '../lib/store/rejections.ts';
-import { openStore } from '../lib/store/store.ts';
-import { consume } from '../lib/stream/consumer.ts';
-import { DEAD_LETTERS } from '../lib/stream/dead-letters.ts';
-import { intake } from '../lib/stream/intake.ts';
-import { patiently } from '../lib/stream/patience.ts';
-import { streamSettings } from '../lib/stream/settings.ts';
-import { caughtUp, lagOf, openStream, type Stream } from '../lib/stream/stream.ts';
+import { patiently } from '../lib/base/retry.ts';
+import { openStore } from '../lib/platform/clickhouse/store.ts';
+import { noteRejections } from '../lib/platform/inputs/rejections.ts';
+import { caughtUp, lagOf, openStream, type Stream } from '../lib/platform/kafka/connection.ts';
+import { consume } from '../lib/platform/kafka/consumer.ts';
+import { DEAD_LETTERS } from '../lib/platform/kafka/dead-letters.ts';
+import { intake } from '../lib/platform/kafka/intake.ts';
+import { streamSettings } from '../lib/platform/kafka/settings.ts';
+import { runService, type Shell } from '../lib/platform/process/lifecycle.ts';
+import type { Service } from '../lib/platform/process/service.ts';
+import { required } from '../lib/platform/process/settings.ts';
+import { openQueues, type Queues } from '../lib/platform/queue/bullmq.ts';
+import { DAY_INPUTS, inputsOf } from './inputs.ts';
+import type { RecurringJob } from './jobs.ts';
 
 export interface Replica {
   shell: Shell;

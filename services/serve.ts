@@ -3,14 +3,14 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { FastifyInstance } from 'fastify';
-import type { Post } from '../lib/jobs/demo-live.ts';
-import type { Ports } from '../lib/jobs/ports.ts';
-import { type RecurringJob, recurringJobs } from '../lib/jobs/schedule.ts';
-import { httpDestinations } from '../lib/outbox/destinations.ts';
-import type { Service } from '../lib/service/service.ts';
-import { runService } from '../lib/service/shell.ts';
-import { createTimer } from '../lib/service/timer.ts';
+import { httpDestinations } from '../lib/alerts/outbox/destinations.ts';
+import type { Ports } from '../lib/platform/process/context.ts';
+import { runService } from '../lib/platform/process/lifecycle.ts';
+import type { Service } from '../lib/platform/process/service.ts';
+import { createTimer } from '../lib/platform/queue/timer.ts';
+import type { Post } from '../lib/simulator/demo/jobs.ts';
 import { addApi } from './api/api.ts';
+import { type RecurringJob, recurringJobs } from './jobs.ts';
 
 export interface ServeOptions {
   port?: number;

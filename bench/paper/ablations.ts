@@ -1,9 +1,9 @@
 /** The DSPN with one part changed (section 5.3). The wiring stays the product's own: only an op or an input differs. */
-import type { Batch } from '../../lib/churn/batch.ts';
-import { dspn } from '../../lib/churn/dspn.ts';
-import { DAY_WIDTH } from '../../lib/churn/features.ts';
-import { INDICATORS } from '../../lib/churn/indicators.ts';
-import type { Form } from '../../lib/churn/settings.ts';
+import type { Batch } from '../../lib/churn/features/batch.ts';
+import { DAY_WIDTH } from '../../lib/churn/features/encode.ts';
+import { INDICATORS } from '../../lib/churn/features/indicators.ts';
+import { dspn } from '../../lib/churn/model/dspn.ts';
+import type { Form } from '../../lib/churn/model/settings.ts';
 import type { Bags, Ops } from '../../lib/nn/ops.ts';
 import type { Kit, Network } from './rivals.ts';
 

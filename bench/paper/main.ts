@@ -3,14 +3,14 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { program } from 'commander';
-import type { Batch } from '../../lib/churn/batch.ts';
-import { segmentIntents } from '../../lib/churn/intents.ts';
-import type { Form } from '../../lib/churn/settings.ts';
-import { fitModel } from '../../lib/jobs/fit.ts';
-import { seeded, shuffle } from '../../lib/random.ts';
-import { decimal } from '../../lib/words.ts';
-import { paragraphs, table } from '../../services/cli/format.ts';
-import { segmentTests } from '../../services/cli/intent.ts';
+import { decimal } from '../../lib/base/format.ts';
+import { seeded, shuffle } from '../../lib/base/random.ts';
+import { paragraphs, table } from '../../lib/base/text-table.ts';
+import type { Batch } from '../../lib/churn/features/batch.ts';
+import { segmentTests } from '../../lib/churn/intent/commands.ts';
+import { segmentIntents } from '../../lib/churn/intent/segmentation.ts';
+import type { Form } from '../../lib/churn/model/settings.ts';
+import { fitModel } from '../../lib/churn/training/fit-in-parallel.ts';
 import { type Panel, realPanels, simulatedPanel, testWindows } from '../panels.ts';
 import {
   changed,

@@ -1,10 +1,10 @@
 /** The click-prediction networks that the DSPN paper compares itself with (section 5.2), on the DSPN's own batches. */
 
-import { HABITS_WIDTH } from '../../lib/churn/account.ts';
-import type { Batch } from '../../lib/churn/batch.ts';
-import type { WeightName } from '../../lib/churn/dspn.ts';
-import { DAY_WIDTH } from '../../lib/churn/features.ts';
-import { SUMMARY_WIDTH } from '../../lib/churn/summary.ts';
+import { HABITS_WIDTH } from '../../lib/churn/features/advertiser.ts';
+import type { Batch } from '../../lib/churn/features/batch.ts';
+import { DAY_WIDTH } from '../../lib/churn/features/encode.ts';
+import { SUMMARY_WIDTH } from '../../lib/churn/features/summary.ts';
+import type { WeightName } from '../../lib/churn/model/dspn.ts';
 import type { Ops } from '../../lib/nn/ops.ts';
 
 /** What a network is written with. A layer's weights are made when it is first used, so nothing declares them. */

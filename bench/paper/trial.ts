@@ -1,21 +1,22 @@
 /** Tunes, trains and tests any network in one way, with the product's own batches and training loop. */
-import { type Batch, select } from '../../lib/churn/batch.ts';
-import { initialWeights } from '../../lib/churn/dspn.ts';
-import { encode } from '../../lib/churn/features.ts';
-import { learn } from '../../lib/churn/learn.ts';
-import { courseOf, type Lesson, lessonOn } from '../../lib/churn/lesson.ts';
-import { auc } from '../../lib/churn/metrics.ts';
-import { holdOut, targetsOf } from '../../lib/churn/samples.ts';
-import { scale } from '../../lib/churn/scaling.ts';
-import type { Form } from '../../lib/churn/settings.ts';
-import { loadVocabulary } from '../../lib/churn/vocabulary.ts';
-import { type LabelledWindow, labelledWindows } from '../../lib/churn/windows.ts';
+
+import { sum } from '../../lib/base/numbers.ts';
+import { seeded, shuffle } from '../../lib/base/random.ts';
+import { auc } from '../../lib/base/statistics/classification.ts';
+import { type Batch, select } from '../../lib/churn/features/batch.ts';
+import { encode } from '../../lib/churn/features/encode.ts';
+import { scale } from '../../lib/churn/features/scaling.ts';
+import { loadVocabulary } from '../../lib/churn/features/vocabulary.ts';
+import { initialWeights } from '../../lib/churn/model/dspn.ts';
+import type { Form } from '../../lib/churn/model/settings.ts';
+import { courseOf, type Lesson, lessonOn } from '../../lib/churn/training/dataset.ts';
+import { holdOut, targetsOf } from '../../lib/churn/training/samples.ts';
+import { learn } from '../../lib/churn/training/train-network.ts';
+import { type LabelledWindow, labelledWindows } from '../../lib/churn/windows/windows.ts';
 import { fused } from '../../lib/nn/fused.ts';
 import { download, type Matrix, scratch } from '../../lib/nn/memory.ts';
 import type { Ops } from '../../lib/nn/ops.ts';
 import { denseWeights, type Weights } from '../../lib/nn/weights.ts';
-import { sum } from '../../lib/numbers.ts';
-import { seeded, shuffle } from '../../lib/random.ts';
 import { type Panel, testWindows } from '../panels.ts';
 import type { Kit, Network } from './rivals.ts';
 

@@ -1,7 +1,7 @@
 import { pino } from 'pino';
-import { openStore } from '../../lib/store/store.ts';
-import { streamSettings } from '../../lib/stream/settings.ts';
-import { openStream } from '../../lib/stream/stream.ts';
+import { openStore } from '../../lib/platform/clickhouse/store.ts';
+import { openStream } from '../../lib/platform/kafka/connection.ts';
+import { streamSettings } from '../../lib/platform/kafka/settings.ts';
 import { installServers, runCommand, startKafka, startRedis, startService, startStore } from './index.ts';
 import { startRegistry } from './registry.ts';
 

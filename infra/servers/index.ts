@@ -6,7 +6,7 @@ import { writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { packageFile } from '../../lib/package.ts';
+import { packageFile } from '../../lib/base/package.ts';
 
 const run = promisify(execFile);
 /** The settings of whoever runs this must not lead a service to their own servers. */

@@ -1,7 +1,7 @@
 /** Coupons go to advertisers, and scores are of units. */
 import type { Score } from '../../schemas/generated.ts';
-import type { ChurnSettings } from '../churn/settings.ts';
-import { sumOf } from '../numbers.ts';
+import { sumOf } from '../base/numbers.ts';
+import type { ChurnSettings } from '../churn/model/settings.ts';
 import { OUTCOME_DAYS } from './experiment.ts';
 import type { Features } from './uplift.ts';
 

@@ -1,5 +1,5 @@
 /** The average effect of a treatment that was given at random. */
-import { type Estimate, estimate, mean, sum } from '../numbers.ts';
+import { type Estimate, estimate, mean, sum } from '../base/numbers.ts';
 
 export interface Observation {
   treated: boolean;

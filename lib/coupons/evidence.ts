@@ -1,5 +1,5 @@
 /** What past coupons have shown: whether they pay, and how to choose the next ones. */
-import type { Estimate } from '../numbers.ts';
+import type { Estimate } from '../base/numbers.ts';
 import { estimateEffect, type VERDICTS } from './effect.ts';
 import { OUTCOME_DAYS } from './experiment.ts';
 import type { Offer, Targeting } from './plan.ts';

@@ -1,6 +1,6 @@
 /** Every coupon is a draw in a running experiment: who is held out, and what that means for the churn labels. */
 import { createHmac } from 'node:crypto';
-import type { Day } from '../day.ts';
+import type { Day } from '../base/day.ts';
 
 /** One in this many of those chosen gets nothing. */
 const HOLDOUT_ONE_IN = 10;

@@ -1,6 +1,6 @@
 /** One day's coupons: who is chosen, for how much, and who is held out. */
-import type { Day } from '../day.ts';
-import { seeded, shuffle } from '../random.ts';
+import type { Day } from '../base/day.ts';
+import { seeded, shuffle } from '../base/random.ts';
 import type { Candidate } from './candidates.ts';
 import { isHeldOut } from './experiment.ts';
 

@@ -1,6 +1,7 @@
 /** Whom a treatment sways: a linear model of its effect, and the Qini curve by which a ranking is judged. */
-import { rank } from '../churn/metrics.ts';
-import { commonest, indices, mean, sum } from '../numbers.ts';
+
+import { commonest, indices, mean, sum } from '../base/numbers.ts';
+import { rank } from '../base/statistics/classification.ts';
 import { covariance, type Observation, surprises } from './effect.ts';
 
 /** An absent feature is 0. */

@@ -10,20 +10,20 @@ import {
   reportSchema,
   type Score,
 } from '../../schemas/generated.ts';
-import { type Choice, mechanismOf } from '../auction/choice.ts';
-import { runAuction } from '../auction/mechanism.ts';
-import { auctionRequestReader } from '../auction/rules.ts';
-import { lastClosedIn } from '../churn/history.ts';
-import type { ChurnModel } from '../churn/model.ts';
-import { scoreWith } from '../churn/rule.ts';
-import { windowsOn } from '../churn/windows.ts';
-import { parseDay } from '../day.ts';
-import { UserError } from '../errors.ts';
-import { checkFormat } from '../formats.ts';
-import { groupBy } from '../numbers.ts';
+import { auctionRequestReader } from '../auction/logs/validate.ts';
+import { type Choice, mechanismOf } from '../auction/mechanism/choice.ts';
+import { runAuction } from '../auction/mechanism/mechanism.ts';
+import { parseDay } from '../base/day.ts';
+import { UserError } from '../base/errors.ts';
+import { groupBy } from '../base/numbers.ts';
+import { checkFormat } from '../base/stored-formats.ts';
+import { zoneNamed } from '../base/time-zone.ts';
+import type { ChurnModel } from '../churn/model/model.ts';
+import { scoreWith } from '../churn/scoring/scorer.ts';
+import { lastClosedIn } from '../churn/windows/history.ts';
+import { windowsOn } from '../churn/windows/windows.ts';
+import { DEFAULT_SOURCE } from '../ingest/deliveries.ts';
 import { recordReader } from '../records/reader.ts';
-import { zoneNamed } from '../records/zone.ts';
-import { DEFAULT_SOURCE } from '../store/deliveries.ts';
 import { marketOf } from './market.ts';
 
 export type {

@@ -1,5 +1,9 @@
 /** Records as the churn model reads them, without a store. The rules are those of a file that is imported alone. */
 import type { Action, Report } from '../../schemas/generated.ts';
+import { type Day, parseDay } from '../base/day.ts';
+import { groupBy, sumOf } from '../base/numbers.ts';
+import { type Zone, zoneNamed } from '../base/time-zone.ts';
+import { MEASURES } from '../churn/features/indicators.ts';
 import {
   type Calendar,
   lastClosedIn,
@@ -9,14 +13,10 @@ import {
   REPORT,
   REPORT_WIDTH,
   type UnitHistory,
-} from '../churn/history.ts';
-import { MEASURES } from '../churn/indicators.ts';
-import { type Day, parseDay } from '../day.ts';
-import { judgeDays } from '../days/closing.ts';
-import { groupBy, sumOf } from '../numbers.ts';
+} from '../churn/windows/history.ts';
+import { judgeDays } from '../ingest/days/closing.ts';
+import { replayVersions, type Validity } from '../ingest/reports/versions.ts';
 import { toMicros } from '../records/values.ts';
-import { type Zone, zoneNamed } from '../records/zone.ts';
-import { replayVersions, type Validity } from '../store/versions.ts';
 
 /** The rows that add up to one version of a unit's day, or of a segment of it. */
 type DayVersion = Validity & { day: Day; rows: Report[] };

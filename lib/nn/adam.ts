@@ -1,6 +1,6 @@
-import { chosenRuntime } from '../runtime.ts';
 import { kernels, type Matrix, resident, scratch, sizeOf } from './memory.ts';
 import type { Loss, Runtime } from './runtime.ts';
+import { chosenRuntime } from './select-runtime.ts';
 import { mapWeights, type Weights } from './weights.ts';
 
 /** Moves the weights one step down the loss, in place, and gives the loss from before the step. */

@@ -1,7 +1,8 @@
 /** Each op as calls to the kernels, with its gradient. Use them inside `scratch`. */
+
+import { handBack, recorded, slopesOf } from './autograd.ts';
 import { at, blank, kernels, type Matrix, sizeOf, upload, uploadIntegers, view, zeros } from './memory.ts';
 import { ACTION_WIDTH, ACTIVATIONS, type Bags, type Ops } from './ops.ts';
-import { handBack, recorded, slopesOf } from './tape.ts';
 
 const blankLike = (x: Matrix): Matrix => blank(x.rows, x.columns);
 const firstLearning = (x: Matrix): number => x.columns - x.learning;

@@ -1,5 +1,5 @@
 /** Matrices in the kernels' own memory. All but those from `resident` last until their `scratch` returns. */
-import { startKernels } from '../wasm.ts';
+import { startKernels } from '../base/wasm.ts';
 
 // biome-ignore format: a list of names
 type KernelName =

@@ -1,10 +1,10 @@
 /** What runs a network and finds its gradient: our kernels, or TensorFlow.js on the ops' plain definitions. */
 import type { Tensor2D } from '@tensorflow/tfjs-core';
+import { differentiate } from './autograd.ts';
 import { fused } from './fused.ts';
 import { download, type Matrix, upload } from './memory.ts';
 import type { Ops } from './ops.ts';
 import { plainOps, type TensorFlow } from './plain.ts';
-import { differentiate } from './tape.ts';
 import { mapWeights, type Weights } from './weights.ts';
 
 /** A loss, [1, 1], of some weights. `frozen` brings in another network's weights, which do not learn. */

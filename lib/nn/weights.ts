@@ -1,4 +1,4 @@
-import type { Random } from '../random.ts';
+import type { Random } from '../base/random.ts';
 import { download, type Matrix, resident } from './memory.ts';
 
 /** A network's weights by name, as plain JSON: little-endian 32-bit floats in base64. */

@@ -1,5 +1,5 @@
 /** Where our fields are found in somebody else's records. */
-import { UserError } from '../errors.ts';
+import { UserError } from '../base/errors.ts';
 import { readNumber, readText } from './values.ts';
 
 /** For each field, the columns or dotted paths that hold it. Several are joined into one id. */

@@ -1,12 +1,12 @@
 /** The one check that every record passes on its way in, from a file, over HTTP or from Kafka. */
 import type { AvroType, Field, RecordSchema } from '../../schemas/avro.ts';
-import { NEVER } from '../churn/history.ts';
-import { type Day, formatDay, formatTime } from '../day.ts';
-import { UserError } from '../errors.ts';
-import { rememberingLast } from '../remember.ts';
+import { type Day, formatDay, formatTime } from '../base/day.ts';
+import { UserError } from '../base/errors.ts';
+import { rememberingLast } from '../base/memoize.ts';
+import { type Zone, zoneNamed } from '../base/time-zone.ts';
+import { NEVER } from '../churn/windows/history.ts';
 import { type Getter, getterOf, type Mapping } from './mapping.ts';
 import { isObject, readBoolean, readDay, readInstant, readNumber, readText } from './values.ts';
-import { type Zone, zoneNamed } from './zone.ts';
 
 export const LONGEST_TEXT = 4096;
 /** Larger numbers do not fit the store's decimals. */

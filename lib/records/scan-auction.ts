@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import type { RecordSchema } from '../../schemas/avro.ts';
 import { type AuctionRequest, auctionRequestSchema } from '../../schemas/generated.ts';
-import { startKernels } from '../wasm.ts';
+import { startKernels } from '../base/wasm.ts';
 import { NUMBERS, TEXTS, unpackCandidates } from './packed-candidates.ts';
 import { LARGEST_NUMBER } from './reader.ts';
 import { parseJson } from './values.ts';

@@ -1,6 +1,6 @@
 /** Single values, as JSON, Avro, Parquet and text carry them. A reader gives undefined for what it cannot take. */
-import { DAY_MS, type Day, parseDay } from '../day.ts';
-import type { Zone } from './zone.ts';
+import { DAY_MS, type Day, parseDay } from '../base/day.ts';
+import type { Zone } from '../base/time-zone.ts';
 
 /** Rounds, since 33.3 * 1e6 falls just short of 33,300,000. */
 export const toMicros = (amount: number): number => Math.round(amount * 1e6);

@@ -3,21 +3,21 @@ import { readFileSync } from 'node:fs';
 import { fastifySwagger } from '@fastify/swagger';
 import type { FastifyError, FastifyInstance, FastifySchema } from 'fastify';
 import * as z from 'zod';
-import { type ErrorCode, UserError } from '../../lib/errors.ts';
-import { packageFile } from '../../lib/package.ts';
-import type { Service } from '../../lib/service/service.ts';
-import { needsToken } from '../../lib/service/tokens.ts';
-import { alertRoutes } from './alert-routes.ts';
-import { auctionRoutes } from './auction-routes.ts';
-import { callRoutes } from './call-routes.ts';
+import { alertRoutes } from '../../lib/alerts/routes.ts';
+import { auctionRoutes } from '../../lib/auction/routes.ts';
+import { type ErrorCode, UserError } from '../../lib/base/errors.ts';
+import { packageFile } from '../../lib/base/package.ts';
+import { callRoutes } from '../../lib/calls/at-risk/routes.ts';
+import { healthRoutes } from '../../lib/churn/monitoring/routes.ts';
+import { scoreRoutes } from '../../lib/churn/scoring/routes.ts';
+import { couponRoutes } from '../../lib/coupons/routes.ts';
+import { fileRoutes } from '../../lib/ingest/imports/routes.ts';
+import { recordRoutes } from '../../lib/ingest/routes.ts';
+import { about, type Routes, readBody } from '../../lib/platform/http/routes.ts';
+import { needsToken } from '../../lib/platform/http/tokens.ts';
+import type { Service } from '../../lib/platform/process/service.ts';
+import { modelRoutes } from '../../lib/registry/routes.ts';
 import { consoleRoutes } from './console-routes.ts';
-import { couponRoutes } from './coupon-routes.ts';
-import { fileRoutes } from './file-routes.ts';
-import { healthRoutes } from './health-routes.ts';
-import { modelRoutes } from './model-routes.ts';
-import { recordRoutes } from './record-routes.ts';
-import { about, type Routes, readBody } from './routes.ts';
-import { scoreRoutes } from './score-routes.ts';
 
 const ROUTES: Routes[] = [
   recordRoutes,

@@ -1,7 +1,7 @@
 /** The console's files. They hold no data, so they need no token. */
 import { fastifyStatic } from '@fastify/static';
-import { packageFile } from '../../lib/package.ts';
-import type { Routes } from './routes.ts';
+import { packageFile } from '../../lib/base/package.ts';
+import type { Routes } from '../../lib/platform/http/routes.ts';
 
 const POLICY = [
   "default-src 'none'",

@@ -1,8 +1,9 @@
 /** Answers auctions from memory. Logs and feedback go to Kafka, for auction-log to store. */
-import { publisher } from '../../lib/stream/publisher.ts';
+
+import { type AuctionSink, auctionRoutesTo } from '../../lib/auction/routes.ts';
+import { publisher } from '../../lib/platform/kafka/publisher.ts';
 import { auctionLogSchema, feedbackSchema } from '../../schemas/generated.ts';
 import { addApi } from '../api/api.ts';
-import { type AuctionSink, auctionRoutesTo } from '../api/auction-routes.ts';
 import type { Replica } from '../replica.ts';
 
 export default function auction({ shell, service, stream }: Replica): Promise<void> {

@@ -1,9 +1,9 @@
 import { Argument, type Command } from 'commander';
-import { UserError } from '../../lib/errors.ts';
-import type { Ports } from '../../lib/jobs/ports.ts';
-import { count, plural } from '../../lib/words.ts';
-import { action, type Invocation, integerOption } from './command.ts';
-import { paragraphs, table } from './format.ts';
+import { UserError } from '../../lib/base/errors.ts';
+import { count, plural } from '../../lib/base/format.ts';
+import { paragraphs, table } from '../../lib/base/text-table.ts';
+import { action, type Invocation, integerOption } from '../../lib/platform/cli/command.ts';
+import type { Ports } from '../../lib/platform/process/context.ts';
 
 const SERVICES = {
   ingest: () => import('../ingest/main.ts'),
@@ -14,7 +14,7 @@ const SERVICES = {
   'auction-log': () => import('../auction-log/main.ts'),
 };
 
-const jobs = () => import('../../lib/jobs/cluster.ts');
+const jobs = () => import('../../lib/platform/kafka/admin.ts');
 
 /** Without this check, the work would go to an embedded store that no service reads. */
 function clusterPorts({ ports }: Invocation<unknown>): Promise<Ports> {

@@ -2,16 +2,16 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { UserError } from '../../lib/errors.ts';
-import type { DemoOptions } from '../../lib/jobs/demo.ts';
-import type { Ports } from '../../lib/jobs/ports.ts';
-import type { CallList } from '../../lib/jobs/run.ts';
-import { plural } from '../../lib/words.ts';
-import { action, type Invocation, integerOption } from './command.ts';
-import { trust } from './describe.ts';
-import { paragraphs } from './format.ts';
-import { print, progress, warn } from './output.ts';
-import { renderLists } from './run.ts';
+import { UserError } from '../../lib/base/errors.ts';
+import { plural } from '../../lib/base/format.ts';
+import { paragraphs } from '../../lib/base/text-table.ts';
+import { renderLists } from '../../lib/calls/run/commands.ts';
+import type { CallList } from '../../lib/calls/run/jobs.ts';
+import { trust } from '../../lib/churn/training/describe.ts';
+import { action, type Invocation, integerOption } from '../../lib/platform/cli/command.ts';
+import { print, progress, warn } from '../../lib/platform/cli/output.ts';
+import type { Ports } from '../../lib/platform/process/context.ts';
+import type { DemoOptions } from '../../lib/simulator/demo/history-jobs.ts';
 import { type Address, withAddress } from './serve.ts';
 
 type Options = Invocation<DemoOptions & Address & { serve?: boolean }>['options'];
@@ -26,7 +26,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM'];
  * and its store is a temporary one unless --data names an empty folder.
  */
 async function openDemoPorts({ data: folder, serve }: Options, env: NodeJS.ProcessEnv = {}): Promise<Ports> {
-  const { openPorts } = await import('../../lib/jobs/ports.ts');
+  const { openPorts } = await import('../../lib/platform/process/context.ts');
   const inUse = folder && existsSync(folder) && readdirSync(folder).length > 0;
   if (inUse) warn(`${folder} is not empty, so the demo leaves it alone and uses a temporary store.`);
   const data = folder && !inUse ? folder : mkdtempSync(join(tmpdir(), 'adkeep-demo-'));
@@ -36,12 +36,15 @@ async function openDemoPorts({ data: folder, serve }: Options, env: NodeJS.Proce
 }
 
 async function mainJob(ports: Ports, { advertisers, days, seed }: Options): Promise<Demo> {
-  const { trainAndScore } = await import('../../lib/jobs/run.ts');
+  const { trainAndScore } = await import('../../lib/calls/run/jobs.ts');
   return { simulated: { advertisers, days, seed }, ...(await trainAndScore(ports, { progress })) };
 }
 
 async function runOnce(options: Options): Promise<Demo> {
-  const [{ storeSimulation }, ports] = await Promise.all([import('../../lib/jobs/demo.ts'), openDemoPorts(options)]);
+  const [{ storeSimulation }, ports] = await Promise.all([
+    import('../../lib/simulator/demo/history-jobs.ts'),
+    openDemoPorts(options),
+  ]);
   try {
     await storeSimulation(ports, { ...options, progress });
     return await mainJob(ports, options);
@@ -51,7 +54,7 @@ async function runOnce(options: Options): Promise<Demo> {
 }
 
 async function runLive(options: Options): Promise<never> {
-  const [live, { serve }] = await Promise.all([import('../../lib/jobs/demo-live.ts'), import('../serve.ts')]);
+  const [live, { serve }] = await Promise.all([import('../../lib/simulator/demo/jobs.ts'), import('../serve.ts')]);
   if (options.days < live.FEWEST_DEMO_DAYS) {
     throw new UserError('usage', `--serve needs at least ${live.FEWEST_DEMO_DAYS} --days, to measure its coupons.`);
   }

@@ -1,25 +1,25 @@
 /** The `adkeep` command. Exit status: 0 done, 1 failed or some rows rejected, 2 wrong usage. */
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { UserError } from '../../lib/errors.ts';
-import { packageFile } from '../../lib/package.ts';
-import { addAuction } from './auction.ts';
-import { addBacktest } from './backtest.ts';
+import { addAuction } from '../../lib/auction/commands.ts';
+import { UserError } from '../../lib/base/errors.ts';
+import { packageFile } from '../../lib/base/package.ts';
+import { addRun } from '../../lib/calls/run/commands.ts';
+import { addBacktest } from '../../lib/churn/backtest/commands.ts';
+import { addIntent } from '../../lib/churn/intent/commands.ts';
+import { addScore } from '../../lib/churn/scoring/commands.ts';
+import { addTrain } from '../../lib/churn/training/commands.ts';
+import { addCoupons } from '../../lib/coupons/commands.ts';
+import { addClose } from '../../lib/ingest/days/commands.ts';
+import { addImport } from '../../lib/ingest/imports/commands.ts';
+import { clearProgress, printable, ReaderGone, warn } from '../../lib/platform/cli/output.ts';
+import { addModels } from '../../lib/registry/commands.ts';
+import { addSimulate } from '../../lib/simulator/commands.ts';
 import { addBackup } from './backup.ts';
-import { addClose } from './close.ts';
 import { addCluster } from './cluster.ts';
-import { addCoupons } from './coupons.ts';
 import { addDemo } from './demo.ts';
-import { addImport } from './import.ts';
-import { addIntent } from './intent.ts';
-import { addModels } from './models.ts';
-import { clearProgress, printable, ReaderGone, warn } from './output.ts';
-import { addRun } from './run.ts';
-import { addScore } from './score.ts';
 import { addServe } from './serve.ts';
-import { addSimulate } from './simulate.ts';
 import { addStatus } from './status.ts';
-import { addTrain } from './train.ts';
 
 const { description, version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { action, type Invocation, integerOption } from './command.ts';
-import { print } from './output.ts';
+import { action, type Invocation, integerOption } from '../../lib/platform/cli/command.ts';
+import { print } from '../../lib/platform/cli/output.ts';
 
 export interface Address {
   port?: number;
@@ -13,7 +13,10 @@ export const withAddress = (command: Command): Command =>
     .option('--host <address>', 'where to listen (default: 127.0.0.1)');
 
 async function serveUntilStopped({ options: { data, json, port, host } }: Invocation<Address>): Promise<never> {
-  const [{ openPorts }, { serve }] = await Promise.all([import('../../lib/jobs/ports.ts'), import('../serve.ts')]);
+  const [{ openPorts }, { serve }] = await Promise.all([
+    import('../../lib/platform/process/context.ts'),
+    import('../serve.ts'),
+  ]);
   await serve(await openPorts({ data, share: true }), {
     port,
     host,

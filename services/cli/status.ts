@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Status } from '../../lib/jobs/status.ts';
-import { count, money, plural } from '../../lib/words.ts';
-import { action } from './command.ts';
-import { modelTable } from './describe.ts';
-import { paragraphs, table } from './format.ts';
+import { count, money, plural } from '../../lib/base/format.ts';
+import { paragraphs, table } from '../../lib/base/text-table.ts';
+import { modelTable } from '../../lib/churn/training/describe.ts';
+import { action } from '../../lib/platform/cli/command.ts';
+import type { Status } from '../status.ts';
 
 export function renderStatus({ reports, actions, auctions, sources, models }: Status): string {
   const unknowing = models.filter(({ intent }) => intent && !intent.found).map(({ id }) => id);
@@ -29,7 +29,5 @@ export function addStatus(program: Command): void {
   program
     .command('status')
     .description('what is stored, the last closed day, and the models in use')
-    .action(
-      action(async ({ ports }) => (await import('../../lib/jobs/status.ts')).status(await ports()), renderStatus),
-    );
+    .action(action(async ({ ports }) => (await import('../status.ts')).status(await ports()), renderStatus));
 }

@@ -1,9 +1,10 @@
 /** Numbers and days for people. An absent value shows as a dash. Money has no sign: it is in the account's currency. */
-import { type Indicator, WORDS } from '../../lib/churn/indicators.ts';
-import { DAY_MS, type Day } from '../../lib/day.ts';
-import * as words from '../../lib/words.ts';
 
-export { capital, plural } from '../../lib/words.ts';
+import { DAY_MS, type Day } from '../../lib/base/day.ts';
+import * as words from '../../lib/base/format.ts';
+import { type Indicator, WORDS } from '../../lib/churn/features/indicators.ts';
+
+export { capital, plural } from '../../lib/base/format.ts';
 
 export type Format = (value: number | null | undefined) => string;
 

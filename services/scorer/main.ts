@@ -1,15 +1,15 @@
 /** Closes days, scores them in shards that all replicas share, and delivers the outbox. */
 
-import { DAY_MS } from '../../lib/day.ts';
-import { recurringJobs } from '../../lib/jobs/schedule.ts';
-import { type ScoringPlan, scoreDay, scoreShard } from '../../lib/jobs/score.ts';
-import { SCORING_THREADS } from '../../lib/jobs/workers.ts';
-import { sum } from '../../lib/numbers.ts';
-import { httpDestinations } from '../../lib/outbox/destinations.ts';
-import { TOPICS } from '../../lib/outbox/topics.ts';
-import type { Shard } from '../../lib/store/histories.ts';
-import { renewSettledOffsets } from '../../lib/stream/dead-letters.ts';
-import { publisher } from '../../lib/stream/publisher.ts';
+import { httpDestinations } from '../../lib/alerts/outbox/destinations.ts';
+import { TOPICS } from '../../lib/alerts/outbox/topics.ts';
+import { DAY_MS } from '../../lib/base/day.ts';
+import { sum } from '../../lib/base/numbers.ts';
+import { type ScoringPlan, scoreDay, scoreShard } from '../../lib/churn/scoring/jobs.ts';
+import type { Shard } from '../../lib/churn/windows/store.ts';
+import { renewSettledOffsets } from '../../lib/platform/kafka/dead-letters.ts';
+import { publisher } from '../../lib/platform/kafka/publisher.ts';
+import { SCORING_THREADS } from '../../lib/platform/process/workers.ts';
+import { recurringJobs } from '../jobs.ts';
 import { type Replica, runJobs } from '../replica.ts';
 
 export default function scorer(replica: Replica): void {

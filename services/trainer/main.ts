@@ -1,7 +1,8 @@
 /** Retrains the churn models and the auction. */
-import { AUCTION_INPUTS } from '../../lib/jobs/inputs.ts';
-import { recurringJobs } from '../../lib/jobs/schedule.ts';
-import { caughtUp } from '../../lib/stream/stream.ts';
+
+import { caughtUp } from '../../lib/platform/kafka/connection.ts';
+import { AUCTION_INPUTS } from '../inputs.ts';
+import { recurringJobs } from '../jobs.ts';
 import { type Replica, runJobs } from '../replica.ts';
 
 export default function trainer(replica: Replica): void {

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { seeded } from '../../lib/random.ts';
-import { auctionLogs, biasedMarket } from '../../lib/simulate/auctions.ts';
-import { commandLine, temporaryFolder } from '../adkeep.ts';
-import { eventually, startServer } from '../live/server.ts';
+import { seeded } from '../../lib/base/random.ts';
+import { auctionLogs, biasedMarket } from '../../lib/simulator/auctions.ts';
+import { commandLine, temporaryFolder } from '../support/adkeep.ts';
+import { eventually, startServer } from '../support/server.ts';
 
 const adkeep = commandLine();
 const market = biasedMarket(1, { candidates: 6 });

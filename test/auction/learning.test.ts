@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { challenge, judge, split } from '../../lib/auction/gate.ts';
-import { learned } from '../../lib/auction/learned.ts';
-import { allocate, objectiveOf, ratiosOf } from '../../lib/auction/replay.ts';
-import { expectedRates, fitResponse, slotWeigher } from '../../lib/auction/response.ts';
-import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../lib/auction/settings.ts';
-import { mean } from '../../lib/numbers.ts';
-import { auctionLogs, biasedMarket, myersonAuction, myersonMarket, trueReplay } from '../../lib/simulate/auctions.ts';
+import { learned } from '../../lib/auction/mechanism/deep-gsp.ts';
+import { expectedRates, fitResponse, slotWeigher } from '../../lib/auction/mechanism/response.ts';
+import { challenge, judge, split } from '../../lib/auction/training/gate.ts';
+import { allocate, objectiveOf, ratiosOf } from '../../lib/auction/training/replay.ts';
+import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../lib/auction/training/settings.ts';
+import { mean } from '../../lib/base/numbers.ts';
+import { auctionLogs, biasedMarket, myersonAuction, myersonMarket, trueReplay } from '../../lib/simulator/auctions.ts';
 
 const market = biasedMarket(1);
 const logs = [...auctionLogs(market, 12_000)];

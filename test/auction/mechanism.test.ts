@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { audit } from '../../lib/auction/audit.ts';
-import { learnMechanism } from '../../lib/auction/learn.ts';
-import { learned } from '../../lib/auction/learned.ts';
-import { gsp, type Mechanism, runAuction, ugsp } from '../../lib/auction/mechanism.ts';
-import { fitResponse } from '../../lib/auction/response.ts';
-import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../lib/auction/settings.ts';
-import { auctionLogs, biasedMarket, trueReplay } from '../../lib/simulate/auctions.ts';
+import { learned } from '../../lib/auction/mechanism/deep-gsp.ts';
+import { gsp, type Mechanism, runAuction, ugsp } from '../../lib/auction/mechanism/mechanism.ts';
+import { fitResponse } from '../../lib/auction/mechanism/response.ts';
+import { audit } from '../../lib/auction/training/audit.ts';
+import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../lib/auction/training/settings.ts';
+import { learnMechanism } from '../../lib/auction/training/train-mechanism.ts';
+import { auctionLogs, biasedMarket, trueReplay } from '../../lib/simulator/auctions.ts';
 
 const ad = (unit_id: string, bid: number, pctr: number, more = {}) => ({ unit_id, bid, pctr, ...more });
 const prices = (mechanism: Mechanism, request) =>

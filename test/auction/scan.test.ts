@@ -1,13 +1,13 @@
 import avsc from 'avsc';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { auctionRequestReader } from '../../lib/auction/rules.ts';
-import { seeded } from '../../lib/random.ts';
+import { encodeImportedLogs } from '../../lib/auction/logs/store.ts';
+import { auctionRequestReader } from '../../lib/auction/logs/validate.ts';
+import { seeded } from '../../lib/base/random.ts';
+import { readBody } from '../../lib/platform/http/routes.ts';
 import { auctionScanner } from '../../lib/records/scan-auction.ts';
-import { biasedMarket } from '../../lib/simulate/auctions.ts';
-import { encodeImportedLogs } from '../../lib/store/auctions.ts';
+import { biasedMarket } from '../../lib/simulator/auctions.ts';
 import { auctionRequestSchema } from '../../schemas/generated.ts';
-import { readBody } from '../../services/api/routes.ts';
 
 const read = auctionRequestReader();
 const scan = auctionScanner(read);

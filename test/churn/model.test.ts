@@ -1,17 +1,17 @@
 /** Whole models, fitted on simulated markets. The seeds here are not those that the model was tuned on. */
 import { describe, expect, it } from 'vitest';
-import { fit } from '../../lib/churn/fit.ts';
-import { INDICATORS, isPrice, WORDS } from '../../lib/churn/indicators.ts';
-import { learnMember } from '../../lib/churn/learn.ts';
-import { auc, calibrationError, caught } from '../../lib/churn/metrics.ts';
-import { predictions } from '../../lib/churn/predict.ts';
-import { predict, scoreWindows } from '../../lib/churn/score.ts';
-import { defaultSettings } from '../../lib/churn/settings.ts';
-import { whatIf } from '../../lib/churn/what-if.ts';
-import { labelledWindows, windowsOn } from '../../lib/churn/windows.ts';
-import { fitModel } from '../../lib/jobs/fit.ts';
-import { CARES, KINDS } from '../../lib/simulate/intents.ts';
-import { DEFAULT_START, Marketplace } from '../../lib/simulate/marketplace.ts';
+import { auc, calibrationError, caught } from '../../lib/base/statistics/classification.ts';
+import { whatIf } from '../../lib/churn/explain/what-if.ts';
+import { INDICATORS, isPrice, WORDS } from '../../lib/churn/features/indicators.ts';
+import { predictions } from '../../lib/churn/model/predict.ts';
+import { defaultSettings } from '../../lib/churn/model/settings.ts';
+import { predict, scoreWindows } from '../../lib/churn/scoring/score-windows.ts';
+import { fit } from '../../lib/churn/training/fit.ts';
+import { fitModel } from '../../lib/churn/training/fit-in-parallel.ts';
+import { learnMember } from '../../lib/churn/training/train-network.ts';
+import { labelledWindows, windowsOn } from '../../lib/churn/windows/windows.ts';
+import { CARES, KINDS } from '../../lib/simulator/intents.ts';
+import { DEFAULT_START, Marketplace } from '../../lib/simulator/marketplace.ts';
 import { simulatedMarket, toMarket } from '../support/market.ts';
 
 const settings = defaultSettings();

@@ -1,20 +1,20 @@
 import * as tf from '@tensorflow/tfjs';
 import { describe, expect, it } from 'vitest';
-import { select } from '../../lib/churn/batch.ts';
-import { dspn, initialWeights } from '../../lib/churn/dspn.ts';
-import { runEnsemble } from '../../lib/churn/ensemble.ts';
-import { encode } from '../../lib/churn/features.ts';
-import { courseOf } from '../../lib/churn/lesson.ts';
-import { drawSamples } from '../../lib/churn/samples.ts';
-import { defaultSettings, FORMS } from '../../lib/churn/settings.ts';
-import { loadVocabulary } from '../../lib/churn/vocabulary.ts';
-import { windowsOn } from '../../lib/churn/windows.ts';
-import { formatDay, parseDay } from '../../lib/day.ts';
+import { formatDay, parseDay } from '../../lib/base/day.ts';
+import { seeded } from '../../lib/base/random.ts';
+import { select } from '../../lib/churn/features/batch.ts';
+import { encode } from '../../lib/churn/features/encode.ts';
+import { loadVocabulary } from '../../lib/churn/features/vocabulary.ts';
+import { dspn, initialWeights } from '../../lib/churn/model/dspn.ts';
+import { runEnsemble } from '../../lib/churn/model/ensemble.ts';
+import { defaultSettings, FORMS } from '../../lib/churn/model/settings.ts';
+import { courseOf } from '../../lib/churn/training/dataset.ts';
+import { drawSamples } from '../../lib/churn/training/samples.ts';
+import { windowsOn } from '../../lib/churn/windows/windows.ts';
 import { download } from '../../lib/nn/memory.ts';
 import { plainOps } from '../../lib/nn/plain.ts';
 import { mapWeights } from '../../lib/nn/weights.ts';
-import { seeded } from '../../lib/random.ts';
-import { DEFAULT_START, Marketplace } from '../../lib/simulate/marketplace.ts';
+import { DEFAULT_START, Marketplace } from '../../lib/simulator/marketplace.ts';
 import { simulatedMarket, toMarket } from '../support/market.ts';
 
 tf.env().set('IS_NODE', false); // keeps the CPU back end from printing its advertisement

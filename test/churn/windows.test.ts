@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { defaultSettings } from '../../lib/churn/settings.ts';
-import { label, labelledWindows, windowsOn } from '../../lib/churn/windows.ts';
-import { formatDay, parseDay } from '../../lib/day.ts';
+import { formatDay, parseDay } from '../../lib/base/day.ts';
+import { defaultSettings } from '../../lib/churn/model/settings.ts';
+import { label, labelledWindows, windowsOn } from '../../lib/churn/windows/windows.ts';
 import { toMarket } from '../support/market.ts';
 
 const START = parseDay('2026-03-02');

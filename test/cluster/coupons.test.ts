@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { startCluster } from '../../infra/servers/cluster.ts';
-import { formatDay } from '../../lib/day.ts';
-import { Marketplace } from '../../lib/simulate/marketplace.ts';
-import { listCoupons, listPlans } from '../../lib/store/coupons.ts';
-import { commandLine, temporaryFolder } from '../adkeep.ts';
-import { eventually } from '../live/server.ts';
+import { formatDay } from '../../lib/base/day.ts';
+import { listCoupons, listPlans } from '../../lib/coupons/store.ts';
+import { Marketplace } from '../../lib/simulator/marketplace.ts';
+import { commandLine, temporaryFolder } from '../support/adkeep.ts';
+import { eventually } from '../support/server.ts';
 import { foreignClient } from './client.ts';
 
 test('two scorers, killed in turn, keep the budget and the cooldown', { timeout: 600_000 }, async () => {

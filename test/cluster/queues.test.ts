@@ -5,8 +5,8 @@ import { Redis } from 'ioredis';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { installServers, startRedis } from '../../infra/servers/index.ts';
-import { openQueues } from '../../lib/queue/queues.ts';
-import { eventually } from '../live/server.ts';
+import { openQueues } from '../../lib/platform/queue/bullmq.ts';
+import { eventually } from '../support/server.ts';
 
 let redis: Awaited<ReturnType<typeof startRedis>>;
 beforeAll(async () => {

@@ -2,7 +2,7 @@
 import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
-import { eventually, TOKEN } from '../live/server.ts';
+import { eventually, TOKEN } from '../support/server.ts';
 
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium' });
 afterAll(() => browser.close());

@@ -1,6 +1,6 @@
 /** From an empty store to the first scores. The tests follow one another on one server. */
 import { expect, test } from 'vitest';
-import { startServer, TOKEN } from '../live/server.ts';
+import { startServer, TOKEN } from '../support/server.ts';
 import { card, expectAccessible, loaded, openConsole, press, shows } from './browser.ts';
 
 const server = await startServer(undefined, { ADKEEP_SEND_TOKEN: 'only-sends', ADKEEP_READ_TOKEN: 'only-reads' });

@@ -2,8 +2,8 @@
 import { text } from 'node:stream/consumers';
 import { parse } from 'csv-parse/sync';
 import { beforeAll, expect, test } from 'vitest';
-import { formatDay, parseDay } from '../../lib/day.ts';
-import { eventually, startServer } from '../live/server.ts';
+import { formatDay, parseDay } from '../../lib/base/day.ts';
+import { eventually, startServer } from '../support/server.ts';
 import { card, expectAccessible, loaded, openConsole, press, shows } from './browser.ts';
 
 let server: Awaited<ReturnType<typeof startServer>>;

@@ -1,7 +1,7 @@
 /** The routes behind the console, on a store small enough to work out by hand. */
 import { parse } from 'csv-parse/sync';
 import { beforeAll, expect, test } from 'vitest';
-import { eventually, startServer } from '../live/server.ts';
+import { eventually, startServer } from '../support/server.ts';
 
 const server = await startServer(undefined, { ADKEEP_READ_TOKEN: 'only-reads', ADKEEP_SEND_TOKEN: 'only-sends' });
 

@@ -2,11 +2,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { randomNormal } from 'd3-random';
 import { describe, expect, test } from 'vitest';
+import { packageFile } from '../../lib/base/package.ts';
+import { seeded, shuffle } from '../../lib/base/random.ts';
 import { estimateEffect } from '../../lib/coupons/effect.ts';
 import { effectsOf, qiniCurves, type Trial, targetingFrom } from '../../lib/coupons/evidence.ts';
 import { fitUplift, qini } from '../../lib/coupons/uplift.ts';
-import { packageFile } from '../../lib/package.ts';
-import { seeded, shuffle } from '../../lib/random.ts';
 
 /** Long-tailed spend, a tenth held out. A coupon adds `lift` of their usual spend to toy shops, and nothing to others. */
 function trials(count: number, seed: number, lift = 0, price = 0): Trial[] {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { defaultSettings } from '../../lib/churn/settings.ts';
-import { labelledWindows } from '../../lib/churn/windows.ts';
+import { formatDay } from '../../lib/base/day.ts';
+import { defaultSettings } from '../../lib/churn/model/settings.ts';
+import { labelledWindows } from '../../lib/churn/windows/windows.ts';
 import { isHeldOut, untreatedWeight } from '../../lib/coupons/experiment.ts';
-import { formatDay } from '../../lib/day.ts';
 import { toMarket } from '../support/market.ts';
 
 test('advertisers whom a coupon saved do not make the labels look safer', () => {

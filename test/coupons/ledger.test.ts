@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { defaultSettings } from '../../lib/churn/settings.ts';
-import { formatDay, parseDay } from '../../lib/day.ts';
-import { issueCoupons, reportCoupons } from '../../lib/jobs/coupons.ts';
-import { ingestFile } from '../../lib/jobs/ingest.ts';
-import type { Ports } from '../../lib/jobs/ports.ts';
-import { readTrials } from '../../lib/store/coupon-trials.ts';
-import { listCoupons, putRedemptions, TRIGGERS } from '../../lib/store/coupons.ts';
-import { temporaryPorts } from '../ports.ts';
+import { formatDay, parseDay } from '../../lib/base/day.ts';
+import { defaultSettings } from '../../lib/churn/model/settings.ts';
+import { issueCoupons, reportCoupons } from '../../lib/coupons/jobs.ts';
+import { listCoupons, putRedemptions, TRIGGERS } from '../../lib/coupons/store.ts';
+import { readTrials } from '../../lib/coupons/trials-store.ts';
+import { ingestFile } from '../../lib/ingest/jobs.ts';
+import type { Ports } from '../../lib/platform/process/context.ts';
+import { temporaryPorts } from '../support/context.ts';
 
 const ports = temporaryPorts({ env: { ADKEEP_COUPON_BUDGET: '100', ADKEEP_QUIET_SECONDS: '0' } });
 const withSettings = (settings: object): Ports => ({ ...ports, settings: { ...ports.settings, ...settings } });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { commandLine, temporaryFolder } from '../adkeep.ts';
-import { eventually, startReceiver, startServer } from '../live/server.ts';
+import { commandLine, temporaryFolder } from '../support/adkeep.ts';
+import { eventually, startReceiver, startServer } from '../support/server.ts';
 
 test('from a file to a preview, to triggers that outlive a kill, to a redemption', { timeout: 600_000 }, async () => {
   const [adkeep, folder] = [commandLine(), temporaryFolder()];

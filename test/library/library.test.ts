@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { beforeAll, expect, test } from 'vitest';
 import { auctioneer, scorer, UserError } from '../../lib/library/index.ts';
-import { commandLine } from '../adkeep.ts';
 import { RELEASES, unpack } from '../fixtures/unpack.ts';
+import { commandLine } from '../support/adkeep.ts';
 
 const { folder, held } = unpack(RELEASES[RELEASES.length - 1]);
 const inFolder = (name: string) => join(folder, name);

@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { packageFile } from '../../lib/package.ts';
-import { commandLine, temporaryFolder } from '../adkeep.ts';
+import { packageFile } from '../../lib/base/package.ts';
+import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 
 const NODE_PATH = String(execFileSync(packageFile('infra/tfjs-node.sh'), { stdio: ['ignore', 'pipe', 2] })).trim();
 const NATIVE = { NODE_PATH, ADKEEP_RUNTIME: 'tensorflow' };

@@ -1,13 +1,13 @@
 import * as tf from '@tensorflow/tfjs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { seeded } from '../../lib/base/random.ts';
 import { adam } from '../../lib/nn/adam.ts';
 import { fused } from '../../lib/nn/fused.ts';
 import { download, scratch } from '../../lib/nn/memory.ts';
 import { plainOps } from '../../lib/nn/plain.ts';
 import { kernelRuntime } from '../../lib/nn/runtime.ts';
 import { denseWeights, load, mapWeights, randomMatrix, save } from '../../lib/nn/weights.ts';
-import { seeded } from '../../lib/random.ts';
 
 tf.env().set('IS_NODE', false); // keeps the CPU back end from printing its advertisement
 const plain = plainOps(tf);

@@ -1,4 +1,7 @@
 /** Records as the churn model reads them, without a store. For clean records of one source, in UTC. */
+
+import { type Day, parseDay } from '../../lib/base/day.ts';
+import { MEASURES } from '../../lib/churn/features/indicators.ts';
 import {
   type AdvertiserHistory,
   type Market,
@@ -6,10 +9,8 @@ import {
   REPORT,
   REPORT_WIDTH,
   type UnitHistory,
-} from '../../lib/churn/history.ts';
-import { MEASURES } from '../../lib/churn/indicators.ts';
-import { type Day, parseDay } from '../../lib/day.ts';
-import { Marketplace, type MarketplaceOptions } from '../../lib/simulate/marketplace.ts';
+} from '../../lib/churn/windows/history.ts';
+import { Marketplace, type MarketplaceOptions } from '../../lib/simulator/marketplace.ts';
 import type { Action, Report } from '../../schemas/generated.ts';
 
 const dayOf = (time: string): Day => parseDay(time.slice(0, 10));

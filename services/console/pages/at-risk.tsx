@@ -1,9 +1,9 @@
 /** The first page: whom to call today, and why. */
 import { type ReactNode, useEffect, useState } from 'react';
-import type { InboxAlert } from '../../../lib/store/inbox.ts';
-import type { StoreStatus } from '../../../lib/store/status.ts';
-import type { CallPage } from '../../api/call-routes.ts';
-import type { Page as ListPage } from '../../api/routes.ts';
+import type { InboxAlert } from '../../../lib/alerts/inbox/store.ts';
+import type { CallPage } from '../../../lib/calls/at-risk/routes.ts';
+import type { StoreStatus } from '../../../lib/ingest/status/store.ts';
+import type { Page as ListPage } from '../../../lib/platform/http/routes.ts';
 import { request, useData } from '../api.ts';
 import { count, date, finePercent, plural, total } from '../format.ts';
 import { ALERT_SECONDS, Alerts } from '../parts/alerts.tsx';

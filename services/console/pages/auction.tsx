@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
-import type { Audit } from '../../../lib/auction/audit.ts';
-import type { Frontier } from '../../../lib/auction/frontier.ts';
-import { METRIC_NAMES, METRICS } from '../../../lib/auction/settings.ts';
-import type { RolloutReport } from '../../../lib/jobs/auction-rollout.ts';
+import type { RolloutReport } from '../../../lib/auction/rollout/jobs.ts';
+import type { Audit } from '../../../lib/auction/training/audit.ts';
+import type { Frontier } from '../../../lib/auction/training/frontier.ts';
+import { METRIC_NAMES, METRICS } from '../../../lib/auction/training/settings.ts';
 import { post, useData } from '../api.ts';
 import { change, count, decimal, type Format, finePercent, percent, time } from '../format.ts';
 import { Chart, type Series } from '../parts/chart.tsx';

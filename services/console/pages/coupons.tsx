@@ -1,11 +1,11 @@
 import type { ReactNode } from 'react';
+import { parseDay } from '../../../lib/base/day.ts';
+import { sumOf } from '../../../lib/base/numbers.ts';
 import { VERDICTS } from '../../../lib/coupons/effect.ts';
-import { parseDay } from '../../../lib/day.ts';
-import type { CouponReport } from '../../../lib/jobs/coupons.ts';
-import { sumOf } from '../../../lib/numbers.ts';
-import type { ListedCoupon } from '../../../lib/store/coupons.ts';
-import type { Unit } from '../../../lib/store/units.ts';
-import type { Page as ListPage } from '../../api/routes.ts';
+import type { CouponReport } from '../../../lib/coupons/jobs.ts';
+import type { ListedCoupon } from '../../../lib/coupons/store.ts';
+import type { Unit } from '../../../lib/ingest/units/store.ts';
+import type { Page as ListPage } from '../../../lib/platform/http/routes.ts';
 import { useData } from '../api.ts';
 import { brief, change, count, date, money, percent, plural, signed, total } from '../format.ts';
 import { Chart, type Point } from '../parts/chart.tsx';

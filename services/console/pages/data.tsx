@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { StoreStatus } from '../../../lib/store/status.ts';
-import type { DataHealth } from '../../api/health-routes.ts';
+import type { DataHealth } from '../../../lib/churn/monitoring/routes.ts';
+import type { StoreStatus } from '../../../lib/ingest/status/store.ts';
 import { post, useData } from '../api.ts';
 import { capital, count, date, dateRange, money, plural, time } from '../format.ts';
 import { Stat, Stats } from '../parts/figures.tsx';

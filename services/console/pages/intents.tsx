@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { Indicator } from '../../../lib/churn/indicators.ts';
-import type { Intents as Result } from '../../../lib/jobs/intent.ts';
+import type { Indicator } from '../../../lib/churn/features/indicators.ts';
+import type { Intents as Result } from '../../../lib/churn/intent/jobs.ts';
 import { useData } from '../api.ts';
 import { decimal, percent, plural } from '../format.ts';
 import { Chart } from '../parts/chart.tsx';

@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
-import { parseDay } from '../../../lib/day.ts';
-import type { Backtest } from '../../../lib/jobs/backtest.ts';
-import type { ListedModel } from '../../../lib/jobs/models.ts';
-import type { Watch } from '../../../lib/jobs/monitor.ts';
-import type { ModelHealth } from '../../api/health-routes.ts';
-import type { Page as ListPage } from '../../api/routes.ts';
+import { parseDay } from '../../../lib/base/day.ts';
+import type { Backtest } from '../../../lib/churn/backtest/jobs.ts';
+import type { Watch } from '../../../lib/churn/monitoring/jobs.ts';
+import type { ModelHealth } from '../../../lib/churn/monitoring/routes.ts';
+import type { Page as ListPage } from '../../../lib/platform/http/routes.ts';
+import type { ListedModel } from '../../../lib/registry/jobs.ts';
 import { post, useData } from '../api.ts';
 import { brief, capital, date, dateRange, decimal, percent, time } from '../format.ts';
 import { Chart, type Point } from '../parts/chart.tsx';

@@ -1,15 +1,15 @@
 /** One unit or one advertiser: what happened, why it is at risk, and what would help. */
 import type { ReactNode } from 'react';
-import { DEFINITIONS, INDICATORS, type Indicator, type Measure } from '../../../lib/churn/indicators.ts';
-import { parseDay } from '../../../lib/day.ts';
-import type { Story } from '../../../lib/jobs/calls.ts';
-import { mean } from '../../../lib/numbers.ts';
-import type { ListedCoupon } from '../../../lib/store/coupons.ts';
-import type { InboxAlert } from '../../../lib/store/inbox.ts';
-import type { PastAction } from '../../../lib/store/timelines.ts';
+import type { InboxAlert } from '../../../lib/alerts/inbox/store.ts';
+import { parseDay } from '../../../lib/base/day.ts';
+import { mean } from '../../../lib/base/numbers.ts';
+import type { Story } from '../../../lib/calls/at-risk/jobs.ts';
+import type { CallPage } from '../../../lib/calls/at-risk/routes.ts';
+import type { PastAction } from '../../../lib/calls/history/store.ts';
+import { DEFINITIONS, INDICATORS, type Indicator, type Measure } from '../../../lib/churn/features/indicators.ts';
+import type { ListedCoupon } from '../../../lib/coupons/store.ts';
+import type { Page as ListPage } from '../../../lib/platform/http/routes.ts';
 import type { Level, Score } from '../../../schemas/generated.ts';
-import type { CallPage } from '../../api/call-routes.ts';
-import type { Page as ListPage } from '../../api/routes.ts';
 import { useData } from '../api.ts';
 import { brief, capital, chance, change, count, date, finePercent, indicatorName, money, total } from '../format.ts';
 import { ALERT_SECONDS, Alerts } from '../parts/alerts.tsx';

@@ -1,7 +1,7 @@
 /** From a dropped file to scores. The file is sent twice: first only to show what was understood. */
 import { type DragEvent, type ReactNode, useState } from 'react';
-import type { ImportedFile } from '../../../lib/jobs/import.ts';
-import type { UploadLine } from '../../api/file-routes.ts';
+import type { ImportedFile } from '../../../lib/ingest/imports/jobs.ts';
+import type { UploadLine } from '../../../lib/ingest/imports/routes.ts';
 import { ApiError, request, useAction } from '../api.ts';
 import { capital, count, dateRange, money, plural } from '../format.ts';
 import { Stat, Stats } from '../parts/figures.tsx';

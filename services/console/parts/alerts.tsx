@@ -1,8 +1,8 @@
 /** Alerts as they arrive, and marking one as handled or snoozed. */
 import { type ReactNode, useRef, useState } from 'react';
-import { DAY_MS } from '../../../lib/day.ts';
-import type { Handling, InboxAlert } from '../../../lib/store/inbox.ts';
-import type { Page } from '../../api/routes.ts';
+import type { Handling, InboxAlert } from '../../../lib/alerts/inbox/store.ts';
+import { DAY_MS } from '../../../lib/base/day.ts';
+import type { Page } from '../../../lib/platform/http/routes.ts';
 import { post, type Remote, useAction } from '../api.ts';
 import { capital, chance, date, money, plural, time } from '../format.ts';
 import { linkTo } from '../route.ts';

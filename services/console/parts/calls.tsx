@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { DescribedCall } from '../../../lib/jobs/calls.ts';
+import type { DescribedCall } from '../../../lib/calls/at-risk/jobs.ts';
 import type { Level } from '../../../schemas/generated.ts';
 import { brief, capital, count, money } from '../format.ts';
 import { linkTo } from '../route.ts';

@@ -1,6 +1,6 @@
 /** Ways to show numbers that need no axis. */
 import type { ReactNode } from 'react';
-import type { Estimate } from '../../../lib/numbers.ts';
+import type { Estimate } from '../../../lib/base/numbers.ts';
 import { chance, type Format, indicatorName, percent, signed } from '../format.ts';
 
 export const Stats = ({ children }: { children: ReactNode }): ReactNode => <dl className="stats">{children}</dl>;

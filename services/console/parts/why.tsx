@@ -1,6 +1,6 @@
 /** The model's account of one score: its reasons, the intent behind it, and what-if. */
 import { type ReactNode, useState } from 'react';
-import type { WhatIf } from '../../../lib/jobs/intent.ts';
+import type { WhatIf } from '../../../lib/churn/intent/jobs.ts';
 import type { Level, Score } from '../../../schemas/generated.ts';
 import { useData } from '../api.ts';
 import { capital, change, finePercent, indicatorName, money, percent } from '../format.ts';

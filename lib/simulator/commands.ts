@@ -1,0 +1,34 @@
+import type { Command } from 'commander';
+import { count } from '../base/format.ts';
+import { paragraphs, table } from '../base/text-table.ts';
+import { action, dayOption, type Invocation, integerOption } from '../platform/cli/command.ts';
+import { progress } from '../platform/cli/output.ts';
+import type { SimulateOptions, Simulation } from './jobs.ts';
+
+function render({ first_day, last_day, files }: Simulation): string {
+  return paragraphs(
+    `A simulated marketplace, from ${first_day} to ${last_day}.`,
+    table(Object.values(files).map(({ path, rows }) => ({ File: path, Rows: count(rows) }))),
+    `Try it, in a store of its own: adkeep run ${files.reports.path} ${files.actions.path} --data .adkeep-simulated`,
+  );
+}
+
+export function addSimulate(program: Command): void {
+  program
+    .command('simulate')
+    .description("write a simulated marketplace's reports and actions, and each advertiser's hidden intent")
+    .argument('[folder]', 'where the files go', 'simulated')
+    .option('--advertisers <n>', 'on the first day, with about three units each', integerOption(1, 10_000_000), 300)
+    .option('--days <n>', 'how many days', integerOption(1, 3650), 90)
+    .option('--start <day>', 'the first day (default: 2026-01-01, or earlier if that would reach today)', dayOption)
+    .option('--seed <n>', 'the same seed and start give the same market', integerOption(), 1)
+    .option('--auctions <n>', 'write this many auction logs too', integerOption())
+    .option('--shuffle-intents', 'leave no advertiser a lasting intent')
+    .option('--change-on <day>', 'from this day on, advertisers behave differently', dayOption)
+    .action(
+      action(async ({ args: [folder = 'simulated'], options }: Invocation<SimulateOptions>) => {
+        const { simulate } = await import('./jobs.ts');
+        return simulate(folder, { ...options, progress });
+      }, render),
+    );
+}

@@ -1,0 +1,82 @@
+/** Writes a simulated marketplace as the files that `import` reads, with the truth behind it. */
+import { existsSync } from 'node:fs';
+import { appendFile, mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { DAY_MS, formatDay } from '../base/day.ts';
+import { UserError } from '../base/errors.ts';
+import { noProgress, type Progress } from '../base/progress.ts';
+import { auctionLogs, biasedMarket } from './auctions.ts';
+import { DEFAULT_START, Marketplace, type MarketplaceOptions } from './marketplace.ts';
+
+/** How many advertisers, or auctions, are in memory at a time. */
+const SHARD_SIZE = 1000;
+
+export interface SimulateOptions extends MarketplaceOptions {
+  days: number;
+  /** How many logs of plain GSP auctions to write too. Their ads are a market of their own. */
+  auctions?: number;
+  progress?: Progress;
+}
+
+export interface SimulatedFile {
+  path: string;
+  rows: number;
+}
+
+export interface Simulation {
+  simulated: true;
+  first_day: string;
+  last_day: string;
+  files: Record<'reports' | 'actions' | 'truth', SimulatedFile> & { auctions?: SimulatedFile };
+}
+
+/** A user's own reports.csv may lie in the folder, so nothing is overwritten. */
+function newFile(folder: string, name: string): SimulatedFile {
+  const path = join(folder, name);
+  if (existsSync(path)) throw new UserError('conflict', `${path} exists already. Remove it, or give another folder.`);
+  return { path, rows: 0 };
+}
+
+/** Simulated records all list their fields in one order, and hold no text that needs quotes. */
+async function append(file: SimulatedFile, records: object[]): Promise<void> {
+  const isCsv = file.path.endsWith('.csv');
+  const lines = records.map((record) => `${isCsv ? Object.values(record).join() : JSON.stringify(record)}\n`);
+  if (isCsv && file.rows === 0 && records.length > 0) lines.unshift(`${Object.keys(records[0]).join()}\n`);
+  await appendFile(file.path, lines.join(''));
+  file.rows += records.length;
+}
+
+export async function simulate(folder: string, options: SimulateOptions): Promise<Simulation> {
+  // `import` takes no day from the future, so a long run starts earlier.
+  const latestStart = Math.floor(Date.now() / DAY_MS) - 1 - options.days;
+  const { days, auctions = 0, seed = 1, start = Math.min(DEFAULT_START, latestStart), progress = noProgress } = options;
+  const files = {
+    reports: newFile(folder, 'reports.csv'),
+    actions: newFile(folder, 'actions.csv'),
+    truth: newFile(folder, 'truth.jsonl'),
+    ...(auctions > 0 && { auctions: newFile(folder, 'auctions.jsonl') }),
+  };
+  await mkdir(folder, { recursive: true });
+  const count = Math.ceil(options.advertisers / SHARD_SIZE);
+  for (let index = 0; index < count; index++) {
+    const market = new Marketplace({ ...options, start, shard: { index, count } });
+    for (let day = 0; day < days; day++) {
+      const { reports, actions } = market.step();
+      await Promise.all([append(files.reports, reports), append(files.actions, actions)]);
+      progress('Simulating', (index + (day + 1) / days) / count);
+    }
+    await append(files.truth, market.truth());
+  }
+  if (files.auctions) {
+    const logs: object[] = [];
+    for (const log of auctionLogs(biasedMarket(seed), auctions, {
+      seed,
+      start: start * DAY_MS,
+      end: (start + days) * DAY_MS,
+    })) {
+      if (logs.push(log) === SHARD_SIZE) await append(files.auctions, logs.splice(0));
+    }
+    await append(files.auctions, logs);
+  }
+  return { simulated: true, first_day: formatDay(start), last_day: formatDay(start + days - 1), files };
+}

@@ -1,0 +1,115 @@
+import { expect, test } from 'vitest';
+import { listAlerts } from '../../lib/alerts/store.ts';
+import { formatDay, parseDay } from '../../lib/base/day.ts';
+import { seeded } from '../../lib/base/random.ts';
+import { monitor, watches } from '../../lib/churn/monitoring/jobs.ts';
+import { scoreDay } from '../../lib/churn/scoring/jobs.ts';
+import { train } from '../../lib/churn/training/jobs.ts';
+import { retrainIfDue } from '../../lib/churn/training/retrain-jobs.ts';
+import { ingestFile } from '../../lib/ingest/jobs.ts';
+import { listModels, pin, promote, rollBack, scorerInUse, unpin } from '../../lib/registry/jobs.ts';
+import { Marketplace } from '../../lib/simulator/marketplace.ts';
+import { temporaryPorts } from '../support/context.ts';
+
+const ports = temporaryPorts({ keep: true });
+const start = parseDay('2026-01-01');
+const { reports } = new Marketplace({ advertisers: 70, seed: 5, start }).run(100);
+const firstVersions = reports.filter(({ date, reported_at }) => reported_at?.startsWith(date));
+const days = (from: number, until: number) =>
+  firstVersions
+    .filter(({ date }) => date >= formatDay(start + from) && date < formatDay(start + until))
+    .map((row) => ({ ...row, reported_at: null }));
+const load = (rows: typeof reports) => ingestFile(ports, { kind: 'reports', path: 'reports', batches: [rows] });
+const score = (day: number) => scoreDay(ports, { source: 'default', day: start + day });
+const inUse = async () => (await scorerInUse(ports)).id;
+let first: string;
+
+test('the first model comes by itself, once there is enough history, and only once, even after a crash', async () => {
+  await load(days(0, 15));
+  expect(await retrainIfDue(ports)).toEqual([]);
+  await load(days(15, 60));
+  // This trainer dies at the worst moment: its model is stored, and not yet the champion.
+  const insert: typeof ports.store.insert = (table, ...rest) =>
+    table === 'decisions' ? Promise.reject(new Error('killed')) : ports.store.insert(table, ...rest);
+  await expect(retrainIfDue({ ...ports, store: { ...ports.store, insert } })).rejects.toThrow('killed');
+  expect(await inUse()).toBe('rule');
+
+  const trainings = await retrainIfDue(ports);
+  expect(await listModels(ports)).toHaveLength(1);
+  expect(trainings).toMatchObject([{ state: 'champion', last_day: '2026-03-01' }]);
+  first = trainings[0].id;
+  expect(await retrainIfDue(ports)).toEqual([]);
+});
+
+test('past scores get their real figures when their labels ripen', async () => {
+  await score(59);
+  await monitor(ports);
+  expect((await watches(ports))[0].accuracy).toBeUndefined();
+  await load(days(60, 70));
+  await monitor(ports);
+  const spend = (rows: typeof reports, unit: string) =>
+    rows.reduce((sum, row) => sum + (row.unit_id === unit ? row.cost : 0), 0);
+  const [window, horizon] = [days(50, 60), days(60, 70)];
+  const planned = new Set(
+    [...window, ...horizon]
+      .filter((row) => row.end_date && row.end_date <= formatDay(start + 69))
+      .map((row) => row.unit_id),
+  );
+  const eligible = [...new Set(window.map((row) => row.unit_id))].filter(
+    (unit) => spend(window, unit) > 10 && !planned.has(unit),
+  );
+  const { all } = (await watches(ports))[0].accuracy;
+  expect(all).toMatchObject({
+    windows: eligible.length,
+    positives: eligible.filter((unit) => spend(horizon, unit) <= 10).length,
+  });
+  expect(all.auc.low).toBeGreaterThan(0.5);
+  expect(await listAlerts(ports.store, { kind: 'drift' }, 10)).toEqual([]);
+});
+
+test('a lasting shift in an input raises one drift alert, before any label is in', async () => {
+  await load(days(70, 100).map((row) => ({ ...row, impressions: 3 * (row.impressions ?? 0) })));
+  await score(92);
+  await score(93);
+  await monitor(ports);
+  await monitor(ports);
+  expect(await listAlerts(ports.store, { kind: 'drift' }, 10)).toMatchObject([
+    { time: '2026-04-03T23:59:59.999Z', message: expect.stringContaining('click rate') },
+  ]);
+});
+
+test('a challenger trained on corrupted labels is refused, and stays listed', async () => {
+  // A bad restatement: every unit spends to the end of day 65, except that some healthy ones stop at random.
+  const random = seeded(1);
+  const units = new Map(days(0, 66).map((row) => [row.unit_id, row]));
+  const costs = new Map(days(0, 66).map((row) => [`${row.unit_id} ${row.date}`, row]));
+  const restated = [...units.values()].flatMap((last) => {
+    const stops = last.date === formatDay(start + 65) && random() < 0.7;
+    return Array.from({ length: 66 }, (_, day) => {
+      const date = formatDay(start + day);
+      const row = costs.get(`${last.unit_id} ${date}`);
+      return row ? { ...row, cost: stops ? 0 : row.cost } : date > last.date ? { ...last, date, cost: 50 } : [];
+    }).flat();
+  });
+  await load([...restated, ...days(66, 100)]);
+  const challenger = await train(ports);
+  expect(challenger).toMatchObject({ state: 'refused', gate: { against: first, test: { last_day: '2026-03-31' } } });
+  expect(await inUse()).toBe(first);
+});
+
+test('an operator can promote, pin, unpin and roll back', async () => {
+  const [refused] = await listModels(ports);
+  await promote(ports, refused.id);
+  expect(await inUse()).toBe(refused.id);
+  expect(await pin(ports, refused.id)).toMatchObject({ pinned: true });
+  expect(await unpin(ports, refused.id)).toMatchObject({ pinned: false });
+  expect(await rollBack(ports, refused.id)).toMatchObject({ id: first, state: 'champion' });
+  await expect(rollBack(ports, first)).rejects.toThrow('No model was in use before');
+  await expect(promote(ports, 'nonesuch')).rejects.toThrow('no model "nonesuch"');
+});
+
+test('a pinned champion stays, even against a challenger that passes', async () => {
+  await pin(ports, first);
+  expect(await train(ports, { horizon: 30 })).toMatchObject({ state: 'waiting', gate: { passed: true } });
+  expect(await inUse()).toBe(first);
+});

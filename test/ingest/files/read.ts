@@ -1,0 +1,48 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { strToU8, zipSync } from 'fflate';
+import { type FileOptions, openDataFile } from '../../../lib/ingest/files/data-file.ts';
+import { readRecords } from '../../../lib/ingest/files/read.ts';
+import { temporaryFolder } from '../../support/adkeep.ts';
+
+export function save(content: string | Uint8Array, name = 'file') {
+  const path = join(temporaryFolder(), name);
+  writeFileSync(path, content);
+  return path;
+}
+
+export async function read(content: string | Uint8Array, options: FileOptions = {}, timeZone = 'UTC') {
+  const file = await openDataFile(save(content), options, timeZone);
+  const { batches, account } = readRecords(file);
+  const records = [];
+  for await (const batch of batches) records.push(...batch);
+  const rows = records.map((record) => [record.date, record.unit_id, record.cost]);
+  return { ...file.layout, ...account, columns: file.columns, records, rows };
+}
+
+/** The least that is an .xlsx. A Date becomes a date cell. */
+export function workbook(sheets: Record<string, unknown[][]>, extra: Record<string, Uint8Array> = {}) {
+  const names = Object.keys(sheets);
+  const cell = (value, at) => {
+    if (value === null) return '';
+    if (value instanceof Date) return `<c r="${at}" s="1"><v>${value.getTime() / 864e5 + 25569}</v></c>`;
+    if (typeof value === 'string') return `<c r="${at}" t="inlineStr"><is><t>${value}</t></is></c>`;
+    return `<c r="${at}"><v>${value}</v></c>`;
+  };
+  const row = (cells, at) =>
+    `<row r="${at + 1}">${cells.map((each, x) => cell(each, `${'ABCDEFGH'[x]}${at + 1}`)).join('')}</row>`;
+  const link = (id, type, target) =>
+    `<Relationship Id="${id}" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/${type}" Target="${target}"/>`;
+  const parts = {
+    'xl/workbook.xml': `<workbook><sheets>${names.map((name, at) => `<sheet name="${name}" r:id="s${at}"/>`).join('')}</sheets></workbook>`,
+    'xl/_rels/workbook.xml.rels': `<Relationships>${link('t', 'styles', 'styles.xml')}${names.map((_, at) => link(`s${at}`, 'worksheet', `${at}.xml`)).join('')}</Relationships>`,
+    'xl/styles.xml': '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
+    ...Object.fromEntries(
+      names.map((name, at) => [
+        `xl/${at}.xml`,
+        `<worksheet><sheetData>${sheets[name].map(row).join('')}</sheetData></worksheet>`,
+      ]),
+    ),
+  };
+  return zipSync({ ...Object.fromEntries(Object.entries(parts).map(([path, xml]) => [path, strToU8(xml)])), ...extra });
+}

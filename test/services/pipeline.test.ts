@@ -1,0 +1,223 @@
+/** The embedded pipeline from end to end, through real servers that each start from a copy of one trained store. */
+import { cpSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { Marketplace } from '../../lib/simulator/marketplace.ts';
+import { commandLine, temporaryFolder } from '../support/adkeep.ts';
+import { eventually, startReceiver, startServer } from '../support/server.ts';
+
+const market = new Marketplace({ advertisers: 120, seed: 5 });
+const history = market.run(45);
+const later = Array.from({ length: 3 }, () => market.step());
+const [LAST, NEXT] = ['2026-02-14', '2026-02-15'];
+
+function fileOf(records: object[]) {
+  const path = join(temporaryFolder(), 'records.jsonl');
+  writeFileSync(path, records.map((record) => JSON.stringify(record)).join('\n'));
+  return path;
+}
+
+const pause = (unit_id: string, day = NEXT) => ({ time: `${day}T09:30:00Z`, unit_id, target: 'unit', action: 'pause' });
+const churnAlerts = (server) => server.all('/v1/alerts?kind=churn&limit=40');
+
+let trained: string;
+let healthy: string[];
+let firstImport: Record<'scores' | 'listed' | 'sent', object[]>;
+
+/** The first server is given a history, and must train its first model by itself. */
+beforeAll(async () => {
+  const receiver = await startReceiver();
+  const server = await startServer(undefined, { ADKEEP_WEBHOOK_URL: receiver.url, ADKEEP_WEBHOOK_SECRET: 'secret' });
+  await server.adkeep.json('import', fileOf(history.actions), fileOf(history.reports));
+  await eventually(async () => expect(await churnAlerts(server)).not.toEqual([]));
+  const [model] = await server.all('/v1/models');
+  await server.post(`/v1/models/${model.id}/pin`);
+  const { stdout } = await server.adkeep.run('score', '--format', 'jsonl');
+  const scores = stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  healthy = scores
+    .filter((score) => !score.at_risk && score.spend_at_risk > 0)
+    .map(({ unit_id }) => unit_id)
+    .reverse();
+  firstImport = { scores, listed: await churnAlerts(server), sent: receiver.seen };
+  await server.stop();
+  trained = server.adkeep.data;
+});
+
+function copyOfTrained() {
+  const folder = temporaryFolder();
+  cpSync(trained, folder, { recursive: true, verbatimSymlinks: true });
+  return folder;
+}
+
+async function serveCopy(data = copyOfTrained()) {
+  const receiver = await startReceiver();
+  const server = await startServer(data, {
+    ADKEEP_RETRAIN: 'false',
+    ADKEEP_WEBHOOK_URL: receiver.url,
+    ADKEEP_WEBHOOK_SECRET: 'secret',
+  });
+  return { ...server, sent: () => receiver.taken.map(({ body }) => body.data) };
+}
+
+test('a first import lists every unit at risk, and sends nobody anything', () => {
+  const atRisk = firstImport.scores.filter((score) => score.at_risk).map(({ unit_id }) => unit_id);
+  expect(firstImport.listed.map(({ unit_id }) => unit_id).sort()).toEqual(atRisk.sort());
+  expect(new Set(firstImport.listed.map((alert) => alert.still_spending))).toEqual(new Set([true, false]));
+  expect(firstImport.sent).toEqual([]);
+});
+
+describe('pausing a healthy unit', () => {
+  let server: Awaited<ReturnType<typeof serveCopy>>;
+  const alertsOf = (unit: string) => server.all(`/v1/alerts?unit_id=${unit}`);
+  beforeAll(async () => {
+    server = await serveCopy();
+  });
+
+  test('has raised its alert by the time that the action is acknowledged, and the webhook gets it', async () => {
+    const [unit] = healthy;
+    const before = await server.get(`/v1/scores/${unit}`);
+    await server.post('/v1/actions', [pause(unit)]);
+    const alerts = await alertsOf(unit);
+    const score = await server.get(`/v1/scores/${unit}`);
+    expect([before.as_of, score.as_of]).toEqual([LAST, NEXT]);
+    expect([before.at_risk, score.at_risk]).toEqual([false, true]);
+    const id = `churn:unit:default:${unit}:${LAST}`;
+    expect(alerts).toMatchObject([{ ...score, id, time: `${NEXT}T09:30:00.000Z`, still_spending: true }]);
+    await eventually(() => expect(server.sent()).toEqual(alerts));
+  });
+
+  test('raises no second alert on a replay, on another action, or when the quiet days close', async () => {
+    const [unit] = healthy;
+    expect(await server.post('/v1/actions', [pause(unit)])).toMatchObject({ duplicate: 1 });
+    await server.post('/v1/actions', [pause(unit, '2026-02-16')]);
+    await server.post(
+      '/v1/reports',
+      later.flatMap(({ reports }) => reports).filter(({ unit_id }) => unit_id !== unit),
+    );
+    await server.post('/v1/days/2026-02-16/close');
+    await eventually(async () => expect((await churnAlerts(server)).map(({ as_of }) => as_of)).toContain('2026-02-16'));
+    expect(await server.get(`/v1/scores/${unit}`)).toMatchObject({ at_risk: true, still_spending: false });
+    expect(await alertsOf(unit)).toHaveLength(1);
+    await server.stop();
+  });
+});
+
+test('the same events give the same scores and alerts by file and over HTTP', async () => {
+  const days = [NEXT, '2026-02-16', '2026-02-17'];
+  const isDaily = ({ time }) => time.endsWith('23:59:59.999Z');
+  const scored = (server, day: string) =>
+    eventually(async () => expect((await churnAlerts(server)).find(isDaily).as_of).toBe(day));
+  async function outcome(server) {
+    await scored(server, days[2]);
+    const scores = await server.adkeep.run('score', '--as-of', NEXT, '--through', days[2], '--format', 'jsonl');
+    const alerts = await churnAlerts(server);
+    await server.stop();
+    return { alerts, scores: scores.stdout.split('\n') };
+  }
+
+  const data = copyOfTrained();
+  const files = ['actions', 'reports'].map((kind) => fileOf(later.flatMap((day) => day[kind])));
+  await commandLine(data).json('import', ...files);
+  const byFile = await outcome(await serveCopy(data));
+
+  const server = await serveCopy();
+  for (const [index, { actions, reports }] of later.entries()) {
+    await server.post('/v1/actions', actions);
+    await server.post('/v1/reports', reports);
+    await server.post(`/v1/days/${days[index]}/close`);
+    await scored(server, days[index]);
+  }
+  const overHttp = await outcome(server);
+
+  expect(byFile.scores.length).toBeGreaterThan(500);
+  expect(overHttp.scores).toEqual(byFile.scores);
+  // An action that arrives before its day closes raises the episode's alert earlier, under the same id.
+  const early = overHttp.alerts.filter((alert) => !isDaily(alert)).map(({ id }) => id);
+  expect(overHttp.alerts.filter(isDaily)).toEqual(byFile.alerts.filter(({ id }) => !early.includes(id)));
+});
+
+test('a feed that loses most units for days raises one feed alert, and no churn alert', async () => {
+  const server = await serveCopy();
+  const before = await churnAlerts(server);
+  const remnant = (date: string) => healthy.slice(0, 3).map((unit_id) => ({ date, unit_id, cost: 5 }));
+  for (const day of [15, 16, 17]) await server.post('/v1/reports', remnant(`2026-02-${day}`));
+  await eventually(() => expect(server.sent()).toMatchObject([{ id: `feed:default:${NEXT}`, kind: 'feed' }]));
+
+  // The outage goes on, while its first day is backfilled.
+  await server.post('/v1/reports', [...remnant('2026-02-18'), ...remnant('2026-02-19')]);
+  await eventually(async () => expect((await server.get('/v1/status')).sources).toMatchObject([{ holes: 3 }]));
+  expect(await churnAlerts(server)).toEqual(before);
+  await server.post('/v1/reports', later[0].reports);
+  await eventually(async () => expect(server.sent().map(({ as_of }) => as_of)).toContain(NEXT));
+  expect(await server.all('/v1/alerts?kind=feed')).toHaveLength(1);
+  await server.stop();
+});
+
+test('a hole that is backfilled after later days were scored gets its own scores', async () => {
+  const server = await serveCopy();
+  const scoredDays = async () => (await server.get(`/v1/history/${healthy[0]}`)).risks.map(({ as_of }) => as_of);
+  const remnant = healthy.slice(0, 3).map((unit_id) => ({ date: NEXT, unit_id, cost: 5 }));
+  const after = [...later[1].reports, ...later[2].reports].filter(({ date }) => date !== NEXT);
+  await server.post('/v1/reports', [...remnant, ...after]);
+  await server.post('/v1/days/2026-02-16/close');
+  await eventually(async () => expect(await scoredDays()).toEqual([LAST, '2026-02-16']));
+  await server.post('/v1/reports', later[0].reports);
+  await eventually(async () => expect(await scoredDays()).toEqual([LAST, NEXT, '2026-02-16']));
+  await server.stop();
+});
+
+test('after kill -9 under load no acknowledged record is lost or doubled, and no alert has a second id', async () => {
+  const data = copyOfTrained();
+  const first = await serveCopy(data);
+  const before = await first.get('/v1/status');
+  const units = healthy.slice(0, 24);
+  const send = (server, unit_id: string) =>
+    Promise.all([
+      server.post('/v1/actions', [pause(unit_id)]),
+      server.post('/v1/reports', [{ date: NEXT, unit_id, cost: 1 }]),
+    ]);
+  const [waiting, acknowledged] = [[...units], []];
+  async function sendUntilKilled() {
+    for (let unit = waiting.pop(); unit; unit = waiting.pop()) {
+      await send(first, unit);
+      if (acknowledged.push(unit) === 8) await first.stop('SIGKILL');
+    }
+  }
+  await Promise.allSettled([1, 2, 3, 4].map(sendUntilKilled));
+  expect(acknowledged.length).toBeLessThan(units.length);
+
+  const second = await serveCopy(data);
+  const alerted = (await churnAlerts(second)).map(({ unit_id }) => unit_id);
+  expect(alerted).toEqual(expect.arrayContaining(acknowledged));
+  for (const receipts of await Promise.all(acknowledged.map((unit) => send(second, unit)))) {
+    expect(receipts).toMatchObject([{ duplicate: 1 }, { duplicate: 1 }]);
+  }
+  await Promise.all(units.map((unit) => send(second, unit)));
+  const after = await second.get('/v1/status');
+  expect(after.actions.rows - before.actions.rows).toBe(units.length);
+  expect(after.reports.cost - before.reports.cost).toBeCloseTo(units.length, 6);
+
+  const ids = units.map((unit) => `churn:unit:default:${unit}:${LAST}`).sort();
+  const raised = (await churnAlerts(second)).filter(({ as_of }) => as_of === NEXT);
+  expect(raised.map(({ id }) => id).sort()).toEqual(ids);
+  const delivered = () => new Set([...first.sent(), ...second.sent()].map(({ id }) => id));
+  await eventually(() => expect([...delivered()].sort()).toEqual(ids));
+  await second.stop();
+});
+
+test('a running server follows a change of champion, by command and by route', async () => {
+  const server = await serveCopy();
+  const modelInUse = async () => (await server.get(`/v1/scores/${healthy[0]}`)).model;
+  const original = await modelInUse();
+  await server.adkeep.json('train', '--seed', '2');
+  const challenger = (await server.all('/v1/models?limit=1')).find(({ id }) => id !== original).id;
+  expect(await modelInUse()).toBe(original);
+  await server.adkeep.json('models', 'promote', challenger);
+  expect(await modelInUse()).toBe(challenger);
+  expect(await server.post(`/v1/models/${challenger}/rollback`)).toMatchObject({ id: original, state: 'champion' });
+  expect(await modelInUse()).toBe(original);
+  await server.stop();
+});
