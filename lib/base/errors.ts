@@ -1,4 +1,6 @@
-/** Something the user can put right. Its message says what was wrong, where, and what to do; no stack is shown. */
+/** The one kind of error that is shown to users as it is. Any other error is a fault in adkeep or in a server. */
+
+/** A problem that the user can fix. Its message says what was wrong, where, and what to do. No stack is shown. */
 export class UserError extends Error {
   readonly code: ErrorCode;
 

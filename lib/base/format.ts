@@ -1,27 +1,27 @@
-/** Numbers as people read them, for commands, the console and messages. An absent value shows as a dash. */
+/** Formats numbers for commands, the console and messages. A missing value is shown as a dash. */
 
-type Maybe = number | null | undefined;
+type MaybeNumber = number | null | undefined;
 
-const isKnown = (value: Maybe): value is number => Number.isFinite(value);
+const isKnown = (value: MaybeNumber): value is number => Number.isFinite(value);
 
-/** Thousands are marked by hand, since the first Intl.NumberFormat adds 10 ms to a command's start. */
-export function decimal(value: Maybe, digits = 3): string {
+/** The thousands separators are inserted here, because the first Intl.NumberFormat adds 10 ms to a command's start. */
+export function formatDecimal(value: MaybeNumber, digits = 3): string {
   if (!isKnown(value)) return '-';
+  // A small negative value must not be shown as "-0.00".
   const fixed = value.toFixed(digits).replace(/^-(?=[0.]+$)/, '');
   return fixed.replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
 }
 
-export const count = (value: Maybe): string => decimal(value, 0);
+export const formatCount = (value: MaybeNumber): string => formatDecimal(value, 0);
 
-/** Without a sign, since money is in the account's currency. */
-export const money = (value: Maybe): string => decimal(value, 2);
+/** Shows no currency symbol, because all money is in the account's own currency. */
+export const formatMoney = (value: MaybeNumber): string => formatDecimal(value, 2);
 
-export const percent = (share: Maybe, digits = 0): string =>
-  isKnown(share) ? `${decimal(100 * share, digits)}%` : '-';
+export const formatPercent = (share: MaybeNumber, digits = 0): string =>
+  isKnown(share) ? `${formatDecimal(100 * share, digits)}%` : '-';
 
-/** Puts a plus before a figure that is above zero: `signed(percent(0.05))` is "+5%". */
-export const signed = (figure: string): string => (/^[\d,.]*[1-9]/.test(figure) ? `+${figure}` : figure);
+/** Puts a plus before a figure that is above zero: `withSign(formatPercent(0.05))` is "+5%". */
+export const withSign = (figure: string): string => (/^[\d,.]*[1-9]/.test(figure) ? `+${figure}` : figure);
 
-export const plural = (amount: number, noun: string): string => `${count(amount)} ${noun}${amount === 1 ? '' : 's'}`;
-
-export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+export const pluralize = (amount: number, noun: string): string =>
+  `${formatCount(amount)} ${noun}${amount === 1 ? '' : 's'}`;

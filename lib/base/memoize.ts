@@ -1,5 +1,7 @@
-/** `compute`, which answers at once when it is given what it was given last, as it is for a batch's timestamps. */
-export function rememberingLast<Input, Output>(compute: (input: Input) => Output): (input: Input) => Output {
+/** Caches for pure functions of one argument. */
+
+/** Caches only the latest call. That suits inputs that come in runs, such as the timestamps of a batch. */
+export function memoizeLast<Input, Output>(compute: (input: Input) => Output): (input: Input) => Output {
   let last: { input: Input; output: Output } | undefined;
   return (input) => {
     if (!last || last.input !== input) last = { input, output: compute(input) };
@@ -7,17 +9,20 @@ export function rememberingLast<Input, Output>(compute: (input: Input) => Output
   };
 }
 
-const MOST_REMEMBERED = 100_000;
+const MAX_CACHE_ENTRIES = 100_000;
 
-/** `compute`, for inputs that recur, as a file's dates do. What gave undefined is worked out again. */
-export function remembering<Input, Output>(compute: (input: Input) => Output): (input: Input) => Output {
-  const known = new Map<Input, Output>();
+/**
+ * Caches every result but undefined. The inputs often come from users, so the cache is emptied when it is full, and
+ * cannot grow without limit in a long-running service.
+ */
+export function memoize<Input, Output>(compute: (input: Input) => Output): (input: Input) => Output {
+  const cache = new Map<Input, Output>();
   return (input) => {
-    let output = known.get(input);
+    let output = cache.get(input);
     if (output === undefined) {
-      if (known.size === MOST_REMEMBERED) known.clear();
+      if (cache.size === MAX_CACHE_ENTRIES) cache.clear();
       output = compute(input);
-      known.set(input, output);
+      cache.set(input, output);
     }
     return output;
   };

@@ -1,3 +1,4 @@
+/** Finds the files that ship in the npm package. */
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 

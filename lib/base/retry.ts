@@ -1,17 +1,26 @@
+/** Waiting out a server that is down. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 
-const LONGEST_PAUSE_MS = 3000;
+const FIRST_DELAY_MS = 100;
+const MAX_DELAY_MS = 3000;
 
-/** Repeats `work` until it succeeds, however long a server is down. It fails only when `signal` is aborted. */
-export async function patiently<T>(work: () => Promise<T>, log: Logger, signal: AbortSignal): Promise<T> {
-  for (let pause = 100; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+/**
+ * Retries `work` with exponential backoff until it succeeds. It fails only when `signal` is aborted. An attempt that
+ * succeeds after the abort still returns its result, so that a stopping service can commit or close what it got.
+ */
+export async function retryForever<Result>(
+  work: () => Promise<Result>,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<Result> {
+  for (let delay = FIRST_DELAY_MS; ; delay = Math.min(2 * delay, MAX_DELAY_MS)) {
     try {
       return await work();
     } catch (error) {
       signal.throwIfAborted();
       log.warn({ reason: (error as Error).message }, 'failed, and will be tried again');
-      await sleep(pause, undefined, { signal });
+      await sleep(delay, undefined, { signal });
     }
   }
 }

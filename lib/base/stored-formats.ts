@@ -1,11 +1,12 @@
-/** The formats of the JSON that we store. Raise one when an older release could no longer read what is written. */
+/** Versions of the JSON formats in which models and mechanisms are stored. */
 import { UserError } from './errors.ts';
 
-export const FORMATS = { model: 1, mechanism: 1 };
+/** Raise a version when an older release could no longer read what is written. */
+export const FORMAT_VERSIONS = { model: 1, mechanism: 1 };
 
-export function checkFormat(kind: keyof typeof FORMATS, found: unknown): void {
+export function checkFormatVersion(kind: keyof typeof FORMAT_VERSIONS, found: unknown): void {
   if (!Number.isInteger(found)) throw new UserError('invalid', `This is not a ${kind} that adkeep wrote.`);
-  if ((found as number) > FORMATS[kind]) {
+  if ((found as number) > FORMAT_VERSIONS[kind]) {
     throw new UserError('conflict', `A newer adkeep wrote this ${kind} (format ${found}). Upgrade to use it.`);
   }
 }
