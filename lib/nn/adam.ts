@@ -1,37 +1,46 @@
-import { kernels, type Matrix, resident, scratch, sizeOf } from './memory.ts';
+/** The Adam optimizer (Kingma and Ba), with decoupled weight decay as in AdamW. */
+import { elementCount, kernels, type Matrix, persistent, withScratchMemory } from './memory.ts';
 import type { Loss, Runtime } from './runtime.ts';
-import { chosenRuntime } from './select-runtime.ts';
+import { selectRuntime } from './select-runtime.ts';
 import { mapWeights, type Weights } from './weights.ts';
 
-/** Moves the weights one step down the loss, in place, and gives the loss from before the step. */
-export type Step<Name extends string> = (loss: Loss<Name>, rate: number) => number;
+/** The decay rates of the two moments. kernels/adam.ts has the same values. */
+const BETA1 = 0.9;
+const BETA2 = 0.999;
 
-/** Adam (Kingma and Ba), with decoupled weight decay for the weights that `decay` names. */
+/** Updates the weights in place by one step, and returns the loss from before the step. */
+export type OptimizerStep<Name extends string> = (loss: Loss<Name>, learningRate: number) => number;
+
+const persistentZerosLike = (matrix: Matrix): Matrix =>
+  persistent(new Float32Array(elementCount(matrix)), matrix.columns);
+
+/** Only the weights that `weightDecay` names are decayed. */
 export function adam<Name extends string>(
   weights: Weights<Name>,
-  decay: Partial<Record<Name, number>> = {},
-  runtime: Runtime = chosenRuntime(),
-): Step<Name> {
-  const moment = (matrix: Matrix): Matrix => resident(new Float32Array(sizeOf(matrix)), matrix.columns);
-  const [means, squares] = [mapWeights(weights, moment), mapWeights(weights, moment)];
-  let steps = 0;
-  return (loss, rate) =>
-    scratch(() => {
-      const { value, slopes } = runtime.gradients(weights, loss);
-      steps++;
-      const corrected = (rate * Math.sqrt(1 - 0.999 ** steps)) / (1 - 0.9 ** steps);
+  weightDecay: Partial<Record<Name, number>> = {},
+  runtime: Runtime = selectRuntime(),
+): OptimizerStep<Name> {
+  const firstMoments = mapWeights(weights, persistentZerosLike);
+  const secondMoments = mapWeights(weights, persistentZerosLike);
+  let step = 0;
+  return (loss, learningRate) =>
+    withScratchMemory(() => {
+      const { value, grads } = runtime.valueAndGrads(weights, loss);
+      step++;
+      const biasCorrectedRate = (learningRate * Math.sqrt(1 - BETA2 ** step)) / (1 - BETA1 ** step);
       for (const name in weights) {
-        const [weight, slope, shrink] = [weights[name], slopes[name], 1 - rate * (decay[name] ?? 0)];
-        if (slope)
-          kernels.adam(
-            weight.address,
-            means[name].address,
-            squares[name].address,
-            slope.address,
-            sizeOf(weight),
-            corrected,
-            shrink,
-          );
+        const grad = grads[name];
+        if (!grad) continue;
+        const decayFactor = 1 - learningRate * (weightDecay[name] ?? 0);
+        kernels.adam(
+          weights[name].address,
+          firstMoments[name].address,
+          secondMoments[name].address,
+          grad.address,
+          elementCount(weights[name]),
+          biasCorrectedRate,
+          decayFactor,
+        );
       }
       return value;
     });

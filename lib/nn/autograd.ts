@@ -1,35 +1,49 @@
-/** Reverse-mode differentiation of the fused ops: each one notes how to hand its slopes back to its inputs. */
-import { kernels, type Matrix, sizeOf, view, zeros } from './memory.ts';
+/**
+ * Reverse-mode automatic differentiation, which is where gradients are computed. During the forward pass, each op in
+ * fused-ops.ts records its backward function on a tape. `backward` then calls those functions in reverse order.
+ */
+import { elementCount, kernels, type Matrix, view, zeros } from './memory.ts';
 
-const tape: Array<{ result: Matrix; backward: (slopes: Matrix) => void }> = [];
+/** Given the gradient of an op's output, adds to the gradients of the op's inputs. It may overwrite its argument. */
+type BackwardFunction = (grad: Matrix) => void;
 
-/** Nothing is noted unless an input learns, so inference leaves the tape empty. */
-export function recorded(result: Matrix, learns: number, backward: (slopes: Matrix) => void): Matrix {
-  if (learns === 0) return result;
-  result.learning ||= result.columns;
-  tape.push({ result, backward });
-  return result;
+const tape: Array<{ output: Matrix; backwardFunction: BackwardFunction }> = [];
+
+/** Whether the matrix depends on a weight that is being trained. */
+export const requiresGrad = (x: Matrix): boolean => x.gradColumns > 0;
+
+/** Records an op on the tape and returns its output. Inference records nothing, because no input requires a gradient. */
+export function record(output: Matrix, inputs: Matrix[], backwardFunction: BackwardFunction): Matrix {
+  if (!inputs.some(requiresGrad)) return output;
+  output.gradColumns ||= output.columns;
+  tape.push({ output, backwardFunction });
+  return output;
 }
 
-/** For a kernel to add to. */
-export function slopesOf(x: Matrix): Matrix {
-  x.slopes ??= zeros(x.rows, x.columns);
-  return x.slopes;
+/** Returns the matrix's gradient for a kernel to add to. It starts as zeros. */
+export function gradBuffer(x: Matrix): Matrix {
+  x.grad ??= zeros(x.rows, x.columns);
+  return x.grad;
 }
 
-/** Adds slopes that nothing else holds. The first are simply taken over. */
-export function handBack(x: Matrix, slopes: Matrix): void {
-  if (x.slopes) kernels.addScaled(x.slopes.address, x.slopes.address, 1, slopes.address, 1, sizeOf(x));
-  else x.slopes = slopes;
+/** Adds to the matrix's gradient. The first contribution is kept without a copy, so the caller must not reuse it. */
+export function accumulateGrad(x: Matrix, grad: Matrix): void {
+  if (x.grad) kernels.addScaled(x.grad.address, x.grad.address, 1, grad.address, 1, elementCount(x));
+  else x.grad = grad;
 }
 
-/** Works out a loss of [1, 1], and leaves its gradient in the `slopes` of all that learns. */
-export function differentiate(forward: () => Matrix): number {
+/** Backpropagates from a [1, 1] loss, and leaves its gradient in the `grad` of every matrix that requires one. */
+export function backward(loss: Matrix): void {
+  view(gradBuffer(loss))[0] = 1;
+  for (const { output, backwardFunction } of tape.toReversed()) {
+    if (output.grad) backwardFunction(output.grad);
+  }
+}
+
+/** Runs one forward and backward pass, and clears the tape afterwards, even if the pass fails. */
+export function withTape<Result>(pass: () => Result): Result {
   try {
-    const loss = forward();
-    view(slopesOf(loss))[0] = 1;
-    for (const { result, backward } of tape.reverse()) if (result.slopes) backward(result.slopes);
-    return view(loss)[0];
+    return pass();
   } finally {
     tape.length = 0;
   }

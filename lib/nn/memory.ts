@@ -1,5 +1,8 @@
-/** Matrices in the kernels' own memory. All but those from `resident` last until their `scratch` returns. */
-import { startKernels } from '../base/wasm.ts';
+/**
+ * Allocates matrices in the WebAssembly kernels' memory. A matrix is freed when the enclosing `withScratchMemory`
+ * returns, unless it came from `persistent`.
+ */
+import { instantiateKernels } from '../base/wasm.ts';
 
 // biome-ignore format: a list of names
 type KernelName =
@@ -7,77 +10,80 @@ type KernelName =
   | 'activate' | 'activateBackward' | 'addScaled' | 'multiply' | 'sum' | 'crossEntropy' | 'adam'
   | `${'embed' | 'attend' | 'gru' | 'satisfaction'}${'' | 'Backward'}`;
 
-export const kernels = startKernels<KernelName>('kernels');
+export const kernels = instantiateKernels<KernelName>('kernels');
 
 export interface Matrix {
   address: number;
   rows: number;
   columns: number;
-  /** How many of its last columns depend on a weight that is being trained. */
-  learning: number;
-  /** The loss's gradient in those columns, as far as it has been gathered. It has the whole matrix's shape. */
-  slopes: Matrix | undefined;
+  /** How many of its last columns require a gradient, because they depend on a weight that is being trained. */
+  gradColumns: number;
+  /** The gradient of the loss that has accumulated so far. It has the whole matrix's shape, but only those columns count. */
+  grad: Matrix | undefined;
 }
 
 let floats = new Float32Array(kernels.memory.buffer);
-const temporary: number[] = [];
-const collected = new FinalizationRegistry(kernels.release);
+const scratchAddresses: number[] = [];
+const finalizer = new FinalizationRegistry(kernels.release);
 
-/** Growing the memory detaches the old view. */
+/** Returns the whole memory as floats. The view is renewed when the memory has grown, which detaches the old one. */
 function heap(): Float32Array<ArrayBuffer> {
   if (floats.length === 0) floats = new Float32Array(kernels.memory.buffer);
   return floats;
 }
 
-export const sizeOf = ({ rows, columns }: Pick<Matrix, 'rows' | 'columns'>): number => rows * columns;
+export const elementCount = ({ rows, columns }: Pick<Matrix, 'rows' | 'columns'>): number => rows * columns;
 
 /** The address of the float that is `offset` floats into the matrix. */
-export const at = (matrix: Matrix, offset: number): number => matrix.address + 4 * offset;
+export const addressAt = (matrix: Matrix, offset: number): number =>
+  matrix.address + Float32Array.BYTES_PER_ELEMENT * offset;
 
-export function blank(rows: number, columns: number): Matrix {
+/** Allocates a matrix without clearing it. */
+export function empty(rows: number, columns: number): Matrix {
   const address = kernels.allocate(rows * columns);
-  temporary.push(address);
-  return { address, rows, columns, learning: 0, slopes: undefined };
+  scratchAddresses.push(address);
+  return { address, rows, columns, gradColumns: 0, grad: undefined };
 }
 
 export function zeros(rows: number, columns: number): Matrix {
-  const matrix = blank(rows, columns);
+  const matrix = empty(rows, columns);
   kernels.clear(matrix.address, rows * columns);
   return matrix;
 }
 
+/** Copies values into the kernels' memory. */
 export function upload(values: Float32Array, columns: number): Matrix {
-  const matrix = blank(values.length / columns, columns);
+  const matrix = empty(values.length / columns, columns);
   heap().set(values, matrix.address >>> 2);
   return matrix;
 }
 
 export function uploadIntegers(values: Int32Array): Matrix {
-  const matrix = blank(values.length, 1);
+  const matrix = empty(values.length, 1);
   new Int32Array(heap().buffer, matrix.address, values.length).set(values);
   return matrix;
 }
 
-/** A matrix that lasts until it is garbage. */
-export function resident(values: Float32Array, columns: number): Matrix {
+/** Creates a matrix, such as a weight, that lives until it is garbage-collected. */
+export function persistent(values: Float32Array, columns: number): Matrix {
   const matrix = upload(values, columns);
-  collected.register(matrix, temporary.pop() as number);
+  finalizer.register(matrix, scratchAddresses.pop() as number);
   return matrix;
 }
 
-/** The matrix's own floats, valid until the next allocation. */
+/** Returns the matrix's floats without copying them. The view is valid only until the next allocation. */
 export function view(matrix: Matrix): Float32Array {
-  return heap().subarray(matrix.address >>> 2, (matrix.address >>> 2) + sizeOf(matrix));
+  return heap().subarray(matrix.address >>> 2, (matrix.address >>> 2) + elementCount(matrix));
 }
 
 export const download = (matrix: Matrix): Float32Array => view(matrix).slice();
 
 /** Runs synchronous work, then frees every matrix that it made. */
-export function scratch<Result>(work: () => Result): Result {
-  const mark = temporary.length;
+export function withScratchMemory<Result>(work: () => Result): Result {
+  const mark = scratchAddresses.length;
   try {
     return work();
   } finally {
-    while (temporary.length > mark) kernels.release(temporary.pop() as number);
+    while (scratchAddresses.length > mark) kernels.release(scratchAddresses.pop() as number);
   }
 }

@@ -1,11 +1,11 @@
-/** The runtime that ADKEEP_RUNTIME names. */
+/** Selects the runtime that ADKEEP_RUNTIME names. */
 import { createRequire } from 'node:module';
 import { UserError } from '../base/errors.ts';
-import type { TensorFlow } from './plain.ts';
+import type { TensorFlow } from './plain-ops.ts';
 import { kernelRuntime, type Runtime, tensorFlowRuntime } from './runtime.ts';
-import { exclusively } from './thread-lock.ts';
+import { withThreadLock } from './thread-lock.ts';
 
-let chosen: Runtime | undefined;
+let selected: Runtime | undefined;
 
 function loadTfjsNode(): TensorFlow {
   if (Number.parseInt(process.versions.node, 10) > 22) {
@@ -19,16 +19,16 @@ function loadTfjsNode(): TensorFlow {
   }
 }
 
-/** Threads take turns: tfjs-node's binding has one unguarded set of names, and two at once can crash the process. */
-function nativeRuntime(): Runtime {
-  const { run, gradients } = tensorFlowRuntime(exclusively(loadTfjsNode));
+/** Threads must take turns, because tfjs-node's binding has global state and concurrent calls can crash the process. */
+function createNativeRuntime(): Runtime {
+  const { run, valueAndGrads } = tensorFlowRuntime(withThreadLock(loadTfjsNode));
   return {
-    run: (weights, network) => exclusively(() => run(weights, network)),
-    gradients: (weights, loss) => exclusively(() => gradients(weights, loss)),
+    run: (weights, network) => withThreadLock(() => run(weights, network)),
+    valueAndGrads: (weights, loss) => withThreadLock(() => valueAndGrads(weights, loss)),
   };
 }
 
-export function chosenRuntime(): Runtime {
-  chosen ??= process.env.ADKEEP_RUNTIME?.trim() === 'tensorflow' ? nativeRuntime() : kernelRuntime;
-  return chosen;
+export function selectRuntime(): Runtime {
+  selected ??= process.env.ADKEEP_RUNTIME?.trim() === 'tensorflow' ? createNativeRuntime() : kernelRuntime;
+  return selected;
 }

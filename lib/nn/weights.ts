@@ -1,49 +1,52 @@
+/** Initializes, saves and loads a network's named weights. */
 import type { Random } from '../base/random.ts';
-import { download, type Matrix, resident } from './memory.ts';
+import { download, type Matrix, persistent } from './memory.ts';
 
-/** A network's weights by name, as plain JSON: little-endian 32-bit floats in base64. */
+/** A network's weights as JSON. Each matrix is stored as little-endian 32-bit floats in base64. */
 export type SavedWeights<Name extends string = string> = Record<Name, { columns: number; floats: string }>;
 
 export type Weights<Name extends string = string> = Record<Name, Matrix>;
 
 export function mapWeights<Name extends string, From, To>(
   weights: Record<Name, From>,
-  change: (weight: From) => To,
+  transform: (weight: From) => To,
 ): Record<Name, To> {
-  const changed = {} as Record<Name, To>;
-  for (const name in weights) changed[name] = change(weights[name]);
-  return changed;
+  const mapped = {} as Record<Name, To>;
+  for (const name in weights) mapped[name] = transform(weights[name]);
+  return mapped;
 }
 
-/** Uniform in ±limit. The default is Glorot's. */
+const glorotLimit = (inputs: number, outputs: number): number => Math.sqrt(6 / (inputs + outputs));
+
+/** Draws each element uniformly between −limit and limit. The default is Glorot initialization. */
 export function randomMatrix(
   random: Random,
   rows: number,
   columns: number,
-  limit: number = Math.sqrt(6 / (rows + columns)),
+  limit: number = glorotLimit(rows, columns),
 ): Matrix {
-  return resident(
+  return persistent(
     Float32Array.from({ length: rows * columns }, () => limit * (2 * random() - 1)),
     columns,
   );
 }
 
-/** Weights for `dense`, with a bias of zeros. A small gain starts a last layer near zero. */
+/** Glorot-initialized weights for `dense`, with a zero bias. A small gain makes a last layer start near zero. */
 export function denseWeights(random: Random, inputs: number, outputs: number, gain: number = 1): Matrix {
-  const limit = gain * Math.sqrt(6 / (inputs + outputs));
+  const limit = gain * glorotLimit(inputs, outputs);
   const values = Float32Array.from({ length: (inputs + 1) * outputs }, () => limit * (2 * random() - 1));
-  return resident(values.fill(0, inputs * outputs), outputs);
+  return persistent(values.fill(0, inputs * outputs), outputs);
 }
 
-export function save<Name extends string>(weights: Weights<Name>): SavedWeights<Name> {
+export function saveWeights<Name extends string>(weights: Weights<Name>): SavedWeights<Name> {
   return mapWeights(weights, (matrix) => ({
     columns: matrix.columns,
     floats: Buffer.from(download(matrix).buffer).toString('base64'),
   }));
 }
 
-export function load<Name extends string>(saved: SavedWeights<Name>): Weights<Name> {
+export function loadWeights<Name extends string>(saved: SavedWeights<Name>): Weights<Name> {
   return mapWeights(saved, ({ columns, floats }) =>
-    resident(new Float32Array(new Uint8Array(Buffer.from(floats, 'base64')).buffer), columns),
+    persistent(new Float32Array(new Uint8Array(Buffer.from(floats, 'base64')).buffer), columns),
   );
 }

@@ -1,4 +1,4 @@
-/** The command on @tensorflow/tfjs-node, which infra/tfjs-node.sh builds. */
+/** Runs the command line on @tensorflow/tfjs-node, which infra/tfjs-node.sh builds. */
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
@@ -8,7 +8,7 @@ import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 const NODE_PATH = String(execFileSync(packageFile('infra/tfjs-node.sh'), { stdio: ['ignore', 'pipe', 2] })).trim();
 const NATIVE = { NODE_PATH, ADKEEP_RUNTIME: 'tensorflow' };
 
-async function risksOn(adkeep) {
+async function loadRisks(adkeep) {
   const { stdout, stderr } = await adkeep.run('score', '--format', 'jsonl');
   expect(stdout, stderr).not.toBe('');
   const scores = stdout.trim().split('\n').map(JSON.parse);
@@ -22,18 +22,21 @@ function expectAlike(first, second, tolerance) {
 }
 
 it('scores with a model from the kernels, and trains one that the kernels score alike', async () => {
-  const [files, kernels, native] = [temporaryFolder(), commandLine(), commandLine(undefined, NATIVE)];
+  const files = temporaryFolder();
+  const kernels = commandLine();
+  const native = commandLine(undefined, NATIVE);
   await kernels.json('simulate', files, '--advertisers', '30', '--days', '45');
   for (const adkeep of [kernels, native]) {
     await adkeep.json('import', join(files, 'reports.csv'), join(files, 'actions.csv'));
     await adkeep.json('train', '--window', '2');
   }
-  const [crossed, copy] = [commandLine(undefined, NATIVE), join(temporaryFolder(), 'backup')];
+  const crossed = commandLine(undefined, NATIVE);
+  const copy = join(temporaryFolder(), 'backup');
   await kernels.json('backup', copy);
   await crossed.json('restore', copy);
 
-  const expected = await risksOn(kernels);
-  expectAlike(await risksOn(crossed), expected, 0.001);
+  const expected = await loadRisks(kernels);
+  expectAlike(await loadRisks(crossed), expected, 0.001);
   // Two hundred steps let rounding errors grow.
-  expectAlike(await risksOn(commandLine(native.data)), expected, 0.05);
+  expectAlike(await loadRisks(commandLine(native.data)), expected, 0.05);
 });

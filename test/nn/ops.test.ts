@@ -1,34 +1,35 @@
 import * as tf from '@tensorflow/tfjs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { seeded } from '../../lib/base/random.ts';
+import { seededRandom } from '../../lib/base/random.ts';
 import { adam } from '../../lib/nn/adam.ts';
-import { fused } from '../../lib/nn/fused.ts';
-import { download, scratch } from '../../lib/nn/memory.ts';
-import { plainOps } from '../../lib/nn/plain.ts';
+import { fusedOps } from '../../lib/nn/fused-ops.ts';
+import { download, withScratchMemory } from '../../lib/nn/memory.ts';
+import { plainOps } from '../../lib/nn/plain-ops.ts';
 import { kernelRuntime } from '../../lib/nn/runtime.ts';
-import { denseWeights, load, mapWeights, randomMatrix, save } from '../../lib/nn/weights.ts';
+import { denseWeights, loadWeights, mapWeights, randomMatrix, saveWeights } from '../../lib/nn/weights.ts';
 
 tf.env().set('IS_NODE', false); // keeps the CPU back end from printing its advertisement
 const plain = plainOps(tf);
 
 const numbers = (length, seed, low = -1) => {
-  const random = seeded(seed);
+  const random = seededRandom(seed);
   return Float32Array.from({ length }, () => low + (1 - low) * random());
 };
 
-function bags(count, ids, most) {
-  const random = seeded(count, ids);
-  const [starts, entries] = [[0], []];
+function bags(count, ids, maxSize) {
+  const random = seededRandom(count, ids);
+  const starts = [0];
+  const entries = [];
   for (let bag = 0; bag < count; bag++) {
-    for (let left = Math.floor(random() * (most + 1)); left > 0; left--)
+    for (let left = Math.floor(random() * (maxSize + 1)); left > 0; left--)
       entries.push(Math.floor(random() * ids), 2 * random() - 1);
     starts.push(entries.length / 2);
   }
   return { starts: Int32Array.from(starts), entries: Float32Array.from(entries) };
 }
 
-/** From three sizes to the shapes of what learns, and the op applied to it. */
+/** Each case turns three random sizes into the shapes of the trainable matrices, and the op to apply to them. */
 const cases = {
   dense: (r, i, o) => [{ x: [r, i], w: [i + 1, o] }, (ops, { x, w }) => ops.dense(x, w)],
   relu: (r, c) => [{ x: [r, c] }, (ops, { x }) => ops.activate(x, 'relu')],
@@ -36,8 +37,8 @@ const cases = {
   sigmoid: (r, c) => [{ x: [r + 20, c, 20] }, (ops, { x }) => ops.activate(x, 'sigmoid')],
   add: (r, c) => [{ x: [r, c], y: [r, c] }, (ops, { x, y }) => ops.add(x, ops.add(y, x), -0.5)],
   multiply: (r, c) => [{ x: [r, c], y: [r, c] }, (ops, { x, y }) => ops.multiply(x, ops.multiply(y, y))],
-  'a row for every row': (r, c) => [{ x: [r, c], y: [1, c] }, (ops, { x, y }) => ops.multiply(ops.add(x, y, 2), y)],
-  'dense, on data and what learns': (r, c, n) => [
+  'broadcasting one row': (r, c) => [{ x: [r, c], y: [1, c] }, (ops, { x, y }) => ops.multiply(ops.add(x, y, 2), y)],
+  'dense, on both data and trainable columns': (r, c, n) => [
     { x: [r, c], w: [2 * n + c + 1, 5] },
     (ops, { x, w }) =>
       ops.dense(ops.concat(ops.concat(ops.input(numbers(r * n, 1), n), x), ops.input(numbers(n, 2), n)), w),
@@ -51,7 +52,9 @@ const cases = {
     (ops, { x, queries, table }) => ops.attend(x, queries, table, bags(r, n, 8)),
   ],
   gru: (r, c, n) => {
-    const [days, size, gates] = [1 + (n % 4), 4 * (1 + (c % 5)), 3 * (1 + (r % 2))];
+    const days = 1 + (n % 4);
+    const size = 4 * (1 + (c % 5));
+    const gates = 3 * (1 + (r % 2));
     return [{ x: [r * days, gates * size], u: [size, gates * size, 0.5] }, (ops, { x, u }) => ops.gru(x, u, days)];
   },
   finalStates: (r, c, n) => [{ x: [r * n, c * (1 + (r % 2))] }, (ops, { x }) => ops.finalStates(x, n, c)],
@@ -66,8 +69,8 @@ const cases = {
 
 function expectClose(actual, expected) {
   expect(actual.length).toBe(expected.length);
-  const scale = expected.reduce((most, value) => Math.max(most, Math.abs(value)), 1e-3);
-  const error = expected.reduce((most, value, index) => Math.max(most, Math.abs(value - actual[index])), 0);
+  const scale = expected.reduce((max, value) => Math.max(max, Math.abs(value)), 1e-3);
+  const error = expected.reduce((max, value, index) => Math.max(max, Math.abs(value - actual[index])), 0);
   expect(error / scale).toBeLessThan(2e-4);
 }
 
@@ -76,20 +79,20 @@ describe('a fused op has the values and gradients of its plain definition', () =
   it.each(Object.entries(cases))('%s', (_, build) => {
     const property = fc.property(size, size, size, (...sizes) => {
       const [shapes, run] = build(...sizes);
-      const random = seeded(...sizes);
+      const random = seededRandom(...sizes);
       const weights = mapWeights(shapes, ([rows, columns, limit = 1]) => randomMatrix(random, rows, columns, limit));
-      scratch(() => {
-        const output = run(fused, weights);
+      withScratchMemory(() => {
+        const output = run(fusedOps, weights);
         const loss = (ops, given) =>
           ops.mean(ops.multiply(run(ops, given), ops.input(numbers(output.rows * output.columns, 9), output.columns)));
-        const { slopes } = kernelRuntime.gradients(weights, loss);
+        const { grads: fusedGrads } = kernelRuntime.valueAndGrads(weights, loss);
 
         tf.setBackend('cpu');
         tf.tidy(() => {
           const tensors = mapWeights(weights, (matrix) => tf.variable(plain.input(download(matrix), matrix.columns)));
           expectClose(download(output), run(plain, tensors).dataSync());
           const { grads } = tf.variableGrads(() => tf.sum(loss(plain, tensors)), Object.values(tensors));
-          for (const name in weights) expectClose(download(slopes[name]), grads[tensors[name].name].dataSync());
+          for (const name in weights) expectClose(download(fusedGrads[name]), grads[tensors[name].name].dataSync());
         });
       });
     });
@@ -104,7 +107,7 @@ describe('adam', () => {
   };
 
   it("takes the steps that TensorFlow.js's own optimiser takes", () => {
-    const weights = { layer: denseWeights(seeded(1), 5, 3) };
+    const weights = { layer: denseWeights(seededRandom(1), 5, 3) };
     const start = download(weights.layer);
     const step = adam(weights);
     for (let count = 0; count < 20; count++) step(squaredOutput, 0.01);
@@ -118,17 +121,18 @@ describe('adam', () => {
   });
 
   it('learns through frozen weights and leaves them alone', () => {
-    const [actor, critic] = [{ layer: denseWeights(seeded(1), 5, 3) }, { layer: denseWeights(seeded(2), 3, 1) }];
-    const before = save(critic);
+    const actor = { layer: denseWeights(seededRandom(1), 5, 3) };
+    const critic = { layer: denseWeights(seededRandom(2), 3, 1) };
+    const before = saveWeights(critic);
     const step = adam(actor);
     const loss = (ops, { layer }, frozen) =>
       ops.mean(ops.dense(ops.dense(ops.input(numbers(40, 1), 5), layer), frozen(critic).layer));
     expect(step(loss, 0.01)).toBeGreaterThan(step(loss, 0.01));
-    expect(save(critic)).toEqual(before);
+    expect(saveWeights(critic)).toEqual(before);
   });
 });
 
 it('saved weights come back bit for bit through JSON', () => {
-  const layer = denseWeights(seeded(1), 5, 3);
-  expect(download(load(JSON.parse(JSON.stringify(save({ layer })))).layer)).toEqual(download(layer));
+  const layer = denseWeights(seededRandom(1), 5, 3);
+  expect(download(loadWeights(JSON.parse(JSON.stringify(saveWeights({ layer })))).layer)).toEqual(download(layer));
 });

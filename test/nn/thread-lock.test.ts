@@ -7,9 +7,9 @@ it('threads that share the lock lose no update', async () => {
   const code = `
     const { workerData: { count, lock } } = require('node:worker_threads');
     require('tsx/cjs');
-    const { exclusively } = require(lock);
+    const { withThreadLock } = require(lock);
     const nap = new Int32Array(new SharedArrayBuffer(4));
-    for (let turn = 0; turn < 200; turn++) exclusively(() => {
+    for (let turn = 0; turn < 200; turn++) withThreadLock(() => {
       const before = count[0];
       Atomics.wait(nap, 0, 0, 1);
       count[0] = before + 1;

@@ -1,23 +1,35 @@
-import { add, all, read, subtract, times, write } from './vector';
+/** One step of Adam with decoupled weight decay. */
+import { add, mul, read, splat, sub, write } from './vector';
 
-/** One step of Adam with decoupled weight decay: the weights are multiplied by `shrink`. `rate` is bias-corrected. */
+// ../adam.ts has the same two rates. Their complements are written out, because 1 - 0.9 is not 0.1 in 32 bits.
+const BETA1: f32 = 0.9;
+const ONE_MINUS_BETA1: f32 = 0.1;
+const BETA2: f32 = 0.999;
+const ONE_MINUS_BETA2: f32 = 0.001;
+const EPSILON: f32 = 1e-8;
+/** Added to each gradient, so that the moments of unused embeddings do not decay into denormals, which are slow. */
+const DENORMAL_GUARD: f32 = 1e-15;
+
+/** The weights are multiplied by `decayFactor` before the step. The learning `rate` is already bias-corrected. */
 export function adam(
   weights: usize,
-  means: usize,
-  squares: usize,
-  gradient: usize,
+  firstMoments: usize,
+  secondMoments: usize,
+  grads: usize,
   count: i32,
   rate: f32,
-  shrink: f32,
+  decayFactor: f32,
 ): void {
   for (let index = 0; index < count; index += 4) {
-    // The tiny terms keep the moments of unused embeddings from decaying into denormals, which are slow.
-    const slope = add(read(gradient, index), all(1e-15));
-    const mean = add(times(all(0.9), read(means, index)), times(all(0.1), slope));
-    const square = add(times(all(0.999), read(squares, index)), times(all(0.001), times(slope, slope)));
-    const step = f32x4.div(times(all(rate), mean), add(f32x4.sqrt(square), all(1e-8)));
-    write(means, index, mean);
-    write(squares, index, square);
-    write(weights, index, subtract(times(all(shrink), read(weights, index)), step));
+    const grad = add(read(grads, index), splat(DENORMAL_GUARD));
+    const firstMoment = add(mul(splat(BETA1), read(firstMoments, index)), mul(splat(ONE_MINUS_BETA1), grad));
+    const secondMoment = add(
+      mul(splat(BETA2), read(secondMoments, index)),
+      mul(splat(ONE_MINUS_BETA2), mul(grad, grad)),
+    );
+    const step = f32x4.div(mul(splat(rate), firstMoment), add(f32x4.sqrt(secondMoment), splat(EPSILON)));
+    write(firstMoments, index, firstMoment);
+    write(secondMoments, index, secondMoment);
+    write(weights, index, sub(mul(splat(decayFactor), read(weights, index)), step));
   }
 }

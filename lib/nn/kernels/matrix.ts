@@ -1,10 +1,11 @@
-import { add, at, firstLanes, read, times, write } from './vector';
+/** Matrix products, transposition and block copies. */
+import { add, at, firstLanes, mul, read, write } from './vector';
 
 const one = memory.data<f32>([1]);
 
-/** The last vector of a row may reach past its end. Only the lanes that are `kept` change. */
-function writeSome(address: usize, offset: i32, value: v128, kept: v128): void {
-  write(address, offset, v128.bitselect(value, read(address, offset), kept));
+/** The last vector of a row may reach past its end. Only the lanes in `mask` change. */
+function writeMasked(address: usize, offset: i32, value: v128, mask: v128): void {
+  write(address, offset, v128.bitselect(value, read(address, offset), mask));
 }
 
 /**
@@ -30,22 +31,27 @@ export function product(
   for (let row = 0; row < tiledRows; row += 4) {
     for (let column = 0; column < tiledColumns; column += 8) {
       const from = at(start, row * startStride + column);
-      let low0 = read(from, 0), high0 = read(from, 4);
-      let low1 = read(from, startStride), high1 = read(from, startStride + 4);
-      let low2 = read(from, 2 * startStride), high2 = read(from, 2 * startStride + 4);
-      let low3 = read(from, 3 * startStride), high3 = read(from, 3 * startStride + 4);
+      let low0 = read(from, 0);
+      let high0 = read(from, 4);
+      let low1 = read(from, startStride);
+      let high1 = read(from, startStride + 4);
+      let low2 = read(from, 2 * startStride);
+      let high2 = read(from, 2 * startStride + 4);
+      let low3 = read(from, 3 * startStride);
+      let high3 = read(from, 3 * startStride + 4);
       let factors = at(left, row * leftStride);
       let terms = at(right, column);
       for (const end = terms + <usize>depth * rightNext; terms < end; terms += rightNext, factors += leftNext) {
-        const low = v128.load(terms), high = v128.load(terms, 16);
+        const low = v128.load(terms);
+        const high = v128.load(terms, 16);
         let factor = v128.load32_splat(factors);
-        low0 = add(low0, times(factor, low)); high0 = add(high0, times(factor, high));
+        low0 = add(low0, mul(factor, low)); high0 = add(high0, mul(factor, high));
         factor = v128.load32_splat(factors + leftRow);
-        low1 = add(low1, times(factor, low)); high1 = add(high1, times(factor, high));
+        low1 = add(low1, mul(factor, low)); high1 = add(high1, mul(factor, high));
         factor = v128.load32_splat(factors + 2 * leftRow);
-        low2 = add(low2, times(factor, low)); high2 = add(high2, times(factor, high));
+        low2 = add(low2, mul(factor, low)); high2 = add(high2, mul(factor, high));
         factor = v128.load32_splat(factors + 3 * leftRow);
-        low3 = add(low3, times(factor, low)); high3 = add(high3, times(factor, high));
+        low3 = add(low3, mul(factor, low)); high3 = add(high3, mul(factor, high));
       }
       const to = at(out, row * outStride + column);
       write(to, 0, low0); write(to, 4, high0);
@@ -57,20 +63,23 @@ export function product(
     // Tiles of 4 × 4 take the last columns.
     for (let column = tiledColumns; column < columns; column += 4) {
       const from = at(start, row * startStride + column);
-      let sums0 = read(from, 0), sums1 = read(from, startStride);
-      let sums2 = read(from, 2 * startStride), sums3 = read(from, 3 * startStride);
+      let sums0 = read(from, 0);
+      let sums1 = read(from, startStride);
+      let sums2 = read(from, 2 * startStride);
+      let sums3 = read(from, 3 * startStride);
       let factors = at(left, row * leftStride);
       let terms = at(right, column);
       for (const end = terms + <usize>depth * rightNext; terms < end; terms += rightNext, factors += leftNext) {
         const term = v128.load(terms);
-        sums0 = add(sums0, times(v128.load32_splat(factors), term));
-        sums1 = add(sums1, times(v128.load32_splat(factors + leftRow), term));
-        sums2 = add(sums2, times(v128.load32_splat(factors + 2 * leftRow), term));
-        sums3 = add(sums3, times(v128.load32_splat(factors + 3 * leftRow), term));
+        sums0 = add(sums0, mul(v128.load32_splat(factors), term));
+        sums1 = add(sums1, mul(v128.load32_splat(factors + leftRow), term));
+        sums2 = add(sums2, mul(v128.load32_splat(factors + 2 * leftRow), term));
+        sums3 = add(sums3, mul(v128.load32_splat(factors + 3 * leftRow), term));
       }
-      const to = at(out, row * outStride + column), kept = firstLanes(columns - column);
-      writeSome(to, 0, sums0, kept); writeSome(to, outStride, sums1, kept);
-      writeSome(to, 2 * outStride, sums2, kept); writeSome(to, 3 * outStride, sums3, kept);
+      const to = at(out, row * outStride + column);
+      const mask = firstLanes(columns - column);
+      writeMasked(to, 0, sums0, mask); writeMasked(to, outStride, sums1, mask);
+      writeMasked(to, 2 * outStride, sums2, mask); writeMasked(to, 3 * outStride, sums3, mask);
     }
   }
 
@@ -93,15 +102,17 @@ export function rowProduct(
 ): void {
   let column = 0;
   for (; column + 16 <= columns; column += 16) {
-    let first = read(start, column), second = read(start, column + 4);
-    let third = read(start, column + 8), fourth = read(start, column + 12);
+    let first = read(start, column);
+    let second = read(start, column + 4);
+    let third = read(start, column + 8);
+    let fourth = read(start, column + 12);
     for (let index = 0; index < depth; index++) {
       const factor = v128.load32_splat(at(left, index * leftStep));
       const terms = at(right, index * rightStride + column);
-      first = add(first, times(factor, v128.load(terms)));
-      second = add(second, times(factor, v128.load(terms, 16)));
-      third = add(third, times(factor, v128.load(terms, 32)));
-      fourth = add(fourth, times(factor, v128.load(terms, 48)));
+      first = add(first, mul(factor, v128.load(terms)));
+      second = add(second, mul(factor, v128.load(terms, 16)));
+      third = add(third, mul(factor, v128.load(terms, 32)));
+      fourth = add(fourth, mul(factor, v128.load(terms, 48)));
     }
     write(out, column, first); write(out, column + 4, second);
     write(out, column + 8, third); write(out, column + 12, fourth);
@@ -109,9 +120,9 @@ export function rowProduct(
   for (; column < columns; column += 4) {
     let sums = read(start, column);
     for (let index = 0; index < depth; index++) {
-      sums = add(sums, times(v128.load32_splat(at(left, index * leftStep)), read(right, index * rightStride + column)));
+      sums = add(sums, mul(v128.load32_splat(at(left, index * leftStep)), read(right, index * rightStride + column)));
     }
-    writeSome(out, column, sums, firstLanes(columns - column));
+    writeMasked(out, column, sums, firstLanes(columns - column));
   }
 }
 
@@ -149,7 +160,7 @@ export function copyBlock(
   }
 }
 
-/** The reverse of `copyBlock`: adds `repeat` consecutive rows of the source to each of out's. */
+/** The backward pass of `copyBlock`. It adds `repeat` consecutive rows of the source to each of out's. */
 // biome-ignore format: one matrix a line
 export function addBlock(
   out: usize, outStride: i32,
@@ -165,7 +176,8 @@ export function addBlock(
   }
   for (let column = 0; column < columns; column += column + 4 <= columns ? 4 : 1) {
     for (let row = 0; row < rows; row++) {
-      const to = at(out, row * outStride + column), from = at(source, row * sourceStride + column);
+      const to = at(out, row * outStride + column);
+      const from = at(source, row * sourceStride + column);
       if (column + 4 <= columns) v128.store(to, add(v128.load(to), v128.load(from)));
       else store<f32>(to, load<f32>(to) + load<f32>(from));
     }

@@ -16,15 +16,15 @@ export function add(left: v128, right: v128): v128 {
   return f32x4.add(left, right);
 }
 
-export function subtract(left: v128, right: v128): v128 {
+export function sub(left: v128, right: v128): v128 {
   return f32x4.sub(left, right);
 }
 
-export function times(left: v128, right: v128): v128 {
+export function mul(left: v128, right: v128): v128 {
   return f32x4.mul(left, right);
 }
 
-export function all(value: f32): v128 {
+export function splat(value: f32): v128 {
   return f32x4.splat(value);
 }
 
@@ -32,7 +32,7 @@ export function accumulate(address: usize, offset: i32, value: v128): void {
   write(address, offset, add(read(address, offset), value));
 }
 
-/** One lane, in all four. */
+/** Broadcasts one lane to all four. */
 export function lane(value: v128, index: i32): v128 {
   if (index === 0) return v128.shuffle<f32>(value, value, 0, 0, 0, 0);
   if (index === 1) return v128.shuffle<f32>(value, value, 1, 1, 1, 1);
@@ -40,22 +40,22 @@ export function lane(value: v128, index: i32): v128 {
   return v128.shuffle<f32>(value, value, 3, 3, 3, 3);
 }
 
-/** Set in the first `count` lanes. */
+/** A mask that is set in the first `count` lanes. */
 export function firstLanes(count: i32): v128 {
   return i32x4.lt_s(i32x4(0, 1, 2, 3), i32x4.splat(count));
 }
 
-/** The sum of the lanes, in all four. */
-export function total(value: v128): v128 {
+/** Sums the lanes, and broadcasts the sum to all four. */
+export function sumLanes(value: v128): v128 {
   const pairs = add(value, v128.shuffle<f32>(value, value, 2, 3, 0, 1));
   return add(pairs, v128.shuffle<f32>(pairs, pairs, 1, 0, 3, 2));
 }
 
 /** `value · block`, where a block is 4 × 4 floats, row after row. */
-export function blend(value: v128, block: usize): v128 {
+export function mulBlock(value: v128, block: usize): v128 {
   return add(
-    add(times(lane(value, 0), v128.load(block)), times(lane(value, 1), v128.load(block, 16))),
-    add(times(lane(value, 2), v128.load(block, 32)), times(lane(value, 3), v128.load(block, 48))),
+    add(mul(lane(value, 0), v128.load(block)), mul(lane(value, 1), v128.load(block, 16))),
+    add(mul(lane(value, 2), v128.load(block, 32)), mul(lane(value, 3), v128.load(block, 48))),
   );
 }
 
@@ -64,24 +64,24 @@ function sumPairs(left: v128, right: v128): v128 {
 }
 
 /** `value · blockᵀ` */
-export function dots(value: v128, block: usize): v128 {
+export function mulBlockTransposed(value: v128, block: usize): v128 {
   return sumPairs(
-    sumPairs(times(value, v128.load(block)), times(value, v128.load(block, 16))),
-    sumPairs(times(value, v128.load(block, 32)), times(value, v128.load(block, 48))),
+    sumPairs(mul(value, v128.load(block)), mul(value, v128.load(block, 16))),
+    sumPairs(mul(value, v128.load(block, 32)), mul(value, v128.load(block, 48))),
   );
 }
 
 /** `block += leftᵀ · right` */
 export function addOuter(block: usize, left: v128, right: v128): void {
-  accumulate(block, 0, times(lane(left, 0), right));
-  accumulate(block, 4, times(lane(left, 1), right));
-  accumulate(block, 8, times(lane(left, 2), right));
-  accumulate(block, 12, times(lane(left, 3), right));
+  accumulate(block, 0, mul(lane(left, 0), right));
+  accumulate(block, 4, mul(lane(left, 1), right));
+  accumulate(block, 8, mul(lane(left, 2), right));
+  accumulate(block, 12, mul(lane(left, 3), right));
 }
 
-/** `count` is a multiple of four. */
+/** The dot product of two rows, whose length `count` is a multiple of four. */
 export function dot(left: usize, right: usize, count: i32): f32 {
-  let sums = all(0);
-  for (let index = 0; index < count; index += 4) sums = add(sums, times(read(left, index), read(right, index)));
-  return f32x4.extract_lane(total(sums), 0);
+  let sums = splat(0);
+  for (let index = 0; index < count; index += 4) sums = add(sums, mul(read(left, index), read(right, index)));
+  return f32x4.extract_lane(sumLanes(sums), 0);
 }
