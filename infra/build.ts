@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { type BuildOptions, build } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { writeSchemaTypes } from './schema-types.ts';
 
 const filesIn = (folder: string): string[] =>
@@ -12,6 +12,8 @@ const isStale = (output: string, folder: string): boolean =>
   filesIn(folder).some((file) => changedAt(file) > changedAt(output));
 
 writeSchemaTypes();
+
+execFileSync('patch-package', ['--patch-dir', 'infra/patches', '--error-on-fail'], { stdio: ['ignore', 'ignore', 2] });
 
 const KERNELS = { kernels: 'lib/nn/kernels', auction: 'lib/auction/kernels', records: 'lib/records/kernels' };
 for (const [name, folder] of Object.entries(KERNELS)) {
@@ -37,12 +39,26 @@ const declarations =
   '--ignoreConfig --noResolve --noCheck --declaration --emitDeclarationOnly --rootDir . --outDir dist/types';
 execFileSync('tsc', [...PUBLIC, ...declarations.split(' ')], { stdio: 'inherit' });
 
+/** The patched kafkajs ships as a file of its own, so that commands that never use Kafka do not have to parse it. */
+const bundledKafkajs: Plugin = {
+  name: 'bundled-kafkajs',
+  setup: (bundler) => bundler.onResolve({ filter: /^kafkajs$/ }, () => ({ path: './kafkajs.cjs', external: true })),
+};
+
 // What most commands load is a dev dependency, and so bundled: it then takes a few milliseconds, where zod alone took 60.
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys({ ...dependencies, ...peerDependencies });
-const common: BuildOptions = { bundle: true, external, platform: 'node', target: 'node20', metafile: true };
+const common: BuildOptions = {
+  bundle: true,
+  external,
+  platform: 'node',
+  target: 'node20',
+  metafile: true,
+  plugins: [bundledKafkajs],
+};
 const workers = [...filesIn('lib'), ...filesIn('services')].filter((file) => file.endsWith('.worker.ts'));
 const bundles = await Promise.all([
+  build({ ...common, entryPoints: ['node_modules/kafkajs/index.js'], outfile: 'dist/kafkajs.cjs' }),
   // One file of CommonJS starts sooner than forty chunks, and still runs or requires a module only when it is imported.
   // Node 20 also aborts if a thread is stopped while it loads an ES module.
   build({

@@ -1,12 +1,13 @@
+/** Coupons in a cluster, where two scorers may plan the same day. */
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { startCluster } from '../../infra/servers/cluster.ts';
 import { formatDay } from '../../lib/base/day.ts';
 import { listCoupons, listPlans } from '../../lib/coupons/store.ts';
-import { Marketplace } from '../../lib/simulator/marketplace.ts';
+import { Marketplace } from '../../lib/simulator/advertisers/marketplace.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 import { eventually } from '../support/server.ts';
-import { foreignClient } from './client.ts';
+import { foreignClient } from './python-client.ts';
 
 test('two scorers, killed in turn, keep the budget and the cooldown', { timeout: 600_000 }, async () => {
   const folder = temporaryFolder();

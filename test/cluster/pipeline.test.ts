@@ -8,24 +8,31 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue } from 'bullmq';
 import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from 'vitest';
 import { startCluster } from '../../infra/servers/cluster.ts';
-import { storedFeedback } from '../../lib/auction/logs/store.ts';
+import { loadFeedback } from '../../lib/auction/logs/store.ts';
 import { formatDay } from '../../lib/base/day.ts';
-import { isBehind } from '../../lib/churn/scoring/daily-jobs.ts';
-import { lastClosedDays, listDays, outages } from '../../lib/ingest/days/store.ts';
+import { hasUnscoredDays } from '../../lib/churn/scoring/daily-jobs.ts';
+import { listDays, listOutages, loadLastClosedDays } from '../../lib/ingest/days/store.ts';
 import { openStore } from '../../lib/platform/clickhouse/store.ts';
-import { lagOf } from '../../lib/platform/kafka/connection.ts';
-import { Marketplace } from '../../lib/simulator/marketplace.ts';
+import { fetchLag } from '../../lib/platform/kafka/lag.ts';
+import { Marketplace } from '../../lib/simulator/advertisers/marketplace.ts';
 import { actionSchema, reportSchema } from '../../schemas/generated.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 import { eventually, startServer, TOKEN } from '../support/server.ts';
-import { foreignClient } from './client.ts';
+import { foreignClient } from './python-client.ts';
 
 vi.setConfig({ testTimeout: 400_000 });
 
 const folder = temporaryFolder();
 const market = new Marketplace({ advertisers: 120, seed: 3 });
 const services = {};
-let [cluster, python, remote, local, served] = [];
+let cluster: Awaited<ReturnType<typeof startCluster>>;
+let python: ReturnType<typeof foreignClient>;
+/** The command line, pointed at the cluster. */
+let remote: ReturnType<typeof commandLine>;
+/** The command line, pointed at the embedded store. */
+let local: ReturnType<typeof commandLine>;
+/** The embedded deployment, which `adkeep serve` runs. */
+let served: Awaited<ReturnType<typeof startServer>>;
 
 const lastDay = () => formatDay(market.day - 1);
 const isFirstVersion = ({ date, reported_at }) => reported_at.startsWith(date);
@@ -37,11 +44,11 @@ async function call({ url }, path, body?) {
   return path === '/metrics' ? response.text() : response.json();
 }
 
-/** Without drift alerts, which come from the trainer at its own pace. */
-async function alertsOf(api, cursor = '') {
+/** Leaves out drift alerts, because the trainer raises them at its own pace. */
+async function fetchAlerts(api, cursor = '') {
   const { items: all, next } = await call(api, `/v1/alerts?${cursor}`);
   const items = all.filter(({ kind }) => kind !== 'drift');
-  return next ? [...items, ...(await alertsOf(api, `cursor=${next}`))] : items;
+  return next ? [...items, ...(await fetchAlerts(api, `cursor=${next}`))] : items;
 }
 
 /** As any producer does, it sends again until Kafka acknowledges, which may write a message twice. */
@@ -53,7 +60,7 @@ const send = (topic, records) =>
     ),
   );
 
-const drained = (topic) => eventually(async () => expect(await lagOf(cluster.stream, topic)).toBe(0));
+const waitUntilDrained = (topic) => eventually(async () => expect(await fetchLag(cluster.stream, topic)).toBe(0));
 
 function importFile(records) {
   const path = join(temporaryFolder(), 'records.jsonl');
@@ -62,31 +69,32 @@ function importFile(records) {
 }
 
 /** Waits until a deployment has closed the last day, scored it and raised its alerts. */
-const settled = (store) =>
+const waitUntilScored = (store) =>
   eventually(async () => {
-    expect((await lastClosedDays(store)).get('default')).toBe(market.day - 1);
-    expect(await isBehind({ store })).toBe(false);
+    expect((await loadLastClosedDays(store)).get('default')).toBe(market.day - 1);
+    expect(await hasUnscoredDays({ store })).toBe(false);
   });
 
-const comparable = (items) => items.toSorted((a, b) => (a.id ?? a.unit_id).localeCompare(b.id ?? b.unit_id));
+const sortById = (items) => items.toSorted((a, b) => (a.id ?? a.unit_id).localeCompare(b.id ?? b.unit_id));
 
 async function expectSameAlerts() {
-  await Promise.all([settled(cluster.store), settled(served.store)]);
-  expect(comparable(await alertsOf(services.api))).toEqual(comparable(await alertsOf(served)));
+  await Promise.all([waitUntilScored(cluster.store), waitUntilScored(served.store)]);
+  expect(sortById(await fetchAlerts(services.api))).toEqual(sortById(await fetchAlerts(served)));
 }
 
 async function expectSameScores(...range) {
-  const scoresBy = async (adkeep) => {
+  const fetchScores = async (adkeep) => {
     const { stdout } = await adkeep.run('score', '--format', 'jsonl', ...range);
     return stdout
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line));
   };
-  const [ours, theirs] = [await scoresBy(remote), await scoresBy(local)];
+  const ours = await fetchScores(remote);
+  const theirs = await fetchScores(local);
   expect(ours.length).toBeGreaterThan(100);
   expect(ours[0].churn_risk).toBeGreaterThan(0);
-  expect(comparable(ours)).toEqual(comparable(theirs));
+  expect(sortById(ours)).toEqual(sortById(theirs));
 }
 
 beforeAll(async () => {
@@ -122,7 +130,8 @@ test("history from Python's producer is stored, and later reports close all but 
 
   await importFile(history.actions);
   await importFile(reports);
-  const [ours, theirs] = [await remote.json('status'), await local.json('status')];
+  const ours = await remote.json('status');
+  const theirs = await local.json('status');
   expect(ours).toMatchObject({ reports: theirs.reports, actions: theirs.actions, closed_through: lastDay() });
   expect(ours.reports.rows).toBe(reports.length);
 });
@@ -159,7 +168,7 @@ test('pausing a healthy unit raises an alert', async () => {
   await send('actions', [pause]);
   await call(served, '/v1/actions', [pause]);
   await eventually(async () =>
-    expect(await alertsOf(services.api)).toContainEqual(expect.objectContaining({ unit_id, still_spending: true })),
+    expect(await fetchAlerts(services.api)).toContainEqual(expect.objectContaining({ unit_id, still_spending: true })),
   );
 });
 
@@ -183,19 +192,19 @@ const FAULTS = {
     await eventually(() => call(frozen, '/readyz'));
     process.kill(frozen.pid(), 'SIGSTOP');
     return async () => {
-      await drained('closes');
+      await waitUntilDrained('closes');
       process.kill(frozen.pid(), 'SIGCONT');
       expect(await frozen.kill('SIGTERM')).toBe(0);
     };
   },
   'kill -9 of the scorer and the API': async () => async () => {
-    await drained('closes');
+    await waitUntilDrained('closes');
     await Promise.all([restart(services.scorer), restart(services.api)]);
   },
   'a restart of Kafka': () => restart(cluster.kafka),
   async 'a restart of Redis'() {
     await cluster.redis.kill();
-    return () => drained('closes').then(cluster.redis.start);
+    return () => waitUntilDrained('closes').then(cluster.redis.start);
   },
   'a restart of the store': () =>
     restart(cluster.clickhouse, () =>
@@ -244,7 +253,7 @@ test.each(Object.keys(FAULTS))('after %s, nothing is lost or doubled and the ale
   expect(ours.reports.rows).toBe(theirs.reports.rows + loaded);
   expect(ours.reports.cost).toBeCloseTo(theirs.reports.cost + 0.25 * loaded, 4);
   expect(ours.actions).toEqual(theirs.actions);
-  expect(await lagOf(cluster.stream, 'dead-letters')).toBe(0);
+  expect(await fetchLag(cluster.stream, 'dead-letters')).toBe(0);
 });
 
 test("Python's consumer reads the alerts and the daily scores", async () => {
@@ -253,30 +262,32 @@ test("Python's consumer reads the alerts and the daily scores", async () => {
   const read = await python({ topic: 'adkeep.alerts', consume: sent.length });
   expect(read.map(({ id }) => id).sort()).toEqual(sent.map(({ id }) => id).sort());
   const { id, churn_risk, reasons } = read.find(({ kind }) => kind === 'churn');
-  expect(await alertsOf(services.api)).toContainEqual(expect.objectContaining({ id, churn_risk, reasons }));
+  expect(await fetchAlerts(services.api)).toContainEqual(expect.objectContaining({ id, churn_risk, reasons }));
   expect(await python({ topic: 'adkeep.scores', consume: 1 })).toMatchObject([{ level: 'unit', task: 'churn' }]);
   await expectSameScores();
 });
 
 test('a feed that loses most advertisers for days raises one feed alert, and no churn alert', async () => {
-  const before = new Set((await alertsOf(services.api)).map(({ id }) => id));
+  const before = new Set((await fetchAlerts(services.api)).map(({ id }) => id));
   const reports = market.run(5).reports.filter(isFirstVersion);
   await send(
     'reports',
     reports.filter(({ advertiser_id }) => advertiser_id.endsWith('7')),
   );
-  const news = async () => (await alertsOf(services.api)).filter(({ id }) => !before.has(id));
-  await eventually(async () => expect(await news()).toMatchObject([{ kind: 'feed' }]));
-  await eventually(async () => expect(await outages(cluster.store)).toMatchObject([{ last: market.day - 3 }]));
+  const fetchNewAlerts = async () => (await fetchAlerts(services.api)).filter(({ id }) => !before.has(id));
+  await eventually(async () => expect(await fetchNewAlerts()).toMatchObject([{ kind: 'feed' }]));
+  await eventually(async () => expect(await listOutages(cluster.store)).toMatchObject([{ last: market.day - 3 }]));
   expect((await call(services.api, '/v1/status')).closed_through).toBe(formatDay(market.day - 6));
-  expect(await news()).toHaveLength(1);
+  expect(await fetchNewAlerts()).toHaveLength(1);
 });
 
 test('the close command waits for a backfill that Kafka still holds', async () => {
   const date = formatDay(market.day - 5);
   await services.ingest.kill();
   await send('reports', [{ date, unit_id: 'late', cost: 1 }]);
-  const lagWhenClosed = remote.json('close', date, '--source', 'default').then(() => lagOf(cluster.stream, 'reports'));
+  const lagWhenClosed = remote
+    .json('close', date, '--source', 'default')
+    .then(() => fetchLag(cluster.stream, 'reports'));
   await services.ingest.start();
   expect(await lagWhenClosed).toBe(0);
   expect(await listDays(cluster.store, 'default')).toContainEqual(
@@ -287,7 +298,7 @@ test('the close command waits for a backfill that Kafka still holds', async () =
 test('dead letters are counted, listed, and replayed under a corrected mapping', async () => {
   const theirs = { source: 'theirs', date: '2026-01-01', unit_id: 'u1', metrics: { spend: 12.5 } };
   await send('reports', [theirs, { ...theirs, date: 'soon' }]);
-  await drained('reports');
+  await waitUntilDrained('reports');
   expect(await call(services.api, '/metrics')).toContain('adkeep_kafka_lag{topic="dead-letters"} 2');
   const { items } = await remote.json('cluster', 'dead-letters', 'list');
   expect(items.map(({ reason }) => reason)).toEqual(['cost is missing', 'date: "soon" is not a date']);
@@ -295,12 +306,12 @@ test('dead letters are counted, listed, and replayed under a corrected mapping',
 
   expect((await remote.run('cluster', 'dead-letters')).stdout).toMatch(/cost is missing.*2 dead letters waiting/s);
 
-  const mended = commandLine(temporaryFolder(), { ...cluster.env, ADKEEP_REPORTS_MAP: 'cost=metrics.spend' });
-  const replay = await mended.run('cluster', 'dead-letters', 'replay');
+  const corrected = commandLine(temporaryFolder(), { ...cluster.env, ADKEEP_REPORTS_MAP: 'cost=metrics.spend' });
+  const replay = await corrected.run('cluster', 'dead-letters', 'replay');
   expect(replay).toMatchObject({ status: 1, stdout: '1 stored, 1 rejected again.\n' });
   expect(await cluster.store.query("SELECT cost FROM reports WHERE source = 'theirs'")).toEqual([{ cost: 12.5 }]);
   expect(await remote.json('cluster', 'dead-letters', 'dismiss')).toEqual({ dismissed: 1 });
-  expect(await lagOf(cluster.stream, 'dead-letters')).toBe(0);
+  expect(await fetchLag(cluster.stream, 'dead-letters')).toBe(0);
 });
 
 test('auctions and acknowledged feedback are stored once, through a kill -9 of both auction services', async () => {
@@ -322,7 +333,7 @@ test('auctions and acknowledged feedback are stored once, through a kill -9 of b
   await call(services.auction, '/v1/feedback', clicks);
   await Promise.all([restart(services.auction), restart(services['auction-log'])]);
   await call(services.auction, '/v1/feedback', clicks.slice(0, 10));
-  await drained('feedback');
-  expect(await storedFeedback(cluster.store, ids)).toHaveLength(50);
+  await waitUntilDrained('feedback');
+  expect(await loadFeedback(cluster.store, ids)).toHaveLength(50);
   expect(await stored()).toBe(50);
 });

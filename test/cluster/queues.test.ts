@@ -1,3 +1,4 @@
+/** Recurring jobs and distributed tasks on BullMQ, against a real Redis. */
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { Queue } from 'bullmq';
@@ -22,10 +23,10 @@ function replica(takeoverMs = 30_000) {
 }
 
 test('replicas that register one schedule share it, and never run it at once', async () => {
-  const runs = { all: 0, now: 0, mostAtOnce: 0 };
+  const runs = { all: 0, now: 0, maxConcurrent: 0 };
   for (const queues of [replica(), replica(), replica()]) {
     queues.repeat('shared', 10, async () => {
-      runs.mostAtOnce = Math.max(runs.mostAtOnce, ++runs.now);
+      runs.maxConcurrent = Math.max(runs.maxConcurrent, ++runs.now);
       await new Promise((resolve) => setTimeout(resolve, 40));
       runs.now--;
       runs.all++;
@@ -36,11 +37,12 @@ test('replicas that register one schedule share it, and never run it at once', a
   onTestFinished(() => queue.close());
   expect(await queue.getJobSchedulersCount()).toBe(1);
   expect(await queue.count()).toBeLessThanOrEqual(1);
-  expect(runs.mostAtOnce).toBe(1);
+  expect(runs.maxConcurrent).toBe(1);
 });
 
 test('wakes during a run make one more run, without waiting for the period', async () => {
-  const [runner, waker] = [replica(), replica()];
+  const runner = replica();
+  const waker = replica();
   const finishes = [];
   runner.repeat('woken', 1e9, () => new Promise((finish) => finishes.push(finish)));
   await eventually(() => expect([finishes.length, waker.isConnected()]).toEqual([1, true]));
@@ -63,9 +65,9 @@ test('tasks are shared between replicas, and one that fails is reported', async 
     });
     return queues;
   });
-  await replicas[0].spread('shards', [0, 1, 2, 3]);
+  await replicas[0].distribute('shards', [0, 1, 2, 3]);
   expect(done.flat().sort()).toEqual([0, 1, 2, 3]);
-  await expect(replicas[0].spread('shards', [4, 'bad'])).rejects.toThrow('no such shard');
+  await expect(replicas[0].distribute('shards', [4, 'bad'])).rejects.toThrow('no such shard');
 });
 
 test('work on another thread, as training and scoring are, may outlast its lock and still runs once', async () => {
@@ -77,7 +79,7 @@ test('work on another thread, as training and scoring are, may outlast its lock 
       return once(new Worker('for (const end = Date.now() + 6500; Date.now() < end; );', { eval: true }), 'exit');
     });
   }
-  await replicas[0].spread('busy', [1]);
+  await replicas[0].distribute('busy', [1]);
   expect(runs).toBe(1);
 });
 
@@ -85,7 +87,7 @@ test('when Redis comes back empty, schedules return and lost tasks are reported'
   const queues = replica();
   let runs = 0;
   queues.repeat('again', 50, async () => runs++);
-  const lost = expect(queues.spread('nobody', [1])).rejects.toThrow('Redis has lost it');
+  const lost = expect(queues.distribute('nobody', [1])).rejects.toThrow('Redis has lost it');
   await eventually(() => expect(runs).toBeGreaterThan(1));
   await redis.kill();
   await eventually(() => expect(queues.isConnected()).toBe(false));
@@ -102,8 +104,8 @@ test('a task that fails once is tried again, and none is left behind when one fa
     if (tried.push(task) === 1 || task === 'bad') throw new Error('the store is down');
     return task;
   });
-  expect(await queues.spread('flaky', ['a', 'b'])).toEqual(['a', 'b']);
-  await expect(queues.spread('flaky', ['bad', 'c'])).rejects.toThrow('the store is down');
+  expect(await queues.distribute('flaky', ['a', 'b'])).toEqual(['a', 'b']);
+  await expect(queues.distribute('flaky', ['bad', 'c'])).rejects.toThrow('the store is down');
   const queue = new Queue('flaky', { connection: { url: redis.url }, prefix: 'test' });
   onTestFinished(() => queue.close());
   expect(await queue.getJobs()).toEqual([]);

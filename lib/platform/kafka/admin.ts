@@ -1,93 +1,90 @@
-/** An operator's commands for a cluster. */
+/** What an operator's commands do to Kafka: create the topics, wait for the consumers, and deal with dead letters. */
 import { pino } from 'pino';
-import { AUCTION_INPUTS, DAY_INPUTS, inputsOf } from '../../../services/inputs.ts';
-import { TOPICS } from '../../alerts/outbox/topics.ts';
 import { UserError } from '../../base/errors.ts';
-import type { Ports } from '../process/context.ts';
+import type { Input } from '../inputs/input.ts';
+import type { Context } from '../process/context.ts';
 import { createMetrics } from '../process/metrics.ts';
-import { caughtUp, createTopics, lagOf, openStream, type Stream } from './connection.ts';
+import { connectKafka, type KafkaConnection } from './connection.ts';
 import { DEAD_LETTERS, type DeadLetter, deadLetterTopic, readDeadLetters } from './dead-letters.ts';
-import { type Input, intake } from './intake.ts';
-import { streamSettings } from './settings.ts';
+import { createInputHandler } from './input-handler.ts';
+import { fetchLag, waitUntilCaughtUp } from './lag.ts';
+import { readKafkaSettings } from './settings.ts';
+import { createTopics } from './topics.ts';
 
 const log = pino({ level: 'silent' });
 
-/** A command, unlike a service, does not wait for a Kafka that is down. */
-async function withStream<Result>(work: (stream: Stream) => Promise<Result>): Promise<Result> {
-  const stream = openStream(streamSettings(), log);
+/** Connects for the length of one command. Unlike a service, a command fails at once if Kafka is down. */
+async function withKafka<Result>(work: (connection: KafkaConnection) => Promise<Result>): Promise<Result> {
+  const connection = connectKafka(readKafkaSettings(), log);
   try {
-    return await work(stream);
+    return await work(connection);
   } catch (error) {
     if (!(error as Error).name.startsWith('KafkaJS')) throw error;
-    // A refusal to create topics keeps its reasons in a list.
+    // When topics cannot be created, the reasons are in a list of inner errors.
     const { message, type, topic } = (error as AggregateError).errors?.[0] ?? error;
+    const where = `Kafka at ${connection.settings.kafkaBrokers}${topic ? `, topic ${topic}` : ''}`;
     const advice = type === 'UNKNOWN_TOPIC_OR_PARTITION' ? '. Run `adkeep cluster setup`.' : '';
-    throw new UserError(
-      'conflict',
-      `Kafka at ${stream.settings.kafkaBrokers}${topic ? `, topic ${topic}` : ''}: ${message}${advice}`,
-    );
+    throw new UserError('conflict', `${where}: ${message}${advice}`);
   } finally {
-    await stream.close();
+    await connection.close();
   }
 }
 
-/** What `ports.caughtUp` is for a command that is pointed at a cluster. */
-export const waitForKafka = (): Promise<void> =>
-  withStream((stream) => caughtUp(stream, [...DAY_INPUTS, ...AUCTION_INPUTS]));
+/** Resolves when the services have stored everything that is now in the named topics. */
+export const waitForKafka = (names: string[]): Promise<void> =>
+  withKafka((connection) => waitUntilCaughtUp(connection, names));
 
-/** With nobody to wake, an alert goes out at the scorer's next turn. */
-function inputsFor(ports: Ports, stream: Stream): Input[] {
-  const service = { ...ports, log, metrics: createMetrics(), wake: () => {} };
-  return Object.values(inputsOf(service, stream.settings)).flat();
-}
-
-/** Opening the store has already made its tables. */
-export const setUp = (ports: Ports, partitions: number) =>
-  withStream(async (stream) => {
-    const layouts = [...inputsFor(ports, stream), ...TOPICS].map(({ name }) => ({ name, partitions }));
-    return { topics: await createTopics(stream, [...layouts, deadLetterTopic]) };
+/** Creates the named topics and the dead-letter topic, where they are missing. */
+export const setUpTopics = (names: string[], partitions: number) =>
+  withKafka(async (connection) => {
+    const specs = names.map((name) => ({ name, partitions }));
+    return { topics: await createTopics(connection, [...specs, deadLetterTopic]) };
   });
 
-export const listDeadLetters = (most: number) =>
-  withStream(async (stream) => {
+export const listDeadLetters = (limit: number) =>
+  withKafka(async (connection) => {
     const letters: DeadLetter[] = [];
-    await readDeadLetters(stream, { most }, (some) => void letters.push(...some));
+    await readDeadLetters(connection, { limit }, (batch) => void letters.push(...batch));
     const items = letters.map(({ topic, partition, reason, message: { offset, key, value } }) => {
       const bytes = { key: key?.toString() ?? null, value_base64: value?.toString('base64') ?? null };
       return { topic, partition, offset: Number(offset), reason, ...bytes };
     });
-    return { waiting: await lagOf(stream, DEAD_LETTERS), items };
+    return { waiting: await fetchLag(connection, DEAD_LETTERS), items };
   });
 
 /**
- * Reads each waiting letter again, under today's settings, and stores it. Nothing is written to its first topic, which
- * may be the user's own and have other readers. One that still fails becomes a new letter.
+ * Decodes each waiting dead letter again under the current settings, and stores it. One that still fails becomes a new
+ * dead letter. Nothing is written to the original topic, which may be the user's own and have other consumers.
  */
-export const replayDeadLetters = (ports: Ports) =>
-  withStream(async (stream) => {
+export const replayDeadLetters = (context: Context, inputs: Input[]) =>
+  withKafka(async (connection) => {
+    // A command has no recurring jobs to wake, so any alert goes out on the scorer's next run.
+    const serviceContext = { ...context, log, metrics: createMetrics(), wake: () => {} };
     const total = { stored: 0, rejected: 0 };
-    function note(stored: number, reasons: string[]): void {
+    function addToTotal(stored: number, reasons: string[]): void {
       total.stored += stored;
       total.rejected += reasons.length;
     }
-    const handlers = inputsFor(ports, stream).map((input) => ({ name: input.name, ...intake(stream, input, note) }));
-    await readDeadLetters(stream, { settle: true }, async (letters) => {
-      for (const { name, read, write } of handlers) {
+    const handlers = new Map(
+      inputs.map((input) => [input.name, createInputHandler(connection, serviceContext, input, addToTotal)]),
+    );
+    await readDeadLetters(connection, { commit: true }, async (letters) => {
+      for (const [name, handler] of handlers) {
         const batches = [];
         for (const { input, partition, message } of letters) {
-          if (input === name) batches.push(await read({ partition, messages: [message] }));
+          if (input === name) batches.push(await handler.read({ partition, messages: [message] }));
         }
-        await write(batches);
+        await handler.write(batches);
       }
     });
     return total;
   });
 
-/** Gives up on the waiting letters. Their bytes stay in the topic. */
+/** Gives up on the waiting dead letters. Their bytes stay in the topic. */
 export const dismissDeadLetters = () =>
-  withStream(async (stream) => {
+  withKafka(async (connection) => {
     let dismissed = 0;
-    await readDeadLetters(stream, { settle: true }, (letters) => {
+    await readDeadLetters(connection, { commit: true }, (letters) => {
       dismissed += letters.length;
     });
     return { dismissed };

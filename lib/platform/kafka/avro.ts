@@ -1,35 +1,24 @@
-/** Reads any writer's Avro into the plain values that JSON would hold, with no digit lost. */
+/** Decodes Avro from any writer into the plain values that JSON would hold, without losing a digit. */
 import avro, { type ForSchemaOptions, type Schema, type Type } from 'avsc';
 import { formatDay } from '../../base/day.ts';
 
 type Convert = (value: never) => unknown;
 
-/** A type that is read as another one, and then converted. */
-class Converted extends avro.types.LogicalType {
-  convert: Convert = (value) => value;
+/** A type that is decoded as its underlying type, and then passed through a function. */
+class ConvertedType extends avro.types.LogicalType {
+  readonly convert: Convert;
+
+  constructor(underlyingType: Type, convert: Convert) {
+    super(underlyingType);
+    this.convert = convert;
+  }
+
   protected _fromValue(value: never): unknown {
     return this.convert(value);
   }
 }
 
-const converted = (type: Type, convert: Convert): Type => Object.assign(new Converted(type), { convert });
-
-/**
- * avsc believes an array's length, so a few corrupt bytes could keep it reading for minutes: past their end, or items
- * that take no bytes at all.
- */
-class Item extends avro.types.LogicalType {
-  leastBytes = 0;
-  _read(tap: { pos: number; isValid(): boolean }): unknown {
-    const start = tap.pos;
-    const value = (this.underlyingType as Item)._read(tap);
-    if (!tap.isValid()) throw new Error('truncated buffer');
-    if (tap.pos - start < this.leastBytes) throw new Error("an array's items are empty");
-    return value;
-  }
-}
-
-/** A number where that is exact, and otherwise its digits. */
+/** Decodes a long as a number where that is exact, and otherwise as a string of its digits. */
 const exactLong = avro.types.LongType.__with({
   fromBuffer(bytes: Buffer) {
     const long = bytes.readBigInt64LE();
@@ -42,54 +31,80 @@ const exactLong = avro.types.LongType.__with({
   compare: (left: number, right: number) => Math.sign(left - right),
 });
 
-function decimalText(bytes: Buffer, scale: number): string {
+/** Avro stores a decimal as a big-endian two's-complement integer, to be divided by ten to the power of `scale`. */
+function decodeDecimal(bytes: Buffer, scale: number): string {
   const unscaled = BigInt.asIntN(8 * bytes.length, BigInt(`0x0${bytes.toString('hex')}`));
   if (scale === 0) return String(unscaled);
   const digits = String(unscaled < 0 ? -unscaled : unscaled).padStart(scale + 1, '0');
   return `${unscaled < 0 ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
-const TICKS_PER_MS: Record<string, number> = { millis: 1, micros: 1e3, nanos: 1e6 };
-
-/** The number that was meant: a float holds 33.3 as 33.299999237. */
-const shortestFloat = (float: number): number =>
+/** A float holds 33.3 as 33.299999237. The shortest decimal that gives the same float is what the writer meant. */
+const shortenFloat = (float: number): number =>
   [6, 7, 8].map((digits) => Number(float.toPrecision(digits))).find((short) => Math.fround(short) === float) ?? float;
 
-/** As the specification says, a logical type on the wrong base is passed over. */
-function converterOf({ type = '', logicalType = '', scale = 0 }): Convert | undefined {
+const TICKS_PER_MS: Record<string, number> = { millis: 1, micros: 1e3, nanos: 1e6 };
+
+/** As the specification requires, a logical type on the wrong underlying type is ignored. */
+function findLogicalConverter({ type = '', logicalType = '', scale = 0 }): Convert | undefined {
   if (logicalType === 'date' && type === 'int') return formatDay;
-  if (logicalType === 'decimal' && (type === 'bytes' || type === 'fixed')) return (bytes) => decimalText(bytes, scale);
+  if (logicalType === 'decimal' && ['bytes', 'fixed'].includes(type)) return (bytes) => decodeDecimal(bytes, scale);
   const [, local, unit] = (type === 'long' && /^(local-)?timestamp-(millis|micros|nanos)$/.exec(logicalType)) || [];
-  // A local timestamp loses its Z, and so is read in the account's time zone.
+  // A local timestamp is written without the final Z, so that it is later read in the account's time zone.
   if (unit) return (ticks) => new Date(ticks / TICKS_PER_MS[unit]).toISOString().slice(0, local ? -1 : undefined);
 }
 
-/** `named` holds the types that the schema refers to, and gains those that it defines. */
-export function avroType(schema: unknown, named: Record<string, Type> = {}): Type {
-  const unions = new Set<unknown>();
+/** avsc wraps a union's value in the name of its branch when two branches look alike, as int and double do. */
+const unwrapBranch = (value: { unwrap(): unknown } | null): unknown => value?.unwrap() ?? null;
+
+/** Defaults matter only in a reader's schema, and avsc refuses many that other writers allow. */
+const removeDefaults = (schema: unknown): Schema =>
+  JSON.parse(JSON.stringify(schema), (key, value) => (key === 'default' ? undefined : value));
+
+/** Parses the schemas in order, and returns the type of the last. Each array item and map value passes `onItem`. */
+function parseSchemas(schemas: unknown[], onItem: Convert): Type {
+  const namedTypes: Record<string, Type> = {};
+  const seenUnions = new Set<unknown>();
+
+  /** avsc calls this for every part of a schema, and parses the part as usual if it returns undefined. */
   function typeHook(part: unknown, options: ForSchemaOptions): Type | undefined {
     const parse = (inner: unknown): Type => avro.Type.forSchema(inner as Schema, options);
-    if (Array.isArray(part) && !unions.has(part)) {
-      unions.add(part);
+    if (Array.isArray(part) && !seenUnions.has(part)) {
+      seenUnions.add(part);
       const union = parse(part);
-      // avsc wraps a value in its branch's name when two branches look alike, as int and double do.
-      const unwrap = (value: { unwrap(): unknown } | null): unknown => value?.unwrap() ?? null;
-      return union.typeName === 'union:wrapped' ? converted(union, unwrap) : union;
+      return union.typeName === 'union:wrapped' ? new ConvertedType(union, unwrapBranch) : union;
     }
     const node = (typeof part === 'string' ? { type: part } : part) as Record<string, unknown>;
-    const convert = converterOf(node);
+    const convert = findLogicalConverter(node);
     if (convert) {
-      const plain = parse({ ...node, logicalType: undefined });
-      const type = converted(plain, convert);
-      if (plain.name) named[plain.name] = type;
+      const underlyingType = parse({ ...node, logicalType: undefined });
+      const type = new ConvertedType(underlyingType, convert);
+      if (underlyingType.name) namedTypes[underlyingType.name] = type;
       return type;
     }
     if (node.type === 'long') return exactLong;
-    if (node.type === 'float') return converted(new avro.types.FloatType(), shortestFloat);
-    if (node.type === 'array') node.items = Object.assign(new Item(parse(node.items)), { leastBytes: 1 });
-    if (node.type === 'map') node.values = new Item(parse(node.values));
+    if (node.type === 'float') return new ConvertedType(avro.Type.forSchema('float'), shortenFloat);
+    if (node.type === 'array') node.items = new ConvertedType(parse(node.items), onItem);
+    if (node.type === 'map') node.values = new ConvertedType(parse(node.values), onItem);
   }
-  // Defaults matter only to a reader's schema, and many a writer's are not of the type that avsc asks for.
-  const withoutDefaults = JSON.parse(JSON.stringify(schema), (key, value) => (key === 'default' ? undefined : value));
-  return avro.Type.forSchema(withoutDefaults, { typeHook, registry: named });
+
+  const types = schemas.map((schema) =>
+    avro.Type.forSchema(removeDefaults(schema), { typeHook, registry: namedTypes }),
+  );
+  return types[types.length - 1];
+}
+
+/** Builds a decoder for the last of the schemas. Any before it define the named types that it refers to. */
+export function createAvroDecoder(...schemas: unknown[]): (bytes: Buffer) => unknown {
+  // avsc trusts the length of an array or a map, so a few corrupt bytes could keep it reading for minutes. Every item
+  // that holds data takes at least one byte, so the size of the message is a limit on their number.
+  let itemsLeft = 0;
+  const type = parseSchemas(schemas, (item) => {
+    if (--itemsLeft < 0) throw new Error('it has more items than bytes, so it is truncated or its items are empty');
+    return item;
+  });
+  return (bytes) => {
+    itemsLeft = bytes.length;
+    return type.fromBuffer(bytes);
+  };
 }

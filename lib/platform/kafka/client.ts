@@ -1,11 +1,13 @@
-/** kafkajs, with the codecs that it lacks and the user's TLS and SASL settings. */
+/**
+ * Configures kafkajs with the user's TLS and SASL settings, and with the compression codecs that it lacks. kafkajs is
+ * no longer maintained, so the build applies our repairs from infra/patches and bundles the result.
+ */
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { decompress as unzstd } from 'fzstd';
 import kafkajs, { type Kafka, type KafkaConfig, type SASLOptions } from 'kafkajs';
 import type { Logger } from 'pino';
-import type { StreamSettings } from './settings.ts';
-import './internals.ts';
+import type { KafkaSettings } from './settings.ts';
 
 const require = createRequire(import.meta.url);
 const { CompressionCodecs, CompressionTypes, logLevel } = kafkajs;
@@ -16,12 +18,12 @@ CompressionCodecs[CompressionTypes.ZSTD] = () => ({
   decompress: async (bytes: Buffer) => Buffer.from(unzstd(bytes)),
 });
 
-function security(settings: StreamSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
+function loadSecurityOptions(settings: KafkaSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
   const { kafkaSasl: mechanism, kafkaUsername: username, kafkaPassword: password } = settings;
-  const [ca, cert, key] = [settings.kafkaCaFile, settings.kafkaCertFile, settings.kafkaKeyFile].map(
-    (file) => file && readFileSync(file),
-  );
-  // A password never travels in the clear unless TLS is switched off by name.
+  const ca = settings.kafkaCaFile && readFileSync(settings.kafkaCaFile);
+  const cert = settings.kafkaCertFile && readFileSync(settings.kafkaCertFile);
+  const key = settings.kafkaKeyFile && readFileSync(settings.kafkaKeyFile);
+  // A password is never sent in the clear unless the user has explicitly switched TLS off.
   const usesTls = settings.kafkaTls ?? Boolean(ca || cert || password);
   return {
     ssl: usesTls && { ca, cert, key },
@@ -29,19 +31,19 @@ function security(settings: StreamSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
   };
 }
 
-export function kafkaClient(settings: StreamSettings, log: Logger): Kafka {
+export function createKafkaClient(settings: KafkaSettings, log: Logger): Kafka {
   return new kafkajs.Kafka({
     clientId: settings.prefix,
     brokers: settings.kafkaBrokers.split(/,\s*/),
-    ...security(settings),
+    ...loadSecurityOptions(settings),
     connectionTimeout: 10_000,
-    // Only brief trouble is retried here. Callers wait out the rest, and say so in the log.
+    // Only brief failures are retried here. Callers wait out longer ones, and log them.
     retry: { retries: 4, initialRetryTime: 100, maxRetryTime: 1000 },
     logLevel: logLevel.WARN,
     logCreator:
       () =>
       ({ log: { message, error, topic, partition } }) => {
-        // Its other complaints end in an error that we report. After this one it just goes on.
+        // kafkajs's other warnings end in an error that we report. After this one it silently carries on.
         if (!message.startsWith('Offset out of range')) return log.debug({ error }, message);
         log.error(
           { topic, partition },

@@ -1,68 +1,78 @@
 /**
- * The consumer loop. Messages are fetched and read into a bounded queue; one writer takes all that is in it, stores it
- * and then commits. So reading overlaps with storing, a trickle is handled at once, a flood makes large batches, and a
- * slow batch holds up neither heartbeats nor a rebalance.
+ * The consumer loop. Messages are fetched and decoded into a bounded queue. One writer takes everything in the queue,
+ * stores it, and then commits the offsets. So decoding overlaps with storing, a single message is handled at once,
+ * heavy traffic makes large batches, and a slow write delays neither the heartbeats nor a rebalance.
  */
 import { EventEmitter, once } from 'node:events';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { KafkaMessage } from 'kafkajs';
-import { patiently } from '../../base/retry.ts';
-import type { Stream } from './connection.ts';
+import { retryForever } from '../../base/retry.ts';
+import type { KafkaConnection } from './connection.ts';
 
 /** Fetching pauses while the queue holds this much. */
-const MOST_QUEUED = { messages: 50_000, bytes: 16 << 20 };
+const MAX_QUEUED = { messages: 50_000, bytes: 16 * 2 ** 20 };
 
-/** A few milliseconds' work, after which the writer and the other topics have their turn. */
-const READ_AT_ONCE = 500;
+const MAX_FETCH_BYTES = 2 ** 20;
 
-/** kafkajs joins again by itself after these. Leaving the group over one would start another rebalance. */
-const REBALANCING = ['REBALANCE_IN_PROGRESS', 'ILLEGAL_GENERATION', 'UNKNOWN_MEMBER_ID'];
+/** This many messages take a few milliseconds to decode. The writer and the other topics then get their turn. */
+const MESSAGES_PER_TURN = 500;
 
-export interface Batch {
+/** kafkajs rejoins by itself after these errors. Leaving the group because of one would start another rebalance. */
+const REBALANCE_ERRORS = ['REBALANCE_IN_PROGRESS', 'ILLEGAL_GENERATION', 'UNKNOWN_MEMBER_ID'];
+
+export interface MessageBatch {
   partition: number;
   messages: KafkaMessage[];
 }
 
 /** Either step is called again if it fails, so both must be safe to repeat. */
-export interface Handler<Read> {
-  read(batch: Batch): Read | Promise<Read>;
+export interface MessageHandler<Decoded> {
+  read(batch: MessageBatch): Decoded | Promise<Decoded>;
   /** Resolves when the batches are durable. */
-  write(batches: Read[]): Promise<unknown>;
+  write(batches: Decoded[]): Promise<unknown>;
 }
 
 export interface Consumer {
   isMember(): boolean;
-  /** Finishes the batch in hand, commits it and leaves the group. */
+  /** Finishes the current batch, commits it and leaves the group. */
   stop(): Promise<void>;
 }
 
-const emptyQueue = <Read>() => ({ batches: [] as Read[], offsets: new Map<number, string>(), messages: 0, bytes: 0 });
+interface Queue<Decoded> {
+  batches: Decoded[];
+  /** The offset to commit in each partition, once the batches are stored. */
+  offsets: Map<number, string>;
+  messages: number;
+  bytes: number;
+}
 
-/** One connection to the group. It resolves when stopped, and fails when kafkajs gives up. */
-async function session<Read>(
-  stream: Stream,
+const emptyQueue = <Decoded>(): Queue<Decoded> => ({ batches: [], offsets: new Map(), messages: 0, bytes: 0 });
+
+/** Runs one membership of the consumer group. It resolves when stopped, and fails when kafkajs gives up. */
+async function runSession<Decoded>(
+  connection: KafkaConnection,
   name: string,
-  handler: Handler<Read>,
+  handler: MessageHandler<Decoded>,
   stopped: AbortSignal,
   onJoin: () => void,
 ): Promise<void> {
-  const topic = stream.settings.topicOf(name);
-  const sessionTimeout = stream.settings.takeoverMs;
+  const topic = connection.settings.topicName(name);
+  const sessionTimeout = connection.settings.takeoverMs;
   const heartbeatInterval = Math.min(1000, Math.ceil(sessionTimeout / 6));
-  const consumer = stream.kafka.consumer({
-    groupId: stream.groupOf(name),
+  const consumer = connection.kafka.consumer({
+    groupId: connection.groupId(name),
     sessionTimeout,
     heartbeatInterval,
     // A fetch returns as soon as there is a message. This only bounds the time between heartbeats.
     maxWaitTimeInMs: heartbeatInterval,
-    maxBytes: 1 << 20,
+    maxBytes: MAX_FETCH_BYTES,
     allowAutoTopicCreation: false,
     retry: { restartOnFailure: async () => false },
   });
   const crashed = new AbortController();
   const signal = AbortSignal.any([stopped, crashed.signal]);
   const events = new EventEmitter();
-  let queue = emptyQueue<Read>();
+  let queue = emptyQueue<Decoded>();
   let generation = 0;
 
   consumer.on(consumer.events.CRASH, ({ payload }) => crashed.abort(payload.error));
@@ -79,32 +89,37 @@ async function session<Read>(
     events.emit('queued');
   });
 
-  async function enqueue({ partition, messages: all }: Batch, heartbeat: () => Promise<void>): Promise<void> {
-    for (let first = 0; first < all.length; first += READ_AT_ONCE) {
-      while (!signal.aborted && (queue.messages >= MOST_QUEUED.messages || queue.bytes >= MOST_QUEUED.bytes)) {
+  async function enqueue(
+    { partition, messages: fetched }: MessageBatch,
+    heartbeat: () => Promise<void>,
+  ): Promise<void> {
+    for (let first = 0; first < fetched.length; first += MESSAGES_PER_TURN) {
+      while (!signal.aborted && (queue.messages >= MAX_QUEUED.messages || queue.bytes >= MAX_QUEUED.bytes)) {
         events.emit('queued');
         await once(events, 'taken', { signal: AbortSignal.timeout(heartbeatInterval) }).catch(() => {});
         await heartbeat();
       }
-      const messages = all.slice(first, first + READ_AT_ONCE);
-      const read = await handler.read({ partition, messages });
-      queue.batches.push(read);
+      const messages = fetched.slice(first, first + MESSAGES_PER_TURN);
+      // The writer may swap the queue during this await, so the queue is looked up only after it.
+      const decoded = await handler.read({ partition, messages });
+      queue.batches.push(decoded);
       queue.messages += messages.length;
       for (const { value } of messages) queue.bytes += value?.length ?? 0;
       await nextTurn();
     }
   }
 
-  async function write(): Promise<void> {
-    const [{ batches, offsets }, takenIn] = [queue, generation];
+  async function flush(): Promise<void> {
+    const { batches, offsets } = queue;
+    const generationAtStart = generation;
     queue = emptyQueue();
     events.emit('taken');
-    if (batches.length > 0) await patiently(() => handler.write(batches), stream.log.child({ topic }), signal);
-    // A commit from before a rebalance could pull the new owner's offset back.
-    if (takenIn !== generation) return;
+    if (batches.length > 0) await retryForever(() => handler.write(batches), connection.log.child({ topic }), signal);
+    // A commit from before a rebalance could move the new owner's offset backwards.
+    if (generationAtStart !== generation) return;
     const commit = [...offsets].map(([partition, offset]) => ({ topic, partition, offset }));
     await consumer.commitOffsets(commit).catch((error) => {
-      if (!REBALANCING.includes((error.cause ?? error).type)) throw error;
+      if (!REBALANCE_ERRORS.includes((error.cause ?? error).type)) throw error;
     });
   }
 
@@ -114,9 +129,9 @@ async function session<Read>(
     await consumer.run({ autoCommit: false, eachBatch: ({ batch, heartbeat }) => enqueue(batch, heartbeat) });
     while (!signal.aborted) {
       if (queue.offsets.size === 0 && queue.messages === 0) await once(events, 'queued', { signal });
-      // Lets the other partitions of the same fetch join the batch.
+      // This pause lets the other partitions of the same fetch join the batch.
       await sleep(0);
-      await write();
+      await flush();
     }
     signal.throwIfAborted();
   } catch (error) {
@@ -128,19 +143,23 @@ async function session<Read>(
 }
 
 /** Hands every message of a topic to `handler` at least once, in order within a partition, until stopped. */
-export function consume<Read>(stream: Stream, name: string, handler: Handler<Read>): Consumer {
+export function consume<Decoded>(
+  connection: KafkaConnection,
+  name: string,
+  handler: MessageHandler<Decoded>,
+): Consumer {
   const stopping = new AbortController();
-  const log = stream.log.child({ topic: stream.settings.topicOf(name) });
+  const log = connection.log.child({ topic: connection.settings.topicName(name) });
   let isMember = false;
   const onJoin = (): void => {
     isMember = true;
     log.info('joined the consumer group');
   };
   const connect = (): Promise<void> =>
-    session(stream, name, handler, stopping.signal, onJoin).finally(() => {
+    runSession(connection, name, handler, stopping.signal, onJoin).finally(() => {
       isMember = false;
     });
-  const running = patiently(connect, log, stopping.signal).catch(() => {});
+  const running = retryForever(connect, log, stopping.signal).catch(() => {});
   return {
     isMember: () => isMember,
     stop() {

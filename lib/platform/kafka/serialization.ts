@@ -1,14 +1,22 @@
-/** A message's value. In Confluent's framing it is a zero byte, the id of the writer's schema in four, then the record. */
-import avro, { type Schema, type Type } from 'avsc';
+/**
+ * Encodes and decodes the values of messages, as JSON or Avro. In Confluent's wire format, a value is framed: a zero
+ * byte and the four-byte id of the writer's schema come before the record.
+ */
+import avro, { type Schema } from 'avsc';
 import type { RecordSchema } from '../../../schemas/avro.ts';
 import { UserError } from '../../base/errors.ts';
-import { parseJson } from '../../records/values.ts';
-import { avroType } from './avro.ts';
-import type { RegisteredSchema, Registry } from './schema-registry.ts';
+import { parseJson } from '../../records/json.ts';
+import { createAvroDecoder } from './avro.ts';
+import type { RegisteredSchema, SchemaRegistry } from './schema-registry.ts';
 
 const FRAME_BYTES = 5;
-/** "{" and the first byte of a byte-order mark. As Avro both are negative, which no record of ours starts with. */
-const JSON_STARTS = [0x7b, 0xef];
+/** Schema ids are signed 32-bit integers. */
+const MAX_SCHEMA_ID = 2 ** 31 - 1;
+/**
+ * These are "{" and the first byte of a byte-order mark. In Avro both start a negative number, and none of our
+ * records begins with one.
+ */
+const JSON_FIRST_BYTES = [0x7b, 0xef];
 
 /** Throws when the bytes cannot be read. */
 export type Decode = (value: Buffer) => unknown;
@@ -16,65 +24,66 @@ export type Decode = (value: Buffer) => unknown;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 const decodeJson: Decode = (value) => parseJson(utf8.decode(value));
 const isFramed = (value: Buffer): boolean => value[0] === 0 && value.length >= FRAME_BYTES;
-const refuse =
+const failingDecoder =
   (reason: string): Decode =>
   () => {
     throw new Error(reason);
   };
 
-function framedDecoder(schemas: RegisteredSchema[]): Decode {
+function createFramedDecoder(schemas: RegisteredSchema[]): Decode {
   const { schemaType = 'AVRO' } = schemas[schemas.length - 1];
   if (schemaType === 'JSON') return (value) => decodeJson(value.subarray(FRAME_BYTES));
-  if (schemaType !== 'AVRO') return refuse(`its schema is ${schemaType}, and only Avro and JSON are read`);
+  if (schemaType !== 'AVRO') return failingDecoder(`its schema is ${schemaType}, and only Avro and JSON are read`);
   try {
-    const named: Record<string, Type> = {};
     const texts = new Set(schemas.map(({ schema }) => schema));
-    const [type] = [...texts].map((text) => avroType(JSON.parse(text), named)).slice(-1);
-    return (value) => type.fromBuffer(value.subarray(FRAME_BYTES));
+    const decodeAvro = createAvroDecoder(...[...texts].map((text) => JSON.parse(text)));
+    return (value) => decodeAvro(value.subarray(FRAME_BYTES));
   } catch (error) {
-    return refuse(`its schema is not valid Avro: ${(error as Error).message}`);
+    return failingDecoder(`its schema is not valid Avro: ${(error as Error).message}`);
   }
 }
 
 /**
- * Gives a function that fetches the writers' schemas that some values need, and resolves with their decoder. So a
- * registry that is down fails the fetch, which is retried, and is never mistaken for a bad message.
+ * Decoding takes two steps. The returned function fetches the writers' schemas for a batch of values, and resolves with
+ * their decoder. So a registry that is down fails the whole batch, which is retried, and never causes a dead letter.
  */
-export function valueDecoder(schema: RecordSchema, registry?: Registry): (values: Buffer[]) => Promise<Decode> {
-  const ours = avroType(schema);
-  // With a registry, Avro without a frame is in a schema that we cannot know, and ours might read it wrongly.
-  const plainAvro: Decode = registry
-    ? refuse("it is not JSON, or in the registry's framing")
-    : (value) => ours.fromBuffer(value);
-  const decodeBare: Decode = (value) => (JSON_STARTS.includes(value[0]) ? decodeJson : plainAvro)(value);
-  if (!registry) return async () => decodeBare;
+export function createValueDecoder(
+  schema: RecordSchema,
+  registry?: SchemaRegistry,
+): (values: Buffer[]) => Promise<Decode> {
+  // Where there is a registry, unframed Avro has an unknown schema, and decoding it with ours could give wrong values.
+  const decodePlainAvro: Decode = registry
+    ? failingDecoder("it is not JSON, or in the registry's framing")
+    : createAvroDecoder(schema);
+  const decodeUnframed: Decode = (value) => (JSON_FIRST_BYTES.includes(value[0]) ? decodeJson : decodePlainAvro)(value);
+  if (!registry) return async () => decodeUnframed;
 
-  const known = new Map<number, Decode>();
+  const cache = new Map<number, Decode>();
   return async (values) => {
-    // An id that is unknown now is asked for again with the next batch.
-    const decoders = new Map(known);
+    // An unknown id is not cached beyond this batch, because its schema may be registered later.
+    const decoders = new Map(cache);
     for (const value of values) {
       const id = isFramed(value) ? value.readUInt32BE(1) : undefined;
       if (id === undefined || decoders.has(id)) continue;
       try {
-        // Ids are 32-bit integers with a sign, and a registry answers a larger one with no error code.
-        if (id >= 2 ** 31) throw new UserError('not-found', `${id} is not a schema's id`);
-        known.set(id, framedDecoder(await registry.schemas(id)));
-        decoders.set(id, known.get(id) as Decode);
+        // A registry answers a larger id without an error code, which would look like an outage.
+        if (id > MAX_SCHEMA_ID) throw new UserError('not-found', `${id} is not a schema's id`);
+        cache.set(id, createFramedDecoder(await registry.fetchSchemas(id)));
+        decoders.set(id, cache.get(id) as Decode);
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
-        decoders.set(id, refuse(error.message));
+        decoders.set(id, failingDecoder(error.message));
       }
     }
-    return (value) => (isFramed(value) ? (decoders.get(value.readUInt32BE(1)) as Decode) : decodeBare)(value);
+    return (value) => (isFramed(value) ? (decoders.get(value.readUInt32BE(1)) as Decode) : decodeUnframed)(value);
   };
 }
 
 /** Writes framed Avro where there is a registry, and JSON where there is none. */
-export async function valueEncoder(
+export async function createValueEncoder(
   schema: RecordSchema,
   topic: string,
-  registry?: Registry,
+  registry?: SchemaRegistry,
 ): Promise<(record: unknown) => Buffer> {
   if (!registry) return (record) => Buffer.from(JSON.stringify(record));
   const type = avro.Type.forSchema(schema as Schema);

@@ -1,21 +1,22 @@
-import { readSettings, required, type Settings } from '../process/settings.ts';
+/** Adds to the general settings what a process needs to use Kafka: each topic's name and field mapping. */
+import { readSettings, requireSetting, type Settings } from '../process/settings.ts';
 
-export interface StreamSettings extends Settings {
+export interface KafkaSettings extends Settings {
   kafkaBrokers: string;
-  /** The user's own topic for "reports", "alerts" and so on, or else ours. */
-  topicOf(name: string): string;
+  /** The real topic for a short name such as "reports". It is the user's own if one is set, and otherwise ours. */
+  topicName(name: string): string;
   /** FIELD=PATH pairs that say where our fields are in that topic's records. */
-  mappingOf(name: string): string[];
+  fieldMapping(name: string): string[];
 }
 
-export function streamSettings(env = process.env): StreamSettings {
+export function readKafkaSettings(env = process.env): KafkaSettings {
   const settings = readSettings(env);
-  const named = (name: string, part: string): string | undefined =>
-    env[`ADKEEP_${name.toUpperCase().replace('-', '_')}_${part}`]?.trim() || undefined;
+  const readTopicVariable = (name: string, suffix: string): string | undefined =>
+    env[`ADKEEP_${name.toUpperCase().replace('-', '_')}_${suffix}`]?.trim() || undefined;
   return {
     ...settings,
-    kafkaBrokers: required(settings, 'kafkaBrokers'),
-    topicOf: (name) => named(name, 'TOPIC') ?? `${settings.prefix}.${name}`,
-    mappingOf: (name) => named(name, 'MAP')?.split(',') ?? [],
+    kafkaBrokers: requireSetting(settings, 'kafkaBrokers'),
+    topicName: (name) => readTopicVariable(name, 'TOPIC') ?? `${settings.prefix}.${name}`,
+    fieldMapping: (name) => readTopicVariable(name, 'MAP')?.split(',') ?? [],
   };
 }

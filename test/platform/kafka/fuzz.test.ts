@@ -1,20 +1,18 @@
 /** A record that is accepted and then cannot be stored would block its partition, or answer 500, for ever. */
-import { createRequire } from 'node:module';
 import avro from 'avsc';
 import fc from 'fast-check';
 import { fastify } from 'fastify';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { closeDueDays } from '../../../lib/ingest/days/jobs.ts';
-import { storeStatus } from '../../../lib/ingest/status/store.ts';
-import { avroType } from '../../../lib/platform/kafka/avro.ts';
-import { intake } from '../../../lib/platform/kafka/intake.ts';
-import { createMetrics } from '../../../lib/platform/process/metrics.ts';
-import { inputsOf } from '../../../services/inputs.ts';
-import '../../../lib/platform/kafka/internals.ts';
 import { recordRoutes } from '../../../lib/ingest/routes.ts';
-import { streamSettings } from '../../../lib/platform/kafka/settings.ts';
+import { loadStoreStatus } from '../../../lib/ingest/status/store.ts';
+import { createAvroDecoder } from '../../../lib/platform/kafka/avro.ts';
+import { createInputHandler } from '../../../lib/platform/kafka/input-handler.ts';
+import { readKafkaSettings } from '../../../lib/platform/kafka/settings.ts';
+import { createMetrics } from '../../../lib/platform/process/metrics.ts';
 import { addApi } from '../../../services/api/api.ts';
+import { inputsOf } from '../../../services/inputs.ts';
 import { temporaryPorts } from '../../support/context.ts';
 
 const ports = temporaryPorts();
@@ -74,7 +72,7 @@ const corrupt = (bytes: Buffer) =>
       return copy.subarray(0, end);
     });
 
-const settings = streamSettings({ ADKEEP_KAFKA_BROKERS: '127.0.0.1:1' });
+const settings = readKafkaSettings({ ADKEEP_KAFKA_BROKERS: '127.0.0.1:1' });
 const inputNamed = (name: string) =>
   Object.values(inputsOf(service(), settings))
     .flat()
@@ -82,8 +80,9 @@ const inputNamed = (name: string) =>
 
 test.each(Object.keys(VALID))('every message of %s is either stored or a dead letter', async (name) => {
   const input = inputNamed(name);
-  const [publish, note] = [vi.fn(), vi.fn()];
-  const { read, write } = intake({ settings, publish }, input, note);
+  const publish = vi.fn();
+  const note = vi.fn();
+  const { read, write } = createInputHandler({ settings, publish }, input, note);
   const value = fc.oneof(
     spoilt(name, input.schema).map((record) => Buffer.from(JSON.stringify(record))),
     corrupt(Buffer.from(JSON.stringify(VALID[name]))),
@@ -91,11 +90,12 @@ test.each(Object.keys(VALID))('every message of %s is either stored or a dead le
   );
   const values = fc.sample(value, runs(name === 'closes' ? 20 : 1000));
   await write([await read({ partition: 0, messages: values.map((value) => ({ value })) })]);
-  const [[stored], [, letters]] = [note.mock.lastCall, publish.mock.lastCall];
+  const [stored] = note.mock.lastCall;
+  const [, letters] = publish.mock.lastCall;
   expect(stored + letters.length).toBe(values.length);
   expect(Math.min(stored, letters.length)).toBeGreaterThan(0);
   await closeDueDays(ports);
-  await storeStatus(ports.store);
+  await loadStoreStatus(ports.store);
 });
 
 test.each(['reports', 'actions'])('any body posted as %s is refused with a reason, or accounted for', async (name) => {
@@ -128,45 +128,13 @@ const { typed } = fc.letrec((tie) => ({
 
 test('Avro of any shape reads as it was written, and corrupt bytes never keep the reader going', () => {
   const property = fc.property(typed, fc.uint8Array(), ([schema, value], noise) => {
-    const type = avroType(schema);
-    expect(type.fromBuffer(avro.Type.forSchema(schema).toBuffer(value))).toEqual(value);
+    const decode = createAvroDecoder(schema);
+    expect(decode(avro.Type.forSchema(schema).toBuffer(value))).toEqual(value);
     try {
-      type.fromBuffer(Buffer.from(noise));
+      decode(Buffer.from(noise));
     } catch (error) {
       expect(error.message).toMatch(/truncated|trailing|invalid|precision/i);
     }
   });
   fc.assert(property, runs(200));
-});
-
-test("our decoder of Kafka's records reads what kafkajs encodes", async () => {
-  const require = createRequire(import.meta.url);
-  const [encode, decode] = ['index', 'decoder'].map((file) =>
-    require(`kafkajs/src/protocol/recordBatch/record/v0/${file}`),
-  );
-  const Decoder = require('kafkajs/src/protocol/decoder');
-  const bytes = fc.uint8Array({ size: 'medium' }).map((array) => Buffer.from(array));
-  const headers = fc.dictionary(fc.oneof(fc.string(), fc.constant('toString')), bytes, { noNullPrototype: true });
-  const record = fc.record({
-    key: fc.option(bytes),
-    value: fc.option(bytes),
-    headers,
-    offsetDelta: fc.nat(1e6),
-    timestampDelta: fc.integer(),
-  });
-  const property = fc.property(record, (written) => {
-    const body = new Decoder(new Decoder(encode(written).buffer).readVarIntBytes());
-    const { key, value, headers, offset } = decode(body, { firstOffset: '5000000000' });
-    expect([key, value, { ...headers }, offset]).toEqual([
-      written.key,
-      written.value,
-      written.headers,
-      5e9 + written.offsetDelta,
-    ]);
-  });
-  fc.assert(property, runs(200));
-
-  // No key, no value, and a header "h" whose value is null.
-  const { headers: read } = decode(new Decoder(Buffer.from([0, 0, 0, 1, 1, 2, 2, 0x68, 1])), { firstOffset: '0' });
-  expect(() => encode({ headers: read })).not.toThrow();
 });

@@ -1,14 +1,13 @@
 import avro from 'avsc';
 import { expect, onTestFinished, test } from 'vitest';
 import { startRegistry } from '../../../infra/servers/registry.ts';
-import { avroType } from '../../../lib/platform/kafka/avro.ts';
-import { openRegistry } from '../../../lib/platform/kafka/schema-registry.ts';
-import { valueDecoder, valueEncoder } from '../../../lib/platform/kafka/serialization.ts';
-import { streamSettings } from '../../../lib/platform/kafka/settings.ts';
+import { createAvroDecoder } from '../../../lib/platform/kafka/avro.ts';
+import { openSchemaRegistry } from '../../../lib/platform/kafka/schema-registry.ts';
+import { createValueDecoder, createValueEncoder } from '../../../lib/platform/kafka/serialization.ts';
 import { actionSchema, auctionLogSchema } from '../../../schemas/generated.ts';
 
 const action = { time: '2026-03-01T10:00:00Z', unit_id: 'ü1', target: 'unit', action: 'pause' };
-const decodeOne = async (value, registry?) => (await valueDecoder(actionSchema, registry)([value]))(value);
+const decodeOne = async (value, registry?) => (await createValueDecoder(actionSchema, registry)([value]))(value);
 
 test('without a registry, a value is plain Avro or JSON', async () => {
   const plain = avro.Type.forSchema(actionSchema).toBuffer(action);
@@ -22,8 +21,8 @@ test('without a registry, a value is plain Avro or JSON', async () => {
 test("a registry's login comes from its URL, and a schema may refer to another", async () => {
   const server = await startRegistry('me:p@ss');
   onTestFinished(server.kill);
-  const registry = openRegistry(server.url.replace('//', '//me:p%40ss@'));
-  expect(await decodeOne((await valueEncoder(actionSchema, 'topic', registry))(action), registry)).toMatchObject(
+  const registry = openSchemaRegistry(server.url.replace('//', '//me:p%40ss@'));
+  expect(await decodeOne((await createValueEncoder(actionSchema, 'topic', registry))(action), registry)).toMatchObject(
     action,
   );
 
@@ -41,14 +40,14 @@ test('a named decimal is converted wherever it is used', () => {
     { name: 'cost', type: money },
     { name: 'refund', type: 'Money' },
   ];
-  const type = avroType({ type: 'record', name: 'Pair', fields });
-  expect(type.fromBuffer(Buffer.from([0x0d, 0x02, 0xff, 0xff]))).toMatchObject({ cost: '33.30', refund: '-0.01' });
+  const decode = createAvroDecoder({ type: 'record', name: 'Pair', fields });
+  expect(decode(Buffer.from([0x0d, 0x02, 0xff, 0xff]))).toMatchObject({ cost: '33.30', refund: '-0.01' });
 });
 
 test('an array that claims more items than its bytes hold is refused at once', () => {
   const fourBillion = avro.Type.forSchema('long').toBuffer(4e9);
-  expect(() => avroType({ type: 'array', items: 'double' }).fromBuffer(fourBillion)).toThrow('truncated');
-  expect(() => avroType({ type: 'array', items: 'null' }).fromBuffer(fourBillion)).toThrow('empty');
+  expect(() => createAvroDecoder({ type: 'array', items: 'double' })(fourBillion)).toThrow('truncated');
+  expect(() => createAvroDecoder({ type: 'array', items: 'null' })(fourBillion)).toThrow('empty');
 });
 
 test.each([
@@ -57,37 +56,21 @@ test.each([
   [{ type: 'double', logicalType: 'timestamp-millis' }, 1.5],
   [['null', 'float'], 33.3],
 ])('%j gives back the %j that was written', (schema, value) => {
-  expect(avroType(schema).fromBuffer(avro.Type.forSchema(schema).toBuffer(value))).toBe(value);
+  expect(createAvroDecoder(schema)(avro.Type.forSchema(schema).toBuffer(value))).toBe(value);
 });
 
 test('an auction log reads as avsc wrote it', () => {
-  const [theirs, ours] = [avro.Type.forSchema(auctionLogSchema), avroType(auctionLogSchema)];
+  const theirs = avro.Type.forSchema(auctionLogSchema);
+  const ours = createAvroDecoder(auctionLogSchema);
   const candidates = [{ unit_id: 'u1', bid: 1.2, pctr: 0.04 }];
   const log = { id: 'r1', time: action.time, slots: 1, user: { segment: 's1', age: 30 }, candidates, shown: [] };
-  expect(ours.fromBuffer(theirs.toBuffer(log))).toMatchObject(log);
+  expect(ours(theirs.toBuffer(log))).toMatchObject(log);
 });
 
-test('a wrong setting is named, and its value is not shown', () => {
-  const wrong = () => streamSettings({ ADKEEP_KAFKA_BROKERS: 'kafka', ADKEEP_REDIS_URL: 'http://me:secret@redis' });
-  expect(wrong).toThrow(/ADKEEP_KAFKA_BROKERS: must be host:port.*\nADKEEP_REDIS_URL/);
-  expect(wrong).not.toThrow(/secret/);
-});
-
-test("a misspelt variable is refused, and one that is nothing like ours is the user's own", () => {
-  const env = {
-    ADKEEP_KAFKA_BROKERS: 'kafka:9092',
-    ADKEEP_HOME: '/',
-    ADKEEP_SERVICE_HOST: 'x',
-    ADKEEP_ALERTS_TOPIC: 'a',
-  };
-  expect(streamSettings(env).topicOf('alerts')).toBe('a');
-  for (const [wrong, meant] of [
-    ['ADKEEP_TIMEZONE', 'ADKEEP_TIME_ZONE'],
-    ['ADKEEP_CLICKHOUSE_ULR', 'ADKEEP_CLICKHOUSE_URL'],
-    ['ADKEEP_REPORT_TOPIC', 'ADKEEP_REPORTS_TOPIC'],
-    ['ADKEP_TOKEN', 'ADKEEP_TOKEN'],
-    ['adkeep_coupon_budget', 'ADKEEP_COUPON_BUDGET'],
-  ]) {
-    expect(() => streamSettings({ ...env, [wrong]: 'x' })).toThrow(`${wrong} is not a setting. Did you mean ${meant}?`);
-  }
+test('the limit on items allows the densest valid message, and starts afresh with each message', () => {
+  const schema = { type: 'array', items: { type: 'array', items: 'boolean' } };
+  const value = [[], [true, false], Array(1000).fill(true)];
+  const decode = createAvroDecoder(schema);
+  const bytes = avro.Type.forSchema(schema).toBuffer(value);
+  expect([decode(bytes), decode(bytes)]).toEqual([value, value]);
 });

@@ -1,23 +1,24 @@
+/** Our Kafka consumer and producer against a real broker, with librdkafka as an independent producer. */
 import { randomBytes } from 'node:crypto';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { installServers, startKafka } from '../../infra/servers/index.ts';
 import { startRegistry } from '../../infra/servers/registry.ts';
-import { caughtUp, createTopics, lagOf, openStream } from '../../lib/platform/kafka/connection.ts';
+import { connectKafka } from '../../lib/platform/kafka/connection.ts';
 import { consume } from '../../lib/platform/kafka/consumer.ts';
 import { deadLetterTopic, readDeadLetters, renewSettledOffsets } from '../../lib/platform/kafka/dead-letters.ts';
-import { intake } from '../../lib/platform/kafka/intake.ts';
-import { streamSettings } from '../../lib/platform/kafka/settings.ts';
-import { parseMapping } from '../../lib/records/mapping.ts';
-import { recordReader } from '../../lib/records/reader.ts';
+import { createInputHandler } from '../../lib/platform/kafka/input-handler.ts';
+import { fetchLag, waitUntilCaughtUp } from '../../lib/platform/kafka/lag.ts';
+import { readKafkaSettings } from '../../lib/platform/kafka/settings.ts';
+import { createTopics } from '../../lib/platform/kafka/topics.ts';
 import { reportSchema } from '../../schemas/generated.ts';
 import { temporaryFolder } from '../support/adkeep.ts';
 import { eventually } from '../support/server.ts';
-import { foreignClient } from './client.ts';
+import { foreignClient } from './python-client.ts';
 
 const servers = {};
 const python = foreignClient(servers);
-let streams = 0;
+let connectionCount = 0;
 
 beforeAll(async () => {
   await installServers();
@@ -28,47 +29,46 @@ afterAll(() => Promise.all(Object.values(servers).map((server) => server.kill())
 
 function connect(env = {}) {
   const defaults = { ADKEEP_KAFKA_BROKERS: servers.kafka.address, ADKEEP_REGISTRY_URL: servers.registry.url };
-  const settings = streamSettings({ ...defaults, ADKEEP_PREFIX: `test${++streams}`, ...env });
-  const stream = openStream(settings, pino({ level: process.env.ADKEEP_LOG_LEVEL ?? 'silent' }));
-  onTestFinished(() => stream.close());
-  return stream;
+  const settings = readKafkaSettings({ ...defaults, ADKEEP_PREFIX: `test${++connectionCount}`, ...env });
+  const connection = connectKafka(settings, pino({ level: process.env.ADKEEP_LOG_LEVEL ?? 'silent' }));
+  onTestFinished(() => connection.close());
+  return connection;
 }
 
-async function newTopics(env = {}, config = {}) {
-  const stream = connect(env);
-  await createTopics(stream, [
+async function connectWithNewTopics(env = {}, config = {}) {
+  const connection = connect(env);
+  await createTopics(connection, [
     { name: 'reports', partitions: 3 },
     { ...deadLetterTopic, config },
   ]);
-  await eventually(() => Promise.all([stream.backlog('reports'), lagOf(stream, 'dead-letters')]));
-  return stream;
+  await eventually(() => Promise.all([connection.fetchBacklog('reports'), fetchLag(connection, 'dead-letters')]));
+  return connection;
 }
 
-function consuming(stream, handler) {
-  const consumer = consume(stream, 'reports', { read: (batch) => batch, ...handler });
+function startConsumer(connection, handler) {
+  const consumer = consume(connection, 'reports', { read: (batch) => batch, ...handler });
   onTestFinished(() => consumer.stop());
   return consumer;
 }
 
 /** Consumes reports into the list that it returns. */
-function collect(stream, mapping = []) {
+function collectReports(connection) {
   const stored = [];
-  const read = recordReader(reportSchema, { mapping: parseMapping(mapping) });
-  const store = async (records) => stored.push(...records);
-  consuming(stream, intake(stream, { name: 'reports', schema: reportSchema, read, store }));
+  const input = { name: 'reports', schema: reportSchema, store: async (_context, records) => stored.push(...records) };
+  startConsumer(connection, createInputHandler(connection, { settings: connection.settings }, input));
   return stored;
 }
 
-async function deadLetters(stream, options = {}) {
+async function deadLetters(connection, options = {}) {
   const letters = [];
-  await readDeadLetters(stream, options, (some) => void letters.push(...some));
+  await readDeadLetters(connection, options, (some) => void letters.push(...some));
   return letters;
 }
 
 const report = (unit_id) => ({ date: '2026-03-01', unit_id, cost: 1.5 });
 const json = (record) => ({ key: record.unit_id, value: JSON.stringify(record) });
-const many = (count, prefix = 'u') => Array.from({ length: count }, (_, at) => report(`${prefix}${at}`));
-const units = (records) => records.map(({ unit_id }) => unit_id).sort();
+const makeReports = (count, prefix = 'u') => Array.from({ length: count }, (_, at) => report(`${prefix}${at}`));
+const sortedUnitIds = (records) => records.map(({ unit_id }) => unit_id).sort();
 const record = (name, fields) => ({
   type: 'record',
   name,
@@ -84,32 +84,40 @@ test.each(['plain', 'scram-sha-512'])('connects with TLS and SASL %s, and not wi
     ADKEEP_KAFKA_USERNAME: username,
     ADKEEP_KAFKA_PASSWORD: password,
   };
-  const stream = await newTopics(env);
-  const stored = collect(stream);
-  await stream.publish('reports', [json(report('u1'))]);
-  await caughtUp(stream, ['reports']);
+  const connection = await connectWithNewTopics(env);
+  const stored = collectReports(connection);
+  await connection.publish('reports', [json(report('u1'))]);
+  await waitUntilCaughtUp(connection, ['reports']);
   expect(stored).toMatchObject([report('u1')]);
   await expect(connect({ ...env, ADKEEP_KAFKA_PASSWORD: 'wrong' }).admin()).rejects.toThrow(/authentication failed/i);
   await expect(connect({ ...env, ADKEEP_KAFKA_CA_FILE: '' }).admin()).rejects.toThrow(/self-signed/);
 });
 
 test("reads librdkafka's four codecs, and only the transactions that were committed", async () => {
-  const stream = await newTopics();
-  const stored = collect(stream);
-  const part = (name, config, abort = false) => ({ schema: reportSchema, records: many(500, name), config, abort });
+  const connection = await connectWithNewTopics();
+  const stored = collectReports(connection);
+  const part = (name, config, abort = false) => ({
+    schema: reportSchema,
+    records: makeReports(500, name),
+    config,
+    abort,
+  });
   const kept = [
     ...['gzip', 'snappy', 'lz4', 'zstd'].map((codec) => part(codec, { 'compression.type': codec })),
     part('committed', { 'transactional.id': 'one' }),
   ];
   const aborted = part('aborted', { 'transactional.id': 'two' }, true);
-  await python({ topic: stream.settings.topicOf('reports'), produce: [...kept, aborted] });
-  await caughtUp(stream, ['reports']);
-  expect(units(stored)).toEqual(units(kept.flatMap(({ records }) => records)));
+  await python({ topic: connection.settings.topicName('reports'), produce: [...kept, aborted] });
+  await waitUntilCaughtUp(connection, ['reports']);
+  expect(sortedUnitIds(stored)).toEqual(sortedUnitIds(kept.flatMap(({ records }) => records)));
 });
 
 test("a producer's own schema may be nested, use logical types and large longs, and change", async () => {
-  const stream = await newTopics({ ADKEEP_REPORTS_TOPIC: 'their-topic' });
-  const stored = collect(stream, ['unit_id=campaign.id', 'date=day']);
+  const connection = await connectWithNewTopics({
+    ADKEEP_REPORTS_TOPIC: 'their-topic',
+    ADKEEP_REPORTS_MAP: 'unit_id=campaign.id,date=day',
+  });
+  const stored = collectReports(connection);
   const first = {
     day: { type: 'int', logicalType: 'date' },
     campaign: record('Campaign', { id: 'long' }),
@@ -137,7 +145,7 @@ test("a producer's own schema may be nested, use logical types and large longs, 
     { schema: record('Spend', second), records: [{ ...old, ...added }] },
   ];
   await python({ topic: 'their-topic', produce });
-  await caughtUp(stream, ['reports']);
+  await waitUntilCaughtUp(connection, ['reports']);
   expect(stored).toMatchObject([
     { date: '2026-03-01', unit_id: '9007199254740993', cost: 33.3, clicks: null },
     { date: '2026-03-01', cost: -0.05, clicks: 7, reported_at: '2026-03-02T00:00:00.000Z' },
@@ -145,8 +153,8 @@ test("a producer's own schema may be nested, use logical types and large longs, 
 });
 
 test('a bad message becomes a dead letter with its bytes and the reason, and its partition goes on', async () => {
-  const stream = await newTopics({}, { 'max.message.bytes': '1500000' });
-  const stored = collect(stream);
+  const connection = await connectWithNewTopics({}, { 'max.message.bytes': '1500000' });
+  const stored = collectReports(connection);
   const bad = [
     [Buffer.from('{"date": "2026-02-31", "unit_id": "u", "cost": 1}'), /date: "2026-02-31" is not a date/],
     [Buffer.from('{"date": '), /cannot be read/],
@@ -157,48 +165,51 @@ test('a bad message becomes a dead letter with its bytes and the reason, and its
   ];
   const headers = { trace: 't', constructor: ['a', 'b'] };
   const messages = [...bad.map(([value]) => ({ key: 'k', value, headers })), json(report('good'))];
-  await stream.publish(
+  await connection.publish(
     'reports',
     messages.map((message) => ({ ...message, partition: 1 })),
   );
-  await caughtUp(stream, ['reports']);
-  expect(units(stored)).toEqual(['good']);
+  await waitUntilCaughtUp(connection, ['reports']);
+  expect(sortedUnitIds(stored)).toEqual(['good']);
 
-  const letters = await deadLetters(stream);
+  const letters = await deadLetters(connection);
   expect(letters.map(({ reason }) => reason)).toEqual(bad.map(([, reason]) => expect.stringMatching(reason)));
   expect(letters.map(({ message }) => message.value?.toString('hex'))).toEqual(
     bad.map(([value, , kept = value]) => kept?.toString('hex')),
   );
   expect(letters[1]).toMatchObject({ partition: 1, message: { offset: '1', headers: { trace: Buffer.from('t') } } });
-  expect(await deadLetters(stream, { settle: true, most: 2 })).toHaveLength(2);
-  await renewSettledOffsets(stream);
-  expect(await lagOf(stream, 'dead-letters')).toBe(4);
+  expect(await deadLetters(connection, { commit: true, limit: 2 })).toHaveLength(2);
+  await renewSettledOffsets(connection);
+  expect(await fetchLag(connection, 'dead-letters')).toBe(4);
 });
 
-test.each([503, 404, 401])('a registry that answers %i is waited for, and nothing is set aside', async (status) => {
-  const stream = await newTopics();
-  const id = await stream.registry.register('any', record('Tiny', { date: 'string', unit_id: 'string', cost: 'int' }));
+test.each([503, 404, 401])('a registry that answers %i is waited for, and nothing is dead-lettered', async (status) => {
+  const connection = await connectWithNewTopics();
+  const id = await connection.registry.register(
+    'any',
+    record('Tiny', { date: 'string', unit_id: 'string', cost: 'int' }),
+  );
   const value = Buffer.concat([Buffer.from([0, 0, 0, 0, id]), Buffer.from('\x142026-03-01\x04u1\x06')]);
-  await stream.publish('reports', [{ value }]);
+  await connection.publish('reports', [{ value }]);
   Object.assign(servers.registry, { status, refused: 0 });
-  const stored = collect(stream);
+  const stored = collectReports(connection);
   await eventually(() => expect(servers.registry.refused).toBeGreaterThan(2));
-  expect(await lagOf(stream, 'reports')).toBe(1);
+  expect(await fetchLag(connection, 'reports')).toBe(1);
   servers.registry.status = 200;
-  await caughtUp(stream, ['reports']);
+  await waitUntilCaughtUp(connection, ['reports']);
   expect(stored).toMatchObject([{ unit_id: 'u1', cost: 3 }]);
-  expect(await lagOf(stream, 'dead-letters')).toBe(0);
+  expect(await fetchLag(connection, 'dead-letters')).toBe(0);
 });
 
 test('a batch slower than the session keeps its place in the group, commits nothing early, and holds back the rest', async () => {
-  const stream = await newTopics({ ADKEEP_TAKEOVER_MS: '4000' });
+  const connection = await connectWithNewTopics({ ADKEEP_TAKEOVER_MS: '4000' });
   const total = 80_000;
-  await stream.publish(
+  await connection.publish(
     'reports',
     Array.from({ length: total }, () => ({ value: randomBytes(100) })),
   );
-  const admin = await stream.admin();
-  const members = async () => (await admin.describeGroups([stream.groupOf('reports')])).groups[0].members;
+  const admin = await connection.admin();
+  const members = async () => (await admin.describeGroups([connection.groupId('reports')])).groups[0].members;
   const sizes = [];
   let release: () => void;
   const held = new Promise((resolve) => {
@@ -208,21 +219,22 @@ test('a batch slower than the session keeps its place in the group, commits noth
     sizes.push(batches.flatMap(({ messages }) => messages).length);
     await held;
   }
-  consuming(stream, { write });
+  startConsumer(connection, { write });
   await eventually(() => expect(sizes).toHaveLength(1));
-  const [before, heldAt] = [await members(), Date.now()];
+  const before = await members();
+  const heldAt = Date.now();
   await eventually(() => expect(Date.now() - heldAt).toBeGreaterThan(6000));
   expect(await members()).toEqual(before);
-  expect(await lagOf(stream, 'reports')).toBe(total);
+  expect(await fetchLag(connection, 'reports')).toBe(total);
   release();
-  await caughtUp(stream, ['reports']);
+  await waitUntilCaughtUp(connection, ['reports']);
   expect(sizes.reduce((sum, size) => sum + size)).toBe(total);
   expect(Math.max(...sizes)).toBeLessThanOrEqual(50_500);
 });
 
-test('a second replica takes its share while the first is stuck, and caughtUp waits for both', async () => {
-  const stream = await newTopics();
-  await stream.publish('reports', many(300).map(json));
+test('a second replica takes its share while the first is stuck, and waitUntilCaughtUp waits for both', async () => {
+  const connection = await connectWithNewTopics();
+  await connection.publish('reports', makeReports(300).map(json));
   const keys = [new Set(), new Set()];
   let isDown = true;
   let attempts = 0;
@@ -230,12 +242,14 @@ test('a second replica takes its share while the first is stuck, and caughtUp wa
     if (at === 0 && isDown) throw new Error(`the store is down (${++attempts})`);
     for (const { key } of batches.flatMap(({ messages }) => messages)) keys[at].add(String(key));
   };
-  consuming(stream, { write: replica(0) });
+  startConsumer(connection, { write: replica(0) });
   await eventually(() => expect(attempts).toBeGreaterThan(0));
-  const seenWhenCaughtUp = caughtUp(stream, ['reports']).then(() => new Set([...keys[0], ...keys[1]]).size);
-  consuming(stream, { write: replica(1) });
-  await eventually(async () => expect(await lagOf(stream, 'reports')).toBeLessThan(300));
-  expect(await lagOf(stream, 'reports')).toBe(300 - keys[1].size);
+  const seenWhenCaughtUp = waitUntilCaughtUp(connection, ['reports']).then(
+    () => new Set([...keys[0], ...keys[1]]).size,
+  );
+  startConsumer(connection, { write: replica(1) });
+  await eventually(async () => expect(await fetchLag(connection, 'reports')).toBeLessThan(300));
+  expect(await fetchLag(connection, 'reports')).toBe(300 - keys[1].size);
   isDown = false;
   expect(await seenWhenCaughtUp).toBe(300);
 });
