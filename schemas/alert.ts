@@ -1,13 +1,15 @@
-/** An alert is a few fields of its own and, for churn, those of its score: so its schema is made from the score's. */
+/**
+ * The schema of an alert. A churn alert carries the fields of its score, so this schema is derived from the score's.
+ */
 import type { Field, RecordSchema } from './avro.ts';
 import { type Report, reportSchema, type Score, scoreSchema } from './generated.ts';
 
 export const ALERT_KINDS = ['churn', 'feed', 'drift'] as const;
 
-const NAMES = ['unit_name', 'advertiser_name', 'owner'] as const;
+const DISPLAY_FIELDS = ['unit_name', 'advertiser_name', 'owner'] as const;
 
 export type Alert = Partial<Score> &
-  Pick<Report, (typeof NAMES)[number]> & {
+  Pick<Report, (typeof DISPLAY_FIELDS)[number]> & {
     id: string;
     kind: (typeof ALERT_KINDS)[number];
     time: string;
@@ -15,7 +17,7 @@ export type Alert = Partial<Score> &
     source: string;
   };
 
-const optional = (field: Field): Field =>
+const makeOptional = (field: Field): Field =>
   'default' in field || field.name === 'source' ? field : { ...field, type: ['null', field.type], default: null };
 
 export const alertSchema: RecordSchema = {
@@ -33,7 +35,7 @@ export const alertSchema: RecordSchema = {
       doc: 'When its cause happened: the action, or the end of the day.',
     },
     { name: 'message', type: 'string' },
-    ...scoreSchema.fields.map(optional),
-    ...reportSchema.fields.filter((field) => NAMES.some((name) => name === field.name)),
+    ...scoreSchema.fields.map(makeOptional),
+    ...reportSchema.fields.filter((field) => DISPLAY_FIELDS.some((name) => name === field.name)),
   ],
 };

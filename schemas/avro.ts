@@ -1,4 +1,6 @@
-/** The part of Avro that our schemas use. A string names a primitive, since the build writes out named records in full. */
+/** Types for the part of Avro that our schemas use. */
+
+/** A string always names a primitive, because the build writes out named records in full. */
 export type AvroType =
   | string
   | AvroType[]
@@ -21,7 +23,10 @@ export interface Field {
   doc?: string;
   /** A field without a default is required. */
   default?: unknown;
-  /** Our own attributes, which other Avro readers pass over: how a value is checked, and stored. */
+  /**
+   * The remaining attributes are our own, and other Avro readers ignore them. They say how a value is checked and
+   * stored.
+   */
   format?: 'day' | 'time' | 'money';
   minimum?: number;
   maximum?: number;

@@ -1,6 +1,9 @@
 /** Grouping the items of a list, and picking from them deterministically. */
 
-/** Stands in for Map.groupBy, which Node 20 lacks. A Map keeps the order and the type of its keys, as an object does not. */
+/**
+ * Stands in for Map.groupBy, which Node 20 lacks. A Map keeps the order and the type of its keys, as an object does
+ * not.
+ */
 export function groupBy<Item, Key>(items: Iterable<Item>, getKey: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
   for (const item of items) {

@@ -7,7 +7,10 @@ export type Day = number;
 export const MINUTE_MS = 60_000;
 export const DAY_MS = 86_400_000;
 
-/** Stands for a day that never comes, such as the end of an open-ended campaign. It is the last that ClickHouse's Date holds. */
+/**
+ * Stands for a day that never comes, such as the end of an open-ended campaign. It is the last that ClickHouse's Date
+ * holds.
+ */
 export const NEVER: Day = 65_535;
 
 /** Consecutive days, including both ends. */

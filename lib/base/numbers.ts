@@ -22,7 +22,9 @@ export const roundTo = (value: number, places: number): number => Math.round(val
 /** V8 stores an array that has ever held a fraction as unboxed doubles, and does the same for its copies. */
 const ZEROS_TEMPLATE = Array.from({ length: 1024 }, () => 0.5).fill(0);
 
-/** A plain array of zeros. Hot code uses it for short lists, because a typed array takes several times longer to create. */
+/**
+ * A plain array of zeros. Hot code uses it for short lists, because a typed array takes several times longer to create.
+ */
 export const zeros = (count: number): number[] =>
   count <= ZEROS_TEMPLATE.length ? ZEROS_TEMPLATE.slice(0, count) : new Array(count).fill(0);
 

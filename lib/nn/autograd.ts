@@ -12,7 +12,9 @@ const tape: Array<{ output: Matrix; backwardFunction: BackwardFunction }> = [];
 /** Whether the matrix depends on a weight that is being trained. */
 export const requiresGrad = (x: Matrix): boolean => x.gradColumns > 0;
 
-/** Records an op on the tape and returns its output. Inference records nothing, because no input requires a gradient. */
+/**
+ * Records an op on the tape and returns its output. Inference records nothing, because no input requires a gradient.
+ */
 export function record(output: Matrix, inputs: Matrix[], backwardFunction: BackwardFunction): Matrix {
   if (!inputs.some(requiresGrad)) return output;
   output.gradColumns ||= output.columns;

@@ -74,14 +74,18 @@ export const fusedOps: Ops<Matrix> = {
       if (requiresGrad(weights)) {
         // The weights' gradient is xᵀ · grad, and the bias's is the sum of grad's rows.
         const weightGrad = gradBuffer(weights);
-        kernels.addTransposedProduct(weightGrad.address, columns, x.address, inputs, grad.address, columns, inputs, x.rows, columns);
+        kernels.addTransposedProduct(
+          weightGrad.address, columns,
+          x.address, inputs, grad.address, columns, inputs, x.rows, columns,
+        );
         kernels.addBlock(addressAt(weightGrad, biasOffset), columns, grad.address, columns, 1, columns, x.rows);
       }
       if (requiresGrad(x)) {
         // The input's gradient is grad · Wᵀ, in the columns that need one.
         const inputGrad = addressAt(gradBuffer(x), firstGradColumn(x));
         const transposed = empty(columns, x.gradColumns).address;
-        kernels.transpose(transposed, addressAt(weights, firstGradColumn(x) * columns), columns, x.gradColumns, columns);
+        const weightRows = addressAt(weights, firstGradColumn(x) * columns);
+        kernels.transpose(transposed, weightRows, columns, x.gradColumns, columns);
         kernels.product(
           inputGrad, inputs, inputGrad, inputs,
           grad.address, columns, 1, transposed, x.gradColumns, x.rows, columns, x.gradColumns,
@@ -141,7 +145,10 @@ export const fusedOps: Ops<Matrix> = {
   },
 
   attend(context, queries, table, bags) {
-    const operands = [context.address, queries.address, table.address, ...uploadBags(bags), context.rows, context.columns];
+    const operands = [
+      context.address, queries.address, table.address, ...uploadBags(bags),
+      context.rows, context.columns,
+    ];
     const out = empty(context.rows, ACTION_WIDTH);
     kernels.attend(out.address, ...operands);
     return record(out, [context, queries, table], (grad) =>
@@ -171,8 +178,8 @@ export const fusedOps: Ops<Matrix> = {
     return record(states, [inputs, recurrent], (grad) => {
       for (let first = 0; first < width; first += size) {
         kernels.gruBackward(
-          addressAt(gates, 3 * first), addressAt(gradBuffer(recurrent), 3 * first), addressAt(grad, first), gatedStates, panels,
-          addressAt(states, first), addressAt(recurrent, 3 * first),
+          addressAt(gates, 3 * first), addressAt(gradBuffer(recurrent), 3 * first), addressAt(grad, first),
+          gatedStates, panels, addressAt(states, first), addressAt(recurrent, 3 * first),
           windows, days, size, width, first / size,
         );
       }
@@ -188,7 +195,9 @@ export const fusedOps: Ops<Matrix> = {
     const out = zeros(states.rows / days, size);
     for (const end of ends) kernels.addBlock(out.address, size, addressAt(states, end), stride, out.rows, size, 1);
     return record(out, [states], (grad) => {
-      for (const end of ends) kernels.addBlock(addressAt(gradBuffer(states), end), stride, grad.address, size, out.rows, size, 1);
+      for (const end of ends) {
+        kernels.addBlock(addressAt(gradBuffer(states), end), stride, grad.address, size, out.rows, size, 1);
+      }
     });
   },
 

@@ -18,7 +18,10 @@ export interface Matrix {
   columns: number;
   /** How many of its last columns require a gradient, because they depend on a weight that is being trained. */
   gradColumns: number;
-  /** The gradient of the loss that has accumulated so far. It has the whole matrix's shape, but only those columns count. */
+  /**
+   * The gradient of the loss that has accumulated so far. It has the whole matrix's shape, but only those columns
+   * count.
+   */
   grad: Matrix | undefined;
 }
 

@@ -12,7 +12,9 @@ export interface Ops<Matrix> {
   /** `left + scale · right`. Here and in `multiply`, a right side of one row is broadcast to every row. */
   add(left: Matrix, right: Matrix, scale?: number): Matrix;
   multiply(left: Matrix, right: Matrix): Matrix;
-  /** Joins columns. A part with fewer rows has each row repeated, so that a window's row can accompany each of its days. */
+  /**
+   * Joins columns. A part with fewer rows has each row repeated, so that a window's row can accompany each of its days.
+   */
   concat(...parts: Matrix[]): Matrix;
   slice(x: Matrix, firstColumn: number, columns: number): Matrix;
   reshape(x: Matrix, columns: number): Matrix;

@@ -1,4 +1,7 @@
-/** The ops in ordinary TensorFlow.js. They are the specification that the kernels are tested against, and tfjs-node runs them. */
+/**
+ * The ops in ordinary TensorFlow.js. They are the specification that the kernels are tested against, and tfjs-node runs
+ * them.
+ */
 import type * as core from '@tensorflow/tfjs-core';
 import { ACTION_WIDTH, type Bags, MAX_ACTIONS, type Ops, SATISFACTION_FLOOR } from './ops.ts';
 
@@ -11,7 +14,10 @@ const MASK_PENALTY = 1e9;
 export function plainOps(tf: TensorFlow): Ops<Matrix> {
   const sliceColumns = (x: Matrix, first: number, columns: number): Matrix => tf.slice(x, [0, first], [-1, columns]);
 
-  /** Pads the bags to one size. `vectors` is `value · table[id]` as [bag, slot, width], and `filled` is a [bag, slot, 1] mask. */
+  /**
+   * Pads the bags to one size. `vectors` is `value · table[id]` as [bag, slot, width], and `filled` is a [bag, slot, 1]
+   * mask.
+   */
   function padBags(
     table: Matrix,
     { starts, entries }: Bags,

@@ -40,7 +40,9 @@ export const kernelRuntime: Runtime = {
   },
 };
 
-/** The weights stay in the kernels' memory, where Adam updates them, so both runtimes read and write the same models. */
+/**
+ * The weights stay in the kernels' memory, where Adam updates them, so both runtimes read and write the same models.
+ */
 export function tensorFlowRuntime(tf: TensorFlow): Runtime {
   const ops = plainOps(tf);
   const toTensors = <Name extends string>(weights: Weights<Name>): Record<Name, Tensor2D> =>

@@ -1,4 +1,7 @@
-/** A mutex that all of the process's threads share. Import this file before starting a thread, so that it inherits the lock. */
+/**
+ * A mutex that all of the process's threads share. Import this file before starting a thread, so that it inherits the
+ * lock.
+ */
 import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 
 const KEY = 'adkeep lock';

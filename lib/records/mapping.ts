@@ -1,4 +1,4 @@
-/** Where our fields are found in somebody else's records. */
+/** Field mappings, which say where our fields are in the user's own records. */
 import { UserError } from '../base/errors.ts';
 import { readNumber, readText } from './values.ts';
 
@@ -17,7 +17,10 @@ export function parseMapping(pairs: string[], isColumn: (name: string) => boolea
   return mapping;
 }
 
-/** Slashes that stand alone inside a part get one more, so that different parts never give the same id. */
+/**
+ * Joins the parts of an id with " / ". A free-standing slash within a part is escaped with another, so that different
+ * parts never give the same id. Parts that are not text are returned as they are, for the reader to reject.
+ */
 export function joinIds(parts: unknown[]): unknown {
   const texts = parts.map((part) => readText(part ?? ''));
   if (texts.includes(undefined)) return parts;
@@ -32,17 +35,19 @@ export function fromMicros(value: unknown): unknown {
   return micros === undefined ? value : micros / 1e6;
 }
 
+/** Finds one field's raw value in a record. */
 export type Getter = (record: unknown) => unknown;
 
-export function follow(path: string): Getter {
+/** Follows a dotted path, unless the record has a key with that very name. */
+export function pathGetter(path: string): Getter {
   const keys = path.split('.');
   const child = (parent: unknown, key: string): unknown => (parent as Record<string, unknown> | null)?.[key];
   if (keys.length === 1) return (record) => child(record, path);
   return (record) => child(record, path) ?? keys.reduce(child, record);
 }
 
-export function getterOf(paths: string[]): Getter {
-  const getters = paths.map(follow);
+export function buildGetter(paths: string[]): Getter {
+  const getters = paths.map(pathGetter);
   if (paths.length > 1) return (record) => joinIds(getters.map((get) => get(record)));
   return isInMicros(paths[0]) ? (record) => fromMicros(getters[0](record)) : getters[0];
 }

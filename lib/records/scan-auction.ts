@@ -3,10 +3,10 @@ import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import type { RecordSchema } from '../../schemas/avro.ts';
 import { type AuctionRequest, auctionRequestSchema } from '../../schemas/generated.ts';
-import { startKernels } from '../base/wasm.ts';
+import { instantiateKernels } from '../base/wasm.ts';
+import { parseJson } from './json.ts';
 import { NUMBERS, TEXTS, unpackCandidates } from './packed-candidates.ts';
-import { LARGEST_NUMBER } from './reader.ts';
-import { parseJson } from './values.ts';
+import { MAX_NUMBER } from './reader.ts';
 
 const KEY = Buffer.from('"candidates":');
 const MOST_BYTES = 2 ** 22;
@@ -31,13 +31,13 @@ export function auctionScanner(read: (raw: unknown) => AuctionRequest): (body: B
     return text === text.trim();
   }
   const imports = { spelledNumber, isCleanText };
-  const scanner = startKernels<'allocate' | 'addField' | 'scan' | 'position'>('records', imports);
+  const scanner = instantiateKernels<'allocate' | 'addField' | 'scan' | 'position'>('records', imports);
   const [json, out, index, tables] = [MOST_BYTES, 2 * MOST_BYTES, 8 * MOST_CANDIDATES, 16 * MOST_PLACES].map((bytes) =>
     scanner.allocate(bytes),
   );
   const { fields } = (LIST.type as { items: RecordSchema }).items;
   for (const field of [...TEXTS, ...NUMBERS].flatMap((wanted) => fields.filter(({ name }) => name === wanted))) {
-    const { name, minimum = -LARGEST_NUMBER, maximum = LARGEST_NUMBER } = field;
+    const { name, minimum = -MAX_NUMBER, maximum = MAX_NUMBER } = field;
     const keySize = Buffer.from(scanner.memory.buffer).write(`"${name}":`, json);
     const [offset, isRequired] = [8 * NUMBERS.indexOf(name as never), !('default' in field)];
     scanner.addField(json, keySize, offset, minimum, maximum, Number(isRequired));

@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { jsonSchemaOf } from '../../lib/records/json-schema.ts';
+import { parseJson } from '../../lib/records/json.ts';
+import { toJsonSchema } from '../../lib/records/json-schema.ts';
 import { parseMapping } from '../../lib/records/mapping.ts';
 import { recordReader } from '../../lib/records/reader.ts';
-import { parseJson, toMicros } from '../../lib/records/values.ts';
+import { toMicros } from '../../lib/records/values.ts';
 import { actionSchema, reportSchema } from '../../schemas/generated.ts';
 
 const report = { date: '2026-03-01', unit_id: 'u1', cost: 1.5 };
@@ -91,7 +92,7 @@ describe('in New York', () => {
 });
 
 test('the JSON Schema of a report requires its date, unit and cost', () => {
-  expect(jsonSchemaOf(reportSchema)).toMatchObject({
+  expect(toJsonSchema(reportSchema)).toMatchObject({
     required: ['date', 'unit_id', 'cost'],
     properties: { date: { format: 'date' }, clicks: { anyOf: [{ type: 'null' }, { type: 'number', minimum: 0 }] } },
   });

@@ -5,7 +5,9 @@ import type { Labels, SampleWeights } from './samples.ts';
 export interface Ranking {
   /** Row numbers, highest score first. */
   order: Uint32Array;
-  /** The position in `order` after each group of equal scores. Metrics take a group whole, so row order never matters. */
+  /**
+   * The position in `order` after each group of equal scores. Metrics take a group whole, so row order never matters.
+   */
   tieEnds: Uint32Array;
 }
 

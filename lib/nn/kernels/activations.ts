@@ -4,7 +4,9 @@
  */
 import { add, mul, splat, sub } from './vector';
 
-/** The input's bounds, then the coefficients a to e. tanh is `x · (c + (a · x² + b) / ((x² + d) · x² + e))` clampToBounds 6e-5. */
+/**
+ * The input's bounds, then the coefficients a to e. tanh is `x · (c + (a · x² + b) / ((x² + d) · x² + e))` within 6e-5.
+ */
 const TANH = memory.data<f32>([-5.2, 5.2, 6.3412971, 76.261131, 0.051093475, 34.865104, 80.387231]);
 /** The same for `tanh(x / 2) / 2`, and then the half that makes it a sigmoid. */
 const SIGMOID = memory.data<f32>([-10.4, 10.4, 6.3412971, 305.04452, 0.012773369, 139.46042, 1286.1957, 0.5]);
@@ -44,7 +46,9 @@ export function sigmoidDerivative(output: v128): v128 {
   return sub(output, mul(output, output));
 }
 
-/** Accurate to 3 parts in a million. The input is clamped to ±40, which keeps clear of denormals, because they are slow. */
+/**
+ * Accurate to 3 parts in a million. The input is clamped to ±40, which keeps clear of denormals, because they are slow.
+ */
 export function exp(value: v128): v128 {
   const power = mul(clampToBounds(value, EXP), coefficient(EXP, 2));
   // Adding 1.5 · 2^23 rounds to a whole number and leaves it in the low bits, from where it moves to the exponent.

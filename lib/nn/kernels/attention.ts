@@ -1,7 +1,7 @@
 /**
  * Action fusion (DSPN, equation 3). An action's embedding is one SIMD vector, and a day's actions are processed in
- * blocks of four. Loops run over whole blocks, because a loop that ends with the last action is mispredicted every time.
- * Most days have at most one action, and so need neither queries nor a softmax.
+ * blocks of four. Loops run over whole blocks, because a loop that ends with the last action is mispredicted every
+ * time. Most days have at most one action, and so need neither queries nor a softmax.
  */
 import { exp } from './activations';
 import { bagStart, entryId, entryValue } from './embedding';
@@ -30,7 +30,8 @@ const QUERY_WIDTH = 4 * MAX_ACTIONS;
 const zeros = memory.data(16 * MAX_ACTIONS, 16);
 const actions = memory.data(16 * MAX_ACTIONS, 16); // V
 const queries = memory.data(16 * MAX_ACTIONS, 16); // Q
-const attention = memory.data(4 * MAX_ACTIONS * MAX_ACTIONS, 16); // softmax(V Qᵀ / √count) as [slot, action], and 0 for padding
+/** This holds softmax(V Qᵀ / √count) as [slot, action], with 0 for padding. */
+const attention = memory.data(4 * MAX_ACTIONS * MAX_ACTIONS, 16);
 const actionGrads = memory.data(16 * MAX_ACTIONS, 16);
 const queryGrads = memory.data(16 * MAX_ACTIONS, 16);
 
@@ -45,7 +46,9 @@ function computeAttention(
   width: i32, first: i32, count: i32,
 ): void {
   const slots = (count + 3) & ~3;
-  for (let slot = 0; slot < slots; slot++) write(actions, 4 * slot, embedAction(table, entries, first + min(slot, count - 1)));
+  for (let slot = 0; slot < slots; slot++) {
+    write(actions, 4 * slot, embedAction(table, entries, first + min(slot, count - 1)));
+  }
   rowProduct(queries, zeros, context, 1, weights, QUERY_WIDTH, width, 4 * slots);
 
   const scale = splat(1 / sqrt(<f32>count));
@@ -59,12 +62,16 @@ function computeAttention(
     }
     let sums = splat(0);
     for (let slot = 0; slot < slots; slot++) {
-      const weight = v128.and(exp(sub(read(probabilities, slot * MAX_ACTIONS), maxScore)), i32x4.splat((slot - count) >> 31));
+      // The shift gives all ones for a real action, and zeros for padding.
+      const mask = i32x4.splat((slot - count) >> 31);
+      const weight = v128.and(exp(sub(read(probabilities, slot * MAX_ACTIONS), maxScore)), mask);
       write(probabilities, slot * MAX_ACTIONS, weight);
       sums = add(sums, weight);
     }
     const inverse = v128.and(f32x4.div(splat(1), sums), firstLanes(count - action));
-    for (let slot = 0; slot < slots; slot++) write(probabilities, slot * MAX_ACTIONS, mul(read(probabilities, slot * MAX_ACTIONS), inverse));
+    for (let slot = 0; slot < slots; slot++) {
+      write(probabilities, slot * MAX_ACTIONS, mul(read(probabilities, slot * MAX_ACTIONS), inverse));
+    }
   }
 }
 
@@ -118,8 +125,8 @@ function computeAttentionBackward(grad: v128, count: i32): void {
 }
 
 /**
- * Adds to the gradients of the query weights, the table, and the contexts from column `firstGradColumn` on. It recomputes
- * the attention, which costs less than storing it.
+ * Adds to the gradients of the query weights, the table, and the contexts from column `firstGradColumn` on. It
+ * recomputes the attention, which costs less than storing it.
  */
 // biome-ignore format: outputs, inputs, sizes
 export function attendBackward(

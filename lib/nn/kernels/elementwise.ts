@@ -44,7 +44,10 @@ export function sum(input: usize, count: i32): f64 {
   return result;
 }
 
-/** Computes each logit's cross-entropy and its derivative. It uses the exact exp, because rare outcomes lie in the tails. */
+/**
+ * Computes each logit's cross-entropy and its derivative. It uses the exact exp, because rare outcomes lie in the
+ * tails.
+ */
 export function crossEntropy(losses: usize, derivatives: usize, logits: usize, targets: usize, count: i32): void {
   for (let index = 0; index < count; index++) {
     const logit = load<f32>(at(logits, index));

@@ -1,4 +1,6 @@
-/** Embedding bags. Bag `row` holds the entries from starts[row] up to starts[row + 1], and each is an id and a value. */
+/**
+ * Embedding bags. Bag `row` holds the entries from starts[row] up to starts[row + 1], and each is an id and a value.
+ */
 import { accumulate, add, at, firstLanes, mul, read, splat, write } from './vector';
 
 export function bagStart(starts: usize, row: i32): i32 {

@@ -26,7 +26,9 @@ export function gru(
   inputs: usize, weights: usize,
   windows: i32, days: i32, size: i32, width: i32, backward: bool,
 ): void {
-  for (let unit = 0; unit < 3 * size; unit += 4) copyBlock(at(panels, unit * size), 4, at(weights, unit), 3 * width, size, 4, 1);
+  for (let unit = 0; unit < 3 * size; unit += 4) {
+    copyBlock(at(panels, unit * size), 4, at(weights, unit), 3 * width, size, 4, 1);
+  }
   const stride = days * width;
   const toPrevious = backward ? width : -width;
 
@@ -72,7 +74,7 @@ export function gru(
 
 /**
  * Backpropagation through time. It overwrites each gate with the gradient of its input, and adds to the gradients of
- * the weights and of the previousGrad states.
+ * the weights and of the earlier states.
  */
 // biome-ignore format: outputs, inputs, sizes
 export function gruBackward(
@@ -80,7 +82,9 @@ export function gruBackward(
   states: usize, weights: usize,
   windows: i32, days: i32, size: i32, width: i32, backward: bool,
 ): void {
-  for (let unit = 0; unit < size; unit += 4) transpose(at(panels, 3 * size * unit), at(weights, 3 * width * unit), 3 * width, 4, 3 * size);
+  for (let unit = 0; unit < size; unit += 4) {
+    transpose(at(panels, 3 * size * unit), at(weights, 3 * width * unit), 3 * width, 4, 3 * size);
+  }
   const stride = days * width;
   const toPrevious = backward ? width : -width;
 
@@ -124,7 +128,13 @@ export function gruBackward(
     }
 
     const grads = at(gates, 3 * first);
-    addTransposedProduct(weightGrads, 3 * width, at(states, first + toPrevious), stride, grads, 3 * stride, size, windows, 2 * size);
-    addTransposedProduct(at(weightGrads, 2 * size), 3 * width, gatedStates, size, at(grads, 2 * size), 3 * stride, size, windows, size);
+    addTransposedProduct(
+      weightGrads, 3 * width,
+      at(states, first + toPrevious), stride, grads, 3 * stride, size, windows, 2 * size,
+    );
+    addTransposedProduct(
+      at(weightGrads, 2 * size), 3 * width,
+      gatedStates, size, at(grads, 2 * size), 3 * stride, size, windows, size,
+    );
   }
 }

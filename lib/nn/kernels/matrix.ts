@@ -184,7 +184,10 @@ export function addBlock(
   }
 }
 
-/** `out += leftᵀ · right`, the gradient of a weight. The depth is a whole batch, so it goes in slices that fit the cache. */
+/**
+ * `out += leftᵀ · right`, the gradient of a weight. The depth is a whole batch, so it goes in slices that fit the
+ * cache.
+ */
 // biome-ignore format: one matrix a line
 export function addTransposedProduct(
   out: usize, outStride: i32,

@@ -1,6 +1,6 @@
 /**
- * Satisfaction (DSPN, equation 8) as a logit: log(satisfied / dissatisfied), each a weighted sum over the window's days.
- * A day's row is `stride` long, and its first `width` columns are the indicators.
+ * Satisfaction (DSPN, equation 8) as a logit: log(satisfied / dissatisfied), each a weighted sum over the window's
+ * days. A day's row is `stride` long, and its first `width` columns are the indicators.
  */
 import { exp } from './activations';
 import { rowProduct } from './matrix';
@@ -50,7 +50,8 @@ export function satisfactionBackward(
 ): void {
   for (let window = 0; window < windows; window++) {
     const intentGrad = at(intentGrads, window * width);
-    rowProduct(intentGrad, intentGrad, at(dayDerivatives, window * days), 1, at(indicators, window * days * stride), stride, days, width);
+    const windowIndicators = at(indicators, window * days * stride);
+    rowProduct(intentGrad, intentGrad, at(dayDerivatives, window * days), 1, windowIndicators, stride, days, width);
     const grad = v128.load32_splat(at(grads, window));
     for (let column = 0; column < width; column += 4) write(intentGrad, column, mul(grad, read(intentGrad, column)));
   }

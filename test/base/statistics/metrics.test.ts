@@ -1,14 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { seeded } from '../../lib/base/random.ts';
-import {
-  auc,
-  calibrationError,
-  caught,
-  lift,
-  precisionRecall,
-  withIntervals,
-} from '../../lib/base/statistics/classification.ts';
+import { seededRandom } from '../../../lib/base/random.ts';
+import { auc } from '../../../lib/base/statistics/auc.ts';
+import { bootstrapIntervals } from '../../../lib/base/statistics/bootstrap.ts';
+import { calibrationError } from '../../../lib/base/statistics/calibration-error.ts';
+import { cumulativeGain, lift } from '../../../lib/base/statistics/lift.ts';
+import { precisionRecall } from '../../../lib/base/statistics/precision-recall.ts';
 
 const rows = fc.array(fc.record({ score: fc.nat(4), label: fc.boolean(), weight: fc.nat(3) }), { maxLength: 30 });
 
@@ -26,7 +23,7 @@ test('AUC is the share of positive-negative pairs in the right order, with ties 
 });
 
 test('a tie at the edge of the top shares its value out evenly', () => {
-  expect(caught([9, 5, 5, 1], [10, 60, 0, 30], 0.5)).toBeCloseTo((10 + 30) / 100);
+  expect(cumulativeGain([9, 5, 5, 1], [10, 60, 0, 30], 0.5)).toBeCloseTo((10 + 30) / 100);
   expect(lift([1, 1, 1, 1], [1, 0, 0, 0])).toBeCloseTo(1);
 });
 
@@ -36,10 +33,10 @@ test('precision, recall and calibration error match a hand calculation', () => {
 });
 
 test('repeating each unit on many days does not narrow its interval', () => {
-  const random = seeded(1);
+  const random = seededRandom(1);
   const values = Array.from({ length: 400 }, () => +(random() < 0.5));
   const units = values.flatMap((_, unit) => Array(20).fill(unit));
-  const { mean } = withIntervals(units, (weights) => ({
+  const { mean } = bootstrapIntervals(units, (weights) => ({
     mean: units.reduce((total, unit, row) => total + values[unit] * (weights?.[row] ?? 1), 0) / units.length,
   }));
   expect(mean.high - mean.low).toBeCloseTo(2 * 1.96 * Math.sqrt(0.25 / 400), 1.7);
