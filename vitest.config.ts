@@ -1,17 +1,19 @@
 import { defineConfig } from 'vitest/config';
 
-const patient = { testTimeout: 180_000, hookTimeout: 180_000 };
+const TIMEOUTS = { testTimeout: 180_000, hookTimeout: 180_000 };
 /** These need more than Node, so each has a script of its own. */
-const apart = ['cluster', 'console', 'native'];
+const SEPARATE_SUITES = ['cluster', 'console', 'native'];
 
 export default defineConfig({
   test: {
     // Much of a test's time is spent waiting for a command or a server, so no core is kept spare.
     maxWorkers: '100%',
     projects: [
-      { test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [`test/{${apart}}/**`], ...patient } },
-      ...apart.map((name) => ({
-        test: { name, include: [`test/${name}/*.test.ts`], fileParallelism: false, ...patient },
+      {
+        test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [`test/{${SEPARATE_SUITES}}/**`], ...TIMEOUTS },
+      },
+      ...SEPARATE_SUITES.map((name) => ({
+        test: { name, include: [`test/${name}/*.test.ts`], fileParallelism: false, ...TIMEOUTS },
       })),
     ],
   },

@@ -10,9 +10,9 @@ const PRIMITIVES: Record<string, string> = {
   bytes: 'Buffer',
 };
 
-/** `declarations` collects the named types met on the way. */
-function typeOf(avro: AvroType, declarations: string[]): string {
-  const inner = (type: AvroType): string => typeOf(type, declarations);
+/** Returns the TypeScript for an Avro type, and adds each named type that it contains to `declarations`. */
+function toTypeScript(avro: AvroType, declarations: string[]): string {
+  const inner = (type: AvroType): string => toTypeScript(type, declarations);
   if (typeof avro === 'string') return PRIMITIVES[avro] ?? avro;
   if (Array.isArray(avro)) return avro.map(inner).join(' | ');
   if (avro.type === 'array') return `Array<${inner(avro.items)}>`;
@@ -27,19 +27,19 @@ function typeOf(avro: AvroType, declarations: string[]): string {
 
 export function writeSchemaTypes(): void {
   const named = new Map<string, AvroType>();
-  const remember = (_: string, value: AvroType): AvroType => {
+  const collectRecord = (_: string, value: AvroType): AvroType => {
     if (value && typeof value === 'object' && 'fields' in value) named.set(value.name, value);
     return value;
   };
   const schemas: RecordSchema[] = readdirSync('schemas')
     .filter((file) => file.endsWith('.avsc'))
-    .map((file) => JSON.parse(readFileSync(`schemas/${file}`, 'utf8'), remember));
+    .map((file) => JSON.parse(readFileSync(`schemas/${file}`, 'utf8'), collectRecord));
   // A record that another file defines is written out in full, so that each constant stands alone.
   const inline = (key: string, value: unknown): unknown => (key !== 'name' && named.get(value as string)) || value;
 
   const lines = ['// Made by the build from the .avsc files.', "import type { RecordSchema } from './avro.ts';"];
   for (const schema of schemas) {
-    const name = typeOf(schema, lines);
+    const name = toTypeScript(schema, lines);
     lines.push(
       `export const ${name[0].toLowerCase()}${name.slice(1)}Schema: RecordSchema = ${JSON.stringify(schema, inline)};`,
     );

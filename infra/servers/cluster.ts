@@ -1,14 +1,15 @@
+/** Starts every server that a cluster needs, and sets up its topics and tables. */
 import { pino } from 'pino';
 import { openStore } from '../../lib/platform/clickhouse/store.ts';
-import { openStream } from '../../lib/platform/kafka/connection.ts';
-import { streamSettings } from '../../lib/platform/kafka/settings.ts';
+import { connectKafka } from '../../lib/platform/kafka/connection.ts';
+import { readKafkaSettings } from '../../lib/platform/kafka/settings.ts';
 import { installServers, runCommand, startKafka, startRedis, startService, startStore } from './index.ts';
 import { startRegistry } from './registry.ts';
 
-/** Every server that a cluster needs, with its topics and tables set up. `env` points a command at it. */
+/** The returned `env` points a command at the cluster, and `stop` ends everything that was started. */
 export async function startCluster(folder: string, settings: Record<string, string> = {}) {
   const started: Array<() => unknown> = [];
-  async function owned<Started extends { kill(): unknown }>(starting: Promise<Started>): Promise<Started> {
+  async function track<Started extends { kill(): unknown }>(starting: Promise<Started>): Promise<Started> {
     const server = await starting;
     started.unshift(() => server.kill());
     return server;
@@ -19,10 +20,10 @@ export async function startCluster(folder: string, settings: Record<string, stri
 
   try {
     await installServers();
-    const kafka = await owned(startKafka(folder));
-    const redis = await owned(startRedis());
-    const clickhouse = await owned(startStore(folder));
-    const registry = await owned(startRegistry());
+    const kafka = await track(startKafka(folder));
+    const redis = await track(startRedis());
+    const clickhouse = await track(startStore(folder));
+    const registry = await track(startRegistry());
     const env = {
       ADKEEP_KAFKA_BROKERS: kafka.address,
       ADKEEP_REDIS_URL: redis.url,
@@ -33,9 +34,9 @@ export async function startCluster(folder: string, settings: Record<string, stri
     };
     await runCommand(['cluster', 'setup', '--partitions', '4'], env);
     const store = await openStore({ data: folder, clickhouseUrl: clickhouse.url });
-    const stream = openStream(streamSettings(env), pino({ level: 'silent' }));
+    const stream = connectKafka(readKafkaSettings(env), pino({ level: 'silent' }));
     started.unshift(store.close, stream.close);
-    const start = (name: string, more = {}) => owned(startService(name, { ...env, ...more }));
+    const start = (name: string, more = {}) => track(startService(name, { ...env, ...more }));
     return { kafka, redis, clickhouse, registry, env, store, stream, start, stop };
   } catch (error) {
     await stop();

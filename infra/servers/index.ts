@@ -1,4 +1,4 @@
-/** A real Kafka, a real Redis, a store and our own services, on loopback, for the cluster tests and the benchmark. */
+/** Starts Kafka, Redis, a store and our own services on loopback, for the cluster tests and the benchmarks. */
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -9,7 +9,7 @@ import { promisify } from 'node:util';
 import { packageFile } from '../../lib/base/package.ts';
 
 const run = promisify(execFile);
-/** The settings of whoever runs this must not lead a service to their own servers. */
+/** The developer's own settings are left out, so that a test can never reach their servers. */
 const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ADKEEP_')));
 const cache = process.env.ADKEEP_CACHE ?? packageFile('.cache');
 
@@ -76,16 +76,17 @@ export async function startRedis(): Promise<Server & { url: string }> {
 }
 
 export async function startStore(folder: string): Promise<Server & { url: string }> {
-  const [port, PASSWORD] = [await freePort(), randomBytes(12).toString('hex')];
+  const port = await freePort();
+  const password = randomBytes(12).toString('hex');
   const script = [process.execPath, '--import', 'tsx', packageFile('infra/servers/store.ts')];
-  const server = await startServer([...script, join(folder, 'store'), `${port}`], /^ready/m, { PASSWORD });
-  return { ...server, url: `http://default:${PASSWORD}@127.0.0.1:${port}` };
+  const server = await startServer([...script, join(folder, 'store'), `${port}`], /^ready/m, { PASSWORD: password });
+  return { ...server, url: `http://default:${password}@127.0.0.1:${port}` };
 }
 
 export const runCommand = (args: string[], env: object): Promise<unknown> =>
   run(process.execPath, [packageFile('dist/adkeep.js'), ...args], { env: { ...inherited, ...env } });
 
-/** One replica of the built product. */
+/** Starts one replica of a service of the built product. */
 export async function startService(name: string, env: Record<string, string>): Promise<Server & { url: string }> {
   const port = await freePort();
   const command = [process.execPath, packageFile('dist/adkeep.js'), 'cluster', 'start', name, '--port', `${port}`];
@@ -98,12 +99,13 @@ export interface Broker extends Server {
   secure: { address: string; caFile: string; username: string; password: string };
 }
 
-/** One node that is both broker and controller, with its data in `folder`. */
+/** Starts one node that is both broker and controller, with its data in `folder`. */
 export async function startKafka(folder: string): Promise<Broker> {
   const [address, secure, controller] = (await Promise.all([freePort(), freePort(), freePort()])).map(
     (port) => `127.0.0.1:${port}`,
   );
-  const [username, password] = ['adkeep', randomBytes(12).toString('hex')];
+  const username = 'adkeep';
+  const password = randomBytes(12).toString('hex');
   const caFile = join(folder, 'certificate.pem');
   const selfSigned = 'req -x509 -newkey rsa:2048 -nodes -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
   const { stdout: keyAndCertificate } = await run('openssl', selfSigned.split(' '));
@@ -138,7 +140,7 @@ export async function startKafka(folder: string): Promise<Broker> {
     log.cleaner.dedupe.buffer.size=4000000`,
   );
 
-  // A small JVM that starts quickly.
+  // These flags keep the JVM small and quick to start.
   const jvm = '-Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData'.split(' ');
   const java = [...jvm, '-cp', join(cache, 'kafka/*')];
   const format = ['format', '-c', properties, '-t', 'adkeepTestCluster00000'];

@@ -1,6 +1,6 @@
+/** Stands in for Confluent's schema registry, which is not on Maven Central. Confluent's own client accepts it. */
 import Fastify from 'fastify';
 
-/** Stands in for Confluent's schema registry, which is not on Maven Central. Confluent's own client accepts it. */
 export async function startRegistry(login?: string) {
   const schemas: Array<{ schema: string }> = [];
   const http = Fastify({ forceCloseConnections: true });

@@ -1,9 +1,9 @@
-/** The console's files. They hold no data, so they need no token. */
+/** Serves the console's files. They hold no data, so they need no token. */
 import { fastifyStatic } from '@fastify/static';
 import { packageFile } from '../../lib/base/package.ts';
 import type { Routes } from '../../lib/platform/http/routes.ts';
 
-const POLICY = [
+const CONTENT_SECURITY_POLICY = [
   "default-src 'none'",
   ...['script', 'style', 'img', 'connect'].map((kind) => `${kind}-src 'self'`),
   ...['base-uri', 'form-action', 'frame-ancestors'].map((directive) => `${directive} 'none'`),
@@ -11,7 +11,7 @@ const POLICY = [
 ];
 
 const HEADERS = {
-  'content-security-policy': POLICY.join('; '),
+  'content-security-policy': CONTENT_SECURITY_POLICY.join('; '),
   'x-content-type-options': 'nosniff',
   'referrer-policy': 'no-referrer',
 };

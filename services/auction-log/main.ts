@@ -1,4 +1,5 @@
-/** Stores auction logs and their feedback from Kafka. */
-import { consumeInputs, type Replica } from '../replica.ts';
+/** The auction-log service stores auction logs and their feedback from Kafka. */
+import { consumeInputs, type Replica } from '../../lib/platform/process/replica.ts';
+import { inputs } from '../inputs.ts';
 
-export default (replica: Replica): void => consumeInputs(replica, 'auction-log');
+export const start = (replica: Replica): void => consumeInputs(replica, inputs);

@@ -1,37 +1,56 @@
+/** The `adkeep backup` and `adkeep restore` commands. A restore shows the status of what it brought back. */
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { UserError } from '../../lib/base/errors.ts';
-import { decimal } from '../../lib/base/format.ts';
-import { paragraphs } from '../../lib/base/text-table.ts';
-import { action, type Invocation } from '../../lib/platform/cli/command.ts';
+import { formatDecimal } from '../../lib/base/format.ts';
+import { joinParagraphs } from '../../lib/base/text-table.ts';
+import { commandAction, type Invocation } from '../../lib/platform/cli/command.ts';
 import type { Backup, Restored } from '../../lib/platform/clickhouse/backup.ts';
-import { renderStatus } from './status.ts';
+import { renderStatus } from '../status/commands.ts';
+import type { Status } from '../status/status.ts';
 
-async function backUp({ args: [path], ports, settings }: Invocation<object>): Promise<Backup> {
+async function backUp({ args: [path], context, settings }: Invocation<object>): Promise<Backup> {
   const { data, clickhouseUrl } = await settings();
   const { engineFolder } = await import('../../lib/platform/clickhouse/embedded.ts');
-  // Other commands make a store where there is none. A mistyped --data must not give a backup of nothing.
+  // Opening a missing store creates it, so a mistyped --data would otherwise give an empty backup.
   if (!clickhouseUrl && !existsSync(engineFolder(data))) throw new UserError('not-found', `${data} holds no store.`);
-  return (await import('../../lib/platform/clickhouse/backup.ts')).backUp(await ports(), path);
+  return (await import('../../lib/platform/clickhouse/backup.ts')).backUp(await context(), path);
 }
 
-async function restore({ args: [path], options, settings }: Invocation<{ replace?: boolean }>): Promise<Restored> {
-  return (await import('../../lib/platform/clickhouse/backup.ts')).restore(await settings(), path, options);
+async function inspect(data: string): Promise<Status> {
+  const { openRecoveredContext } = await import('../context.ts');
+  const { loadStatus } = await import('../status/status.ts');
+  const context = await openRecoveredContext({ data });
+  return loadStatus(context).finally(() => context.store.close());
 }
 
-export function addBackup(program: Command): void {
+async function restore({
+  args: [path],
+  options,
+  settings,
+}: Invocation<{ replace?: boolean }>): Promise<Restored<Status>> {
+  return (await import('../../lib/platform/clickhouse/backup.ts')).restore(await settings(), path, {
+    replace: options.replace,
+    inspect,
+  });
+}
+
+export function addBackupCommands(program: Command): void {
   program
     .command('backup <file>')
     .description('write the embedded store to one file, also while `serve` runs')
-    .action(action(backUp, ({ path, bytes }) => `Wrote ${path} (${decimal(bytes / 1e6, 1)} MB).`));
+    .action(commandAction(backUp, ({ path, bytes }) => `Wrote ${path} (${formatDecimal(bytes / 1e6, 1)} MB).`));
 
   program
     .command('restore <file>')
     .description('make the embedded store from a backup')
     .option('--replace', 'move aside the store that is there')
     .action(
-      action(restore, (restored) =>
-        paragraphs(renderStatus(restored), restored.replaced && `The store that was there is in ${restored.replaced}.`),
+      commandAction(restore, (restored) =>
+        joinParagraphs(
+          renderStatus(restored),
+          restored.replaced && `The store that was there is in ${restored.replaced}.`,
+        ),
       ),
     );
 }

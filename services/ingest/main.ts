@@ -1,4 +1,5 @@
-/** Stores reports, actions and the sender's closes from Kafka, and rescores a unit when it acts. */
-import { consumeInputs, type Replica } from '../replica.ts';
+/** The ingest service stores reports, actions, closes and redemptions from Kafka, and rescores a unit when it acts. */
+import { consumeInputs, type Replica } from '../../lib/platform/process/replica.ts';
+import { inputs } from '../inputs.ts';
 
-export default (replica: Replica): void => consumeInputs(replica, 'ingest');
+export const start = (replica: Replica): void => consumeInputs(replica, inputs);

@@ -2,7 +2,7 @@
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { Marketplace } from '../../lib/simulator/marketplace.ts';
+import { Marketplace } from '../../lib/simulator/advertisers/marketplace.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 import { eventually, startReceiver, startServer } from '../support/server.ts';
 

@@ -14,7 +14,7 @@ afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 /** A new, empty folder that is removed after this file's tests. */
 export const temporaryFolder = () => mkdtempSync(join(scratch, 'folder-'));
 
-/** `adkeep` on a store of its own, deaf to the settings of whoever runs the tests. */
+/** Runs `adkeep` on a store of its own, ignoring the developer's ADKEEP_ variables. */
 export function commandLine(data = temporaryFolder(), settings: Record<string, string> = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('ADKEEP_'));
   const env = { ...Object.fromEntries(inherited), ...settings };

@@ -1,24 +1,23 @@
-/** Records as the churn model reads them, without a store. For clean records of one source, in UTC. */
+/** Builds the churn model's input without a store. It handles only clean records of one source, in UTC. */
 
-import { type Day, parseDay } from '../../lib/base/day.ts';
+import { type Day, NEVER, parseDay } from '../../lib/base/day.ts';
 import { MEASURES } from '../../lib/churn/features/indicators.ts';
 import {
   type AdvertiserHistory,
-  type Market,
-  NEVER,
+  type MarketHistory,
   REPORT,
   REPORT_WIDTH,
   type UnitHistory,
 } from '../../lib/churn/windows/history.ts';
-import { Marketplace, type MarketplaceOptions } from '../../lib/simulator/marketplace.ts';
+import { Marketplace, type MarketplaceOptions } from '../../lib/simulator/advertisers/marketplace.ts';
 import type { Action, Report } from '../../schemas/generated.ts';
 
-const dayOf = (time: string): Day => parseDay(time.slice(0, 10));
+const toDay = (time: string): Day => parseDay(time.slice(0, 10));
 
-function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+function groupBy<Item>(items: Item[], getKey: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>();
   for (const item of items) {
-    const key = keyOf(item);
+    const key = getKey(item);
     if (!groups.get(key)?.push(item)) groups.set(key, [item]);
   }
   return groups;
@@ -26,17 +25,17 @@ function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string
 
 /** A later report of the same day is a restatement, known from the day of its `reported_at`. */
 function reportRows(reports: Report[]): Float64Array {
-  const sorted = reports.map((report) => ({ day: dayOf(report.date), report })).sort((a, b) => a.day - b.day);
+  const sorted = reports.map((report) => ({ day: toDay(report.date), report })).sort((a, b) => a.day - b.day);
   const rows = new Float64Array(sorted.length * REPORT_WIDTH);
   sorted.forEach(({ day, report }, index) => {
     const row = index * REPORT_WIDTH;
     const restates = sorted[index - 1]?.day === day;
-    const knownFrom = restates ? dayOf(report.reported_at ?? report.date) : day;
+    const knownFrom = restates ? toDay(report.reported_at ?? report.date) : day;
     if (restates) rows[row - REPORT_WIDTH + REPORT.knownUntil] = knownFrom;
     rows[row + REPORT.day] = day;
     rows[row + REPORT.knownFrom] = knownFrom;
     rows[row + REPORT.knownUntil] = NEVER;
-    rows[row + REPORT.endDay] = report.end_date ? dayOf(report.end_date) : NEVER;
+    rows[row + REPORT.endDay] = report.end_date ? toDay(report.end_date) : NEVER;
     rows[row + REPORT.gmv] = report.gmv ?? 0;
     for (const measure of MEASURES) rows[row + REPORT[measure]] = report[measure] ?? 0;
   });
@@ -51,7 +50,7 @@ function unitHistory(id: string, reports: Report[], actions: Action[] = []): Uni
     actions: actions
       .toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time))
       .map((action) => ({
-        day: dayOf(action.time),
+        day: toDay(action.time),
         target: action.target,
         targetId: action.target_id ?? '',
         verb: action.action,
@@ -62,17 +61,17 @@ function unitHistory(id: string, reports: Report[], actions: Action[] = []): Uni
 }
 
 /** Every day from the first report to the last is closed. */
-export function toMarket({ reports, actions = [] }: { reports: Report[]; actions?: Action[] }): Market {
-  const actionsOf = groupBy(actions, (action) => action.unit_id);
+export function toMarket({ reports, actions = [] }: { reports: Report[]; actions?: Action[] }): MarketHistory {
+  const actionsByUnit = groupBy(actions, (action) => action.unit_id);
   const advertisers: AdvertiserHistory[] = [
     ...groupBy(reports, (report) => report.advertiser_id ?? report.unit_id),
   ].map(([id, own]) => ({
     id,
     units: [...groupBy(own, (report) => report.unit_id)].map(([unit, rows]) =>
-      unitHistory(unit, rows, actionsOf.get(unit)),
+      unitHistory(unit, rows, actionsByUnit.get(unit)),
     ),
   }));
-  const byDay = [...groupBy(reports, (report) => report.date)].map(([date, rows]) => ({ day: dayOf(date), rows }));
+  const byDay = [...groupBy(reports, (report) => report.date)].map(([date, rows]) => ({ day: toDay(date), rows }));
   const first = Math.min(...byDay.map(({ day }) => day));
   const spenders = new Uint32Array(Math.max(...byDay.map(({ day }) => day)) - first + 1);
   for (const { day, rows } of byDay) {
@@ -85,5 +84,5 @@ export function toMarket({ reports, actions = [] }: { reports: Report[]; actions
   };
 }
 
-export const simulatedMarket = (options: MarketplaceOptions, days: number): Market =>
+export const simulatedMarket = (options: MarketplaceOptions, days: number): MarketHistory =>
   toMarket(new Marketplace(options).run(days));

@@ -1,12 +1,12 @@
-/** Small records, and short ways to put them in and read them back. Days count from 2026-01-05, a Monday. */
+/** Builds small records, stores them and reads them back. Days count from 2026-01-05, a Monday. */
 
 import { formatDay, parseDay } from '../../lib/base/day.ts';
 import { REPORT, REPORT_WIDTH } from '../../lib/churn/windows/history.ts';
-import { readShard, shardsOf } from '../../lib/churn/windows/store.ts';
+import { listShards, readShard } from '../../lib/churn/windows/store.ts';
 import { unpack } from '../../lib/churn/windows/unpack.ts';
 import { listDays } from '../../lib/ingest/days/store.ts';
-import { ingestFile } from '../../lib/ingest/jobs.ts';
-import type { Ports } from '../../lib/platform/process/context.ts';
+import { ingestFile } from '../../lib/ingest/imports/staging-jobs.ts';
+import type { Context } from '../../lib/platform/process/context.ts';
 import type { Action, Report } from '../../schemas/generated.ts';
 
 export const START = parseDay('2026-01-05');
@@ -34,22 +34,22 @@ export const span = (first: number, last: number) => Array.from({ length: last -
 export const marketOn = (days: number[], count = 20) =>
   days.flatMap((day) => span(1, count).map((unit) => report(day, `u${unit}`, 1, { advertiser_id: `a${unit}` })));
 
-export const importReports = (ports: Ports, reports: Report[], source?: string) =>
-  ingestFile(ports, { kind: 'reports', path: 'reports.csv', source, batches: [reports] });
+export const importReports = (context: Context, reports: Report[], source?: string) =>
+  ingestFile(context, { kind: 'reports', path: 'reports.csv', source, batches: [reports] });
 
-export const importActions = (ports: Ports, actions: Action[]) =>
-  ingestFile(ports, { kind: 'actions', path: 'actions.csv', batches: [actions] });
+export const importActions = (context: Context, actions: Action[]) =>
+  ingestFile(context, { kind: 'actions', path: 'actions.csv', batches: [actions] });
 
-/** One letter for each day from day 0: closed, hole, or a dot for open. */
-export async function calendarOf({ store }: Ports, source = 'default') {
+/** Returns one letter for each day from day 0: "c" for closed, "h" for a hole, and a dot for open. */
+export async function drawCalendar({ store }: Context, source = 'default') {
   const states = new Map((await listDays(store, source)).map(({ day, state }) => [day - START, state]));
   const letters = span(0, 120).map((day) => (states.get(day) ?? 'open')[0].replace('o', '.'));
   return letters.join('').replace(/\.+$/, '');
 }
 
-export async function marketsThrough({ store }: Ports, day: number, size?: number, from = 0) {
+export async function marketsThrough({ store }: Context, day: number, size?: number, from = 0) {
   const range = { from: START + from, through: START + day };
-  const shards = await shardsOf(store, 'default', range.through, size);
+  const shards = await listShards(store, 'default', range.through, size);
   return unpack(await Promise.all(shards.map((shard) => readShard(store, shard, range))));
 }
 

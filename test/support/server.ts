@@ -1,4 +1,4 @@
-/** A real `adkeep serve`, and a receiver for what it sends. */
+/** Starts a real `adkeep serve`, and a webhook receiver for what it sends. */
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createInterface } from 'node:readline';
@@ -17,7 +17,8 @@ export const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interv
 export async function startServer(data?: string, settings = {}, command = ['serve']) {
   const adkeep = commandLine(data, { ADKEEP_TOKEN: TOKEN, ...settings });
   const child = adkeep.start(...command, '--port', '0', '--json');
-  const [logs, ended] = [text(child.stderr), once(child, 'close')];
+  const logs = text(child.stderr);
+  const ended = once(child, 'close');
   async function stop(signal = 'SIGTERM') {
     child.kill(signal);
     return { status: (await ended)[0], logs: await logs };
@@ -45,7 +46,7 @@ export async function startServer(data?: string, settings = {}, command = ['serv
   const get = (path: string) => succeed('GET', path);
   const post = (path: string, body?: unknown) => succeed('POST', path, body);
 
-  /** Every page of a list. */
+  /** Returns the items of every page of a list. */
   async function all(path: string) {
     const items = [];
     for (let cursor = ''; ; ) {
@@ -60,7 +61,8 @@ export async function startServer(data?: string, settings = {}, command = ['serv
 
 /** `answer` gives the status for each request. Those answered with 200 are `taken`. */
 export async function startReceiver(answer = (_request) => 200) {
-  const [seen, taken] = [[], []];
+  const seen = [];
+  const taken = [];
   const server = createServer(async (incoming, response) => {
     const raw = await text(incoming);
     const request = { headers: incoming.headers, raw, body: JSON.parse(raw) };

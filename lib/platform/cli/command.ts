@@ -1,30 +1,41 @@
-/** What every command shares: its store, its two ways to show a result, and the parsers of its options. */
-import { type Command, InvalidArgumentError } from 'commander';
+/** What every command shares: access to the store, the two ways to show a result, and the parsers of its options. */
+import { Command, InvalidArgumentError } from 'commander';
 import { type Day, formatDay, parseDay } from '../../base/day.ts';
-import type { Ports } from '../process/context.ts';
+import type { Context } from '../process/context.ts';
 import type { Settings } from '../process/settings.ts';
 import { print, write } from './output.ts';
+
+type ContextOpener = (data?: string) => Promise<Context>;
+
+/** The root command. It is told how to open the store, because that involves features that this layer cannot import. */
+export class Program extends Command {
+  readonly openContext: ContextOpener;
+
+  constructor(name: string, openContext: ContextOpener) {
+    super(name);
+    this.openContext = openContext;
+  }
+}
+
+function findProgram(command: Command | null): Program {
+  if (!command) throw new Error('A command that opens the store must be added to a Program.');
+  return command instanceof Program ? command : findProgram(command.parent);
+}
 
 export interface Invocation<Options> {
   args: string[];
   options: Options & { data?: string; json?: boolean };
   /** Opens the store on first use. It is closed when the command ends. */
-  ports(): Promise<Ports>;
-  /** For a command that opens no store. */
+  context(): Promise<Context>;
+  /** Reads the settings without opening the store. */
   settings(): Promise<Settings>;
 }
 
-async function portsOf(data?: string): Promise<Ports> {
-  const ports = await (await import('../process/context.ts')).openPorts({ data, early: true });
-  const caughtUp = async (): Promise<void> => (await import('../kafka/admin.ts')).waitForKafka();
-  return ports.settings.kafkaBrokers ? { ...ports, caughtUp } : ports;
-}
-
 /**
- * Makes a command's action. `run` returns plain data, which is printed as JSON under --json and by `render` otherwise.
- * A command that streams its own result returns undefined. Import the job inside `run`, so that --help stays fast.
+ * Builds a command's action. `run` returns plain data, which is printed as JSON under --json and by `render` otherwise.
+ * A command that streams its own result returns undefined. Import heavy code inside `run`, so that --help stays fast.
  */
-export function action<Options, Result>(
+export function commandAction<Options, Result>(
   run: (invocation: Invocation<Options>) => Promise<Result | undefined>,
   render: (result: Result) => string = () => '',
 ): (this: Command) => Promise<void> {
@@ -34,9 +45,9 @@ export function action<Options, Result>(
       ...(await import('../process/settings.ts')).readSettings(),
       ...(options.data && { data: options.data }),
     });
-    let opened: Promise<Ports> | undefined;
-    const ports = (): Promise<Ports> => (opened ??= portsOf(options.data));
-    const result = await run({ args: this.args, options, ports, settings }).finally(async () =>
+    let opened: Promise<Context> | undefined;
+    const context = (): Promise<Context> => (opened ??= findProgram(this).openContext(options.data));
+    const result = await run({ args: this.args, options, context, settings }).finally(async () =>
       (await opened)?.store.close(),
     );
     if (result === undefined) return;
@@ -52,18 +63,18 @@ export function dayOption(text: string): Day {
   return day;
 }
 
-export function numberOption(least = 0, most = Infinity): (text: string) => number {
+export function numberOption(min = 0, max = Infinity): (text: string) => number {
   return (text) => {
     const value = text.trim() ? Number(text) : NaN;
-    if (Number.isFinite(value) && value >= least && value <= most) return value;
-    const range = most === Infinity ? `of ${least} or more` : `from ${least} to ${most}`;
+    if (Number.isFinite(value) && value >= min && value <= max) return value;
+    const range = max === Infinity ? `of ${min} or more` : `from ${min} to ${max}`;
     throw new InvalidArgumentError(`Give a number ${range}.`);
   };
 }
 
-export function integerOption(least = 0, most = 2 ** 32 - 1): (text: string) => number {
+export function integerOption(min = 0, max = 2 ** 32 - 1): (text: string) => number {
   return (text) => {
-    const value = numberOption(least, most)(text);
+    const value = numberOption(min, max)(text);
     if (!Number.isInteger(value)) throw new InvalidArgumentError('Give a whole number.');
     return value;
   };

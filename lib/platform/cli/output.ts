@@ -12,8 +12,8 @@ export const progress: Progress = (step, share) => {
   if (!process.stderr.isTTY) return;
   if (!bar) {
     const bars: typeof import('cli-progress') = createRequire(import.meta.url)('cli-progress');
-    const look = { format: '{bar} {percentage}%  {step}', barsize: 24, clearOnComplete: true, linewrap: true };
-    bar = new bars.SingleBar(look, bars.Presets.shades_classic);
+    const style = { format: '{bar} {percentage}%  {step}', barsize: 24, clearOnComplete: true, linewrap: true };
+    bar = new bars.SingleBar(style, bars.Presets.shades_classic);
     bar.start(1, share, { step: printable(step) });
   }
   bar.update(share, { step: printable(step) });
@@ -24,10 +24,10 @@ export function clearProgress(): void {
   bar = undefined;
 }
 
-/** The reader has seen enough, as `head` does. It unwinds the command, which so closes its store, and is no failure. */
-export class ReaderGone extends Error {}
+/** Thrown when the reader closes the pipe, as `head` does. It ends the command and closes its store, without failing. */
+export class BrokenPipe extends Error {}
 
-// A failed write is told to its own callback. Without a listener it would also end the process on the spot.
+// A failed write is reported to its callback. Without a listener, the error event would also crash the process.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 /** Writes data to stdout as it is, and waits for a slow reader, so that a long result never piles up in memory. */
@@ -35,16 +35,16 @@ export function write(data: string | Uint8Array): Promise<void> {
   clearProgress();
   return new Promise((resolve, reject) =>
     process.stdout.write(data, (error?: NodeJS.ErrnoException | null) => {
-      if (error) reject(error.code === 'EPIPE' ? new ReaderGone() : error);
+      if (error) reject(error.code === 'EPIPE' ? new BrokenPipe() : error);
       else resolve();
     }),
   );
 }
 
-/** A result, for people. */
+/** Prints a result for people to read. */
 export const print = (text: string): Promise<void> => write(`${printable(text)}\n`);
 
-/** A warning, or any other remark that is not the result. */
+/** Prints a warning, or any other remark that is not the result, to stderr. */
 export function warn(text: string): void {
   clearProgress();
   process.stderr.write(`${printable(text)}\n`);

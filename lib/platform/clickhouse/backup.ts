@@ -1,10 +1,9 @@
-/** A backup is ClickHouse's own archive of every table. The token and the address lie beside the store, and stay out. */
+/** Backs up and restores the embedded store, as ClickHouse's own archive of every table. The token is not included. */
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, open, rename, rm, stat, symlink } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { type Status, status } from '../../../services/status.ts';
 import { UserError } from '../../base/errors.ts';
-import { openPorts, type Ports } from '../process/context.ts';
+import type { Context } from '../process/context.ts';
 import type { Settings } from '../process/settings.ts';
 import { checkUnused, engineFolder, openEmbedded } from './embedded.ts';
 
@@ -13,24 +12,31 @@ export interface Backup {
   bytes: number;
 }
 
-export interface Restored extends Status {
+export interface RestoreOptions<Summary> {
+  /** Move aside a store that is already there. */
+  replace?: boolean;
+  /** Opens the unpacked store in this folder, which proves that it can be used, and describes what it holds. */
+  inspect(data: string): Promise<Summary>;
+}
+
+export type Restored<Summary> = Summary & {
   /** Where the store that was there before has been moved. */
   replaced: string | null;
-}
+};
 
 function checkEmbedded({ clickhouseUrl, data }: Settings): void {
   const advice = "Use the server's own BACKUP and RESTORE.";
   if (clickhouseUrl) throw new UserError('usage', `ADKEEP_CLICKHOUSE_URL is set, so ${data} is not used. ${advice}`);
 }
 
-/** Only its owner can read the folder, and what is in it takes its place whole or not at all. */
-async function inScratch<Result>(parent: string, work: (folder: string) => Promise<Result>): Promise<Result> {
+/** Works in a private folder on the target's file system, so that the result can be renamed into place atomically. */
+async function withScratchFolder<Result>(parent: string, work: (folder: string) => Promise<Result>): Promise<Result> {
   await mkdir(parent, { recursive: true, mode: 0o700 });
   const folder = await mkdtemp(resolve(parent, '.adkeep-partial-'));
   return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
 }
 
-async function sync(path: string, mode?: number): Promise<void> {
+async function fsync(path: string, mode?: number): Promise<void> {
   const file = await open(path);
   try {
     if (mode) await file.chmod(mode);
@@ -40,22 +46,22 @@ async function sync(path: string, mode?: number): Promise<void> {
   }
 }
 
-export async function backUp({ store, settings }: Ports, path: string): Promise<Backup> {
+export async function backUp({ store, settings }: Context, path: string): Promise<Backup> {
   checkEmbedded(settings);
   if (existsSync(path)) throw new UserError('conflict', `${path} is there already. Give the backup a new name.`);
-  return inScratch(dirname(path), async (folder) => {
+  return withScratchFolder(dirname(path), async (folder) => {
     const archive = join(folder, 'backup.tar');
     await store.execute('BACKUP DATABASE default TO File({archive:String})', { archive });
-    await sync(archive, 0o600);
+    await fsync(archive, 0o600);
     await rename(archive, path);
-    await sync(dirname(path));
+    await fsync(dirname(path));
     return { path, bytes: (await stat(path)).size };
   });
 }
 
 /** Unpacks a backup into a new data directory, and checks every row against its checksum. */
 async function unpack(path: string, data: string): Promise<void> {
-  // ClickHouse tells an archive by its name.
+  // ClickHouse recognises an archive by its file extension.
   const archive = join(data, 'backup.tar');
   await symlink(resolve(path), archive);
   const engine = await openEmbedded(data, {});
@@ -73,7 +79,11 @@ async function unpack(path: string, data: string): Promise<void> {
 }
 
 /** The store is touched only once the backup has been unpacked, checked and opened. Nothing is ever deleted. */
-export async function restore(settings: Settings, path: string, { replace = false } = {}): Promise<Restored> {
+export async function restore<Summary>(
+  settings: Settings,
+  path: string,
+  { replace, inspect }: RestoreOptions<Summary>,
+): Promise<Restored<Summary>> {
   const { data } = settings;
   const folder = engineFolder(data);
   function checkTarget(): void {
@@ -87,10 +97,9 @@ export async function restore(settings: Settings, path: string, { replace = fals
   if (!(await stat(path).catch(() => null))?.isFile())
     throw new UserError('not-found', `${path} is not a file. Name one that \`adkeep backup\` wrote.`);
 
-  return inScratch(data, async (scratch) => {
+  return withScratchFolder(data, async (scratch) => {
     await unpack(path, scratch);
-    const ports = await openPorts({ data: scratch });
-    const restored = await status(ports).finally(() => ports.store.close());
+    const summary = await inspect(scratch);
     checkTarget();
     const aside = join(data, `replaced-${new Date().toISOString().replaceAll(':', '')}`);
     const replaced = existsSync(folder) ? aside : null;
@@ -100,7 +109,7 @@ export async function restore(settings: Settings, path: string, { replace = fals
     }
     await rename(join(scratch, 'formats'), join(data, 'formats'));
     await rename(engineFolder(scratch), folder);
-    await sync(data);
-    return { ...restored, replaced };
+    await fsync(data);
+    return { ...summary, replaced };
   });
 }

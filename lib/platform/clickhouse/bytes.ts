@@ -1,12 +1,13 @@
-import { sumOf } from '../../base/numbers.ts';
+/** Concatenates bytes without allocating. */
+import { sumBy } from 'es-toolkit';
 
-/** As `Buffer.concat`, but into room of the caller's, which can be used again. */
-export function joined<Room extends Uint8Array>(pieces: Uint8Array[], roomFor: (size: number) => Room): Room {
-  const bytes = roomFor(sumOf(pieces, ({ length }) => length));
-  let at = 0;
+/** Like `Buffer.concat`, but into memory that the caller provides and can reuse. */
+export function concatInto<Bytes extends Uint8Array>(pieces: Uint8Array[], allocate: (size: number) => Bytes): Bytes {
+  const bytes = allocate(sumBy(pieces, ({ length }) => length));
+  let offset = 0;
   for (const piece of pieces) {
-    bytes.set(piece, at);
-    at += piece.length;
+    bytes.set(piece, offset);
+    offset += piece.length;
   }
   return bytes;
 }

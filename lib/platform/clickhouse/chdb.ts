@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import { drainPending, Session } from 'chdb';
 import { ENGINE_SETTINGS, type Engine, type Statement, type Value } from './engine.ts';
 
-/** Parameters that are already in ClickHouse's text form, as they come over HTTP. */
-export type SpelledStatement = Statement & { spelled?: Record<string, string> };
+/** `rawParams` are already in ClickHouse's text form, as they are when they arrive over HTTP. */
+export type ChdbStatement = Statement & { rawParams?: Record<string, string> };
 
 export interface Chdb extends Engine {
-  send(statement: SpelledStatement): Promise<Uint8Array>;
-  stream(statement: SpelledStatement): AsyncIterable<Uint8Array>;
+  send(statement: ChdbStatement): Promise<Uint8Array>;
+  stream(statement: ChdbStatement): AsyncIterable<Uint8Array>;
 }
 
 const ESCAPES: Record<string, string> = {
@@ -21,13 +21,13 @@ const ESCAPES: Record<string, string> = {
   '\r': '\\r',
   '\0': '\\0',
 };
-const escaped = (text: string): string => text.replace(/[\\'\t\n\r\0]/g, (character) => ESCAPES[character]);
-const quoted = (text: string): string => `'${escaped(text)}'`;
+const escapeText = (text: string): string => text.replace(/[\\'\t\n\r\0]/g, (character) => ESCAPES[character]);
+const quote = (text: string): string => `'${escapeText(text)}'`;
 
-function spell(value: Value, isNested = false): string {
-  if (Array.isArray(value)) return `[${value.map((item) => spell(item, true))}]`;
+function formatParam(value: Value, isNested = false): string {
+  if (Array.isArray(value)) return `[${value.map((item) => formatParam(item, true))}]`;
   if (value === null) return isNested ? 'NULL' : '\\N';
-  if (typeof value === 'string') return isNested ? quoted(value) : escaped(value);
+  if (typeof value === 'string') return isNested ? quote(value) : escapeText(value);
   return String(value);
 }
 
@@ -35,26 +35,29 @@ function spell(value: Value, isNested = false): string {
  * Binds by `SET param_NAME`, which is private to a session. chdb's own binding runs one query at a time in the whole
  * process, so a live lookup would wait behind every scan.
  */
-function bindings({ sql, params = {}, spelled = {} }: SpelledStatement): string {
+function buildBindings({ sql, params = {}, rawParams = {} }: ChdbStatement): string {
   const names = new Set(Array.from(sql.matchAll(/\{(\w+):/g), ([, name]) => name));
   const assignments = [...names].map((name) => {
-    if (params[name] === undefined && spelled[name] === undefined) throw new Error(`No value for {${name}} in ${sql}`);
-    return `param_${name} = ${quoted(spelled[name] ?? spell(params[name]))}`;
+    if (params[name] === undefined && rawParams[name] === undefined)
+      throw new Error(`No value for {${name}} in ${sql}`);
+    return `param_${name} = ${quote(rawParams[name] ?? formatParam(params[name]))}`;
   });
   return names.size ? `SET ${assignments};` : '';
 }
 
-/** Compiling expressions and consulting statistics pay on a large server. Here they cost more than most queries take. */
-const SMALL_MACHINE = {
+/** Compiling expressions and consulting statistics pay off on a large server, but here cost more than most queries. */
+const EMBEDDED_SETTINGS = {
   compile_expressions: 0,
   compile_aggregate_expressions: 0,
   compile_sort_description: 0,
   use_statistics: 0,
-  max_query_size: 2 ** 26,
 };
 
-/** ClickHouse backs up one table after another. Writes wait meanwhile, so that all tables are of one moment. */
-function withQuietBackups(send: Chdb['send']): Chdb['send'] {
+/** Parameters are bound as part of the query's text, so it may be far longer than ClickHouse's default allows. */
+const MAX_QUERY_BYTES = 2 ** 26;
+
+/** ClickHouse backs up one table after another. Writes wait meanwhile, so that the backup is a consistent snapshot. */
+function withConsistentBackups(send: Chdb['send']): Chdb['send'] {
   const writes = new Set<Promise<unknown>>();
   let backup: Promise<unknown> | undefined;
   return (statement) => {
@@ -70,14 +73,19 @@ function withQuietBackups(send: Chdb['send']): Chdb['send'] {
 
 /** Throws if another process holds the folder. */
 export function openChdb(folder: string): Chdb {
-  const settings = { ...ENGINE_SETTINGS, ...SMALL_MACHINE, 'backups.allowed_path': '/' };
+  const settings = {
+    ...ENGINE_SETTINGS,
+    ...EMBEDDED_SETTINGS,
+    max_query_size: MAX_QUERY_BYTES,
+    'backups.allowed_path': '/',
+  };
   const connectionArgs = Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
   const sessions: Session[] = [];
   const idle: Session[] = [];
   let isClosed = false;
 
   /** A session does one thing at a time, and costs under a millisecond, so each statement in flight has its own. */
-  function borrow(): Session {
+  function acquireSession(): Session {
     if (isClosed) throw new Error('The store is closed.');
     if (idle.length === 0) {
       sessions.push(new Session(folder, { connectionArgs }));
@@ -87,7 +95,7 @@ export function openChdb(folder: string): Chdb {
   }
 
   async function run(sql: string, format?: string): Promise<Uint8Array> {
-    const session = borrow();
+    const session = acquireSession();
     try {
       return (await session.queryAsync(sql, { format })).bytes();
     } finally {
@@ -95,31 +103,33 @@ export function openChdb(folder: string): Chdb {
     }
   }
 
-  /** chdb takes binary rows only from a file. It is written at once, since queries may hold all of libuv's threads. */
+  /** chdb takes binary rows only from a file. It is written synchronously, as queries may hold all libuv's threads. */
   async function insert({ sql, format, token }: Statement, body: Uint8Array): Promise<Uint8Array> {
     const path = join(folder, 'tmp', `tmp-${randomUUID()}`);
     // ClickHouse reads the path as a glob, and inserts nothing if it matches nothing. `?` matches any one character.
     const glob = path.replace(/[*{}\\]/g, '?');
-    const deduplication = token === undefined ? '' : `SETTINGS insert_deduplication_token = ${quoted(token)}`;
+    const deduplication = token === undefined ? '' : `SETTINGS insert_deduplication_token = ${quote(token)}`;
     try {
       writeFileSync(path, body);
-      return await run(`${sql} FROM INFILE ${quoted(glob)} ${deduplication} FORMAT ${format}`);
+      return await run(`${sql} FROM INFILE ${quote(glob)} ${deduplication} FORMAT ${format}`);
     } finally {
       rmSync(path, { force: true });
     }
   }
 
-  const send = async (statement: SpelledStatement): Promise<Uint8Array> =>
-    statement.body ? insert(statement, statement.body) : run(bindings(statement) + statement.sql, statement.format);
+  const send = async (statement: ChdbStatement): Promise<Uint8Array> =>
+    statement.body
+      ? insert(statement, statement.body)
+      : run(buildBindings(statement) + statement.sql, statement.format);
 
-  idle.push(borrow());
+  idle.push(acquireSession());
   return {
-    send: withQuietBackups(send),
+    send: withConsistentBackups(send),
 
     async *stream(statement) {
-      const session = borrow();
+      const session = acquireSession();
       try {
-        await session.queryAsync(bindings(statement));
+        await session.queryAsync(buildBindings(statement));
         for await (const chunk of session.queryStream(statement.sql, { format: statement.format })) yield chunk.raw();
       } finally {
         idle.push(session);

@@ -1,15 +1,16 @@
+/** What the embedded engine and a ClickHouse server have in common: statements, settings and limits. */
 export type Value = string | number | boolean | null | readonly Value[];
 
 /**
  * The values of a statement's `{name:Type}` placeholders. A ClickHouse server takes 128 KB in each, so pass a long
- * list of ids through `inChunks`.
+ * list of ids through `chunkIds`.
  */
 export type Params = Record<string, Value>;
 
 export interface Statement {
   sql: string;
   params?: Params;
-  /** Of the result, or of `body`. */
+  /** The format of the result, or of `body` in an insert. */
   format?: string;
   /** The rows, when `sql` is a bare `INSERT INTO table (columns)`. */
   body?: Uint8Array;
@@ -20,12 +21,12 @@ export interface Statement {
 /** ClickHouse, in this process or across HTTP. Statements may run at the same time. */
 export interface Engine {
   send(statement: Statement): Promise<Uint8Array>;
-  /** For a result too large to hold. A chunk may end anywhere. */
+  /** Streams a result that is too large to hold in memory. A chunk may end in the middle of a row. */
   stream(statement: Statement): AsyncIterable<Uint8Array>;
   close(): Promise<void>;
 }
 
-/** Every statement runs under these, on either engine. */
+/** Every statement runs with these settings, on either engine. */
 export const ENGINE_SETTINGS = {
   // An insert that has returned is on disk.
   async_insert: 0,
@@ -39,20 +40,23 @@ export const ENGINE_SETTINGS = {
 } as const;
 
 /** A server's `http_max_field_value_size` is 131,072 bytes, counted while the value is still percent-encoded. */
-const CHUNK_BYTES = 125_000;
+const MAX_PARAMETER_BYTES = 125_000;
 
-/** Two quotes and a comma take 9 bytes, and an escaped byte up to 6. At 16, a number for each id fits as well. */
-const sizeInUrl = (id: string): number =>
+/**
+ * An upper bound on an id's size in a URL. Its quotes and comma take 9 bytes, and an escaped byte takes up to 6. The
+ * minimum of 16 ensures that a parallel list with one number for each id fits too.
+ */
+const estimateUrlBytes = (id: string): number =>
   Math.max(16, 9 + id.length + 5 * Buffer.byteLength(id.replace(/[\w .-]+/g, '')));
 
 /** Splits ids into lists that each fit in one parameter. */
-export function inChunks(ids: Iterable<string>): string[][] {
+export function chunkIds(ids: Iterable<string>): string[][] {
   const chunks: string[][] = [];
   let bytes = Infinity;
   for (const id of ids) {
-    const size = sizeInUrl(id);
+    const size = estimateUrlBytes(id);
     bytes += size;
-    if (bytes > CHUNK_BYTES) {
+    if (bytes > MAX_PARAMETER_BYTES) {
       chunks.push([]);
       bytes = size;
     }

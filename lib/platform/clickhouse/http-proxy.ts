@@ -1,38 +1,38 @@
 /**
- * Only one process can hold an embedded store. This puts enough of ClickHouse's HTTP protocol in front of it for the
- * official client, so that other commands use it as they would a server.
+ * An HTTP proxy for the embedded store, which only one process can open. It speaks enough of ClickHouse's protocol for
+ * the official client, so that other commands can use the store as they would a server.
  */
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
-import { isSecret } from '../http/tokens.ts';
+import { createSecretMatcher } from '../http/tokens.ts';
 import type { Chdb } from './chdb.ts';
 
-export interface Front {
-  /** With the password in it. */
+export interface HttpProxy {
+  /** The URL includes the password. */
   url: string;
   close(): Promise<void>;
 }
 
-export interface FrontOptions {
+export interface HttpProxyOptions {
   port?: number;
   password?: string;
 }
 
-async function answer(engine: Chdb, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const search = new URL(request.url ?? '/', 'http://front').searchParams;
-  const content = Buffer.concat(await request.toArray());
-  // Rows travel in the body, with their statement in the URL. Any other statement is the body.
-  const text = search.get('query') ?? content.toString();
-  const ending = /\sFORMAT (\w+)\s*$/.exec(text);
+async function handleRequest(engine: Chdb, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const search = new URL(request.url ?? '/', 'http://localhost').searchParams;
+  const requestBody = Buffer.concat(await request.toArray());
+  // An insert has its statement in the URL and its rows in the body. Any other statement is sent as the body.
+  const text = search.get('query') ?? requestBody.toString();
+  const formatClause = /\sFORMAT (\w+)\s*$/.exec(text);
   const parameters = [...search].filter(([name]) => name.startsWith('param_'));
   const statement = {
-    sql: text.slice(0, ending?.index),
-    format: ending?.[1],
-    spelled: Object.fromEntries(parameters.map(([name, value]) => [name.slice('param_'.length), value])),
-    body: search.has('query') ? content : undefined,
+    sql: text.slice(0, formatClause?.index),
+    format: formatClause?.[1],
+    rawParams: Object.fromEntries(parameters.map(([name, value]) => [name.slice('param_'.length), value])),
+    body: search.has('query') ? requestBody : undefined,
     token: search.get('insert_deduplication_token') ?? undefined,
   };
   if (search.get('wait_end_of_query') !== '0') return void response.end(await engine.send(statement));
@@ -41,14 +41,14 @@ async function answer(engine: Chdb, request: IncomingMessage, response: ServerRe
 }
 
 /** Listens on loopback. Whoever has the password can run any SQL as this user, so it is never logged. */
-export async function startFront(engine: Chdb, options: FrontOptions = {}): Promise<Front> {
+export async function startHttpProxy(engine: Chdb, options: HttpProxyOptions = {}): Promise<HttpProxy> {
   const { port = 0, password = randomBytes(32).toString('hex') } = options;
-  const isLogin = isSecret(`Basic ${btoa(`default:${password}`)}`);
+  const isAuthorized = createSecretMatcher(`Basic ${btoa(`default:${password}`)}`);
   const server = createServer({ maxHeaderSize: 2 ** 20, requestTimeout: 0 }, (request, response) => {
-    if (!isLogin(request.headers.authorization ?? '')) {
+    if (!isAuthorized(request.headers.authorization ?? '')) {
       return void response.writeHead(401).end('Wrong password.');
     }
-    answer(engine, request, response).catch((error: Error) =>
+    handleRequest(engine, request, response).catch((error: Error) =>
       response.headersSent ? response.destroy() : response.writeHead(500).end(error.message),
     );
   });

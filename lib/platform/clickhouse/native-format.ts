@@ -1,92 +1,103 @@
 /** Reads ClickHouse's Native format: blocks of whole columns, so that numbers need no parsing. */
-import { joined } from './bytes.ts';
+import { concatInto } from './bytes.ts';
 
-const ARRAYS = {
+const TYPED_ARRAYS = {
   UInt8: Uint8Array,
   UInt16: Uint16Array,
   UInt32: Uint32Array,
   Float32: Float32Array,
   Float64: Float64Array,
 };
-type NumberType = keyof typeof ARRAYS;
+type NumberType = keyof typeof TYPED_ARRAYS;
 
 /** Each column of numbers is a typed array, and each column of text an array of strings. */
 export type Columns<Row> = { [Name in keyof Row]: Row[Name][] };
 
-/** Texts that repeat are decoded once. Each has a slot, by its hash, until another takes it. */
-const SLOTS = 1024;
+/** A direct-mapped cache, indexed by a hash of the bytes, lets a string that repeats be decoded only once. */
+const STRING_CACHE_SLOTS = 1024;
 
-/** Gives room for so many bytes, starting on a multiple of 8 as a typed array must. */
-export type Memory = (name: string, size: number) => Buffer;
+/** Returns a buffer of `size` bytes that starts at offset 0 of its memory, so that any typed array can view it. */
+export type Allocator = (name: string, size: number) => Buffer;
 
-/** Gives the same room whenever a name comes again. Touching new pages costs more than filling them. */
-export function reusedMemory(): Memory {
-  const rooms = new Map<string, Buffer>();
+/** A buffer gets spare room, so that a slightly larger result does not allocate again. */
+const GROWTH_FACTOR = 1.25;
+
+/** Returns the same buffer whenever a name comes again, because faulting in new pages costs more than filling them. */
+export function reusingAllocator(): Allocator {
+  const buffers = new Map<string, Buffer>();
   return (name, size) => {
-    if ((rooms.get(name)?.length ?? -1) < size) rooms.set(name, Buffer.allocUnsafeSlow(Math.ceil(1.25 * size)));
-    return (rooms.get(name) as Buffer).subarray(0, size);
+    if ((buffers.get(name)?.length ?? -1) < size)
+      buffers.set(name, Buffer.allocUnsafeSlow(Math.ceil(GROWTH_FACTOR * size)));
+    return (buffers.get(name) as Buffer).subarray(0, size);
   };
 }
 
 interface Cursor {
   bytes: Buffer;
-  at: number;
-  seen: Array<{ start: number; size: number; text: string } | undefined>;
+  offset: number;
+  cache: Array<{ start: number; size: number; text: string } | undefined>;
 }
 
-function count(cursor: Cursor): number {
+/** Reads an unsigned LEB128 integer. */
+function readVarint(cursor: Cursor): number {
   let value = 0;
   for (let scale = 1; ; scale *= 128) {
-    value += (cursor.bytes[cursor.at] & 127) * scale;
-    if (cursor.bytes[cursor.at++] < 128) return value;
+    value += (cursor.bytes[cursor.offset] & 127) * scale;
+    if (cursor.bytes[cursor.offset++] < 128) return value;
   }
 }
 
-function text(cursor: Cursor): string {
-  const size = count(cursor);
+function readString(cursor: Cursor): string {
+  const size = readVarint(cursor);
   if (size === 0) return '';
-  const { bytes, at: start, seen } = cursor;
+  const { bytes, offset: start, cache } = cursor;
   const end = start + size;
-  cursor.at = end;
-  // The length and the two ends tell most texts apart, and the rest is compared.
-  const slot = (size + 31 * bytes[start] + 961 * bytes[end - 1] + 29_791 * bytes[end - 2]) % SLOTS;
-  const known = seen[slot];
-  if (known?.size === size) {
+  cursor.offset = end;
+  // The hash uses only the length and the bytes at both ends, so a hit is confirmed by comparing every byte.
+  const slot = (size + 31 * bytes[start] + 961 * bytes[end - 1] + 29_791 * bytes[end - 2]) % STRING_CACHE_SLOTS;
+  const cached = cache[slot];
+  if (cached?.size === size) {
     let same = 0;
-    while (same < size && bytes[start + same] === bytes[known.start + same]) same++;
-    if (same === size) return known.text;
+    while (same < size && bytes[start + same] === bytes[cached.start + same]) same++;
+    if (same === size) return cached.text;
   }
-  seen[slot] = { start, size, text: bytes.toString('utf8', start, end) };
-  return seen[slot].text;
+  cache[slot] = { start, size, text: bytes.toString('utf8', start, end) };
+  return cache[slot].text;
 }
 
-/** The chunks of results, end to end. Columns must be of String or of the types above. With no rows, there are none. */
-export function columnsIn<Row>(chunks: Uint8Array[], memory: Memory = reusedMemory()): Partial<Columns<Row>> {
+/** Decodes the chunks of one or more results. Only String and the types above are read. No rows means no columns. */
+export function decodeColumns<Row>(
+  chunks: Uint8Array[],
+  allocate: Allocator = reusingAllocator(),
+): Partial<Columns<Row>> {
   const cursor: Cursor = {
-    bytes: joined(chunks, (size) => memory('', size)),
-    at: 0,
-    seen: new Array(SLOTS).fill(undefined),
+    bytes: concatInto(chunks, (size) => allocate('', size)),
+    offset: 0,
+    cache: new Array(STRING_CACHE_SLOTS).fill(undefined),
   };
   const texts: Record<string, string[]> = {};
   const numbers: Record<string, { type: NumberType; pieces: Uint8Array[] }> = {};
-  while (cursor.at < cursor.bytes.length) {
-    const [columns, rows] = [count(cursor), count(cursor)];
+  while (cursor.offset < cursor.bytes.length) {
+    const columns = readVarint(cursor);
+    const rows = readVarint(cursor);
     for (let column = 0; column < columns; column++) {
-      const [name, type] = [text(cursor), text(cursor) as NumberType | 'String'];
+      const name = readString(cursor);
+      const type = readString(cursor) as NumberType | 'String';
       if (type === 'String') {
         texts[name] ??= [];
-        for (let row = 0, values = texts[name]; row < rows; row++) values.push(text(cursor));
+        const values = texts[name];
+        for (let row = 0; row < rows; row++) values.push(readString(cursor));
       } else {
-        const size = rows * ARRAYS[type].BYTES_PER_ELEMENT;
+        const size = rows * TYPED_ARRAYS[type].BYTES_PER_ELEMENT;
         numbers[name] ??= { type, pieces: [] };
-        numbers[name].pieces.push(cursor.bytes.subarray(cursor.at, cursor.at + size));
-        cursor.at += size;
+        numbers[name].pieces.push(cursor.bytes.subarray(cursor.offset, cursor.offset + size));
+        cursor.offset += size;
       }
     }
   }
   const arrays = Object.entries(numbers).map(([name, { type, pieces }]) => {
-    const { buffer, length } = joined(pieces, (size) => memory(name, size));
-    return [name, new ARRAYS[type](buffer as ArrayBuffer, 0, length / ARRAYS[type].BYTES_PER_ELEMENT)];
+    const { buffer, length } = concatInto(pieces, (size) => allocate(name, size));
+    return [name, new TYPED_ARRAYS[type](buffer as ArrayBuffer, 0, length / TYPED_ARRAYS[type].BYTES_PER_ELEMENT)];
   });
   return { ...texts, ...Object.fromEntries(arrays) };
 }

@@ -1,7 +1,7 @@
-/** Encodes records in ClickHouse's RowBinary format. It knows no engine, so workers can use it. */
+/** Encodes records in ClickHouse's RowBinary format. It does no I/O, so worker threads can use it. */
 import type { AvroType, Field, RecordSchema } from '../../../schemas/avro.ts';
 import { parseDay } from '../../base/day.ts';
-import { rememberingLast } from '../../base/memoize.ts';
+import { memoizeLast } from '../../base/memoize.ts';
 
 export interface EncodedRows {
   columns: string[];
@@ -9,10 +9,10 @@ export interface EncodedRows {
 }
 
 /** Writes one value at the output's position. */
-export type Write = (output: Output, value: never) => void;
+export type ValueWriter = (output: Output, value: never) => void;
 
 /** Each column's name, and how to write it. */
-export type Columns = Record<string, Write>;
+export type ColumnWriters = Record<string, ValueWriter>;
 
 /** Enough for any fixed-width value, with a null marker or a length before it. */
 const MARGIN = 16;
@@ -34,6 +34,14 @@ class Output {
 
 type Absent = null | undefined;
 
+/** The last day that a Date column can hold, in 2149, counted from 1970. */
+const MAX_DATE = 0xffff;
+/** Strings shorter than this are copied by hand when they are ASCII. */
+const SHORT_STRING = 64;
+/** A guess that sizes the buffer at the start, so that it seldom has to grow. */
+const TYPICAL_VALUE_BYTES = 6;
+
+/** Writes the length of a string, array or map, as an unsigned LEB128 integer. */
 export function length(output: Output, count: number): void {
   output.reserve(0);
   let rest = count;
@@ -41,13 +49,13 @@ export function length(output: Output, count: number): void {
   output.bytes[output.at++] = rest;
 }
 
-/** String. Short ASCII, which most ids are, is copied here: a call into Buffer costs more than the copy. */
+/** Writes a String. Most ids are short ASCII, and copying those here is faster than a call into Buffer. */
 export function text(output: Output, value: string | Absent): void {
   const size = value?.length ?? 0;
   output.reserve(3 * size);
   const { bytes, at } = output;
   let copied = 0;
-  if (value && size < 64) {
+  if (value && size < SHORT_STRING) {
     for (; copied < size && value.charCodeAt(copied) < 128; copied++) bytes[at + 1 + copied] = value.charCodeAt(copied);
   }
   if (!value || copied === size) {
@@ -59,20 +67,20 @@ export function text(output: Output, value: string | Absent): void {
   }
 }
 
-/** Bool, UInt8. */
+/** Writes a Bool or a UInt8. */
 export function byte(output: Output, value: number | boolean | Absent): void {
   output.reserve(0);
   output.bytes[output.at++] = Number(value ?? 0);
 }
 
-/** UInt16. */
+/** Writes a UInt16. */
 export function short(output: Output, value: number): void {
   output.reserve(0);
   output.view.setUint16(output.at, value, true);
   output.at += 2;
 }
 
-/** Int64, UInt64. */
+/** Writes an Int64 or a UInt64. */
 export function long(output: Output, value: number | Absent): void {
   output.reserve(0);
   output.view.setInt32(output.at, (value ?? 0) | 0, true);
@@ -80,14 +88,14 @@ export function long(output: Output, value: number | Absent): void {
   output.at += 8;
 }
 
-/** Float64. */
+/** Writes a Float64. */
 export function double(output: Output, value: number | Absent): void {
   output.reserve(0);
   output.view.setFloat64(output.at, value ?? 0, true);
   output.at += 8;
 }
 
-/** Decimal(18, 6). Above a billion, a double is too coarse for micros, and its shortest spelling is what was meant. */
+/** Writes a Decimal(18, 6). Above a billion, multiplying by 1e6 would lose micros, so the decimal digits are used. */
 export function money(output: Output, value: number | Absent): void {
   if (value && Math.abs(value) >= 1e9) {
     const [whole, fraction = ''] = String(value).split('.');
@@ -97,23 +105,23 @@ export function money(output: Output, value: number | Absent): void {
   } else long(output, Math.round((value ?? 0) * 1e6));
 }
 
-/** Date, from YYYY-MM-DD. Absent, or past the type's end in 2149, it is the last day: NEVER. */
+/** Writes a Date from YYYY-MM-DD. An absent date becomes the last day, which stands for "never". */
 export function date(output: Output, value: string | Absent): void {
-  short(output, value ? dayOf(value) : 0xffff);
+  short(output, value ? toDateValue(value) : MAX_DATE);
 }
 
-/** Within the range of a Date. */
-export const dayOf = (spelled: string): number => Math.min(Math.max(parseDay(spelled), 0), 0xffff);
+/** Parses YYYY-MM-DD, and clamps it to the range of a Date column. */
+export const toDateValue = (isoDate: string): number => Math.min(Math.max(parseDay(isoDate), 0), MAX_DATE);
 
-export const parseTime = rememberingLast(Date.parse);
+export const parseTime = memoizeLast(Date.parse);
 
-/** DateTime64(3), from ISO 8601. */
+/** Writes a DateTime64(3) from ISO 8601. */
 export function time(output: Output, value: string | Absent): void {
   long(output, value ? parseTime(value) : 0);
 }
 
 export const nullable =
-  (write: Write): Write =>
+  (write: ValueWriter): ValueWriter =>
   (output, value) => {
     const isAbsent = value === null || value === undefined;
     byte(output, isAbsent);
@@ -121,15 +129,15 @@ export const nullable =
   };
 
 export const array =
-  (write: Write): Write =>
+  (write: ValueWriter): ValueWriter =>
   (output, values: never[] | Absent) => {
     length(output, values?.length ?? 0);
     for (const value of values ?? []) write(output, value);
   };
 
-/** Map(String, …). */
+/** Writes a Map whose keys are strings. */
 export const map =
-  (write: Write): Write =>
+  (write: ValueWriter): ValueWriter =>
   (output, values: Record<string, never> | Absent) => {
     length(output, Object.keys(values ?? {}).length);
     for (const key in values) {
@@ -139,36 +147,36 @@ export const map =
   };
 
 const FORMATS = { day: date, time, money };
-const PRIMITIVES: Columns = { string: text, boolean: byte, double, float: double, int: long, long };
+const PRIMITIVES: ColumnWriters = { string: text, boolean: byte, double, float: double, int: long, long };
 
-function writerOf(type: AvroType, format?: Field['format']): Write {
-  if (Array.isArray(type)) return writerOf(type.filter((branch) => branch !== 'null')[0], format);
+function createWriter(type: AvroType, format?: Field['format']): ValueWriter {
+  if (Array.isArray(type)) return createWriter(type.filter((branch) => branch !== 'null')[0], format);
   if (typeof type === 'string') return format ? FORMATS[format] : PRIMITIVES[type];
-  if (type.type === 'array') return array(writerOf(type.items, format));
-  if (type.type === 'map') return map(writerOf(type.values, format));
+  if (type.type === 'array') return array(createWriter(type.items, format));
+  if (type.type === 'map') return map(createWriter(type.values, format));
   if (type.type === 'enum') return text;
   // A nested record is a Tuple.
-  const fields = Object.entries(columnsOf(type));
+  const fields = Object.entries(schemaWriters(type));
   return (output, record) => {
     for (const [name, write] of fields) write(output, record[name]);
   };
 }
 
-/** A column for each field. An absent value is stored as zero or empty, unless its writer is wrapped in `nullable`. */
-export function columnsOf(schema: RecordSchema): Columns {
-  return Object.fromEntries(schema.fields.map((field) => [field.name, writerOf(field.type, field.format)]));
+/** Gives a writer for each field. An absent value is stored as zero or empty, unless its writer is wrapped in `nullable`. */
+export function schemaWriters(schema: RecordSchema): ColumnWriters {
+  return Object.fromEntries(schema.fields.map((field) => [field.name, createWriter(field.type, field.format)]));
 }
 
-/** Columns that the records lack, or spell otherwise, computed for each row. */
-export type Computed<Row> = Record<string, (row: Row, index: number) => unknown>;
+/** Computes, for each row, the columns that the records lack or hold in another form. */
+export type ComputedColumns<Row> = Record<string, (row: Row, index: number) => unknown>;
 
-export type RowEncoder<Row> = (rows: readonly Row[], computed?: Computed<Row>) => EncodedRows;
+export type RowEncoder<Row> = (rows: readonly Row[], computed?: ComputedColumns<Row>) => EncodedRows;
 
 /**
  * The loop is compiled, so that each column has a call site and a property access of its own, which V8 inlines. That is
  * several times faster than walking a list of writers. Only column names, which are ours, enter the code.
  */
-export function rowEncoder<Row>(columns: Columns): RowEncoder<Row> {
+export function rowEncoder<Row>(columns: ColumnWriters): RowEncoder<Row> {
   const names = Object.keys(columns);
   const declarations = names.map((name) => `const compute_${name} = computed.${name};`);
   const writes = names.map(
@@ -183,7 +191,7 @@ export function rowEncoder<Row>(columns: Columns): RowEncoder<Row> {
   )(...Object.values(columns));
   return (rows, computed = {}) => {
     const output = new Output();
-    output.reserve(rows.length * names.length * 6);
+    output.reserve(rows.length * names.length * TYPICAL_VALUE_BYTES);
     encode(output, rows, computed);
     return { columns: names, bytes: output.bytes.subarray(0, output.at) };
   };

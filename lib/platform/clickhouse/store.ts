@@ -1,4 +1,4 @@
-/** The store is ClickHouse and SQL. Each table is a module of functions that take it. */
+/** The store: one interface to ClickHouse, whether embedded or on a server. Each feature keeps its own SQL. */
 import { Readable } from 'node:stream';
 import { type EmbeddedOptions, openEmbedded } from './embedded.ts';
 import type { Engine, Params } from './engine.ts';
@@ -8,25 +8,25 @@ import type { EncodedRows } from './row-binary.ts';
 export interface Store {
   /** Decimals and 64-bit integers come back as numbers, times as ISO 8601, a Date as YYYY-MM-DD. */
   query<Row>(sql: string, params?: Params): Promise<Row[]>;
-  /** The same, in batches, for a result too large to hold. */
+  /** Like `query`, but in batches, for a result that is too large to hold in memory. */
   stream<Row>(sql: string, params?: Params): AsyncIterable<Row[]>;
-  /** A result in a binary format, such as Native, for a worker to decode. */
+  /** Returns the result undecoded, in a format such as Native, so that a worker can decode it. */
   bytes(sql: string, params: Params, format: string): Promise<Uint8Array>;
-  /** The same as it came, which spares a large one a copy. A chunk may end anywhere. */
+  /** Like `bytes`, but not concatenated, which saves copying a large result. A chunk may end in the middle of a row. */
   chunks(sql: string, params: Params, format: string): Promise<Uint8Array[]>;
   execute(sql: string, params?: Params): Promise<void>;
-  /** Durable on return. Takes objects keyed by column, or, many times faster, what a `rowEncoder` made. */
+  /** The rows are durable when it resolves. It takes plain objects or, many times faster, a `rowEncoder`'s output. */
   insert(table: string, rows: readonly object[] | EncodedRows, token?: string): Promise<void>;
   close(): Promise<void>;
 }
 
 const decoder = new TextDecoder();
 
-/** JSON escapes the line ends inside its strings, so those that remain are between rows. */
+/** JSON escapes the line breaks inside its strings, so every line break that remains separates two rows. */
 const parseLines = <Row>(lines: string): Row[] => JSON.parse(`[${lines.trimEnd().replaceAll('\n', ',')}]`);
 
-function storeOn(engine: Engine): Store {
-  // Gathered here, since chdb needs several times a result's size to buffer it whole.
+function createStore(engine: Engine): Store {
+  // The chunks are collected here, because chdb needs several times a result's size to buffer it whole.
   const chunks: Store['chunks'] = (sql, params, format) =>
     Readable.from(engine.stream({ sql, params, format })).toArray();
   return {
@@ -34,16 +34,16 @@ function storeOn(engine: Engine): Store {
 
     async *stream(sql, params) {
       const chunks = engine.stream({ sql, params, format: 'JSONEachRow' });
-      let unfinished = '';
+      let partialLine = '';
       for await (const text of Readable.from(chunks, { objectMode: false }).setEncoding('utf8')) {
         const end = text.lastIndexOf('\n') + 1;
-        if (end) yield parseLines(unfinished + text.slice(0, end));
-        unfinished = end ? text.slice(end) : unfinished + text;
+        if (end) yield parseLines(partialLine + text.slice(0, end));
+        partialLine = end ? text.slice(end) : partialLine + text;
       }
     },
 
     chunks,
-    bytes: async (...given) => Buffer.concat(await chunks(...given)),
+    bytes: async (...args) => Buffer.concat(await chunks(...args)),
 
     execute: async (sql, params) => void (await engine.send({ sql, params })),
 
@@ -52,7 +52,7 @@ function storeOn(engine: Engine): Store {
         const sql = `INSERT INTO ${table} (${rows.columns})`;
         if (rows.bytes.length) await engine.send({ sql, format: 'RowBinary', body: rows.bytes, token });
       } else if (rows.length) {
-        const lines = rows.map((row) => JSON.stringify(row, wellFormed)).join('\n');
+        const lines = rows.map((row) => JSON.stringify(row, replaceLoneSurrogates)).join('\n');
         await engine.send({ sql: `INSERT INTO ${table}`, format: 'JSONEachRow', body: Buffer.from(lines), token });
       }
     },
@@ -61,8 +61,8 @@ function storeOn(engine: Engine): Store {
   };
 }
 
-/** ClickHouse refuses JSON with half a surrogate pair. A trip through UTF-8 mends it. */
-const wellFormed = (_key: string, value: unknown): unknown =>
+/** ClickHouse rejects JSON that holds a lone surrogate. Encoding it as UTF-8 replaces that with U+FFFD. */
+const replaceLoneSurrogates = (_key: string, value: unknown): unknown =>
   typeof value === 'string' && /\p{Surrogate}/u.test(value) ? Buffer.from(value).toString() : value;
 
 export interface StoreOptions extends EmbeddedOptions {
@@ -73,11 +73,11 @@ export interface StoreOptions extends EmbeddedOptions {
 
 /** Opens the store and brings its tables up to date. A process can have one embedded store open at a time. */
 export async function openStore({ data, clickhouseUrl, ...options }: StoreOptions): Promise<Store> {
-  const store = storeOn(
+  const store = createStore(
     clickhouseUrl ? (await import('./server.ts')).openServer(clickhouseUrl) : await openEmbedded(data, options),
   );
   try {
-    await migrate(store, !clickhouseUrl);
+    await migrate(store, { acceptsScripts: !clickhouseUrl });
     return store;
   } catch (error) {
     await store.close();
@@ -85,19 +85,19 @@ export async function openStore({ data, clickhouseUrl, ...options }: StoreOption
   }
 }
 
-/** Stands in for a store that is still opening, so that other work goes on meanwhile. Each statement waits for it. */
-export function whenOpen(opening: Promise<Store>): Store {
-  // A failure is thrown by the first statement.
+/** Wraps a store that is still opening, so that other work can go on meanwhile. Each statement waits for it. */
+export function lazyStore(opening: Promise<Store>): Store {
+  // The first statement throws the failure, so it must not count as an unhandled rejection.
   opening.catch(() => {});
   return {
-    query: async (...given) => (await opening).query(...given),
-    async *stream(...given) {
-      yield* (await opening).stream(...given);
+    query: async (...args) => (await opening).query(...args),
+    async *stream(...args) {
+      yield* (await opening).stream(...args);
     },
-    bytes: async (...given) => (await opening).bytes(...given),
-    chunks: async (...given) => (await opening).chunks(...given),
-    execute: async (...given) => (await opening).execute(...given),
-    insert: async (...given) => (await opening).insert(...given),
+    bytes: async (...args) => (await opening).bytes(...args),
+    chunks: async (...args) => (await opening).chunks(...args),
+    execute: async (...args) => (await opening).execute(...args),
+    insert: async (...args) => (await opening).insert(...args),
     close: async () => (await opening).close(),
   };
 }

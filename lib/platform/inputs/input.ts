@@ -1,5 +1,6 @@
+/** How a feature declares a kind of record that it accepts. */
 import type { RecordSchema } from '../../../schemas/avro.ts';
-import type { Service } from '../process/service.ts';
+import type { ServiceContext } from '../process/service.ts';
 
 /** What became of a batch of valid records. A duplicate changed nothing. */
 export interface StoreCounts {
@@ -16,10 +17,10 @@ export interface Input<Item = unknown> {
   /** Set for an input that has no batch route, because its feature offers another route in its place. */
   kafkaOnly?: boolean;
   /** Checks what the schema cannot express, and returns the reason if the record must be rejected. */
-  validate?(record: Item, service: Service): string | undefined;
+  validate?(record: Item, service: ServiceContext): string | undefined;
   /**
    * Resolves when the records are durable. Only an HTTP sender is told how many were duplicates, so for Kafka a feature
    * may skip that query and count every record as stored.
    */
-  store(service: Service, records: Item[], transport: 'http' | 'kafka'): Promise<StoreCounts>;
+  store(service: ServiceContext, records: Item[], transport: 'http' | 'kafka'): Promise<StoreCounts>;
 }

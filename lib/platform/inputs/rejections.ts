@@ -1,4 +1,4 @@
-/** Records that were turned away in the last 30 days. Their sender was told why; this is for everybody else. */
+/** Keeps a 30-day log of rejected records, so that people other than the sender can see what went wrong. */
 import type { Store } from '../clickhouse/store.ts';
 
 export interface Rejection {
@@ -9,15 +9,16 @@ export interface Rejection {
   reasons: string[];
 }
 
-const KEPT_REASONS = 3;
+const MAX_REASONS = 3;
+const MAX_REASON_LENGTH = 300;
 
-export async function noteRejections(store: Store, { reasons, ...rejection }: Rejection): Promise<void> {
+export async function recordRejections(store: Store, { reasons, ...rejection }: Rejection): Promise<void> {
   if (rejection.rejected === 0) return;
-  const kept = reasons.slice(0, KEPT_REASONS).map((reason) => reason.slice(0, 300));
+  const kept = reasons.slice(0, MAX_REASONS).map((reason) => reason.slice(0, MAX_REASON_LENGTH));
   await store.insert('rejections', [{ ...rejection, reasons: kept }]);
 }
 
-/** Each origin's total with its latest reasons, newest first. */
+/** Returns each origin's total with its latest reasons, newest first. */
 export function listRejections(store: Store): Promise<(Rejection & { time: string })[]> {
   return store.query(
     `SELECT origin, kind, sum(rejected) AS rejected, argMax(reasons, batch.time) AS reasons, max(batch.time) AS time

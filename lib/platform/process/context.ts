@@ -1,28 +1,35 @@
-import { finishInterrupted } from '../../ingest/imports/publish-jobs.ts';
+/** Opens the store for a command, for `serve` and for a cluster's replicas. */
 import type { EmbeddedOptions } from '../clickhouse/embedded.ts';
-import { openStore, type Store, whenOpen } from '../clickhouse/store.ts';
+import { lazyStore, openStore, type Store } from '../clickhouse/store.ts';
 import { readSettings, type Settings } from './settings.ts';
 
 /** What a job may use. The embedded and the cluster deployment differ only in what they put here. */
-export interface Ports {
+export interface Context {
   store: Store;
   settings: Settings;
-  /** Resolves when every record sent up to now is stored. Only a broker can hold some back. */
-  caughtUp(): Promise<void>;
+  /**
+   * Resolves when every record sent so far is stored, which is at once unless Kafka still holds some. By default it
+   * waits for the inputs in the job's `waitFor`, or else for reports and actions.
+   */
+  caughtUp(inputs?: string[]): Promise<void>;
 }
 
-export interface PortsOptions extends EmbeddedOptions {
-  /** Wins over ADKEEP_DATA. */
+/** Completes work that a killed process left half done. It runs before anything else can read the store. */
+export type RecoveryStep = (context: Pick<Context, 'store' | 'settings'>) => Promise<unknown>;
+
+export interface ContextOptions extends EmbeddedOptions {
+  /** Overrides ADKEEP_DATA. */
   data?: string;
   env?: NodeJS.ProcessEnv;
+  recovery?: RecoveryStep[];
   /** Return while the store is still opening. Its first statement then waits, or throws. */
   early?: boolean;
 }
 
-async function openAndRepair(settings: Settings, options: EmbeddedOptions): Promise<Store> {
+async function openAndRecover(settings: Settings, options: EmbeddedOptions, recovery: RecoveryStep[]): Promise<Store> {
   const store = await openStore({ ...settings, ...options });
   try {
-    await finishInterrupted({ store, settings });
+    for (const recover of recovery) await recover({ store, settings });
     return store;
   } catch (error) {
     await store.close();
@@ -30,9 +37,10 @@ async function openAndRepair(settings: Settings, options: EmbeddedOptions): Prom
   }
 }
 
-/** Opens the store, and finishes any import that was killed while being published. Close `ports.store` when done. */
-export async function openPorts({ data, env, early, ...options }: PortsOptions = {}): Promise<Ports> {
+/** Reads the settings, opens the store and runs the recovery steps. The caller closes `context.store`. */
+export async function openContext(options: ContextOptions = {}): Promise<Context> {
+  const { data, env, early, recovery = [], ...embedded } = options;
   const settings = { ...readSettings(env), ...(data && { data }) };
-  const opening = openAndRepair(settings, options);
-  return { store: early ? whenOpen(opening) : await opening, settings, caughtUp: async () => {} };
+  const opening = openAndRecover(settings, embedded, recovery);
+  return { store: early ? lazyStore(opening) : await opening, settings, caughtUp: async () => {} };
 }

@@ -1,4 +1,4 @@
-/** What every long-running process is wrapped in: logs, metrics, health checks and an ordered shutdown. */
+/** Runs a long-lived process, with logs, metrics, health checks and an ordered shutdown. */
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type FastifyInstance, fastify } from 'fastify';
@@ -11,32 +11,39 @@ import type { Settings } from './settings.ts';
 
 type Step = () => unknown;
 
-export interface Shell {
+export interface Lifecycle {
   log: Logger;
   metrics: Metrics;
-  /** Has /healthz, /readyz and /metrics, and guards /v1. It listens once the service has started. */
+  /** Serves /healthz, /readyz and /metrics, and checks tokens. It listens once the service has started. */
   http: FastifyInstance;
   /** Aborted when the service begins to stop. */
   stopping: AbortSignal;
   /** Steps run after the last request is answered, in the reverse of the order in which they were added. */
   onStop(label: string, step: Step): void;
-  /** The service is ready while no check throws or gives false. */
+  /** The service is ready while no check throws or returns false. */
   readyWhen(label: string, check: Step): void;
 }
 
-/** A step that takes longer is left behind. That is as safe as a kill, since any work may be done again. */
-const STOP_STEP_MS = 10_000;
-const CHECK_MS = 2000;
+/** A step that takes longer is abandoned. That is as safe as a kill, because all work can be repeated. */
+const STOP_TIMEOUT_MS = 10_000;
+const CHECK_TIMEOUT_MS = 2000;
+const REQUEST_TIMEOUT_MS = 60_000;
+/** Users' ids appear in paths, and may be far longer than the router's default of 100 characters. */
+const MAX_PATH_PARAM_LENGTH = 16_384;
 
-function within(limitMs: number, step: Step): Promise<unknown> {
-  const late = sleep(limitMs, undefined, { ref: false }).then(() => {
+function runWithTimeout(limitMs: number, step: Step): Promise<unknown> {
+  // The timer is unreferenced, so that it does not delay the exit after the step has finished.
+  const timeout = sleep(limitMs, undefined, { ref: false }).then(() => {
     throw new Error(`No answer in ${limitMs} ms`);
   });
-  return Promise.race([(async () => step())(), late]);
+  return Promise.race([Promise.resolve().then(step), timeout]);
 }
 
 function createHttp(settings: Settings, metrics: Metrics): FastifyInstance {
-  const http = fastify({ requestTimeout: 60_000, routerOptions: { maxParamLength: 16_384 } });
+  const http = fastify({
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    routerOptions: { maxParamLength: MAX_PATH_PARAM_LENGTH },
+  });
   http.addHook('onRequest', checkTokens({ main: settings.token, read: settings.readToken, send: settings.sendToken }));
   http.addHook('onResponse', (request, reply, done) => {
     const labels = { route: request.routeOptions.url ?? 'other', status: reply.statusCode };
@@ -46,28 +53,34 @@ function createHttp(settings: Settings, metrics: Metrics): FastifyInstance {
   return http;
 }
 
-function addProbes({ http, metrics }: Shell, checks: Map<string, Step>): void {
-  const about = (summary: string) => ({ schema: { summary } });
-  http.get('/healthz', about('Answers while the process lives'), async () => ({ status: 'ok' }));
-  http.get('/readyz', about('503 while something that the service needs is down'), async (_, reply) => {
-    const answers = await Promise.all([...checks.values()].map((check) => within(CHECK_MS, check).catch(() => false)));
+function addProbes({ http, metrics }: Lifecycle, checks: Map<string, Step>): void {
+  const describe = (summary: string) => ({ schema: { summary } });
+  http.get('/healthz', describe('Answers while the process lives'), async () => ({ status: 'ok' }));
+  http.get('/readyz', describe('503 while something that the service needs is down'), async (_, reply) => {
+    const answers = await Promise.all(
+      [...checks.values()].map((check) => runWithTimeout(CHECK_TIMEOUT_MS, check).catch(() => false)),
+    );
     const failing = [...checks.keys()].filter((_, index) => answers[index] === false);
     return failing.length > 0 ? reply.code(503).send({ status: 'waiting', failing }) : { status: 'ok' };
   });
-  http.get('/metrics', about('Prometheus metrics'), async (_, reply) =>
+  http.get('/metrics', describe('Prometheus metrics'), async (_, reply) =>
     reply.type(metrics.registry.contentType).send(await metrics.registry.metrics()),
   );
 }
 
 /** Starts a service, and resolves once SIGTERM or SIGINT has stopped it. A second signal ends the process at once. */
-export async function runService(name: string, settings: Settings, start: (shell: Shell) => unknown): Promise<void> {
+export async function runService(
+  name: string,
+  settings: Settings,
+  start: (lifecycle: Lifecycle) => unknown,
+): Promise<void> {
   const log = createLog(name, settings.logLevel);
   const metrics = createMetrics();
   const http = createHttp(settings, metrics);
   const steps: [string, Step][] = [];
   const checks = new Map<string, Step>();
   const stop = new AbortController();
-  const shell: Shell = {
+  const lifecycle: Lifecycle = {
     log,
     metrics,
     http,
@@ -78,8 +91,8 @@ export async function runService(name: string, settings: Settings, start: (shell
   const signal = Promise.race(['SIGTERM', 'SIGINT'].map((name) => once(process, name).then(() => name)));
 
   async function startUp(): Promise<void> {
-    await start(shell);
-    addProbes(shell, checks);
+    await start(lifecycle);
+    addProbes(lifecycle, checks);
     const address = await http.listen({ host: settings.host, port: settings.port }).catch((error) => {
       if (error.code !== 'EADDRINUSE') throw error;
       throw new UserError('conflict', `Port ${settings.port} is taken. Choose another with --port or ADKEEP_PORT.`);
@@ -93,9 +106,11 @@ export async function runService(name: string, settings: Settings, start: (shell
     log.info({ signal: await signal }, 'stopping');
   } finally {
     stop.abort();
-    shell.onStop('http', () => http.close());
+    lifecycle.onStop('http', () => http.close());
     for (const [label, step] of steps) {
-      await within(STOP_STEP_MS, step).catch((err) => log.error({ err, step: label }, 'did not stop cleanly'));
+      await runWithTimeout(STOP_TIMEOUT_MS, step).catch((err) =>
+        log.error({ err, step: label }, 'did not stop cleanly'),
+      );
     }
   }
 }

@@ -1,14 +1,13 @@
+/** Creates a service's logger, which writes JSON lines and redacts secrets. */
 import { type DestinationStream, type Logger, pino } from 'pino';
 
-/** The settings that hold a secret. A webhook's address is one: whoever has it can post there. */
+/** Matches the settings that hold a secret. A webhook's URL is one, because whoever has it can post there. */
 const SECRET_SETTING = /^ADKEEP_.*(TOKEN|SECRET|PASSWORD|(WEBHOOK|SLACK)_URL)$/;
 const PASSWORD_IN_URL = /(:\/\/[^\s/:@"]*:)[^\s/"]+@/g;
-/** Blanking anything shorter would garble ordinary words. */
-const SHORTEST_SECRET = 8;
+/** Redacting anything shorter would garble ordinary words. */
+const MIN_SECRET_LENGTH = 8;
 
-/**
- * JSON lines. We never log a secret ourselves, but a library's error may quote one, so each finished line is cleaned.
- */
+/** We never log a secret ourselves, but a library's error may quote one, so every finished line is redacted. */
 export function createLog(
   service: string,
   level: string,
@@ -16,9 +15,9 @@ export function createLog(
   output: DestinationStream = process.stderr,
 ): Logger {
   const secrets = Object.entries(environment)
-    .filter(([name, value = '']) => SECRET_SETTING.test(name) && value.length >= SHORTEST_SECRET)
+    .filter(([name, value = '']) => SECRET_SETTING.test(name) && value.length >= MIN_SECRET_LENGTH)
     .map(([, value]) => JSON.stringify(value).slice(1, -1));
-  const clean = (line: string): string =>
+  const redact = (line: string): string =>
     secrets.reduce((text, secret) => text.replaceAll(secret, '[secret]'), line).replace(PASSWORD_IN_URL, '$1[secret]@');
   return pino(
     {
@@ -26,7 +25,7 @@ export function createLog(
       base: { service, pid: process.pid },
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
-      hooks: { streamWrite: clean },
+      hooks: { streamWrite: redact },
     },
     output,
   );

@@ -1,9 +1,11 @@
-/** Settings come from the environment: `timeZone` is ADKEEP_TIME_ZONE. An empty variable is an unset one. */
+/** Reads the settings from the environment: `timeZone` comes from ADKEEP_TIME_ZONE. An empty variable counts as unset. */
 import * as z from 'zod';
 import { UserError } from '../../base/errors.ts';
+import { findMisspelling } from './misspellings.ts';
 
 function isTimeZone(timeZone: string): boolean {
   try {
+    // UTC is tested first because loading Intl's zone data slows the start of every command.
     return timeZone === 'UTC' || Boolean(new Intl.DateTimeFormat('en', { timeZone }));
   } catch {
     return false;
@@ -14,99 +16,142 @@ const text = z.string().optional();
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }).optional();
 const amount = z.coerce.number({ error: 'must be a number' }).min(0, 'must not be negative');
 
-const schema = z.object({
-  data: z.string().default('.adkeep'),
-  clickhouseUrl: httpUrl,
-  timeZone: z.string().refine(isTimeZone, 'must be a time zone, such as Europe/Berlin').default('UTC'),
-  /** Every thread reads this one for itself, in lib/runtime.ts. */
-  runtime: z.enum(['wasm', 'tensorflow']).default('wasm'),
+/** The reference of settings in the docs is generated from these descriptions and defaults. */
+export const settingsSchema = z.object({
+  data: z.string().default('.adkeep').describe("The embedded store's folder. `--data` overrides it."),
+  clickhouseUrl: httpUrl.describe(
+    'A ClickHouse server to use in place of the embedded store, as `https://user:password@host:port/database`.',
+  ),
+  timeZone: z
+    .string()
+    .refine(isTimeZone, 'must be a time zone, such as Europe/Berlin')
+    .default('UTC')
+    .describe("The account's time zone, in which days begin and end."),
+  // This one is only validated here. Every thread reads it for itself, in lib/nn/select-runtime.ts.
+  runtime: z
+    .enum(['wasm', 'tensorflow'])
+    .default('wasm')
+    .describe('What runs the neural networks. `tensorflow` needs the package `@tensorflow/tfjs-node`.'),
 
-  host: z.string().default('127.0.0.1'),
-  port: amount.int().max(65_535).default(8484),
-  token: text,
-  readToken: text,
-  sendToken: text,
-  logLevel: z.enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']).default('info'),
+  host: z.string().default('127.0.0.1').describe('The address to listen on. `--host` overrides it.'),
+  port: amount.int().max(65_535).default(8484).describe('The port to listen on. `--port` overrides it.'),
+  token: text.describe('The main token, which may do everything. Without it, `serve` makes one and keeps it.'),
+  readToken: text.describe('A token that may only read, for Prometheus and dashboards.'),
+  sendToken: text.describe('A token that may only post records, close days and run auctions.'),
+  logLevel: z
+    .enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'])
+    .default('info')
+    .describe('The least severe level that is logged.'),
 
-  webhookUrl: httpUrl,
-  webhookSecret: text,
-  slackUrl: httpUrl,
-  slackDailyCap: amount.int().default(20),
+  webhookUrl: httpUrl.describe('Where alerts and coupons are posted.'),
+  webhookSecret: text.describe("The key that signs the webhook's requests."),
+  slackUrl: httpUrl.describe('A Slack incoming webhook that receives alerts.'),
+  slackDailyCap: amount.int().default(20).describe('The most churn messages that are sent to Slack in a day.'),
 
-  auctionRetrainMinutes: amount.positive().default(15),
-  feedbackWindowMinutes: amount.default(60),
-  auctionBuffer: amount.int().positive().default(1_000_000),
-  auctionExploration: amount.max(1).default(0.05),
+  auctionRetrainMinutes: amount
+    .positive()
+    .default(15)
+    .describe('How often the auction is retrained, if it has new logs.'),
+  feedbackWindowMinutes: amount
+    .default(60)
+    .describe('How long an auction waits for feedback before training takes silence as no click.'),
+  auctionBuffer: amount
+    .int()
+    .positive()
+    .default(1_000_000)
+    .describe('How many auctions are kept. Older ones, even if imported, are deleted at each scheduled retraining.'),
+  auctionExploration: amount
+    .max(1)
+    .default(0.05)
+    .describe("The share of the champion's auctions whose scores get exploration noise. Prices stay exact."),
 
-  couponBudget: amount.max(1e12).optional(),
-  couponCap: amount.positive().optional(),
-  couponCooldownDays: amount.int().max(3650).default(30),
-  quietSeconds: amount.default(5),
-  retrain: z.stringbool().default(true),
+  couponBudget: amount
+    .max(1e12)
+    .optional()
+    .describe('The most to give away for one day, over all sources. Without it, no coupons are issued.'),
+  couponCap: amount.positive().optional().describe('The most for one coupon. Unless set, it is a fifth of the budget.'),
+  couponCooldownDays: amount
+    .int()
+    .max(3650)
+    .default(30)
+    .describe('For this many days after being chosen for a coupon, an advertiser is not chosen again.'),
+  quietSeconds: amount
+    .default(5)
+    .describe('How long old reports must stop arriving before the first model is trained and coupons are planned.'),
+  retrain: z.stringbool().default(true).describe('With `false`, churn models come only from `adkeep train`.'),
 
   kafkaBrokers: z
     .string()
     .regex(/^[^\s,/]+:\d+(,\s*[^\s,/]+:\d+)*$/, 'must be host:port,host:port')
-    .optional(),
-  kafkaTls: z.stringbool().optional(),
-  kafkaCaFile: text,
-  kafkaCertFile: text,
-  kafkaKeyFile: text,
+    .optional()
+    .describe("The cluster's Kafka brokers, as `host:port`, separated by commas."),
+  kafkaTls: z
+    .stringbool()
+    .optional()
+    .describe('Whether to reach Kafka over TLS. Unless set, it is on when a password or a certificate is given.'),
+  kafkaCaFile: text.describe("A PEM file of the certificate authorities to trust, in place of Node's."),
+  kafkaCertFile: text.describe('A PEM file with a client certificate for Kafka.'),
+  kafkaKeyFile: text.describe("A PEM file with the client certificate's key."),
   kafkaSasl: z
     .string()
     .toLowerCase()
     .pipe(z.enum(['plain', 'scram-sha-256', 'scram-sha-512']))
-    .default('plain'),
-  kafkaUsername: text,
-  kafkaPassword: text,
-  registryUrl: httpUrl,
-  redisUrl: z.url({ protocol: /^rediss?$/, error: 'must be a redis or rediss URL' }).optional(),
-  /** Starts the name of every topic, consumer group and queue, so that deployments can share servers. */
+    .default('plain')
+    .describe('The SASL mechanism: `plain`, `scram-sha-256` or `scram-sha-512`.'),
+  kafkaUsername: text.describe('The SASL user. Setting it, with the password, switches SASL on.'),
+  kafkaPassword: text.describe('The SASL password.'),
+  registryUrl: httpUrl.describe('A schema registry, as `https://user:password@host:port`.'),
+  redisUrl: z
+    .url({ protocol: /^rediss?$/, error: 'must be a redis or rediss URL' })
+    .optional()
+    .describe("The cluster's Redis, as `redis://user:password@host:port`, or `rediss://` for TLS."),
   prefix: z
     .string()
     .regex(/^[\w.-]+$/, 'may hold only letters, digits and ._-')
-    .default('adkeep'),
-  /** How long a replica that has gone silent keeps its partitions and its jobs. */
-  takeoverMs: amount.int().min(1000).default(30_000),
+    .default('adkeep')
+    .describe('Starts the name of every topic, consumer group and queue, so that deployments can share servers.'),
+  takeoverMs: amount
+    .int()
+    .min(1000)
+    .default(30_000)
+    .describe('How long a silent replica keeps its partitions and jobs. Brokers usually refuse less than 6000.'),
 });
 
-export type Settings = z.infer<typeof schema>;
+export type Settings = z.infer<typeof settingsSchema>;
 
-const variableOf = (key: PropertyKey): string => `ADKEEP_${String(key).replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+/** The environment variable that holds a setting. */
+export const variableName = (key: PropertyKey): string =>
+  `ADKEEP_${String(key).replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 
-const INPUTS = ['REPORTS', 'ACTIONS', 'CLOSES', 'REDEMPTIONS', 'AUCTIONS', 'FEEDBACK'];
-const VARIABLES = [
-  ...Object.keys(schema.shape).map(variableOf),
-  // lib/stream/settings.ts reads these.
-  ...INPUTS.map((name) => `ADKEEP_${name}_MAP`),
-  ...[...INPUTS, 'ALERTS', 'SCORES', 'COUPONS', 'DEAD_LETTERS'].map((name) => `ADKEEP_${name}_TOPIC`),
+const INPUT_TOPICS = ['REPORTS', 'ACTIONS', 'CLOSES', 'REDEMPTIONS', 'AUCTIONS', 'FEEDBACK'];
+const OUTPUT_TOPICS = ['ALERTS', 'SCORES', 'COUPONS', 'DEAD_LETTERS'];
+
+/** The variables that rename a Kafka topic or map its fields. lib/platform/kafka/settings.ts reads them. */
+export const TOPIC_VARIABLES = [
+  ...INPUT_TOPICS.map((name) => `ADKEEP_${name}_MAP`),
+  ...[...INPUT_TOPICS, ...OUTPUT_TOPICS].map((name) => `ADKEEP_${name}_TOPIC`),
 ];
 
-/** The name, whole and without each letter in turn. Names that share one are a slip of the finger apart. */
-function slipsOf(name: string): string[] {
-  const letters = name.toUpperCase().replaceAll('_', '');
-  return [letters, ...Array.from(letters, (_, at) => letters.slice(0, at) + letters.slice(at + 1))];
-}
+const VARIABLES = [...Object.keys(settingsSchema.shape).map(variableName), ...TOPIC_VARIABLES];
 
-/** A name that is far from all of ours may be the user's own, or one of those that Kubernetes sets for a service. */
-function misspellings(env: NodeJS.ProcessEnv): string[] {
-  const strangers = Object.keys(env).filter((name) => /^adk/i.test(name) && env[name] && !VARIABLES.includes(name));
-  return strangers.flatMap((name) => {
-    const slips = new Set(slipsOf(name));
-    const meant = VARIABLES.find((ours) => slipsOf(ours).some((slip) => slips.has(slip)));
+/** A name that is far from all of ours is allowed: it may be the user's own, or one that Kubernetes sets for a service. */
+function describeMisspellings(env: NodeJS.ProcessEnv): string[] {
+  const unknown = Object.keys(env).filter((name) => /^adk/i.test(name) && env[name] && !VARIABLES.includes(name));
+  return unknown.flatMap((name) => {
+    const meant = findMisspelling(name, VARIABLES);
     return meant ? `${name} is not a setting. Did you mean ${meant}?` : [];
   });
 }
 
-/** A message names each wrong variable, and never its value, which may be a secret. */
+/** An error names each wrong variable, but never its value, which may be a secret. */
 export function readSettings(env = process.env): Settings {
-  const values = Object.keys(schema.shape).map((key) => [key, env[variableOf(key)]?.trim() || undefined]);
-  const { data: settings, error } = schema.safeParse(Object.fromEntries(values));
-  const faults = [
-    ...misspellings(env),
-    ...(error?.issues ?? []).map(({ path, message }) => `${variableOf(path[0])}: ${message}`),
+  const values = Object.keys(settingsSchema.shape).map((key) => [key, env[variableName(key)]?.trim() || undefined]);
+  const { data: settings, error } = settingsSchema.safeParse(Object.fromEntries(values));
+  const problems = [
+    ...describeMisspellings(env),
+    ...(error?.issues ?? []).map(({ path, message }) => `${variableName(path[0])}: ${message}`),
   ];
-  if (!settings || faults.length > 0) throw new UserError('usage', faults.join('\n'));
+  if (!settings || problems.length > 0) throw new UserError('usage', problems.join('\n'));
   const tokens = [settings.token, settings.readToken, settings.sendToken].filter(Boolean);
   if (new Set(tokens).size < tokens.length) {
     throw new UserError('usage', 'ADKEEP_TOKEN, ADKEEP_READ_TOKEN and ADKEEP_SEND_TOKEN must differ.');
@@ -117,8 +162,10 @@ export function readSettings(env = process.env): Settings {
   return settings;
 }
 
-/** For a setting that only some commands need. */
-export function required(settings: Settings, key: 'clickhouseUrl' | 'kafkaBrokers' | 'redisUrl' | 'token'): string {
-  if (!settings[key]) throw new UserError('usage', `${variableOf(key)}: is not set`);
+type ClusterSetting = 'clickhouseUrl' | 'kafkaBrokers' | 'redisUrl' | 'token';
+
+/** Returns a setting that only some commands need, or throws if it is not set. */
+export function requireSetting(settings: Settings, key: ClusterSetting): string {
+  if (!settings[key]) throw new UserError('usage', `${variableName(key)}: is not set`);
   return settings[key];
 }

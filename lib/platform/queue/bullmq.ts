@@ -1,6 +1,6 @@
 /**
- * Recurring jobs and their shards, on BullMQ. Redis only says who runs what, and when: every job asks the store what is
- * due, so a Redis that comes back empty has lost nothing.
+ * Schedules recurring jobs and distributes tasks in a cluster, with BullMQ. Redis only decides who runs what, and when.
+ * Every job asks the store what is due, so nothing is lost if Redis restarts empty.
  */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -17,33 +17,33 @@ export interface Queues {
   repeat(name: string, everyMs: number, run: () => Promise<unknown>): void;
   /** Asks for a repeated job to run now. If Redis is down, it runs at its next turn. */
   wake(name: string): void;
-  /** Takes on tasks that any replica spreads under this name. */
+  /** Processes the tasks that any replica distributes under this name. */
   work<Task>(name: string, run: (task: Task) => Promise<unknown>, concurrency?: number): void;
-  /** Gives every task's result, and fails when one has failed or is lost. */
-  spread<Result>(name: string, tasks: unknown[]): Promise<Result[]>;
-  /** Takes no more jobs, and waits for those in hand. */
+  /** Resolves to every task's result, and rejects if a task has failed or is lost. */
+  distribute<Result>(name: string, tasks: unknown[]): Promise<Result[]>;
+  /** Takes no more jobs, and waits for those that are running. */
   close(): Promise<void>;
 }
 
-const FORGET = { removeOnComplete: true, removeOnFail: true };
-/** One task that fails for good wastes all the others. Results wait a day for a `spread` that may have been killed. */
-const TASK = { attempts: 3, backoff: 1000, removeOnComplete: { age: 86_400 }, removeOnFail: { age: 86_400 } };
-const CHECK_SCHEDULE_MS = 2000;
-const CHECK_TASK_MS = 50;
+const REMOVE_WHEN_DONE = { removeOnComplete: true, removeOnFail: true };
+/** A task is retried, since its failure wastes all the others. Results expire in case their caller has been killed. */
+const TASK_OPTIONS = { attempts: 3, backoff: 1000, removeOnComplete: { age: 86_400 }, removeOnFail: { age: 86_400 } };
+const SCHEDULE_POLL_MS = 2000;
+const TASK_POLL_MS = 50;
 
 export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log: Logger): Queues {
   const connection = new Redis(redisUrl, { maxRetriesPerRequest: null });
   connection.on('error', (error) => log.warn({ reason: error.message }, 'Redis does not answer'));
   // Each queue and worker repeats the connection's errors.
-  const note = (error: Error): void => log.debug({ reason: error.message }, 'queue error');
+  const logError = (error: Error): void => log.debug({ reason: error.message }, 'queue error');
   const closing = new AbortController();
   const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal: closing.signal });
   const queues = new Map<string, Queue>();
   const workers: Worker[] = [];
   const isConnected = (): boolean => connection.status === 'ready';
 
-  function queueOf(name: string): Queue {
-    const queue = queues.get(name) ?? new Queue(name, { connection, prefix }).on('error', note);
+  function getQueue(name: string): Queue {
+    const queue = queues.get(name) ?? new Queue(name, { connection, prefix }).on('error', logError);
     queues.set(name, queue);
     return queue;
   }
@@ -51,30 +51,30 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
   function work<Task>(name: string, run: (task: Task) => Promise<unknown>, concurrency = 1): void {
     const locks = { lockDuration: takeoverMs, stalledInterval: takeoverMs / 2, maxStalledCount: 3 };
     const options = { connection, prefix, concurrency, runRetryDelay: 1000, ...locks };
-    const worker = new Worker<Task>(name, ({ data }) => run(data), options).on('error', note);
+    const worker = new Worker<Task>(name, ({ data }) => run(data), options).on('error', logError);
     workers.push(worker.on('stalled', () => log.warn({ job: name }, 'a job lost its replica, and will run again')));
   }
 
   /** One queue for each job, so that a slow one holds up no other, and the runs that it missed merge into one. */
   async function keepScheduled(name: string, everyMs: number): Promise<void> {
-    const queue = queueOf(name);
-    for (let isFirst = true; ; isFirst = false, await pause(CHECK_SCHEDULE_MS)) {
+    const queue = getQueue(name);
+    for (let isFirst = true; ; isFirst = false, await pause(SCHEDULE_POLL_MS)) {
       try {
         // Each run queues the next. If Redis refuses that once, the scheduler is still listed, and never runs again.
         if (!isFirst && (await queue.getJobCountByTypes('delayed', 'waiting', 'active')) > 0) continue;
         await queue.setGlobalConcurrency(1);
         // The scheduler's id is the job's name, so every replica sets the same one.
-        await queue.upsertJobScheduler(name, { every: everyMs }, { opts: FORGET });
+        await queue.upsertJobScheduler(name, { every: everyMs }, { opts: REMOVE_WHEN_DONE });
       } catch (error) {
-        note(error as Error);
+        logError(error as Error);
       }
     }
   }
 
-  /** Polled, since an event that came during a reconnection would be waited for for ever. */
-  async function resultOf<Result>(name: string, id: string): Promise<Result> {
-    for (; ; await pause(CHECK_TASK_MS)) {
-      const job = await queueOf(name).getJob(id);
+  /** This polls, because a completion event that fired during a reconnection would never arrive. */
+  async function waitForResult<Result>(name: string, id: string): Promise<Result> {
+    for (; ; await pause(TASK_POLL_MS)) {
+      const job = await getQueue(name).getJob(id);
       if (!job) throw new Error(`A task of ${name} failed: Redis has lost it`);
       if (!job.finishedOn) continue;
       if (await job.isFailed()) throw new Error(`A task of ${name} failed: ${job.failedReason}`);
@@ -86,26 +86,26 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
     isConnected,
     work,
     repeat(name, everyMs, run) {
-      keepScheduled(name, everyMs).catch(note);
+      keepScheduled(name, everyMs).catch(logError);
       work(name, async () => void (await run()));
     },
     wake(name) {
       const deduplication = { id: 'wake', keepLastIfActive: true };
       if (!isConnected()) return;
-      const queue = queueOf(name);
-      queue.add(name, null, { deduplication, ...FORGET }).catch(note);
+      const queue = getQueue(name);
+      queue.add(name, null, { deduplication, ...REMOVE_WHEN_DONE }).catch(logError);
     },
-    async spread<Result>(name: string, tasks: unknown[]) {
+    async distribute<Result>(name: string, tasks: unknown[]) {
       // Redis's own ids start again when it comes back empty, and could then name another run's task.
-      const jobs = tasks.map((data) => ({ name, data, opts: { jobId: randomUUID(), ...TASK } }));
-      await queueOf(name).addBulk(jobs);
+      const jobs = tasks.map((data) => ({ name, data, opts: { jobId: randomUUID(), ...TASK_OPTIONS } }));
+      await getQueue(name).addBulk(jobs);
       try {
         const results: Result[] = [];
-        for (const { opts } of jobs) results.push(await resultOf(name, opts.jobId));
+        for (const { opts } of jobs) results.push(await waitForResult(name, opts.jobId));
         return results;
       } finally {
-        // After a failure, those that still wait would only hold up the next run's.
-        if (isConnected()) await Promise.all(jobs.map(({ opts }) => queueOf(name).remove(opts.jobId)));
+        // After a failure, the tasks that are still waiting would only delay the next run.
+        if (isConnected()) await Promise.all(jobs.map(({ opts }) => getQueue(name).remove(opts.jobId)));
       }
     },
     async close() {

@@ -1,5 +1,9 @@
-import type { Service } from '../process/service.ts';
+/** How a feature declares its background work, and how that is prepared for either scheduler. */
+import type { ServiceContext } from '../process/service.ts';
 import type { Settings } from '../process/settings.ts';
+
+/** The services of a cluster that run background work. */
+export type JobService = 'scorer' | 'trainer';
 
 /**
  * Work that repeats: on a timer in `serve`, and through BullMQ in a cluster. A job asks the store what is due, does
@@ -8,9 +12,45 @@ import type { Settings } from '../process/settings.ts';
 export interface RecurringJob {
   name: string;
   /** The service that runs it in a cluster. */
-  service: 'scorer' | 'trainer';
+  service: JobService;
   everySeconds: number | ((settings: Settings) => number);
   /** The inputs that `caughtUp()` waits for during this job. In a cluster, Kafka may still hold some of their records. */
   waitFor?: string[];
-  run(service: Service): Promise<unknown>;
+  run(context: ServiceContext): Promise<unknown>;
+}
+
+/** Takes the tasks that any replica of a cluster hands to `distribute` under this name. */
+export interface QueueWorker<Task = unknown> {
+  name: string;
+  service: JobService;
+  /** How many tasks one replica runs at a time. */
+  concurrency: number;
+  run(context: ServiceContext, task: Task): Promise<unknown>;
+}
+
+/** A job that is bound to its context, so that a scheduler only decides when to call it. */
+export interface BoundJob {
+  name: string;
+  service: JobService;
+  everyMs: number;
+  /** Resolves to whether the run succeeded. A failure has already been counted and logged. */
+  run(): Promise<boolean>;
+}
+
+/** A job that is cut off by the `stopping` signal is expected to fail, so that failure is not logged. */
+export function bindJob(job: RecurringJob, context: ServiceContext, stopping: AbortSignal): BoundJob {
+  const { name, service, everySeconds, waitFor } = job;
+  const seconds = typeof everySeconds === 'number' ? everySeconds : everySeconds(context.settings);
+  const jobContext = { ...context, caughtUp: (inputs = waitFor) => context.caughtUp(inputs) };
+  async function run(): Promise<boolean> {
+    try {
+      await job.run(jobContext);
+      return true;
+    } catch (error) {
+      context.metrics.jobFailures.inc({ task: name });
+      if (!stopping.aborted) context.log.error({ err: error, job: name }, 'job failed');
+      return false;
+    }
+  }
+  return { name, service, everyMs: 1000 * seconds, run };
 }

@@ -1,45 +1,48 @@
+/** Schedules recurring jobs in this process, for the embedded deployment. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RecurringJob } from '../../../services/jobs.ts';
-import type { Service } from '../process/service.ts';
+import type { BoundJob } from './job.ts';
 
-const LONGEST_BACK_OFF_MS = 60_000;
+const MAX_BACKOFF_MS = 60_000;
 
-/** Runs recurring jobs in this process, each in a loop of its own, so that a slow one holds up no other. */
-export function createTimer({ log, metrics }: Pick<Service, 'log' | 'metrics'>) {
+interface Timer {
+  start(jobs: BoundJob[]): void;
+  /** Ends a job's pause, so that it runs now. */
+  wake(name: string): void;
+  stop(): Promise<void>;
+}
+
+/** The pause doubles with each failure in a row, up to a limit, and is never shorter than the job's period. */
+export const computePauseMs = (everyMs: number, failures: number): number =>
+  Math.max(everyMs, Math.min(everyMs * 2 ** failures, MAX_BACKOFF_MS));
+
+/** Each job has a loop of its own, so that a slow one delays no other. */
+export function createTimer(): Timer {
   const alarms = new Map<string, AbortController>();
   const loops: Promise<void>[] = [];
-  let stopped = false;
+  let isStopped = false;
 
-  async function loop({ name, everyMs, run }: RecurringJob): Promise<void> {
+  async function loop({ name, everyMs, run }: BoundJob): Promise<void> {
     let failures = 0;
-    while (!stopped) {
-      // Set before the run, so that a wake during the run is not lost.
+    while (!isStopped) {
+      // The alarm is set before the run, so that a wake-up during the run is not lost.
       const alarm = new AbortController();
       alarms.set(name, alarm);
-      try {
-        await run();
-        failures = 0;
-      } catch (err) {
-        failures++;
-        metrics.jobFailures.inc({ task: name });
-        if (!stopped) log.error({ err, job: name }, 'job failed');
-      }
-      const pauseMs = Math.max(everyMs, Math.min(everyMs * 2 ** failures, LONGEST_BACK_OFF_MS));
-      await sleep(pauseMs, undefined, { signal: alarm.signal }).catch(() => {});
+      failures = (await run()) ? 0 : failures + 1;
+      await sleep(computePauseMs(everyMs, failures), undefined, { signal: alarm.signal }).catch(() => {});
     }
   }
 
   return {
-    start(jobs: RecurringJob[]): void {
+    start(jobs) {
       for (const job of jobs) {
         const running = loop(job);
-        // Training takes minutes, and leaves nothing half written: stopping does not wait for it.
-        if (job.role !== 'trainer') loops.push(running);
+        // Training takes minutes and leaves nothing half written, so stopping does not wait for it.
+        if (job.service !== 'trainer') loops.push(running);
       }
     },
-    wake: (name: string): void => alarms.get(name)?.abort(),
-    async stop(): Promise<void> {
-      stopped = true;
+    wake: (name) => alarms.get(name)?.abort(),
+    async stop() {
+      isStopped = true;
       for (const alarm of alarms.values()) alarm.abort();
       await Promise.all(loops);
     },

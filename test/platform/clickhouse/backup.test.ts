@@ -10,10 +10,10 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { stageFile } from '../../../lib/ingest/imports/staging-jobs.ts';
 import { saveImport } from '../../../lib/ingest/imports/store.ts';
-import { stageFile } from '../../../lib/ingest/jobs.ts';
 import { openStore } from '../../../lib/platform/clickhouse/store.ts';
-import { openPorts } from '../../../lib/platform/process/context.ts';
+import { openContext } from '../../../lib/platform/process/context.ts';
 import { RELEASES, unpack } from '../../fixtures/unpack.ts';
 import { save } from '../../ingest/files/read.ts';
 import { commandLine, temporaryFolder } from '../../support/adkeep.ts';
@@ -33,7 +33,7 @@ async function storeOf(cost: number) {
   return adkeep;
 }
 
-test('a backup taken while serve is written to holds all that was acknowledged, of one moment, and no secret', async () => {
+test('a backup taken while serve is written to is a consistent snapshot of all that was acknowledged, without secrets', async () => {
   const server = await startServer(undefined, { ADKEEP_TOKEN: '' });
   const { data } = server.adkeep;
   const token = readFileSync(join(data, 'token'), 'utf8').trim();
@@ -47,7 +47,8 @@ test('a backup taken while serve is written to holds all that was acknowledged, 
   const feeding = (async () => {
     while (!isDone) await send();
   })();
-  const [before, path] = [sent, join(temporaryFolder(), "it's a backup")];
+  const before = sent;
+  const path = join(temporaryFolder(), "it's a backup");
   await server.adkeep.json('backup', path).finally(() => (isDone = true));
   await feeding;
 
@@ -100,8 +101,9 @@ test('a store with a migration or a format of a newer version is refused, and no
   }
 });
 
-test('so is its backup', async () => {
-  const [path, copy] = [join(temporaryFolder(), 'newer.tar'), commandLine()];
+test('the backup of a newer version is refused too', async () => {
+  const path = join(temporaryFolder(), 'newer.tar');
+  const copy = commandLine();
   const store = await openStore({ data: temporaryFolder() });
   await store.insert('migrations', [{ name: '999-future.sql' }]);
   await store.execute('BACKUP DATABASE default TO File({path:String})', { path });
@@ -117,9 +119,9 @@ test('a copy of a store that has lost its links is not taken for an empty one', 
 });
 
 test('an import whose staged rows a power cut left as zeros is taken back, and the store opens', async () => {
-  const ports = await openPorts({ data: temporaryFolder(), env: {} });
-  const { store, settings } = ports;
-  await saveImport(store, await stageFile(ports, { kind: 'reports', path: 'file', batches: [[report(0, 'u', 1)]] }));
+  const context = await openContext({ data: temporaryFolder(), env: {} });
+  const { store, settings } = context;
+  await saveImport(store, await stageFile(context, { kind: 'reports', path: 'file', batches: [[report(0, 'u', 1)]] }));
   const [{ path }] = await store.query("SELECT path FROM system.parts WHERE table = 'staged_reports'");
   await store.close();
   writeFileSync(`${path}/data.bin`, readFileSync(`${path}/data.bin`).fill(0));

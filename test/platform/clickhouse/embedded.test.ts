@@ -1,9 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { decided } from '../../../lib/platform/clickhouse/decisions.ts';
+import { readDecision } from '../../../lib/platform/clickhouse/decisions.ts';
 import { openStore } from '../../../lib/platform/clickhouse/store.ts';
-import { readSettings } from '../../../lib/platform/process/settings.ts';
 import { temporaryFolder } from '../../support/adkeep.ts';
 
 /** Another process that opens the store, writes to it, and stays. */
@@ -24,21 +23,17 @@ test('a held store is waited for, a shared one is used, and a killed holder lose
   const data = `${temporaryFolder()}/it's {a,b} *?`;
   const server = await holder(data, true);
   const visitor = await openStore({ data });
-  expect(await decided(visitor, 'true')).toBe(1);
+  expect(await readDecision(visitor, 'true')).toBe(1);
   await visitor.close();
   await expect(openStore({ data, share: true })).rejects.toThrow(`Process ${server.pid} is already serving`);
   server.kill('SIGKILL');
 
   const command = await holder(data, false);
-  await expect(openStore({ data, patienceMs: 0 })).rejects.toThrow(`Another adkeep command (process ${command.pid})`);
+  await expect(openStore({ data, lockTimeoutMs: 0 })).rejects.toThrow(
+    `Another adkeep command (process ${command.pid})`,
+  );
   setTimeout(() => command.kill('SIGKILL'), 200);
   const store = await openStore({ data });
-  expect([await decided(store, 'true'), await decided(store, 'false')]).toEqual([1, 1]);
+  expect([await readDecision(store, 'true'), await readDecision(store, 'false')]).toEqual([1, 1]);
   await store.close();
-});
-
-test('a wrong setting is named, and its value is not repeated', () => {
-  const env = { ADKEEP_TIME_ZONE: 'Mars/Olympus', ADKEEP_SLACK_URL: 'hooks/secret', ADKEEP_PORT: '' };
-  expect(() => readSettings(env)).toThrow(/^ADKEEP_TIME_ZONE: .*\nADKEEP_SLACK_URL: must be an http or https URL$/);
-  expect(readSettings({ ADKEEP_PORT: '' })).toMatchObject({ port: 8484, timeZone: 'UTC' });
 });

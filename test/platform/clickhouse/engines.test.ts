@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { decided, decideOnce, decisionsUnder } from '../../../lib/platform/clickhouse/decisions.ts';
+import { decideOnce, listDecisions, readDecision } from '../../../lib/platform/clickhouse/decisions.ts';
 import { migrate } from '../../../lib/platform/clickhouse/migrate.ts';
 import {
   array,
@@ -16,10 +16,11 @@ import {
   time,
 } from '../../../lib/platform/clickhouse/row-binary.ts';
 import { openStore, type Store } from '../../../lib/platform/clickhouse/store.ts';
-import { temporaryPorts } from '../../support/context.ts';
+import { temporaryContext } from '../../support/context.ts';
 
-const ports = temporaryPorts({ share: true });
-const addressFile = () => join(ports.settings.data, 'address');
+const context = temporaryContext({ share: true });
+const migrateByStatement = () => migrate(context.store, { acceptsScripts: false });
+const addressFile = () => join(context.settings.data, 'address');
 const AWKWARD = [
   "it's",
   'a\\',
@@ -36,7 +37,7 @@ describe.each(['embedded', 'server'])('the %s engine', (engine) => {
   let store: Store;
   beforeAll(async () => {
     const clickhouseUrl = readFileSync(addressFile(), 'utf8');
-    store = engine === 'server' ? await openStore({ data: '', clickhouseUrl }) : ports.store;
+    store = engine === 'server' ? await openStore({ data: '', clickhouseUrl }) : context.store;
   });
   afterAll(() => (engine === 'server' ? store.close() : undefined));
 
@@ -92,14 +93,14 @@ describe.each(['embedded', 'server'])('the %s engine', (engine) => {
   test('gives every racer the same decision', async () => {
     for (const key of ['plan/1', 'plan/2', 'plan/3']) {
       const outcomes = await Promise.all([1, 2, 3, 4].map((racer) => decideOnce(store, key, { racer })));
-      expect(outcomes).toEqual(Array(4).fill(await decided(store, key)));
+      expect(outcomes).toEqual(Array(4).fill(await readDecision(store, key)));
     }
     expect(await store.query('SELECT count() AS rows FROM decisions')).toEqual([{ rows: 3 }]);
-    expect(await decisionsUnder(store, 'plan/')).toHaveLength(3);
+    expect(await listDecisions(store, 'plan/')).toHaveLength(3);
   });
 });
 
-test('the front refuses a wrong password, and only its owner can read the right one', async () => {
+test('the proxy refuses a wrong password, and only its owner can read the right one', async () => {
   const url = new URL(readFileSync(addressFile(), 'utf8'));
   url.password = 'wrong';
   await expect(openStore({ data: '', clickhouseUrl: url.href })).rejects.toThrow('Wrong password');
@@ -107,7 +108,7 @@ test('the front refuses a wrong password, and only its owner can read the right 
 });
 
 test('every table but those that stage a file syncs its inserts to disk', async () => {
-  const tables = await ports.store.query<{ engine_full: string }>(
+  const tables = await context.store.query<{ engine_full: string }>(
     "SELECT engine_full FROM system.tables WHERE database = currentDatabase() AND NOT startsWith(name, 'staged_') AND engine LIKE '%MergeTree'",
   );
   expect(tables.length).toBeGreaterThan(1);
@@ -115,11 +116,11 @@ test('every table but those that stage a file syncs its inserts to disk', async 
 });
 
 test('migrations can run again, and twice at once, but not on a newer store', async () => {
-  await decideOnce(ports.store, 'kept', true);
-  await ports.store.execute('TRUNCATE TABLE migrations');
-  await Promise.all([migrate(ports.store), migrate(ports.store)]);
-  expect(await decided(ports.store, 'kept')).toBe(true);
-  await ports.store.insert('migrations', [{ name: '999-future.sql' }]);
-  await expect(migrate(ports.store)).rejects.toThrow('A newer adkeep');
-  await ports.store.execute("DELETE FROM migrations WHERE name = '999-future.sql'");
+  await decideOnce(context.store, 'kept', true);
+  await context.store.execute('TRUNCATE TABLE migrations');
+  await Promise.all([migrateByStatement(), migrateByStatement()]);
+  expect(await readDecision(context.store, 'kept')).toBe(true);
+  await context.store.insert('migrations', [{ name: '999-future.sql' }]);
+  await expect(migrateByStatement()).rejects.toThrow('A newer adkeep');
+  await context.store.execute("DELETE FROM migrations WHERE name = '999-future.sql'");
 });

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { inChunks } from '../../../lib/platform/clickhouse/engine.ts';
+import { chunkIds } from '../../../lib/platform/clickhouse/engine.ts';
 import { openServer } from '../../../lib/platform/clickhouse/server.ts';
 
 async function engineOn(answer, about = {}) {
@@ -50,8 +50,8 @@ test.each(['u', '春のセール', "'\\", 'a | b/'])(
       response.end(`${/param_ids=([^&]*)/.exec(request.url)[1].length}`),
     );
     const ids = Array.from({ length: 12_000 }, (_, index) => stem.repeat(3) + index);
-    expect(inChunks(ids).flat()).toEqual(ids);
-    for (const chunk of inChunks(ids)) {
+    expect(chunkIds(ids).flat()).toEqual(ids);
+    for (const chunk of chunkIds(ids)) {
       expect(Number(await engine.send({ sql: 'SELECT {ids:Array(String)}', params: { ids: chunk } }))).toBeLessThan(
         131_072,
       );

@@ -1,0 +1,83 @@
+/** What holds for every route of the HTTP API: how bodies are parsed, how errors look, and the OpenAPI description. */
+import { readFileSync } from 'node:fs';
+import { fastifySwagger, type SwaggerTransform } from '@fastify/swagger';
+import type { FastifyError, FastifyInstance } from 'fastify';
+import { jsonSchemaTransform, validatorCompiler } from 'fastify-type-provider-zod';
+import { type ErrorCode, UserError } from '../../base/errors.ts';
+import { packageFile } from '../../base/package.ts';
+import type { ServiceContext } from '../process/service.ts';
+import { describeRoute, parseBody, type Routes } from './routes.ts';
+import { needsToken } from './tokens.ts';
+
+const STATUS_BY_CODE: Record<ErrorCode, number> = {
+  usage: 400,
+  invalid: 400,
+  'not-found': 404,
+  conflict: 409,
+  'too-large': 413,
+  ambiguous: 422,
+  'too-little-data': 422,
+};
+
+interface ErrorResponse {
+  status: number;
+  code: string;
+  message: string;
+}
+
+function toErrorResponse(error: FastifyError | UserError, bodyLimit: number): ErrorResponse {
+  if (error instanceof UserError) {
+    return { status: STATUS_BY_CODE[error.code], code: error.code, message: error.message };
+  }
+  const { statusCode: status = 500, validation, validationContext } = error;
+  if (validation) {
+    const problems = validation.map(
+      ({ instancePath, message }) => `${instancePath.slice(1).replaceAll('/', '.') || validationContext}: ${message}`,
+    );
+    return { status: 400, code: 'invalid', message: problems.join('; ') };
+  }
+  if (status === 413) return { status, code: 'too-large', message: `The body is over ${bodyLimit / 2 ** 20} MB.` };
+  if (status < 500) return { status, code: 'invalid', message: error.message };
+  const message = 'The request failed, and the log says why. It is safe to send it again.';
+  return { status: 500, code: 'internal', message };
+}
+
+/** Makes the body of every failure `{code, message}`. */
+function handleErrors(http: FastifyInstance, { log }: ServiceContext): void {
+  http.setNotFoundHandler(({ method }, reply) =>
+    reply.code(404).send({ code: 'not-found', message: `No ${method} route has this path. /openapi.json lists them.` }),
+  );
+  http.setErrorHandler((error: FastifyError | UserError, { routeOptions }, reply) => {
+    const { status, ...body } = toErrorResponse(error, routeOptions.bodyLimit);
+    if (status === 500) log.error({ err: error, route: routeOptions.url }, 'request failed');
+    return reply.code(status).send(body);
+  });
+}
+
+const describeOperation: SwaggerTransform = (operation) => {
+  const { url, route } = operation;
+  // The round trip through JSON drops keywords whose value is undefined, on which the generator fails.
+  const documented = JSON.parse(JSON.stringify(route.config?.documented ?? {}));
+  const security = needsToken(url) ? [{ token: [] }] : [];
+  return { url, schema: { ...jsonSchemaTransform(operation).schema, ...documented, security } };
+};
+
+export async function addApi(http: FastifyInstance, context: ServiceContext, routes: Routes[]): Promise<void> {
+  // Every body is parsed as JSON whatever its content type, because `curl -d` labels it as a form.
+  http.removeAllContentTypeParsers();
+  http.addContentTypeParser('*', { parseAs: 'buffer' }, async (_: unknown, body: Buffer) => parseBody(body));
+  http.setValidatorCompiler(validatorCompiler);
+  handleErrors(http, context);
+
+  const { name: title, description, version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
+  await http.register(fastifySwagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title, description, version },
+      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+    },
+    transform: describeOperation,
+  });
+  http.get('/openapi.json', describeRoute('This description'), async () => http.swagger());
+  for (const plugin of routes) await http.register(plugin, { context });
+}

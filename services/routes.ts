@@ -1,0 +1,27 @@
+/** Every route of the HTTP API. */
+import { alertRoutes } from '../lib/alerts/routes.ts';
+import { auctionRoutes } from '../lib/auction/routes.ts';
+import { callRoutes } from '../lib/calls/routes.ts';
+import { churnRoutes } from '../lib/churn/routes.ts';
+import { couponRoutes } from '../lib/coupons/routes.ts';
+import { ingestRoutes } from '../lib/ingest/routes.ts';
+import { createInputRoutes } from '../lib/platform/http/input-routes.ts';
+import type { Routes } from '../lib/platform/http/routes.ts';
+import { registryRoutes } from '../lib/registry/routes.ts';
+import { consoleRoutes } from './api/console-routes.ts';
+import { importKinds } from './import-kinds.ts';
+import { inputs } from './inputs.ts';
+import { statusRoutes } from './status/routes.ts';
+
+export const routes: Routes[] = [
+  createInputRoutes(inputs),
+  ingestRoutes(importKinds),
+  statusRoutes,
+  churnRoutes,
+  alertRoutes,
+  registryRoutes,
+  callRoutes,
+  couponRoutes,
+  auctionRoutes,
+  consoleRoutes,
+];

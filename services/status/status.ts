@@ -1,0 +1,16 @@
+/** Gathers the status of the whole product, which spans several features. */
+import { countAuctions } from '../../lib/auction/logs/store.ts';
+import { loadStoreStatus, type StoreStatus } from '../../lib/ingest/status/store.ts';
+import type { Context } from '../../lib/platform/process/context.ts';
+import { type ListedModel, listModels } from '../../lib/registry/jobs.ts';
+
+export type Status = StoreStatus & { auctions: { rows: number }; models: ListedModel[] };
+
+export async function loadStatus(context: Context): Promise<Status> {
+  const [stored, auctions, models] = await Promise.all([
+    loadStoreStatus(context.store),
+    countAuctions(context.store),
+    listModels(context),
+  ]);
+  return { ...stored, auctions, models: models.filter(({ state }) => state === 'champion') };
+}
