@@ -1,12 +1,13 @@
+/** The `adkeep auction` commands. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { action, type Invocation, integerOption, numberOption } from '../platform/cli/command.ts';
+import { commandAction, type Invocation, integerOption, numberOption } from '../platform/cli/command.ts';
 import { progress, warn, write } from '../platform/cli/output.ts';
-import { renderAudit, renderFrontier, renderRollout, renderTraining } from './reports.ts';
+import { renderAudit, renderFrontier, renderRollout, renderTraining } from './render.ts';
 import type { MechanismOptions } from './serving/batch-jobs.ts';
 import { type AuctionSettings, parseWeights } from './training/settings.ts';
 
-const learning = () => import('./training/jobs.ts');
-const fraction = numberOption(0, 1);
+const importTrainingJobs = () => import('./training/jobs.ts');
+const fractionOption = numberOption(0, 1);
 
 function lambdasOption(text: string): number[] {
   const lambdas = text.split(',').map(numberOption());
@@ -22,21 +23,25 @@ const withMechanismOptions = (command: Command): Command =>
     .option('--squash <sigma>', 'for gsp: bid × pctr^sigma (default: 1)', numberOption(0, 10))
     .option('--lambdas <a,b,c>', 'for ugsp: a × bid × pctr + b × pctr + c × pcvr (default: 1,0.1,0.1)', lambdasOption);
 
-const withLearningOptions = (command: Command, tolerance: number): Command =>
+const withTrainingOptions = (command: Command, tolerance: number): Command =>
   command
     .option(
       '--tolerance <eps>',
       `the share of utility that advertisers may lose; 1 is no limit (default: ${tolerance})`,
-      fraction,
+      fractionOption,
     )
     .addOption(new Option('--form <form>', "exact prices, or the paper's approximate ones").choices(['exact', 'paper']))
     .option('--steps <count>', 'how long to learn', integerOption(100, 100_000))
     .option('--seed <number>', 'the same logs and seed give the same mechanism', integerOption());
 
-async function runFile({ args: [path], options, ports }: Invocation<MechanismOptions>): Promise<undefined> {
+async function runFile({
+  args: [path],
+  options,
+  context: getContext,
+}: Invocation<MechanismOptions>): Promise<undefined> {
   const { runAuctionFile } = await import('./serving/batch-jobs.ts');
   let written = 0;
-  for await (const results of runAuctionFile(ports, path, options)) {
+  for await (const results of runAuctionFile(getContext, path, options)) {
     const lines = results.map((result) => {
       if ('error' in result) {
         warn(`${path}, line ${result.line}: ${result.error}`);
@@ -49,17 +54,20 @@ async function runFile({ args: [path], options, ports }: Invocation<MechanismOpt
   if (options.json) await write(written ? ']\n' : '[]\n');
 }
 
-type Learning = Invocation<Partial<AuctionSettings>>;
-const settingsIn = ({ data: _data, json: _json, ...settings }: Learning['options']) => ({ ...settings, progress });
+type TrainingInvocation = Invocation<Partial<AuctionSettings>>;
+const toTrainingOptions = ({ data: _data, json: _json, ...settings }: TrainingInvocation['options']) => ({
+  ...settings,
+  progress,
+});
 
-export function addAuction(program: Command): void {
+export function addAuctionCommands(program: Command): void {
   const auction = program.command('auction').description('run, learn, audit and roll out an auction');
 
   withMechanismOptions(auction.command('run <file>'))
     .description('one result line for each request line, with no exploration')
-    .action(action(runFile));
+    .action(commandAction(runFile));
 
-  withLearningOptions(auction.command('train'), 0.1)
+  withTrainingOptions(auction.command('train'), 0.1)
     .description('learn a mechanism from the stored logs')
     .option(
       '--weights <list>',
@@ -67,28 +75,30 @@ export function addAuction(program: Command): void {
       parseWeights,
     )
     .action(
-      action(
-        async ({ options, ports }: Learning) => (await learning()).trainAuction(await ports(), settingsIn(options)),
+      commandAction(
+        async ({ options, context: getContext }: TrainingInvocation) =>
+          (await importTrainingJobs()).trainAuction(await getContext(), toTrainingOptions(options)),
         renderTraining,
       ),
     );
 
   withMechanismOptions(auction.command('audit'))
     .description("check a mechanism's prices and incentives on the newest logs")
-    .option('--tolerance <eps>', 'as for train (default: the last that was trained with)', fraction)
+    .option('--tolerance <eps>', 'as for train (default: the last that was trained with)', fractionOption)
     .action(
-      action(
-        async ({ options, ports }: Invocation<MechanismOptions>) =>
-          (await learning()).auditAuction(await ports(), options),
+      commandAction(
+        async ({ options, context: getContext }: Invocation<MechanismOptions>) =>
+          (await importTrainingJobs()).auditAuction(await getContext(), options),
         renderAudit,
       ),
     );
 
-  withLearningOptions(auction.command('frontier'), 1)
+  withTrainingOptions(auction.command('frontier'), 1)
     .description('revenue against each other metric, for the learned mechanism, GSP and uGSP')
     .action(
-      action(
-        async ({ options, ports }: Learning) => (await learning()).traceFrontier(await ports(), settingsIn(options)),
+      commandAction(
+        async ({ options, context: getContext }: TrainingInvocation) =>
+          (await importTrainingJobs()).traceFrontier(await getContext(), toTrainingOptions(options)),
         renderFrontier,
       ),
     );
@@ -96,15 +106,22 @@ export function addAuction(program: Command): void {
   auction
     .command('share')
     .description("show the champion's share of live traffic and its A/B test, or set the share")
-    .argument('[share]', 'from 0, which is shadow, to 1', fraction)
-    .option('--guardrail <fall>', 'the fall in revenue at which the share is taken back (at first 0.05)', fraction)
+    .argument('[share]', 'from 0, which is shadow, to 1', fractionOption)
+    .option(
+      '--guardrail <fall>',
+      'the fall in revenue at which the share is taken back (at first 0.05)',
+      fractionOption,
+    )
     .action(
-      action(async ({ args, options: { guardrail }, ports }: Invocation<{ guardrail?: number }>) => {
-        const { rolloutReport, setShare } = await import('./rollout/jobs.ts');
-        const share = args.length > 0 ? Number(args[0]) : undefined;
-        return (share ?? guardrail) === undefined
-          ? rolloutReport(await ports())
-          : setShare(await ports(), { share, guardrail });
-      }, renderRollout),
+      commandAction(
+        async ({ args, options: { guardrail }, context: getContext }: Invocation<{ guardrail?: number }>) => {
+          const { reportRollout, setShare } = await import('./rollout/jobs.ts');
+          const share = args.length > 0 ? Number(args[0]) : undefined;
+          return (share ?? guardrail) === undefined
+            ? reportRollout(await getContext())
+            : setShare(await getContext(), { share, guardrail });
+        },
+        renderRollout,
+      ),
     );
 }

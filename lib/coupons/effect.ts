@@ -1,10 +1,14 @@
-/** The average effect of a treatment that was given at random. */
-import { type Estimate, estimate, mean, sum } from '../base/numbers.ts';
+/** Estimates the average treatment effect of a randomized experiment. */
+
+import { mean } from '../base/numbers.ts';
+import { sampleVariance } from '../base/statistics/covariance.ts';
+import { cupedResiduals } from '../base/statistics/cuped.ts';
+import { type Estimate, normalInterval } from '../base/statistics/intervals.ts';
 
 export interface Observation {
   treated: boolean;
   outcome: number;
-  /** Anything known beforehand that predicts the outcome. It narrows the interval. */
+  /** A prediction of the outcome from before the treatment. CUPED uses it to narrow the interval. */
   forecast?: number;
 }
 
@@ -15,37 +19,27 @@ export const VERDICTS = {
   loses: 'They lose money: they bring in less spend than they cost.',
 };
 
-/** With fewer in an arm, the normal interval is not to be trusted. */
-const FEWEST_IN_ARM = 30;
+/** With fewer observations in an arm, the normal interval is not reliable. */
+const MIN_ARM_SIZE = 30;
 
 /**
- * Spend has a long tail, which a small holdout often misses, so that it looks steadier than it is. Its variance
- * therefore starts from that of the treated, with the weight of this many observations. That only ever raises it:
- * otherwise one giant in a small holdout would be enough to prove harm.
+ * Spend has a long tail that a small holdout often misses, which understates its variance. So the holdout's variance is
+ * shrunk towards that of the treated arm, with the weight of this many observations. The shrinkage may only raise it,
+ * or one very large advertiser in a small holdout would be enough to prove harm.
  */
-const BORROWED = 100;
+const VARIANCE_PRIOR_WEIGHT = 100;
 
-export function covariance(first: number[], second = first): number {
-  const [firstMean, secondMean] = [mean(first), mean(second)];
-  return sum(first.map((value, row) => (value - firstMean) * (second[row] - secondMean))) / (first.length - 1);
-}
-
-/** The outcomes, less what the forecast explains of them (CUPED). One line serves both arms, so it favours neither. */
-export function surprises(observations: Observation[]): number[] {
-  const outcomes = observations.map(({ outcome }) => outcome);
-  const forecasts = observations.map(({ forecast = 0 }) => forecast);
-  const slope = covariance(forecasts, outcomes) / covariance(forecasts) || 0;
-  const offset = mean(outcomes) - slope * mean(forecasts);
-  return outcomes.map((outcome, row) => outcome - offset - slope * forecasts[row]);
-}
-
-/** Treated less held out, with a 95% interval. Null while it is too early to tell. */
+/** Returns the treated mean less the holdout's mean, with a 95% interval, or null while an arm is too small. */
 export function estimateEffect(observations: Observation[]): Estimate | null {
-  const all = surprises(observations);
-  const [treated, held] = [true, false].map((arm) => all.filter((_, row) => observations[row].treated === arm));
-  if (Math.min(treated.length, held.length) < FEWEST_IN_ARM) return null;
-  const [treatedVariance, ownVariance] = [covariance(treated), covariance(held)];
-  const blended = (held.length * ownVariance + BORROWED * treatedVariance) / (held.length + BORROWED);
-  const variance = treatedVariance / treated.length + Math.max(ownVariance, blended) / held.length;
-  return estimate(mean(treated) - mean(held), Math.sqrt(variance));
+  const residuals = cupedResiduals(observations);
+  const treated = residuals.filter((_, row) => observations[row].treated);
+  const holdout = residuals.filter((_, row) => !observations[row].treated);
+  if (Math.min(treated.length, holdout.length) < MIN_ARM_SIZE) return null;
+  const treatedVariance = sampleVariance(treated);
+  const holdoutVariance = sampleVariance(holdout);
+  const shrunkVariance =
+    (holdout.length * holdoutVariance + VARIANCE_PRIOR_WEIGHT * treatedVariance) /
+    (holdout.length + VARIANCE_PRIOR_WEIGHT);
+  const variance = treatedVariance / treated.length + Math.max(holdoutVariance, shrunkVariance) / holdout.length;
+  return normalInterval(mean(treated) - mean(holdout), Math.sqrt(variance));
 }

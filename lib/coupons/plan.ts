@@ -1,15 +1,15 @@
-/** One day's coupons: who is chosen, for how much, and who is held out. */
+/** Plans one day's coupons: who is chosen, for how much, and who is held out. */
 import type { Day } from '../base/day.ts';
-import { seeded, shuffle } from '../base/random.ts';
-import type { Candidate } from './candidates.ts';
+import { seededRandom, shuffle } from '../base/random.ts';
+import type { CouponCandidate } from './candidates.ts';
 import { isHeldOut } from './experiment.ts';
 
-export interface Offer extends Candidate {
+export interface Offer extends CouponCandidate {
   /** The coupon that it gets, unless it is held out. */
   offer: number;
 }
 
-export interface Chosen extends Offer {
+export interface Assignment extends Offer {
   treated: boolean;
   chosen_by: Targeting['name'] | 'chance';
   expected_saving: number;
@@ -18,43 +18,54 @@ export interface Chosen extends Offer {
 export interface Targeting {
   name: 'risk' | 'uplift';
   /** The spend that this coupon can be expected to save. */
-  saving(offer: Offer): number;
+  expectedSaving(offer: Offer): number;
 }
 
-export interface Terms {
+export interface PlanTerms {
   day: Day;
   budget: number;
   cap: number;
   salt: string;
-  /** The most of the budget that goes by lot, so that the experiment also sees those whom the targeting passes over. */
+  /** The largest share of the budget that is given at random, so that the experiment also covers untargeted advertisers. */
   lotteryShare?: number;
 }
 
-/** However large the budget, the lottery takes no more of a day's candidates than this. */
-const LOTTERY_REACH = 0.01;
+const DEFAULT_LOTTERY_SHARE = 0.1;
+/** However large the budget is, the lottery takes at most this share of a day's candidates. */
+const MAX_LOTTERY_REACH = 0.01;
 
-/** Rounded down, but 0.29 is 29 cents although 0.29 * 100 falls short of that. */
+/** Rounds down to cents. Rounding to micros first keeps 0.29 at 29 cents, although `0.29 * 100` is slightly less. */
 export const toCents = (money: number): number => Math.floor(Math.round(money * 1e6) / 1e4);
 
-/** A day of the advertiser's spend, as a round figure. None, if that is more than is at risk. */
-export function offerTo(candidate: Candidate, cap: number): Offer[] {
+/** Offers one day of the advertiser's spend, to two significant digits. There is no offer if less than that is at risk. */
+export function makeOffer(candidate: CouponCandidate, cap: number): Offer[] {
   const offer = toCents(Math.min(cap, Number(candidate.daily_spend.toPrecision(2)))) / 100;
   return offer > 0 && offer <= candidate.spend_at_risk ? [{ ...candidate, offer }] : [];
 }
 
-/** Fills the budget with the coupons that save the most for their price. The candidates are all out of cooldown. */
-export function planCoupons(candidates: Candidate[], targeting: Targeting, terms: Terms): Chosen[] {
-  const { day, budget, cap, salt, lotteryShare = 0.1 } = terms;
+/**
+ * Sources share the day's budget by their recent spend, so that the first to close a day does not take it all.
+ * `givenElsewhere` is what the other sources have already given for that day.
+ */
+export function computeSourceBudget(dailyBudget: number, spendShare: number, givenElsewhere: number): number {
+  const remaining = Math.max(0, dailyBudget - givenElsewhere);
+  // An unlimited budget times a share of 0 is NaN, which counts as nothing.
+  return toCents(Math.min(remaining, dailyBudget * spendShare || 0)) / 100;
+}
+
+/** Greedily fills the budget with the coupons that save the most for their cost. No candidate may be in its cooldown. */
+export function planCoupons(candidates: CouponCandidate[], targeting: Targeting, terms: PlanTerms): Assignment[] {
+  const { day, budget, cap, salt, lotteryShare = DEFAULT_LOTTERY_SHARE } = terms;
   const offers = candidates
-    .flatMap((candidate) => offerTo(candidate, Math.min(cap, budget)))
-    .map((offer) => ({ ...offer, expected_saving: targeting.saving(offer) }))
+    .flatMap((candidate) => makeOffer(candidate, Math.min(cap, budget)))
+    .map((offer) => ({ ...offer, expected_saving: targeting.expectedSaving(offer) }))
     .sort((a, b) => b.expected_saving / b.offer - a.expected_saving / a.offer);
-  const chosen = new Map<string, Chosen>();
+  const chosen = new Map<string, Assignment>();
   let spent = 0;
 
-  function choose(queue: typeof offers, limit: number, chosen_by: Chosen['chosen_by']): void {
+  function choose(queue: typeof offers, limit: number, chosen_by: Assignment['chosen_by']): void {
     for (const offer of queue) {
-      // Its arm is drawn only once it is chosen, so both arms pass the same test.
+      // The arm is drawn only after the advertiser is chosen, so both arms pass the same selection.
       if (chosen.has(offer.advertiser_id) || spent + toCents(offer.offer) > toCents(limit)) continue;
       const treated = !isHeldOut(salt, offer.advertiser_id, day);
       if (treated) spent += toCents(offer.offer);
@@ -62,7 +73,7 @@ export function planCoupons(candidates: Candidate[], targeting: Targeting, terms
     }
   }
 
-  const lottery = shuffle([...offers], seeded(day)).slice(0, Math.ceil(LOTTERY_REACH * offers.length));
+  const lottery = shuffle([...offers], seededRandom(day)).slice(0, Math.ceil(MAX_LOTTERY_REACH * offers.length));
   if (lotteryShare > 0) choose(lottery, lotteryShare * budget, 'chance');
   const worthwhile = offers.filter(({ expected_saving, offer }) => expected_saving >= offer);
   choose(worthwhile, budget, targeting.name);

@@ -1,14 +1,17 @@
 /**
- * The ledger of coupons. Plans are numbered decisions, each made from all those before it. Two runs that plan at once,
- * whatever their days and sources, compete for one number, and the loser starts again from the winner's plan. That is
- * what keeps the budget and the cooldown, with no lock.
+ * The ledger of coupons, with optimistic concurrency. Plans are numbered, and each is computed from all earlier ones.
+ * Two runs that plan at once, for any days and sources, compete for the same number, and the loser starts again from the
+ * winner's plan. This enforces the budget and the cooldown without a lock.
  */
+
+import { sumBy } from 'es-toolkit';
 import { type Coupon, couponSchema, type Redemption } from '../../schemas/generated.ts';
-import { sumOf } from '../base/numbers.ts';
-import { decided, decideOnce } from '../platform/clickhouse/decisions.ts';
-import { inChunks } from '../platform/clickhouse/engine.ts';
+import { decideOnce, readDecision } from '../platform/clickhouse/decisions.ts';
+import { chunkIds } from '../platform/clickhouse/engine.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
-import { type Chosen, type Targeting, toCents } from './plan.ts';
+import type { StoreCounts } from '../platform/inputs/input.ts';
+import { type Assignment, type Targeting, toCents } from './plan.ts';
+import { selectNewRedemptions } from './redemptions.ts';
 
 /** One source's coupons for one day. */
 export interface Plan {
@@ -17,7 +20,7 @@ export interface Plan {
   targeting: Targeting['name'];
   /** This source's part of the day's budget. */
   budget: number;
-  chosen: Chosen[];
+  chosen: Assignment[];
 }
 
 export interface PlanTotals extends Omit<Plan, 'chosen'> {
@@ -26,9 +29,9 @@ export interface PlanTotals extends Omit<Plan, 'chosen'> {
   holdout: number;
 }
 
-const keyOf = (number: number): string => `coupon-plan/v1/${number}`;
+const planKey = (number: number): string => `coupon-plan/v1/${number}`;
 
-/** The outbox reads the coupons, so none goes out before its plan stands. */
+/** Copies a decided plan into the tables. The outbox reads those, so no coupon is sent before its plan is final. */
 async function copyPlan(store: Store, number: number, { chosen, ...plan }: Plan): Promise<void> {
   const { day, source } = plan;
   const coupons = chosen.map(({ treated, ...known }) => ({
@@ -40,7 +43,7 @@ async function copyPlan(store: Store, number: number, { chosen, ...plan }: Plan)
     arm: treated ? 'treated' : 'holdout',
   }));
   await store.insert('coupons', coupons);
-  const given = sumOf(coupons, ({ amount }) => toCents(amount)) / 100;
+  const given = sumBy(coupons, ({ amount }) => toCents(amount)) / 100;
   const treated = chosen.filter((one) => one.treated).length;
   await store.insert('coupon_plans', [{ number, ...plan, given, treated, holdout: chosen.length - treated }]);
 }
@@ -49,15 +52,15 @@ async function copyPlan(store: Store, number: number, { chosen, ...plan }: Plan)
 export const listPlans = (store: Store): Promise<PlanTotals[]> =>
   store.query('SELECT * EXCEPT number FROM coupon_plans FINAL ORDER BY number');
 
-/** Adds plans until `propose` has none. A plan that a killed run had decided is copied before any other is proposed. */
+/** Adds plans until `propose` has no more. A plan that a killed run had decided is copied before any other is proposed. */
 export async function extendLedger(
   store: Store,
   propose: (earlier: PlanTotals[]) => Promise<Plan | undefined>,
 ): Promise<void> {
   for (;;) {
     const earlier = await listPlans(store);
-    const key = keyOf(earlier.length);
-    const proposal = (await decided<Plan>(store, key)) ?? (await propose(earlier));
+    const key = planKey(earlier.length);
+    const proposal = (await readDecision<Plan>(store, key)) ?? (await propose(earlier));
     if (!proposal) return;
     await copyPlan(store, earlier.length, await decideOnce(store, key, proposal));
   }
@@ -65,12 +68,12 @@ export async function extendLedger(
 
 const FIELDS = couponSchema.fields.map(({ name }) => name);
 
-/** The outbox's entries. */
+/** The outbox's entries: one for each coupon that is really given. */
 export const TRIGGERS = `SELECT id, written_at, formatRowNoNewline('JSONEachRow', ${FIELDS}) AS body
   FROM coupons FINAL WHERE arm = 'treated'`;
 
 /** The coupons, with how much of each has been `redeemed`. */
-export const COUPONS = `(
+export const COUPONS_WITH_REDEMPTIONS = `(
   SELECT coupons.*, least(coupons.amount, used.amount) AS redeemed
   FROM coupons FINAL LEFT JOIN redemptions AS used FINAL ON id = coupon_id)`;
 
@@ -81,45 +84,41 @@ export interface ListedCoupon extends Coupon {
 const FILTERS = ['day', 'source', 'advertiser_id', 'arm'] as const;
 type CouponFilter = Partial<Record<(typeof FILTERS)[number], string>>;
 
-/** Newest first, from just past the id in `after`. An id starts with its day. */
+/** Lists coupons newest first, starting after the id in `after`. Ids sort by day, because they start with it. */
 export function listCoupons(store: Store, filter: CouponFilter, limit: number, after?: string) {
   const names = FILTERS.filter((name) => filter[name]);
   const conditions = [...names.map((name) => `${name} = {${name}:String}`), after ? 'id < {after:String}' : 'true'];
   return store.query<ListedCoupon>(
-    `SELECT ${FIELDS}, redeemed FROM ${COUPONS} WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT {limit:UInt32}`,
+    `SELECT ${FIELDS}, redeemed FROM ${COUPONS_WITH_REDEMPTIONS} WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT {limit:UInt32}`,
     { ...filter, limit, ...(after && { after }) },
   );
 }
 
 export interface CouponTotals extends Pick<PlanTotals, 'given' | 'treated' | 'holdout'> {
   redeemed: number;
-  /** How many ids were redeemed that no trigger had. */
+  /** The number of redeemed ids that match no issued coupon. */
   unknown_redemptions: number;
 }
 
-export async function couponTotals(store: Store): Promise<CouponTotals> {
+export async function loadCouponTotals(store: Store): Promise<CouponTotals> {
   const [totals] = await store.query<CouponTotals>(
     `SELECT sum(amount) AS given, sum(coupon.redeemed) AS redeemed,
        countIf(arm = 'treated') AS treated, countIf(arm = 'holdout') AS holdout,
        (SELECT count() FROM redemptions FINAL WHERE coupon_id NOT IN (SELECT id FROM coupons WHERE arm = 'treated'))
          AS unknown_redemptions
-     FROM ${COUPONS} AS coupon`,
+     FROM ${COUPONS_WITH_REDEMPTIONS} AS coupon`,
   );
   return totals;
 }
 
-const WHOLE_COUPON = 999_999_999_999;
-
-/** One that tells of no more use than is known already is a duplicate. */
-export async function putRedemptions(store: Store, redemptions: Redemption[]) {
-  const known = new Map<string, number>();
-  for (const ids of inChunks(new Set(redemptions.map(({ coupon_id }) => coupon_id)))) {
-    const sql = 'SELECT coupon_id, amount FROM redemptions FINAL WHERE coupon_id IN {ids:Array(String)}';
-    for (const row of await store.query<Redemption>(sql, { ids })) known.set(row.coupon_id, row.amount ?? 0);
+/** Stores only the redemptions that are new, and counts the rest as duplicates. */
+export async function putRedemptions(store: Store, redemptions: Redemption[]): Promise<StoreCounts> {
+  const sql = 'SELECT coupon_id, amount FROM redemptions FINAL WHERE coupon_id IN {ids:Array(String)}';
+  const stored: Redemption[][] = [];
+  for (const ids of chunkIds(new Set(redemptions.map(({ coupon_id }) => coupon_id)))) {
+    stored.push(await store.query(sql, { ids }));
   }
-  const news = redemptions
-    .map(({ coupon_id, amount }) => ({ coupon_id, amount: Number((amount ?? WHOLE_COUPON).toFixed(6)) }))
-    .filter(({ coupon_id, amount }) => amount > (known.get(coupon_id) ?? -1) && known.set(coupon_id, amount));
-  await store.insert('redemptions', news);
-  return { stored: news.length, duplicate: redemptions.length - news.length };
+  const fresh = selectNewRedemptions(redemptions, stored.flat());
+  await store.insert('redemptions', fresh);
+  return { stored: fresh.length, duplicate: redemptions.length - fresh.length };
 }

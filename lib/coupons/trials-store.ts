@@ -1,19 +1,20 @@
-/** What the coupon experiment reads from the other tables: who could be chosen, and what became of those who were. */
+/** Reads the coupon experiment's candidates from the scores, and its outcomes from the reports. */
 
 import type { Day } from '../base/day.ts';
-import { currentReports } from '../ingest/reports/store.ts';
+import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
+import { currentReportsSql } from '../ingest/reports/store.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import type { UnitScore } from './candidates.ts';
-import type { Trial } from './evidence.ts';
-import { OUTCOME_DAYS, RETENTION_DAYS } from './experiment.ts';
-import { COUPONS } from './store.ts';
+import { RETENTION_DAYS } from './experiment.ts';
+import { COUPONS_WITH_REDEMPTIONS } from './store.ts';
+import type { Trial } from './trial-analysis.ts';
 
-const UNIT_CHURN = "level = 'unit' AND task = 'churn'";
+const IS_UNIT_CHURN = "level = 'unit' AND task = 'churn'";
 
-/** The model that last scored this day. The rule has no say in money. */
-export async function modelThatScored(store: Store, source: string, day: Day): Promise<string | undefined> {
+/** Finds the model that last scored this day. Scores from the fallback rule never lead to coupons. */
+export async function findScoringModel(store: Store, source: string, day: Day): Promise<string | undefined> {
   const [row] = await store.query<{ model: string }>(
-    `SELECT model FROM scored_days WHERE ${UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16})
+    `SELECT model FROM scored_days WHERE ${IS_UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16})
      AND model != 'rule' ORDER BY run DESC LIMIT 1`,
     { source, day },
   );
@@ -26,8 +27,11 @@ export interface ScoredDay {
   model: string;
 }
 
-/** The scores of each advertiser with spend at risk that is out of its cooldown, in any source, but for this very plan. */
-export function scoresByAdvertiser(
+/**
+ * Streams the unit scores of each advertiser that has spend at risk and is out of its cooldown. A coupon from any source
+ * starts a cooldown, except one from this same source and day, so that a plan can be computed again.
+ */
+export function streamAdvertiserScores(
   store: Store,
   scored: ScoredDay,
   cooldownDays: number,
@@ -38,7 +42,7 @@ export function scoresByAdvertiser(
        intent Map(String, Float64), category String)) AS units
      FROM scores FINAL
      LEFT JOIN (SELECT unit_id, category FROM units WHERE source = {source:String}) AS described USING unit_id
-     WHERE ${UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16}) AND model = {model:String}
+     WHERE ${IS_UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16}) AND model = {model:String}
        AND advertiser_id NOT IN (
          SELECT advertiser_id FROM coupons WHERE toUInt16(day) >= {day:UInt16} - {cooldownDays:UInt16}
          AND (source, toUInt16(day)) != ({source:String}, {day:UInt16}))
@@ -47,48 +51,48 @@ export function scoresByAdvertiser(
   );
 }
 
-/** Enough for narrow intervals. Older ones fall out, so the targeting follows the market. */
-const MOST_TRIALS = 20_000;
+/** This is enough for narrow intervals. Older trials drop out, so that the targeting follows the market. */
+const MAX_TRIALS = 20_000;
 
-const CLOSED = "days FINAL WHERE state = 'closed'";
+const CLOSED_DAYS = "days FINAL WHERE state = 'closed'";
 
-/** Outcomes are counted in closed days, so an outage only delays them. A day that is not yet there is 0. */
-const HORIZONS = `(
+/** Outcome periods are counted in closed days, so an outage only delays them. A day that has not closed yet is 0. */
+const OUTCOME_PERIODS = `(
   SELECT source, day, leadInFrame(day, ${OUTCOME_DAYS}) OVER later AS last_day,
     leadInFrame(day, ${OUTCOME_DAYS - RETENTION_DAYS + 1}) OVER later AS first_late_day
-  FROM ${CLOSED}
+  FROM ${CLOSED_DAYS}
   WINDOW later AS (PARTITION BY source ORDER BY day ROWS BETWEEN CURRENT ROW AND ${OUTCOME_DAYS} FOLLOWING))`;
 
-const RIPE = `(
-  SELECT * FROM (SELECT * REPLACE toUInt16(day) AS day FROM ${COUPONS}) AS coupons
-  JOIN ${HORIZONS} AS horizons USING (source, day) WHERE last_day > 0 ORDER BY id DESC LIMIT ${MOST_TRIALS})`;
+const MATURE_COUPONS = `(
+  SELECT * FROM (SELECT * REPLACE toUInt16(day) AS day FROM ${COUPONS_WITH_REDEMPTIONS}) AS coupons
+  JOIN ${OUTCOME_PERIODS} AS horizons USING (source, day) WHERE last_day > 0 ORDER BY id DESC LIMIT ${MAX_TRIALS})`;
 
-/** Each unit of each of those coupons' advertisers, with the days that count. */
-const WATCHED = `(
+/** Each unit of those coupons' advertisers, with the days of its outcome period. */
+const OBSERVED_UNITS = `(
   SELECT source, unit_id, id, day + 1 AS first_day, first_late_day, last_day
-  FROM (SELECT source, unit_id, advertiser_id FROM units) AS theirs JOIN ${RIPE} AS ripe USING (source, advertiser_id))`;
+  FROM (SELECT source, unit_id, advertiser_id FROM units) AS theirs JOIN ${MATURE_COUPONS} AS mature USING (source, advertiser_id))`;
 
 /**
- * The latest coupons whose outcome is in. When none of a day's has been reported as redeemed, the reports are taken to
- * be missing, and all count as fully used.
+ * Loads the latest coupons whose outcome period has ended. If no coupon of a day was reported as redeemed, that day's
+ * redemptions are assumed to be missing, and all its coupons count as fully used.
  */
-export async function readTrials(store: Store): Promise<Trial[]> {
-  const [ripe] = await store.query<{ count: number; first: Day; last: Day }>(
-    `SELECT count() AS count, min(day) AS first, max(last_day) AS last FROM ${RIPE}`,
+export async function loadTrials(store: Store): Promise<Trial[]> {
+  const [mature] = await store.query<{ count: number; first: Day; last: Day }>(
+    `SELECT count() AS count, min(day) AS first, max(last_day) AS last FROM ${MATURE_COUPONS}`,
   );
-  if (ripe.count === 0) return [];
-  const reports = currentReports(
-    `day > {first:UInt16} AND day <= {last:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${WATCHED})`,
+  if (mature.count === 0) return [];
+  const reports = currentReportsSql(
+    `day > {first:UInt16} AND day <= {last:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${OBSERVED_UNITS})`,
   );
   const spends = `(
     SELECT id, toFloat64(sum(cost)) AS spend, sumIf(cost, day >= first_late_day) > 0 AS stayed
-    FROM (SELECT source, unit_id, day, cost FROM ${reports}) AS reports JOIN ${WATCHED} AS watched USING (source, unit_id)
-    WHERE day BETWEEN first_day AND last_day AND (source, day) IN (SELECT source, day FROM ${CLOSED}) GROUP BY id)`;
+    FROM (SELECT source, unit_id, day, cost FROM ${reports}) AS reports JOIN ${OBSERVED_UNITS} AS observed USING (source, unit_id)
+    WHERE day BETWEEN first_day AND last_day AND (source, day) IN (SELECT source, day FROM ${CLOSED_DAYS}) GROUP BY id)`;
   return store.query(
     `SELECT advertiser_id, daily_spend, spend_at_risk, expected_spend, features, offer, toBool(arm = 'treated') AS treated,
        spend, toBool(stayed) AS retained,
-       if(day IN (SELECT toUInt16(day) FROM ${COUPONS} WHERE redeemed > 0), redeemed, amount) AS cost
-     FROM ${RIPE} AS ripe LEFT JOIN ${spends} AS spends USING id ORDER BY id`,
-    ripe,
+       if(day IN (SELECT toUInt16(day) FROM ${COUPONS_WITH_REDEMPTIONS} WHERE redeemed > 0), redeemed, amount) AS cost
+     FROM ${MATURE_COUPONS} AS mature LEFT JOIN ${spends} AS spends USING id ORDER BY id`,
+    mature,
   );
 }

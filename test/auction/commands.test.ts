@@ -1,13 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { seeded } from '../../lib/base/random.ts';
-import { auctionLogs, biasedMarket } from '../../lib/simulator/auctions.ts';
+import { seededRandom } from '../../lib/base/random.ts';
+import { createBiasedMarket, simulateAuctionLogs } from '../../lib/simulator/auctions/market.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 import { eventually, startServer } from '../support/server.ts';
 
 const adkeep = commandLine();
-const market = biasedMarket(1, { candidates: 6 });
+const market = createBiasedMarket(1, { candidates: 6 });
 
 function fileOf(records: Iterable<unknown>): string {
   const path = join(temporaryFolder(), 'lines.jsonl');
@@ -51,7 +51,7 @@ test('`auction train` says what is wrong with its weights, or lacking in its log
 });
 
 test('a mechanism is learned, runs in shadow, gets a share, is pulled back, and is retrained', async () => {
-  await adkeep.json('import', fileOf(auctionLogs(market, 5000)));
+  await adkeep.json('import', fileOf(simulateAuctionLogs(market, 5000)));
   const { id, state } = await adkeep.json(
     'auction',
     'train',
@@ -63,7 +63,7 @@ test('a mechanism is learned, runs in shadow, gets a share, is pulled back, and 
     '300',
   );
   expect(state).toBe('champion');
-  const random = seeded(1);
+  const random = seededRandom(1);
   const requests = Array.from({ length: 300 }, (_, at) => market.request(`live-${at}`, random));
   const byFile = await adkeep.json('auction', 'run', fileOf(requests));
 
@@ -102,7 +102,7 @@ test('a mechanism is learned, runs in shadow, gets a share, is pulled back, and 
   ]);
   await eventually(async () => expect(await mechanismsNow()).toEqual(new Set(['gsp'])));
 
-  await adkeep.json('import', fileOf(auctionLogs(market, 500, { seed: 2, start: Date.UTC(2026, 1) })));
+  await adkeep.json('import', fileOf(simulateAuctionLogs(market, 500, { seed: 2, start: Date.UTC(2026, 1) })));
   await eventually(async () => expect((await server.get('/v1/auction')).audit).toMatchObject({ monotonicity: 1 }));
   const models = await server.all('/v1/models');
   expect(models.map(({ task, logs, gate }) => [task, logs, gate.against])).toEqual([

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { formatDay } from '../../lib/base/day.ts';
 import { defaultSettings } from '../../lib/churn/model/settings.ts';
-import { labelledWindows } from '../../lib/churn/windows/windows.ts';
-import { isHeldOut, untreatedWeight } from '../../lib/coupons/experiment.ts';
+import { untreatedWeight } from '../../lib/churn/windows/coupon-treatment.ts';
+import { buildLabelledWindows } from '../../lib/churn/windows/windows.ts';
+import { isHeldOut } from '../../lib/coupons/experiment.ts';
 import { toMarket } from '../support/market.ts';
 
 test('advertisers whom a coupon saved do not make the labels look safer', () => {
@@ -16,7 +17,7 @@ test('advertisers whom a coupon saved do not make the labels look safer', () => 
   );
   const market = toMarket({ reports });
   const churnRate = () => {
-    const windows = labelledWindows([market], defaultSettings(), 9, 19);
+    const windows = buildLabelledWindows([market], defaultSettings(), 9, 19);
     return windows.filter(({ positive }) => positive).length / windows.length;
   };
   expect(churnRate()).toBeLessThan(0.07);

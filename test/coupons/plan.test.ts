@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { type Candidate, candidateOf } from '../../lib/coupons/candidates.ts';
-import { BY_RISK } from '../../lib/coupons/evidence.ts';
+import { buildCandidate, type CouponCandidate } from '../../lib/coupons/candidates.ts';
 import { isHeldOut } from '../../lib/coupons/experiment.ts';
 import { planCoupons } from '../../lib/coupons/plan.ts';
+import { RISK_TARGETING } from '../../lib/coupons/trial-analysis.ts';
 
-const candidate = (advertiser_id: string, daily_spend: number, spend_at_risk: number): Candidate => ({
+const candidate = (advertiser_id: string, daily_spend: number, spend_at_risk: number): CouponCandidate => ({
   advertiser_id,
   daily_spend,
   spend_at_risk,
@@ -21,7 +21,7 @@ test("an advertiser's units add up, and those already quiet are not counted as a
     { ...unit, window_cost: 300, spend_at_risk: 60 },
     { ...unit, window_cost: 100, spend_at_risk: 100, still_spending: false, category: 'home', intent: { roi: -1 } },
   ];
-  expect(candidateOf(units, { window: 10, horizon: 10 })).toMatchObject({
+  expect(buildCandidate(units, { window: 10, horizon: 10 })).toMatchObject({
     daily_spend: 40,
     spend_at_risk: 60,
     expected_spend: expect.closeTo(24 * 28),
@@ -37,7 +37,7 @@ test('the budget goes to those who save the most for their price, and never to m
     candidate('small', 8, 16),
     candidate('safe', 1, 0.5),
   ];
-  const plan = planCoupons(candidates, BY_RISK, terms);
+  const plan = planCoupons(candidates, RISK_TARGETING, terms);
   expect(plan.map(({ advertiser_id, offer, treated }) => [advertiser_id, offer, treated])).toEqual([
     ['giant', 50, true],
     ['leaving', 42, true],
@@ -50,7 +50,7 @@ test('no plan passes its budget or its cap, or names an advertiser twice', () =>
   fc.assert(
     fc.property(fc.array(fc.tuple(money, money), { size: 'medium' }), money, money, (rows, budget, cap) => {
       const candidates = rows.map(([spend, atRisk], row) => candidate(`a${row}`, spend / 10, atRisk));
-      const plan = planCoupons(candidates, BY_RISK, { day: 1, budget, cap, salt: 's' });
+      const plan = planCoupons(candidates, RISK_TARGETING, { day: 1, budget, cap, salt: 's' });
       const cents = plan.reduce((sum, { treated, offer }) => sum + (treated ? Math.round(100 * offer) : 0), 0);
       expect(cents / 100).toBeLessThanOrEqual(budget);
       expect(plan.every(({ offer }) => offer > 0 && offer <= cap)).toBe(true);
@@ -62,7 +62,7 @@ test('no plan passes its budget or its cap, or names an advertiser twice', () =>
 
 test('a tenth is held out and costs nothing, and another salt or day draws another tenth', () => {
   const candidates = range(6000).map((row) => candidate(`a${row}`, 1, 5));
-  const plan = planCoupons(candidates, BY_RISK, { ...terms, budget: 4500 });
+  const plan = planCoupons(candidates, RISK_TARGETING, { ...terms, budget: 4500 });
   const held = plan.filter(({ treated }) => !treated).map(({ advertiser_id }) => advertiser_id);
   expect(plan.length - held.length).toBe(4500);
   expect(Math.abs(held.length / plan.length - 0.1)).toBeLessThan(0.015);
@@ -75,7 +75,7 @@ test('when no coupon is expected to pay, only a small lottery goes on', () => {
   const candidates = range(1000).map((row) => candidate(`a${row}`, 1, 5));
   const plan = planCoupons(
     candidates,
-    { name: 'uplift', saving: () => 0.5 },
+    { name: 'uplift', expectedSaving: () => 0.5 },
     { day: 1, budget: 1e6, cap: 9, salt: '' },
   );
   expect(plan.map(({ chosen_by }) => chosen_by)).toEqual(Array(10).fill('chance'));

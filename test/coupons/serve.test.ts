@@ -4,7 +4,8 @@ import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 import { eventually, startReceiver, startServer } from '../support/server.ts';
 
 test('from a file to a preview, to triggers that outlive a kill, to a redemption', { timeout: 600_000 }, async () => {
-  const [adkeep, folder] = [commandLine(), temporaryFolder()];
+  const adkeep = commandLine();
+  const folder = temporaryFolder();
   await adkeep.json('simulate', folder, '--advertisers', '60', '--days', '40', '--start', '2026-01-01');
   await adkeep.json('import', join(folder, 'reports.csv'));
   expect(await adkeep.run('coupons')).toMatchObject({ status: 1, stderr: expect.stringContaining('adkeep train') });

@@ -1,64 +1,67 @@
-/** Auction logs and their feedback, on their way into the store. replay-buffer.ts reads them. */
-import type { AuctionLog, Candidate, Feedback, ShownAd } from '../../../schemas/generated.ts';
-import { joined } from '../../platform/clickhouse/bytes.ts';
-import { inChunks } from '../../platform/clickhouse/engine.ts';
+/** Writes auction logs and their feedback to the store. buffer-store.ts reads the logs back. */
+import type { AvroType, Field, RecordSchema } from '../../../schemas/avro.ts';
+import { type AuctionLog, auctionLogSchema, type Feedback, feedbackSchema } from '../../../schemas/generated.ts';
+import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import {
   array,
   byte,
-  type Computed,
+  type ColumnWriters,
+  type ComputedColumns,
   date,
   double,
   type EncodedRows,
-  length,
   long,
   nullable,
   rowEncoder,
+  schemaWriters,
   text,
-  time,
-  type Write,
+  type ValueWriter,
 } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
-import { type Candidates, NUMBERS, TEXTS } from '../../records/packed-candidates.ts';
+import type { StoreCounts } from '../../platform/inputs/input.ts';
+import type { LogSink } from '../serving/log-queue.ts';
+import { selectNewFeedback } from './feedback.ts';
 
-const candidate: Write = (output, ad: Candidate) => {
-  for (const name of NUMBERS) double(output, ad[name] ?? Number.NaN);
-  for (const name of TEXTS) text(output, ad[name]);
-};
+/** Auctions are cleared again from their logs, so money is stored as Float64 and not rounded to micros. */
+const withUnroundedMoney = (schema: RecordSchema): RecordSchema =>
+  JSON.parse(JSON.stringify(schema), (key, value) => (key === 'format' && value === 'money' ? undefined : value));
 
-const candidates: Write = (output, list: Candidates) => {
-  if (!list.bytes) return array(candidate)(output, list as never);
-  length(output, list.length);
-  output.reserve(list.bytes.length);
-  output.bytes.set(list.bytes, output.at);
-  output.at += list.bytes.length;
-};
+const isOfType = ({ type }: Field, name: AvroType): boolean => [type].flat().includes(name);
+const isNumber = (field: Field): boolean => isOfType(field, 'double') || isOfType(field, 'int');
 
-const shownAd: Write = (output, ad: ShownAd) => {
-  text(output, ad.unit_id);
-  long(output, ad.slot);
-  double(output, ad.cpc);
-  for (const flag of [ad.clicked, ad.carted, ad.converted]) byte(output, flag);
-  double(output, ad.gmv);
-};
+/** A candidate is stored as a tuple of its numbers and then its texts. A missing number is NaN. */
+function createCandidateWriter(): ValueWriter {
+  const list = auctionLogSchema.fields.find(({ name }) => name === 'candidates')?.type as { items: RecordSchema };
+  const numbers = list.items.fields.filter(isNumber).map(({ name }) => name);
+  const texts = list.items.fields.map(({ name }) => name).filter((name) => !numbers.includes(name));
+  return (output, ad) => {
+    for (const name of numbers) double(output, ad[name] ?? Number.NaN);
+    for (const name of texts) text(output, ad[name]);
+  };
+}
 
-const encodeLogs = rowEncoder<AuctionLog>({
-  time,
-  id: text,
-  slots: long,
-  slot_weights: array(double),
-  reserve: nullable(double),
-  user: text,
-  candidates,
-  shown: array(shownAd),
-  settled: byte,
-  mechanism: text,
-  model: text,
-  exploration: nullable(long),
-  intent_as_of: nullable(date),
-  delivery: long,
-});
+/** Each field of the log's schema has a column, except `served`, whose own fields do. */
+function createLogWriters(): ColumnWriters {
+  const { served: _, ...writers } = schemaWriters(withUnroundedMoney(auctionLogSchema));
+  for (const field of auctionLogSchema.fields) {
+    if (isNumber(field) && isOfType(field, 'null')) writers[field.name] = nullable(writers[field.name]);
+  }
+  return {
+    ...writers,
+    user: text,
+    candidates: array(createCandidateWriter()),
+    settled: byte,
+    mechanism: text,
+    model: text,
+    exploration: nullable(long),
+    intent_as_of: nullable(date),
+    delivery: long,
+  };
+}
 
-const DERIVED: Computed<AuctionLog> = {
+const encodeLogs = rowEncoder<AuctionLog>(createLogWriters());
+
+const COMPUTED_COLUMNS: ComputedColumns<AuctionLog> = {
   user: ({ user }) => JSON.stringify(user ?? {}),
   settled: ({ served, shown }) => !served && shown.every(({ clicked }) => typeof clicked === 'boolean'),
   mechanism: ({ served }) => served?.mechanism,
@@ -67,42 +70,51 @@ const DERIVED: Computed<AuctionLog> = {
   intent_as_of: ({ served }) => served?.intent_as_of,
 };
 
-/** Packing is apart from sending, so that a live log waits as bytes, which the garbage collector need not walk. */
-export interface LogSink<Packed> {
-  pack(logs: AuctionLog[]): Packed;
-  send(packs: Packed[]): Promise<unknown>;
+export const appendAuctionLogs = (store: Store, logs: AuctionLog[]): Promise<void> =>
+  store.insert('auctions', encodeLogs(logs, COMPUTED_COLUMNS));
+
+/** Concatenates into `spare` if that is large enough, and otherwise into a new buffer with a quarter to spare. */
+function concatInto(spare: ArrayBufferLike | undefined, parts: Uint8Array[]): Uint8Array {
+  const size = parts.reduce((total, part) => total + part.length, 0);
+  const bytes = new Uint8Array(
+    spare && spare.byteLength >= size ? spare : new ArrayBuffer(size + (size >> 2)),
+    0,
+    size,
+  );
+  let offset = 0;
+  for (const part of parts) {
+    bytes.set(part, offset);
+    offset += part.length;
+  }
+  return bytes;
 }
 
-/** Its buffers are used again: new ones that wait this long set off a full garbage collection several times a second. */
-export function storeSink(store: Store): LogSink<EncodedRows> {
-  let spare: ArrayBufferLike[] = [];
-  let whole: ArrayBufferLike | undefined;
-  const reusing =
-    (room: ArrayBufferLike | undefined) =>
-    (size: number): Uint8Array =>
-      new Uint8Array(room && room.byteLength >= size ? room : new ArrayBuffer(size + (size >> 2)), 0, size);
+/** It reuses its buffers, because new ones that live this long cause several full garbage collections a second. */
+export function createStoreSink(store: Store): LogSink<EncodedRows> {
+  let chunkBuffers: ArrayBufferLike[] = [];
+  let insertBuffer: ArrayBufferLike | undefined;
   return {
-    pack(logs) {
-      const { columns, bytes } = encodeLogs(logs, DERIVED);
-      return { columns, bytes: joined([bytes], reusing(spare.pop())) };
+    encode(logs) {
+      const { columns, bytes } = encodeLogs(logs, COMPUTED_COLUMNS);
+      return { columns, bytes: concatInto(chunkBuffers.pop(), [bytes]) };
     },
-    async send(packs) {
-      const parts = packs.map(({ bytes }) => bytes);
-      const bytes = joined(parts, reusing(whole));
-      whole = bytes.buffer;
-      await store.insert('auctions', { ...packs[0], bytes });
-      spare = [...spare.slice(-packs.length), ...parts.map(({ buffer }) => buffer)];
+    async send(chunks) {
+      const parts = chunks.map(({ bytes }) => bytes);
+      const bytes = concatInto(insertBuffer, parts);
+      insertBuffer = bytes.buffer;
+      await store.insert('auctions', { ...chunks[0], bytes });
+      chunkBuffers = [...chunkBuffers.slice(-chunks.length), ...parts.map(({ buffer }) => buffer)];
     },
   };
 }
 
-export const appendAuctionLogs = (store: Store, logs: AuctionLog[]): Promise<void> =>
-  store.insert('auctions', encodeLogs(logs, DERIVED));
+export const encodeImportedLogs = (logs: AuctionLog[], importId: number): EncodedRows =>
+  encodeLogs(logs, { ...COMPUTED_COLUMNS, delivery: () => importId });
 
-export const encodeImportedLogs = (logs: AuctionLog[], id: number): EncodedRows =>
-  encodeLogs(logs, { ...DERIVED, delivery: () => id });
-
-/** Safe to run again. A log is known by its id and time together, since some ad servers number requests afresh each day. */
+/**
+ * Copies an import's staged logs into the buffer, and returns how many were new. It is idempotent. A log is identified
+ * by its id and time together, because some ad servers restart their request numbers each day.
+ */
 export async function publishAuctions(store: Store, id: number): Promise<number> {
   const staged = 'FROM staged_auctions WHERE delivery = {id:UInt64}';
   await store.execute(
@@ -114,27 +126,29 @@ export async function publishAuctions(store: Store, id: number): Promise<number>
   return (await store.query<{ stored: number }>(sql, { id }))[0].stored;
 }
 
-const encodeFeedback = rowEncoder<Feedback>({
-  auction_id: text,
-  unit_id: text,
-  clicked: byte,
-  carted: byte,
-  converted: byte,
-  gmv: double,
-});
-
-export const appendFeedback = (store: Store, feedback: Feedback[]): Promise<void> =>
-  store.insert('feedback', encodeFeedback(feedback));
-
-export async function storedFeedback(store: Store, auctionIds: string[]): Promise<Feedback[]> {
-  const sql = 'SELECT * EXCEPT received FROM feedback FINAL WHERE auction_id IN {ids:Array(String)}';
-  const rows: Feedback[][] = [];
-  for (const ids of inChunks(new Set(auctionIds))) rows.push(await store.query(sql, { ids }));
-  return rows.flat();
-}
-
 /** A retried live request counts once. */
 export async function countAuctions(store: Store): Promise<{ rows: number }> {
   const rows = "countIf(mechanism = '') + uniqExactIf(cityHash64(id), mechanism != '')";
   return (await store.query<{ rows: number }>(`SELECT ${rows} AS rows FROM auctions FINAL`))[0];
+}
+
+const encodeFeedback = rowEncoder<Feedback>(schemaWriters(withUnroundedMoney(feedbackSchema)));
+
+/** The table keeps the maximum of each outcome, so repeated feedback changes nothing. It may precede its auction. */
+export const appendFeedback = (store: Store, feedback: Feedback[]): Promise<void> =>
+  store.insert('feedback', encodeFeedback(feedback));
+
+export async function loadFeedback(store: Store, auctionIds: string[]): Promise<Feedback[]> {
+  const sql = 'SELECT * EXCEPT received FROM feedback FINAL WHERE auction_id IN {ids:Array(String)}';
+  const rows: Feedback[][] = [];
+  for (const ids of chunkIds(new Set(auctionIds))) rows.push(await store.query(sql, { ids }));
+  return rows.flat();
+}
+
+/** Appends only the feedback that is new, and counts the rest as duplicates. */
+export async function storeFeedback(store: Store, feedback: Feedback[]): Promise<StoreCounts> {
+  const auctionIds = feedback.map(({ auction_id }) => auction_id);
+  const fresh = selectNewFeedback(feedback, await loadFeedback(store, auctionIds));
+  await appendFeedback(store, fresh);
+  return { stored: fresh.length, duplicate: feedback.length - fresh.length };
 }

@@ -1,157 +1,176 @@
 /**
- * The learned mechanism. Its actor reshapes a plain starting point: the corrected click rate, times the bid plus what
- * else the click is worth. In the exact form the actor never sees the bid, and the score is `slope · (bid + offset)`.
- * In the paper's form it does, and the score is `bid · π(bid, x)`.
+ * Deep GSP, the learned mechanism. It starts from a base score, `click rate · (bid + the click's other value)`, which
+ * the actor network adjusts for each ad. In the exact form the actor never sees the bid, so the score is affine in the
+ * bid and prices are exact. In the paper's form the actor sees the bid, and the score is `bid · π(bid, x)`.
  */
 
 import { randomNormal } from 'd3-random';
-import { clamp, zeros } from '../../base/numbers.ts';
-import { seeded } from '../../base/random.ts';
-import { checkFormat } from '../../base/stored-formats.ts';
-import { fused } from '../../nn/fused.ts';
-import { download, scratch } from '../../nn/memory.ts';
+import { clampMagnitude, zeros } from '../../base/numbers.ts';
+import { seededRandom } from '../../base/random.ts';
+import { checkFormatVersion } from '../../base/stored-formats.ts';
+import { fusedOps } from '../../nn/fused-ops.ts';
+import { download, withScratchMemory } from '../../nn/memory.ts';
 import type { Bags, Ops } from '../../nn/ops.ts';
-import { load, type SavedWeights, type Weights } from '../../nn/weights.ts';
-import { clickWorth } from '../training/replay.ts';
-import type { Form, Metrics } from '../training/settings.ts';
-import { cellAt, encoder, rowsFrom, type Table } from './feature-table.ts';
+import { loadWeights, type SavedWeights, type Weights } from '../../nn/weights.ts';
+import { type AuctionMetrics, valueOfClick } from '../metrics.ts';
+import { cellIndex, createFeatureEncoder, type FeatureTable, sliceRows } from './feature-table.ts';
 import type { Auction } from './features.ts';
-import { emptyLines, type Lines, type Mechanism } from './mechanism.ts';
-import { predict, type Response } from './response.ts';
+import { type AffineScores, emptyScores, type Mechanism } from './mechanism.ts';
+import { predict, type ResponseModel } from './response-model.ts';
 
-export type Layer = 'state' | 'hidden' | 'out';
+export type ActorLayer = 'state' | 'hidden' | 'out';
+export type PricingForm = 'exact' | 'paper';
 
-/** All that the actor's inputs and the starting point are made from. */
-export interface Basis {
-  form: Form;
-  response: Response;
-  /** What one unit of each metric is worth, in money. */
-  worth: Metrics;
+/** Everything that the base score and the actor's inputs are computed from. */
+export interface MechanismBase {
+  form: PricingForm;
+  response: ResponseModel;
+  /** The value in money of one unit of each metric. */
+  worth: AuctionMetrics;
 }
 
-/** Plain JSON. */
-export interface LearnedModel extends Basis {
+/** A trained mechanism, as the JSON that is stored and exported. */
+export interface LearnedModel extends MechanismBase {
   format: number;
-  actor: SavedWeights<Layer>;
-  /** From 0, which is GSP, to 1, which is all that was learned. Below 1 only to hold the tolerance. */
+  actor: SavedWeights<ActorLayer>;
+  /** The blend between GSP, at 0, and the actor's scores, at 1. It is below 1 only where the tolerance requires it. */
   strength: number;
 }
 
-/** What is known of each ad before the actor runs. The bonus is what a click is worth besides its price. */
-export interface Situation {
-  basis: Basis;
-  table: Table;
-  click: number[];
+/** What is known of each ad before the actor runs. `clickValue` is the value of a click apart from its price. */
+export interface ActorContext {
+  base: MechanismBase;
+  table: FeatureTable;
+  clickRate: number[];
   usualBid: number[];
-  bonus: number[];
+  clickValue: number[];
 }
 
-/** A tilt and a shift. The paper's form uses only the tilt. */
-export const ACTIONS = 2;
-const ACTION_LIMIT = 4;
-const EXPLORATION_NOISE = 0.2;
+/** An action is a pair, `logSlope` and `shift`. The paper's form uses only the first. */
+export const ACTION_SIZE = 2;
+const MAX_ACTION = 4;
+/** The standard deviation of the noise that is added to the actions in a live auction that explores. */
+const LIVE_EXPLORATION_NOISE = 0.2;
+/** These scale two of the derived inputs to about the range of the standardized features. */
+const CLICK_CORRECTION_SCALE = 3;
+const VALUE_SHARE_SCALE = 4;
+/** Keeps the logarithm of a zero bid finite. */
+const BID_RATIO_EPSILON = 1e-3;
 
-/** It also writes the table's derived inputs. */
-export function situationOf(basis: Basis, table: Table): Situation {
-  const { response, worth } = basis;
-  const bonus = zeros(table.ads.length);
-  const cart = worth.acr ? predict(response, 'cart', table) : bonus;
-  const conversion = worth.cvr || worth.gpm ? predict(response, 'conversion', table) : bonus;
-  const sale = worth.gpm ? predict(response, 'sale', table) : bonus;
-  for (let row = 0; row < bonus.length; row++) bonus[row] = clickWorth(worth, cart[row], conversion[row], sale[row]);
-  const [clickFactor, bidFactor] = [zeros(bonus.length), zeros(bonus.length)];
-  const click = predict(response, 'click', table, clickFactor);
-  const usualBid = predict(response, 'bid', table, bidFactor);
+/** Predicts each ad's rates, and writes the derived inputs that come from them into the table. */
+export function buildActorContext(base: MechanismBase, table: FeatureTable): ActorContext {
+  const { response, worth: metricValues } = base;
   const { ads, cells, sizes } = table;
+  // Rates that have no value in the objective are not predicted, which saves time in live auctions.
+  const unused = zeros(ads.length);
+  const cart = metricValues.acr ? predict(response, 'cart', table) : unused;
+  const conversion = metricValues.cvr || metricValues.gpm ? predict(response, 'conversion', table) : unused;
+  const sale = metricValues.gpm ? predict(response, 'sale', table) : unused;
+  const logClickCorrection = zeros(ads.length);
+  const logBidCorrection = zeros(ads.length);
+  const clickRate = predict(response, 'click', table, logClickCorrection);
+  const usualBid = predict(response, 'bid', table, logBidCorrection);
+  const clickValue = zeros(ads.length);
   for (let row = 0; row < ads.length; row++) {
-    // The correction of the click rate, the usual bid, the bonus's share, and last, for the paper's form, the bid.
-    const value = cellAt(table, row, sizes.length) + 1;
-    cells[value] = 3 * clickFactor[row];
-    cells[value + 2] = bidFactor[row];
-    cells[value + 4] = (4 * bonus[row]) / (usualBid[row] + bonus[row]);
-    cells[value + 6] = basis.form === 'paper' ? Math.log(ads[row].bid / usualBid[row] + 1e-3) : 0;
+    clickValue[row] = valueOfClick(metricValues, cart[row], conversion[row], sale[row]);
+    // A cell is an input number and a value, so the four values lie two floats apart.
+    const first = cellIndex(table, row, sizes.length) + 1;
+    cells[first] = CLICK_CORRECTION_SCALE * logClickCorrection[row];
+    cells[first + 2] = logBidCorrection[row];
+    cells[first + 4] = (VALUE_SHARE_SCALE * clickValue[row]) / (usualBid[row] + clickValue[row]);
+    cells[first + 6] = base.form === 'paper' ? Math.log(ads[row].bid / usualBid[row] + BID_RATIO_EPSILON) : 0;
   }
-  return { basis, table, click, usualBid, bonus };
+  return { base, table, clickRate, usualBid, clickValue };
 }
 
-/** The networks' input, from whole rows of a table. */
-export function statesOf({ width }: Table, entries: Float32Array): Bags {
+/** Presents whole rows of a feature table as the networks' sparse input. */
+export function toStateBags({ width }: FeatureTable, entries: Float32Array): Bags {
   const starts = new Int32Array(entries.length / width + 1);
   for (let row = 0; row < starts.length; row++) starts[row] = row * (width >> 1);
   return { starts, entries };
 }
 
-/** [ad, ACTIONS] */
-export function actor<Matrix>(ops: Ops<Matrix>, weights: Record<Layer, Matrix>, states: Bags): Matrix {
+/** The policy network π(s). Its result has the shape [ad, ACTION_SIZE]. */
+export function actor<Matrix>(ops: Ops<Matrix>, weights: Record<ActorLayer, Matrix>, states: Bags): Matrix {
   const first = ops.activate(ops.embed(weights.state, states), 'relu');
   return ops.dense(ops.activate(ops.dense(first, weights.hidden), 'relu'), weights.out);
 }
 
-/** The actions of the `count` ads from row `start` on. */
-export const act = (weights: Weights<Layer>, table: Table, start: number, count: number): Float32Array =>
-  scratch(() => download(actor(fused, weights, statesOf(table, rowsFrom(table, start, count)))));
+/** Runs the actor on the `count` ads that begin at row `start`. */
+export const computeActions = (
+  weights: Weights<ActorLayer>,
+  table: FeatureTable,
+  start: number,
+  count: number,
+): Float32Array =>
+  withScratchMemory(() => download(actor(fusedOps, weights, toStateBags(table, sliceRows(table, start, count)))));
 
 /**
- * Writes the line that an action gives one ad. The tilt turns it about the ad's usual bid, and the shift raises it.
- * Turning it about zero would tie the two together, and learning then ends 1 to 2% short.
+ * Writes the slope and intercept that an action gives the ad in `row` to `scores[index]`. `logSlope` rotates the score
+ * about the ad's usual bid, and `shift` raises it. Rotating about a bid of zero would couple the two actions, and
+ * training would then end 1 to 2% lower.
  */
-export function drawLine(
-  { basis, click, usualBid, bonus }: Situation,
+export function applyAction(
+  { base, clickRate, usualBid, clickValue }: ActorContext,
   row: number,
-  tilt: number,
+  logSlope: number,
   shift: number,
-  { slopes, intercepts }: Lines,
+  { slopes, intercepts }: AffineScores,
   index: number,
 ): void {
-  const slope = click[row] * Math.exp(clamp(tilt, ACTION_LIMIT));
-  const usualScore = click[row] * (bonus[row] + usualBid[row] * (1 + clamp(shift, ACTION_LIMIT)));
-  if (basis.form === 'paper') {
-    slopes[index] = slope * (1 + bonus[row] / usualBid[row]);
+  const slope = clickRate[row] * Math.exp(clampMagnitude(logSlope, MAX_ACTION));
+  if (base.form === 'paper') {
+    slopes[index] = slope * (1 + clickValue[row] / usualBid[row]);
   } else {
+    const usualScore = clickRate[row] * (clickValue[row] + usualBid[row] * (1 + clampMagnitude(shift, MAX_ACTION)));
     slopes[index] = slope;
     intercepts[index] = usualScore - slope * usualBid[row];
   }
 }
 
-/** The lines, moved part of the way back to GSP's. */
-export function weakened({ candidates }: Auction, lines: Lines, strength: number): Lines {
-  if (strength === 1) return lines;
+/** Turns the actions of the `count` ads that begin at row `start` into their scores. */
+export function applyActions(context: ActorContext, start: number, count: number, actions: Float32Array): AffineScores {
+  const scores = emptyScores(count);
+  for (let index = 0; index < count; index++) {
+    applyAction(context, start + index, actions[ACTION_SIZE * index], actions[ACTION_SIZE * index + 1], scores, index);
+  }
+  return scores;
+}
+
+/** Interpolates between GSP's scores, at a strength of 0, and the given ones, at 1. */
+export function blendWithGsp({ candidates }: Auction, scores: AffineScores, strength: number): AffineScores {
+  if (strength === 1) return scores;
   return {
-    slopes: lines.slopes.map((slope, index) => strength * slope + (1 - strength) * candidates[index].pctr),
-    intercepts: lines.intercepts.map((intercept) => strength * intercept),
+    slopes: scores.slopes.map((slope, index) => strength * slope + (1 - strength) * candidates[index].pctr),
+    intercepts: scores.intercepts.map((intercept) => strength * intercept),
   };
 }
 
-/** The lines of the `count` ads from row `start` on, under their actions. */
-export function linesOf(situation: Situation, start: number, count: number, actions: Float32Array): Lines {
-  const lines = emptyLines(count);
-  for (let index = 0; index < count; index++) {
-    drawLine(situation, start + index, actions[ACTIONS * index], actions[ACTIONS * index + 1], lines, index);
-  }
-  return lines;
-}
+export const usesIntents = ({ response }: LearnedModel): boolean =>
+  response.features.some(({ from }) => from === 'intent');
 
 export interface LearnedMechanism extends Mechanism {
-  /** With `exploration`, a seed, each action gets noise. No bid moves it, so the prices stay exact. */
-  lines(auction: Auction, exploration?: number): Lines;
+  /** Given a seed, it adds exploration noise to each action. The noise does not depend on bids, so prices stay exact. */
+  score(auction: Auction, explorationSeed?: number): AffineScores;
 }
 
-export function learned(model: LearnedModel, id?: string): LearnedMechanism {
-  checkFormat('mechanism', model.format);
-  const [encode, weights] = [encoder(model.response.features), load(model.actor)];
+export function deepGsp(model: LearnedModel, id?: string): LearnedMechanism {
+  checkFormatVersion('mechanism', model.format);
+  const encode = createFeatureEncoder(model.response.features);
+  const weights = loadWeights(model.actor);
   return {
     name: 'learned',
     model: id,
-    lines(auction, exploration) {
+    score(auction, explorationSeed) {
       const count = auction.candidates.length;
-      if (count === 0) return emptyLines(0);
-      const situation = situationOf(model, encode([auction]));
-      let actions = act(weights, situation.table, 0, count);
-      if (exploration !== undefined) {
-        const noise = randomNormal.source(seeded(exploration))(0, EXPLORATION_NOISE);
+      if (count === 0) return emptyScores(0);
+      const context = buildActorContext(model, encode([auction]));
+      let actions = computeActions(weights, context.table, 0, count);
+      if (explorationSeed !== undefined) {
+        const noise = randomNormal.source(seededRandom(explorationSeed))(0, LIVE_EXPLORATION_NOISE);
         actions = actions.map((action) => action + noise());
       }
-      return weakened(auction, linesOf(situation, 0, count, actions), model.strength);
+      return blendWithGsp(auction, applyActions(context, 0, count, actions), model.strength);
     },
   };
 }

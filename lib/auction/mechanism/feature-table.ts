@@ -1,69 +1,76 @@
 /**
- * The state of some auctions as a table, one row an ad, in the memory of the kernels that work on it.
+ * Encodes auctions as a table with one row for each ad, held in the memory of the WebAssembly kernels.
  *
- *     │ CONSTANT │ SLOT │ BID │ the features… │ DERIVED_INPUTS more, which learned.ts fills │
+ *     │ CONSTANT │ SLOT │ BID │ the features… │ DERIVED_INPUTS more, which deep-gsp.ts fills │
  *
- * A cell has a level and a value. A text is its level with a value of 1. A number takes two columns: its level with a
- * value of 1, then its standard score. Level 0 is for the absent and the unseen. Each level is one of the networks'
- * inputs, and a cell is stored as that input's number and the value, so the networks read the rows as they are.
+ * A cell has a level and a value. A text feature is one-hot: its level, with a value of 1. A number takes two columns:
+ * its bin, one-hot, and then its z-score. Level 0 stands for a missing or unseen value. Each level is one input of the
+ * networks, and a cell is stored as two floats, the input's number and the value, so the networks read rows directly.
  */
 import type { Candidate } from '../../../schemas/generated.ts';
 import { indices } from '../../base/numbers.ts';
-import { startKernels } from '../../base/wasm.ts';
-import { type Auction, type Feature, type NumberFeature, type TextFeature, valuesOf } from './features.ts';
+import { instantiateKernels } from '../../base/wasm.ts';
+import { type Auction, type Feature, type NumberFeature, readFeatureValues, type TextFeature } from './features.ts';
 
 /** SLOT and BID stay empty, unless the response model fills them. */
-export const [CONSTANT, SLOT, BID, FIRST_FEATURE] = [0, 1, 2, 3];
+export const CONSTANT = 0;
+export const SLOT = 1;
+export const BID = 2;
+export const FIRST_FEATURE = 3;
 const DERIVED_INPUTS = 4;
 export const SLOT_LEVELS = 16;
-export const MOST_PARAMETERS = 4096;
-const GIVEN = ['pctr', 'pcvr', 'pacr', 'item_price', 'budget_left'] as const;
-type Given = (typeof GIVEN)[number];
+export const MAX_PARAMETERS = 4096;
+const AD_NUMBERS = ['pctr', 'pcvr', 'pacr', 'item_price', 'budget_left'] as const;
+type AdNumber = (typeof AD_NUMBERS)[number];
 
 interface Layout {
-  /** How many levels each column has, and which input its level 0 is. */
+  /** The number of levels in each column. */
   sizes: number[];
+  /** The network input that stands for each column's level 0. */
   firstInputs: number[];
   inputs: number;
-  /** Of a row, in floats. */
+  /** The number of floats in a row. */
   width: number;
 }
 
 /** Its arrays may be longer than the ads need. */
-export interface Table extends Layout {
+export interface FeatureTable extends Layout {
   ads: Candidate[];
   cells: Float32Array;
-  /** The ads' own numbers, with NaN for the absent. */
-  given: Record<Given, Float64Array>;
+  /** The numbers that came with each ad. A missing one is NaN. */
+  adNumbers: Record<AdNumber, Float64Array>;
   kernels: Record<'encodeNumbers' | 'repeatCells' | 'addEffect' | 'correct', (...values: number[]) => void>;
-  /** Room for what a kernel works on: a number for each row, and MOST_PARAMETERS more. */
-  column: Float64Array;
+  /** Scratch space for the kernels: one number for each row, and up to MAX_PARAMETERS weights or bin edges. */
+  scratchColumn: Float64Array;
   parameters: Float64Array;
 }
 
-/** Where a cell's input is among the `cells`. Its value comes next. */
-export const cellAt = ({ width }: Layout, row: number, column: number): number => row * width + 2 * column;
-export const addressOf = (table: Table, row: number, column: number): number =>
-  table.cells.byteOffset + 4 * cellAt(table, row, column);
-export const rowsFrom = ({ cells, width }: Table, start: number, count: number): Float32Array =>
+/** The index in `cells` of a cell's input number. Its value follows it. */
+export const cellIndex = ({ width }: Layout, row: number, column: number): number => row * width + 2 * column;
+export const cellAddress = (table: FeatureTable, row: number, column: number): number =>
+  table.cells.byteOffset + 4 * cellIndex(table, row, column);
+export const sliceRows = ({ cells, width }: FeatureTable, start: number, count: number): Float32Array =>
   cells.subarray(start * width, (start + count) * width);
 
-/** Each table has an instance of the kernels to itself, so its memory goes when it does. */
-function blankTable(layout: Layout, rows: number): Table {
-  const { allocate, memory, ...kernels } = startKernels<keyof Table['kernels'] | 'allocate'>('auction');
-  const [cellsAt, parametersAt] = [allocate(4 * rows * layout.width), allocate(8 * MOST_PARAMETERS)];
-  const columnsAt = indices(1 + GIVEN.length).map(() => allocate(8 * rows));
-  const [column, ...numbers] = columnsAt.map((address) => new Float64Array(memory.buffer, address, rows));
-  const given = Object.fromEntries(GIVEN.map((name, at) => [name, numbers[at]])) as Table['given'];
-  const parameters = new Float64Array(memory.buffer, parametersAt, MOST_PARAMETERS);
-  const cells = new Float32Array(memory.buffer, cellsAt, rows * layout.width);
+/** Each table has its own instance of the kernels, so that their memory is collected along with it. */
+function allocateTable(layout: Layout, rows: number): FeatureTable {
+  const { allocate, memory, ...kernels } = instantiateKernels<keyof FeatureTable['kernels'] | 'allocate'>('auction');
+  const cellsAddress = allocate(4 * rows * layout.width);
+  const parametersAddress = allocate(8 * MAX_PARAMETERS);
+  const columnAddresses = indices(1 + AD_NUMBERS.length).map(() => allocate(8 * rows));
+  const [column, ...numbers] = columnAddresses.map((address) => new Float64Array(memory.buffer, address, rows));
+  const given = Object.fromEntries(
+    AD_NUMBERS.map((name, index) => [name, numbers[index]]),
+  ) as FeatureTable['adNumbers'];
+  const parameters = new Float64Array(memory.buffer, parametersAddress, MAX_PARAMETERS);
+  const cells = new Float32Array(memory.buffer, cellsAddress, rows * layout.width);
   const inputs = [...layout.firstInputs, ...indices(DERIVED_INPUTS, 1)];
-  if (rows > 0) cells.set(inputs.flatMap((input, at) => [input, at === SLOT || at === BID ? 0 : 1]));
-  kernels.repeatCells(cellsAt, 4 * layout.width, layout.width / 2, rows);
-  return { ...layout, ads: [], cells, given, kernels, column, parameters };
+  if (rows > 0) cells.set(inputs.flatMap((input, index) => [input, index === SLOT || index === BID ? 0 : 1]));
+  kernels.repeatCells(cellsAddress, 4 * layout.width, layout.width / 2, rows);
+  return { ...layout, ads: [], cells, adNumbers: given, kernels, scratchColumn: column, parameters };
 }
 
-function writeGiven({ ads, given: { pctr, pcvr, pacr, item_price, budget_left } }: Table): void {
+function writeAdNumbers({ ads, adNumbers: { pctr, pcvr, pacr, item_price, budget_left } }: FeatureTable): void {
   for (let row = 0; row < ads.length; row++) {
     const ad = ads[row];
     pctr[row] = ad.pctr;
@@ -74,35 +81,37 @@ function writeGiven({ ads, given: { pctr, pcvr, pacr, item_price, budget_left } 
   }
 }
 
-/** Writes one feature of one auction, whose first ad is in `row`, and gives the number of rows that it wrote. */
-type Writer = (auction: Auction, table: Table, row: number) => number;
+/** Writes one feature of the auction whose first ad is in `row`, and returns the number of rows written. */
+type FeatureWriter = (auction: Auction, table: FeatureTable, row: number) => number;
 
-function textWriter(feature: TextFeature, column: number, firstInput: number): Writer {
-  const inputOf = new Map<unknown, number>(feature.texts.map((text, at) => [text, firstInput + at + 1]));
+function createTextWriter(feature: TextFeature, column: number, firstInput: number): FeatureWriter {
+  const inputByText = new Map<unknown, number>(feature.texts.map((text, index) => [text, firstInput + index + 1]));
   return (auction, table, row) => {
     const texts =
-      feature.from === 'ad' ? auction.candidates.map((ad) => ad.category) : valuesOf(feature, auction).map(String);
-    for (let at = 0; at < texts.length; at++) {
-      table.cells[cellAt(table, row + at, column)] = inputOf.get(texts[at]) ?? firstInput;
+      feature.from === 'ad'
+        ? auction.candidates.map((ad) => ad.category)
+        : readFeatureValues(feature, auction).map(String);
+    for (let index = 0; index < texts.length; index++) {
+      table.cells[cellIndex(table, row + index, column)] = inputByText.get(texts[index]) ?? firstInput;
     }
     return texts.length;
   };
 }
 
-function numberWriter(feature: NumberFeature, column: number, firstInput: number): Writer {
+function createNumberWriter(feature: NumberFeature, column: number, firstInput: number): FeatureWriter {
   const { from, name, floor, centre, spread } = feature;
   const edges = Float64Array.from(feature.edges);
   return (auction, table, row) => {
-    const values = from === 'ad' ? undefined : valuesOf(feature, auction);
-    values?.forEach((value, at) => {
-      table.column[at] = Number(value ?? Number.NaN);
+    const values = from === 'ad' ? undefined : readFeatureValues(feature, auction);
+    values?.forEach((value, index) => {
+      table.scratchColumn[index] = Number(value ?? Number.NaN);
     });
-    const numbers = values ? table.column.byteOffset : table.given[name as Given].byteOffset + 8 * row;
+    const numbers = values ? table.scratchColumn.byteOffset : table.adNumbers[name as AdNumber].byteOffset + 8 * row;
     const rows = (values ?? auction.candidates).length;
     table.parameters.set(edges);
     // biome-ignore format: one array a line
     table.kernels.encodeNumbers(
-      addressOf(table, row, column), 4 * table.width, firstInput,
+      cellAddress(table, row, column), 4 * table.width, firstInput,
       numbers, rows,
       table.parameters.byteOffset, edges.length,
       floor ?? Number.NaN, centre, spread,
@@ -112,36 +121,40 @@ function numberWriter(feature: NumberFeature, column: number, firstInput: number
 }
 
 /** Each table is valid until the encoder's next call, which reuses its memory. */
-export function encoder(features: Feature[]): (auctions: Auction[]) => Table {
+export function createFeatureEncoder(features: Feature[]): (auctions: Auction[]) => FeatureTable {
   const sizes = [1, SLOT_LEVELS, 1];
   const firstInputs = [0, 0, 0];
   let inputs = 1 + DERIVED_INPUTS;
   const steps = features.map((feature) => {
-    const [column, firstInput] = [sizes.length, inputs];
+    const column = sizes.length;
+    const firstInput = inputs;
     for (const size of 'texts' in feature ? [feature.texts.length + 1] : [feature.edges.length + 2, 1]) {
       sizes.push(size);
       firstInputs.push(inputs);
       inputs += size;
     }
     const write =
-      'texts' in feature ? textWriter(feature, column, firstInput) : numberWriter(feature, column, firstInput);
+      'texts' in feature
+        ? createTextWriter(feature, column, firstInput)
+        : createNumberWriter(feature, column, firstInput);
     return { write, column, columns: sizes.length - column };
   });
   const layout = { sizes, firstInputs, inputs, width: 2 * (sizes.length + DERIVED_INPUTS) };
 
-  let table: Table | undefined;
+  let table: FeatureTable | undefined;
   return (auctions) => {
     const ads = auctions.length === 1 ? auctions[0].candidates : auctions.flatMap(({ candidates }) => candidates);
-    if (!table || table.column.length < ads.length) table = blankTable(layout, table ? 2 * ads.length : ads.length);
+    if (!table || table.scratchColumn.length < ads.length)
+      table = allocateTable(layout, table ? 2 * ads.length : ads.length);
     table.ads = ads;
-    writeGiven(table);
+    writeAdNumbers(table);
     let row = 0;
     for (const auction of auctions) {
       const rows = auction.candidates.length;
       for (const { write, column, columns } of rows > 0 ? steps : []) {
-        // What all the ads share is worked out once.
+        // A feature that all the ads share is written to the first row, and copied from there.
         if (write(auction, table, row) === rows) continue;
-        table.kernels.repeatCells(addressOf(table, row, column), 4 * table.width, columns, rows);
+        table.kernels.repeatCells(cellAddress(table, row, column), 4 * table.width, columns, rows);
       }
       row += rows;
     }

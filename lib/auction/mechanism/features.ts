@@ -1,74 +1,82 @@
-/** Which features tell auctions apart, and on what scales. Neither ids nor bids are among them. */
+/** Chooses the features of the auction's models, with their scales and vocabularies. Ids and bids are never features. */
 import type { AuctionRequest, Candidate } from '../../../schemas/generated.ts';
-import { rememberingLast } from '../../base/memoize.ts';
-import { commonest, mean, quantiles } from '../../base/numbers.ts';
+import { mostFrequent } from '../../base/collections.ts';
+import { memoizeLast } from '../../base/memoize.ts';
+import { mean } from '../../base/numbers.ts';
+import { quantiles } from '../../base/statistics/quantiles.ts';
 
-/** What each unit wanted, by the churn model's scores of one day. */
+/** Each unit's intents, by unit id, from one day's churn scores. */
 export type Intents = ReadonlyMap<string, Record<string, number>>;
 export type Auction = AuctionRequest & { intents?: Intents };
 
-type Source = { from: 'ad' | 'intent' | 'user' | 'request'; name: string };
-export type TextFeature = Source & { texts: string[] };
-/** With a `floor`, the number is taken as `log(number + floor)`. The edges cut it into levels. */
-export type NumberFeature = Source & { floor: number | null; centre: number; spread: number; edges: number[] };
+type FeatureSource = { from: 'ad' | 'intent' | 'user' | 'request'; name: string };
+export type TextFeature = FeatureSource & { texts: string[] };
+/** If `floor` is set, the feature is `log(number + floor)`. It is standardized, and also binned at the `edges`. */
+export type NumberFeature = FeatureSource & { floor: number | null; centre: number; spread: number; edges: number[] };
 export type Feature = TextFeature | NumberFeature;
 
 const AD_FIELDS = ['category', 'pctr', 'pcvr', 'pacr', 'item_price', 'budget_left'];
-const MOST_NAMES = 32;
-const MOST_TEXTS = 255;
-const FEWEST_SIGHTINGS = 20;
+const MAX_NAMES = 32;
+const MAX_VOCABULARY = 255;
+const MIN_OCCURRENCES = 20;
+/** A feature whose mean exceeds its median by this factor is put on a log scale. */
+const SKEW_RATIO = 1.3;
+const MEDIAN_TO_FLOOR_RATIO = 100;
+const MAX_DISCRETE_VALUES = 32;
+const BIN_QUANTILES = [0.1, 0.3, 0.5, 0.7, 0.9];
+const MIN_NUMERIC_SHARE = 0.9;
 
-/** Each of a unit's intents is a feature, and one lookup serves them all. */
-const intentsOf = rememberingLast(({ intents, candidates }: Auction) =>
+/** Each intent is a feature of its own, so the lookup is memoized for the current auction. */
+const lookUpIntents = memoizeLast(({ intents, candidates }: Auction) =>
   candidates.map((ad) => intents?.get(ad.unit_id)),
 );
 
-/** A feature's value for each of an auction's ads, or the one value that they share. */
-export function valuesOf({ from, name }: Source, auction: Auction): unknown[] {
+/** Returns a feature's value for each of an auction's ads, or a single value if they all share it. */
+export function readFeatureValues({ from, name }: FeatureSource, auction: Auction): unknown[] {
   if (from === 'ad') return auction.candidates.map((ad) => ad[name as keyof Candidate]);
-  if (from === 'intent') return intentsOf(auction).map((intent) => intent?.[name]);
+  if (from === 'intent') return lookUpIntents(auction).map((intent) => intent?.[name]);
   return [from === 'user' ? auction.user?.[name] : auction[name as keyof Auction]];
 }
 
-function numberFeature(source: Source, numbers: number[]): NumberFeature {
+function fitNumberFeature(source: FeatureSource, numbers: number[]): NumberFeature {
   const positives = numbers.filter((number) => number > 0);
-  const [typical = 1] = quantiles(positives, [0.5]);
-  const isSkewed = numbers.every((number) => number >= 0) && mean(positives) > 1.3 * typical;
-  const floor = source.from === 'ad' || isSkewed ? typical / 100 : null;
+  const [median = 1] = quantiles(positives, [0.5]);
+  const isSkewed = numbers.every((number) => number >= 0) && mean(positives) > SKEW_RATIO * median;
+  const floor = source.from === 'ad' || isSkewed ? median / MEDIAN_TO_FLOOR_RATIO : null;
   const scaled = floor === null ? numbers : numbers.map((number) => Math.log(number > 0 ? number + floor : floor));
   const centre = mean(scaled);
   const spread = Math.sqrt(mean(scaled.map((value) => (value - centre) ** 2))) || 1;
   // A number with few values may be a code, such as a segment's, so each value gets a level.
   const distinct = [...new Set(numbers)].sort((one, other) => one - other);
-  const edges = distinct.length <= 32 ? distinct.slice(1) : quantiles(numbers, [0.1, 0.3, 0.5, 0.7, 0.9]);
+  const edges = distinct.length <= MAX_DISCRETE_VALUES ? distinct.slice(1) : quantiles(numbers, BIN_QUANTILES);
   return { ...source, floor, centre, spread, edges };
 }
 
-function commonNames(records: Array<object | null | undefined>): string[] {
+function findCommonNames(records: Array<object | null | undefined>): string[] {
   const names = records.flatMap((record) => Object.keys(record ?? {}));
-  return commonest(names, MOST_NAMES, FEWEST_SIGHTINGS).sort();
+  return mostFrequent(names, MAX_NAMES, MIN_OCCURRENCES).sort();
 }
 
-/** The features that vary in these auctions, with their scales and vocabularies. */
-export function findFeatures(auctions: Auction[]): Feature[] {
-  const sources: Source[] = [
+/** Selects the features that vary among these auctions. */
+export function selectFeatures(auctions: Auction[]): Feature[] {
+  const sources: FeatureSource[] = [
     ...AD_FIELDS.map((name) => ({ from: 'ad', name }) as const),
     ...['slots', 'reserve'].map((name) => ({ from: 'request', name }) as const),
-    ...commonNames(auctions.map(({ user }) => user)).map((name) => ({ from: 'user', name }) as const),
-    ...commonNames(auctions.flatMap((auction) => intentsOf(auction))).map(
+    ...findCommonNames(auctions.map(({ user }) => user)).map((name) => ({ from: 'user', name }) as const),
+    ...findCommonNames(auctions.flatMap((auction) => lookUpIntents(auction))).map(
       (name) => ({ from: 'intent', name }) as const,
     ),
   ];
   return sources.flatMap((source): Feature[] => {
     const seen = auctions
-      .flatMap((auction) => valuesOf(source, auction))
+      .flatMap((auction) => readFeatureValues(source, auction))
       .map((value) => (value === '' ? null : (value ?? null)));
     if (seen.every((value) => value === seen[0])) return [];
     const present = seen.filter((value) => value !== null);
     // Numbers may come as text, and a few of them may be a word such as "unknown".
     const numbers = source.name === 'category' ? [] : present.map(Number).filter(Number.isFinite);
-    if (numbers.length > 0.9 * present.length) return [numberFeature(source, numbers)];
-    const texts = commonest(present.map(String), MOST_TEXTS, FEWEST_SIGHTINGS);
+    if (numbers.length > MIN_NUMERIC_SHARE * present.length) return [fitNumberFeature(source, numbers)];
+    const texts = mostFrequent(present.map(String), MAX_VOCABULARY, MIN_OCCURRENCES);
     return texts.length > 0 ? [{ ...source, texts }] : [];
   });
 }

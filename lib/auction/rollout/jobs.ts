@@ -1,71 +1,61 @@
-/** The share of live traffic that the champion gets, what it did with it, and taking that share back. */
+/** Sets and reports the champion's share of live traffic, and takes it back if revenue falls. */
 
-import { addAlerts } from '../../alerts/store.ts';
+import { raiseAlerts } from '../../alerts/jobs.ts';
 import { UserError } from '../../base/errors.ts';
-import { percent } from '../../base/format.ts';
+import { formatPercent } from '../../base/format.ts';
 import { DEFAULT_SOURCE } from '../../ingest/deliveries.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import type { Service } from '../../platform/process/service.ts';
-import { armFigures } from '../logs/replay-buffer-store.ts';
-import { auctionNote, championMechanism } from '../training/store.ts';
-import { breaksGuardrail, type Experiment, experimentOf } from './experiment.ts';
+import type { Context } from '../../platform/process/context.ts';
+import type { ServiceContext } from '../../platform/process/service.ts';
+import { loadArmStatistics } from '../logs/buffer-store.ts';
+import { auctionState, loadChampionMechanism } from '../training/store.ts';
+import { type AbTest, analyzeAbTest, breaksGuardrail } from './ab-test.ts';
 
-export interface Rollout {
-  /** At 0 the champion runs only in shadow. */
-  share: number;
-  /** The fall in revenue per request, against GSP's, at which the share is taken back. */
-  guardrail: number;
-  /** The A/B test's span. It starts afresh with each new share, since mixing two splits would bias it. */
-  since: string | null;
-  until: string | null;
-  pulled_back: boolean;
-}
+import { changeRollout, INITIAL_ROLLOUT, type Rollout, type RolloutChange } from './rollout.ts';
 
-const SHADOW: Rollout = { share: 0, guardrail: 0.05, since: null, until: null, pulled_back: false };
 const HOUR_MS = 3_600_000;
-const note = auctionNote<Rollout>('rollout');
+const savedRollout = auctionState<Rollout>('rollout');
 
-export const currentRollout = async ({ store }: Ports): Promise<Rollout> => (await note.read(store)) ?? SHADOW;
+export const loadRollout = async ({ store }: Context): Promise<Rollout> =>
+  (await savedRollout.read(store)) ?? INITIAL_ROLLOUT;
 
-export type RolloutReport = Rollout & { champion: string | null; experiment: Experiment };
+export type RolloutReport = Rollout & { champion: string | null; experiment: AbTest };
 
-export async function rolloutReport(ports: Ports): Promise<RolloutReport> {
-  const rollout = await currentRollout(ports);
+export async function reportRollout(context: Context): Promise<RolloutReport> {
+  const rollout = await loadRollout(context);
   const { since, until } = rollout;
-  const arms = since ? await armFigures(ports.store, since, until ?? new Date().toISOString()) : [];
-  const champion = (await championMechanism(ports.store))?.id ?? null;
-  return { ...rollout, champion, experiment: experimentOf(arms) };
+  const arms = since ? await loadArmStatistics(context.store, since, until ?? new Date().toISOString()) : [];
+  const champion = (await loadChampionMechanism(context.store))?.id ?? null;
+  return { ...rollout, champion, experiment: analyzeAbTest(arms) };
 }
 
-export async function setShare(ports: Ports, asked: { share?: number; guardrail?: number }): Promise<RolloutReport> {
-  const [before, now] = [await currentRollout(ports), new Date().toISOString()];
-  const { share = before.share, guardrail = before.guardrail } = asked;
-  if (share > 0 && !(await championMechanism(ports.store))) {
+export async function setShare(context: Context, change: RolloutChange): Promise<RolloutReport> {
+  const rollout = changeRollout(await loadRollout(context), change, new Date().toISOString());
+  if (rollout.share > 0 && !(await loadChampionMechanism(context.store))) {
     throw new UserError('conflict', 'There is no learned mechanism to give traffic to. Run: adkeep auction train');
   }
-  const span = share > 0 ? { since: now, until: null, pulled_back: false } : { until: now };
-  await note.put(ports.store, { ...before, ...(share !== before.share && span), share, guardrail });
-  return rolloutReport(ports);
+  await savedRollout.put(context.store, rollout);
+  return reportRollout(context);
 }
 
 /**
- * Takes the share back if revenue has fallen past the guardrail. Only an operator gives it again. The last hour is
- * also judged alone, so that a long good run cannot hide a new champion that is bad.
+ * Takes the share back if revenue has fallen past the guardrail. Only an operator can give it again. The last hour is
+ * also tested on its own, so that a long good run cannot hide a bad new champion.
  */
-export async function guardRevenue(service: Service): Promise<void> {
-  const rollout = await currentRollout(service);
+export async function checkGuardrail(context: ServiceContext): Promise<void> {
+  const rollout = await loadRollout(context);
   if (rollout.share === 0 || !rollout.since) return;
-  const [now, hourAgo] = [0, HOUR_MS].map((ago) => new Date(Date.now() - ago).toISOString());
-  await service.caughtUp();
+  const now = new Date().toISOString();
+  const hourAgo = new Date(Date.parse(now) - HOUR_MS).toISOString();
+  await context.caughtUp();
   for (const from of hourAgo > rollout.since ? [rollout.since, hourAgo] : [rollout.since]) {
-    const experiment = experimentOf(await armFigures(service.store, from, now));
-    if (!breaksGuardrail(experiment, rollout.guardrail)) continue;
-    const fall = percent(1 - (experiment.ratios.rpm?.value ?? 0), 1);
+    const abTest = analyzeAbTest(await loadArmStatistics(context.store, from, now));
+    if (!breaksGuardrail(abTest, rollout.guardrail)) continue;
+    const fall = formatPercent(1 - (abTest.ratios.rpm?.value ?? 0), 1);
     const message = `The learned auction earned ${fall} less than GSP, which is past the guardrail. GSP now runs every auction.`;
+    const id = `drift:auction:${rollout.since}`;
     // The alert comes first, so that a crash between the two writes cannot lose it.
-    const alert = { id: `drift:auction:${rollout.since}`, time: now, source: DEFAULT_SOURCE, message };
-    await addAlerts(service.store, [{ ...alert, kind: 'drift' }]);
-    await note.put(service.store, { ...rollout, share: 0, until: now, pulled_back: true });
-    return service.log.warn(message);
+    await raiseAlerts(context, [{ id, time: now, source: DEFAULT_SOURCE, message, kind: 'drift' }]);
+    await savedRollout.put(context.store, { ...rollout, share: 0, until: now, pulled_back: true });
+    return context.log.warn(message);
   }
 }

@@ -1,16 +1,17 @@
-/** Auctions for a file of requests, with no exploration and no logging. */
+/** Runs an auction for each request in a file, with no exploration and no logging. */
 import type { AuctionResult } from '../../../schemas/generated.ts';
 import { UserError } from '../../base/errors.ts';
-import { fileError, openTable } from '../../ingest/files/open.ts';
-import type { Row } from '../../ingest/files/table.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import { intentsOn, newestIntentDay } from '../logs/replay-buffer-store.ts';
-import { auctionRequestReader } from '../logs/validate.ts';
-import { type Choice, DEFAULT_LAMBDAS, mechanismOf } from '../mechanism/choice.ts';
-import type { LearnedModel } from '../mechanism/deep-gsp.ts';
+import { describeFault, fileError } from '../../ingest/files/errors.ts';
+import { openTable } from '../../ingest/files/formats/open.ts';
+import type { FileRow } from '../../ingest/files/formats/table.ts';
+import type { Context } from '../../platform/process/context.ts';
+import { findNewestIntentDay, loadIntents } from '../logs/buffer-store.ts';
+import { createAuctionRequestReader } from '../logs/validate.ts';
+import { usesIntents } from '../mechanism/deep-gsp.ts';
 import type { Intents } from '../mechanism/features.ts';
 import { type Mechanism, runAuction } from '../mechanism/mechanism.ts';
-import { championMechanism } from '../training/store.ts';
+import { createMechanism, DEFAULT_LAMBDAS, type MechanismSpec } from '../mechanism/spec.ts';
+import { loadChampionMechanism } from '../training/store.ts';
 
 export interface MechanismOptions {
   mechanism?: Mechanism['name'];
@@ -18,25 +19,25 @@ export interface MechanismOptions {
   lambdas?: number[];
 }
 
-/** The champion if there is one, else GSP, unless the options say. The store is opened only if it is needed. */
-export async function chooseMechanism(ports: () => Promise<Ports>, options: MechanismOptions): Promise<Choice> {
+/** The default is the champion, or GSP if there is none. The store is opened only if it is needed. */
+export async function chooseMechanism(
+  getContext: () => Promise<Context>,
+  options: MechanismOptions,
+): Promise<MechanismSpec> {
   const { squash, lambdas, mechanism = lambdas ? 'ugsp' : squash === undefined ? undefined : 'gsp' } = options;
   if ((lambdas && mechanism !== 'ugsp') || (squash !== undefined && mechanism !== 'gsp')) {
     throw new UserError('usage', '--squash is only for gsp, and --lambdas only for ugsp.');
   }
   if (mechanism === 'ugsp') return { lambdas: lambdas ?? DEFAULT_LAMBDAS };
-  const champion = mechanism === 'gsp' ? undefined : await championMechanism((await ports()).store);
+  const champion = mechanism === 'gsp' ? undefined : await loadChampionMechanism((await getContext()).store);
   if (!champion && mechanism === 'learned') {
     throw new UserError('not-found', 'No learned mechanism is in use. Import auction logs, then: adkeep auction train');
   }
   return champion ?? { squash: squash ?? 1 };
 }
 
-export const readsIntent = ({ response }: LearnedModel): boolean =>
-  response.features.some(({ from }) => from === 'intent');
-
-/** It stands in the place of a request that was refused, so that results still line up with requests. */
-export interface Refusal {
+/** This takes the place of an invalid request's result, so that results still line up with requests. */
+export interface RejectedRequest {
   id: unknown;
   line: number;
   error: string;
@@ -44,21 +45,22 @@ export interface Refusal {
 }
 
 export async function* runAuctionFile(
-  ports: () => Promise<Ports>,
+  getContext: () => Promise<Context>,
   path: string,
   options: MechanismOptions,
-): AsyncGenerator<Array<AuctionResult | Refusal>> {
-  const choice = await chooseMechanism(ports, options);
+): AsyncGenerator<Array<AuctionResult | RejectedRequest>> {
+  const spec = await chooseMechanism(getContext, options);
   let intents: Intents | undefined;
-  if ('model' in choice && readsIntent(choice.model)) {
-    const { store } = await ports();
-    const day = await newestIntentDay(store);
-    intents = day ? await intentsOn(store, day) : undefined;
+  if ('model' in spec && usesIntents(spec.model)) {
+    const { store } = await getContext();
+    const day = await findNewestIntentDay(store);
+    intents = day ? await loadIntents(store, day) : undefined;
   }
-  const [mechanism, read] = [mechanismOf(choice), auctionRequestReader()];
-  function answer({ line, value, fault }: Row): AuctionResult | Refusal {
+  const mechanism = createMechanism(spec);
+  const read = createAuctionRequestReader();
+  function runRow({ line, value, fault }: FileRow): AuctionResult | RejectedRequest {
     try {
-      if (fault) throw new UserError('invalid', fault);
+      if (fault) throw new UserError('invalid', describeFault(fault));
       return runAuction(mechanism, Object.assign(read(value), { intents }));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
@@ -66,7 +68,7 @@ export async function* runAuctionFile(
     }
   }
   try {
-    for await (const rows of (await openTable(path)).rows()) yield rows.map(answer);
+    for await (const rows of (await openTable(path)).rows()) yield rows.map(runRow);
   } catch (error) {
     throw fileError(path, error);
   }

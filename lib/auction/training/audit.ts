@@ -1,13 +1,14 @@
-/** Checks of a mechanism's incentives. They only run it on changed bids, so they hold it to nothing that it claims. */
+/** Audits a mechanism's incentives. It is treated as a black box, and only run again on changed bids. */
 
 import type { Candidate } from '../../../schemas/generated.ts';
-import { type Estimate, indices, mean, sum } from '../../base/numbers.ts';
-import { clear, DEFAULT_RESERVE, type Mechanism, type Placement } from '../mechanism/mechanism.ts';
-import type { Log } from '../mechanism/response.ts';
-import { meanWithInterval } from '../rollout/experiment.ts';
-import { allocate, type Replay, ratiosOf, sampleOf } from './replay.ts';
-import type { Metrics } from './settings.ts';
-import { ledgerOf, type Standing, standingOf } from './tolerance.ts';
+import { indices, mean, sum } from '../../base/numbers.ts';
+import type { Estimate } from '../../base/statistics/intervals.ts';
+import { meanWithInterval } from '../../base/statistics/mean-interval.ts';
+import { clearAuction, criticalPrice, type Mechanism, type Placement, reservePrice } from '../mechanism/mechanism.ts';
+import type { LoggedAuction } from '../mechanism/response-model.ts';
+import type { AuctionMetrics } from '../metrics.ts';
+import { type AuctionReplay, allocate, computeRatios, sampleReplay } from './replay.ts';
+import { type AdvertiserImpact, computeUtilities, summarizeImpact } from './tolerance.ts';
 
 export interface Audit {
   auctions: number;
@@ -19,35 +20,41 @@ export interface Audit {
   incentive_compatibility: Estimate;
   /** The share of winners who like no other slot better at its price, and what the rest would gain. */
   symmetric_nash: { holds: number; regret: number };
-  advertisers: Standing;
-  metrics: Metrics;
+  advertisers: AdvertiserImpact;
+  metrics: AuctionMetrics;
 }
 
 const AUDITED_ADS = 40_000;
 const BID_FACTORS = indices(21).map((step) => 10 ** (step / 10 - 1));
+/** The relative change of bid at which i-SIC takes its finite difference. */
 const ALPHA = 0.01;
+const MAX_PROBED_WINNERS = 1000;
+const BISECTION_STEPS = 24;
+/** Envy below this is rounding error. */
+const EPSILON = 1e-12;
 
-type Probe = (log: Log, ads: Candidate[]) => number[];
+type Probe = (log: LoggedAuction, ads: Candidate[]) => number[];
 
-/** The scores of these ads. An ad's line does not depend on its rivals, so many bids can be tried at once. */
-const proberOf =
+/** A probe returns the rank scores of some ads. A score does not depend on rivals, so many bids can be tried at once. */
+const createProbe =
   (mechanism: Mechanism): Probe =>
   (log, candidates) => {
-    const { slopes, intercepts } = mechanism.lines({ ...log, candidates });
+    const { slopes, intercepts } = mechanism.score({ ...log, candidates });
     return candidates.map(({ bid }, index) => slopes[index] * bid + intercepts[index]);
   };
 
-function monotonicity(probe: Probe, log: Log, { index }: Placement): number {
+function monotonicity(probe: Probe, log: LoggedAuction, { index }: Placement): number {
   const ad = log.candidates[index];
   const rebids = BID_FACTORS.map((factor) => ({ ...ad, bid: factor * ad.bid }));
-  const scores = probe(log, rebids);
-  const ranks = indices(scores.length).sort((one, other) => scores[one] - scores[other]);
+  const rankScores = probe(log, rebids);
+  const ranks = indices(rankScores.length).sort((one, other) => rankScores[one] - rankScores[other]);
   return 1 - (6 * sum(ranks.map((rank, at) => (rank - at) ** 2))) / (ranks.length ** 3 - ranks.length);
 }
 
-function criticalBid(probe: Probe, log: Log, ad: Candidate, scoreToBeat: number): number {
-  let [low, high] = [log.reserve ?? DEFAULT_RESERVE, ad.bid];
-  for (let halving = 0; halving < 24; halving++) {
+function bisectCriticalBid(probe: Probe, log: LoggedAuction, ad: Candidate, scoreToBeat: number): number {
+  let low = reservePrice(log);
+  let high = ad.bid;
+  for (let step = 0; step < BISECTION_STEPS; step++) {
     const bid = (low + high) / 2;
     if (probe(log, [{ ...ad, bid }])[0] > scoreToBeat) high = bid;
     else low = bid;
@@ -55,29 +62,35 @@ function criticalBid(probe: Probe, log: Log, ad: Candidate, scoreToBeat: number)
   return high;
 }
 
-/** The two sums of i-SIC for one auction: how utility moves with a truthful bid, and how it would if none could gain. */
-function stageIncentives(replay: Replay, auction: number, mechanism: Mechanism): { actual: number; ideal: number } {
+/** i-SIC's two terms for one auction: the derivative of utility in the bid, and its value in a truthful mechanism. */
+function stageIncentives(
+  replay: AuctionReplay,
+  auction: number,
+  mechanism: Mechanism,
+): { actual: number; ideal: number } {
   const log = replay.logs[auction];
   const candidates = [...log.candidates];
-  const [request, lines] = [{ ...log, candidates }, mechanism.lines(log)];
-  const leaders = clear(log, lines, log.slots + 1).map(({ index }) => index);
+  const request = { ...log, candidates };
+  const scores = mechanism.score(log);
+  const leaders = clearAuction(log, scores, log.slots + 1).map(({ index }) => index);
   const [lower, same, higher] = [1 - ALPHA, 1, 1 + ALPHA].map((factor) => {
     const ads = log.candidates.map((ad) => ({ ...ad, bid: factor * ad.bid }));
-    const moved = mechanism.lines({ ...log, candidates: ads });
+    const moved = mechanism.score({ ...log, candidates: ads });
+    // Exchanges one ad for its rebid twin, in place. A second call undoes it.
     const swap = (index: number): void => {
       [candidates[index], ads[index]] = [ads[index], candidates[index]];
-      [lines.slopes[index], moved.slopes[index]] = [moved.slopes[index], lines.slopes[index]];
-      [lines.intercepts[index], moved.intercepts[index]] = [moved.intercepts[index], lines.intercepts[index]];
+      [scores.slopes[index], moved.slopes[index]] = [moved.slopes[index], scores.slopes[index]];
+      [scores.intercepts[index], moved.intercepts[index]] = [moved.intercepts[index], scores.intercepts[index]];
     };
     const totals = { utility: 0, value: 0 };
     for (const [index, { bid }] of ads.entries()) {
       swap(index);
-      const winners = clear(request, lines, log.slots, leaders.includes(index) ? leaders : [...leaders, index]);
+      const winners = clearAuction(request, scores, log.slots, leaders.includes(index) ? leaders : [...leaders, index]);
       swap(index);
-      const place = winners.findIndex((winner) => winner.index === index);
-      if (place < 0) continue;
-      const clicks = replay.rates.click[replay.starts[auction] + index] * replay.slotWeight(log, place);
-      totals.utility += clicks * (bid - winners[place].price);
+      const rank = winners.findIndex((winner) => winner.index === index);
+      if (rank < 0) continue;
+      const clicks = replay.rates.click[replay.starts[auction] + index] * replay.slotWeight(log, rank);
+      totals.utility += clicks * (bid - winners[rank].price);
       totals.value += clicks * bid;
     }
     return totals;
@@ -85,30 +98,28 @@ function stageIncentives(replay: Replay, auction: number, mechanism: Mechanism):
   return { actual: (higher.utility - lower.utility) / (2 * ALPHA), ideal: same.value };
 }
 
-export function audit(whole: Replay, mechanism: Mechanism, tolerance: number): Audit {
-  const [replay, probe] = [sampleOf(whole, AUDITED_ADS), proberOf(mechanism)];
+export function auditMechanism(fullReplay: AuctionReplay, mechanism: Mechanism, tolerance: number): Audit {
+  const replay = sampleReplay(fullReplay, AUDITED_ADS);
+  const probe = createProbe(mechanism);
   const winners = replay.logs.flatMap((log) => {
-    const lines = mechanism.lines(log);
-    const scores = clear(log, lines, log.slots + 1).map(({ score }) => score);
-    return clear(log, lines).map((winner, place, { length: filled }) => {
+    const scores = mechanism.score(log);
+    const rankScores = clearAuction(log, scores, log.slots + 1).map(({ score }) => score);
+    return clearAuction(log, scores).map((winner, rank, { length: filled }) => {
       const ad = log.candidates[winner.index];
-      const priceOf = (other: number): number => {
-        const critical = ((scores[other + 1] ?? 0) - lines.intercepts[winner.index]) / lines.slopes[winner.index];
-        return Math.max(critical || 0, log.reserve ?? DEFAULT_RESERVE);
-      };
-      const utilities = indices(filled).map((other) => replay.slotWeight(log, other) * (ad.bid - priceOf(other)));
-      const exactPrice = () => criticalBid(probe, log, ad, scores[place + 1] ?? 0);
-      return { log, winner, exactPrice, utility: utilities[place], envy: Math.max(...utilities) - utilities[place] };
+      const priceAt = (other: number): number => criticalPrice(log, scores, winner.index, rankScores[other + 1] ?? 0);
+      const utilities = indices(filled).map((other) => replay.slotWeight(log, other) * (ad.bid - priceAt(other)));
+      const exactPrice = () => bisectCriticalBid(probe, log, ad, rankScores[rank + 1] ?? 0);
+      return { log, winner, exactPrice, utility: utilities[rank], envy: Math.max(...utilities) - utilities[rank] };
     });
   });
-  const probed = winners.slice(0, 1000);
+  const probed = winners.slice(0, MAX_PROBED_WINNERS);
   const stages = indices(replay.logs.length).map((auction) => stageIncentives(replay, auction, mechanism));
   const ideal = mean(stages.map((stage) => stage.ideal));
   const ratio = mean(stages.map((stage) => stage.actual)) / ideal;
-  const allocation = allocate(whole, mechanism);
-  const { utility: _, ...metrics } = ratiosOf(whole, allocation);
+  const allocation = allocate(fullReplay, mechanism);
+  const { utility: _, ...metrics } = computeRatios(fullReplay, allocation);
   return {
-    auctions: whole.logs.length,
+    auctions: fullReplay.logs.length,
     monotonicity: mean(probed.map(({ log, winner }) => monotonicity(probe, log, winner))),
     price_error_ratio: mean(
       probed.flatMap(({ winner, exactPrice }) => (winner.price > 0 ? winner.price / exactPrice() : [])),
@@ -117,10 +128,10 @@ export function audit(whole: Replay, mechanism: Mechanism, tolerance: number): A
       stages.map((stage) => ratio + (stage.actual - ratio * stage.ideal) / ideal),
     ),
     symmetric_nash: {
-      holds: mean(winners.map(({ envy }) => Number(envy < 1e-12))),
+      holds: mean(winners.map(({ envy }) => Number(envy < EPSILON))),
       regret: sum(winners.map(({ envy }) => envy)) / sum(winners.map(({ utility }) => utility)),
     },
-    advertisers: standingOf(ledgerOf(whole, allocation, tolerance)),
+    advertisers: summarizeImpact(computeUtilities(fullReplay, allocation, tolerance)),
     metrics,
   };
 }

@@ -1,9 +1,10 @@
-/** The mechanisms that need no learning, each over a grid of its settings and of reserves. */
+/** The baselines that need no training, GSP and uGSP, each evaluated over a grid of its settings and of reserves. */
 
-import { mean, quantiles } from '../../base/numbers.ts';
-import { clear, DEFAULT_RESERVE, gsp, type Mechanism, ugsp } from '../mechanism/mechanism.ts';
-import { type Replay, ratiosOf } from './replay.ts';
-import type { Metrics } from './settings.ts';
+import { mean } from '../../base/numbers.ts';
+import { quantiles } from '../../base/statistics/quantiles.ts';
+import { clearAuction, gsp, type Mechanism, reservePrice, ugsp } from '../mechanism/mechanism.ts';
+import type { AuctionMetrics } from '../metrics.ts';
+import { type AuctionReplay, computeRatios } from './replay.ts';
 
 export interface Baseline {
   mechanism: Mechanism;
@@ -13,16 +14,17 @@ export interface Baseline {
 }
 
 const SQUASHES = [0.5, 0.75, 1, 1.25, 1.5, 2];
-/** The size of uGSP's terms for clicks and conversions, each against its term for revenue. */
+/** The sizes of uGSP's click and conversion terms, relative to its revenue term. */
 const CLICK_TERMS = [0, 0.25, 1];
 const CONVERSION_TERMS = [0, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2.5, 4];
-/** As quantiles of the winners' bids, and of their scores. */
-const RESERVES = [0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.55, 0.7];
+/** The reserves to try, as quantiles of the winners' bids and of their scores. */
+const RESERVE_QUANTILES = [0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.55, 0.7];
 
-function formulas({ logs }: Replay): Array<Omit<Baseline, 'reserve'>> {
+function listFormulas({ logs }: AuctionReplay): Array<Omit<Baseline, 'reserve'>> {
   const ads = logs.flatMap(({ candidates }) => candidates);
   const revenue = mean(ads.map((ad) => ad.bid * ad.pctr));
-  const [pctr, pcvr] = [mean(ads.map((ad) => ad.pctr)), mean(ads.map((ad) => ad.pcvr ?? 0))];
+  const pctr = mean(ads.map((ad) => ad.pctr));
+  const pcvr = mean(ads.map((ad) => ad.pcvr ?? 0));
   const lambdas = CLICK_TERMS.flatMap((clicks) =>
     (pcvr > 0 ? CONVERSION_TERMS : [0]).map((sales) => [1, (clicks * revenue) / pctr, (sales * revenue) / (pcvr || 1)]),
   );
@@ -32,27 +34,38 @@ function formulas({ logs }: Replay): Array<Omit<Baseline, 'reserve'>> {
   ];
 }
 
-export function ratiosUnder(replay: Replay, { mechanism, reserve }: Baseline): ReturnType<typeof ratiosOf> {
-  const allocation = replay.logs.map(({ id, slots, candidates, reserve: stated }) => {
-    const request = { id, slots, candidates, reserve: Math.max(reserve.price, stated ?? DEFAULT_RESERVE) };
-    const lines = mechanism.lines(request);
-    for (let index = 0; index < candidates.length; index++) lines.intercepts[index] -= reserve.score;
-    return clear(request, lines);
+export function evaluateBaseline(
+  replay: AuctionReplay,
+  { mechanism, reserve }: Baseline,
+): ReturnType<typeof computeRatios> {
+  const allocation = replay.logs.map((log) => {
+    const request = { ...log, reserve: Math.max(reserve.price, reservePrice(log)) };
+    const scores = mechanism.score(request);
+    for (let index = 0; index < log.candidates.length; index++) scores.intercepts[index] -= reserve.score;
+    return clearAuction(request, scores);
   });
-  return ratiosOf(replay, allocation);
+  return computeRatios(replay, allocation);
 }
 
-export function baselineGrid(replay: Replay): Array<Baseline & { ratios: Metrics }> {
-  return formulas(replay).flatMap((formula) => {
+export function evaluateBaselineGrid(replay: AuctionReplay): Array<Baseline & { ratios: AuctionMetrics }> {
+  return listFormulas(replay).flatMap((formula) => {
     const winners = replay.logs.flatMap((log) =>
-      clear(log, formula.mechanism.lines(log)).map(({ index, score }) => ({ score, bid: log.candidates[index].bid })),
+      clearAuction(log, formula.mechanism.score(log)).map(({ index, score }) => ({
+        score,
+        bid: log.candidates[index].bid,
+      })),
     );
-    const [bids, scores] = [winners.map(({ bid }) => bid), winners.map(({ score }) => score)];
+    const bids = winners.map(({ bid }) => bid);
+    const scores = winners.map(({ score }) => score);
     const reserves = [
       { price: 0, score: 0 },
-      ...quantiles(bids, RESERVES).map((price) => ({ price, score: 0 })),
-      ...quantiles(scores, RESERVES).map((score) => ({ price: 0, score })),
+      ...quantiles(bids, RESERVE_QUANTILES).map((price) => ({ price, score: 0 })),
+      ...quantiles(scores, RESERVE_QUANTILES).map((score) => ({ price: 0, score })),
     ];
-    return reserves.map((reserve) => ({ ...formula, reserve, ratios: ratiosUnder(replay, { ...formula, reserve }) }));
+    return reserves.map((reserve) => ({
+      ...formula,
+      reserve,
+      ratios: evaluateBaseline(replay, { ...formula, reserve }),
+    }));
   });
 }

@@ -1,47 +1,61 @@
-/** A challenger learns from the earlier logs, and is judged on the later ones, which it never saw. */
+/** The promotion gate. A challenger is trained on the earlier logs, and evaluated on the later ones. */
 
 import { UserError } from '../../base/errors.ts';
-import type { Estimate } from '../../base/numbers.ts';
-import { type LearnedModel, learned } from '../mechanism/deep-gsp.ts';
-import { corrected, countOf, EVIDENCE, fitResponse, type Log, type Response } from '../mechanism/response.ts';
-import { meanWithInterval } from '../rollout/experiment.ts';
-import { allocate, type Replay, ratiosOf, replayOf, rewardsOf, worthOf } from './replay.ts';
-import type { AuctionSettings, Metrics } from './settings.ts';
-import { isTolerable, ledgerOf, type Standing, standingOf } from './tolerance.ts';
-import { learnMechanism } from './train-mechanism.ts';
+import type { Estimate } from '../../base/statistics/intervals.ts';
+import { meanWithInterval } from '../../base/statistics/mean-interval.ts';
+import type { BufferedLog } from '../logs/parse.ts';
+import { deepGsp, type LearnedModel } from '../mechanism/deep-gsp.ts';
+import {
+  countOutcomes,
+  fitResponseModel,
+  type LoggedAuction,
+  MIN_EVIDENCE,
+  type ResponseModel,
+  updateResponseModel,
+} from '../mechanism/response-model.ts';
+import type { AuctionMetrics } from '../metrics.ts';
+import {
+  type AuctionReplay,
+  allocate,
+  buildReplay,
+  computeMetricValues,
+  computeRatios,
+  computeRewards,
+} from './replay.ts';
+import type { AuctionSettings } from './settings.ts';
+import { type AdvertiserImpact, computeUtilities, meetsTolerance, summarizeImpact } from './tolerance.ts';
+import { trainMechanism } from './train-mechanism.ts';
 
-/** A `partial` log has kept only its shown ads. It tells of the rates, but cannot be cleared again. */
-export type BufferedLog = Log & { partial?: boolean };
-
-/** Estimates on the held-out logs, each over its value under the benchmark. */
-export interface AuctionFigures {
+/** Estimates on the held-out logs, each as a ratio to the baseline. */
+export interface AuctionEvaluation {
   objective: Estimate;
-  metrics: Metrics;
-  advertisers: Standing;
+  metrics: AuctionMetrics;
+  advertisers: AdvertiserImpact;
 }
 
-export interface AuctionVerdict {
+export interface AuctionGateResult {
   passed: boolean;
   reason: string;
   held_out: number;
-  challenger: AuctionFigures;
-  champion: AuctionFigures | null;
+  challenger: AuctionEvaluation;
+  champion: AuctionEvaluation | null;
 }
 
-const FEWEST_LOGS = 1000;
-const FEWEST_CLICKS = 100;
-const FEWEST_EVENTS = 20;
-/** A fifth is held out, but no more than this, so that a long buffer does not keep the newest feedback waiting. */
-const MOST_HELD_OUT = 8000;
+const MIN_LOGS = 1000;
+const MIN_CLICKS = 100;
+const MIN_EVENTS = 20;
+const HOLD_OUT_ONE_IN = 5;
+/** The held-out set is capped, so that a long buffer does not keep the newest feedback out of training. */
+const MAX_HELD_OUT = 8000;
 
-export function checkEnough(logs: Log[], weights: Metrics): void {
+export function assertEnoughData(logs: LoggedAuction[], weights: AuctionMetrics): void {
   const needs: Array<[what: string, found: number, needed: number]> = [
-    ['auction logs', logs.length, FEWEST_LOGS],
-    ['clicks', countOf(logs, 'click'), FEWEST_CLICKS],
-    ['add-to-carts', countOf(logs, 'cart'), weights.acr && FEWEST_EVENTS],
-    ['conversions', countOf(logs, 'conversion'), (weights.cvr || weights.gpm) && FEWEST_EVENTS],
-    ['sales with a gmv', countOf(logs, 'sale'), weights.gpm && FEWEST_EVENTS],
-    ['shown ads with a cpc', logs.filter(({ shown }) => shown.some(({ cpc }) => cpc > 0)).length, FEWEST_CLICKS],
+    ['auction logs', logs.length, MIN_LOGS],
+    ['clicks', countOutcomes(logs, 'click'), MIN_CLICKS],
+    ['add-to-carts', countOutcomes(logs, 'cart'), weights.acr && MIN_EVENTS],
+    ['conversions', countOutcomes(logs, 'conversion'), (weights.cvr || weights.gpm) && MIN_EVENTS],
+    ['sales with a gmv', countOutcomes(logs, 'sale'), weights.gpm && MIN_EVENTS],
+    ['shown ads with a cpc', logs.filter(({ shown }) => shown.some(({ cpc }) => cpc > 0)).length, MIN_CLICKS],
   ];
   for (const [what, found, needed] of needs) {
     if (found >= needed) continue;
@@ -50,71 +64,86 @@ export function checkEnough(logs: Log[], weights: Metrics): void {
   }
 }
 
-const wholeLogs = (logs: BufferedLog[]): Log[] => logs.filter((log) => !log.partial);
+const completeLogs = (logs: BufferedLog[]): LoggedAuction[] => logs.filter((log) => !log.partial);
 
-export interface Split {
-  training: Log[];
-  response: Response;
-  /** The later logs, at rates that their own outcomes have corrected. */
-  heldOut: Replay;
+export interface LogSplit {
+  training: LoggedAuction[];
+  response: ResponseModel;
+  /** The later logs, valued at rates that were recalibrated on their own outcomes. */
+  heldOut: AuctionReplay;
 }
 
 /** `logs` come oldest first. */
-export function split(logs: BufferedLog[]): Split {
-  const cut = logs.length - Math.min(MOST_HELD_OUT, Math.floor(logs.length / 5));
-  const [earlier, later] = [logs.slice(0, cut), logs.slice(cut)];
-  const training = wholeLogs(earlier);
-  const response = fitResponse(earlier, training);
-  return { training, response, heldOut: replayOf(wholeLogs(later), corrected(response, later, EVIDENCE)) };
+export function splitLogs(logs: BufferedLog[]): LogSplit {
+  const cut = logs.length - Math.min(MAX_HELD_OUT, Math.floor(logs.length / HOLD_OUT_ONE_IN));
+  const earlier = logs.slice(0, cut);
+  const later = logs.slice(cut);
+  const training = completeLogs(earlier);
+  const response = fitResponseModel(earlier, training);
+  return {
+    training,
+    response,
+    heldOut: buildReplay(completeLogs(later), updateResponseModel(response, later, MIN_EVIDENCE)),
+  };
 }
 
-function measure(heldOut: Replay, model: LearnedModel, { weights, tolerance }: AuctionSettings) {
-  const [allocation, worth] = [allocate(heldOut, learned(model)), worthOf(heldOut, weights)];
-  const benchmark = rewardsOf(heldOut, worth, heldOut.benchmark);
-  const rewards = rewardsOf(heldOut, worth, allocation).map((reward, auction) => 1 + reward - benchmark[auction]);
-  const { utility: _, ...metrics } = ratiosOf(heldOut, allocation);
-  const advertisers = standingOf(ledgerOf(heldOut, allocation, tolerance));
-  return { rewards, figures: { objective: meanWithInterval(rewards), metrics, advertisers } };
+function evaluateModel(heldOut: AuctionReplay, model: LearnedModel, { weights, tolerance }: AuctionSettings) {
+  const allocation = allocate(heldOut, deepGsp(model));
+  const metricValues = computeMetricValues(heldOut, weights);
+  const baseline = computeRewards(heldOut, metricValues, heldOut.baseline);
+  // Pairing each auction with its baseline, whose mean reward is 1, removes most of the variance.
+  const rewards = computeRewards(heldOut, metricValues, allocation).map(
+    (reward, index) => 1 + reward - baseline[index],
+  );
+  const { utility: _, ...metrics } = computeRatios(heldOut, allocation);
+  const advertisers = summarizeImpact(computeUtilities(heldOut, allocation, tolerance));
+  return { rewards, evaluation: { objective: meanWithInterval(rewards), metrics, advertisers } };
 }
 
-export function judge(
-  heldOut: Replay,
+/** Each decision of the gate, as it is recorded on the mechanism's card. */
+const DECISIONS = {
+  noGain: { passed: false, reason: 'It is not clearly better than the mechanism that wrote the logs.' },
+  overTolerance: { passed: false, reason: 'Advertisers would lose more of their utility than the tolerance allows.' },
+  beatsBaseline: { passed: true, reason: 'It beats the mechanism that wrote the logs, within the tolerance.' },
+  losesToChampion: { passed: false, reason: 'The champion does better.' },
+  matchesChampion: { passed: true, reason: 'It does at least as well as the champion, within the tolerance.' },
+};
+
+export function evaluateGate(
+  heldOut: AuctionReplay,
   settings: AuctionSettings,
   model: LearnedModel,
-  reigning?: LearnedModel,
-): AuctionVerdict {
-  const challenger = measure(heldOut, model, settings);
-  const champion = reigning && measure(heldOut, reigning, settings);
-  const { objective, advertisers } = challenger.figures;
-  const verdict = (passed: boolean, reason: string): AuctionVerdict => ({
-    passed,
-    reason,
+  championModel?: LearnedModel,
+): AuctionGateResult {
+  const challenger = evaluateModel(heldOut, model, settings);
+  const champion = championModel && evaluateModel(heldOut, championModel, settings);
+
+  function decide(): keyof typeof DECISIONS {
+    if (!(challenger.evaluation.objective.low > 1)) return 'noGain';
+    if (!meetsTolerance(challenger.evaluation.advertisers, settings.tolerance)) return 'overTolerance';
+    // A champion of the other form, or one that violates this tolerance, is not what the user asked for.
+    if (!champion || championModel?.form !== model.form) return 'beatsBaseline';
+    if (!meetsTolerance(champion.evaluation.advertisers, settings.tolerance)) return 'beatsBaseline';
+    const lead = meanWithInterval(challenger.rewards.map((reward, index) => reward - champion.rewards[index]));
+    return lead.high < 0 ? 'losesToChampion' : 'matchesChampion';
+  }
+
+  return {
+    ...DECISIONS[decide()],
     held_out: heldOut.logs.length,
-    challenger: challenger.figures,
-    champion: champion?.figures ?? null,
-  });
-  if (!(objective.low > 1)) return verdict(false, 'It is not clearly better than the mechanism that wrote the logs.');
-  if (!isTolerable(advertisers, settings.tolerance)) {
-    return verdict(false, 'Advertisers would lose more of their utility than the tolerance allows.');
-  }
-  // A champion of the other form, or one that breaks this tolerance, is not what was asked for.
-  if (!champion || reigning?.form !== model.form || !isTolerable(champion.figures.advertisers, settings.tolerance)) {
-    return verdict(true, 'It beats the mechanism that wrote the logs, within the tolerance.');
-  }
-  const lead = meanWithInterval(challenger.rewards.map((reward, auction) => reward - champion.rewards[auction]));
-  return lead.high < 0
-    ? verdict(false, 'The champion does better.')
-    : verdict(true, 'It does at least as well as the champion, within the tolerance.');
+    challenger: challenger.evaluation,
+    champion: champion?.evaluation ?? null,
+  };
 }
 
-export function challenge(
+export function trainChallenger(
   logs: BufferedLog[],
   settings: AuctionSettings,
   champion?: LearnedModel,
   onProgress?: (share: number) => void,
-): { model: LearnedModel; verdict: AuctionVerdict } {
-  checkEnough(logs, settings.weights);
-  const { training, response, heldOut } = split(logs);
-  const model = learnMechanism(training, response, settings, onProgress);
-  return { model, verdict: judge(heldOut, settings, model, champion) };
+): { model: LearnedModel; verdict: AuctionGateResult } {
+  assertEnoughData(logs, settings.weights);
+  const { training, response, heldOut } = splitLogs(logs);
+  const model = trainMechanism(training, response, settings, onProgress);
+  return { model, verdict: evaluateGate(heldOut, settings, model, champion) };
 }

@@ -1,48 +1,35 @@
+/** What a user can choose when training a mechanism. DDPG's own hyperparameters are in hyperparameters.ts. */
 import { UserError } from '../../base/errors.ts';
 import { sum } from '../../base/numbers.ts';
 
-/** Each is counted per request. */
-export const METRICS = ['rpm', 'ctr', 'acr', 'cvr', 'gpm'] as const;
-export type Metric = (typeof METRICS)[number];
-export type Metrics = Record<Metric, number>;
-
-export const METRIC_NAMES: Record<Metric, string> = {
-  rpm: 'Revenue',
-  ctr: 'Clicks',
-  acr: 'Add-to-carts',
-  cvr: 'Conversions',
-  gpm: 'Sales',
-};
-
-export const eachMetric = <Value>(value: (metric: Metric) => Value): Record<Metric, Value> =>
-  Object.fromEntries(METRICS.map((metric) => [metric, value(metric)])) as Record<Metric, Value>;
-
-export type Form = 'exact' | 'paper';
+import type { PricingForm } from '../mechanism/deep-gsp.ts';
+import { type AuctionMetrics, METRICS, type Metric, mapMetrics } from '../metrics.ts';
 
 export interface AuctionSettings {
-  /** They add up to 1. */
-  weights: Metrics;
+  /** The weight of each metric in the objective. They add up to 1. */
+  weights: AuctionMetrics;
   /** The share of its utility that an advertiser may lose. At 1 there is no limit. */
   tolerance: number;
-  form: Form;
+  form: PricingForm;
   seed: number;
   steps: number;
 }
 
-/** From text such as `rpm=0.5,gpm=0.5`. The weights are scaled to add up to 1. */
-export function parseWeights(text: string): Metrics {
-  const refuse = (fault: string) => new UserError('usage', `--weights: ${fault}. Write them as rpm=0.5,gpm=0.5.`);
+/** Parses text such as `rpm=0.5,gpm=0.5`, and scales the weights to add up to 1. */
+export function parseWeights(text: string): AuctionMetrics {
+  const usageError = (problem: string) =>
+    new UserError('usage', `--weights: ${problem}. Write them as rpm=0.5,gpm=0.5.`);
   const given = new Map<string, number>();
   for (const part of text.toLowerCase().split(',')) {
     const [, metric = part.trim(), weight] = /^\s*(\w+)\s*=\s*(\d*\.?\d+)\s*$/.exec(part) ?? [];
-    if (weight === undefined) throw refuse(`"${metric}" is not a metric with a weight of 0 or more`);
-    if (!METRICS.includes(metric as Metric)) throw refuse(`"${metric}" is not one of ${METRICS.join(', ')}`);
-    if (given.has(metric)) throw refuse(`${metric} is there twice`);
+    if (weight === undefined) throw usageError(`"${metric}" is not a metric with a weight of 0 or more`);
+    if (!METRICS.includes(metric as Metric)) throw usageError(`"${metric}" is not one of ${METRICS.join(', ')}`);
+    if (given.has(metric)) throw usageError(`${metric} is there twice`);
     given.set(metric, Number(weight));
   }
   const total = sum([...given.values()]);
-  if (total === 0) throw refuse('they are all 0');
-  return eachMetric((metric) => (given.get(metric) ?? 0) / total);
+  if (total === 0) throw usageError('they are all 0');
+  return mapMetrics((metric) => (given.get(metric) ?? 0) / total);
 }
 
 export const DEFAULT_AUCTION_SETTINGS: AuctionSettings = {

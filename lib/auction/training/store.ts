@@ -1,12 +1,13 @@
-/** Learned mechanisms, which are kept with the churn models, and what is noted about the one in use. */
-
-import { inChunks } from '../../platform/clickhouse/engine.ts';
-import { putNote, readNote } from '../../platform/clickhouse/key-value.ts';
+/** Stores learned mechanisms in the model registry, and the auction's own state in the key-value table. */
+import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
-import { AUCTION, championOf, modelCards, readModel, reignsOf } from '../../registry/store.ts';
+import { deleteModels, listCards, loadChampionId, loadModel, loadPromotions } from '../../registry/store.ts';
 import type { LearnedModel } from '../mechanism/deep-gsp.ts';
-import type { AuctionVerdict } from './gate.ts';
+import type { AuctionGateResult } from './gate.ts';
 import type { AuctionSettings } from './settings.ts';
+
+/** The registry's key for learned mechanisms. */
+export const AUCTION = { level: 'request', task: 'auction' } as const;
 
 export type MechanismCard = typeof AUCTION & {
   id: string;
@@ -15,27 +16,27 @@ export type MechanismCard = typeof AUCTION & {
   last_day: string;
   logs: number;
   settings: AuctionSettings;
-  gate: AuctionVerdict & { against?: string };
+  gate: AuctionGateResult & { against?: string };
 };
 
-export async function championMechanism(store: Store): Promise<{ id: string; model: LearnedModel } | undefined> {
-  const id = await championOf(store, AUCTION);
-  return id ? { id, model: await readModel<LearnedModel>(store, id) } : undefined;
+export async function loadChampionMechanism(store: Store): Promise<{ id: string; model: LearnedModel } | undefined> {
+  const id = await loadChampionId(store, AUCTION);
+  return id ? { id, model: await loadModel<LearnedModel>(store, id) } : undefined;
 }
 
-const KEPT = 20;
+const MECHANISMS_KEPT = 20;
 
-/** Retraining makes a hundred a day. The newest few stay, and the last few champions, to roll back to. */
+/** Retraining makes about a hundred mechanisms a day. This keeps the newest ones, and recent champions for a rollback. */
 export async function pruneMechanisms(store: Store): Promise<void> {
-  const champions = [...new Set((await reignsOf(store, AUCTION)).map(({ model }) => model).reverse())].slice(0, KEPT);
-  const older = (await modelCards(store)).filter(({ task }) => task === AUCTION.task).slice(KEPT);
-  for (const ids of inChunks(older.map(({ id }) => id).filter((id) => !champions.includes(id)))) {
-    await store.execute('DELETE FROM models WHERE id IN {ids:Array(String)}', { ids });
-  }
+  const promoted = (await loadPromotions(store, AUCTION)).map(({ model }) => model).reverse();
+  const recentChampions = [...new Set(promoted)].slice(0, MECHANISMS_KEPT);
+  const older = (await listCards(store)).filter(({ task }) => task === AUCTION.task).slice(MECHANISMS_KEPT);
+  const obsolete = older.map(({ id }) => id).filter((id) => !recentChampions.includes(id));
+  await deleteModels(store, obsolete);
 }
 
-/** A value of which only the newest matters. */
-export const auctionNote = <Value>(name: string) => ({
-  read: (store: Store): Promise<Value | undefined> => readNote(store, `auction/${name}`),
-  put: (store: Store, value: Value): Promise<void> => putNote(store, `auction/${name}`, value),
+/** A named value, of which only the newest version is kept. */
+export const auctionState = <Value>(name: string) => ({
+  read: (store: Store): Promise<Value | undefined> => readState(store, `auction/${name}`),
+  put: (store: Store, value: Value): Promise<void> => putState(store, `auction/${name}`, value),
 });

@@ -3,13 +3,13 @@ import { formatDay, parseDay } from '../../lib/base/day.ts';
 import { defaultSettings } from '../../lib/churn/model/settings.ts';
 import { issueCoupons, reportCoupons } from '../../lib/coupons/jobs.ts';
 import { listCoupons, putRedemptions, TRIGGERS } from '../../lib/coupons/store.ts';
-import { readTrials } from '../../lib/coupons/trials-store.ts';
-import { ingestFile } from '../../lib/ingest/jobs.ts';
-import type { Ports } from '../../lib/platform/process/context.ts';
-import { temporaryPorts } from '../support/context.ts';
+import { loadTrials } from '../../lib/coupons/trials-store.ts';
+import { ingestFile } from '../../lib/ingest/imports/staging-jobs.ts';
+import type { Context } from '../../lib/platform/process/context.ts';
+import { temporaryContext } from '../support/context.ts';
 
-const ports = temporaryPorts({ env: { ADKEEP_COUPON_BUDGET: '100', ADKEEP_QUIET_SECONDS: '0' } });
-const withSettings = (settings: object): Ports => ({ ...ports, settings: { ...ports.settings, ...settings } });
+const context = temporaryContext({ env: { ADKEEP_COUPON_BUDGET: '100', ADKEEP_QUIET_SECONDS: '0' } });
+const withSettings = (settings: object): Context => ({ ...context, settings: { ...context.settings, ...settings } });
 
 const START = parseDay('2026-01-01');
 const range = (from: number, through: number) => Array.from({ length: through + 1 - from }, (_, step) => from + step);
@@ -20,7 +20,7 @@ async function close(days: number[], source = 'default', costOf = (_shop: string
   const reports = days.flatMap((day) =>
     SHOPS.map((id) => ({ date: formatDay(START + day), unit_id: `${id}-u`, advertiser_id: id, cost: costOf(id, day) })),
   );
-  await ingestFile(ports, { kind: 'reports', path: 'file', source, batches: [reports] });
+  await ingestFile(context, { kind: 'reports', path: 'file', source, batches: [reports] });
 }
 
 /** Every shop is at risk, in the same order each day, and so worth a coupon of 10. */
@@ -30,9 +30,9 @@ async function score(day: number, source = 'default', model = 'model') {
     ...scoring,
     ...{ unit_id: `${id}-u`, advertiser_id: id, still_spending: true, window_cost: 100, spend_at_risk: 90 - place },
   }));
-  await ports.store.insert('models', [{ id: model, model: JSON.stringify({ settings: defaultSettings() }) }]);
-  await ports.store.insert('scores', scores);
-  await ports.store.insert('scored_days', [scoring]);
+  await context.store.insert('models', [{ id: model, model: JSON.stringify({ settings: defaultSettings() }) }]);
+  await context.store.insert('scores', scores);
+  await context.store.insert('scored_days', [scoring]);
 }
 
 async function closeAndScore(day: number, source = 'default') {
@@ -40,7 +40,7 @@ async function closeAndScore(day: number, source = 'default') {
   await score(day, source);
 }
 
-const coupons = () => listCoupons(ports.store, {}, 1000);
+const coupons = () => listCoupons(context.store, {}, 1000);
 
 async function givenBy(key: 'day' | 'source') {
   const sums: Record<string, number> = {};
@@ -54,23 +54,23 @@ async function expectNobodyTwice() {
 }
 
 /** A replica whose writes first pass through `before`, which may hold it up or kill it. */
-function replica(before: (table: string) => unknown): Ports {
-  const insert: Ports['store']['insert'] = async (table, ...rest) => {
+function replica(before: (table: string) => unknown): Context {
+  const insert: Context['store']['insert'] = async (table, ...rest) => {
     await before(table);
-    return ports.store.insert(table, ...rest);
+    return context.store.insert(table, ...rest);
   };
-  return { ...ports, store: { ...ports.store, insert } };
+  return { ...context, store: { ...context.store, insert } };
 }
 
 test('nothing is issued with no budget, by the rule, or while history is still arriving', async () => {
   await close(range(0, 9));
   await score(9, 'default', 'rule');
-  await issueCoupons(ports);
+  await issueCoupons(context);
   await score(9);
   await issueCoupons(withSettings({ couponBudget: undefined }));
   await issueCoupons(withSettings({ quietSeconds: 600 }));
   expect(await coupons()).toEqual([]);
-  await issueCoupons(ports);
+  await issueCoupons(context);
   expect(await givenBy('day')).toEqual({ '2026-01-10': 100 });
 });
 
@@ -79,7 +79,7 @@ test('a backlog issues for its newest day alone, once, and an old source issues 
   await close(range(0, 2), 'archive');
   for (const day of [7, 8, 9]) await score(day);
   await score(2, 'archive');
-  await issueCoupons(ports);
+  await issueCoupons(context);
   const first = await coupons();
   await issueCoupons(withSettings({ couponBudget: 500 }));
   expect(await coupons()).toEqual(first);
@@ -102,19 +102,19 @@ test('the cooldown holds for 30 days, for the holdout too, and only the treated 
 
   const treated = all.filter(({ arm }) => arm === 'treated').map(({ redeemed: _, ...coupon }) => coupon);
   expect(treated.length).toBeLessThan(120);
-  const triggers = await ports.store.query<{ body: string }>(`SELECT body FROM (${TRIGGERS}) ORDER BY id DESC`);
+  const triggers = await context.store.query<{ body: string }>(`SELECT body FROM (${TRIGGERS}) ORDER BY id DESC`);
   expect(triggers.map(({ body }) => JSON.parse(body))).toEqual(treated);
 });
 
 test('a replica that stalls with its plan for one day loses to the one that planned the next', async () => {
   await close([0, 1]);
   await score(1);
-  await ports.store.insert('decisions', [{ key: 'coupon-salt', value: '"salt"' }]);
+  await context.store.insert('decisions', [{ key: 'coupon-salt', value: '"salt"' }]);
   await issueCoupons(
     replica(async (table) => {
       if (table !== 'decisions') return;
       await closeAndScore(2);
-      await issueCoupons(ports);
+      await issueCoupons(context);
     }),
   );
   expect(await givenBy('day')).toEqual({ '2026-01-03': 100 });
@@ -127,7 +127,7 @@ test.each(['coupons', 'coupon_plans'])('a plan stands after a crash just before 
   const doomed = replica((table) => table === fatal && Promise.reject(new Error('killed')));
   await expect(issueCoupons(doomed)).rejects.toThrow('killed');
   await closeAndScore(2);
-  await Promise.all([issueCoupons(ports), issueCoupons(ports)]);
+  await Promise.all([issueCoupons(context), issueCoupons(context)]);
   expect(await givenBy('day')).toEqual({ '2026-01-02': 100, '2026-01-03': 100 });
   await expectNobodyTwice();
 });
@@ -137,11 +137,11 @@ test('racing replicas share one budget among sources by spend, and one cooldown'
   await close([0, 1], 'display', () => 20);
   await score(1, 'search');
   await score(1, 'display');
-  await Promise.all([issueCoupons(ports), issueCoupons(ports), issueCoupons(ports)]);
+  await Promise.all([issueCoupons(context), issueCoupons(context), issueCoupons(context)]);
   // A source that turns up late finds the day's budget gone.
   await close([0, 1], 'video');
   await score(1, 'video');
-  await issueCoupons(ports);
+  await issueCoupons(context);
   expect(await givenBy('source')).toEqual({ search: 60, display: 40 });
   await expectNobodyTwice();
 });
@@ -155,25 +155,25 @@ test('an outcome is the next 28 closed days, as restated, and a coupon costs wha
   await close(range(2, 10), 'default', costOf);
   // Days 11 to 15 are a hole.
   await close(range(16, 33), 'default', costOf);
-  expect(await readTrials(ports.store)).toEqual([]);
+  expect(await loadTrials(context.store)).toEqual([]);
   await close(range(34, 36), 'default', costOf);
   await close([3], 'default', (shop) => (shop === whole.advertiser_id ? 4 : 10));
 
   const trialOf = async ({ advertiser_id }: { advertiser_id: string }) =>
-    (await readTrials(ports.store)).find((trial) => trial.advertiser_id === advertiser_id);
+    (await loadTrials(context.store)).find((trial) => trial.advertiser_id === advertiser_id);
   expect(await trialOf(leaver)).toMatchObject({ treated: true, spend: 30, retained: false, cost: 10 });
 
   const redemptions = [7.5, 3].map((amount) => ({ coupon_id: partial.id, amount }));
-  expect(await putRedemptions(ports.store, redemptions)).toEqual({ stored: 1, duplicate: 1 });
-  expect(await putRedemptions(ports.store, [...redemptions, { coupon_id: whole.id }])).toEqual({
+  expect(await putRedemptions(context.store, redemptions)).toEqual({ stored: 1, duplicate: 1 });
+  expect(await putRedemptions(context.store, [...redemptions, { coupon_id: whole.id }])).toEqual({
     stored: 1,
     duplicate: 2,
   });
   expect(await trialOf(partial)).toMatchObject({ spend: 280, retained: true, cost: 7.5 });
   expect(await trialOf(whole)).toMatchObject({ spend: 274, cost: 10 });
   expect(await trialOf(unused)).toMatchObject({ cost: 0 });
-  await putRedemptions(ports.store, [{ coupon_id: 'mistyped' }]);
-  expect(await reportCoupons(ports)).toMatchObject({
+  await putRedemptions(context.store, [{ coupon_id: 'mistyped' }]);
+  expect(await reportCoupons(context)).toMatchObject({
     totals: { redeemed: 17.5, unknown_redemptions: 1 },
     effect: { verdict: 'too-early' },
   });

@@ -3,14 +3,14 @@ import { parse } from 'csv-parse/sync';
 import { randomNormal } from 'd3-random';
 import { describe, expect, test } from 'vitest';
 import { packageFile } from '../../lib/base/package.ts';
-import { seeded, shuffle } from '../../lib/base/random.ts';
+import { seededRandom, shuffle } from '../../lib/base/random.ts';
 import { estimateEffect } from '../../lib/coupons/effect.ts';
-import { effectsOf, qiniCurves, type Trial, targetingFrom } from '../../lib/coupons/evidence.ts';
-import { fitUplift, qini } from '../../lib/coupons/uplift.ts';
+import { chooseTargeting, computeQiniCurves, estimateEffects, type Trial } from '../../lib/coupons/trial-analysis.ts';
+import { computeQiniCurve, fitUplift } from '../../lib/coupons/uplift.ts';
 
 /** Long-tailed spend, a tenth held out. A coupon adds `lift` of their usual spend to toy shops, and nothing to others. */
 function trials(count: number, seed: number, lift = 0, price = 0): Trial[] {
-  const random = seeded(seed);
+  const random = seededRandom(seed);
   const normal = randomNormal.source(random)();
   return Array.from({ length: count }, (_, row) => {
     const [daily, risk, toys, treated] = [
@@ -37,7 +37,9 @@ function trials(count: number, seed: number, lift = 0, price = 0): Trial[] {
 }
 
 test.each([400, 1000])('with no true effect, 95 to 98 in 100 intervals on %i coupons cover zero', (count) => {
-  const runs = Array.from({ length: 600 }, (_, seed) => effectsOf(trials(count, seed))).filter((run) => run.spend);
+  const runs = Array.from({ length: 600 }, (_, seed) => estimateEffects(trials(count, seed))).filter(
+    (run) => run.spend,
+  );
   for (const name of ['retention', 'net_spend'] as const) {
     const covered = runs.filter((run) => run[name] && run[name].low <= 0 && run[name].high >= 0).length / runs.length;
     expect(covered).toBeGreaterThan(0.93);
@@ -46,17 +48,17 @@ test.each([400, 1000])('with no true effect, 95 to 98 in 100 intervals on %i cou
 });
 
 test('one giant in a small holdout does not prove harm', () => {
-  const random = seeded(1);
+  const random = seededRandom(1);
   const others = Array.from({ length: 330 }, (_, row) => ({ treated: row >= 30, outcome: random() }));
   const { low, high } = estimateEffect([...others, { treated: false, outcome: 1000 }]);
   expect([low < 0, high > 0]).toEqual([true, true]);
 });
 
 test('the verdict counts what the coupons cost, and waits for enough of them', () => {
-  expect(effectsOf([])).toMatchObject({ verdict: 'too-early', net_spend: null });
-  expect(effectsOf(trials(150, 1, 0.5, 1)).verdict).toBe('too-early');
-  expect(effectsOf(trials(5000, 1, 0.5, 1)).verdict).toBe('pays');
-  const dear = effectsOf(trials(5000, 1, 0.5, 12));
+  expect(estimateEffects([])).toMatchObject({ verdict: 'too-early', net_spend: null });
+  expect(estimateEffects(trials(150, 1, 0.5, 1)).verdict).toBe('too-early');
+  expect(estimateEffects(trials(5000, 1, 0.5, 1)).verdict).toBe('pays');
+  const dear = estimateEffects(trials(5000, 1, 0.5, 12));
   expect(dear.verdict).toBe('loses');
   // 28 days of a mean of 50 * e^0.5, of which 4 in 10 gain half.
   const truth = 28 * 50 * Math.exp(0.5) * 0.4 * 0.5;
@@ -66,16 +68,16 @@ test('the verdict counts what the coupons cost, and waits for enough of them', (
 
 test('targeting turns from risk to uplift once the experiment shows who responds', () => {
   const past = trials(20_000, 2, 0.5, 1);
-  expect(targetingFrom(past.slice(0, 4000)).name).toBe('risk');
-  const curves = qiniCurves(past.slice(0, 4000));
+  expect(chooseTargeting(past.slice(0, 4000)).name).toBe('risk');
+  const curves = computeQiniCurves(past.slice(0, 4000));
   // The 4 in 10 that respond hold the whole gain, of 0.4 * 0.5.
   expect(curves?.uplift.gains[8]).toBeCloseTo(0.2, 1);
   expect(curves?.risk.gains[8]).toBeCloseTo(0.08, 1);
-  const targeting = targetingFrom(past);
+  const targeting = chooseTargeting(past);
   expect(targeting.name).toBe('uplift');
   const [shop] = trials(1, 3);
   const liftOf = (category: string) =>
-    targeting.saving({ ...shop, features: { risk: 0.3, size: 4, [category]: 1 } }) / (28 * shop.daily_spend);
+    targeting.expectedSaving({ ...shop, features: { risk: 0.3, size: 4, [category]: 1 } }) / (28 * shop.daily_spend);
   expect(Math.abs(liftOf('category:toys') - 0.5)).toBeLessThan(0.1);
   expect(Math.abs(liftOf('category:home'))).toBeLessThan(0.1);
 });
@@ -109,13 +111,14 @@ describe.skipIf(!existsSync(HILLSTROM))("Hillstrom's e-mail experiment", () => {
   });
 
   test('on held-out customers, uplift beats every one of 20 random orders', () => {
-    const random = seeded(1);
+    const random = seededRandom(1);
     const customers = shuffle(experiment('Womens E-Mail'), random);
     const held = customers.splice(customers.length / 2);
     const uplift = fitUplift(customers);
     const scores = held.map(({ features }) => uplift(features));
-    const ours = qini(held, scores);
-    for (let order = 0; order < 20; order++) expect(ours.area).toBeGreaterThan(qini(held, held.map(random)).area);
+    const ours = computeQiniCurve(held, scores);
+    for (let order = 0; order < 20; order++)
+      expect(ours.area).toBeGreaterThan(computeQiniCurve(held, held.map(random)).area);
     expect(ours.gains[10]).toBeGreaterThan(1.3 * (ours.gains[20] / 2));
   });
 });

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { learned } from '../../lib/auction/mechanism/deep-gsp.ts';
-import { gsp, type Mechanism, runAuction, ugsp } from '../../lib/auction/mechanism/mechanism.ts';
-import { fitResponse } from '../../lib/auction/mechanism/response.ts';
-import { audit } from '../../lib/auction/training/audit.ts';
-import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../lib/auction/training/settings.ts';
-import { learnMechanism } from '../../lib/auction/training/train-mechanism.ts';
-import { auctionLogs, biasedMarket, trueReplay } from '../../lib/simulator/auctions.ts';
+import { deepGsp } from '../../../lib/auction/mechanism/deep-gsp.ts';
+import { gsp, type Mechanism, runAuction, ugsp } from '../../../lib/auction/mechanism/mechanism.ts';
+import { fitResponseModel } from '../../../lib/auction/mechanism/response-model.ts';
+import { auditMechanism } from '../../../lib/auction/training/audit.ts';
+import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../../lib/auction/training/settings.ts';
+import { trainMechanism } from '../../../lib/auction/training/train-mechanism.ts';
+import { buildTrueReplay, createBiasedMarket, simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
 
 const ad = (unit_id: string, bid: number, pctr: number, more = {}) => ({ unit_id, bid, pctr, ...more });
 const prices = (mechanism: Mechanism, request) =>
@@ -18,7 +18,7 @@ describe("the paper's worked example", () => {
   const request = { id: 'r', slots: 2, candidates: [ad('a', 10, 0.1), ad('b', 2.4, 0.2), ad('c', 1.3, 0.3)] };
   const curved: Mechanism = {
     name: 'learned',
-    lines: ({ candidates }) => ({
+    score: ({ candidates }) => ({
       slopes: candidates.map(({ bid, pctr }) => ((bid / 10) ** 0.4 * pctr ** 0.7) / bid),
       intercepts: candidates.map(() => 0),
     }),
@@ -30,8 +30,8 @@ describe("the paper's worked example", () => {
 
   test('the audit finds that 8.89 and 1.18 would have kept those slots', () => {
     const truth = () => ({ click: 0.1, cart: 0, conversion: 0, sale: 0 });
-    const replay = trueReplay({ request: () => request, truth }, [{ ...request, time: '', shown: [] }]);
-    expect(audit(replay, curved, 1).price_error_ratio).toBeCloseTo((9.54 / 8.89 + 1.25 / 1.18) / 2, 2);
+    const replay = buildTrueReplay({ request: () => request, truth }, [{ ...request, time: '', shown: [] }]);
+    expect(auditMechanism(replay, curved, 1).price_error_ratio).toBeCloseTo((9.54 / 8.89 + 1.25 / 1.18) / 2, 2);
   });
 });
 
@@ -59,13 +59,13 @@ describe('the rules of an auction', () => {
 });
 
 describe('a learned mechanism', () => {
-  const market = biasedMarket(1);
-  const logs = [...auctionLogs(market, 3000)];
+  const market = createBiasedMarket(1);
+  const logs = [...simulateAuctionLogs(market, 3000)];
   const settings = { ...DEFAULT_AUCTION_SETTINGS, weights: parseWeights('rpm=3,gpm=1'), tolerance: 1, steps: 200 };
-  const response = fitResponse(logs, logs);
-  const model = learnMechanism(logs, response, settings);
-  const whole = learned(model);
-  const exploring = { ...whole, lines: (auction) => whole.lines(auction, 7) };
+  const response = fitResponseModel(logs, logs);
+  const model = trainMechanism(logs, response, settings);
+  const whole = deepGsp(model);
+  const exploring = { ...whole, score: (auction) => whole.score(auction, 7) };
 
   const between = (min: number, max: number) => fc.double({ min, max, noNaN: true });
   const candidate = fc.record({
@@ -91,7 +91,7 @@ describe('a learned mechanism', () => {
       .array(candidate, { minLength: 1 })
       .map((ads) => ads.map((one, at) => ({ ...one, unit_id: `u${at}` }))),
   });
-  const mechanisms = fc.constantFrom(whole, exploring, learned({ ...model, strength: 0.5 }));
+  const mechanisms = fc.constantFrom(whole, exploring, deepGsp({ ...model, strength: 0.5 }));
   const always = (check) =>
     fc.assert(fc.property(mechanisms, requests, between(1, 10), check), { seed: 1, numRuns: 400 });
   const slotAt = (mechanism, request, unit: string, bid: number) => {
@@ -123,7 +123,9 @@ describe('a learned mechanism', () => {
 
   test('its audit gives T_m and PER of 1, and i-SIC of 1 with one slot only', () => {
     const oneSlot = logs.map((log) => ({ ...log, slots: 1, shown: log.shown.slice(0, 1) }));
-    const [one, three] = [oneSlot, logs].map((some) => audit(trueReplay(market, some.slice(0, 600)), whole, 0.1));
+    const [one, three] = [oneSlot, logs].map((some) =>
+      auditMechanism(buildTrueReplay(market, some.slice(0, 600)), whole, 0.1),
+    );
     for (const { monotonicity, price_error_ratio } of [one, three]) {
       expect(monotonicity).toBe(1);
       expect(price_error_ratio).toBeCloseTo(1, 4);
@@ -134,15 +136,15 @@ describe('a learned mechanism', () => {
   });
 
   test("the paper's form stays nearly monotone, but its prices are not exact", () => {
-    const paper = learned(learnMechanism(logs, response, { ...settings, form: 'paper' }));
-    const { monotonicity, price_error_ratio } = audit(trueReplay(market, logs.slice(0, 200)), paper, 0.1);
+    const paper = deepGsp(trainMechanism(logs, response, { ...settings, form: 'paper' }));
+    const { monotonicity, price_error_ratio } = auditMechanism(buildTrueReplay(market, logs.slice(0, 200)), paper, 0.1);
     expect(monotonicity).toBeGreaterThan(0.95);
     expect(Math.abs(price_error_ratio - 1)).toBeGreaterThan(0.01);
   });
 
   test('the same seed gives the same mechanism', () => {
     const [one, again, other] = [1, 1, 2].map((seed) =>
-      learnMechanism(logs, response, { ...settings, steps: 20, seed }),
+      trainMechanism(logs, response, { ...settings, steps: 20, seed }),
     );
     expect(again).toEqual(one);
     expect(other).not.toEqual(one);

@@ -1,0 +1,73 @@
+/** Turns the JSON lines that were read from the store into logs for training. It runs in a worker. */
+import { pick } from 'es-toolkit';
+import { type AuctionRequest, auctionRequestSchema, type Candidate } from '../../../schemas/generated.ts';
+import { formatDay } from '../../base/day.ts';
+import { getTimeZone } from '../../base/time-zone.ts';
+import type { Intents } from '../mechanism/features.ts';
+import type { LoggedAuction } from '../mechanism/response-model.ts';
+
+/** A log keeps every field of its request. */
+export const REQUEST_FIELDS = auctionRequestSchema.fields.map(({ name }) => name as keyof AuctionRequest);
+
+/** A `partial` log has kept only its shown ads. It informs the response model, but cannot be cleared again. */
+export type BufferedLog = LoggedAuction & { partial?: boolean };
+
+export interface SerializedLogs {
+  logs: Uint8Array;
+  /** The newest day comes first. */
+  intents: Uint8Array;
+  timeZone: string;
+}
+
+export interface IntentRow {
+  as_of: string;
+  unit_id: string;
+  intent: Record<string, number>;
+}
+
+type LogRow = Omit<BufferedLog, 'user'> & {
+  user: string;
+  ads: Candidate[];
+  mechanism: string;
+  intent_as_of: string | null;
+};
+
+/** Decodes one line at a time, because the whole can exceed the longest string that Node allows. */
+function* parseJsonLines<Row>(bytes: Uint8Array): Generator<Row> {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  let start = 0;
+  for (let end = buffer.indexOf('\n'); end >= 0; end = buffer.indexOf('\n', start)) {
+    yield JSON.parse(buffer.toString('utf8', start, end));
+    start = end + 1;
+  }
+}
+
+/**
+ * Returns the logs, oldest first, and releases their bytes. A log that adkeep served gets the intents that it was
+ * served with. Any other log gets the last intents from before its day.
+ */
+export function parseLogs(serialized: SerializedLogs): BufferedLog[] {
+  const snapshots = new Map<string, Map<string, IntentRow['intent']>>();
+  for (const { as_of, unit_id, intent } of parseJsonLines<IntentRow>(serialized.intents)) {
+    snapshots.set(as_of, (snapshots.get(as_of) ?? new Map()).set(unit_id, intent));
+  }
+  const snapshotDays = [...snapshots.keys()];
+  const zone = getTimeZone(serialized.timeZone);
+  function findIntents({ time, mechanism, intent_as_of }: LogRow): Intents | undefined {
+    const day = mechanism ? intent_as_of : snapshotDays.find((one) => one < formatDay(zone.dayAt(Date.parse(time))));
+    return snapshots.get(day ?? '');
+  }
+  const logs = Array.from(parseJsonLines<LogRow>(serialized.logs), (row) =>
+    Object.assign(pick(row, REQUEST_FIELDS), {
+      user: JSON.parse(row.user),
+      candidates: row.ads,
+      time: row.time,
+      shown: row.shown,
+      served: row.mechanism ? { mechanism: row.mechanism } : null,
+      partial: row.partial,
+      intents: findIntents(row),
+    }),
+  );
+  serialized.logs = new Uint8Array();
+  return logs.sort((one, other) => (one.time + one.id < other.time + other.id ? -1 : 1));
+}

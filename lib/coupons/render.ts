@@ -1,0 +1,90 @@
+/** Renders the results of the coupon commands as text for the terminal. */
+
+import { sumBy } from 'es-toolkit';
+import { formatCount, formatDecimal, formatMoney, formatPercent, pluralize } from '../base/format.ts';
+import type { Estimate } from '../base/statistics/intervals.ts';
+import { formatTable, joinParagraphs } from '../base/text-table.ts';
+import { VERDICTS } from './effect.ts';
+import type { CouponReport, Preview } from './jobs.ts';
+import type { ListedCoupon } from './store.ts';
+import { MIN_HOLDOUTS } from './trial-analysis.ts';
+import { QINI_STEPS } from './uplift.ts';
+
+const PREVIEW_ROWS = 30;
+
+export function renderPreview({ day, source, targeting, budget, issued, chosen }: Preview): string {
+  const terms = budget === null ? 'with no limit' : `within a budget of ${formatMoney(budget)}`;
+  const total = formatMoney(sumBy(chosen, ({ offer }) => offer));
+  return joinParagraphs(
+    `Preview of ${day}, source ${source}, by ${targeting} and ${terms}: ${pluralize(chosen.length, 'advertiser')}, ` +
+      `for ${total} before a random tenth is held out.`,
+    formatTable(
+      chosen.slice(0, PREVIEW_ROWS).map((one) => ({
+        Advertiser: one.advertiser_id,
+        Coupon: formatMoney(one.offer),
+        'Spend at risk': formatMoney(one.spend_at_risk),
+        ...(targeting === 'uplift' && { 'Expected saving': formatMoney(one.expected_saving) }),
+        'Chosen by': one.chosen_by,
+      })),
+    ),
+    chosen.length > PREVIEW_ROWS && `And ${formatCount(chosen.length - PREVIEW_ROWS)} more, which --json lists.`,
+    issued
+      ? "This day's real coupons are out. See: adkeep coupons list"
+      : 'Nothing was issued. The running service does that, when ADKEEP_COUPON_BUDGET is set.',
+  );
+}
+
+const QINI_ROWS = [2, 5, 10, 15, 20];
+const NO_COUPONS = 'No coupons found. `adkeep coupons` previews them.';
+
+export const renderList = (coupons: ListedCoupon[]): string =>
+  formatTable(
+    coupons.map((coupon) => ({
+      Day: coupon.day,
+      Advertiser: coupon.advertiser_id,
+      Arm: coupon.arm,
+      Amount: formatMoney(coupon.amount),
+      Redeemed: formatMoney(coupon.redeemed),
+      'Spend at risk': formatMoney(coupon.spend_at_risk),
+      'Chosen by': coupon.chosen_by,
+    })),
+  ) || NO_COUPONS;
+
+const effectRow = (name: string, estimate: Estimate | null, scale = 1) => {
+  if (!estimate) return [];
+  const [value, low, high] = [estimate.value, estimate.low, estimate.high].map((figure) =>
+    formatDecimal(scale * figure, 2),
+  );
+  return [{ 'Effect of one coupon': name, Estimate: value, '95% from': low, to: high }];
+};
+
+export function renderReport({ totals, outcome_days, effect, targeting, qini }: CouponReport): string {
+  if (totals.treated + totals.holdout === 0) return NO_COUPONS;
+  return joinParagraphs(
+    `${pluralize(totals.treated, 'coupon')} worth ${formatMoney(totals.given)}, with ${formatMoney(totals.redeemed)} reported as ` +
+      `redeemed. ${formatCount(totals.holdout)} more were held out.`,
+    totals.unknown_redemptions > 0 &&
+      `Left out: ${pluralize(totals.unknown_redemptions, 'redemption')} whose coupon_id is not the id of any trigger.`,
+    `Measured over ${outcome_days} closed days, on ${formatCount(effect.treated)} treated and ${formatCount(effect.holdout)} ` +
+      `held out. ${VERDICTS[effect.verdict]}`,
+    formatTable([
+      ...effectRow('Retention, in points', effect.retention, 100),
+      ...effectRow('Spend, in % of its usual', effect.share_of_usual_spend, 100),
+      ...effectRow('Spend', effect.spend),
+      ...effectRow('Spend net of the coupon', effect.net_spend),
+    ]),
+    targeting === 'risk'
+      ? `Targeting is by risk until ${MIN_HOLDOUTS.targeting} of the holdout are measured.`
+      : 'Targeting is by estimated uplift.',
+    qini && "Qini curves: the rise in all their spend, as a share of each one's usual, from treating only the top.",
+    qini &&
+      formatTable(
+        QINI_ROWS.map((step) => ({
+          Top: formatPercent(step / QINI_STEPS),
+          'By uplift': formatPercent(qini.uplift.gains[step], 1),
+          'By risk': formatPercent(qini.risk.gains[step], 1),
+          'At random': formatPercent((qini.risk.gains[QINI_STEPS] * step) / QINI_STEPS, 1),
+        })),
+      ),
+  );
+}
