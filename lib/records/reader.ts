@@ -11,7 +11,7 @@ import { isObject, readBoolean, readDay, readInstant, readNumber, readText } fro
 
 export const MAX_TEXT_LENGTH = 4096;
 /** Larger numbers do not fit the store's decimals. */
-export const MAX_NUMBER = 999_999_999_999;
+const MAX_NUMBER = 999_999_999_999;
 
 export interface ReaderOptions {
   timeZone?: string;

@@ -33,7 +33,7 @@ export function accumulate(address: usize, offset: i32, value: v128): void {
 }
 
 /** Broadcasts one lane to all four. */
-export function lane(value: v128, index: i32): v128 {
+function lane(value: v128, index: i32): v128 {
   if (index === 0) return v128.shuffle<f32>(value, value, 0, 0, 0, 0);
   if (index === 1) return v128.shuffle<f32>(value, value, 1, 1, 1, 1);
   if (index === 2) return v128.shuffle<f32>(value, value, 2, 2, 2, 2);

@@ -5,18 +5,18 @@ import { fastify } from 'fastify';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { closeDueDays } from '../../../lib/ingest/days/jobs.ts';
-import { recordRoutes } from '../../../lib/ingest/routes.ts';
 import { loadStoreStatus } from '../../../lib/ingest/status/store.ts';
+import { addApi } from '../../../lib/platform/http/api.ts';
+import { createInputRoutes } from '../../../lib/platform/http/input-routes.ts';
 import { createAvroDecoder } from '../../../lib/platform/kafka/avro.ts';
 import { createInputHandler } from '../../../lib/platform/kafka/input-handler.ts';
 import { readKafkaSettings } from '../../../lib/platform/kafka/settings.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
-import { addApi } from '../../../services/api/api.ts';
-import { inputsOf } from '../../../services/inputs.ts';
-import { temporaryPorts } from '../../support/context.ts';
+import { inputs } from '../../../services/inputs.ts';
+import { temporaryContext } from '../../support/context.ts';
 
-const ports = temporaryPorts();
-const service = () => ({ ...ports, log: pino({ level: 'error' }), metrics: createMetrics(), wake() {} });
+const context = temporaryContext();
+const serviceContext = () => ({ ...context, log: pino({ level: 'error' }), metrics: createMetrics(), wake() {} });
 /** FUZZ=100 searches a hundred times as long. */
 const runs = (count: number) => ({ seed: 1, numRuns: count * Number(process.env.FUZZ ?? 1) });
 
@@ -73,16 +73,13 @@ const corrupt = (bytes: Buffer) =>
     });
 
 const settings = readKafkaSettings({ ADKEEP_KAFKA_BROKERS: '127.0.0.1:1' });
-const inputNamed = (name: string) =>
-  Object.values(inputsOf(service(), settings))
-    .flat()
-    .find((one) => one.name === name);
+const findInput = (name: string) => inputs.find((input) => input.name === name);
 
 test.each(Object.keys(VALID))('every message of %s is either stored or a dead letter', async (name) => {
-  const input = inputNamed(name);
+  const input = findInput(name);
   const publish = vi.fn();
-  const note = vi.fn();
-  const { read, write } = createInputHandler({ settings, publish }, input, note);
+  const onWritten = vi.fn();
+  const { read, write } = createInputHandler({ settings, publish }, serviceContext(), input, onWritten);
   const value = fc.oneof(
     spoilt(name, input.schema).map((record) => Buffer.from(JSON.stringify(record))),
     corrupt(Buffer.from(JSON.stringify(VALID[name]))),
@@ -90,19 +87,19 @@ test.each(Object.keys(VALID))('every message of %s is either stored or a dead le
   );
   const values = fc.sample(value, runs(name === 'closes' ? 20 : 1000));
   await write([await read({ partition: 0, messages: values.map((value) => ({ value })) })]);
-  const [stored] = note.mock.lastCall;
+  const [stored] = onWritten.mock.lastCall;
   const [, letters] = publish.mock.lastCall;
   expect(stored + letters.length).toBe(values.length);
   expect(Math.min(stored, letters.length)).toBeGreaterThan(0);
-  await closeDueDays(ports);
-  await loadStoreStatus(ports.store);
+  await closeDueDays(context);
+  await loadStoreStatus(context.store);
 });
 
 test.each(['reports', 'actions'])('any body posted as %s is refused with a reason, or accounted for', async (name) => {
   const http = fastify();
-  await addApi(http, service(), [recordRoutes]);
+  await addApi(http, serviceContext(), [createInputRoutes(inputs)]);
   onTestFinished(() => http.close());
-  const batch = fc.array(fc.oneof(spoilt(name, inputNamed(name).schema), anyValue), { size: 'medium' });
+  const batch = fc.array(fc.oneof(spoilt(name, findInput(name).schema), anyValue), { size: 'medium' });
   const body = fc.oneof(batch.map(JSON.stringify), corrupt(Buffer.from(JSON.stringify([VALID[name]]))));
   const property = fc.asyncProperty(body, async (payload) => {
     const response = await http.inject({ method: 'POST', url: `/v1/${name}`, payload });
