@@ -1,113 +1,135 @@
-/** One pass over a file: batches of clean records, and an account of every row that is not among them. */
+/** Makes one pass over a file, and gives batches of valid records and a summary that accounts for every other row. */
 import type { Report } from '../../../schemas/generated.ts';
 import { UserError } from '../../base/errors.ts';
+import { AmbiguousCell, inferLocale } from './cells/locale.ts';
+import { parseAmount } from './cells/numbers.ts';
 import type { DataFile } from './data-file.ts';
-import { notData } from './not-data.ts';
-import { amountOf } from './numbers.ts';
-import { fileError } from './open.ts';
-import { Doubt } from './spelling.ts';
-import { cellsOf, isBlank, type OnShare, type Row } from './table.ts';
-import { Tally, type Totals } from './tally.ts';
-import { copyOf } from './text.ts';
+import { describeFault, fileError } from './errors.ts';
+import { type FileRow, isBlank, listCells, type OnProgress } from './formats/table.ts';
+import { copyString } from './formats/text.ts';
+import { classifyRow, type SkipReason } from './rows/classify.ts';
+import { ReportTally, type ReportTotals } from './rows/tally.ts';
 
-export interface Remark {
+export interface RowIssue {
   line: number;
   reason: string;
 }
 
-export interface Account extends Partial<Totals> {
-  /** Rows of data, the rejected ones included. */
+export interface SkippedRow extends RowIssue {
+  reason: SkipReason;
+  /** The start of the row. */
+  text: string;
+}
+
+export interface ReadSummary extends Partial<ReportTotals> {
+  /** The rows of data, the rejected ones included. */
   read: number;
   rejected: number;
   /** The first thousand rejected rows. */
-  errors: Remark[];
-  /** The first thousand rows that are no data. */
-  skipped: (Remark & { text: string })[];
+  errors: RowIssue[];
+  /** The first thousand rows that are not data. */
+  skipped: SkippedRow[];
   warnings: string[];
 }
 
-const MOST_REMARKS = 1000;
+const MAX_LISTED_ROWS = 1000;
+const MAX_EXCERPT_LENGTH = 80;
+/** Subtotals that pass for data double a file's cost, so a cost of this many times its stated total gets a warning. */
+const MAX_COST_TO_STATED_TOTAL = 1.5;
 
-/** `account` is complete once `batches` has ended. That throws if the file proves ambiguous, maybe only at its end. */
+/** `summary` is complete once `batches` has ended. That throws if the file proves ambiguous, which may be at its end. */
 export function readRecords(
   file: DataFile,
-  onShare?: OnShare,
-): { batches: AsyncGenerator<unknown[]>; account: Account } {
+  onProgress?: OnProgress,
+): { batches: AsyncGenerator<unknown[]>; summary: ReadSummary } {
   const { table, layout } = file;
-  const account: Account = { read: 0, rejected: 0, errors: [], skipped: [], warnings: [] };
-  const tally = layout.kind === 'reports' ? new Tally(file) : undefined;
-  /** Rows that failed, and are footers unless data follows. */
-  const held: { row: Row; reason: string }[] = [];
+  const summary: ReadSummary = { read: 0, rejected: 0, errors: [], skipped: [], warnings: [] };
+  const tally = layout.kind === 'reports' ? new ReportTally(file) : undefined;
+  /** Failed rows wait here, since those that look like notes are footers unless data follows them. */
+  const pending: { row: FileRow; reason: string }[] = [];
+  /** The sum of the cost in the file's own rows of totals. */
   let statedCost = 0;
 
-  function rejectHeld(): void {
-    for (const { row, reason } of held.splice(0)) {
-      account.read++;
-      if (account.rejected++ < MOST_REMARKS) account.errors.push({ line: row.line, reason: copyOf(reason) });
+  function rejectPending(): void {
+    for (const { row, reason } of pending.splice(0)) {
+      summary.read++;
+      summary.rejected++;
+      if (summary.errors.length < MAX_LISTED_ROWS) summary.errors.push({ line: row.line, reason: copyString(reason) });
     }
   }
 
-  function skip(row: Row, reason: string): void {
-    if (account.skipped.length === MOST_REMARKS) return;
-    const filled = cellsOf(row).filter((cell) => !isBlank(cell));
-    account.skipped.push({ line: row.line, reason, text: copyOf(filled.join(', ').slice(0, 80)) });
+  function skip(row: FileRow, reason: SkipReason): void {
+    if (summary.skipped.length === MAX_LISTED_ROWS) return;
+    const text = listCells(row)
+      .filter((cell) => !isBlank(cell))
+      .join(', ');
+    summary.skipped.push({ line: row.line, reason, text: copyString(text.slice(0, MAX_EXCERPT_LENGTH)) });
   }
 
-  function fail(row: Row, error: UserError): void {
-    const reason = notData(table, layout, row);
-    if (reason === 'total' && tally) {
-      const { point = 0, comma = 0 } = amountOf(String(table.cellOf(layout.fields.cost[0])(row.value)));
+  function handleInvalidRow(row: FileRow, error: UserError): void {
+    const rowClass = classifyRow(table, layout, row);
+    if (rowClass === 'total' && tally) {
+      // Taking the larger reading of an ambiguous number avoids a false warning.
+      const { point = 0, comma = 0 } = parseAmount(String(table.cellGetter(layout.fields.cost[0])(row.value)));
       statedCost += Math.max(point, comma);
     }
-    if (reason && reason !== 'note') skip(row, reason);
-    else if (error.code === 'ambiguous') throw error;
-    else if (held.push({ row, reason: error.message }) > MOST_REMARKS || !reason) rejectHeld();
+    if (rowClass === 'total' || rowClass === 'header') {
+      skip(row, rowClass);
+      return;
+    }
+    if (error.code === 'ambiguous') throw error;
+    pending.push({ row, reason: error.message });
+    if (rowClass === 'data' || pending.length > MAX_LISTED_ROWS) rejectPending();
   }
 
-  async function take(rows: Row[]): Promise<unknown[]> {
+  /** Adds the row's record to `records`, or accounts for the row. If it returns a cell, the row must be read again. */
+  function readRow(row: FileRow, records: unknown[]): AmbiguousCell | undefined {
+    try {
+      if (row.fault) throw new UserError('invalid', describeFault(row.fault));
+      const record = file.read(row.value);
+      const skipReason = tally?.add(record as Report, row.value);
+      if (skipReason) skip(row, skipReason);
+      else records.push(record);
+      if (pending.length > 0) rejectPending();
+    } catch (error) {
+      if (error instanceof UserError) handleInvalidRow(row, error);
+      else if (!(error instanceof AmbiguousCell)) throw error;
+      else if (classifyRow(table, layout, row) === 'total') skip(row, 'total');
+      else return error;
+    }
+  }
+
+  async function readBatch(rows: FileRow[]): Promise<unknown[]> {
     const records: unknown[] = [];
-    for (let at = 0; at < rows.length; at++) {
-      const row = rows[at];
-      try {
-        if (row.fault) throw new UserError('invalid', row.fault);
-        const record = file.read(row.value);
-        const excuse = tally?.add(record as Report, row.value);
-        if (excuse) skip(row, excuse);
-        else records.push(record);
-        if (held.length > 0) rejectHeld();
-      } catch (error) {
-        if (error instanceof Doubt) {
-          if (notData(table, layout, row) === 'total') skip(row, 'total');
-          else await error.settle(rows[at--].line);
-        } else if (error instanceof UserError) fail(row, error);
-        else throw error;
+    for (const row of rows) {
+      for (let cell = readRow(row, records); cell; cell = readRow(row, records)) {
+        Object.assign(file.locale, await inferLocale(table, layout, cell, row.line));
       }
     }
-    account.read += records.length;
+    summary.read += records.length;
     return records;
   }
 
-  async function* batches(): AsyncGenerator<unknown[]> {
+  async function* readBatches(): AsyncGenerator<unknown[]> {
     try {
       for (const row of table.titles) skip(row, 'title');
-      for await (const rows of table.rows(onShare)) {
-        const records = await take(rows);
+      for await (const rows of table.rows(onProgress)) {
+        const records = await readBatch(rows);
         if (records.length > 0) yield records;
       }
-      for (const { row } of held) skip(row, 'footer');
-      Object.assign(account, tally?.finish());
+      for (const { row } of pending) skip(row, 'footer');
+      Object.assign(summary, tally?.finish());
     } catch (error) {
       throw fileError(file.path, error);
     }
-    account.warnings.push(...file.warnings);
-    if (account.read === 0) account.warnings.push('it has no rows of data');
-    // Subtotals that look like data would count the cost twice.
-    if (statedCost > 0 && (account.cost ?? 0) > 1.5 * statedCost) {
-      account.warnings.push(
-        `its rows cost ${account.cost}, but its totals say ${statedCost}. Are some rows subtotals?`,
+    summary.warnings.push(...file.warnings);
+    if (summary.read === 0) summary.warnings.push('it has no rows of data');
+    if (statedCost > 0 && (summary.cost ?? 0) > MAX_COST_TO_STATED_TOTAL * statedCost) {
+      summary.warnings.push(
+        `its rows cost ${summary.cost}, but its totals say ${statedCost}. Are some rows subtotals?`,
       );
     }
   }
 
-  return { batches: batches(), account };
+  return { batches: readBatches(), summary };
 }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { plainNumber } from '../../../lib/ingest/files/numbers.ts';
+import { parsePlainNumber } from '../../../lib/ingest/files/cells/numbers.ts';
 import { read, workbook } from './read.ts';
 
 const days = (...dates: string[]) => `Day,Campaign,Cost\n${dates.map((date) => `"${date}",a,1`).join('\n')}`;
@@ -165,7 +165,7 @@ test('ids that were saved as decimals are the same ids', async () => {
 test('a plain number is read to the last bit', () => {
   const texts = fc.stringMatching(/^[0-9]{1,10}(\.[0-9]{1,10})?$/);
   fc.assert(
-    fc.property(texts, (text) => plainNumber(text) === Number(text)),
+    fc.property(texts, (text) => parsePlainNumber(text) === Number(text)),
     { seed: 1, numRuns: 2000 },
   );
 });
@@ -239,9 +239,18 @@ test.each([
     { sheet: 'S2' },
     { cost: 2 },
   ],
-])('doubt about %s names the option that settles it', async (_, content, option, options, expected) => {
+])('an ambiguity about %s names the option that settles it', async (_, content, option, options, expected) => {
   await expect(read(content)).rejects.toMatchObject({ code: 'ambiguous', message: expect.stringContaining(option) });
   expect(await read(content, options)).toMatchObject(expected);
+});
+
+test('an ambiguity lists its fixes as data', async () => {
+  const { ambiguity } = await read(days('01/02/2026', '02/02/2026')).catch((error) => error);
+  expect(ambiguity.problem).not.toContain('--');
+  expect(ambiguity.fixes).toEqual([
+    { option: 'date-order', value: 'dmy' },
+    { option: 'date-order', value: 'mdy' },
+  ]);
 });
 
 const REAL = '../shared/data/exports';

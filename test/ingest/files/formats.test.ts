@@ -4,13 +4,14 @@ import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import Papa from 'papaparse';
 import { describe, expect, test } from 'vitest';
-import { csvLine } from '../../../lib/base/spreadsheet.ts';
+import { formatCsvLine } from '../../../lib/base/spreadsheet.ts';
 import { read, workbook } from './read.ts';
 
 const ROWS = [
   ['2026-03-01', 'Café, Müller', 1250.5],
   ['2026-03-14', '120210000000000001', 33.3],
 ];
+const WESTERN = { encoding: 'windows-1252' };
 const CSV = 'date,unit_id,cost\n2026-03-01,"Café, Müller",1250.5\n2026-03-14,120210000000000001,33.3\n';
 const JSON_ROWS = [
   '{"date":"2026-03-01","unit_id":"Café, Müller","cost":1250.5}',
@@ -34,7 +35,7 @@ test.each(
     'a byte-order mark and Windows line ends': `\ufeff${CSV.replaceAll('\n', '\r\n')}`,
     'old Mac line ends': CSV.replaceAll('\n', '\r'),
     'UTF-16': Buffer.from(`\ufeff${CSV}`, 'utf16le'),
-    'Windows-1252': Buffer.from(CSV, 'latin1'),
+    'big-endian UTF-16': Buffer.from(`\ufeff${CSV}`, 'utf16le').swap16(),
     'accents as separate characters': CSV.normalize('NFD'),
     'titles, capitals, semicolons and decimal commas':
       'sep=;\nMarch, by day\n\nDATE;Unit ID;Cost (EUR);\n01.03.2026;Café, Müller;1.250,50 €;\n;;;\n14.03.2026;120210000000000001;33,3;',
@@ -57,38 +58,39 @@ test.each(
   expect(await read(content, {}, 'America/Chicago')).toMatchObject({ rows: ROWS, read: 2, rejected: 0 });
 });
 
-test('Shift JIS is recognised', async () => {
+test('Shift JIS is read once it is named', async () => {
   // 日,キャンペーン,費用 and ブランド
   const [header, name] = ['93fa2c834c838383938379815b83932c94ef9770', '8375838983938368'].map((hex) =>
     Buffer.from(hex, 'hex'),
   );
   const content = Buffer.concat([header, Buffer.from('\n2026/03/01,'), name, Buffer.from(',500\n')]);
-  expect((await read(content)).rows).toEqual([['2026-03-01', 'ブランド', 500]]);
+  await expect(read(content)).rejects.toThrow('--encoding');
+  expect((await read(content, { encoding: 'shift_jis' })).rows).toEqual([['2026-03-01', 'ブランド', 500]]);
 });
 
-test('a legacy encoding is recognised when its first accent comes late', async () => {
+test('a legacy encoding is asked for even when its first accent comes late', async () => {
   const content = Buffer.from(
     `date,unit_id,cost\n${'2026-03-01,u,1\n'.repeat(10_000)}2026-03-01,Café Müller,1\n`,
     'latin1',
   );
-  const { records, warnings } = await read(content);
-  expect(records.at(-1).unit_id).toBe('Café Müller');
-  expect(warnings).toEqual([expect.stringMatching(/reads "Café Müller".*--encoding/)]);
+  await expect(read(content)).rejects.toThrow('--encoding');
+  expect((await read(content, WESTERN)).records.at(-1).unit_id).toBe('Café Müller');
 });
 
 const withUnit = (bytes: string) =>
   Buffer.from(`Day,Campaign,Cost\n2026-03-01,${bytes},1\n2026-03-01,Brand terms,1`, 'latin1');
 
 test("Windows' dashes and euros are not read as Latin-1's controls", async () => {
-  expect((await read(withUnit('Sale \x96 5\x80'))).records[0].unit_id).toBe('Sale – 5€');
+  expect((await read(withUnit('Sale \x96 5\x80'), WESTERN)).records[0].unit_id).toBe('Sale – 5€');
 });
 
 test.each(['Señor Año', 'Promoção São João', 'Blåbær Øl', 'città', 'ÉTÉ n°1', 'Größe m²'])(
   'the Western name %s keeps its accents',
-  async (name) => expect((await read(withUnit(name))).records[0].unit_id).toBe(name),
+  async (name) => expect((await read(withUnit(name), WESTERN)).records[0].unit_id).toBe(name),
 );
 
 test.each([
+  ['Müller', 'windows-1252', 'M\xfcller'],
   ['Поиск', 'windows-1251', '\xcf\xee\xe8\xf1\xea'],
   ['Dvořák', 'windows-1250', 'Dvo\xf8\xe1k'],
   ['Güneş', 'windows-1254', 'G\xfcne\xfe'],
@@ -155,6 +157,17 @@ describe('a bad row', () => {
     expect(result.errors).toEqual([{ line: 2, reason: 'it has a quote that is never closed' }]);
   });
 
+  test('has the right line after quoted cells that span the blocks of a large file', async () => {
+    const row = `2026-03-01,u,1,"${'a line of a note\n'.repeat(99)}"\n`;
+    const result = await read(`date,unit_id,cost,note\n${row.repeat(1000)}2026-02-31,u,1,x`);
+    expect(result).toMatchObject({ read: 1001, cost: 1000, errors: [{ line: 100_002 }] });
+  });
+
+  test('of JSON that is nearly valid is rejected, and not guessed at', async () => {
+    const result = await read(`${JSON_ROWS[0]}\n{"date":"2026-03-02","unit_id":"u","cost":1,"clicks":NaN}`);
+    expect(result.errors).toEqual([{ line: 2, reason: expect.stringContaining('it is not JSON') }]);
+  });
+
   test('of JSON is rejected with its line', async () => {
     const result = await read(`${JSON_ROWS[0]}\n{"date":\n\n5\n${JSON_ROWS[1]}`);
     expect(result).toMatchObject({ rows: ROWS, errors: [{ line: 2 }, { line: 4 }] });
@@ -178,7 +191,7 @@ test('a workbook that unpacks past the limit is refused before it is unpacked', 
 
 describe('CSV for spreadsheets', () => {
   test('keeps formulas as text, and numbers as numbers', () => {
-    expect(csvLine(['=1+1', '@cmd', '-x', 'a;=1+1', 'say "hi"', -1.5, null, true])).toBe(
+    expect(formatCsvLine(['=1+1', '@cmd', '-x', 'a;=1+1', 'say "hi"', -1.5, null, true])).toBe(
       `'=1+1,'@cmd,'-x,"a;'=1+1","say ""hi""",-1.5,,true\r\n`,
     );
   });
@@ -186,7 +199,7 @@ describe('CSV for spreadsheets', () => {
   test('reads back as it was written, but for the guarding apostrophes', () => {
     const cells = fc.array(fc.string({ unit: fc.constantFrom(...'a=+-@,;"\t\r\n é') }), { minLength: 2 });
     const property = fc.property(cells, (written) => {
-      const [back] = Papa.parse(csvLine(written), { delimiter: ',', newline: '\r\n' }).data;
+      const [back] = Papa.parse(formatCsvLine(written), { delimiter: ',', newline: '\r\n' }).data;
       expect(back.map((cell) => cell.replaceAll("'", ''))).toEqual(written);
       expect(back.filter((cell) => /^\s*[=+\-@]/.test(cell))).toEqual([]);
     });

@@ -3,13 +3,14 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DAY_MS, formatTime } from '../../../lib/base/day.ts';
 import { UserError } from '../../../lib/base/errors.ts';
-import { csvLine } from '../../../lib/base/spreadsheet.ts';
-import { zoneNamed } from '../../../lib/base/time-zone.ts';
-import { spelledDate } from '../../../lib/ingest/files/dates.ts';
-import { amountOf, markOf, plainNumber } from '../../../lib/ingest/files/numbers.ts';
+import { formatCsvLine } from '../../../lib/base/spreadsheet.ts';
+import { getTimeZone } from '../../../lib/base/time-zone.ts';
+import { parseDate } from '../../../lib/ingest/files/cells/dates.ts';
+import { detectDecimalMark, parseAmount, parsePlainNumber } from '../../../lib/ingest/files/cells/numbers.ts';
+import { parseJson } from '../../../lib/records/json.ts';
 import { joinIds } from '../../../lib/records/mapping.ts';
 import { recordReader } from '../../../lib/records/reader.ts';
-import { parseJson, readInstant } from '../../../lib/records/values.ts';
+import { readInstant } from '../../../lib/records/values.ts';
 import { actionSchema, auctionLogSchema, reportSchema } from '../../../schemas/generated.ts';
 import { read, workbook } from './read.ts';
 
@@ -30,13 +31,13 @@ test('an amount is read back as any locale writes it', () => {
   holds(300, cents, locale, fc.record({ currency, currencySign, currencyDisplay }), (amount, language, options) => {
     const mark = (0.5).toLocaleString(language).includes(',') ? 'comma' : 'point';
     const text = amount.toLocaleString(language, { style: 'currency', ...options });
-    expect([amountOf(text)[mark], markOf(text)], text).toEqual([amount, mark]);
+    expect([parseAmount(text)[mark], detectDecimalMark(text)], text).toEqual([amount, mark]);
   });
 });
 
 test('the fast way to read a number agrees with Number', () => {
   holds(1000, fc.string({ unit: fc.constantFrom(...'0123456789.'), minLength: 1, maxLength: 20 }), (text) => {
-    expect(plainNumber(text)).toBe(/^\d+\.?\d*$/.test(text) ? Number(text) : -1);
+    expect(parsePlainNumber(text)).toBe(/^\d+\.?\d*$/.test(text) ? Number(text) : -1);
   });
 });
 
@@ -45,7 +46,7 @@ test('a date is read back as any locale writes it', () => {
   const style = fc.constantFrom('short', 'medium', 'long', 'full');
   holds(300, instant, fc.constantFrom(...Object.keys(orders)), style, (at, language, dateStyle) => {
     const text = new Date(at).toLocaleDateString(language, { dateStyle, timeZone: 'UTC' });
-    const spelled = spelledDate(text);
+    const spelled = parseDate(text);
     expect(spelled?.[orders[language]] ?? spelled, text).toBe(new Date(at).toISOString().slice(0, 10));
   });
 });
@@ -55,9 +56,9 @@ test("a time is read back from UTC and from the account's clocks", () => {
   holds(300, instant, zones, (at, timeZone) => {
     const clock = (time: number) => new Date(time).toLocaleString('sv', { timeZone });
     expect(formatTime(at)).toBe(new Date(at).toISOString());
-    expect(readInstant(formatTime(at), zoneNamed(timeZone))).toBe(at);
-    expect(clock(readInstant(clock(at), zoneNamed(timeZone)))).toBe(clock(at));
-    expect(zoneNamed(timeZone).dayOf(at) * DAY_MS).toBe(Date.parse(clock(at).slice(0, 10)));
+    expect(readInstant(formatTime(at), getTimeZone(timeZone))).toBe(at);
+    expect(clock(readInstant(clock(at), getTimeZone(timeZone)))).toBe(clock(at));
+    expect(getTimeZone(timeZone).dayAt(at) * DAY_MS).toBe(Date.parse(clock(at).slice(0, 10)));
   });
 });
 
@@ -82,7 +83,8 @@ test('different parts never join into one id', () => {
 test('any value in any field of a record is taken or refused, and what was taken reads the same again', () => {
   const odd = fc.anything({ withBigInt: true, withDate: true, withNullPrototype: true, withTypedArray: true });
   const value = fc.oneof(odd, textOf('2026-01-31', 'T', '00', '23', ':', '59', '.', '+', '-', 'Z', '9', 'e'));
-  const [time, ad] = ['2026-01-01T00:00:00Z', { unit_id: 'u', bid: 1, pctr: 0.1 }];
+  const time = '2026-01-01T00:00:00Z';
+  const ad = { unit_id: 'u', bid: 1, pctr: 0.1 };
   for (const [schema, valid] of [
     [reportSchema, { date: '2026-01-01', unit_id: 'u', cost: 1 }],
     [actionSchema, { time, unit_id: 'u', target: 'tag', action: 'add' }],
@@ -114,7 +116,7 @@ const HEADER = ['date', 'unit_id', 'cost'];
 const quoted = (cell: unknown) => `"${String(cell).replaceAll('"', '""')}"`;
 const WRITERS = [
   ...[...',;\t|'].map((mark) => (table) => [HEADER, ...table].map((row) => row.map(quoted).join(mark)).join('\r\n')),
-  (table) => [HEADER, ...table].map(csvLine).join(''),
+  (table) => [HEADER, ...table].map(formatCsvLine).join(''),
   (table) => table.map(([date, unit_id, cost]) => JSON.stringify({ date, unit_id, cost })).join('\n'),
   (table) => workbook({ Data: [HEADER, ...table] }),
 ];

@@ -1,9 +1,22 @@
+/** Saves content to a file and reads it back as an import would. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
 import { type FileOptions, openDataFile } from '../../../lib/ingest/files/data-file.ts';
 import { readRecords } from '../../../lib/ingest/files/read.ts';
+import { recordReader } from '../../../lib/records/reader.ts';
+import { actionSchema, auctionLogSchema, reportSchema } from '../../../schemas/generated.ts';
 import { temporaryFolder } from '../../support/adkeep.ts';
+
+const KINDS = [
+  { name: 'reports', schema: reportSchema },
+  { name: 'actions', schema: actionSchema },
+  {
+    name: 'auctions',
+    schema: auctionLogSchema,
+    nested: { marker: 'candidates', createReader: (options) => recordReader(auctionLogSchema, options) },
+  },
+];
 
 export function save(content: string | Uint8Array, name = 'file') {
   const path = join(temporaryFolder(), name);
@@ -12,12 +25,12 @@ export function save(content: string | Uint8Array, name = 'file') {
 }
 
 export async function read(content: string | Uint8Array, options: FileOptions = {}, timeZone = 'UTC') {
-  const file = await openDataFile(save(content), options, timeZone);
-  const { batches, account } = readRecords(file);
+  const file = await openDataFile(save(content), options, timeZone, KINDS);
+  const { batches, summary } = readRecords(file);
   const records = [];
   for await (const batch of batches) records.push(...batch);
   const rows = records.map((record) => [record.date, record.unit_id, record.cost]);
-  return { ...file.layout, ...account, columns: file.columns, records, rows };
+  return { ...file.layout, ...summary, columns: file.columns, records, rows };
 }
 
 /** The least that is an .xlsx. A Date becomes a date cell. */

@@ -1,9 +1,11 @@
+/** The names that ad platforms give to their columns, in the languages that they export in. */
+
 /**
- * What platforms call their columns. Each role lists groups of names, best first, with "|" between the names.
+ * For each role that a column can have, its groups of aliases, best first. A group has "|" between its aliases.
  * Letter case, accents, spaces, punctuation and the currency of a money column make no difference.
- * A field's own name always counts, so it is not repeated here.
+ * A role's own name always counts, so it is not repeated here.
  */
-export const NAMES = {
+export const COLUMN_ALIASES: Record<string, string[]> = {
   date: [
     `Day | By Day | Gregorian date | TimePeriod | Time period | Report date | stat_time_day | Date (UTC) | Days
      | Tag | Datum | Jour | Día | Fecha | Data | Giorno | Dag | Dzień | Gün | Tarih | День | Дата | Tanggal | Ngày
@@ -19,6 +21,7 @@ export const NAMES = {
   period_end: [
     'Reporting ends | End Date (in UTC) | date_stop | Berichtsende | Fin des rapports | レポート終了日 | 报告结束日期',
   ],
+  /** A file that has one of these and no day is weekly, monthly or quarterly. */
   long_period: [
     `Week | Month | Quarter | Week start | Week of | date_week | Woche | Monat | Semaine | Mois | Semana | Mes | Settimana | Mese
      | 週 | 月 | 周 | 月份 | Неделя | Месяц`,
@@ -41,8 +44,8 @@ export const NAMES = {
     `Campaign | Campaigns | Kampagne | Campagne | Campaña | Campanha | Campagna | Kampania | Kampanya | キャンペーン
      | 广告系列 | 广告活动 | 廣告活動 | Кампания | 캠페인`,
   ],
-  /** Parts of a campaign, which stand in for it in a file that names no campaign. */
-  part: [
+  /** Ad groups and ads are the units of a file that names no campaign. */
+  campaign_part: [
     'Ad group ID | Ad set ID',
     `Ad group | Ad group name | Ad set name | Anzeigengruppe | Anzeigengruppenname | Name der Anzeigengruppe
      | Groupe d'annonces | Nom de l'ensemble de publicités | Grupo de anuncios | Nombre del conjunto de anuncios
@@ -62,7 +65,7 @@ export const NAMES = {
   category: [
     'Campaign type | Kampagnentyp | Type de campagne | Tipo de campaña | Tipo de campanha | キャンペーン タイプ | 广告系列类型',
   ],
-  /** In a file that blends several, the one that a row is from. */
+  /** In a file that blends several platforms, this says which one a row is from. */
   platform: [
     `Ad platform | Channel | Ad channel | Network | Ad network | Publisher | Source | Data source | Media source | Media
      | Plattform | Kanal | Plateforme | Plataforma | Canal | 媒体`,
@@ -117,8 +120,8 @@ export const NAMES = {
   favorites: ['Adds to wishlist | Saves | Favourites'],
 };
 
-/** Columns that are typical of one platform. They name a file's source. */
-export const PLATFORMS = {
+/** Columns that show which platform exported a file. The first platform that matches is taken. */
+export const PLATFORM_COLUMNS = {
   snapchat: 'Swipe Ups',
   meta: `Reporting starts | Amount spent | date_stop | Ausgegebener Betrag | Montant dépensé | Importe gastado | Valor usado
     | Valor gasto | Importo speso | 消化金額 | 已花费金额 | 花费金额 | 花費金額 | Сумма затрат | 지출 금액`,
@@ -135,9 +138,25 @@ export const PLATFORMS = {
     | Código da moeda | 通貨コード | 货币代码 | 貨幣代碼`,
 };
 
-/** What a file that blends platforms calls them: a pattern for each, with spaces between. */
-export const BRANDS = `google|adwords|youtube ^meta|^fb|facebook|instagram microsoft|^bing ^x$|^xads|twitter tiktok linkedin
-  pinterest snap reddit amazon apple spotify yandex criteo taboola outbrain`;
+/** One pattern for each platform, as the cells of a blended file name it. */
+export const PLATFORM_PATTERNS = [
+  /google|adwords|youtube/,
+  /^meta|^fb|facebook|instagram/,
+  /microsoft|^bing/,
+  /^x$|^xads|twitter/,
+  /tiktok/,
+  /linkedin/,
+  /pinterest/,
+  /snap/,
+  /reddit/,
+  /amazon/,
+  /apple/,
+  /spotify/,
+  /yandex/,
+  /criteo/,
+  /taboola/,
+  /outbrain/,
+];
 
 /** The words that label a row of totals. */
-export const TOTALS = `Total|Totals|Grand total|Subtotal|Sum|Summary|Gesamt|Gesamtsumme|Summe|Insgesamt|Totale|Totaux|Totales|Totaal|Total geral|Total général|Итого|Всего|合計|総計|合计|总计|總計|총계|합계`;
+export const TOTAL_LABELS = `Total|Totals|Grand total|Subtotal|Sum|Summary|Gesamt|Gesamtsumme|Summe|Insgesamt|Totale|Totaux|Totales|Totaal|Total geral|Total général|Итого|Всего|合計|総計|合计|总计|總計|총계|합계`;

@@ -1,0 +1,120 @@
+/** Chooses the column for a field that the user has not mapped. For most fields its name is enough. */
+import { isDate } from '../cells/dates.ts';
+import { isMissing, isRoundedId } from '../cells/numbers.ts';
+import { AmbiguityError } from '../errors.ts';
+import { PLATFORM_PATTERNS } from './aliases.ts';
+import { type Header, normalizeName } from './header.ts';
+
+export interface MatchContext {
+  header: Header;
+  isExport: boolean;
+  /** The columns of the fields that have been matched so far. */
+  fields: Record<string, number[]>;
+}
+
+/** Returns a field's column, unless it has none or joins several. */
+export function getOnlyColumn({ fields }: MatchContext, field: string): number | undefined {
+  return fields[field]?.length === 1 ? fields[field][0] : undefined;
+}
+
+/** Whether the column that was matched to a field has this role. */
+export function hasRole(context: MatchContext, field: string, role: string): boolean {
+  return context.header.findAll(role).includes(getOnlyColumn(context, field) ?? -1);
+}
+
+const haveSameCells = (header: Header, a: number, b: number): boolean =>
+  header.sample(a).join() === header.sample(b).join();
+
+/** The date and the cost are never guessed from columns that disagree. In our own format, the field's own name wins. */
+function chooseUnambiguous({ header, isExport }: MatchContext, field: string, columns: number[]): number | undefined {
+  const exact = columns.filter((column) => header.keys[column] === normalizeName(field));
+  const candidates = isExport || exact.length === 0 ? columns : exact;
+  if (candidates.every((column) => haveSameCells(header, column, candidates[0]))) return candidates[0];
+  throw new AmbiguityError({
+    problem: `more than one column could be the ${field}: ${header.describe(candidates)}.`,
+    fixes: [{ option: 'map', value: `${field}=COLUMN` }],
+  });
+}
+
+/** "Tag" and "Data" mean the day in German and Italian but not in English, so the cells must look like dates too. */
+function matchDate(context: MatchContext): number | undefined {
+  const { header } = context;
+  const withDates = header.findAll('date', (column) => header.sample(column).some(isDate));
+  return (
+    chooseUnambiguous(context, 'date', withDates) ??
+    header.find('period_start') ??
+    header.find('date', (column) => ['date', 'day'].includes(header.keys[column]))
+  );
+}
+
+/** A column of ids is of no use if it is empty, or if a spreadsheet has rounded it. */
+function findIds(header: Header, role: string): number | undefined {
+  return header.find(
+    role,
+    (column) => !header.sample(column).every(isMissing) && !header.sample(column).some(isRoundedId),
+  );
+}
+
+function areUnitsCampaigns(context: MatchContext): boolean {
+  return hasRole(context, 'unit_id', 'campaign_id') || hasRole(context, 'unit_id', 'campaign_name');
+}
+
+function matchEndDateInExport(context: MatchContext): number | undefined {
+  const { header } = context;
+  // An "End date" that repeats the row's day is the end of the row's period, and not a planned end.
+  const date = getOnlyColumn(context, 'date');
+  const plannedEnd = header.find('end_date', (column) => date !== undefined && !haveSameCells(header, column, date));
+  const rowsAreUnits = areUnitsCampaigns(context)
+    ? header.find('campaign_part') === undefined
+    : hasRole(context, 'unit_id', 'campaign_part');
+  return plannedEnd ?? (rowsAreUnits ? header.find('row_ends') : undefined);
+}
+
+export function matchColumn(context: MatchContext, field: string): number | undefined {
+  const { header, isExport } = context;
+  switch (field) {
+    case 'date':
+      return matchDate(context);
+    case 'cost':
+      return chooseUnambiguous(context, field, header.findAll(field));
+    case 'unit_id':
+      return (
+        header.find(field) ??
+        findIds(header, 'campaign_id') ??
+        header.find('campaign_name') ??
+        findIds(header, 'campaign_part')
+      );
+    case 'unit_name':
+      return header.find(field) ?? (areUnitsCampaigns(context) ? header.find('campaign_name') : undefined);
+    case 'advertiser_id':
+      return isExport ? (findIds(header, field) ?? header.find('advertiser_name')) : header.find(field);
+    case 'end_date':
+      return isExport ? matchEndDateInExport(context) : header.find(field);
+    case 'source':
+      // What a platform calls "Source" is a source of traffic, and not an account.
+      return isExport && header.platform ? undefined : header.find(field);
+    default:
+      return header.find(field);
+  }
+}
+
+/**
+ * Finds the column that names each row's ad platform in a file that blends several. A "Platform" column may also hold
+ * iOS, or Facebook and Instagram in Meta's own report. Those are parts of one campaign, and must be added up.
+ */
+export function matchPlatformColumn(header: Header): number | undefined {
+  return header.find('platform', (column) => {
+    const cells = [...new Set(header.sample(column))].filter((cell) => !isMissing(cell));
+    const names = cells.map((cell) => normalizeName(String(cell)));
+    const platforms = PLATFORM_PATTERNS.filter((pattern) => names.some((name) => pattern.test(name)));
+    const minPlatforms = names.length === 1 && !header.platform ? 1 : 2;
+    return platforms.length >= minPlatforms;
+  });
+}
+
+/** Finds the end of each row's period. Whatever it is called, it directly follows the period's start. */
+export function matchPeriodEnd(header: Header, periodStart: number): number | undefined {
+  const next = periodStart + 1;
+  const nextHoldsDates = next < header.keys.length && header.sample(next).some(isDate);
+  return header.find('period_end') ?? (nextHoldsDates ? next : undefined);
+}

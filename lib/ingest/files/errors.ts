@@ -1,0 +1,114 @@
+/** What can be wrong with a file or a row, as data, and the words for it. The console imports this file too. */
+import { UserError } from '../../base/errors.ts';
+
+/** The import options, by their names on the command line. */
+export type ImportOptionName =
+  'map' | 'source' | 'date-order' | 'decimal' | 'currency' | 'date' | 'daily' | 'sheet' | 'encoding';
+
+/** One way to settle an ambiguity. A switch, such as `daily`, has no value. */
+export interface Fix {
+  option: ImportOptionName;
+  value?: string;
+  /** When this fix is the right one, such as "If each row really is one day". */
+  condition?: string;
+}
+
+export interface Ambiguity {
+  /** One or more sentences that name no option. */
+  problem: string;
+  fixes: Fix[];
+}
+
+/** Each interface has its own names for the options, so it words the fixes with its own `describeFix`. */
+export function describeAmbiguity(
+  { problem, fixes }: Ambiguity,
+  describeFix: (fix: Fix) => string,
+  verb: string,
+): string {
+  const unconditional = fixes.filter((fix) => !fix.condition).map(describeFix);
+  const conditional = fixes.filter((fix) => fix.condition);
+  return [
+    problem,
+    ...(unconditional.length > 0 ? [`${verb} ${unconditional.join(' or ')}.`] : []),
+    ...conditional.map((fix) => `${fix.condition}, ${verb.toLowerCase()} ${describeFix(fix)}.`),
+  ].join(' ');
+}
+
+function describeAsFlag({ option, value }: Fix): string {
+  if (value === undefined) return `--${option}`;
+  // A value such as "$" is quoted, so that the flag can be pasted into a shell.
+  return /^[\w=.-]+$/.test(value) ? `--${option} ${value}` : `--${option} '${value.replaceAll("'", "'\\''")}'`;
+}
+
+/** A file that cannot be read until the user sets an option. The message words that for the command line. */
+export class AmbiguityError extends UserError {
+  readonly ambiguity: Ambiguity;
+
+  constructor(ambiguity: Ambiguity, code: UserError['code'] = 'ambiguous') {
+    super(code, describeAmbiguity(ambiguity, describeAsFlag, 'Add'));
+    this.ambiguity = ambiguity;
+  }
+}
+
+export function notDailyError(evidence: string): AmbiguityError {
+  return new AmbiguityError({
+    problem: `its rows do not look daily: ${evidence}. Export it again by day.`,
+    fixes: [{ option: 'daily', condition: 'If each row really is one day' }],
+  });
+}
+
+/** Why a line could not be split into a row's cells. */
+export type RowFault =
+  | { type: 'cell-count'; found: number; expected: number }
+  | { type: 'unclosed-quote' }
+  | { type: 'invalid-json'; detail: string }
+  | { type: 'not-an-object' };
+
+export function describeFault(fault: RowFault): string {
+  switch (fault.type) {
+    case 'cell-count':
+      return fault.found < fault.expected
+        ? `it has ${fault.found} of ${fault.expected} cells`
+        : `it has ${fault.found} cells, and the header ${fault.expected}`;
+    case 'unclosed-quote':
+      return 'it has a quote that is never closed';
+    case 'invalid-json':
+      return `it is not JSON (${fault.detail})`;
+    case 'not-an-object':
+      return 'it is not a JSON object';
+  }
+}
+
+function toUserError(error: unknown): UserError {
+  if (error instanceof UserError) return error;
+  const { code, message } = error as { code?: string; message: string };
+  const fixes: Fix[] = [{ option: 'encoding', value: 'NAME' }];
+  const examples = 'Excel saves CSV as windows-1252 in the Americas and western Europe, and as shift_jis in Japan';
+  switch (code) {
+    case 'ENOENT':
+      return new UserError('invalid', 'there is no such file');
+    case 'Z_BUF_ERROR':
+      return new UserError('invalid', 'the gzip data is cut short');
+    case 'ERR_ENCODING_INVALID_ENCODED_DATA':
+      return new AmbiguityError({
+        problem: `its text is damaged, or in another encoding. Save it as UTF-8, or name its encoding (${examples}).`,
+        fixes,
+      });
+    case 'ERR_ENCODING_NOT_SUPPORTED':
+      return new AmbiguityError(
+        { problem: `the encoding that was given is not known (${examples}).`, fixes },
+        'invalid',
+      );
+    default:
+      return new UserError('invalid', `it cannot be read (${message})`);
+  }
+}
+
+/** Names the file in an error from reading it. Whatever a format's library throws is about the file that it was given. */
+export function fileError(path: string, error: unknown): UserError {
+  const cause = toUserError(error);
+  const named =
+    cause instanceof AmbiguityError ? new AmbiguityError(cause.ambiguity, cause.code) : new UserError(cause.code, '');
+  named.message = `${path}: ${cause.message}`;
+  return named;
+}

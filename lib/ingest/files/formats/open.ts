@@ -1,0 +1,87 @@
+/** Opens a file as a table. The format is told from the first bytes, since a file's name is often wrong. */
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { pipeline, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { UserError } from '../../../base/errors.ts';
+import { openCsv } from './csv.ts';
+import { openJsonArray, openJsonLines } from './json.ts';
+import type { FileTable, OnProgress } from './table.ts';
+import { readTextBlocks, type TextBlocks } from './text.ts';
+import type { SheetOptions } from './workbook.ts';
+
+export interface OpenOptions extends Partial<SheetOptions> {
+  /** A label of the WHATWG Encoding Standard, for text that has no byte-order mark. */
+  encoding?: string;
+}
+
+/** The magic numbers that files begin with, in Latin-1. */
+const MAGIC = {
+  gzip: '\x1f\x8b',
+  parquet: 'PAR1',
+  zip: 'PK\x03\x04',
+  legacyExcel: '\xd0\xcf\x11\xe0',
+};
+/** A byte-order mark is a file's own statement that it is UTF-16, which is how Google Ads exports for Excel. */
+const BYTE_ORDER_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
+const CHUNK_BYTES = 2 ** 17;
+const MAX_BYTES_IN_MEMORY = 256 * 2 ** 20;
+/** A JSON Lines file has an object within this many lines of its top. */
+const JSON_SEARCH_LINES = 20;
+
+async function readFirst<Item>(items: AsyncIterable<Item>): Promise<Item | undefined> {
+  for await (const item of items) return item;
+}
+
+async function readAll(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > MAX_BYTES_IN_MEMORY) throw new UserError('too-large', 'it is over the limit of 256 MB for its format');
+    parts.push(chunk);
+  }
+  return Buffer.concat(parts);
+}
+
+const startsWith = (bytes: Buffer | undefined, magic: string): boolean =>
+  bytes?.toString('latin1', 0, magic.length) === magic;
+
+export async function openTable(path: string, options: OpenOptions = {}): Promise<FileTable> {
+  const { sheet, encoding = 'utf-8', scoreHeader = () => 0, holdsData = () => true } = options;
+  const stats = await stat(path);
+  if (!stats.isFile()) throw new UserError('invalid', 'it is a folder or a pipe, not a file');
+  const isGzipped = startsWith(await readFirst<Buffer>(createReadStream(path, { end: 1 })), MAGIC.gzip);
+
+  async function* readBytes(onProgress?: OnProgress): AsyncGenerator<Buffer> {
+    const file = createReadStream(path, { highWaterMark: CHUNK_BYTES });
+    // The pipeline's errors are thrown by the loop below, so its callback has nothing to do.
+    const chunks: Readable = isGzipped ? pipeline(file, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : file;
+    for await (const chunk of chunks) {
+      onProgress?.(file.bytesRead / stats.size);
+      yield chunk;
+    }
+  }
+
+  // The libraries for Parquet and workbooks are slow to load, so they are imported only when needed.
+  const firstChunk = (await readFirst(readBytes())) ?? Buffer.alloc(0);
+  if (startsWith(firstChunk, MAGIC.parquet)) {
+    const { openParquet } = await import('./parquet.ts');
+    return openParquet(isGzipped ? await readAll(readBytes()) : path);
+  }
+  if (startsWith(firstChunk, MAGIC.zip)) {
+    const { openWorkbook } = await import('./workbook.ts');
+    return openWorkbook(await readAll(readBytes()), { sheet, scoreHeader, holdsData });
+  }
+  if (startsWith(firstChunk, MAGIC.legacyExcel)) {
+    throw new UserError('invalid', 'it is an old .xls workbook, or has a password. Save it as .xlsx or CSV.');
+  }
+
+  const blocks: TextBlocks = (onProgress) =>
+    readTextBlocks(readBytes(onProgress), BYTE_ORDER_MARKS[firstChunk.toString('hex', 0, 2)] ?? encoding);
+  const firstBlock = (await readFirst(blocks())) ?? '';
+  if (firstBlock.trim() === '') throw new UserError('invalid', 'the file is empty');
+  if (/^\s*\[\s*[{\]]/.test(firstBlock)) return openJsonArray(blocks);
+  if (firstBlock.split('\n', JSON_SEARCH_LINES).some((line) => /^\s*\{\s*"/.test(line))) return openJsonLines(blocks);
+  return openCsv(firstBlock, blocks, scoreHeader);
+}
