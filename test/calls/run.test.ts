@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { Marketplace } from '../../lib/simulator/marketplace.ts';
+import { Marketplace } from '../../lib/simulator/advertisers/marketplace.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 
 function file(rows: object[]) {
@@ -22,7 +22,8 @@ describe('on a simulated market', () => {
   const adkeep = commandLine();
   const market = new Marketplace({ advertisers: 70, seed: 3 });
   const { reports } = market.run(70);
-  const [history, lastDay] = [file(reports), '2026-03-11'];
+  const history = file(reports);
+  const lastDay = '2026-03-11';
   const costs = (from: string) => {
     const sums = new Map<string, number>();
     for (const { unit_id, date, cost, reported_at } of reports) {

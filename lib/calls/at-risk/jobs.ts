@@ -1,108 +1,84 @@
-/** What an account manager reads: the list of whom to call, and the story of one of them. */
+/** Completes the call list for its readers: a page with names, reasons and trends, or the whole list as CSV. */
 import type { Level } from '../../../schemas/generated.ts';
 import { type Handling, listInbox } from '../../alerts/inbox/store.ts';
-import { formatDay, parseDay } from '../../base/day.ts';
-import { UserError } from '../../base/errors.ts';
-import { csvLine, SPREADSHEET_START } from '../../base/spreadsheet.ts';
-import { MEASURES } from '../../churn/features/indicators.ts';
-import { HISTORY_DAYS } from '../../churn/windows/history.ts';
-import { lastClosedDays } from '../../ingest/days/store.ts';
-import { describeUnits, type Unit } from '../../ingest/units/store.ts';
-import type { Ports } from '../../platform/process/context.ts';
+import { parseDay } from '../../base/day.ts';
+import { BYTE_ORDER_MARK, formatCsvLine } from '../../base/spreadsheet.ts';
+import { loadUnits, type Unit } from '../../ingest/units/store.ts';
+import type { Context } from '../../platform/process/context.ts';
+import { loadDailyTotals } from '../history/store.ts';
 import {
-  type Daily,
-  dailyTotals,
-  describeSubjects,
-  type PastAction,
-  type PastRisk,
-  pastActions,
-  pastRisks,
-} from '../history/store.ts';
-import { type Call, type CallFilter, firstReasons, type NamedCall, streamCalls } from './store.ts';
+  type Call,
+  type CallFilter,
+  type LatestScoring,
+  loadFirstReasons,
+  type NamedCall,
+  streamCalls,
+} from './store.ts';
 
 const TREND_DAYS = 28;
+/** Alerts are read newest first, and this many for each unit of a page are enough to reach each one's latest. */
+const ALERTS_PER_UNIT = 20;
 
 export interface DescribedCall extends NamedCall {
-  /** Daily spend, up to the day scored. */
+  /** The daily spend, up to the day that was scored. */
   trend: (number | null)[];
-  /** What became of a unit's alert, while its episode lasts. */
+  /** The state of a unit's latest alert, while the unit is still at risk or the alert is of the day that was scored. */
   alert: Handling['state'] | null;
 }
 
-/** Adds names, reasons and trends to a page of the list. */
-export async function describeCalls(
-  { store }: Ports,
+async function describeSourceCalls(
+  { store }: Context,
   level: Level,
   calls: Call[],
-  days: { source: string; as_of: string }[],
+  { source, as_of }: LatestScoring,
 ): Promise<DescribedCall[]> {
-  const described = new Map<Call, DescribedCall>();
-  for (const { source, as_of } of days) {
-    const own = calls.filter((call) => call.source === source);
-    if (own.length === 0) continue;
-    const [ids, unitIds, through] = [own.map(({ id }) => id), own.map(({ unit_id }) => unit_id), parseDay(as_of)];
-    const [units, reasons, trends, alerts] = await Promise.all([
-      describeUnits(store, source, unitIds),
-      firstReasons(store, source, unitIds),
-      dailyTotals(store, { source, level, ids }, { from: through + 1 - TREND_DAYS, through }, ['cost']),
-      level === 'unit' ? listInbox(store, { source, unit_id: ids }, 20 * ids.length) : [],
-    ]);
-    for (const [place, call] of own.entries()) {
-      const alert = alerts.find(({ unit_id }) => unit_id === call.id);
-      described.set(call, {
-        ...(units.find(({ unit_id }) => unit_id === call.unit_id) as Unit),
-        ...call,
-        reason: reasons.get(call.unit_id) ?? '',
-        trend: trends[place].cost,
-        alert: alert && (call.units_at_risk > 0 || (alert.as_of ?? '') >= as_of) ? alert.state : null,
-      });
-    }
-  }
-  return calls.flatMap((call) => described.get(call) ?? []);
+  const ids = calls.map(({ id }) => id);
+  const unitIds = calls.map(({ unit_id }) => unit_id);
+  const through = parseDay(as_of);
+  const [units, reasons, trends, alerts] = await Promise.all([
+    loadUnits(store, source, unitIds),
+    loadFirstReasons(store, source, unitIds),
+    loadDailyTotals(store, { source, level, ids }, { from: through + 1 - TREND_DAYS, through }, ['cost']),
+    level === 'unit' ? listInbox(store, { source, unit_id: ids }, ALERTS_PER_UNIT * ids.length) : [],
+  ]);
+  return calls.map((call, index) => {
+    const alert = alerts.find(({ unit_id }) => unit_id === call.id);
+    const isCurrent = alert && (call.units_at_risk > 0 || (alert.as_of ?? '') >= as_of);
+    return {
+      ...(units.find(({ unit_id }) => unit_id === call.unit_id) as Unit),
+      ...call,
+      reason: reasons.get(call.unit_id) ?? '',
+      trend: trends[index].cost,
+      alert: isCurrent ? alert.state : null,
+    };
+  });
 }
 
-const FIGURES = ['owner', 'spend_at_risk', 'churn_risk', 'window_cost', 'reason', 'source'] as const;
-const COLUMNS: Record<Level, (keyof NamedCall)[]> = {
-  unit: ['unit_id', 'unit_name', 'advertiser_id', 'advertiser_name', 'category', ...FIGURES],
-  advertiser: ['advertiser_id', 'advertiser_name', 'units', 'units_at_risk', ...FIGURES],
+/** Adds names, reasons, trends and alerts to a page of the list, and keeps its order. */
+export async function describeCalls(
+  context: Context,
+  level: Level,
+  calls: Call[],
+  scorings: LatestScoring[],
+): Promise<DescribedCall[]> {
+  const described: DescribedCall[] = [];
+  for (const scoring of scorings) {
+    const sourceCalls = calls.filter(({ source }) => source === scoring.source);
+    if (sourceCalls.length > 0) described.push(...(await describeSourceCalls(context, level, sourceCalls, scoring)));
+  }
+  return calls.flatMap((call) => described.find(({ source, id }) => source === call.source && id === call.id) ?? []);
+}
+
+const COMMON_COLUMNS = ['owner', 'spend_at_risk', 'churn_risk', 'window_cost', 'reason', 'source'] as const;
+const CSV_COLUMNS: Record<Level, (keyof NamedCall)[]> = {
+  unit: ['unit_id', 'unit_name', 'advertiser_id', 'advertiser_name', 'category', ...COMMON_COLUMNS],
+  advertiser: ['advertiser_id', 'advertiser_name', 'units', 'units_at_risk', ...COMMON_COLUMNS],
 };
 
-export async function* callsAsCsv({ store }: Ports, filter: CallFilter): AsyncGenerator<string> {
-  const columns = COLUMNS[filter.level];
-  yield SPREADSHEET_START + csvLine(columns);
+export async function* streamCallsAsCsv({ store }: Context, filter: CallFilter): AsyncGenerator<string> {
+  const columns = CSV_COLUMNS[filter.level];
+  yield BYTE_ORDER_MARK + formatCsvLine(columns);
   for await (const calls of streamCalls(store, filter)) {
-    yield calls.map((call) => csvLine(columns.map((name) => call[name]))).join('');
+    yield calls.map((call) => formatCsvLine(columns.map((name) => call[name]))).join('');
   }
-}
-
-export interface Story extends Unit {
-  /** The daily figures run from this day to the last closed one. */
-  first_day: string;
-  daily: Daily;
-  advertiser_cost: Daily['cost'];
-  risks: PastRisk[];
-  actions: PastAction[];
-}
-
-export async function storyOf({ store }: Ports, level: Level, id: string, source?: string): Promise<Story> {
-  const [closed, known] = await Promise.all([lastClosedDays(store), describeSubjects(store, level, [id])]);
-  const found = known.filter((unit) => closed.has(unit.source) && unit.source === (source ?? unit.source));
-  if (found.length === 0) throw new UserError('not-found', `There is no ${level} "${id}".`);
-  if (found.length > 1) {
-    const names = found.map((unit) => unit.source).join(', ');
-    throw new UserError('ambiguous', `Several sources have ${level} "${id}". Name the source: ${names}.`);
-  }
-
-  const [unit] = found;
-  const through = closed.get(unit.source) as number;
-  const range = { from: Math.max(0, through + 1 - HISTORY_DAYS), through };
-  const subjects = { source: unit.source, level, ids: [id] };
-  const [[daily], [whole], risks, actions] = await Promise.all([
-    dailyTotals(store, subjects, range, MEASURES),
-    dailyTotals(store, { ...subjects, level: 'advertiser', ids: [unit.advertiser_id] }, range, ['cost']),
-    pastRisks(store, subjects, range),
-    pastActions(store, subjects, range),
-  ]);
-  const own = level === 'unit' ? unit : { ...unit, unit_id: id, unit_name: unit.advertiser_name, category: '' };
-  return { ...own, first_day: formatDay(range.from), daily, advertiser_cost: whole.cost, risks, actions };
 }

@@ -1,32 +1,39 @@
-/** From stored reports to the list of whom to call: what `run` does after its import. */
-
+/** What `adkeep run` does after its import: it trains a model, scores the latest days and lists whom to call. */
 import { formatDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import type { ChurnSettings } from '../../churn/model/settings.ts';
-import { daysToScore, scoreList } from '../../churn/scoring/jobs.ts';
-import { RULE } from '../../churn/scoring/scorer.ts';
-import { type List, type NamedScore, type ScoreTotals, scoreTotals, streamScores } from '../../churn/scoring/store.ts';
-import { type Training, type TrainOptions, train } from '../../churn/training/jobs.ts';
-import { settingsFor } from '../../churn/training/store.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import { findModel, type ListedChurnModel, scorerInUse } from '../../registry/jobs.ts';
-import { keepSettings } from '../../registry/store.ts';
+import { resolveScoringDays, scoreSourceDays } from '../../churn/scoring/jobs.ts';
+import { RULE_ID } from '../../churn/scoring/scorer.ts';
+import { loadActiveScorer } from '../../churn/scoring/scorer-store.ts';
+import {
+  loadScoreTotals,
+  type NamedScore,
+  type ScoreList,
+  type ScoreTotals,
+  streamScores,
+} from '../../churn/scoring/store.ts';
+import type { ChurnCard, TrainingResult } from '../../churn/training/card.ts';
+import { type TrainOptions, train } from '../../churn/training/jobs.ts';
+import { resolveSettings, saveChurnSettings } from '../../churn/training/store.ts';
+import type { Context } from '../../platform/process/context.ts';
+import { findModel } from '../../registry/jobs.ts';
+import type { ListedModel } from '../../registry/models.ts';
 
 export interface RunOptions extends TrainOptions {
   /** The length of the call list. */
   limit?: number;
 }
 
-export interface CallList extends ScoreTotals {
-  /** The days scored: each source's last closed one. */
+export interface RunResult extends ScoreTotals {
+  /** The days that were scored, which are the sources' last closed days. */
   days: string[];
   settings: ChurnSettings;
-  training: Training | null;
-  /** What was too little, when nothing could be trained. */
+  training: TrainingResult | null;
+  /** When there was too little data to train on, this says what was lacking. */
   too_little: string | null;
   /** Null when the rule made the ranking. */
-  model: ListedChurnModel | null;
-  /** Those still spending, by spend at risk; for a task other than churn, everyone by probability. */
+  model: ListedModel<ChurnCard> | null;
+  /** Those that are still spending, by spend at risk. For a task other than churn it is everyone, by probability. */
   call_list: NamedScore[];
   /** The likeliest to stop, of those still spending and over the alert threshold. */
   stopping: NamedScore[];
@@ -34,43 +41,56 @@ export interface CallList extends ScoreTotals {
   quiet: NamedScore[];
 }
 
-const SHORT_LIST = 5;
+const DEFAULT_LIST_LENGTH = 15;
+const SIDE_LIST_LENGTH = 5;
 
-export async function trainAndScore(ports: Ports, { limit = 15, ...options }: RunOptions = {}): Promise<CallList> {
-  const { store } = ports;
-  const [days] = await daysToScore(ports, {});
-  const settings = await settingsFor(store, options);
-  const isChurn = settings.task === 'churn';
-  const outcome = await train(ports, options).then(
-    (training) => ({ training, too_little: null }),
-    (error) => {
-      if (!(isChurn && error instanceof UserError && error.code === 'too-little-data')) throw error;
-      return { training: null, too_little: error.message };
-    },
-  );
-
-  let scorer = await scorerInUse(ports, settings);
-  if (scorer.id === RULE) {
-    await keepSettings(store, settings);
-    scorer = { id: RULE, settings };
+/** Too little data is no failure for churn, since the rule can rank in the model's place. */
+async function tryToTrain(
+  context: Context,
+  options: TrainOptions,
+  isChurn: boolean,
+): Promise<Pick<RunResult, 'training' | 'too_little'>> {
+  try {
+    return { training: await train(context, options), too_little: null };
+  } catch (error) {
+    if (!(isChurn && error instanceof UserError && error.code === 'too-little-data')) throw error;
+    return { training: null, too_little: error.message };
   }
-  const scorings = await scoreList(ports, days, scorer, options.progress);
-  async function top(list: List, length: number): Promise<NamedScore[]> {
+}
+
+export async function trainAndScore(
+  context: Context,
+  { limit = DEFAULT_LIST_LENGTH, ...options }: RunOptions = {},
+): Promise<RunResult> {
+  const { store } = context;
+  const [days] = await resolveScoringDays(context, {});
+  const settings = await resolveSettings(store, options);
+  const isChurn = settings.task === 'churn';
+  const attempt = await tryToTrain(context, options, isChurn);
+
+  let scorer = await loadActiveScorer(context, settings);
+  if (scorer.id === RULE_ID) {
+    // There is no model to hold the settings, so they are stored for later commands to use.
+    await saveChurnSettings(store, settings);
+    scorer = { id: RULE_ID, settings };
+  }
+  const scorings = await scoreSourceDays(context, days, scorer, options.progress);
+  async function loadTop(list: ScoreList, length: number): Promise<NamedScore[]> {
     const scores: NamedScore[] = [];
     for await (const batch of streamScores(store, scorings, list, length)) scores.push(...batch);
     return scores;
   }
   const [call_list, stopping, quiet] = await Promise.all([
-    top(isChurn ? 'spending' : 'riskiest', limit),
-    top('stopping', SHORT_LIST),
-    isChurn ? top('quiet', SHORT_LIST) : [],
+    loadTop(isChurn ? 'spending' : 'riskiest', limit),
+    loadTop('stopping', SIDE_LIST_LENGTH),
+    isChurn ? loadTop('quiet', SIDE_LIST_LENGTH) : [],
   ]);
   return {
     days: [...new Set(days.map(({ day }) => formatDay(day)))].sort(),
     settings: scorings[0].settings,
-    ...outcome,
-    model: scorer.model ? await findModel(ports, scorer.id) : null,
-    ...(await scoreTotals(store, scorings)),
+    ...attempt,
+    model: scorer.model ? await findModel<ChurnCard>(context, scorer.id) : null,
+    ...(await loadScoreTotals(store, scorings)),
     call_list,
     stopping,
     quiet,
