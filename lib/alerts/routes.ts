@@ -1,22 +1,60 @@
+/** The routes that list alerts, and that record what was done about each. */
 import * as z from 'zod';
 import { ALERT_KINDS, alertSchema } from '../../schemas/alert.ts';
-import { about, page, pageQuery, pageResponse, type Routes, text } from '../platform/http/routes.ts';
-import { jsonSchemaOf } from '../records/json-schema.ts';
-import { listAlerts } from './store.ts';
+import { pageQuery, pageResponse, toPage } from '../platform/http/pagination.ts';
+import { describeRoute, idParams, optionalText, type Routes, repeatedText } from '../platform/http/routes.ts';
+import { toJsonSchema } from '../records/json-schema.ts';
+import { ALERT_STATES, listInbox, saveHandling } from './inbox/store.ts';
+import { alertCursor, listAlerts } from './store.ts';
 
-const querystring = pageQuery.extend({
+const MAX_NOTE_LENGTH = 2000;
+
+const alertsQuery = pageQuery.extend({
   kind: z.enum(ALERT_KINDS).optional(),
-  source: text,
-  level: text,
-  unit_id: text,
-  advertiser_id: text,
+  source: optionalText,
+  level: optionalText,
+  unit_id: optionalText,
+  advertiser_id: optionalText,
 });
 
-export const alertRoutes: Routes = async (api, { ports }) => {
+const inboxQuery = pageQuery.extend({
+  state: z.enum(ALERT_STATES).optional(),
+  source: optionalText,
+  owner: optionalText,
+  advertiser_id: optionalText,
+  unit_id: repeatedText.optional(),
+});
+
+const handlingBody = z
+  .strictObject({
+    state: z.enum(ALERT_STATES),
+    until: z.iso.datetime({ offset: true }).nullable().default(null),
+    note: z.string().max(MAX_NOTE_LENGTH).default(''),
+  })
+  .refine(
+    ({ state, until }) => (state === 'snoozed') === (until !== null),
+    'a snooze, and only a snooze, needs "until"',
+  );
+
+export const alertRoutes: Routes = async (api, { context: { store } }) => {
   api.get(
     '/v1/alerts',
-    about('Alerts, newest first', { querystring, response: pageResponse(jsonSchemaOf(alertSchema)) }),
+    describeRoute('Alerts, newest first', {
+      querystring: alertsQuery,
+      response: pageResponse(toJsonSchema(alertSchema)),
+    }),
     async ({ query: { limit, cursor, ...filter } }) =>
-      page(await listAlerts(ports.store, filter, limit + 1, cursor), limit, ({ time, id }) => [time, id]),
+      toPage(await listAlerts(store, filter, limit + 1, cursor), limit, alertCursor),
+  );
+  api.get(
+    '/v1/inbox',
+    describeRoute('Alerts, newest first, each with its state and note', { querystring: inboxQuery }),
+    async ({ query: { limit, cursor, ...filter } }) =>
+      toPage(await listInbox(store, filter, limit + 1, cursor), limit, alertCursor),
+  );
+  api.post(
+    '/v1/inbox/:id',
+    describeRoute('Mark an alert as handled, snoozed or open, with a note', { params: idParams, body: handlingBody }),
+    ({ params, body }) => saveHandling(store, params.id, body),
   );
 };

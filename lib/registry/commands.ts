@@ -1,91 +1,75 @@
+/** `adkeep models`: lists, promotes, pins, rolls back and exports models. */
 import type { Command } from 'commander';
 import { UserError } from '../base/errors.ts';
-import { decimal, percent } from '../base/format.ts';
-import { table } from '../base/text-table.ts';
-import type { Watch } from '../churn/monitoring/jobs.ts';
-import { modelTable } from '../churn/training/describe.ts';
-import type { ExportedModel } from '../library/index.ts';
-import { action, type Invocation } from '../platform/cli/command.ts';
-
-const jobs = () => import('./jobs.ts');
+import { commandAction, type Invocation } from '../platform/cli/command.ts';
+import type { Context } from '../platform/process/context.ts';
+import type { ListedModel } from './models.ts';
 
 const NO_MODEL = 'There is no model yet. Run: adkeep train';
 
-const DECREES = [
+const OVERRIDES = [
   ['promote <id>', 'promote', 'put a model into use, whatever the gate said'],
   ['pin <id>', 'pin', 'put a model into use, and let no challenger replace it'],
   ['unpin [id]', 'unpin', 'let challengers replace the champion again'],
   ['rollback [id]', 'rollBack', 'take the champion out of use, for the one before it'],
 ] as const;
 
-function renderWatches(watches: Watch[]): string {
-  if (!watches.length) return 'No model has scored a day yet without hindsight.';
-  return table(
-    watches.slice(0, 30).map(({ day, source, level, task, model, accuracy, shifts }) => ({
-      Day: day,
-      Source: source,
-      Kind: `${level} ${task}`,
-      Model: model,
-      'Real AUC': decimal(accuracy?.all.auc.value),
-      'Still spending': decimal(accuracy?.still_spending.auc.value),
-      Predicted: percent(accuracy?.all.predicted.value, 1),
-      Happened: percent(accuracy?.all.observed.value, 1),
-      Drift: shifts.flatMap(({ signal, drifted }) => (drifted ? [signal] : [])).join(', '),
-    })),
-  );
+/** What the commands need from a feature that understands the cards. */
+interface ModelDetails {
+  renderModels(models: ListedModel[]): string;
+  /** Finds the model that a command means when it is given no id. */
+  findDefaultId(context: Context): Promise<string | undefined>;
 }
 
-async function exportModel({ args: [named], ports }: Invocation<object>): Promise<ExportedModel> {
-  const [{ findModel, scorerInUse }, { readModel }] = await Promise.all([jobs(), import('./store.ts')]);
-  const opened = await ports();
-  const inUse = named ? undefined : await scorerInUse(opened);
-  if (inUse && !inUse.model) throw new UserError('not-found', NO_MODEL);
-  const { id, task } = await findModel(opened, inUse?.id ?? named);
-  return { id, task, model: await readModel(opened.store, id) };
+function describeChampion({ id, level, task, pinned }: ListedModel): string {
+  const end = pinned ? 'it is unpinned' : 'a challenger passes the gate';
+  return `Model ${id} is in use for ${level} ${task}, until ${end}.`;
 }
 
-export function addModels(program: Command): void {
+/** Returns the `models` command, so that a feature can add subcommands of its own. */
+export function addModelsCommand(program: Command, { renderModels, findDefaultId }: ModelDetails): Command {
   const models = program.command('models').description('list, promote, pin, roll back, export and monitor models');
+
+  async function resolveId({ args, context }: Invocation<object>): Promise<string> {
+    const id = args[0] ?? (await findDefaultId(await context()));
+    if (id === undefined) throw new UserError('not-found', NO_MODEL);
+    return id;
+  }
+
   models
     .command('list', { isDefault: true })
     .description('every model, newest first, with its verdict at the gate')
     .action(
-      action(
-        async ({ ports }) => (await jobs()).listModels(await ports()),
-        (listed) => (listed.length ? modelTable(listed) : NO_MODEL),
+      commandAction(
+        async ({ context }) => (await import('./jobs.ts')).listModels(await context()),
+        (listed) => (listed.length > 0 ? renderModels(listed) : NO_MODEL),
       ),
     );
 
-  for (const [usage, job, description] of DECREES) {
+  for (const [usage, override, description] of OVERRIDES) {
     models
       .command(usage)
       .description(description)
       .action(
-        action(
-          async ({ args: [id], ports }) => {
-            const { scorerInUse, ...decrees } = await jobs();
-            const opened = await ports();
-            return decrees[job](opened, id ?? (await scorerInUse(opened)).id);
-          },
-          ({ id, level, task, pinned }) =>
-            `Model ${id} is in use for ${level} ${task}, until ${pinned ? 'it is unpinned' : 'a challenger passes the gate'}.`,
-        ),
+        commandAction(async (invocation: Invocation<object>) => {
+          const jobs = await import('./jobs.ts');
+          return jobs[override](await invocation.context(), await resolveId(invocation));
+        }, describeChampion),
       );
   }
 
   models
     .command('export [id]')
     .description('print a model or a mechanism as JSON, for the library (default: the model in use)')
-    .action(action(exportModel, JSON.stringify));
-
-  models
-    .command('monitor')
-    .description('the real accuracy of past scores, and drift')
     .action(
-      action(async ({ ports }) => {
-        const { monitor, watches } = await import('../churn/monitoring/jobs.ts');
-        await monitor(await ports());
-        return watches(await ports());
-      }, renderWatches),
+      commandAction(async (invocation: Invocation<object>) => {
+        const { findModel } = await import('./jobs.ts');
+        const { loadModel } = await import('./store.ts');
+        const context = await invocation.context();
+        const { id, task } = await findModel(context, await resolveId(invocation));
+        return { id, task, model: await loadModel(context.store, id) };
+      }, JSON.stringify),
     );
+
+  return models;
 }

@@ -1,10 +1,12 @@
-/** Alerts as a list of work: each is open, handled, or snoozed for a while. */
+/** The inbox: alerts as a list of work, in which each is open, snoozed or handled. */
 import type { Alert } from '../../../schemas/alert.ts';
 import { UserError } from '../../base/errors.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
+import { AFTER_CURSOR } from '../store.ts';
 
 export const ALERT_STATES = ['open', 'snoozed', 'handled'] as const;
 
+/** What someone has done about an alert. An alert without one is open. */
 export interface Handling {
   state: (typeof ALERT_STATES)[number];
   /** When a snoozed alert opens again. */
@@ -14,7 +16,7 @@ export interface Handling {
 
 export type InboxAlert = Alert & Handling;
 
-export interface InboxFilter {
+interface InboxFilter {
   state?: Handling['state'];
   source?: string;
   owner?: string;
@@ -22,45 +24,45 @@ export interface InboxFilter {
   unit_id?: string[];
 }
 
-const HANDLINGS = `(
+/** A snooze that has run out reads as open, so no job has to reopen it. */
+const CURRENT_HANDLINGS = `(
   SELECT alert_id, if(handling.state = 'snoozed' AND until <= now64(3), 'open', toString(handling.state)) AS state,
     until, note FROM handlings AS handling FINAL)`;
 
-function conditionsOf({ state, source, owner, advertiser_id, unit_id }: InboxFilter): string {
+function filterSql({ state, source, owner, advertiser_id, unit_id }: InboxFilter): string {
   const conditions = [
     state === 'open'
-      ? `id NOT IN (SELECT alert_id FROM ${HANDLINGS} WHERE state != 'open')`
-      : state && `id IN (SELECT alert_id FROM ${HANDLINGS} WHERE state = {state:String})`,
+      ? `id NOT IN (SELECT alert_id FROM ${CURRENT_HANDLINGS} WHERE state != 'open')`
+      : state && `id IN (SELECT alert_id FROM ${CURRENT_HANDLINGS} WHERE state = {state:String})`,
     source && 'source = {source:String}',
-    // An outage or a drifting model concerns every owner.
-    owner && "(kind != 'churn' OR JSONExtractString(body, 'owner') = {owner:String})",
+    // An alert about no advertiser, such as an outage, concerns every owner.
+    owner && "(advertiser_id = '' OR JSONExtractString(body, 'owner') = {owner:String})",
     advertiser_id && 'advertiser_id = {advertiser_id:String}',
     unit_id && "level = 'unit' AND unit_id IN {unit_id:Array(String)}",
   ];
   return conditions.filter(Boolean).join(' AND ') || 'true';
 }
 
-/** Newest first, from just past the time and id in `after`. Only the page's bodies are read. */
+/** Lists alerts, newest first. The inner query finds the page's keys, so that only those bodies are read. */
 export async function listInbox(
   store: Store,
   filter: InboxFilter,
   limit: number,
-  after: string[] = [],
+  cursor: string[] = [],
 ): Promise<InboxAlert[]> {
-  const [time, id] = after;
-  const past = id ? "(time, id) < (parseDateTime64BestEffortOrZero({time:String}, 3, 'UTC'), {id:String})" : 'true';
+  const [time, id] = cursor;
   const rows = await store.query<Handling & { body: string }>(
     `SELECT body, state, until, note FROM (
        SELECT id, time, body FROM alerts FINAL WHERE (source, level, unit_id, id) IN (
-         SELECT source, level, unit_id, id FROM alerts FINAL WHERE ${conditionsOf(filter)} AND ${past}
+         SELECT source, level, unit_id, id FROM alerts FINAL WHERE ${filterSql(filter)} AND ${id ? AFTER_CURSOR : 'true'}
          ORDER BY time DESC, id DESC LIMIT {limit:UInt32})
-     ) AS alert LEFT JOIN ${HANDLINGS} AS handled ON id = alert_id ORDER BY time DESC, id DESC`,
+     ) AS alert LEFT JOIN ${CURRENT_HANDLINGS} AS handled ON id = alert_id ORDER BY time DESC, id DESC`,
     { ...filter, limit, time, id },
   );
   return rows.map(({ body, state, ...handling }) => ({ ...JSON.parse(body), state: state || 'open', ...handling }));
 }
 
-export async function handleAlert(store: Store, id: string, handling: Handling): Promise<Handling> {
+export async function saveHandling(store: Store, id: string, handling: Handling): Promise<Handling> {
   const found = await store.query('SELECT 1 FROM alerts WHERE id = {id:String} LIMIT 1', { id });
   if (found.length === 0) throw new UserError('not-found', `There is no alert "${id}".`);
   await store.insert('handlings', [{ alert_id: id, ...handling }]);

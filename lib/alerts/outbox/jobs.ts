@@ -1,83 +1,54 @@
-/**
- * The outbox. What must go out is already in a table of its own; only the attempts to deliver it are recorded here.
- * Delivery is at least once, and each destination keeps its own record, so one that is down holds up no other.
- */
-import type { RecordSchema } from '../../../schemas/avro.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import type { Service } from '../../platform/process/service.ts';
-import { dueEntries, type Entry, partsOf, recordAttempts } from './store.ts';
+/** Delivers the outbox's entries to one destination, at least once. */
+import { chunk } from 'es-toolkit';
+import type { ServiceContext } from '../../platform/process/service.ts';
+import type { Destination, Parcel } from './destination.ts';
+import { loadDueEntries, loadTableVersion, recordAttempts } from './store.ts';
 
-export interface Topic<Item = unknown> {
-  name: string;
-  schema: RecordSchema;
-  /** A query that gives each entry's `id`, its `written_at`, and its `body` as JSON. */
-  entries: string;
-  /** The one table that it reads, if that grows large. It is then searched only when it has changed. */
-  table?: string;
-  /** Records with one key stay in order. */
-  key(record: Item): string;
-  /** For an entry that stands for more records than fit in memory. Without this, the body is the record. */
-  unpack?(ports: Ports, entry: Entry): AsyncIterable<Item[]>;
-}
-
-interface Message<Item = unknown> {
-  id: string;
-  key: string;
-  record: Item;
-}
-
-export interface Destination<Item = unknown> {
-  name: string;
-  topic: Topic<Item>;
-  /** Splits what is due into parcels that succeed or fail alone. What it leaves out stays due. Unless set, one parcel. */
-  parcels?(entries: Entry<Item>[]): Promise<Entry<Item>[][]>;
-  /** How many parcels may be on their way at once: one, unless set. */
-  concurrency?: number;
-  /** Throws unless the receiver has taken them all. */
-  send(messages: Message<Item>[]): Promise<void>;
-}
-
-async function sendParcel(service: Service, destination: Destination, parcel: Entry[]): Promise<void> {
+async function sendParcel({ store }: ServiceContext, destination: Destination, parcel: Parcel): Promise<void> {
   const { topic } = destination;
-  const message = (id: string, record: unknown): Message => ({ id, key: topic.key(record), record });
-  if (!topic.unpack) return destination.send(parcel.map(({ id, body }) => message(id, body)));
+  const toMessage = (id: string, record: unknown) => ({ id, key: topic.key(record), record });
+  if (!topic.expand) return destination.send(parcel.map(({ id, body }) => toMessage(id, body)));
   for (const entry of parcel) {
-    for await (const records of topic.unpack(service, entry)) {
-      await destination.send(records.map((record) => message(entry.id, record)));
+    for await (const records of topic.expand(store, entry)) {
+      await destination.send(records.map((record) => toMessage(entry.id, record)));
     }
   }
 }
 
-/** The parts that its topic's table had when a destination last had nothing to send. */
-const emptyAt = new WeakMap<Destination, string | undefined>();
+/** Sends parcels side by side and records each attempt. Resolves to whether all of them were delivered. */
+async function sendParcels(context: ServiceContext, destination: Destination, parcels: Parcel[]): Promise<boolean> {
+  const { store, log, metrics } = context;
+  const labels = { destination: destination.name };
+  const results = await Promise.allSettled(parcels.map((parcel) => sendParcel(context, destination, parcel)));
+  const attempts = parcels.flatMap((parcel, index) =>
+    parcel.map(({ id }) => ({ ...labels, id, delivered: results[index].status === 'fulfilled' })),
+  );
+  await recordAttempts(store, attempts);
+  for (const { delivered } of attempts) {
+    metrics.deliveries.inc({ ...labels, outcome: delivered ? 'delivered' : 'failed' });
+    if (delivered) metrics.outboxDepth.dec(labels);
+  }
+  const failure = results.find((result) => result.status === 'rejected');
+  if (failure) log.warn({ ...labels, reason: failure.reason.message }, 'delivery failed');
+  return !failure;
+}
 
-/** Sends what is due. It stops at the first failure, which spares a receiver that is down; the next run goes on. */
-export async function deliver(service: Service, destination: Destination): Promise<void> {
-  const { store, log, metrics } = service;
+/** The version that the topic's table had when each destination last had nothing left to send. */
+const drainedVersions = new WeakMap<Destination, string | undefined>();
+
+/** Sends what is due. It stops at the first failure, to spare a receiver that is down, and the next run continues. */
+export async function deliver(context: ServiceContext, destination: Destination): Promise<void> {
+  const { store, metrics } = context;
   const { name, topic, concurrency = 1 } = destination;
-  const parts = topic.table && (await partsOf(store, topic.table));
-  if (parts && parts === emptyAt.get(destination)) return;
-  const { due, depth } = await dueEntries(store, topic.entries, name);
-  if (depth === 0) emptyAt.set(destination, parts);
+  const version = topic.table && (await loadTableVersion(store, topic.table));
+  if (version && version === drainedVersions.get(destination)) return;
+  const { due, depth } = await loadDueEntries(store, topic, name);
+  if (depth === 0) drainedVersions.set(destination, version);
   metrics.outboxDepth.set({ destination: name }, depth);
   if (due.length === 0) return;
 
-  const parcels = (await destination.parcels?.(due)) ?? [due];
-  for (let next = 0; next < parcels.length; next += concurrency) {
-    const wave = parcels.slice(next, next + concurrency);
-    const results = await Promise.allSettled(wave.map((parcel) => sendParcel(service, destination, parcel)));
-    const attempts = wave.flatMap((parcel, index) =>
-      parcel.map(({ id }) => ({ destination: name, id, delivered: results[index].status === 'fulfilled' })),
-    );
-    await recordAttempts(store, attempts);
-    for (const { delivered } of attempts) {
-      metrics.deliveries.inc({ destination: name, outcome: delivered ? 'delivered' : 'failed' });
-      if (delivered) metrics.outboxDepth.dec({ destination: name });
-    }
-    const failure = results.find((result) => result.status === 'rejected');
-    if (failure) return log.warn({ destination: name, reason: failure.reason.message }, 'delivery failed');
+  const parcels = (await destination.group?.(due)) ?? [due];
+  for (const concurrent of chunk(parcels, concurrency)) {
+    if (!(await sendParcels(context, destination, concurrent))) return;
   }
 }
-
-/** The name of the recurring job that serves a destination. */
-export const deliveryJob = (destination: string): string => `deliver-${destination}`;

@@ -1,82 +1,67 @@
-/** Alerts for people: one message for each advertiser, the most money first, and only so many a day. */
+/** Decides which alerts share a Slack message, in what order the messages go, and what each says. */
+import { partition, sumBy } from 'es-toolkit';
 import type { Alert } from '../../../schemas/alert.ts';
-import { formatDay } from '../../base/day.ts';
-import { money } from '../../base/format.ts';
-import { groupBy, sumOf } from '../../base/numbers.ts';
-import { zoneNamed } from '../../base/time-zone.ts';
-import { decideOnce, decisionsUnder } from '../../platform/clickhouse/decisions.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import type { Destination } from './jobs.ts';
-import type { Entry } from './store.ts';
-import { alertTopic } from './topics.ts';
-import { postJson } from './webhook.ts';
+import { groupBy } from '../../base/collections.ts';
+import { formatMoney } from '../../base/format.ts';
+import type { Parcel } from './destination.ts';
+import type { OutboxEntry } from './store.ts';
 
-/** A bulk pause comes as many actions, so an advertiser's message waits until they stop, or for a minute at most. */
-const SETTLE_MS = 3000;
-const LONGEST_WAIT_MS = 60_000;
-const MOST_LINES = 10;
-const LONGEST_LINE = 300;
+/** A bulk pause arrives as many actions, so an advertiser's message waits until no alert has come for this long. */
+const DEBOUNCE_MS = 3000;
+const MAX_WAIT_MS = 60_000;
+const MAX_LINES = 10;
+const MAX_LINE_LENGTH = 300;
 
-const groupOf = (alert: Alert): string =>
-  alert.kind === 'churn' ? JSON.stringify([alert.source, alert.advertiser_id]) : alert.id;
-const atStake = (alerts: Alert[]): number => sumOf(alerts, (alert) => alert.spend_at_risk ?? 0);
-const bodies = (entries: Entry<Alert>[]): Alert[] => entries.map(({ body }) => body);
+/** Only alerts about an advertiser count towards the daily cap. The others, such as an outage, are rare and urgent. */
+export const isAboutAdvertiser = (alert: Alert): boolean => Boolean(alert.advertiser_id);
 
-function settledGroups(entries: Entry<Alert>[]): Entry<Alert>[][] {
-  return [...groupBy(entries, ({ body }) => groupOf(body)).values()]
-    .filter((group) => group[0].ageMs > LONGEST_WAIT_MS || group.every(({ ageMs }) => ageMs > SETTLE_MS))
-    .sort((a, b) => atStake(bodies(b)) - atStake(bodies(a)));
+const messageKey = (alert: Alert): string =>
+  isAboutAdvertiser(alert) ? JSON.stringify([alert.source, alert.advertiser_id]) : alert.id;
+
+const spendAtRisk = (alert: Alert): number => alert.spend_at_risk ?? 0;
+
+/** The entries come oldest first. */
+const hasSettled = (parcel: Parcel): boolean =>
+  parcel[0].ageMs > MAX_WAIT_MS || parcel.every(({ ageMs }) => ageMs > DEBOUNCE_MS);
+
+/**
+ * Plans one message for each advertiser, with the most spend at risk first. `allowance` is what remains of the daily
+ * cap, and the last message that it allows sums up all the advertisers that are left.
+ */
+export function planSlackMessages(entries: OutboxEntry<Alert>[], allowance: number): Parcel<Alert>[] {
+  const total = (parcel: Parcel<Alert>): number => sumBy(parcel, ({ body }) => spendAtRisk(body));
+  const settled = [...groupBy(entries, ({ body }) => messageKey(body)).values()]
+    .filter(hasSettled)
+    .sort((a, b) => total(b) - total(a));
+  const [capped, urgent] = partition(settled, ([{ body }]) => isAboutAdvertiser(body));
+  const singleCount = Math.max(0, allowance - 1);
+  const summary = capped.slice(singleCount).flat();
+  return [...urgent, ...capped.slice(0, singleCount), ...(summary.length > 0 ? [summary] : [])];
 }
 
-function linesOf(alerts: Alert[]): string[] {
-  const [{ kind, message, advertiser_id, advertiser_name, owner }] = alerts;
-  if (kind !== 'churn') return [message];
-  const stake = `${money(atStake(alerts))} of spend at risk`;
-  const advertisers = new Set(alerts.map(groupOf)).size;
+function describeAlerts(alerts: Alert[]): string[] {
+  const [first] = alerts;
+  if (!isAboutAdvertiser(first)) return [first.message];
+  const stake = `${formatMoney(sumBy(alerts, spendAtRisk))} of spend at risk`;
+  const advertisers = new Set(alerts.map(messageKey)).size;
   if (advertisers > 1) {
     return [`${advertisers} more advertisers have alerts, with ${stake}. That is all for today here: see the console.`];
   }
-  const shown = alerts.toSorted((a, b) => atStake([b]) - atStake([a])).slice(0, MOST_LINES);
+  const shown = alerts.toSorted((a, b) => spendAtRisk(b) - spendAtRisk(a)).slice(0, MAX_LINES);
   return [
-    `${advertiser_name || advertiser_id}${owner ? ` (${owner})` : ''}: ${stake}`,
+    `${first.advertiser_name || first.advertiser_id}${first.owner ? ` (${first.owner})` : ''}: ${stake}`,
     ...shown.map((alert) => `• ${alert.message}`),
-    ...(alerts.length > MOST_LINES ? [`and ${alerts.length - MOST_LINES} more`] : []),
+    ...(alerts.length > MAX_LINES ? [`and ${alerts.length - MAX_LINES} more`] : []),
   ];
 }
 
 /** Slack reads <…> as a mention or a link even with its markup off, so those characters are escaped as well. */
-function payloadOf(alerts: Alert[]): string {
-  const text = linesOf(alerts)
-    .map((line) => line.replace(/\s+/g, ' ').slice(0, LONGEST_LINE))
+export function buildSlackPayload(alerts: Alert[]): string {
+  const text = describeAlerts(alerts)
+    .map((line) => line.replace(/\s+/g, ' ').slice(0, MAX_LINE_LENGTH))
     .join('\n')
     .replaceAll('&', '&amp;')
     .replaceAll('<', '&lt;')
     .replaceAll('>', '&gt;');
   return JSON.stringify({ text, mrkdwn: false, parse: 'none', unfurl_links: false, unfurl_media: false });
-}
-
-export function slack({ store, settings }: Ports, url: string): Destination<Alert> {
-  const todaysKey = (): string => `slack/${formatDay(zoneNamed(settings.timeZone).today())}/`;
-  const sentToday = async (): Promise<number> => (await decisionsUnder(store, todaysKey())).length;
-  return {
-    name: 'slack',
-    topic: alertTopic,
-
-    /** The last message that the cap allows sums up all the advertisers that are left. */
-    async parcels(entries) {
-      const groups = settledGroups(entries);
-      const churn = groups.filter(([{ body }]) => body.kind === 'churn');
-      const rest = churn.splice(Math.max(0, settings.slackDailyCap - (await sentToday()) - 1)).flat();
-      return [...groups.filter(([{ body }]) => body.kind !== 'churn'), ...churn, ...(rest.length ? [rest] : [])];
-    },
-
-    /** Feed and drift alerts are rare and urgent, so the cap is not for them. */
-    async send(messages) {
-      const alerts = messages.map(({ record }) => record);
-      if (alerts[0].kind !== 'churn') return postJson(url, payloadOf(alerts));
-      if ((await sentToday()) >= settings.slackDailyCap) return;
-      await postJson(url, payloadOf(alerts));
-      await decideOnce(store, todaysKey() + alerts[0].id, 'sent');
-    },
-  };
 }

@@ -1,48 +1,73 @@
+/**
+ * The outbox's SQL. What must go out is already in a feature's own table, so only the attempts to deliver it are
+ * recorded here, separately for each destination.
+ */
+import type { RecordSchema } from '../../../schemas/avro.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 
-export interface Entry<Body = unknown> {
+/** A feature declares one for each kind of record that it sends out. In a cluster, each is also a Kafka topic. */
+export interface OutboxTopic<Item = unknown> {
+  name: string;
+  schema: RecordSchema;
+  /** A query that gives each entry's `id`, its `written_at`, and its `body` as JSON. */
+  entries: string;
+  /** Name the table that the query reads if it grows large. It is then searched only when it has changed. */
+  table?: string;
+  /** Records with the same key are delivered in order. */
+  key(record: Item): string;
+  /** Whether the webhook receives these records too, one request for each. */
+  webhook?: boolean;
+  /** Reads the records of an entry that stands for more than fit in memory. Without this, the body is the record. */
+  expand?(store: Store, entry: OutboxEntry): AsyncIterable<Item[]>;
+}
+
+export interface OutboxEntry<Body = unknown> {
   id: string;
   body: Body;
-  /** Since it was written. */
+  /** The time since the entry was written. */
   ageMs: number;
 }
 
-/** An entry is tried for this long. The table keeps attempts a day longer, so that none is sent again. */
+export interface DeliveryAttempt {
+  destination: string;
+  id: string;
+  delivered: boolean;
+}
+
+/** An entry is retried for this long. The table keeps attempts one day longer, so that nothing is sent again. */
 const RETRY_DAYS = 14;
-const LONGEST_BACK_OFF_SECONDS = 300;
-const MOST_ENTRIES = 5000;
+const MAX_BACKOFF_SECONDS = 300;
+const MAX_DUE_ENTRIES = 5000;
 
 /**
- * The oldest of a topic's entries that the destination has not taken, less those that wait out their back-off, which
- * doubles from a second. `depth` counts the waiting ones too.
+ * Loads the oldest entries that the destination has not accepted. After a failure an entry waits out an exponential
+ * backoff, which starts at one second. Such entries are not `due`, but they count towards `depth`.
  */
-export async function dueEntries(
+export async function loadDueEntries(
   store: Store,
-  entries: string,
+  { entries }: OutboxTopic,
   destination: string,
-): Promise<{ due: Entry[]; depth: number }> {
+): Promise<{ due: OutboxEntry[]; depth: number }> {
   const attempts = 'SELECT id FROM outbox_attempts WHERE destination = {destination:String}';
   const undelivered = `FROM (${entries})
     WHERE written_at > now() - INTERVAL ${RETRY_DAYS} DAY AND id NOT IN (${attempts} AND delivered)`;
   const [{ depth }] = await store.query<{ depth: number }>(`SELECT count() AS depth ${undelivered}`, { destination });
   if (depth === 0) return { due: [], depth };
-  const rows = await store.query<Entry<string>>(
+  const rows = await store.query<OutboxEntry<string>>(
     `SELECT id, body, dateDiff('millisecond', written_at, now64(3)) AS ageMs ${undelivered}
      AND id NOT IN (
        ${attempts} AND NOT delivered GROUP BY id
-       HAVING dateDiff('millisecond', max(time), now64(3)) < 1000 * least(exp2(count() - 1), ${LONGEST_BACK_OFF_SECONDS})
+       HAVING dateDiff('millisecond', max(time), now64(3)) < 1000 * least(exp2(count() - 1), ${MAX_BACKOFF_SECONDS})
      )
-     ORDER BY written_at, id LIMIT ${MOST_ENTRIES}`,
+     ORDER BY written_at, id LIMIT ${MAX_DUE_ENTRIES}`,
     { destination },
   );
   return { due: rows.map((row) => ({ ...row, body: JSON.parse(row.body) })), depth };
 }
 
-/** Every insert adds a part, so while this stays the same the table has no new row. */
-export const partsOf = async (store: Store, table: string): Promise<string> =>
+/** Names the table's parts. Every insert adds a part, so the table has no new row while this stays the same. */
+export const loadTableVersion = async (store: Store, table: string): Promise<string> =>
   JSON.stringify(await store.query(`SELECT DISTINCT _part FROM ${table} ORDER BY _part`));
 
-export const recordAttempts = (
-  store: Store,
-  attempts: { destination: string; id: string; delivered: boolean }[],
-): Promise<void> => store.insert('outbox_attempts', attempts);
+export const recordAttempts = (store: Store, attempts: DeliveryAttempt[]): Promise<void> =>
+  store.insert('outbox_attempts', attempts);

@@ -1,13 +1,18 @@
-/** One POST for each record, signed as the Standard Webhooks specification says, so that its libraries can verify it. */
+/** Posts each record to the webhook, signed as the Standard Webhooks specification says so that its libraries verify it. */
 import { createHmac } from 'node:crypto';
-import { splitLogin } from '../../base/url-credentials.ts';
-import type { Destination, Topic } from './jobs.ts';
+import { splitCredentials } from '../../base/url-credentials.ts';
+import type { Destination } from './destination.ts';
+import type { OutboxTopic } from './store.ts';
 
 const TIMEOUT_MS = 10_000;
+const MAX_CONCURRENT_REQUESTS = 8;
 
-/** Only a 2xx counts. A redirect is not followed, so nothing goes to an address that the operator did not give. */
+/** The specification's prefix for a secret that is written in base64. */
+const SECRET_PREFIX = 'whsec_';
+
+/** Throws unless the answer is a 2xx. Redirects are not followed, so nothing goes to an address that nobody configured. */
 export async function postJson(address: string, body: string, headers: Record<string, string> = {}): Promise<void> {
-  const { url, login } = splitLogin(address);
+  const { url, login } = splitCredentials(address);
   const response = await fetch(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json', ...login, ...headers },
@@ -22,26 +27,33 @@ export async function postJson(address: string, body: string, headers: Record<st
   if (!response.ok) throw new Error(`The receiver answered ${response.status}`);
 }
 
-export function signature(secret: string, id: string, timestamp: string, body: string): string {
-  const key = secret.startsWith('whsec_') ? Buffer.from(secret.slice('whsec_'.length), 'base64') : secret;
+export function signWebhook(secret: string, id: string, timestamp: string, body: string): string {
+  const key = secret.startsWith(SECRET_PREFIX) ? Buffer.from(secret.slice(SECRET_PREFIX.length), 'base64') : secret;
   return `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64')}`;
 }
 
-export function webhook<Item>(topic: Topic<Item>, url: string, secret: string): Destination<Item> {
+/** An id may hold a user's text, but a header takes only ASCII, and full stops separate the parts that are signed. */
+const encodeHeaderId = (id: string): string =>
+  id.replace(/[^\w:%-]+/g, (text) => Buffer.from(text).toString('hex').replace(/../g, '%$&'));
+
+export function createWebhookDestination<Item>(
+  topic: OutboxTopic<Item>,
+  url: string,
+  secret: string,
+): Destination<Item> {
   return {
     name: `webhook-${topic.name}`,
     topic,
-    parcels: async (entries) => entries.map((entry) => [entry]),
-    concurrency: 8,
+    group: async (entries) => entries.map((entry) => [entry]),
+    concurrency: MAX_CONCURRENT_REQUESTS,
     async send([{ id, record }]) {
       const body = JSON.stringify({ type: topic.schema.name.toLowerCase(), data: record });
       const timestamp = String(Math.floor(Date.now() / 1000));
-      // An id may hold a user's text. A header takes only ASCII, and full stops divide the parts that are signed.
-      const headerId = id.replace(/[^\w:%-]+/g, (text) => Buffer.from(text).toString('hex').replace(/../g, '%$&'));
+      const headerId = encodeHeaderId(id);
       await postJson(url, body, {
         'webhook-id': headerId,
         'webhook-timestamp': timestamp,
-        'webhook-signature': signature(secret, headerId, timestamp, body),
+        'webhook-signature': signWebhook(secret, headerId, timestamp, body),
       });
     },
   };

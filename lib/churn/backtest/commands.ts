@@ -1,70 +1,75 @@
+/** `adkeep backtest`, and the tables in which it shows its result. */
 import type { Command } from 'commander';
-import { count, decimal, percent } from '../../base/format.ts';
-import { paragraphs, table } from '../../base/text-table.ts';
-import { action, dayOption, type Invocation } from '../../platform/cli/command.ts';
+import { formatCount, formatDecimal, formatPercent } from '../../base/format.ts';
+import { formatTable, joinParagraphs } from '../../base/text-table.ts';
+import { commandAction, dayOption, type Invocation } from '../../platform/cli/command.ts';
 import { progress } from '../../platform/cli/output.ts';
 import { withModelOptions } from '../training/commands.ts';
-import { question } from '../training/describe.ts';
-import type { Figure, GroupFigures } from './figures.ts';
+import { describeTarget } from '../training/describe.ts';
 import type { Backtest, BacktestOptions } from './jobs.ts';
+import type { GroupMetrics, MetricName } from './metrics.ts';
 
-function render(result: Backtest): string {
+function renderBacktest(result: Backtest): string {
   const { settings, all, still_spending, new_advertisers } = result;
   const groups = Object.entries({ 'Still spending': still_spending, All: all, 'New advertisers': new_advertisers });
-  const row = (label: string, cell: (group: GroupFigures) => string): Record<string, string> => ({
+  const row = (label: string, cell: (group: GroupMetrics) => string): Record<string, string> => ({
     '': label,
     ...Object.fromEntries(groups.map(([name, group]) => [name, cell(group)])),
   });
-  const estimate = (label: string, name: Figure, show: (value: number) => string = decimal): Record<string, string> =>
+  const metricRow = (
+    label: string,
+    name: MetricName,
+    format: (value: number) => string = formatDecimal,
+  ): Record<string, string> =>
     row(label, ({ [name]: { value, low, high } }) =>
-      Number.isNaN(value) ? '-' : `${show(value)} (${show(low)} to ${show(high)})`,
+      Number.isNaN(value) ? '-' : `${format(value)} (${format(low)} to ${format(high)})`,
     );
-  const times = (value: number): string => decimal(value, 1);
+  const formatLift = (value: number): string => formatDecimal(value, 1);
   const isChurn = settings.task === 'churn';
 
-  return paragraphs(
+  return joinParagraphs(
     [
-      `The chance that ${question(settings)}.`,
+      `The chance that ${describeTarget(settings)}.`,
       `Trained on ${result.first_day} to ${result.cutoff}, and tested on the scores of ${result.cutoff} to ${result.last_test_day}.`,
       `In brackets: 95% intervals, from resampling ${settings.level}s.`,
     ].join('\n'),
-    table([
-      row('Windows', ({ windows }) => count(windows)),
-      row(settings.level === 'unit' ? 'Units' : 'Advertisers', ({ units }) => count(units)),
+    formatTable([
+      row('Windows', ({ windows }) => formatCount(windows)),
+      row(settings.level === 'unit' ? 'Units' : 'Advertisers', ({ units }) => formatCount(units)),
       row(isChurn ? 'Windows that churned' : 'Windows that rose', ({ positives, windows }) =>
-        percent(positives / windows, 1),
+        formatPercent(positives / windows, 1),
       ),
-      estimate('AUC', 'auc'),
-      estimate('- by days since spend', 'auc_days_since_spend'),
-      estimate('- by low window cost', 'auc_low_window_cost'),
-      estimate('Lift in the top tenth', 'lift', times),
-      estimate('- by days since spend', 'lift_days_since_spend', times),
-      estimate('- by low window cost', 'lift_low_window_cost', times),
-      estimate('Lost spend in the top tenth', 'lost_spend_caught', percent),
-      estimate('- by biggest spenders first', 'lost_spend_caught_biggest_spenders', percent),
-      estimate(`Precision from ${percent(result.threshold)} up`, 'precision', percent),
-      estimate(`Recall from ${percent(result.threshold)} up`, 'recall', percent),
-      estimate('Calibration error', 'calibration_error'),
+      metricRow('AUC', 'auc'),
+      metricRow('- by days since spend', 'auc_days_since_spend'),
+      metricRow('- by low window cost', 'auc_low_window_cost'),
+      metricRow('Lift in the top tenth', 'lift', formatLift),
+      metricRow('- by days since spend', 'lift_days_since_spend', formatLift),
+      metricRow('- by low window cost', 'lift_low_window_cost', formatLift),
+      metricRow('Lost spend in the top tenth', 'lost_spend_caught', formatPercent),
+      metricRow('- by biggest spenders first', 'lost_spend_caught_biggest_spenders', formatPercent),
+      metricRow(`Precision from ${formatPercent(result.threshold)} up`, 'precision', formatPercent),
+      metricRow(`Recall from ${formatPercent(result.threshold)} up`, 'recall', formatPercent),
+      metricRow('Calibration error', 'calibration_error'),
     ]),
-    table(
+    formatTable(
       all.calibration.map(({ rows, predicted, observed }) => ({
-        Predicted: percent(predicted, 1),
-        Happened: percent(observed, 1),
-        Windows: count(rows),
+        Predicted: formatPercent(predicted, 1),
+        Happened: formatPercent(observed, 1),
+        Windows: formatCount(rows),
       })),
     ),
     result.weak && 'The model was weak: it had little to learn from before the cut-off.',
   );
 }
 
-export function addBacktest(program: Command): void {
+export function addBacktestCommand(program: Command): void {
   withModelOptions(program.command('backtest'))
     .description('train on the past and test on the future, beside the baselines')
     .option('--cutoff <day>', 'training labels end by this day, and the test starts on it', dayOption)
     .action(
-      action(async ({ options, ports }: Invocation<BacktestOptions>) => {
+      commandAction(async ({ options, context }: Invocation<BacktestOptions>) => {
         const { backtest } = await import('./jobs.ts');
-        return backtest(await ports(), { ...options, progress });
-      }, render),
+        return backtest(await context(), { ...options, progress });
+      }, renderBacktest),
     );
 }

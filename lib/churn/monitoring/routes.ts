@@ -1,42 +1,34 @@
-/** Whether the model and the data can be trusted. */
-import { basename } from 'node:path';
-import { formatDay } from '../../base/day.ts';
-import { outages } from '../../ingest/days/store.ts';
-import { listImports } from '../../ingest/imports/store.ts';
-import { about, type Routes } from '../../platform/http/routes.ts';
-import { listRejections } from '../../platform/inputs/rejections.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import { keyOf } from '../../registry/store.ts';
-import { type Backtest, backtest, latestBacktest } from '../backtest/jobs.ts';
-import { watches } from './jobs.ts';
+/** The routes that say how far the unit churn model can be trusted. */
+import { describeRoute, type Routes } from '../../platform/http/routes.ts';
+import type { Context } from '../../platform/process/context.ts';
+import { formatModelKey } from '../../registry/models.ts';
+import { type Backtest, backtest, loadLatestBacktest } from '../backtest/jobs.ts';
+import { UNIT_CHURN } from '../training/card.ts';
+import { listMonitorReports } from './jobs.ts';
+import type { MonitorReport } from './report.ts';
 
-const KIND = { level: 'unit', task: 'churn' } as const;
+const MAX_REPORTS = 365;
 
-async function modelHealth(ports: Ports) {
-  const [tested, watched] = await Promise.all([latestBacktest(ports, KIND), watches(ports)]);
-  return { backtest: tested ?? null, watches: watched.filter((one) => keyOf(one) === keyOf(KIND)).slice(0, 365) };
+export interface ModelHealth {
+  backtest: Backtest | null;
+  watches: MonitorReport[];
 }
 
-async function dataHealth({ store }: Ports) {
-  const [holes, rejections, imports] = await Promise.all([outages(store), listRejections(store), listImports(store)]);
-  return {
-    held: holes.map((hole) => ({ ...hole, first: formatDay(hole.first), last: formatDay(hole.last) })).reverse(),
-    rejections,
-    files: imports.slice(0, 20).map(({ id, at, kind, rows, path }) => ({ id, at, kind, rows, name: basename(path) })),
-  };
+async function loadModelHealth(context: Context): Promise<ModelHealth> {
+  const [latest, reports] = await Promise.all([loadLatestBacktest(context, UNIT_CHURN), listMonitorReports(context)]);
+  const watches = reports.filter((report) => formatModelKey(report) === formatModelKey(UNIT_CHURN));
+  return { backtest: latest ?? null, watches: watches.slice(0, MAX_REPORTS) };
 }
 
-export type ModelHealth = Awaited<ReturnType<typeof modelHealth>>;
-export type DataHealth = Awaited<ReturnType<typeof dataHealth>>;
+export const monitoringRoutes: Routes = async (api, { context }) => {
+  api.get('/v1/health/model', describeRoute("Unit churn's latest backtest, real accuracy and drift"), () =>
+    loadModelHealth(context),
+  );
 
-export const healthRoutes: Routes = async (api, { ports }) => {
-  api.get('/v1/health/model', about("Unit churn's latest backtest, real accuracy and drift"), () => modelHealth(ports));
-  api.get('/v1/health/data', about('Held days, rejected records and the latest files'), () => dataHealth(ports));
-
-  // A second request waits for the same backtest, since each takes a core.
+  // A backtest takes a whole core, so a second request waits for the one that is running.
   let running: Promise<Backtest> | undefined;
-  api.post('/v1/backtest', about('Backtest unit churn, in seconds to minutes'), () => {
-    running ??= backtest(ports, KIND).finally(() => {
+  api.post('/v1/backtest', describeRoute('Backtest unit churn, in seconds to minutes'), () => {
+    running ??= backtest(context, UNIT_CHURN).finally(() => {
       running = undefined;
     });
     return running;

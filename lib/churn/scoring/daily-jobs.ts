@@ -1,94 +1,74 @@
-/** Scores each day as it closes, in order, and raises its alerts. */
-
+/** The daily job, which scores each day as it closes and raises its alerts. `planScoring` makes its decisions. */
+import { formatEndOfDay } from '../../alerts/alert.ts';
 import { type Day, formatDay } from '../../base/day.ts';
-import { indices } from '../../base/numbers.ts';
-import { closedDays, listDays } from '../../ingest/days/store.ts';
+import { listClosedRanges, listDays } from '../../ingest/days/store.ts';
 import { listImports } from '../../ingest/imports/store.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import type { Service } from '../../platform/process/service.ts';
-import { scorerInUse } from '../../registry/jobs.ts';
-import { keyOf } from '../../registry/store.ts';
-import { alertOnChurn, endOf, type Occasion } from '../episodes/jobs.ts';
-import { actedAfter, scoresAtRisk } from '../episodes/store.ts';
-import { HISTORY_DAYS } from '../windows/history.ts';
-import { champions, firstUnscored, hasBegun, moveBookmark, readBookmark, type Series } from './checkpoint-store.ts';
-import type { ScoreDayOptions } from './jobs.ts';
+import type { Context } from '../../platform/process/context.ts';
+import type { ServiceContext } from '../../platform/process/service.ts';
+import { formatModelKey } from '../../registry/models.ts';
+import { raiseChurnAlerts } from '../episodes/jobs.ts';
+import type { EpisodeModes } from '../episodes/plan-alerts.ts';
+import { UNIT_CHURN } from '../training/card.ts';
+import { loadCheckpoint, saveCheckpoint } from './checkpoint-store.ts';
+import { scoreDay } from './jobs.ts';
 import { rescoreUnits } from './live-jobs.ts';
-import type { Scoring } from './store.ts';
+import { findFirstUnscoredDay, isUpToDate, planScoring, type ScoringSeries } from './plan-scoring.ts';
+import { loadActiveScorer, loadChampionScorers } from './scorer-store.ts';
+import { loadLastActionTimes, type ScoringRun, streamScoresAtRisk } from './store.ts';
 
-/** Scores one day into the store: in this process, or spread over a cluster. */
-export type ScoreDay = (ports: Ports, options: ScoreDayOptions) => Promise<Scoring>;
-
-/** Every source under every champion. Until units have a churn model, the rule ranks them. */
-async function allSeries(ports: Ports): Promise<Series[]> {
-  const [sources, scorers] = await Promise.all([closedDays(ports.store), champions(ports.store)]);
-  const main = { level: 'unit', task: 'churn' } as const;
-  if (!scorers.some(({ settings }) => keyOf(settings) === keyOf(main))) scorers.push(await scorerInUse(ports, main));
-  return sources.flatMap(({ source, last }) => scorers.map((scorer) => ({ source, lastClosed: last, scorer })));
+/** Pairs every source with every champion. Until unit churn has a champion, the rule takes its place. */
+async function listSeries(context: Context): Promise<ScoringSeries[]> {
+  const [ranges, scorers] = await Promise.all([listClosedRanges(context.store), loadChampionScorers(context.store)]);
+  if (!scorers.some(({ settings }) => formatModelKey(settings) === formatModelKey(UNIT_CHURN))) {
+    scorers.push(await loadActiveScorer(context, UNIT_CHURN));
+  }
+  return ranges.flatMap(({ source, last }) => scorers.map((scorer) => ({ source, lastClosed: last, scorer })));
 }
 
-async function alertOnDay(service: Service, scoring: Scoring, fates: Occasion['fates']): Promise<void> {
-  const { source, level, day } = scoring;
-  for await (const scores of scoresAtRisk(service.store, scoring)) {
-    const warnings = scores.map((score) => ({ score, time: endOf(service, day), earliestEnd: day + 1 }));
-    await alertOnChurn(service, { source, level, closed: day, fates }, warnings);
+async function loadClosedDays({ store }: Context, source: string): Promise<Set<Day>> {
+  const days = await listDays(store, source);
+  return new Set(days.filter(({ state }) => state === 'closed').map(({ day }) => day));
+}
+
+async function raiseDailyAlerts(context: ServiceContext, run: ScoringRun, modes: EpisodeModes): Promise<void> {
+  const { source, level, day } = run;
+  const time = formatEndOfDay(day, context.settings.timeZone);
+  for await (const scores of streamScoresAtRisk(context.store, run)) {
+    const warnings = scores.map((score) => ({ score, time, earliestEnd: day + 1 }));
+    await raiseChurnAlerts(context, { source, level, lastClosed: day, modes }, warnings);
   }
 }
 
-async function bringUpToDate(service: Service, series: Series, imports: string, scoreDay: ScoreDay): Promise<void> {
-  const { store } = service;
+async function updateSeries(context: ServiceContext, series: ScoringSeries, imports: string): Promise<void> {
+  const { store, log, metrics } = context;
   const { source, lastClosed, scorer } = series;
-  const bookmark = await readBookmark(store, series);
-  if (bookmark) service.metrics.scoredAt.set(source, bookmark.at);
-  const isCurrent = bookmark?.day === lastClosed && bookmark.model === scorer.id && bookmark.imports === imports;
-  if (isCurrent && bookmark.holes.length === 0) return;
+  const state = { series, imports, checkpoint: await loadCheckpoint(store, series) };
+  if (state.checkpoint) metrics.scoredAt.set(source, state.checkpoint.at);
+  if (isUpToDate(state)) return;
+  const plan = planScoring(state, await loadClosedDays(context, source));
+  if (!plan) return;
 
-  const score = (day: Day): Promise<Scoring> => scoreDay(service, { source, day, scorer });
-  const first = firstUnscored(series, bookmark);
-  const closed = new Set((await listDays(store, source)).flatMap(({ day, state }) => (state === 'closed' ? day : [])));
-  const ahead = indices(lastClosed + 1 - first, first);
-  const passed = (bookmark?.holes ?? []).filter((day) => day > lastClosed - HISTORY_DAYS);
-  const [filled, due] = [passed, ahead].map((days) => days.filter((day) => closed.has(day)));
-  const holesBy = (last: Day): Day[] => [...passed, ...ahead].filter((day) => day < last && !closed.has(day));
-  if (isCurrent && filled.length === 0) return;
-
-  // A backfilled day gets its scores, but raises nothing: the days after it have already been judged.
-  for (const day of filled) await score(day);
-  for (const [index, day] of due.entries()) {
-    // The first day has every unit that is at risk at all, and a warning past its horizon is no longer news.
-    const isHistory = (index === 0 && !hasBegun(bookmark)) || day + scorer.settings.horizon < lastClosed;
-    const fate = isHistory ? 'list' : 'send';
-    await alertOnDay(service, await score(day), { turned: fate, always: fate });
-    if (day < lastClosed) await moveBookmark(store, series, day, imports, holesBy(day));
-    service.log.info({ source, day: formatDay(day), model: scorer.id }, 'day scored');
+  for (const { day, alertModes, checkpoint } of plan.steps) {
+    const run = await scoreDay(context, { source, day, scorer });
+    if (alertModes) await raiseDailyAlerts(context, run, alertModes);
+    if (checkpoint) await saveCheckpoint(store, series, checkpoint);
+    log.info({ source, day: formatDay(day), model: scorer.id }, 'day scored');
   }
-
-  // With no new day, a new champion or a backfill only brings the stored scores up to date. A new file may hold news as well.
-  const hasNewFiles = bookmark?.imports !== imports;
-  if (due.length === 0) {
-    const scoring = await score(lastClosed);
-    if (hasNewFiles) await alertOnDay(service, scoring, { turned: 'send', always: 'list' });
-  }
-  // Actions of the open days have not met the live path if they came in a file, or before these days closed.
-  if (scorer.model && scorer.settings.task === 'churn' && (due.length > 0 || hasNewFiles)) {
-    const acted = await actedAfter(store, source, lastClosed);
-    await rescoreUnits(service, series, new Map(acted.map(({ unit_id, time }) => [unit_id, time])));
-  }
-  await moveBookmark(store, series, lastClosed, imports, holesBy(lastClosed));
+  if (plan.rescoreActions) await rescoreUnits(context, series, await loadLastActionTimes(store, source, lastClosed));
+  await saveCheckpoint(store, series, plan.checkpoint);
 }
 
-export async function scoreDueDays(service: Service, scoreDay: ScoreDay): Promise<void> {
-  const done = (await listImports(service.store)).filter(({ state }) => state === 'done');
-  const imports = `${done.length}/${done[0]?.id}`;
-  for (const series of await allSeries(service)) await bringUpToDate(service, series, imports, scoreDay);
+export async function scoreDueDays(context: ServiceContext): Promise<void> {
+  const finished = (await listImports(context.store)).filter(({ state }) => state === 'done');
+  const imports = `${finished.length}/${finished[0]?.id}`;
+  for (const series of await listSeries(context)) await updateSeries(context, series, imports);
 }
 
-/** Whether a model has closed days still to score. A challenger trained on them would score them in hindsight. */
-export async function isBehind(ports: Ports): Promise<boolean> {
-  for (const series of await allSeries(ports)) {
-    if (series.scorer.model && firstUnscored(series, await readBookmark(ports.store, series)) <= series.lastClosed) {
-      return true;
-    }
+/** Whether any model has closed days that it has yet to score. */
+export async function hasUnscoredDays(context: Context): Promise<boolean> {
+  for (const series of await listSeries(context)) {
+    if (!series.scorer.model) continue;
+    if (findFirstUnscoredDay(series, await loadCheckpoint(context.store, series)) <= series.lastClosed) return true;
   }
   return false;
 }

@@ -1,175 +1,89 @@
-/** The live path. It has no queue: a batch of actions is acknowledged only when its alerts are stored too. */
-import type { Action, Score } from '../../../schemas/generated.ts';
-import { type Day, parseDay } from '../../base/day.ts';
-import { UserError } from '../../base/errors.ts';
-import { zoneNamed } from '../../base/time-zone.ts';
-import { inStoredOrder } from '../../ingest/actions/store.ts';
-import { lastClosedDays } from '../../ingest/days/store.ts';
-import { DEFAULT_SOURCE } from '../../ingest/deliveries.ts';
-import { type Counts, ingestActions } from '../../ingest/jobs.ts';
-import { describeUnits } from '../../ingest/units/store.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import type { Service } from '../../platform/process/service.ts';
-import { scorerInUse } from '../../registry/jobs.ts';
-import type { Kind } from '../../registry/store.ts';
-import { alertOnChurn } from '../episodes/jobs.ts';
-import { newestScore, unitsStandingFor } from '../episodes/store.ts';
-import { HISTORY_DAYS, type Market, NEVER } from '../windows/history.ts';
-import { readMarketOf } from '../windows/store.ts';
-import { windowsOn } from '../windows/windows.ts';
-import { champions, firstUnscored, readBookmark, type Series } from './checkpoint-store.ts';
-import { scoreWith } from './scorer.ts';
+/** Rescores units as their actions arrive. There is no queue: a batch is acknowledged once its alerts are stored. */
+import { chunk } from 'es-toolkit';
+import type { Action } from '../../../schemas/generated.ts';
+import { getTimeZone } from '../../base/time-zone.ts';
+import { sortUnitsByStorageOrder } from '../../ingest/actions/store.ts';
+import { loadLastClosedDays } from '../../ingest/days/store.ts';
+import { appendActions, ingestActions } from '../../ingest/jobs.ts';
+import type { StoreCounts } from '../../platform/inputs/input.ts';
+import type { Context } from '../../platform/process/context.ts';
+import type { ServiceContext } from '../../platform/process/service.ts';
+import { raiseChurnAlerts } from '../episodes/jobs.ts';
+import type { EpisodeModes } from '../episodes/plan-alerts.ts';
+import { HISTORY_DAYS, type MarketHistory } from '../windows/history.ts';
+import { readMarketForUnits } from '../windows/store.ts';
+import { loadCheckpoint } from './checkpoint-store.ts';
+import { coalesce } from './coalesce.ts';
+import { type ActionTimes, findLiveWarnings, findRecentActions, MAX_CATCH_UP_DAYS } from './live-scoring.ts';
+import { findFirstUnscoredDay, type ScoringSeries } from './plan-scoring.ts';
+import { loadChampionScorers } from './scorer-store.ts';
 
-/** These are scored on the event loop, so a large batch is taken a little at a time. */
-const UNITS_AT_ONCE = 250;
-/** How far back the live path scores closed days that the daily job has not reached. */
-const CATCH_UP_DAYS = 10;
+/** Live scoring runs on the event loop, so a large batch is scored this many units at a time. */
+const CHUNK_UNITS = 250;
 
-function readUnits({ store }: Ports, { source, lastClosed, scorer }: Series, unitIds: string[]): Promise<Market> {
-  const { window, level } = scorer.settings;
-  const from = lastClosed + 1 - CATCH_UP_DAYS - window - HISTORY_DAYS;
-  return readMarketOf(store, source, unitIds, { from, through: lastClosed }, level === 'advertiser');
-}
+/** An action did not cause the risk of a unit that has always been at risk, so the daily job raises that alert. */
+const LIVE_MODES: EpisodeModes = { newlyAtRisk: 'notify', alwaysAtRisk: 'skip' };
 
-function scoresOn(
-  market: Market,
-  { scorer }: Series,
-  day: Day,
-  liveDay: Day,
-  wanted: (id: string) => boolean,
-): Score[] {
-  return scoreWith(scorer, windowsOn(market, day, scorer.settings, liveDay, wanted));
-}
-
-/** The last day below the threshold, among those that have closed and that the daily job has yet to score. */
-function unstoredCalmDays(market: Market, series: Series, from: Day, ids: Set<string>): Map<string, Day> {
-  const calm = new Map<string, Day>();
-  for (let day = series.lastClosed; day >= Math.max(from, series.lastClosed - CATCH_UP_DAYS); day--) {
-    for (const { unit_id, at_risk } of scoresOn(market, series, day, day, (id) => ids.has(id) && !calm.has(id))) {
-      if (!at_risk) calm.set(unit_id, day);
-    }
-  }
-  return calm;
-}
-
-/** Rescores units, given the time of each one's last action, and raises the alerts of those that have turned. */
-export async function rescoreUnits(service: Service, series: Series, acted: Map<string, string>): Promise<void> {
+/** Loads as much of these units' history as live scoring can need. */
+export function loadLiveHistory({ store }: Context, series: ScoringSeries, unitIds: string[]): Promise<MarketHistory> {
   const { source, lastClosed, scorer } = series;
-  const { level } = scorer.settings;
-  // In any other order, each chunk of a large batch would read some of every block in the store.
-  const unitIds =
-    acted.size > UNITS_AT_ONCE ? await inStoredOrder(service.store, source, [...acted.keys()]) : [...acted.keys()];
-  for (let first = 0; first < unitIds.length; first += UNITS_AT_ONCE) {
-    const chunk = new Set(unitIds.slice(first, first + UNITS_AT_ONCE));
-    const [market, bookmark] = await Promise.all([
-      readUnits(service, series, [...chunk]),
-      readBookmark(service.store, series),
+  const { window, level } = scorer.settings;
+  const from = lastClosed + 1 - MAX_CATCH_UP_DAYS - window - HISTORY_DAYS;
+  return readMarketForUnits(store, source, unitIds, { from, through: lastClosed }, level === 'advertiser');
+}
+
+/** Rescores the units that have acted, and raises an alert for each that is newly at risk. */
+export async function rescoreUnits(context: ServiceContext, series: ScoringSeries, times: ActionTimes): Promise<void> {
+  const { store } = context;
+  const { source, lastClosed, scorer } = series;
+  const alertContext = { source, level: scorer.settings.level, lastClosed, modes: LIVE_MODES };
+  let unitIds = [...times.keys()];
+  // In any other order, each chunk of a large batch would read a little of every block in the store.
+  if (unitIds.length > CHUNK_UNITS) unitIds = await sortUnitsByStorageOrder(store, source, unitIds);
+  for (const ids of chunk(unitIds, CHUNK_UNITS)) {
+    const [market, checkpoint] = await Promise.all([
+      loadLiveHistory(context, series, ids),
+      loadCheckpoint(store, series),
     ]);
-    const times = new Map<string, string>();
-    for (const advertiser of market.advertisers) {
-      for (const unit of advertiser.units.filter(({ id }) => chunk.has(id))) {
-        keepLatest(times, level === 'unit' ? unit.id : advertiser.id, acted.get(unit.id) as string);
-      }
-    }
-    const scores = scoresOn(market, series, lastClosed, NEVER, (id) => times.has(id)).filter((score) => score.at_risk);
-    const ids = new Set(scores.map(({ unit_id }) => unit_id));
-    const calm = unstoredCalmDays(market, series, firstUnscored(series, bookmark), ids);
-    const warnings = scores.map((score) => ({
-      score,
-      time: times.get(score.unit_id) as string,
-      earliestEnd: Math.max(parseDay(score.as_of), lastClosed + 1),
-      calm: calm.get(score.unit_id),
-    }));
-    // An action is not why a unit that has always been at risk is so. That alert is the daily job's.
-    const fates = { turned: 'send', always: 'skip' } as const;
-    await alertOnChurn(service, { source, level, closed: lastClosed, fates }, warnings);
+    const chunkTimes = new Map(ids.map((id) => [id, times.get(id) as string]));
+    const warnings = findLiveWarnings(market, series, chunkTimes, findFirstUnscoredDay(series, checkpoint));
+    await raiseChurnAlerts(context, alertContext, warnings);
   }
 }
 
-function keepLatest(times: Map<string, string>, id: string, time: string): void {
-  if (time > (times.get(id) ?? '')) times.set(id, time);
-}
-
-/** For actions that are stored. Those from before the last closed day are history, and raise nothing. */
-export async function rescoreAndAlert(service: Service, actions: Action[]): Promise<void> {
-  const [closed, scorers] = await Promise.all([lastClosedDays(service.store), champions(service.store)]);
-  const zone = zoneNamed(service.settings.timeZone);
-  for (const [source, lastClosed] of closed) {
-    const acted = new Map<string, string>();
-    for (const action of actions) {
-      const isNews = (action.source ?? DEFAULT_SOURCE) === source && zone.dayOf(Date.parse(action.time)) >= lastClosed;
-      if (isNews) keepLatest(acted, action.unit_id, action.time);
-    }
-    for (const scorer of scorers.filter(({ settings }) => settings.task === 'churn')) {
-      await rescoreUnits(service, { source, lastClosed, scorer }, acted);
-    }
+/** The actions must already be stored. */
+async function rescoreAfterActions(context: ServiceContext, actions: Action[]): Promise<void> {
+  const { store, settings } = context;
+  const [lastClosedDays, scorers] = await Promise.all([loadLastClosedDays(store), loadChampionScorers(store)]);
+  const churnScorers = scorers.filter((scorer) => scorer.settings.task === 'churn');
+  for (const [source, lastClosed] of lastClosedDays) {
+    const times = findRecentActions(actions, source, lastClosed, getTimeZone(settings.timeZone));
+    for (const scorer of churnScorers) await rescoreUnits(context, { source, lastClosed, scorer }, times);
   }
 }
 
-/** Makes the handler for senders who each wait for their own batch. */
-export function actionReceiver(service: Service): (actions: Action[]) => Promise<Counts> {
-  let previous: Promise<unknown> = Promise.resolve();
-  let next: { actions: Action[]; done: Promise<void> } | undefined;
+const coalescers = new WeakMap<ServiceContext, (actions: Action[]) => Promise<void>>();
 
-  /** A hundred units cost little more than one, so small batches that come during a rescoring share the next. */
-  function rescoreTogether(actions: Action[]): Promise<void> {
-    if (!next) {
-      const gathered: Action[] = [];
-      const done = previous.then(() => {
-        next = undefined;
-        return rescoreAndAlert(service, gathered);
-      });
-      [next, previous] = [{ actions: gathered, done }, done.catch(() => {})];
-    }
-    next.actions.push(...actions);
-    return next.done;
-  }
-
-  return async (actions) => {
-    const stopClock = service.metrics.actionSeconds.startTimer();
-    const counts = await ingestActions(service, actions);
-    // Duplicates too: their first delivery may have died between the two steps.
-    await (actions.length > UNITS_AT_ONCE ? rescoreAndAlert(service, actions) : rescoreTogether(actions));
-    stopClock();
-    return counts;
-  };
+/** Small batches that arrive during one rescoring share the next. A large batch goes alone, so as not to delay them. */
+function rescoreCoalesced(context: ServiceContext, actions: Action[]): Promise<void> {
+  if (actions.length > CHUNK_UNITS) return rescoreAfterActions(context, actions);
+  const rescore = coalescers.get(context) ?? coalesce((gathered: Action[]) => rescoreAfterActions(context, gathered));
+  coalescers.set(context, rescore);
+  return rescore(actions);
 }
 
-export interface Subject extends Kind {
-  id: string;
-  /** Needed only where two sources share the id. */
-  source?: string;
-}
-
-/** A unit's or an advertiser's history up to now, ready for `windowsOn`. */
-export async function readSubject(ports: Ports, subject: Subject): Promise<Series & { market: Market }> {
-  const { store } = ports;
-  const { id, level, task } = subject;
-  const [known, closed, scorer] = await Promise.all([
-    level === 'unit' ? describeUnits(store, subject.source, [id]) : unitsStandingFor(store, id),
-    lastClosedDays(store),
-    scorerInUse(ports, { level, task }),
-  ]);
-  const found = known.filter(({ source }) => closed.has(source) && source === (subject.source ?? source));
-  if (found.length === 0) throw new UserError('not-found', `No closed day has a report of ${level} "${id}".`);
-  if (found.length > 1) {
-    const sources = found.map(({ source }) => source).join(', ');
-    throw new UserError('ambiguous', `Several sources have ${level} "${id}". Name the source: ${sources}.`);
-  }
-  const [{ source, unit_id }] = found;
-  const series = { source, lastClosed: closed.get(source) as Day, scorer };
-  return { ...series, market: await readUnits(ports, series, [unit_id]) };
-}
-
-/** Made afresh, with every action and correction so far. One that has stopped for good keeps its last stored score. */
-export async function currentScore(ports: Ports, subject: Subject): Promise<Score> {
-  const { market, ...series } = await readSubject(ports, subject);
-  const [fresh] = scoresOn(market, series, series.lastClosed, NEVER, (id) => id === subject.id);
-  const score = fresh ?? (await newestScore(ports.store, subject, series.source, subject.id));
-  if (score) return score;
-  const { epsilon, window } = series.scorer.settings;
-  throw new UserError(
-    'not-found',
-    `"${subject.id}" has no score: it spent at most ${epsilon} in the last ${window} days.`,
-  );
+/** Stores a batch of actions, rescores their units and raises the alerts. */
+export async function receiveActions(
+  context: ServiceContext,
+  actions: Action[],
+  transport: 'http' | 'kafka',
+): Promise<StoreCounts> {
+  const stopTimer = context.metrics.actionSeconds.startTimer();
+  let counts = { stored: actions.length, duplicate: 0 };
+  if (transport === 'http') counts = await ingestActions(context, actions);
+  else await appendActions(context, actions);
+  // Duplicates are rescored too, because their first delivery may have been killed between storing and rescoring.
+  await rescoreCoalesced(context, actions);
+  stopTimer();
+  return counts;
 }

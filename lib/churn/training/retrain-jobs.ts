@@ -1,34 +1,49 @@
+/** Retrains the churn models as days close. */
 import { formatDay } from '../../base/day.ts';
-import { closedDays } from '../../ingest/days/store.ts';
-import { putNote, readNote } from '../../platform/clickhouse/key-value.ts';
-import type { Ports } from '../../platform/process/context.ts';
+import { listClosedRanges } from '../../ingest/days/store.ts';
+import { isLoadingHistory } from '../../ingest/feeds/jobs.ts';
+import { putState, readState } from '../../platform/clickhouse/key-value.ts';
+import type { Context } from '../../platform/process/context.ts';
+import type { ServiceContext } from '../../platform/process/service.ts';
 import { listModels } from '../../registry/jobs.ts';
-import { keptSettings, keyOf } from '../../registry/store.ts';
-import { defaultSettings } from '../model/settings.ts';
-import { unlessTooLittle } from './gate.ts';
-import { challengeChampion, type Training } from './jobs.ts';
+import { formatModelKey } from '../../registry/models.ts';
+import { hasUnscoredDays } from '../scoring/daily-jobs.ts';
+import { loadChampionScorers } from '../scoring/scorer-store.ts';
+import type { TrainingResult } from './card.ts';
+import { ignoreTooLittleData } from './gate.ts';
+import { challengeChampion } from './jobs.ts';
+import { isTrainedThrough, listRetrainingSettings } from './plan-retraining.ts';
+import { loadSavedSettings } from './store.ts';
 
-/**
- * Challenges each champion once whenever days have closed, since each closed day ripens a day's labels. However many
- * have piled up, that is one training. Unit churn is tried unasked, so the first model comes once there is enough history.
- */
-export async function retrainIfDue(ports: Ports): Promise<Training[]> {
-  const { store } = ports;
-  const days = await closedDays(store);
-  if (!days.length) return [];
-  const [state, last] = [JSON.stringify(days), formatDay(Math.max(...days.map(({ last }) => last)))];
-  const recipes = new Map([defaultSettings(), ...(await keptSettings(store))].map((kept) => [keyOf(kept), kept]));
-  const trainings: Training[] = [];
-  for (const settings of recipes.values()) {
-    const key = `retrained/${keyOf(settings)}`;
-    if ((await readNote(store, key)) === state) continue;
-    // `adkeep train` may have got there first. A model left waiting may be from a run killed just before it took over.
-    const isDone = (await listModels(ports)).some(
-      (model) => keyOf(model) === keyOf(settings) && model.last_day === last && model.state !== 'waiting',
-    );
-    const training = !isDone && (await challengeChampion(ports, settings).catch(unlessTooLittle));
-    if (training) trainings.push(training);
-    await putNote(store, key, state);
+/** Each closed day matures a day's labels. Every champion is challenged once, however many days have closed. */
+export async function retrainIfDue(context: Context): Promise<TrainingResult[]> {
+  const { store } = context;
+  const ranges = await listClosedRanges(store);
+  if (ranges.length === 0) return [];
+  const dataVersion = JSON.stringify(ranges);
+  const lastDay = formatDay(Math.max(...ranges.map(({ last }) => last)));
+  const results: TrainingResult[] = [];
+  for (const settings of listRetrainingSettings(await loadSavedSettings(store))) {
+    const key = `retrained/${formatModelKey(settings)}`;
+    if ((await readState(store, key)) === dataVersion) continue;
+    if (!isTrainedThrough(await listModels(context), settings, lastDay)) {
+      const result = await challengeChampion(context, settings).catch(ignoreTooLittleData);
+      if (result) results.push(result);
+    }
+    await putState(store, key, dataVersion);
   }
-  return trainings;
+  return results;
+}
+
+/** The recurring job, which retrains only when a new model could not disturb the alerts. */
+export async function retrainOnSchedule(context: ServiceContext): Promise<void> {
+  if (!context.settings.retrain) return;
+  // A challenger that learned from days that are still unscored would go on to score them with hindsight.
+  if (await hasUnscoredDays(context)) return;
+  // A first model that arrived half way through a load of history would send alerts about the rest of that history.
+  if ((await loadChampionScorers(context.store)).length === 0 && (await isLoadingHistory(context))) return;
+  const results = await retrainIfDue(context);
+  if (results.length === 0) return;
+  context.log.info({ models: results.length }, 'trained');
+  context.wake('score-days');
 }

@@ -1,72 +1,86 @@
-/** The history that training and backtests read, and the settings that they go by. */
+/** Loads what training reads: a sample of the history, the saved settings and earlier models. */
+
+import { sumBy } from 'es-toolkit';
 import type { Level } from '../../../schemas/generated.ts';
-import type { Day } from '../../base/day.ts';
+import type { Day, DayRange } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
-import { sumOf } from '../../base/numbers.ts';
-import { closedDays } from '../../ingest/days/store.ts';
-import type { Range } from '../../ingest/deliveries.ts';
-import { bulkOf } from '../../ingest/units/store.ts';
+import { listClosedRanges } from '../../ingest/days/store.ts';
+import { estimateSourceSize } from '../../ingest/units/store.ts';
+import { listState, putState } from '../../platform/clickhouse/key-value.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
-import { keptSettings } from '../../registry/store.ts';
-import { type ChurnSettings, defaultSettings } from '../model/settings.ts';
+import { formatModelKey } from '../../registry/models.ts';
+import { loadModel } from '../../registry/store.ts';
+import type { ChurnModel } from '../model/model.ts';
+import type { ChurnSettings } from '../model/settings.ts';
 import { readShard, sampleShards } from '../windows/store.ts';
 import type { PackedMarket } from '../windows/unpack.ts';
+import { mergeSettings } from './plan-retraining.ts';
 
-const LONGEST_PAST_DAYS = 730;
+const MAX_TRAINING_DAYS = 730;
 
-/** A larger market is sampled by advertiser, so that the memory of training does not grow with it. */
-const MOST_UNIT_DAYS = 2_000_000;
-/** Of reports and actions in any sample, which bounds it where units are busy or much restated too. */
-const MOST_ROWS = 2_500_000;
+/** A larger market is sampled by advertiser, so that training's memory does not grow with it. */
+const MAX_UNIT_DAYS = 2_000_000;
+/** This limit on reports and actions also bounds a sample whose units are busy or often restated. */
+const MAX_SAMPLE_ROWS = 2_500_000;
 
-export const NO_CLOSED_DAY = 'No day is closed yet. Import daily reports first: adkeep import FILE';
-
-export interface Past {
+interface TrainingHistory {
   markets: PackedMarket[];
   first: Day;
   through: Day;
 }
 
-/** The same advertisers every time, with about `units` units in all, or fewer if they would exceed `rows`. */
-export async function readSample(
+/** Lists each source's closed days, and throws if there are none. */
+export async function requireClosedRanges(store: Store): ReturnType<typeof listClosedRanges> {
+  const ranges = await listClosedRanges(store);
+  if (ranges.length > 0) return ranges;
+  throw new UserError('too-little-data', 'No day is closed yet. Import daily reports first: adkeep import FILE');
+}
+
+/** Samples whole advertisers, the same ones every time, up to about `maxUnits` units or `maxRows` rows. */
+export async function loadSample(
   store: Store,
   { source, level }: { source: string; level: Level },
-  days: Range,
-  units: number,
-  rows: number = MOST_ROWS,
+  days: DayRange,
+  maxUnits: number,
+  maxRows: number = MAX_SAMPLE_ROWS,
 ): Promise<PackedMarket[]> {
-  const size = Math.min(units, Math.ceil(rows / (await bulkOf(store, source, days)).rowsEach));
-  const shards = await sampleShards(store, source, days.through, size, level === 'advertiser');
+  const { rowsEach } = await estimateSourceSize(store, source, days);
+  const units = Math.min(maxUnits, Math.ceil(maxRows / rowsEach));
+  const shards = await sampleShards(store, source, days.through, units, level === 'advertiser');
   return Promise.all(shards.map((shard) => readShard(store, shard, days)));
 }
 
-export async function readPast(store: Store, { level }: ChurnSettings): Promise<Past> {
-  const sources = await closedDays(store);
-  if (!sources.length) throw new UserError('too-little-data', NO_CLOSED_DAY);
-  const spans = sources.map(({ source, first, last }) => ({
+const countDays = ({ from, through }: DayRange): number => through + 1 - from;
+
+/** Samples every source. Each gets a share of the limits in proportion to its number of days. */
+export async function loadTrainingHistory(store: Store, { level }: ChurnSettings): Promise<TrainingHistory> {
+  const ranges = (await requireClosedRanges(store)).map(({ source, first, last }) => ({
     source,
-    from: Math.max(first, last + 1 - LONGEST_PAST_DAYS),
+    from: Math.max(first, last + 1 - MAX_TRAINING_DAYS),
     through: last,
   }));
-  const days = sumOf(spans, ({ from, through }) => through + 1 - from);
+  const totalDays = sumBy(ranges, countDays);
+  const maxUnits = Math.ceil(MAX_UNIT_DAYS / totalDays);
   const markets: PackedMarket[] = [];
-  for (const { source, ...span } of spans) {
-    const rows = (MOST_ROWS * (span.through + 1 - span.from)) / days;
-    markets.push(...(await readSample(store, { source, level }, span, Math.ceil(MOST_UNIT_DAYS / days), rows)));
+  for (const { source, ...days } of ranges) {
+    const maxRows = (MAX_SAMPLE_ROWS * countDays(days)) / totalDays;
+    markets.push(...(await loadSample(store, { source, level }, days, maxUnits, maxRows)));
   }
   return {
     markets,
-    first: Math.min(...spans.map(({ from }) => from)),
-    through: Math.max(...spans.map(({ through }) => through)),
+    first: Math.min(...ranges.map(({ from }) => from)),
+    through: Math.max(...ranges.map(({ through }) => through)),
   };
 }
 
-/** What was asked for, else what is kept for that level and task, else the defaults. Both default to the last trained. */
-export async function settingsFor(store: Store, asked: Partial<ChurnSettings> = {}): Promise<ChurnSettings> {
-  const kept = await keptSettings(store);
-  const defaults = defaultSettings(asked.level ?? kept[0]?.level, asked.task ?? kept[0]?.task);
-  const own = kept.find(({ level, task }) => level === defaults.level && task === defaults.task);
-  const names = Object.keys(defaults) as (keyof ChurnSettings)[];
-  const values = names.map((name) => [name, asked[name] ?? own?.[name] ?? defaults[name]]);
-  return Object.fromEntries(values) as ChurnSettings;
-}
+export const loadChurnModel = (store: Store, id: string): Promise<ChurnModel> => loadModel(store, id);
+
+export const saveChurnSettings = (store: Store, settings: ChurnSettings): Promise<void> =>
+  putState(store, `settings/${formatModelKey(settings)}`, settings);
+
+/** Loads each target's settings, with the most recently saved first. */
+export const loadSavedSettings = (store: Store): Promise<ChurnSettings[]> => listState(store, 'settings/');
+
+/** Completes the requested settings from the saved ones and the defaults. */
+export const resolveSettings = async (store: Store, requested: Partial<ChurnSettings> = {}): Promise<ChurnSettings> =>
+  mergeSettings(requested, await loadSavedSettings(store));

@@ -1,20 +1,20 @@
-/** Scores as rows of their table. It knows no engine, so workers can use it. */
+/** Encodes scores as rows of their table. It needs no connection, so worker threads can do it. */
 import { type Score, scoreSchema } from '../../../schemas/generated.ts';
 import {
-  columnsOf,
   double,
   type EncodedRows,
   long,
   nullable,
   rowEncoder,
+  schemaWriters,
 } from '../../platform/clickhouse/row-binary.ts';
 
-const optional = nullable(double);
+const optionalDouble = nullable(double);
 const encode = rowEncoder<Score>({
-  ...columnsOf(scoreSchema),
-  churn_risk: optional,
-  probability: optional,
-  satisfaction: optional,
+  ...schemaWriters(scoreSchema),
+  churn_risk: optionalDouble,
+  probability: optionalDouble,
+  satisfaction: optionalDouble,
   run: long,
 });
 

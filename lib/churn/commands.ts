@@ -1,0 +1,26 @@
+/** Churn's commands: train, score, backtest, models and intent. */
+import type { Command } from 'commander';
+import type { Context } from '../platform/process/context.ts';
+import { addModelsCommand } from '../registry/commands.ts';
+import { addBacktestCommand } from './backtest/commands.ts';
+import { addIntentCommands } from './intent/commands.ts';
+import { addMonitorCommand } from './monitoring/commands.ts';
+import { addScoreCommand } from './scoring/commands.ts';
+import { addTrainCommand } from './training/commands.ts';
+import { renderModelTable } from './training/describe.ts';
+
+/** Without an id, `adkeep models` means the champion of the target that was trained last. */
+async function findDefaultId(context: Context): Promise<string | undefined> {
+  const { loadActiveScorer } = await import('./scoring/scorer-store.ts');
+  const { id, model } = await loadActiveScorer(context);
+  return model && id;
+}
+
+export function addChurnCommands(program: Command): void {
+  addTrainCommand(program);
+  addScoreCommand(program);
+  addBacktestCommand(program);
+  const models = addModelsCommand(program, { renderModels: renderModelTable, findDefaultId });
+  addMonitorCommand(models);
+  addIntentCommands(program);
+}
