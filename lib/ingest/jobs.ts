@@ -1,162 +1,150 @@
-/** The one way in for validated reports and actions, from files, HTTP and Kafka. */
-import type { Action, AuctionLog, Report } from '../../schemas/generated.ts';
-import { encodeImportedLogs } from '../auction/logs/store.ts';
-import type { Day } from '../base/day.ts';
+/** Stores streamed reports and actions, and declares ingest's inputs, importable kinds and recurring jobs. */
+import {
+  type Action,
+  actionSchema,
+  type DayClose,
+  dayCloseSchema,
+  type Report,
+  reportSchema,
+} from '../../schemas/generated.ts';
+import { type Day, parseDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
-import { zoneNamed } from '../base/time-zone.ts';
-import { inChunks } from '../platform/clickhouse/engine.ts';
-import { dayOf, parseTime } from '../platform/clickhouse/row-binary.ts';
-import type { Ports } from '../platform/process/context.ts';
-import { countNewActions, encodeActions } from './actions/store.ts';
-import { lastClosedDays, noteChanges } from './days/store.ts';
-import { DEFAULT_SOURCE, type Kind, stamp } from './deliveries.ts';
-import { finishImport } from './imports/publish-jobs.ts';
-import { describeStaged, dropAbandoned, dropStaged, type Import, listImports, saveImport } from './imports/store.ts';
-import { bucketsOf, countStored, encodeReports } from './reports/store.ts';
+import { getTimeZone } from '../base/time-zone.ts';
+import { parseTime, toDateValue } from '../platform/clickhouse/row-binary.ts';
+import type { Input, StoreCounts } from '../platform/inputs/input.ts';
+import { recordRejections } from '../platform/inputs/rejections.ts';
+import type { Context } from '../platform/process/context.ts';
+import type { RecurringJob } from '../platform/queue/job.ts';
+import { countNewActions, encodeActions, publishActions } from './actions/store.ts';
+import { deriveDays } from './days/derive-jobs.ts';
+import { closeDay, closeDueDays, validateClosingDay } from './days/jobs.ts';
+import { loadLastClosedDays, markDaysChanged } from './days/store.ts';
+import { DEFAULT_SOURCE, nextTimestamp } from './deliveries.ts';
+import { alertOnOutages, alertOnSilence } from './feeds/jobs.ts';
+import type { Import } from './imports/record.ts';
+import type { ImportKind } from './imports/store.ts';
+import { countNewReports, encodeReports, publishReports } from './reports/store.ts';
+import { rebuildUnits } from './units/store.ts';
 
-export { undoImport } from './imports/publish-jobs.ts';
-
-/** They add up to the number of records given. A duplicate changed no total. */
-export interface Counts {
-  stored: number;
-  duplicate: number;
-}
-
-/** Durable on return, which gives the delivery's id. It closes no day: `closeDueDays` does. */
-export async function appendReports({ store, settings }: Ports, reports: Report[]): Promise<number> {
-  const delivery = { id: stamp(reports.length), source: DEFAULT_SOURCE };
-  const daysOf = new Map<string, Set<Day>>();
+function listDaysBySource(reports: Report[]): { source: string; days: Day[] }[] {
+  const daysBySource = new Map<string, Set<Day>>();
   for (const { source, date } of reports) {
-    const days = daysOf.get(source ?? DEFAULT_SOURCE) ?? new Set();
-    if (days.size === 0) daysOf.set(source ?? DEFAULT_SOURCE, days);
-    days.add(dayOf(date));
-  }
-  const sources = Array.from(daysOf, ([source, days]) => ({ source, days: [...days] }));
-  const newest = new Map(sources.map(({ source, days }) => [source, Math.max(...days)]));
-  const [lastClosed, zone] = [await lastClosedDays(store), zoneNamed(settings.timeZone)];
-
-  // As in a file, a stamped restatement that comes with later days is known from its own day, or from the last of them.
-  function knownOf({ source, reported_at }: Report): Day {
-    const stamped = reported_at ? zone.dayOf(parseTime(reported_at)) : 0;
     const name = source ?? DEFAULT_SOURCE;
-    return Math.max(lastClosed.get(name) ?? 0, Math.min(stamped, newest.get(name) ?? 0));
+    daysBySource.set(name, (daysBySource.get(name) ?? new Set<Day>()).add(toDateValue(date)));
+  }
+  return Array.from(daysBySource, ([source, days]) => ({ source, days: [...days] }));
+}
+
+/** Stores reports durably, and returns the id of their delivery. It closes no day: `closeDueDays` does that. */
+export async function appendReports({ store, settings }: Context, reports: Report[]): Promise<number> {
+  const delivery = { id: nextTimestamp(reports.length), source: DEFAULT_SOURCE };
+  const sources = listDaysBySource(reports);
+  const newestDays = new Map(sources.map(({ source, days }) => [source, Math.max(...days)]));
+  const lastClosed = await loadLastClosedDays(store);
+  const zone = getTimeZone(settings.timeZone);
+
+  // A restatement is known from the last closed day. If it has `reported_at` and comes together with later days, as
+  // history does, it is known from the day of that stamp, but no later than the batch's newest day.
+  function computeKnownDay({ source, reported_at }: Report): Day {
+    const stampedDay = reported_at ? zone.dayAt(parseTime(reported_at)) : 0;
+    const name = source ?? DEFAULT_SOURCE;
+    return Math.max(lastClosed.get(name) ?? 0, Math.min(stampedDay, newestDays.get(name) ?? 0));
   }
 
-  await store.insert('reports', encodeReports(reports, delivery, knownOf));
-  await noteChanges(store, sources, true);
+  await store.insert('reports', encodeReports(reports, delivery, computeKnownDay));
+  await markDaysChanged(store, sources, { streamed: true });
   return delivery.id;
 }
 
-/** Durable on return, which gives the delivery's id. */
-export async function appendActions({ store, settings }: Ports, actions: Action[]): Promise<number> {
-  const delivery = { id: stamp(actions.length), source: DEFAULT_SOURCE };
-  await store.insert('actions', encodeActions(actions, delivery, zoneNamed(settings.timeZone)));
+/** Stores actions durably, and returns the id of their delivery. */
+export async function appendActions({ store, settings }: Context, actions: Action[]): Promise<number> {
+  const delivery = { id: nextTimestamp(actions.length), source: DEFAULT_SOURCE };
+  await store.insert('actions', encodeActions(actions, delivery, getTimeZone(settings.timeZone)));
   return delivery.id;
 }
 
-/** More than this are spread over most of a day's rows. */
-const FEW_UNITS = 500;
-
-/** `appendReports`, for a sender who is told what was new. */
-export async function ingestReports(ports: Ports, reports: Report[]): Promise<Counts> {
+/** Appends reports and counts the duplicates, which are those that changed no total. */
+export async function ingestReports(context: Context, reports: Report[]): Promise<StoreCounts> {
   if (reports.length === 0) return { stored: 0, duplicate: 0 };
-  const days = [...new Set(reports.map(({ date }) => dayOf(date)))];
-  const range = { from: Math.min(...days), through: Math.max(...days) };
-  const delivery = await appendReports(ports, reports);
-  const [ids, more] = inChunks(new Set(reports.map(({ unit_id }) => unit_id)));
-  const buckets = more || ids.length > FEW_UNITS ? undefined : await bucketsOf(ports.store, ids);
-  const stored = await countStored(ports.store, 'reports', delivery, range, buckets);
+  const stored = await countNewReports(context.store, await appendReports(context, reports), reports);
   return { stored, duplicate: reports.length - stored };
 }
 
-export async function ingestActions(ports: Ports, actions: Action[]): Promise<Counts> {
-  const stored = await countNewActions(ports.store, await appendActions(ports, actions));
+/** Appends actions and counts the duplicates. */
+export async function ingestActions(context: Context, actions: Action[]): Promise<StoreCounts> {
+  const stored = await countNewActions(context.store, await appendActions(context, actions));
   return { stored, duplicate: actions.length - stored };
 }
 
-export type Batch = Report[] | Action[] | AuctionLog[];
+const reportInput: Input<Report> = {
+  name: 'reports',
+  schema: reportSchema,
+  service: 'ingest',
+  async store(context, reports, transport) {
+    if (transport === 'http') return ingestReports(context, reports);
+    await appendReports(context, reports);
+    return { stored: reports.length, duplicate: 0 };
+  },
+};
 
-export interface IncomingFile {
-  kind: Kind;
-  path: string;
-  /** Of the records that name none. */
-  source?: string;
-  /** If this throws, nothing of the file is kept. */
-  batches: AsyncIterable<Batch> | Iterable<Batch>;
-}
-
-/** Each insert costs some milliseconds and leaves a part to merge, so small batches are joined up to this size. */
-const STAGED_BYTES = 4_000_000;
-
-/** Reads the next rows while the last are being written. Returns how many there were. */
-async function stage({ store, settings }: Ports, { kind, source, batches }: IncomingFile, id: number): Promise<number> {
-  const delivery = { id, source: source ?? DEFAULT_SOURCE, offset: 0 };
-  const encode = {
-    reports: (batch: Report[]) => encodeReports(batch, delivery),
-    actions: (batch: Action[]) => encodeActions(batch, delivery, zoneNamed(settings.timeZone)),
-    auctions: (batch: AuctionLog[]) => encodeImportedLogs(batch, id),
-  }[kind];
-  let [columns, waiting, size] = [[] as string[], [] as Uint8Array[], 0];
-  let writing = Promise.resolve();
-  async function flush(): Promise<void> {
-    await writing;
-    writing = store.insert(`staged_${kind}`, { columns, bytes: Buffer.concat(waiting) });
-    // A failure is thrown by the next await.
-    writing.catch(() => {});
-    [waiting, size] = [[], 0];
-  }
-  try {
-    for await (const batch of batches) {
-      const encoded = encode(batch as never);
-      columns = encoded.columns;
-      waiting.push(encoded.bytes);
-      size += encoded.bytes.length;
-      delivery.offset += batch.length;
-      if (size >= STAGED_BYTES) await flush();
+const closeInput: Input<DayClose> = {
+  name: 'closes',
+  schema: dayCloseSchema,
+  service: 'ingest',
+  kafkaOnly: true,
+  validate: ({ date }, { settings }) => validateClosingDay(parseDay(date), settings.timeZone),
+  async store(context, closes) {
+    const reasons: string[] = [];
+    for (const { source, date } of closes) {
+      // A close that is refused would be refused again on every retry, and so block the topic.
+      await closeDay(context, source ?? DEFAULT_SOURCE, parseDay(date)).catch((error) => {
+        if (!(error instanceof UserError && error.code === 'not-found')) throw error;
+        context.log.warn({ source, date }, error.message);
+        reasons.push(`${date}: ${error.message}`);
+      });
     }
-    await flush();
-  } finally {
-    await writing;
-  }
-  return delivery.offset;
-}
+    await recordRejections(context.store, { origin: 'Kafka', kind: 'closes', rejected: reasons.length, reasons });
+    return { stored: closes.length - reasons.length, duplicate: 0 };
+  },
+};
 
-/** Reads a file to its end. Nothing of it shows until `publishFile`. */
-export async function stageFile(ports: Ports, file: IncomingFile): Promise<Import> {
-  const { store, settings } = ports;
-  const { kind, path } = file;
-  const [id, today] = [stamp(), zoneNamed(settings.timeZone).today()];
-  try {
-    const [rows] = await Promise.all([stage(ports, file, id), dropAbandoned(store, kind)]);
-    const staged = await describeStaged(store, kind, id);
-    if (staged.rows !== rows) throw new UserError('conflict', `The store lost part of ${path}. Import it again.`);
-    return { id, state: 'staged', path, kind, at: new Date().toISOString(), stored: 0, today, ...staged };
-  } catch (error) {
-    await dropStaged(store, kind, id);
-    throw error;
-  }
-}
+/** Actions are an input of churn's, because each one rescores its unit. */
+export const ingestInputs: Input[] = [reportInput, closeInput];
 
-/** `id` is what `undoImport` takes. For a file that was imported before it is that import's, and for an empty one null. */
-export type Ingested = Counts & { id: number | null };
+const listSourceNames = ({ sources }: Import): string[] => sources.map(({ source }) => source);
 
-export async function publishFile(ports: Ports, record: Import): Promise<Ingested> {
-  const { store } = ports;
-  const { id, kind, rows, fingerprint } = record;
-  const earlier = (await listImports(store)).find(
-    (other) => other.state === 'done' && other.kind === kind && other.fingerprint === fingerprint,
-  );
-  if (earlier || rows === 0) {
-    await dropStaged(store, kind, id);
-    return { id: earlier?.id ?? null, stored: 0, duplicate: rows };
-  }
-  const { stored } = await finishImport(ports, await saveImport(store, record)).catch(async (error) => {
-    await finishImport(ports, await saveImport(store, { ...record, state: 'undoing' }));
-    throw error;
-  });
-  return { id, stored, duplicate: rows - stored };
-}
+const reportImportKind: ImportKind<Report> = {
+  name: 'reports',
+  schema: reportSchema,
+  encode: (reports, delivery) => encodeReports(reports, delivery),
+  async publish(store, { id, sources }, timeZone) {
+    const stored = await publishReports(store, { id, timeZone, lastClosed: await loadLastClosedDays(store) });
+    await markDaysChanged(store, sources);
+    return stored;
+  },
+  async afterPublish(store, { sources }) {
+    for (const { source } of sources) await deriveDays(store, source);
+  },
+  async afterUndo(store, record) {
+    await rebuildUnits(store, listSourceNames(record));
+    await markDaysChanged(store, record.sources);
+    for (const { source } of record.sources) await deriveDays(store, source);
+  },
+};
 
-/** All or nothing: a file is staged whole before any of it is published. */
-export const ingestFile = async (ports: Ports, file: IncomingFile): Promise<Ingested> =>
-  publishFile(ports, await stageFile(ports, file));
+const actionImportKind: ImportKind<Action> = {
+  name: 'actions',
+  schema: actionSchema,
+  encode: encodeActions,
+  publish: (store, { id }) => publishActions(store, id),
+  afterUndo: (store, record) => rebuildUnits(store, listSourceNames(record)),
+};
+
+/** Files are imported in this order. Reports come first, because actions take their source from their units' reports. */
+export const ingestImportKinds: ImportKind[] = [reportImportKind, actionImportKind];
+
+export const ingestJobs: RecurringJob[] = [
+  { name: 'close-days', service: 'scorer', everySeconds: 1, waitFor: ['reports', 'actions'], run: closeDueDays },
+  { name: 'watch-feeds', service: 'scorer', everySeconds: 1, run: alertOnOutages },
+  { name: 'watch-silence', service: 'scorer', everySeconds: 600, run: (context) => alertOnSilence(context) },
+];

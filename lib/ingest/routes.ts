@@ -1,46 +1,58 @@
-/** Reports and actions coming in, and what is stored. */
+/** The routes that close a day, import a file and report on the health of the data. */
+import { basename } from 'node:path';
 import * as z from 'zod';
-import { type Action, actionSchema, type Report, reportSchema } from '../../schemas/generated.ts';
-import { status } from '../../services/status.ts';
-import { parseDay } from '../base/day.ts';
-import { UserError } from '../base/errors.ts';
-import { actionReceiver } from '../churn/scoring/live-jobs.ts';
-import { about, addBatchRoute, type Routes } from '../platform/http/routes.ts';
-import type { Ports } from '../platform/process/context.ts';
+import { formatDay, parseDay } from '../base/day.ts';
+import { describeRoute, type Routes } from '../platform/http/routes.ts';
+import { listRejections } from '../platform/inputs/rejections.ts';
+import type { Context } from '../platform/process/context.ts';
 import { closeDay } from './days/jobs.ts';
-import { changedSources, listDays } from './days/store.ts';
+import { listOutages } from './days/store.ts';
 import { DEFAULT_SOURCE } from './deliveries.ts';
-import { ingestReports } from './jobs.ts';
+import { fileRoutes } from './imports/routes.ts';
+import { type ImportKind, listImports } from './imports/store.ts';
 
-const params = z.object({
-  day: z.iso.date('must be a day, as YYYY-MM-DD').refine((day) => day >= '1970', 'is before 1970'),
-});
-const querystring = z.object({ source: z.string().trim().min(1).default(DEFAULT_SOURCE) });
+const MAX_LISTED_FILES = 20;
 
-/** Closing a day of a misspelt source would bring that source into being, and leave the real day open. */
-async function requireSource({ store, caughtUp }: Ports, source: string): Promise<void> {
-  await caughtUp();
-  const known = new Set([...(await changedSources(store)), ...(await listDays(store)).map((day) => day.source)]);
-  if (known.size === 0 || known.has(source)) return;
-  const advice = `Give ?source= one of: ${[...known].join(', ')}.`;
-  throw new UserError('not-found', `Source "${source}" has no reports. ${advice}`);
+const closeRequest = {
+  params: z.object({
+    day: z.iso.date('must be a day, as YYYY-MM-DD').refine((day) => day >= '1970', 'is before 1970'),
+  }),
+  querystring: z.object({ source: z.string().trim().min(1).default(DEFAULT_SOURCE) }),
+};
+
+async function loadDataHealth({ store }: Context) {
+  const [outages, rejections, imports] = await Promise.all([
+    listOutages(store),
+    listRejections(store),
+    listImports(store),
+  ]);
+  return {
+    held: outages.map((run) => ({ ...run, first: formatDay(run.first), last: formatDay(run.last) })).reverse(),
+    rejections,
+    files: imports
+      .slice(0, MAX_LISTED_FILES)
+      .map(({ id, at, kind, rows, path }) => ({ id, at, kind, rows, name: basename(path) })),
+  };
 }
 
-export const recordRoutes: Routes = async (api, { ports }) => {
-  addBatchRoute<Report>(api, ports, 'reports', reportSchema, (reports) => ingestReports(ports, reports));
+export type DataHealth = Awaited<ReturnType<typeof loadDataHealth>>;
 
-  addBatchRoute<Action>(api, ports, 'actions', actionSchema, actionReceiver(ports));
+export function ingestRoutes(importKinds: ImportKind[]): Routes {
+  return async (api, { context }) => {
+    api.post(
+      '/v1/days/:day/close',
+      describeRoute("The sender's word that a day's reports are all in", closeRequest, 'send'),
+      async ({ params: { day }, query: { source } }) => {
+        await closeDay(context, source, parseDay(day));
+        context.wake('score-days');
+        return { source, day, state: 'closed' };
+      },
+    );
 
-  api.post(
-    '/v1/days/:day/close',
-    about("The sender's word that a day's reports are all in", { params, querystring }, 'send'),
-    async ({ params: { day }, query: { source } }) => {
-      await requireSource(ports, source);
-      await closeDay(ports, source, parseDay(day));
-      ports.wake('score-days');
-      return { source, day, state: 'closed' };
-    },
-  );
+    api.get('/v1/health/data', describeRoute('Held days, rejected records and the latest files'), () =>
+      loadDataHealth(context),
+    );
 
-  api.get('/v1/status', about('What is stored, the last closed day and the models in use'), () => status(ports));
-};
+    await api.register(fileRoutes(importKinds), { context });
+  };
+}

@@ -1,4 +1,4 @@
-/** What `import ... from 'adkeep'` gives: scores and auctions from plain records, with no store and no server. */
+/** The package's entry point. It scores plain records and runs auctions, with no store and no server. */
 import * as z from 'zod';
 import type { RecordSchema } from '../../schemas/avro.ts';
 import {
@@ -10,21 +10,21 @@ import {
   reportSchema,
   type Score,
 } from '../../schemas/generated.ts';
-import { auctionRequestReader } from '../auction/logs/validate.ts';
-import { type Choice, mechanismOf } from '../auction/mechanism/choice.ts';
+import { createAuctionRequestReader } from '../auction/logs/validate.ts';
 import { runAuction } from '../auction/mechanism/mechanism.ts';
+import { createMechanism, type MechanismSpec } from '../auction/mechanism/spec.ts';
+import { groupBy } from '../base/collections.ts';
 import { parseDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
-import { groupBy } from '../base/numbers.ts';
-import { checkFormat } from '../base/stored-formats.ts';
-import { zoneNamed } from '../base/time-zone.ts';
+import { checkFormatVersion } from '../base/stored-formats.ts';
+import { getTimeZone } from '../base/time-zone.ts';
 import type { ChurnModel } from '../churn/model/model.ts';
 import { scoreWith } from '../churn/scoring/scorer.ts';
-import { lastClosedIn } from '../churn/windows/history.ts';
-import { windowsOn } from '../churn/windows/windows.ts';
+import { buildWindows } from '../churn/windows/windows.ts';
+import { lastClosedDay } from '../ingest/days/calendar.ts';
 import { DEFAULT_SOURCE } from '../ingest/deliveries.ts';
 import { recordReader } from '../records/reader.ts';
-import { marketOf } from './market.ts';
+import { buildMarket } from './histories.ts';
 
 export type {
   Action,
@@ -45,74 +45,78 @@ export interface ExportedModel {
 }
 
 export interface Records {
-  /** Of all units, since a unit is judged beside its own past, its advertiser's other units and the market. */
+  /** The reports of all units, since a unit is compared with its own past, its advertiser's other units and the market. */
   reports: Iterable<Report>;
   actions?: Iterable<Action>;
   /** The day to score, as YYYY-MM-DD. By default, each source's last closed day. */
   asOf?: string;
-  /** The account's, such as Europe/Berlin. UTC by default. */
+  /** The account's time zone, such as Europe/Berlin. The default is UTC. */
   timeZone?: string;
 }
 
-const list = z.custom<Iterable<never>>((value) => Symbol.iterator in Object(value), 'must be a list of records');
-const RECORDS = z.strictObject({
-  reports: list,
-  actions: list.nullish(),
+const iterableSchema = z.custom<Iterable<never>>(
+  (value) => Symbol.iterator in Object(value),
+  'must be a list of records',
+);
+const recordsSchema = z.strictObject({
+  reports: iterableSchema,
+  actions: iterableSchema.nullish(),
   asOf: z.iso.date().optional(),
   timeZone: z.string().default('UTC'),
 });
 const weight = z.number().min(0);
-const BASELINE = z.union(
+const baselineSchema = z.union(
   [z.strictObject({ squash: weight }), z.strictObject({ lambdas: z.tuple([weight, weight, weight]) })],
   'Give one number as squash, or three as lambdas, and none below zero.',
 );
 
-/** Callers in JavaScript have no types to stop a slip. */
-function checked<Value>(schema: z.ZodType<Value>, given: unknown): Value {
+/** Arguments are checked at run time, because callers in JavaScript have no type checker. */
+function parseArgument<Value>(schema: z.ZodType<Value>, given: unknown): Value {
   const { data, error } = schema.safeParse(given);
   if (error) throw new UserError('usage', z.prettifyError(error));
   return data;
 }
 
-function modelIn<Model>(exported: ExportedModel, kind: 'model' | 'mechanism'): Model {
-  checkFormat(kind, exported?.model?.format);
+function unwrapModel<Model>(exported: ExportedModel, kind: 'model' | 'mechanism'): Model {
+  checkFormatVersion(kind, exported?.model?.format);
   if ((exported.task === 'auction') === (kind === 'mechanism')) return exported.model as Model;
   throw new UserError('usage', `${exported.id} is for ${exported.task}, and cannot be used here.`);
 }
 
-function bySource<Item extends Report | Action>(
+/** Validates the records, and groups them by source. */
+function readBySource<Item extends Report | Action>(
   schema: RecordSchema,
   records: Iterable<Item>,
   timeZone: string,
 ): Map<string, Item[]> {
   const read = recordReader<Item>(schema, { timeZone });
-  const clean = Array.from(records, (record, index) => {
+  const valid = Array.from(records, (record, index) => {
     try {
       return read(record);
     } catch (error) {
       throw new UserError('invalid', `${schema.name.toLowerCase()}s[${index}]: ${(error as Error).message}`);
     }
   });
-  return groupBy(clean, ({ source }) => source ?? DEFAULT_SOURCE);
+  return groupBy(valid, ({ source }) => source ?? DEFAULT_SOURCE);
 }
 
 /** Makes a function that scores every eligible unit, riskiest first, as `adkeep score` would for the same records. */
 export function scorer(exported: ExportedModel): (records: Records) => Score[] {
-  const model = modelIn<ChurnModel>(exported, 'model');
+  const model = unwrapModel<ChurnModel>(exported, 'model');
   const { settings } = model;
-  const risk = (score: Score): number => score.churn_risk ?? score.probability ?? 0;
+  const getRisk = (score: Score): number => score.churn_risk ?? score.probability ?? 0;
   return (records) => {
-    const { reports, actions, asOf, timeZone } = checked(RECORDS, records);
-    const actionsOf = bySource<Action>(actionSchema, actions ?? [], timeZone);
-    const windows = [...bySource<Report>(reportSchema, reports, timeZone)].flatMap(([source, own]) => {
-      const market = marketOf(source, own, actionsOf.get(source) ?? [], zoneNamed(timeZone));
+    const { reports, actions, asOf, timeZone } = parseArgument(recordsSchema, records);
+    const actionsBySource = readBySource<Action>(actionSchema, actions ?? [], timeZone);
+    const windows = [...readBySource<Report>(reportSchema, reports, timeZone)].flatMap(([source, sourceReports]) => {
+      const market = buildMarket(source, sourceReports, actionsBySource.get(source) ?? [], getTimeZone(timeZone));
       const { first, closed } = market.calendar;
-      const day = asOf === undefined ? lastClosedIn(market.calendar) : parseDay(asOf);
-      if (closed[day - first]) return windowsOn(market, day, settings);
+      const day = asOf === undefined ? lastClosedDay(market.calendar) : parseDay(asOf);
+      if (closed[day - first]) return buildWindows(market, day, settings);
       throw new UserError('invalid', `The reports of source "${source}" close no day${asOf ? ` "${asOf}"` : ''}.`);
     });
     return scoreWith({ id: exported.id, model, settings }, windows).sort(
-      (a, b) => risk(b) - risk(a) || b.spend_at_risk - a.spend_at_risk || b.window_cost - a.window_cost,
+      (a, b) => getRisk(b) - getRisk(a) || b.spend_at_risk - a.spend_at_risk || b.window_cost - a.window_cost,
     );
   };
 }
@@ -120,10 +124,10 @@ export function scorer(exported: ExportedModel): (records: Records) => Score[] {
 /** A learned mechanism, GSP (`bid × pctr ^ squash`), or uGSP with its three weights. */
 export type Mechanism = ExportedModel | { squash: number } | { lambdas: [number, number, number] };
 
-function choiceOf(mechanism: Mechanism): Choice {
-  if ('squash' in Object(mechanism) || 'lambdas' in Object(mechanism)) return checked(BASELINE, mechanism);
+function toMechanismSpec(mechanism: Mechanism): MechanismSpec {
+  if ('squash' in Object(mechanism) || 'lambdas' in Object(mechanism)) return parseArgument(baselineSchema, mechanism);
   const exported = mechanism as ExportedModel;
-  return { model: modelIn(exported, 'mechanism'), id: exported.id };
+  return { model: unwrapModel(exported, 'mechanism'), id: exported.id };
 }
 
 /** Makes a function that runs one auction. `scores` give the units' intents to a mechanism that learned from those. */
@@ -131,8 +135,8 @@ export function auctioneer(
   mechanism: Mechanism = { squash: 1 },
   scores: Iterable<Pick<Score, 'unit_id' | 'intent'>> = [],
 ): (request: AuctionRequest) => AuctionResult {
-  const rank = mechanismOf(choiceOf(mechanism));
+  const ranking = createMechanism(toMechanismSpec(mechanism));
   const intents = new Map(Array.from(scores, ({ unit_id, intent }) => [unit_id, intent]));
-  const read = auctionRequestReader();
-  return (request) => runAuction(rank, Object.assign(read(request), { intents }));
+  const read = createAuctionRequestReader();
+  return (request) => runAuction(ranking, Object.assign(read(request), { intents }));
 }

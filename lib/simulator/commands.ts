@@ -1,19 +1,20 @@
+/** The `adkeep simulate` command. */
 import type { Command } from 'commander';
-import { count } from '../base/format.ts';
-import { paragraphs, table } from '../base/text-table.ts';
-import { action, dayOption, type Invocation, integerOption } from '../platform/cli/command.ts';
+import { formatCount } from '../base/format.ts';
+import { formatTable, joinParagraphs } from '../base/text-table.ts';
+import { commandAction, dayOption, type Invocation, integerOption } from '../platform/cli/command.ts';
 import { progress } from '../platform/cli/output.ts';
 import type { SimulateOptions, Simulation } from './jobs.ts';
 
 function render({ first_day, last_day, files }: Simulation): string {
-  return paragraphs(
+  return joinParagraphs(
     `A simulated marketplace, from ${first_day} to ${last_day}.`,
-    table(Object.values(files).map(({ path, rows }) => ({ File: path, Rows: count(rows) }))),
+    formatTable(Object.values(files).map(({ path, rows }) => ({ File: path, Rows: formatCount(rows) }))),
     `Try it, in a store of its own: adkeep run ${files.reports.path} ${files.actions.path} --data .adkeep-simulated`,
   );
 }
 
-export function addSimulate(program: Command): void {
+export function addSimulatorCommands(program: Command): void {
   program
     .command('simulate')
     .description("write a simulated marketplace's reports and actions, and each advertiser's hidden intent")
@@ -26,7 +27,7 @@ export function addSimulate(program: Command): void {
     .option('--shuffle-intents', 'leave no advertiser a lasting intent')
     .option('--change-on <day>', 'from this day on, advertisers behave differently', dayOption)
     .action(
-      action(async ({ args: [folder = 'simulated'], options }: Invocation<SimulateOptions>) => {
+      commandAction(async ({ args: [folder = 'simulated'], options }: Invocation<SimulateOptions>) => {
         const { simulate } = await import('./jobs.ts');
         return simulate(folder, { ...options, progress });
       }, render),

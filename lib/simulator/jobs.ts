@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { DAY_MS, formatDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { noProgress, type Progress } from '../base/progress.ts';
-import { auctionLogs, biasedMarket } from './auctions.ts';
-import { DEFAULT_START, Marketplace, type MarketplaceOptions } from './marketplace.ts';
+import { DEFAULT_START, Marketplace, type MarketplaceOptions } from './advertisers/marketplace.ts';
+import { createBiasedMarket } from './auctions/biased-market.ts';
+import { simulateAuctionLogs } from './auctions/market.ts';
 
 /** How many advertisers, or auctions, are in memory at a time. */
 const SHARD_SIZE = 1000;
@@ -18,7 +19,7 @@ export interface SimulateOptions extends MarketplaceOptions {
   progress?: Progress;
 }
 
-export interface SimulatedFile {
+interface SimulatedFile {
   path: string;
   rows: number;
 }
@@ -31,7 +32,7 @@ export interface Simulation {
 }
 
 /** A user's own reports.csv may lie in the folder, so nothing is overwritten. */
-function newFile(folder: string, name: string): SimulatedFile {
+function reserveFile(folder: string, name: string): SimulatedFile {
   const path = join(folder, name);
   if (existsSync(path)) throw new UserError('conflict', `${path} exists already. Remove it, or give another folder.`);
   return { path, rows: 0 };
@@ -51,10 +52,10 @@ export async function simulate(folder: string, options: SimulateOptions): Promis
   const latestStart = Math.floor(Date.now() / DAY_MS) - 1 - options.days;
   const { days, auctions = 0, seed = 1, start = Math.min(DEFAULT_START, latestStart), progress = noProgress } = options;
   const files = {
-    reports: newFile(folder, 'reports.csv'),
-    actions: newFile(folder, 'actions.csv'),
-    truth: newFile(folder, 'truth.jsonl'),
-    ...(auctions > 0 && { auctions: newFile(folder, 'auctions.jsonl') }),
+    reports: reserveFile(folder, 'reports.csv'),
+    actions: reserveFile(folder, 'actions.csv'),
+    truth: reserveFile(folder, 'truth.jsonl'),
+    ...(auctions > 0 && { auctions: reserveFile(folder, 'auctions.jsonl') }),
   };
   await mkdir(folder, { recursive: true });
   const count = Math.ceil(options.advertisers / SHARD_SIZE);
@@ -69,12 +70,10 @@ export async function simulate(folder: string, options: SimulateOptions): Promis
   }
   if (files.auctions) {
     const logs: object[] = [];
-    for (const log of auctionLogs(biasedMarket(seed), auctions, {
-      seed,
-      start: start * DAY_MS,
-      end: (start + days) * DAY_MS,
-    })) {
-      if (logs.push(log) === SHARD_SIZE) await append(files.auctions, logs.splice(0));
+    const logOptions = { seed, start: start * DAY_MS, end: (start + days) * DAY_MS };
+    for (const log of simulateAuctionLogs(createBiasedMarket(seed), auctions, logOptions)) {
+      logs.push(log);
+      if (logs.length === SHARD_SIZE) await append(files.auctions, logs.splice(0));
     }
     await append(files.auctions, logs);
   }

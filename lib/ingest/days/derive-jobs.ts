@@ -1,90 +1,58 @@
-/** Works out a source's days from its reports, imports and closings. Of two runs at once, the later to start stands. */
+/** Derives the `days` table from a source's reports, imports and closings. Of two concurrent runs, the later one wins. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Day } from '../../base/day.ts';
-import { sumOf } from '../../base/numbers.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
-import { stamp } from '../deliveries.ts';
+import { nextTimestamp } from '../deliveries.ts';
 import { listImports } from '../imports/store.ts';
-import { type DayTotals, sumDays } from '../reports/store.ts';
-import { dueByReports, type Evidence, judgeDays } from './closing.ts';
-import { type Cause, listDays, noteChanges, type SourceDay } from './store.ts';
+import { sumDays } from '../reports/store.ts';
+import { type Claims, classifyDays, type DayVerdict, findLastDueDay } from './classify.ts';
+import { type ClosingCause, listClosings, listDayChanges, listDays, markDaysChanged, saveDays } from './store.ts';
+import { EMPTY_TOTALS, type SourceDay, selectUrgentDays, updateTotals } from './totals.ts';
 
-type Claims = Omit<Evidence, 'totals'>;
+const OPEN: DayVerdict = { state: 'open', expected: 0 };
 
-const NO_REPORTS: DayTotals = { rows: 0, cost: '0', spenders: 0, advertisers: 0 };
-
-/** A quick run sums closed days again only while they have no more rows than this. */
-const QUICK_ROWS = 200_000;
-
-async function readClaims(store: Store, source: string): Promise<Claims> {
-  const [imports, closings] = await Promise.all([
-    listImports(store),
-    store.query<{ day: Day; cause: Cause }>('SELECT day, cause FROM closings WHERE source = {source:String}', {
-      source,
-    }),
-  ]);
-  const closedBy = (cause: Cause): Day[] => closings.filter((row) => row.cause === cause).map(({ day }) => day);
+async function loadClaims(store: Store, source: string): Promise<Claims> {
+  const [imports, closings] = await Promise.all([listImports(store), listClosings(store, source)]);
+  const closedBy = (cause: ClosingCause): Day[] => closings.filter((row) => row.cause === cause).map(({ day }) => day);
   const files = imports
     .filter(({ kind, state }) => kind === 'reports' && (state === 'published' || state === 'done'))
-    .flatMap(({ sources, today }) => sources.map((held) => ({ ...held, today })))
-    .filter((held) => held.source === source);
+    .flatMap(({ sources, today }) => sources.map((part) => ({ ...part, today })))
+    .filter((part) => part.source === source);
   return { files, confirmed: new Set(closedBy('sender')), dueThrough: Math.max(-1, ...closedBy('later-reports')) };
 }
 
-/** The changed days whose new totals could decide something, or are cheap to get. */
-function urgent(changed: SourceDay[], { files, confirmed, dueThrough }: Claims): SourceDay[] {
-  const filed = files.map(({ days, today }) => Math.min(days[days.length - 1], today - 1));
-  const claimedThrough = Math.max(dueThrough, ...confirmed, ...filed);
-  const isCheap = sumOf(changed, ({ state, rows }) => (state === 'closed' ? rows : 0)) <= QUICK_ROWS;
-  // Of a day that nobody calls complete, it matters only whether it has more than a single row.
-  return changed.filter(({ day, state, rows }) => (state === 'closed' ? isCheap : day <= claimedThrough || rows < 2));
-}
-
 /**
- * Returns the day that streamed reports have newly made due, if any. A busy stream can afford a quick run every second;
- * the sums that it puts off are made by the next full one.
+ * Brings a source's days up to date, and returns the day that streamed reports have newly made due, if there is one.
+ * A busy stream can afford a quick run every second. The sums that it postpones are made by the next full run.
  */
 export async function deriveDays(store: Store, source: string, { quick = false } = {}): Promise<Day | undefined> {
-  const derived = stamp();
-  // A claim is made after its reports are noted, so it is read before them.
-  const claims = await readClaims(store, source);
-  const [stored, notes] = await Promise.all([
-    listDays(store, source),
-    store.query<{ day: Day; changes: number; streamed: boolean }>(
-      'SELECT day, changes, streamed FROM day_changes FINAL WHERE source = {source:String}',
-      { source },
-    ),
-  ]);
+  const version = nextTimestamp();
+  // A claim is written after its reports are marked as changed, so reading it first guarantees that we see them.
+  const claims = await loadClaims(store, source);
+  const [stored, dayChanges] = await Promise.all([listDays(store, source), listDayChanges(store, source)]);
   const before = new Map(stored.map((row) => [row.day, row]));
   const after = new Map(before);
-  const rowOf = (day: Day): SourceDay =>
-    after.get(day) ?? { source, day, state: 'open', expected: 0, changes: 0, ...NO_REPORTS };
+  const getRow = (day: Day): SourceDay => after.get(day) ?? { source, day, changes: 0, ...OPEN, ...EMPTY_TOTALS };
 
-  const changed = notes.flatMap(({ day, changes }) =>
-    rowOf(day).changes === changes ? [] : { ...rowOf(day), changes },
-  );
-  const summed = quick ? urgent(changed, claims) : changed;
-  const summedDays = summed.map(({ day }) => day);
-  const sums = await sumDays(store, source, summedDays);
-  for (const old of summed) {
-    const now = sums.get(old.day) ?? NO_REPORTS;
-    // Features read `spenders`, so a restatement must not reach back through it into earlier scores.
-    const { spenders } = old.state === 'closed' && old.rows === now.rows ? old : now;
-    after.set(old.day, { ...old, ...now, spenders });
-  }
+  const changed = dayChanges
+    .filter(({ day, changes }) => getRow(day).changes !== changes)
+    .map(({ day, changes }) => ({ ...getRow(day), changes }));
+  const toSum = quick ? selectUrgentDays(changed, claims) : changed;
+  const daysToSum = toSum.map(({ day }) => day);
+  const totals = await sumDays(store, source, daysToSum);
+  for (const row of toSum) after.set(row.day, updateTotals(row, totals.get(row.day) ?? EMPTY_TOTALS));
 
-  const totals = new Map([...after].filter(([, { rows }]) => rows > 0));
-  const streamed = notes.filter((note) => note.streamed).map(({ day }) => day);
-  const due = dueByReports(totals, streamed);
+  const counts = new Map([...after].filter(([, { rows }]) => rows > 0));
+  const streamedDays = dayChanges.filter(({ streamed }) => streamed).map(({ day }) => day);
+  const due = findLastDueDay(counts, streamedDays);
   const isNewlyDue = due > claims.dueThrough;
-  // While a closing is owed, its day stays marked as changed, so that the next run finds it if this one is killed.
-  if (isNewlyDue) await noteChanges(store, [{ source, days: [due] }]);
+  // A day stays marked as changed until its closing is written, so that the next run finds it if this one is killed.
+  if (isNewlyDue) await markDaysChanged(store, [{ source, days: [due] }]);
 
-  const verdicts = judgeDays({ ...claims, totals });
-  const news = [...new Set([...after.keys(), ...verdicts.keys()])]
-    .map((day) => ({ ...rowOf(day), ...(verdicts.get(day) ?? { state: 'open', expected: 0 }) }))
-    .filter((row) => !isDeepStrictEqual(row, before.get(row.day)))
-    .map((row) => ({ ...row, derived }));
-  await store.insert('days', news);
+  const verdicts = classifyDays(counts, claims);
+  const updated = [...new Set([...after.keys(), ...verdicts.keys()])]
+    .map((day) => ({ ...getRow(day), ...(verdicts.get(day) ?? OPEN) }))
+    .filter((row) => !isDeepStrictEqual(row, before.get(row.day)));
+  await saveDays(store, updated, version);
   return isNewlyDue ? due : undefined;
 }

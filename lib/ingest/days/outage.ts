@@ -1,79 +1,105 @@
-/** Tells an outage from a quiet day, by the number of advertisers that spend. It looks only backwards. */
+/**
+ * Tells an outage from a quiet day by the number of advertisers that spend. The test is a quasi-Poisson likelihood
+ * ratio against a weekly baseline, and it looks only at earlier days.
+ */
 import type { Day } from '../../base/day.ts';
 import { mean } from '../../base/numbers.ts';
 
 /** Fewer advertisers than this can stop on the same day for reasons of their own. */
-const FEWEST_LOST = 5;
+const MIN_LOST_ADVERTISERS = 5;
 
-/** Twice the log likelihood ratio past which a fall is no chance: 3.5 standard deviations. */
+/** A fall whose deviance exceeds this is not chance. It corresponds to 3.5 standard deviations. */
 const CRITICAL_DEVIANCE = 12;
 
-/** How many good days make the baseline. After a fall has lasted as long, it is the market's new size. */
-const MEMORY = 28;
+/** How many normal days make the baseline. A fall that lasts this long is taken for the market's new size. */
+const BASELINE_DAYS = 28;
 
-interface GoodDay {
-  day: Day;
-  count: number;
-  /** Its squared error over a Poisson count's variance, where something was expected of it. */
-  surprise?: number;
-}
+/** Pseudo-observations that start the dispersion at 2, because a young baseline is as noisy as the count itself. */
+const DISPERSION_PRIOR = [2, 2];
+const MIN_DISPERSION = 0.25;
 
-interface Verdict {
-  isOutage: boolean;
-  /** 0 until that weekday has been seen. */
+const WEEK_DAYS = 7;
+
+/** A run of holes. */
+export interface Outage {
+  source: string;
+  first: Day;
+  last: Day;
+  /** How many advertisers spent on its first day, and how many usually would. Both are 0 for a gap between files. */
+  advertisers: number;
   expected: number;
 }
 
-const sorted = (values: number[]): number[] => values.toSorted((a, b) => a - b);
-
-/** The market's size over the week of good days that ends before index `end`. Weekends and spikes do not move it. */
-function levelBefore(good: GoodDay[], end: number): number {
-  const counts = sorted(good.slice(Math.max(0, end - 7), end).map(({ count }) => count));
-  return counts[counts.length >> 1];
+interface Observation {
+  day: Day;
+  count: number;
+  /** The squared Pearson residual. It is absent while less than one advertiser is expected. */
+  squaredResidual?: number;
 }
 
-/** The present level, times the share of the level that this weekday usually has. */
-function expectedOn(day: Day, good: GoodDay[]): number {
-  const shares = good.flatMap((past, index) =>
-    (day - past.day) % 7 === 0 ? [past.count / Math.max(1, levelBefore(good, index + 4))] : [],
+interface OutageVerdict {
+  isOutage: boolean;
+  /** The usual count for the day. It is 0 until that weekday has been seen. */
+  expected: number;
+}
+
+const sortAscending = (values: number[]): number[] => values.toSorted((a, b) => a - b);
+
+/** The market's size: the upper median of the week before index `end`, which weekends and spikes do not move. */
+function computeLevel(baseline: Observation[], end: number): number {
+  const counts = sortAscending(baseline.slice(Math.max(0, end - WEEK_DAYS), end).map(({ count }) => count));
+  return counts[Math.floor(counts.length / 2)];
+}
+
+/** The present level times this weekday's seasonal factor, which is its lower median share of the week around it. */
+function computeExpected(day: Day, baseline: Observation[]): number {
+  const halfWeek = Math.ceil(WEEK_DAYS / 2);
+  const shares = baseline.flatMap((past, index) =>
+    (day - past.day) % WEEK_DAYS === 0 ? [past.count / Math.max(1, computeLevel(baseline, index + halfWeek))] : [],
   );
-  return shares.length ? sorted(shares)[(shares.length - 1) >> 1] * levelBefore(good, good.length) : 0;
+  if (shares.length === 0) return 0;
+  return sortAscending(shares)[Math.floor((shares.length - 1) / 2)] * computeLevel(baseline, baseline.length);
 }
 
-/**
- * How much more, or less, than a Poisson count this market varies. Steady advertisers vary less, and occasional buyers
- * more. It starts from two days' worth of 2, since a young baseline is as noisy as the count.
- */
-function dispersion(good: GoodDay[]): number {
-  const surprises = [2, 2, ...good.flatMap(({ surprise }) => surprise ?? [])];
-  return Math.max(0.25, mean(surprises));
+/** The variance of the counts relative to Poisson's. Steady advertisers vary less, and occasional buyers more. */
+function estimateDispersion(baseline: Observation[]): number {
+  const residuals = baseline.flatMap(({ squaredResidual }) => squaredResidual ?? []);
+  return Math.max(MIN_DISPERSION, mean([...DISPERSION_PRIOR, ...residuals]));
 }
 
-const deviance = (count: number, expected: number): number =>
+const poissonDeviance = (count: number, expected: number): number =>
   2 * (expected - count + (count ? count * Math.log(count / expected) : 0));
 
-/** Returns a judge, to be given each complete day in order, with its count of spending advertisers. */
-export function outageJudge(): (day: Day, count: number) => Verdict {
-  let good: GoodDay[] = [];
-  // A run of days with at most half of the usual count is kept out of the baseline, and its evidence adds up. So a fall
-  // that comes in steps is seen, and an outage lasts, through weekends too, until most advertisers are back.
-  let low: GoodDay[] = [];
-  let evidence = 0;
+/** Call the result with each complete day in order, and its number of spending advertisers. */
+export function createOutageDetector(): (day: Day, count: number) => OutageVerdict {
+  let baseline: Observation[] = [];
+  // A run of days with at most half of the usual count stays out of the baseline, and its deviance adds up. This detects
+  // a fall that comes in steps, and makes an outage last, through weekends too, until most advertisers are back.
+  let lowRun: Observation[] = [];
+  let deviance = 0;
+
+  function restartFrom(days: Observation[]): void {
+    baseline = days.slice(-BASELINE_DAYS);
+    lowRun = [];
+    deviance = 0;
+  }
+
   return (day, count) => {
-    if (count > 0 && day - (good.at(-1)?.day ?? day) > MEMORY) [good, low, evidence] = [[], [], 0];
-    const expected = expectedOn(day, good);
-    // A rise counts for no more than a fall could, so that a spike does not blind the test for a month.
-    const surprise = expected >= 1 ? Math.min(expected, (count - expected) ** 2 / expected) : undefined;
-    const today = { day, count, surprise };
-    const wasOutage = evidence > CRITICAL_DEVIANCE;
-    if (count > expected / 2 && (!wasOutage || count >= FEWEST_LOST)) {
-      good = [...good, ...(wasOutage ? [] : low), today].slice(-MEMORY);
-      [low, evidence] = [[], 0];
+    const isBaselineStale = day - (baseline.at(-1)?.day ?? day) > BASELINE_DAYS;
+    if (count > 0 && isBaselineStale) restartFrom([]);
+    const expected = computeExpected(day, baseline);
+    // The residual is capped at what a total loss would give, so that a spike does not blind the test for a month.
+    const squaredResidual = expected >= 1 ? Math.min(expected, (count - expected) ** 2 / expected) : undefined;
+    const observation = { day, count, squaredResidual };
+    const wasOutage = deviance > CRITICAL_DEVIANCE;
+    if (count > expected / 2 && (!wasOutage || count >= MIN_LOST_ADVERTISERS)) {
+      restartFrom([...baseline, ...(wasOutage ? [] : lowRun), observation]);
     } else {
-      low.push(today);
-      if (count < expected / 2 && expected - count >= FEWEST_LOST)
-        evidence += deviance(count, expected) / dispersion(good);
+      lowRun.push(observation);
+      if (count < expected / 2 && expected - count >= MIN_LOST_ADVERTISERS) {
+        deviance += poissonDeviance(count, expected) / estimateDispersion(baseline);
+      }
     }
-    return { isOutage: evidence > CRITICAL_DEVIANCE, expected };
+    return { isOutage: deviance > CRITICAL_DEVIANCE, expected };
   };
 }

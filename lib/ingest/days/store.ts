@@ -1,24 +1,11 @@
-/** Each source's days: their state and their totals, and the notes from which derive-days.ts works them out. */
-
+/** The `days` table, which has each day's state and totals, and the closings and changes from which it is derived. */
 import type { Day } from '../../base/day.ts';
-import type { Calendar } from '../../churn/windows/history.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
-import type { DayTotals } from '../reports/store.ts';
-import type { DayState } from './closing.ts';
+import { buildCalendar, type Calendar } from './calendar.ts';
+import type { Outage } from './outage.ts';
+import type { SourceDay } from './totals.ts';
 
-export interface SourceDay extends DayTotals {
-  source: string;
-  day: Day;
-  state: DayState;
-  /** How many advertisers would usually spend on it; 0 when that is not known. */
-  expected: number;
-  /** How many changes to its reports the totals take in. */
-  changes: number;
-}
-
-export type Cause = 'sender' | 'later-reports';
-
-/** In order. A day that is left out is open and has no reports. */
+/** Lists days in order, for one source or for all. A day that is left out is open and has no reports. */
 export function listDays(store: Store, source?: string): Promise<SourceDay[]> {
   return store.query(
     `SELECT * EXCEPT derived REPLACE toString(cost) AS cost FROM days FINAL
@@ -27,28 +14,26 @@ export function listDays(store: Store, source?: string): Promise<SourceDay[]> {
   );
 }
 
-/** For each source that has any. */
-export function closedDays(store: Store): Promise<{ source: string; first: Day; last: Day }[]> {
+/** For each day, the table keeps the row with the highest `version`. */
+export function saveDays(store: Store, days: SourceDay[], version: number): Promise<void> {
+  const rows = days.map((day) => ({ ...day, derived: version }));
+  return store.insert('days', rows);
+}
+
+/** Lists the first and the last closed day of each source that has any. */
+export function listClosedRanges(store: Store): Promise<{ source: string; first: Day; last: Day }[]> {
   return store.query(
     `SELECT source, min(day) AS first, max(day) AS last FROM days FINAL WHERE state = 'closed'
      GROUP BY source ORDER BY source`,
   );
 }
 
-export async function lastClosedDays(store: Store): Promise<Map<string, Day>> {
-  return new Map((await closedDays(store)).map(({ source, last }) => [source, last]));
+export async function loadLastClosedDays(store: Store): Promise<Map<string, Day>> {
+  return new Map((await listClosedRanges(store)).map(({ source, last }) => [source, last]));
 }
 
-/** A run of holes. The counts are of its first day; both are 0 for a gap between files. */
-export interface Outage {
-  source: string;
-  first: Day;
-  last: Day;
-  advertisers: number;
-  expected: number;
-}
-
-export function outages(store: Store): Promise<Outage[]> {
+export function listOutages(store: Store): Promise<Outage[]> {
+  // Consecutive days have the same difference between their day and their row number.
   return store.query(
     `SELECT source, min(day) AS first, max(day) AS last,
        argMin(hole.advertisers, day) AS advertisers, argMin(hole.expected, day) AS expected
@@ -58,39 +43,58 @@ export function outages(store: Store): Promise<Outage[]> {
   );
 }
 
-/** The calendar as far as `through`, and the last day that is closed at all. */
-export async function readCalendar(store: Store, source: string, through: Day): Promise<[Calendar, Day]> {
-  const all = await store.query<{ day: Day; spenders: number }>(
+/** Returns the calendar up to `through`, and the source's last closed day, which may be later. */
+export async function loadCalendar(store: Store, source: string, through: Day): Promise<[Calendar, Day]> {
+  const closed = await store.query<{ day: Day; spenders: number }>(
     "SELECT day, spenders FROM days FINAL WHERE source = {source:String} AND state = 'closed' ORDER BY day",
     { source },
   );
-  const days = all.filter(({ day }) => day <= through);
-  const first = days[0]?.day ?? 0;
-  const length = (days.at(-1)?.day ?? -1) - first + 1;
-  const calendar = { first, closed: new Uint8Array(length), spenders: new Uint32Array(length) };
-  for (const { day, spenders } of days) {
-    calendar.closed[day - first] = 1;
-    calendar.spenders[day - first] = spenders;
-  }
-  return [calendar, all.at(-1)?.day ?? 0];
+  return [buildCalendar(closed.filter(({ day }) => day <= through)), closed.at(-1)?.day ?? 0];
 }
 
-/** Call it after the reports of these days have changed. */
-export function noteChanges(store: Store, sources: { source: string; days: Day[] }[], streamed = false): Promise<void> {
+/** Call this after the reports of these days have changed, so that `deriveDays` sums them again. */
+export function markDaysChanged(
+  store: Store,
+  sources: { source: string; days: Day[] }[],
+  { streamed = false } = {},
+): Promise<void> {
   const rows = sources.flatMap(({ source, days }) => days.map((day) => ({ source, day, changes: 1, streamed })));
   return store.insert('day_changes', rows);
 }
 
-export async function addClosing(store: Store, source: string, day: Day, cause: Cause): Promise<void> {
-  await store.insert('closings', [{ source, day, cause }]);
-  await noteChanges(store, [{ source, days: [day] }]);
+/** Lists how often each day has changed, and whether any of its changes came from a stream. */
+export function listDayChanges(
+  store: Store,
+  source: string,
+): Promise<{ day: Day; changes: number; streamed: boolean }[]> {
+  return store.query('SELECT day, changes, streamed FROM day_changes FINAL WHERE source = {source:String}', { source });
 }
 
-/** The sources whose days are out of date. */
-export async function changedSources(store: Store): Promise<string[]> {
+export type ClosingCause = 'sender' | 'later-reports';
+
+export async function addClosing(store: Store, source: string, day: Day, cause: ClosingCause): Promise<void> {
+  await store.insert('closings', [{ source, day, cause }]);
+  await markDaysChanged(store, [{ source, days: [day] }]);
+}
+
+export function listClosings(store: Store, source: string): Promise<{ day: Day; cause: ClosingCause }[]> {
+  return store.query('SELECT day, cause FROM closings WHERE source = {source:String}', { source });
+}
+
+const CHANGED_SOURCES = `SELECT DISTINCT source FROM day_changes FINAL
+  WHERE (source, day, changes) NOT IN (SELECT source, day, changes FROM days FINAL)`;
+
+/** Lists the sources whose rows in `days` are out of date. */
+export async function listChangedSources(store: Store): Promise<string[]> {
+  return (await store.query<{ source: string }>(CHANGED_SOURCES)).map(({ source }) => source);
+}
+
+/** Lists the sources that have reports or closed days, including those whose reports are not yet summed. */
+export async function listKnownSources(store: Store): Promise<string[]> {
   const rows = await store.query<{ source: string }>(
-    `SELECT DISTINCT source FROM day_changes FINAL
-     WHERE (source, day, changes) NOT IN (SELECT source, day, changes FROM days FINAL)`,
+    `SELECT DISTINCT source
+     FROM (${CHANGED_SOURCES} UNION ALL SELECT source FROM days FINAL WHERE rows > 0 OR state = 'closed')
+     ORDER BY source`,
   );
   return rows.map(({ source }) => source);
 }

@@ -1,83 +1,96 @@
-/** Watches the feeds: for an outage, for silence, and for a load of history that is still under way. */
+/** Watches the feeds for an outage, for silence, and for a load of history that is still under way. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Alert } from '../../../schemas/alert.ts';
+import { buildAlertId, formatEndOfDay } from '../../alerts/alert.ts';
+import { raiseAlerts } from '../../alerts/jobs.ts';
 import { listAlerts } from '../../alerts/store.ts';
-import { DAY_MS, type Day, formatDay } from '../../base/day.ts';
-import { zoneNamed } from '../../base/time-zone.ts';
-import { endOf, idOf, raise } from '../../churn/episodes/jobs.ts';
-import { putNote, readNote } from '../../platform/clickhouse/key-value.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import type { Service } from '../../platform/process/service.ts';
-import { closedDays, lastClosedDays, listDays, type Outage, outages } from '../days/store.ts';
-import { isBackfilling, NEWS_DAYS } from './backfill-jobs.ts';
-import { arrivals } from './store.ts';
+import { type Day, formatDay } from '../../base/day.ts';
+import { getTimeZone } from '../../base/time-zone.ts';
+import { putState, readState } from '../../platform/clickhouse/key-value.ts';
+import type { Context } from '../../platform/process/context.ts';
+import type { ServiceContext } from '../../platform/process/service.ts';
+import type { Outage } from '../days/outage.ts';
+import { listClosedRanges, listDays, listOutages, loadLastClosedDays } from '../days/store.ts';
+import {
+  computeQuietSeconds,
+  findLongestGap,
+  findNewOutages,
+  isRecentOutage,
+  isSilent,
+  MAX_LIVE_LAG_DAYS,
+  RHYTHM_DAYS,
+} from './health.ts';
+import { hasReportsWithin, listArrivals } from './store.ts';
 
-/** An outage that ended longer ago than this came with an import of history. */
-const OUTAGE_NEWS_DAYS = 14;
-/** This many days show a feed's rhythm. */
-const RHYTHM_DAYS = 28;
-/** A feed whose days come further apart than this is live, however old they are. */
-const LONGEST_LULL_SECONDS = 3600;
+/** The key of the state that holds the outages which have had their alert. */
+const SEEN_OUTAGES = 'outages';
 
-/** Longest first. */
-const gapsOf = (values: number[]): number[] =>
-  values
-    .slice(1)
-    .map((value, at) => value - values[at])
-    .sort((a, b) => b - a);
-
-/** Its id is that of the first bad day, so a silence that later turns out to be a hole raises one alert. */
-function feedAlert(service: Service, source: string, first: Day, finding: string): Alert {
+/** The id names the first bad day, so a silence that later turns out to be a hole raises only one alert. */
+function buildFeedAlert(source: string, first: Day, finding: string, timeZone: string): Alert {
   const advice = 'No churn is read into the gap. Send the reports, or close the days if they are right.';
-  const message = `Source "${source}" looks down: ${finding}. ${advice}`;
-  return { id: idOf('feed', source, formatDay(first)), kind: 'feed', time: endOf(service, first), source, message };
+  return {
+    id: buildAlertId('feed', source, formatDay(first)),
+    kind: 'feed',
+    time: formatEndOfDay(first, timeZone),
+    source,
+    message: `Source "${source}" looks down: ${finding}. ${advice}`,
+  };
 }
 
-/** An outage grows at its end and may be backfilled from its start, so it is known by overlapping one seen before. */
-export async function alertOnOutages(service: Service): Promise<void> {
-  const { store } = service;
-  const [now, seen = []] = await Promise.all([outages(store), readNote<Outage[]>(store, 'outages')]);
-  if (isDeepStrictEqual(now, seen)) return;
-  const closed = await lastClosedDays(store);
-  for (const { source, first, last, advertisers, expected } of now) {
-    if (seen.some((other) => other.source === source && other.first <= last && first <= other.last)) continue;
-    const finding = expected
-      ? `only ${advertisers} of the usual ${expected} advertisers have spend on ${formatDay(first)}`
-      : `the reports from ${formatDay(first)} on are missing`;
-    const isNews = last + OUTAGE_NEWS_DAYS >= (closed.get(source) ?? last);
-    await raise(service, [feedAlert(service, source, first, finding)], isNews);
+function describeOutage({ first, advertisers, expected }: Outage): string {
+  return expected
+    ? `only ${advertisers} of the usual ${expected} advertisers have spend on ${formatDay(first)}`
+    : `the reports from ${formatDay(first)} on are missing`;
+}
+
+export async function alertOnOutages(context: ServiceContext): Promise<void> {
+  const { store, settings } = context;
+  const [current, seen = []] = await Promise.all([listOutages(store), readState<Outage[]>(store, SEEN_OUTAGES)]);
+  if (isDeepStrictEqual(current, seen)) return;
+  const lastClosed = await loadLastClosedDays(store);
+  for (const outage of findNewOutages(current, seen)) {
+    const alert = buildFeedAlert(outage.source, outage.first, describeOutage(outage), settings.timeZone);
+    await raiseAlerts(context, [alert], isRecentOutage(outage, lastClosed.get(outage.source)) ? 'notify' : 'record');
   }
-  await putNote(store, 'outages', now);
+  await putState(store, SEEN_OUTAGES, current);
 }
 
-/**
- * A stream that stops altogether makes no day due, so only the clock can tell. It is silent once it has been away half
- * a day longer than its longest recent gap, such as a weekend. Files, and replays of old days, may end when they like.
- */
-export async function alertOnSilence(service: Service, now = Date.now()): Promise<void> {
-  const { store, settings } = service;
-  const zone = zoneNamed(settings.timeZone);
+/** A stream that stops altogether makes no day due, so only the clock can detect it. Files are never expected. */
+export async function alertOnSilence(context: ServiceContext, now = Date.now()): Promise<void> {
+  const { store, settings } = context;
+  const zone = getTimeZone(settings.timeZone);
   const known = (await listDays(store)).filter(({ rows, state }) => rows > 0 || state === 'closed');
-  for (const [source, newest] of new Map(known.map(({ source, day }) => [source, day]))) {
-    const days = known.filter((row) => row.source === source && row.rows > 0 && row.day > newest - RHYTHM_DAYS);
-    const [gap] = gapsOf(days.map(({ day }) => day));
-    if (gap === undefined || zone.dayOf(now) <= newest + gap) continue;
-    const [heard] = await arrivals(store, source, newest);
-    if (!heard || zone.dayOf(heard.first) - newest > NEWS_DAYS || now - heard.last < (gap + 0.5) * DAY_MS) continue;
-    const alert = feedAlert(service, source, newest + 1, `no report has come for any day after ${formatDay(newest)}`);
+  const newestDays = new Map(known.map(({ source, day }) => [source, day]));
+  for (const [source, newest] of newestDays) {
+    const reportedDays = known.filter((row) => row.source === source && row.rows > 0).map(({ day }) => day);
+    const longestGap = findLongestGap(reportedDays, newest);
+    if (longestGap === undefined || zone.dayAt(now) <= newest + longestGap) continue;
+    const [arrival] = await listArrivals(store, source, newest);
+    if (!arrival || !isSilent({ ...arrival, day: newest }, longestGap, now, zone)) continue;
+    const finding = `no report has come for any day after ${formatDay(newest)}`;
+    const alert = buildFeedAlert(source, newest + 1, finding, settings.timeZone);
     const [latest] = await listAlerts(store, { kind: 'feed', source }, 1);
-    if (latest?.id !== alert.id) await raise(service, [alert], true);
+    if (latest?.id !== alert.id) await raiseAlerts(context, [alert]);
   }
 }
 
-/** Whether old days are still coming in. A sender that pauses between them is given twice its habitual pause. */
-export async function isLoadingHistory(ports: Ports): Promise<boolean> {
-  const { store, settings } = ports;
-  for (const { source, last } of await closedDays(store)) {
-    // The longest is left out, since one stall is no habit.
-    const [, pauseMs = 0] = gapsOf((await arrivals(store, source, last - RHYTHM_DAYS)).map(({ first }) => first));
-    const quietSeconds = Math.max(settings.quietSeconds, Math.min(LONGEST_LULL_SECONDS, (2 * pauseMs) / 1000));
-    if (await isBackfilling({ ...ports, settings: { ...settings, quietSeconds } }, source, last)) return true;
+/** While history is being sent, each of its days is the newest for a moment. An old day therefore waits for a pause. */
+export async function isBackfilling(
+  { store, settings }: Context,
+  source: string,
+  day: Day,
+  quietSeconds = settings.quietSeconds,
+): Promise<boolean> {
+  const isOld = getTimeZone(settings.timeZone).today() - day > MAX_LIVE_LAG_DAYS;
+  return isOld && hasReportsWithin(store, source, quietSeconds);
+}
+
+/** Whether any source is still sending old days, allowing for the pauses that it usually makes between them. */
+export async function isLoadingHistory(context: Context): Promise<boolean> {
+  const { store, settings } = context;
+  for (const { source, last } of await listClosedRanges(store)) {
+    const arrivals = await listArrivals(store, source, last - RHYTHM_DAYS);
+    if (await isBackfilling(context, source, last, computeQuietSeconds(arrivals, settings.quietSeconds))) return true;
   }
   return false;
 }

@@ -1,17 +1,23 @@
+/** The commands `import`, `imports` and `undo`. */
 import { type Command, Option } from 'commander';
 import { formatDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
-import { count, money, plural } from '../../base/format.ts';
-import { paragraphs, table } from '../../base/text-table.ts';
-import { action, dayOption, type Invocation } from '../../platform/cli/command.ts';
+import { formatCount, formatMoney, pluralize } from '../../base/format.ts';
+import { formatTable, joinParagraphs } from '../../base/text-table.ts';
+import { commandAction, dayOption, type Invocation } from '../../platform/cli/command.ts';
 import { progress, warn } from '../../platform/cli/output.ts';
-import type { Ports } from '../../platform/process/context.ts';
+import type { Context } from '../../platform/process/context.ts';
+import type { Outage } from '../days/outage.ts';
 import type { ImportedFile, ImportOptions, ImportResult } from './jobs.ts';
-import type { Import } from './store.ts';
+import type { Import } from './record.ts';
+import type { ImportKind } from './store.ts';
+
+/** The kinds are loaded only when a command runs, so that --help stays quick. */
+export type LoadImportKinds = () => Promise<ImportKind[]>;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-/** The options that `run` shares. Each but the first two settles one thing that a file can leave in doubt. */
+/** Adds the options that `import` and `run` share. Most of them settle something that a file can leave ambiguous. */
 export function withImportOptions(command: Command): Command {
   return command
     .option('--map <field=column>', 'the column of a field; A+B joins two into an id (repeatable)', collect)
@@ -25,82 +31,101 @@ export function withImportOptions(command: Command): Command {
     .option('--encoding <name>', 'the encoding of the text, such as windows-1252');
 }
 
-/** Those in the imported days, or in the gap just before them. */
-async function warnOfOutages({ store }: Ports, { files }: ImportResult): Promise<void> {
-  const { outages } = await import('../days/store.ts');
-  const dated = files.filter(({ kind, dry_run, first_day }) => kind === 'reports' && !dry_run && first_day);
-  for (const { source, first, last } of dated.length ? await outages(store) : []) {
-    const isNear = dated.some(
-      (file) => formatDay(first) <= (file.last_day ?? '') && formatDay(last + 1) >= (file.first_day ?? ''),
-    );
-    if (!isNear) continue;
-    const days = first === last ? `on ${formatDay(first)}` : `from ${formatDay(first)} to ${formatDay(last)}`;
-    const effect = 'That is taken for an outage, and gives no score or label';
-    const remedy = `If nothing is missing: adkeep close ${formatDay(first)}${first === last ? '' : ' (and each later day)'}`;
-    warn(`warning: most advertisers of source "${source}" are missing ${days}. ${effect}. ${remedy}`);
+function describeOutage({ source, first, last }: Outage): string {
+  const days = first === last ? `on ${formatDay(first)}` : `from ${formatDay(first)} to ${formatDay(last)}`;
+  const effect = 'That is taken for an outage, and gives no score or label';
+  const remedy = `If nothing is missing: adkeep close ${formatDay(first)}${first === last ? '' : ' (and each later day)'}`;
+  return `most advertisers of source "${source}" are missing ${days}. ${effect}. ${remedy}`;
+}
+
+/** Warns of the outages that lie in the imported days, or in the gap just before them. */
+async function warnOfOutages({ store }: Context, { files }: ImportResult): Promise<void> {
+  const reportFiles = files.filter(({ kind, dry_run, first_day }) => kind === 'reports' && !dry_run && first_day);
+  if (reportFiles.length === 0) return;
+  const { listOutages } = await import('../days/store.ts');
+  for (const outage of await listOutages(store)) {
+    const touches = ({ first_day, last_day }: ImportedFile): boolean =>
+      formatDay(outage.first) <= (last_day ?? '') && formatDay(outage.last + 1) >= (first_day ?? '');
+    if (reportFiles.some(touches)) warn(`warning: ${describeOutage(outage)}`);
   }
 }
 
-export async function runImport({ args, options, ports }: Invocation<ImportOptions>): Promise<ImportResult> {
-  const { importFiles } = await import('./jobs.ts');
-  const result = await importFiles(await ports(), args, { ...options, progress });
+/** Imports the files that the arguments name, and prints what went wrong. A rejected row makes the exit status 1. */
+export async function runImport(
+  { args, options, context }: Invocation<ImportOptions>,
+  loadImportKinds: LoadImportKinds,
+): Promise<ImportResult> {
+  const [{ importFiles }, kinds] = await Promise.all([import('./jobs.ts'), loadImportKinds()]);
+  const result = await importFiles(await context(), args, { ...options, progress }, kinds);
   for (const { path, errors, rejected, warnings } of result.files) {
     for (const { line, reason } of errors) warn(`${path}, line ${line}: ${reason}`);
-    if (rejected > errors.length) warn(`${path}: ${plural(rejected - errors.length, 'more row')} rejected`);
+    if (rejected > errors.length) warn(`${path}: ${pluralize(rejected - errors.length, 'more row')} rejected`);
     for (const warning of warnings) warn(`warning: ${path}: ${warning}`);
     if (rejected > 0) process.exitCode = 1;
   }
-  await warnOfOutages(await ports(), result);
+  await warnOfOutages(await context(), result);
   return result;
 }
 
 function renderFile(file: ImportedFile): string {
   const columns = Object.entries(file.columns).map(([field, names]) => [field, names.join('" + "')]);
-  const units = file.units === null ? 'over 200,000 units' : plural(file.units ?? 0, 'unit');
-  const cost = `, total cost ${money(file.cost)} ${file.currency ?? ''}`;
+  const units = file.units === null ? 'over 200,000 units' : pluralize(file.units ?? 0, 'unit');
+  const cost = `, total cost ${formatMoney(file.cost)} ${file.currency ?? ''}`;
   const outcome = file.dry_run
     ? 'nothing stored (dry run)'
-    : `${count(file.stored)} stored, ${count(file.duplicate)} duplicate`;
+    : `${formatCount(file.stored)} stored, ${formatCount(file.duplicate)} duplicate`;
   const lines = [
-    `${plural(file.read, 'row')} read: ${outcome}, ${count(file.rejected)} rejected`,
+    `${pluralize(file.read, 'row')} read: ${outcome}, ${formatCount(file.rejected)} rejected`,
     file.first_day && `${units}, ${file.first_day} to ${file.last_day}${file.cost === null ? '' : cost.trimEnd()}`,
     `columns: ${columns.map(([field, name]) => (field === name ? field : `${field} = "${name}"`)).join(', ')}`,
     ...file.skipped.map(({ line, reason, text }) => `skipped line ${line} (${reason}): ${text.replace(/\s+/g, ' ')}`),
     file.id && file.stored > 0 && `to take it back: adkeep undo ${file.id}`,
   ];
-  const source = file.kind === 'auctions' || file.columns.source ? '' : `, source "${file.source}"`;
+  const hasOneSource = (file.kind === 'reports' || file.kind === 'actions') && !file.columns.source;
+  const source = hasOneSource ? `, source "${file.source}"` : '';
   return [`${file.path}: ${file.kind}${source} (${file.format})`, ...lines.filter(Boolean)].join('\n  ');
 }
 
-export const renderImport = ({ files }: ImportResult): string => paragraphs(...files.map(renderFile));
+export const renderImport = ({ files }: ImportResult): string => joinParagraphs(...files.map(renderFile));
 
-async function listImports({ ports }: Invocation<object>): Promise<{ imports: Import[] }> {
-  return { imports: await (await import('./store.ts')).listImports((await ports()).store) };
+async function runList({ context }: Invocation<object>): Promise<{ imports: Import[] }> {
+  const { listImports } = await import('./store.ts');
+  return { imports: await listImports((await context()).store) };
 }
 
 function renderList({ imports }: { imports: Import[] }): string {
-  const rows = imports.map(({ id, at, kind, sources, rows, path }) => {
-    const Source = sources.map(({ source }) => source).join(', ');
-    return { Id: id, Time: at, Kind: kind, Source, Rows: count(rows), File: path };
-  });
-  return table(rows) || 'Nothing has been imported.';
+  const tableRows = imports.map(({ id, at, kind, sources, rows, path }) => ({
+    Id: id,
+    Time: at,
+    Kind: kind,
+    Source: sources.map(({ source }) => source).join(', '),
+    Rows: formatCount(rows),
+    File: path,
+  }));
+  return formatTable(tableRows) || 'Nothing has been imported.';
 }
 
-async function undo({ args: [id], ports }: Invocation<object>): Promise<Import> {
+async function runUndo({ args: [id], context }: Invocation<object>, loadImportKinds: LoadImportKinds): Promise<Import> {
   if (!/^\d+$/.test(id)) throw new UserError('usage', `"${id}" is no import's id. \`adkeep imports\` lists them.`);
-  return (await import('./publish-jobs.ts')).undoImport(await ports(), Number(id));
+  const { undoImport } = await import('./publish-jobs.ts');
+  return undoImport(await context(), Number(id), await loadImportKinds());
 }
 
-export function addImport(program: Command): void {
+const renderUndo = ({ id, path }: Import): string => `Took back import ${id}, of ${path}.`;
+
+export function addImportCommands(program: Command, loadImportKinds: LoadImportKinds): void {
   withImportOptions(program.command('import <files...>'))
     .description('store reports, actions or auction logs from CSV, xlsx, JSON Lines or Parquet')
     .option('--dry-run', 'show what was understood, and store nothing')
-    .action(action(runImport, renderImport));
+    .action(commandAction((call: Invocation<ImportOptions>) => runImport(call, loadImportKinds), renderImport));
 
-  program.command('imports').description('list the files that were imported').action(action(listImports, renderList));
+  program
+    .command('imports')
+    .description('list the files that were imported')
+    .action(commandAction(runList, renderList));
 
   program
     .command('undo <id>')
     .description('take back an import, by the id that `imports` lists')
-    .action(action(undo, ({ id, path }) => `Took back import ${id}, of ${path}.`));
+    .action(commandAction((call: Invocation<object>) => runUndo(call, loadImportKinds), renderUndo));
 }

@@ -1,127 +1,123 @@
 /**
- * Which source a file belongs to when nobody says. Our own columns go to the default one. An export goes to the source
- * of its platform that already has its campaigns, and otherwise starts a new one: google, google-2 and so on.
+ * Chooses a file's source when the user names none. A file with our own columns goes to the default source. An export
+ * goes to the source of its platform that already has its campaigns, and otherwise starts a new one.
  */
 import type { Action, Report } from '../../../schemas/generated.ts';
 import { parseDay } from '../../base/day.ts';
-import { UserError } from '../../base/errors.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { DEFAULT_SOURCE } from '../deliveries.ts';
 import type { DataFile } from '../files/data-file.ts';
+import { AmbiguityError, fileError } from '../files/errors.ts';
+import { copyString } from '../files/formats/text.ts';
 import { readRecords } from '../files/read.ts';
-import { copyOf } from '../files/text.ts';
-import { currentReports } from '../reports/store.ts';
-import { describeUnits, sourcesOf, type Unit } from '../units/store.ts';
+import { listDailyCosts } from '../reports/store.ts';
+import { listSources, loadUnits, type SourceSize, type Unit } from '../units/store.ts';
+import {
+  compareCosts,
+  isSourceOfPlatform,
+  matchSource,
+  nameNewSource,
+  type RelatedSource,
+  type UnitSample,
+} from './source.ts';
 
-/** A file's first units, each with its advertiser and its cost on each day. */
-type Survey = Map<string, { advertiser?: string | null; costs: Map<number, number> }>;
+const MAX_SAMPLED_UNITS = 500;
+const MAX_COMPARED_UNITS = 50;
 
-const SURVEYED_UNITS = 500;
-
-async function surveyOf(file: DataFile): Promise<Survey> {
-  const survey: Survey = new Map();
+/** Samples the first units in the file, with all of their rows. */
+async function sampleUnits(file: DataFile): Promise<UnitSample> {
+  const sample: UnitSample = new Map();
   for await (const batch of readRecords(file).batches) {
     for (const record of batch as (Report | Action)[]) {
-      if (!survey.has(record.unit_id) && survey.size < SURVEYED_UNITS) {
-        survey.set(copyOf(record.unit_id), {
-          advertiser: record.advertiser_id && copyOf(record.advertiser_id),
-          costs: new Map(),
-        });
+      if (!sample.has(record.unit_id) && sample.size < MAX_SAMPLED_UNITS) {
+        const advertiser = record.advertiser_id && copyString(record.advertiser_id);
+        sample.set(copyString(record.unit_id), { advertiser, costs: new Map() });
       }
-      const costs = survey.get(record.unit_id)?.costs;
-      if (costs && 'cost' in record)
-        costs.set(parseDay(record.date), (costs.get(parseDay(record.date)) ?? 0) + record.cost);
+      const costs = sample.get(record.unit_id)?.costs;
+      if (!costs || !('cost' in record)) continue;
+      const day = parseDay(record.date);
+      costs.set(day, (costs.get(day) ?? 0) + record.cost);
     }
   }
-  return survey;
+  return sample;
 }
 
-/** Platforms restate cost seldom, and by little. Two accounts with equal budgets may be only a few percent apart. */
-const RESTATED = 0.01;
-const LONGEST_GAP = 7;
-
-/** Whether the campaign-days that both have cost the same or, if there are none, whether one takes up where the other ends. */
-async function compareCosts(
+/** Returns undefined if the source shares no campaign with the file. */
+async function compareWithSource(
   store: Store,
-  source: string,
-  survey: Survey,
-  ids: string[],
-): Promise<'same' | 'adjacent' | 'other'> {
-  const stored = await store.query<{ unit_id: string; day: number; total: number }>(
-    `SELECT unit_id, day, toFloat64(sum(cost)) AS total
-     FROM ${currentReports('source = {source:String} AND unit_id IN {ids:Array(String)}')}
-     GROUP BY unit_id, day ORDER BY day`,
-    { source, ids },
+  file: DataFile,
+  sample: UnitSample,
+  { source, units }: SourceSize,
+): Promise<RelatedSource | undefined> {
+  const getAccount = ({ unit_id }: Unit): string | undefined => sample.get(unit_id)?.advertiser ?? undefined;
+  // A unit that was stored without an account has its source or its own id in that place.
+  const shared = (await loadUnits(store, source, [...sample.keys()])).filter(
+    (unit) => !getAccount(unit) || [source, unit.unit_id, getAccount(unit)].includes(unit.advertiser_id),
   );
-  const days = [...new Set(ids.flatMap((id) => [...(survey.get(id)?.costs.keys() ?? [])]))];
-  const [from, through, last] = [Math.min(...days), Math.max(...days), stored.at(-1)?.day ?? 0];
-  const equal = stored.flatMap(({ unit_id, day, total }) => {
-    const cost = survey.get(unit_id)?.costs.get(day);
-    // The earlier export may have been taken before its last day was over.
-    if (cost === undefined || cost + total === 0 || (day === last && through > last && cost > total)) return [];
-    return Math.abs(cost / total - 1) < RESTATED;
-  });
-  if (equal.length > 0) return equal.filter(Boolean).length > equal.length / 2 ? 'same' : 'other';
-  const gap = Math.max(from - last, (stored[0]?.day ?? 0) - through);
-  return gap >= 0 && gap <= LONGEST_GAP ? 'adjacent' : 'other';
+  if (shared.length === 0) return undefined;
+  // Two accounts may share campaign names, but never an id.
+  const isProven = !file.layout.isByName || shared.some((unit) => unit.advertiser_id === getAccount(unit));
+  const ids = shared.slice(0, MAX_COMPARED_UNITS).map((unit) => unit.unit_id);
+  const costs = isProven ? 'same' : compareCosts(sample, ids, await listDailyCosts(store, source, ids));
+  return { source, costs, sharesMostUnits: shared.length > Math.min(units, sample.size) / 2 };
 }
 
-async function sourceOfExport(store: Store, file: DataFile, platform: string): Promise<string> {
-  const sources = await sourcesOf(store, []);
-  const family = sources.filter(({ source }) => source.replace(/-\d+$/, '') === platform);
-  const survey: Survey = family.length > 0 ? await surveyOf(file) : new Map();
-  let fresh = platform;
-  for (let number = 2; sources.some(({ source }) => source === fresh); number++) fresh = `${platform}-${number}`;
-  const [related, same, adjacent]: string[][] = [[], [], []];
-  for (const { source, units } of family) {
-    const accountOf = ({ unit_id }: Unit): string | undefined => survey.get(unit_id)?.advertiser ?? undefined;
-    const shared = (await describeUnits(store, source, [...survey.keys()])).filter(
-      (unit) => !accountOf(unit) || [source, unit.unit_id, accountOf(unit)].includes(unit.advertiser_id),
-    );
-    if (shared.length === 0) continue;
-    related.push(source);
-    // Two accounts may share names, but never an id.
-    const isProven = !file.layout.isByName || shared.some((unit) => unit.advertiser_id === accountOf(unit));
-    const ids = shared.slice(0, 50).map((unit) => unit.unit_id);
-    const costs = isProven ? 'same' : await compareCosts(store, source, survey, ids);
-    if (costs === 'same') same.push(source);
-    if (costs === 'adjacent' && shared.length > Math.min(units, survey.size) / 2) adjacent.push(source);
+async function chooseSourceOfExport(store: Store, file: DataFile, platform: string): Promise<string> {
+  const sources = await listSources(store);
+  const candidates = sources.filter(({ source }) => isSourceOfPlatform(source, platform));
+  const sample: UnitSample = candidates.length > 0 ? await sampleUnits(file) : new Map();
+  const related: RelatedSource[] = [];
+  for (const candidate of candidates) {
+    const comparison = await compareWithSource(store, file, sample, candidate);
+    if (comparison) related.push(comparison);
   }
-  if (related.length === 0) return fresh;
-  if (same.length === 1) return same[0];
-  const doubt = `it shares campaign names with the source "${related.join('" and "')}"`;
-  if (related.length === 1 && adjacent.length === 1) {
-    file.warnings.add(
-      `${doubt} and continues its days, so it is taken for that account. If it is another, undo it and add --source ${fresh}.`,
-    );
-    return related[0];
+
+  const match = matchSource(related);
+  const taken = sources.map(({ source }) => source);
+  const newName = nameNewSource(platform, taken);
+  const overlap = `it shares campaign names with the source "${related.map(({ source }) => source).join('" and "')}"`;
+  switch (match.outcome) {
+    case 'new':
+      return newName;
+    case 'certain':
+      return match.source;
+    case 'likely':
+      file.warnings.add(
+        `${overlap} and continues its days, so it is taken for that account. If it is another, undo it and add --source ${newName}.`,
+      );
+      return match.source;
+    case 'ambiguous':
+      throw fileError(
+        file.path,
+        new AmbiguityError({
+          problem: `${overlap}, but its costs and days do not show whose it is.`,
+          fixes: [
+            { option: 'source', value: related[0].source, condition: 'For the same account' },
+            { option: 'source', value: newName, condition: 'For another account' },
+          ],
+        }),
+      );
   }
-  throw new UserError(
-    'ambiguous',
-    `${file.path}: ${doubt}, but its costs and days do not show whose it is. ` +
-      `For the same account add --source ${related[0]}, and for another one --source ${fresh}.`,
-  );
 }
 
-/** Actions follow their units' reports. */
-async function sourceOfActions(store: Store, file: DataFile): Promise<string> {
-  if ((await sourcesOf(store, [])).every(({ source }) => source === DEFAULT_SOURCE)) return DEFAULT_SOURCE;
-  const sources = await sourcesOf(store, [...(await surveyOf(file)).keys()]);
-  const homes = sources.filter(({ shared }) => shared > 0).map(({ source }) => source);
-  if (homes.length === 0 || homes.includes(DEFAULT_SOURCE)) return DEFAULT_SOURCE;
-  if (homes.length === 1) return homes[0];
-  throw new UserError(
-    'ambiguous',
-    `${file.path}: its units are in the sources ${homes.join(' and ')}. Add --source NAME.`,
-  );
+/** Actions go to the source that has their units' reports. */
+async function chooseSourceOfActions(store: Store, file: DataFile): Promise<string> {
+  if ((await listSources(store)).every(({ source }) => source === DEFAULT_SOURCE)) return DEFAULT_SOURCE;
+  const sources = await listSources(store, [...(await sampleUnits(file)).keys()]);
+  const matches = sources.filter(({ shared }) => shared > 0).map(({ source }) => source);
+  if (matches.length === 0 || matches.includes(DEFAULT_SOURCE)) return DEFAULT_SOURCE;
+  if (matches.length === 1) return matches[0];
+  const problem = `its units are in the sources ${matches.join(' and ')}.`;
+  throw fileError(file.path, new AmbiguityError({ problem, fixes: [{ option: 'source', value: 'NAME' }] }));
 }
 
 export async function chooseSource(store: Store, file: DataFile): Promise<string> {
   const { kind, isExport, platform } = file.layout;
   if (file.columns.source) return DEFAULT_SOURCE;
-  if (kind === 'actions') return sourceOfActions(store, file);
-  // A file of no known platform that is mapped, or lists advertisers, is the marketplace's own: HTTP and Kafka continue it.
+  if (kind === 'actions') return chooseSourceOfActions(store, file);
+  // A file of no known platform that is mapped by hand, or that lists advertisers, is the marketplace's own. It goes to
+  // the default source, so that HTTP and Kafka can continue it.
   const isMarketplace = !platform && (file.options.map?.length || file.columns.advertiser_id?.[0] === 'advertiser_id');
   if (!isExport || isMarketplace) return DEFAULT_SOURCE;
-  return sourceOfExport(store, file, platform ?? 'export');
+  return chooseSourceOfExport(store, file, platform ?? 'export');
 }

@@ -1,11 +1,11 @@
-import { countAuctions } from '../../auction/logs/store.ts';
-import { sumOf } from '../../base/numbers.ts';
+/** Summarises the reports and actions that are stored, in all and for each source. */
+import { sumBy } from 'es-toolkit';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { deriveDays } from '../days/derive-jobs.ts';
-import { changedSources } from '../days/store.ts';
+import { listChangedSources } from '../days/store.ts';
 
 interface ReportTotals {
-  /** Unit-days, those with no cost too. */
+  /** The number of unit-days, including those with no cost. */
   rows: number;
   units: number;
   first_day: string | null;
@@ -13,7 +13,7 @@ interface ReportTotals {
   cost: number;
 }
 
-export interface SourceStatus extends ReportTotals {
+interface SourceStatus extends ReportTotals {
   source: string;
   closed_through: string | null;
   holes: number;
@@ -22,37 +22,33 @@ export interface SourceStatus extends ReportTotals {
 export interface StoreStatus {
   reports: ReportTotals;
   actions: { rows: number };
-  auctions: { rows: number };
-  /** The latest of any source. */
+  /** The last closed day of any source. */
   closed_through: string | null;
   sources: SourceStatus[];
 }
 
-export async function storeStatus(store: Store): Promise<StoreStatus> {
-  for (const source of await changedSources(store)) await deriveDays(store, source);
-  const count = async (table: string): Promise<{ rows: number }> =>
-    (await store.query<{ rows: number }>(`SELECT count() AS rows FROM ${table} FINAL`))[0];
-  const totals = `sum(counted.rows) AS rows, sum(counted.cost) AS cost,
-    minIfOrNull(toDate(day), counted.rows > 0) AS first_day, maxIfOrNull(toDate(day), counted.rows > 0) AS last_day,
-    maxIfOrNull(toDate(day), state = 'closed') AS closed_through`;
-  const [[{ closed_through, ...reports }], sources, sizes, actions, auctions] = await Promise.all([
-    store.query<Omit<SourceStatus, 'source' | 'holes'>>(`SELECT ${totals} FROM days AS counted FINAL`),
-    store.query<SourceStatus>(
-      `SELECT source, ${totals}, countIf(state = 'hole') AS holes FROM days AS counted FINAL
+const TOTALS = `sum(counted.rows) AS rows, sum(counted.cost) AS cost,
+  minIfOrNull(toDate(day), counted.rows > 0) AS first_day, maxIfOrNull(toDate(day), counted.rows > 0) AS last_day,
+  maxIfOrNull(toDate(day), state = 'closed') AS closed_through`;
+
+export async function loadStoreStatus(store: Store): Promise<StoreStatus> {
+  for (const source of await listChangedSources(store)) await deriveDays(store, source);
+  const [[{ closed_through, ...reports }], sources, unitCounts, [actions]] = await Promise.all([
+    store.query<Omit<SourceStatus, 'source' | 'holes' | 'units'>>(`SELECT ${TOTALS} FROM days AS counted FINAL`),
+    store.query<Omit<SourceStatus, 'units'>>(
+      `SELECT source, ${TOTALS}, countIf(state = 'hole') AS holes FROM days AS counted FINAL
        GROUP BY source HAVING rows > 0 OR closed_through IS NOT NULL ORDER BY source`,
     ),
     store.query<{ source: string; units: number }>(
       'SELECT source, uniqExact(cityHash64(unit_id)) AS units FROM unit_facts WHERE reported GROUP BY source',
     ),
-    count('actions'),
-    countAuctions(store),
+    store.query<{ rows: number }>('SELECT count() AS rows FROM actions FINAL'),
   ]);
-  const unitsOf = new Map(sizes.map(({ source, units }) => [source, units]));
+  const unitsBySource = new Map(unitCounts.map(({ source, units }) => [source, units]));
   return {
-    reports: { ...reports, units: sumOf(sizes, ({ units }) => units) },
+    reports: { ...reports, units: sumBy(unitCounts, ({ units }) => units) },
     actions,
-    auctions,
     closed_through,
-    sources: sources.map((status) => ({ ...status, units: unitsOf.get(status.source) ?? 0 })),
+    sources: sources.map((status) => ({ ...status, units: unitsBySource.get(status.source) ?? 0 })),
   };
 }

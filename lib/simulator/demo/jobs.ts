@@ -1,24 +1,27 @@
-/** The demo that serves: a past that fills every page of the console, and a feed that goes on from there. */
+/** Prepares `demo --serve`: a history that fills every page of the console, and a live feed that continues it. */
 
-import type { RecurringJob } from '../../../services/jobs.ts';
 import { DAY_MS, formatDay } from '../../base/day.ts';
-import { zoneNamed } from '../../base/time-zone.ts';
+import { getTimeZone } from '../../base/time-zone.ts';
 import { backtest } from '../../churn/backtest/jobs.ts';
-import { moveBookmark, readBookmark, type Series } from '../../churn/scoring/checkpoint-store.ts';
+import { loadCheckpoint, saveCheckpoint } from '../../churn/scoring/checkpoint-store.ts';
 import { scoreDay } from '../../churn/scoring/jobs.ts';
+import type { ScoringSeries } from '../../churn/scoring/plan-scoring.ts';
+import { loadActiveScorer } from '../../churn/scoring/scorer-store.ts';
 import { train } from '../../churn/training/jobs.ts';
 import { issueCoupons } from '../../coupons/jobs.ts';
 import { listCoupons, putRedemptions } from '../../coupons/store.ts';
 import { DEFAULT_SOURCE } from '../../ingest/deliveries.ts';
-import type { Ports } from '../../platform/process/context.ts';
-import { scorerInUse } from '../../registry/jobs.ts';
-import { type AuctionMarket, biasedMarket } from '../auctions.ts';
-import { Marketplace } from '../marketplace.ts';
-import { prepareAuctionDemo, reportOnAuctionDemo, simulatedAdServer } from './auction-jobs.ts';
+import type { Context } from '../../platform/process/context.ts';
+import type { RecurringJob } from '../../platform/queue/job.ts';
+import { Marketplace, type SimulatedRecords } from '../advertisers/marketplace.ts';
+import { createBiasedMarket } from '../auctions/biased-market.ts';
+import type { AuctionMarket } from '../auctions/market.ts';
+import { createAdServer, type Post, prepareAuctionDemo, reportOnAuctionDemo } from './auction-jobs.ts';
 import { type DemoOptions, storeDays } from './history-jobs.ts';
 
-/** A simulated day takes two minutes. No day may lie in the future, so the past ends a month ago: an hour's play. */
-const PACE = DAY_MS / 120_000;
+/** The feed runs this much faster than real time, so that a simulated day takes two minutes. */
+const SPEED_UP = DAY_MS / 120_000;
+/** No day may lie in the future, so the history ends this long ago. That leaves the feed an hour to run. */
 const DAYS_TO_PLAY = 30;
 
 /**
@@ -27,81 +30,84 @@ const DAYS_TO_PLAY = 30;
  */
 const DAYS_BEFORE_COUPONS = 32;
 const DAYS_BETWEEN_ROUNDS = 3;
+const COUPON_BUDGET_PER_ADVERTISER = 125;
 /** Days before the end that the first model scored, so that its real accuracy can be shown. */
 const SCORED_DAYS_AGO = [19, 16, 13, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1];
+
+const AUCTIONS_PER_SECOND = 50;
 
 export const DEMO_SETTINGS = {
   ADKEEP_COUPON_BUDGET: '1000',
   ADKEEP_COUPON_CAP: '200',
   ADKEEP_QUIET_SECONDS: '0',
 };
-export const FEWEST_DEMO_DAYS = 100;
+export const MIN_DEMO_DAYS = 100;
 
-export interface Stage {
+interface Demo {
   market: Marketplace;
   ads: AuctionMarket;
 }
 
-const KIND = { level: 'unit', task: 'churn' } as const;
+const UNIT_CHURN = { level: 'unit', task: 'churn' } as const;
 const source = DEFAULT_SOURCE;
 
-async function seriesOf(ports: Ports, market: Marketplace): Promise<Series> {
-  return { source, lastClosed: market.day - 1, scorer: await scorerInUse(ports, KIND) };
+async function loadSeries(context: Context, market: Marketplace): Promise<ScoringSeries> {
+  return { source, lastClosed: market.day - 1, scorer: await loadActiveScorer(context, UNIT_CHURN) };
 }
 
-/** Plays the marketplace's side for the day just simulated, once it is scored: hands out its coupons, and reports back. */
-async function playWithCoupons(ports: Ports, market: Marketplace): Promise<void> {
-  await issueCoupons(ports);
-  const coupons = await listCoupons(ports.store, { day: formatDay(market.day - 1), arm: 'treated' }, 100_000);
+/** Issues the coupons for the last simulated day, which must be scored, hands them out and stores the redemptions. */
+async function handOutCoupons(context: Context, market: Marketplace): Promise<void> {
+  await issueCoupons(context);
+  const coupons = await listCoupons(context.store, { day: formatDay(market.day - 1), arm: 'treated' }, 100_000);
   const redeemed = coupons.filter(({ advertiser_id, amount }) => market.giveCoupon(advertiser_id, amount));
   await putRedemptions(
-    ports.store,
+    context.store,
     redeemed.map(({ id }) => ({ coupon_id: id })),
   );
 }
 
-export async function stageDemo(ports: Ports, { advertisers, days, seed, progress }: DemoOptions): Promise<Stage> {
-  const start = zoneNamed(ports.settings.timeZone).today() - DAYS_TO_PLAY - days;
-  const [market, ads] = [new Marketplace({ advertisers, seed, start }), biasedMarket(seed)];
-  const score = (day: number): Promise<unknown> => scoreDay(ports, { ...KIND, source, day, progress });
+export async function prepareDemo(context: Context, { advertisers, days, seed, progress }: DemoOptions): Promise<Demo> {
+  const start = getTimeZone(context.settings.timeZone).today() - DAYS_TO_PLAY - days;
+  const market = new Marketplace({ advertisers, seed, start });
+  const ads = createBiasedMarket(seed);
+  const score = (day: number): Promise<unknown> => scoreDay(context, { ...UNIT_CHURN, source, day, progress });
 
-  async function livePast(): Promise<void> {
-    await storeDays(ports, market, DAYS_BEFORE_COUPONS, progress);
-    await train(ports, { progress });
-    const generous = { ...ports, settings: { ...ports.settings, couponBudget: 125 * advertisers } };
-    for (const wait of [
-      DAYS_BETWEEN_ROUNDS,
-      DAYS_BETWEEN_ROUNDS,
-      days - DAYS_BEFORE_COUPONS - 2 * DAYS_BETWEEN_ROUNDS,
-    ]) {
+  async function storeHistory(): Promise<void> {
+    await storeDays(context, market, DAYS_BEFORE_COUPONS, progress);
+    await train(context, { progress });
+    const withLargeBudget = {
+      ...context,
+      settings: { ...context.settings, couponBudget: COUPON_BUDGET_PER_ADVERTISER * advertisers },
+    };
+    const remainingDays = days - DAYS_BEFORE_COUPONS - 2 * DAYS_BETWEEN_ROUNDS;
+    for (const daysAfterRound of [DAYS_BETWEEN_ROUNDS, DAYS_BETWEEN_ROUNDS, remainingDays]) {
       await score(market.day - 1);
-      await playWithCoupons(generous, market);
-      await storeDays(ports, market, wait, progress);
+      await handOutCoupons(withLargeBudget, market);
+      await storeDays(context, market, daysAfterRound, progress);
     }
     for (const ago of SCORED_DAYS_AGO) await score(market.day - 1 - ago);
     // The daily job starts at the last day, and does not go back over the rest.
-    await moveBookmark(ports.store, await seriesOf(ports, market), market.day - 2, '');
+    await saveCheckpoint(context.store, await loadSeries(context, market), market.day - 2, '');
   }
-  await Promise.all([livePast(), prepareAuctionDemo(ports, ads).then(() => reportOnAuctionDemo(ports))]);
+  await Promise.all([storeHistory(), prepareAuctionDemo(context, ads).then(() => reportOnAuctionDemo(context))]);
   return { market, ads };
 }
 
-export type Post = (path: string, body?: object) => Promise<unknown>;
-
 /** Each call sends what has happened since the last: actions as they come, and a day's reports when it ends. */
-function simulatedFeed(ports: Ports, market: Marketplace, post: Post): () => Promise<void> {
-  let today: ReturnType<Marketplace['step']> | undefined;
-  let dawn = 0;
+function createFeed(context: Context, market: Marketplace, post: Post): () => Promise<void> {
+  let today: SimulatedRecords | undefined;
+  let dayStartedAt = 0;
   return async () => {
     if (!today) {
       // The day before must be scored first, since its coupons change what advertisers do.
-      const series = await seriesOf(ports, market);
-      if ((await readBookmark(ports.store, series))?.day !== series.lastClosed) return;
-      await playWithCoupons(ports, market);
-      [today, dawn] = [market.step(), Date.now()];
+      const series = await loadSeries(context, market);
+      if ((await loadCheckpoint(context.store, series))?.day !== series.lastClosed) return;
+      await handOutCoupons(context, market);
+      today = market.step();
+      dayStartedAt = Date.now();
     }
     const day = market.day - 1;
-    const now = Math.min(Date.now(), day * DAY_MS + (Date.now() - dawn) * PACE);
+    const now = Math.min(Date.now(), day * DAY_MS + (Date.now() - dayStartedAt) * SPEED_UP);
     const past = today.actions.filter(({ time }) => Date.parse(time) <= now);
     if (past.length > 0) await post('/v1/actions', past);
     today.actions = today.actions.filter(({ time }) => Date.parse(time) > now);
@@ -113,12 +119,16 @@ function simulatedFeed(ports: Ports, market: Marketplace, post: Post): () => Pro
 }
 
 /** The feeds go through the API, as a user's would. */
-export function demoJobs(ports: Ports, { market, ads }: Stage, post: Post): RecurringJob[] {
-  const sendAuctions = simulatedAdServer(ads, post);
-  const everyMs = 1000;
+export function createDemoJobs(context: Context, { market, ads }: Demo, post: Post): RecurringJob[] {
+  const sendAuctions = createAdServer(ads, post);
   return [
-    { name: 'demo-feed', role: 'scorer', everyMs, run: simulatedFeed(ports, market, post) },
-    { name: 'demo-auctions', role: 'scorer', everyMs, run: () => sendAuctions(50) },
-    { name: 'demo-backtest', role: 'trainer', everyMs: DAY_MS, run: () => backtest(ports, KIND) },
+    { name: 'demo-feed', service: 'scorer', everySeconds: 1, run: createFeed(context, market, post) },
+    { name: 'demo-auctions', service: 'scorer', everySeconds: 1, run: () => sendAuctions(AUCTIONS_PER_SECOND) },
+    {
+      name: 'demo-backtest',
+      service: 'trainer',
+      everySeconds: DAY_MS / 1000,
+      run: () => backtest(context, UNIT_CHURN),
+    },
   ];
 }

@@ -1,17 +1,16 @@
 /** What all simulated advertisers share: the categories, what can be bought, and each day's conditions. */
-import type { Day } from '../base/day.ts';
-import { Dice } from './dice.ts';
+import type { Day } from '../../base/day.ts';
+import { Sampler } from './sampler.ts';
 
-/** Typical rates, and how much likelier than average a seller is to be swayed by a coupon, in log odds. */
+/** Each category's typical rates, and how much likelier than average its sellers are to respond to a coupon. */
 export const CATEGORIES = [
-  { name: 'apparel', ctr: 0.03, cpc: 0.35, cvr: 0.04, orderValue: 40, thrift: 1.5 },
-  { name: 'beauty', ctr: 0.025, cpc: 0.5, cvr: 0.06, orderValue: 35, thrift: 0 },
-  { name: 'electronics', ctr: 0.015, cpc: 0.7, cvr: 0.025, orderValue: 140, thrift: -2 },
-  { name: 'grocery', ctr: 0.02, cpc: 0.3, cvr: 0.1, orderValue: 15, thrift: 2 },
-  { name: 'home', ctr: 0.018, cpc: 0.45, cvr: 0.035, orderValue: 70, thrift: -1.5 },
-  { name: 'toys', ctr: 0.028, cpc: 0.3, cvr: 0.05, orderValue: 25, thrift: 0.5 },
+  { name: 'apparel', ctr: 0.03, cpc: 0.35, cvr: 0.04, orderValue: 40, couponLogOdds: 1.5 },
+  { name: 'beauty', ctr: 0.025, cpc: 0.5, cvr: 0.06, orderValue: 35, couponLogOdds: 0 },
+  { name: 'electronics', ctr: 0.015, cpc: 0.7, cvr: 0.025, orderValue: 140, couponLogOdds: -2 },
+  { name: 'grocery', ctr: 0.02, cpc: 0.3, cvr: 0.1, orderValue: 15, couponLogOdds: 2 },
+  { name: 'home', ctr: 0.018, cpc: 0.45, cvr: 0.035, orderValue: 70, couponLogOdds: -1.5 },
+  { name: 'toys', ctr: 0.028, cpc: 0.3, cvr: 0.05, orderValue: 25, couponLogOdds: 0.5 },
 ];
-export type Category = (typeof CATEGORIES)[number];
 
 /** An audience or a place on the site, as factors on a unit's own rates. */
 export interface Inventory {
@@ -44,25 +43,27 @@ export const POSITIONS: Inventory[] = [
   { id: 'after-purchase', volume: 0.8, ctr: 0.9, cpc: 0.7, cvr: 0.8, interest: 0.9 },
 ];
 
-/** Day 0 was a Thursday. */
+/** Factors on traffic from Thursday to Wednesday, since day 0 was a Thursday. */
 const WEEKDAY_TRAFFIC = [1, 0.96, 0.92, 1.06, 1.04, 1.02, 1];
 
-export interface Today {
+const PRICE_FACTOR_AFTER_DRIFT = 1.33;
+
+export interface Conditions {
   day: Day;
   date: string;
-  /** Whether the change of behaviour has happened. */
-  changed: boolean;
+  /** Whether the concept drift that `changeOn` schedules has happened. */
+  hasDrifted: boolean;
   /** Factors on volume and on prices, by category. */
   traffic: number[];
   prices: number[];
 }
 
-/** Each category has slow seasons of its own. After the change of behaviour, clicks cost a third more. */
-export function conditions(seed: number, day: Day, changed: boolean): Pick<Today, 'traffic' | 'prices'> {
-  const seasons = new Dice(seed);
-  const wave = (): number => Math.exp(0.1 * Math.sin(day / seasons.between(6, 20) + 7 * seasons.uniform()));
+/** Each category's traffic and prices follow slow sine waves, whose periods and phases depend only on the seed. */
+export function computeConditions(seed: number, day: Day, hasDrifted: boolean): Pick<Conditions, 'traffic' | 'prices'> {
+  const sampler = new Sampler(seed);
+  const drawSeason = (): number => Math.exp(0.1 * Math.sin(day / sampler.integer(6, 20) + 7 * sampler.uniform()));
   return {
-    traffic: CATEGORIES.map(() => wave() * WEEKDAY_TRAFFIC[day % 7]),
-    prices: CATEGORIES.map(() => wave() * (changed ? 1.33 : 1)),
+    traffic: CATEGORIES.map(() => drawSeason() * WEEKDAY_TRAFFIC[day % 7]),
+    prices: CATEGORIES.map(() => drawSeason() * (hasDrifted ? PRICE_FACTOR_AFTER_DRIFT : 1)),
   };
 }

@@ -1,0 +1,106 @@
+/** Stores a file's records all or nothing: the whole file is staged before any of it is published. */
+import { UserError } from '../../base/errors.ts';
+import { getTimeZone } from '../../base/time-zone.ts';
+import type { StoreCounts } from '../../platform/inputs/input.ts';
+import type { Context } from '../../platform/process/context.ts';
+import { DEFAULT_SOURCE, nextTimestamp } from '../deliveries.ts';
+import { ingestImportKinds } from '../jobs.ts';
+import { advanceImport, getImportKind } from './publish-jobs.ts';
+import { findIdenticalImport, type Import } from './record.ts';
+import { dropAbandoned, dropStaged, type ImportKind, insertStaged, listImports, summarizeStaged } from './store.ts';
+
+interface IncomingFile {
+  /** The name of an `ImportKind`. */
+  kind: string;
+  path: string;
+  /** The source of the records that name none. */
+  source?: string;
+  /** Valid records. If the iterator throws, nothing of the file is kept. */
+  batches: AsyncIterable<unknown[]> | Iterable<unknown[]>;
+}
+
+export interface ImportOutcome extends StoreCounts {
+  /** The id that `undoImport` takes. A file that was imported before has that import's id, and an empty file has none. */
+  id: number | null;
+}
+
+/** Each insert costs some milliseconds and leaves a part to merge, so small batches are joined up to this size. */
+const MIN_INSERT_BYTES = 4_000_000;
+
+/** Writes the records to the staging table, and returns their number. It reads ahead while an insert is running. */
+async function writeStaged(context: Context, file: IncomingFile, kind: ImportKind, id: number): Promise<number> {
+  const zone = getTimeZone(context.settings.timeZone);
+  const delivery = { id, source: file.source ?? DEFAULT_SOURCE, offset: 0 };
+  let columns: string[] = [];
+  let chunks: Uint8Array[] = [];
+  let bufferedBytes = 0;
+  let inserting = Promise.resolve();
+
+  async function flush(): Promise<void> {
+    await inserting;
+    inserting = insertStaged(context.store, kind.name, { columns, bytes: Buffer.concat(chunks) });
+    // The next await throws a failure. Until then it must not count as an unhandled rejection.
+    inserting.catch(() => {});
+    chunks = [];
+    bufferedBytes = 0;
+  }
+
+  try {
+    for await (const batch of file.batches) {
+      const encoded = kind.encode(batch, delivery, zone);
+      columns = encoded.columns;
+      chunks.push(encoded.bytes);
+      bufferedBytes += encoded.bytes.length;
+      delivery.offset += batch.length;
+      if (bufferedBytes >= MIN_INSERT_BYTES) await flush();
+    }
+    await flush();
+  } finally {
+    await inserting;
+  }
+  return delivery.offset;
+}
+
+/** Reads a file to its end. Nothing of it is visible until `publishFile`. */
+export async function stageFile(context: Context, file: IncomingFile, kinds = ingestImportKinds): Promise<Import> {
+  const { store, settings } = context;
+  const { kind, path } = file;
+  const importKind = getImportKind(kinds, kind);
+  const id = nextTimestamp();
+  const today = getTimeZone(settings.timeZone).today();
+  try {
+    const [rows] = await Promise.all([writeStaged(context, file, importKind, id), dropAbandoned(store, kind)]);
+    const staged = await summarizeStaged(store, kind, id);
+    if (staged.rows !== rows) throw new UserError('conflict', `The store lost part of ${path}. Import it again.`);
+    return { id, state: 'staged', path, kind, at: new Date().toISOString(), stored: 0, today, ...staged };
+  } catch (error) {
+    await dropStaged(store, kind, id);
+    throw error;
+  }
+}
+
+/** Makes a staged file visible, unless it is empty or was imported before. If that fails, the import is undone. */
+export async function publishFile(context: Context, record: Import, kinds: ImportKind[]): Promise<ImportOutcome> {
+  const { id, kind, rows } = record;
+  const earlier = findIdenticalImport(record, await listImports(context.store));
+  if (earlier || rows === 0) {
+    await dropStaged(context.store, kind, id);
+    return { id: earlier?.id ?? null, stored: 0, duplicate: rows };
+  }
+  try {
+    const { stored } = await advanceImport(context, record, kinds);
+    return { id, stored, duplicate: rows - stored };
+  } catch (error) {
+    await advanceImport(context, { ...record, state: 'undoing' }, kinds);
+    throw error;
+  }
+}
+
+/** Stages and publishes records that need no parsing, such as simulated ones. */
+export async function ingestFile(
+  context: Context,
+  file: IncomingFile,
+  kinds = ingestImportKinds,
+): Promise<ImportOutcome> {
+  return publishFile(context, await stageFile(context, file, kinds), kinds);
+}

@@ -1,0 +1,100 @@
+/** An auction market whose ad server predicts rates with systematic errors, which a learned mechanism can correct. */
+import { randomLogNormal } from 'd3-random';
+import type { Candidate } from '../../../schemas/generated.ts';
+import { type Random, seededRandom } from '../../base/random.ts';
+import type { AuctionMarket } from './market.ts';
+
+interface BiasedMarketOptions {
+  /** How many ads compete in each request. */
+  candidates?: number;
+  /** How far off the predictions are, as the standard deviation of the log errors. The largest are by category. */
+  bias?: number;
+  /** Another era has the same ads and the same predictions, but other true rates. */
+  era?: number;
+  /** The units that advertise, 600 of 200 advertisers unless given. */
+  units?: Array<Pick<Candidate, 'unit_id' | 'advertiser_id' | 'category'>>;
+}
+
+const CATEGORIES = ['shoes', 'fashion', 'beauty', 'home', 'toys', 'sports', 'garden', 'electronics'];
+const SEGMENTS = ['browser', 'bargain', 'loyal', 'new'];
+const SLOT_WEIGHTS = [1, 0.65, 0.45];
+const MEDIAN_PRICE = 50;
+const EXHAUSTED_BUDGET_SHARE = 0.02;
+
+const toFourDigits = (value: number): number => Number(value.toPrecision(4));
+const pick = <Item>(items: Item[], random: Random): Item => items[Math.floor(random() * items.length)];
+/** Returns a sampler of log-normal factors whose median is 1. */
+const createLogNormal = (random: Random): ((sigma: number) => number) => {
+  const draw = randomLogNormal.source(random)();
+  return (sigma) => draw() ** sigma;
+};
+
+const createDefaultUnits = (): NonNullable<BiasedMarketOptions['units']> =>
+  Array.from({ length: 600 }, (_, unit) => ({
+    unit_id: `u${unit}`,
+    advertiser_id: `a${unit % 200}`,
+    category: CATEGORIES[unit % CATEGORIES.length],
+  }));
+
+/** The ad server's predictions are off by category, by the user's segment and device, and by the item's price. */
+export function createBiasedMarket(seed: number, options: BiasedMarketOptions = {}): AuctionMarket {
+  const { candidates = 12, bias = 0.6, era = 0, units = createDefaultUnits() } = options;
+  const vary = createLogNormal(seededRandom(seed, 1));
+  const drawError = createLogNormal(seededRandom(seed, 2, era));
+  const profiles = new Map(
+    [...new Set(units.map(({ category }) => category))].map((category) => {
+      const usual = { bid: vary(0.3), pctr: 0.05 * vary(0.2), pcvr: 0.07 * vary(0.3), price: MEDIAN_PRICE * vary(0.5) };
+      const click = drawError(0.7 * bias);
+      const conversion = drawError(bias);
+      const errors = SEGMENTS.map(() => ({
+        click: click * drawError(0.4 * bias),
+        conversion: conversion * drawError(0.6 * bias),
+      }));
+      return [category, { usual, errors, cart: drawError(bias) }];
+    }),
+  );
+  const getProfile = (ad: Pick<Candidate, 'category'>) => profiles.get(ad.category) ?? [...profiles.values()][0];
+  const ads = units.map((unit) => {
+    const { bid, pctr, pcvr, price } = getProfile(unit).usual;
+    return { unit, bid: bid * vary(0.25), pctr: pctr * vary(0.3), pcvr: pcvr * vary(0.4), price: price * vary(0.5) };
+  });
+  return {
+    request(id, random) {
+      const jitter = createLogNormal(random);
+      const chosen = new Set<(typeof ads)[number]>();
+      while (chosen.size < Math.min(candidates, ads.length)) chosen.add(pick(ads, random));
+      return {
+        id,
+        slots: SLOT_WEIGHTS.length,
+        slot_weights: SLOT_WEIGHTS,
+        user: {
+          segment: pick(SEGMENTS, random),
+          device: pick(['phone', 'desktop'], random),
+          age: 18 + Math.floor(50 * random()),
+        },
+        candidates: [...chosen].map(({ unit, bid, pctr, pcvr, price }) => ({
+          unit_id: unit.unit_id,
+          advertiser_id: unit.advertiser_id,
+          category: unit.category,
+          bid: toFourDigits(bid * jitter(0.35)),
+          pctr: toFourDigits(Math.min(0.4, pctr * jitter(0.3))),
+          pcvr: toFourDigits(Math.min(0.4, pcvr * jitter(0.3))),
+          pacr: toFourDigits(Math.min(0.6, 2 * pcvr * jitter(0.4))),
+          item_price: toFourDigits(price),
+          budget_left: random() < EXHAUSTED_BUDGET_SHARE ? 0 : toFourDigits(100 * jitter(1)),
+        })),
+      };
+    },
+    truth({ user }, ad) {
+      const { errors, cart } = getProfile(ad);
+      const error = errors[SEGMENTS.indexOf(String(user?.segment))];
+      const sale = ad.item_price ?? 0;
+      return {
+        click: Math.min(1, ad.pctr * error.click * (user?.device === 'phone' ? 1.1 : 0.9)),
+        cart: Math.min(1, (ad.pacr ?? 0) * cart),
+        conversion: Math.min(1, (ad.pcvr ?? 0) * error.conversion * (sale / MEDIAN_PRICE) ** -0.2),
+        sale,
+      };
+    },
+  };
+}
