@@ -1,71 +1,77 @@
-/** How much each indicator's departure from the usual adds to a window's risk. */
-
+/** Attributes a window's risk to the indicators that deviate from their usual values. */
 import { zeros } from '../../base/numbers.ts';
-import { type Batch, select } from '../features/batch.ts';
-import { DAY_WIDTH } from '../features/encode.ts';
-import { INDICATORS, isPrice } from '../features/indicators.ts';
+import { type FeatureBatch, selectWindows } from '../features/batch.ts';
+import { DAY_WIDTH } from '../features/days.ts';
+import { COST_COLUMN, INDICATORS, isPrice } from '../features/indicators.ts';
+import { RISK, RISK_WIDTH } from '../model/dspn.ts';
 
-export interface Blame {
+export interface Attribution {
   /** An index into INDICATORS. */
   column: number;
-  departure: number;
-  /** How far the risk's logit would fall if it were back at its usual. */
-  harm: number;
+  /** The log of the indicator over its usual value. */
+  deviation: number;
+  /** How far the risk's logit would fall if the indicator were back at its usual value. */
+  contribution: number;
 }
 
-/** An indicator that is closer than this to its usual is no reason. */
-const LEAST_DEPARTURE = 0.05;
+/** An indicator that is closer than this to its usual value gets no attribution. */
+const MIN_DEVIATION = 0.05;
 
-/** Good news is never a reason, whatever it goes with. Spend may be bad news either way. */
-export const isWorse = ({ column, departure }: Blame): boolean => departure > 0 === PRICES[column];
-const PRICES = INDICATORS.map(isPrice);
-export const COST = INDICATORS.indexOf('cost');
+/** A price is worse when it rises, and any other indicator is worse when it falls. */
+export const isWorse = ({ column, deviation }: Attribution): boolean => deviation > 0 === isPrice(INDICATORS[column]);
 
-/** Each indicator's log over its usual, as a mean over the window in which recent days weigh more. */
-export function departuresOf({ days, dayWeights, size }: Batch, window: number): number[] {
-  const count = dayWeights.length / size;
-  const departures = zeros(INDICATORS.length);
-  for (let row = window * count; row < (window + 1) * count; row++) {
-    for (let column = 0; column < departures.length; column++) {
-      departures[column] += dayWeights[row] * days[row * DAY_WIDTH + column];
+/** Each indicator's log over its usual value, as a mean over the window in which recent days weigh more. */
+export function computeDeviations({ days, dayWeights, size }: FeatureBatch, window: number): number[] {
+  const windowDays = dayWeights.length / size;
+  const deviations = zeros(INDICATORS.length);
+  for (let row = window * windowDays; row < (window + 1) * windowDays; row++) {
+    for (let column = 0; column < deviations.length; column++) {
+      deviations[column] += dayWeights[row] * days[row * DAY_WIDTH + column];
     }
   }
-  return departures;
+  return deviations;
 }
 
-/** From the intent alone: a weight times a departure. It leaves out what the Bi-GRU makes of the indicators. */
-export function estimateBlame(batch: Batch, window: number, weights: Float32Array): Blame[] {
-  const blames: Blame[] = [];
-  departuresOf(batch, window).forEach((departure, column) => {
-    if (Math.abs(departure) >= LEAST_DEPARTURE) blames.push({ column, departure, harm: -departure * weights[column] });
+/** A linear estimate: the intent's weight times the deviation. It ignores what the Bi-GRU makes of the indicators. */
+export function estimateAttributions(batch: FeatureBatch, window: number, intent: Float32Array): Attribution[] {
+  const attributions: Attribution[] = [];
+  computeDeviations(batch, window).forEach((deviation, column) => {
+    if (Math.abs(deviation) >= MIN_DEVIATION) {
+      attributions.push({ column, deviation, contribution: -deviation * intent[column] });
+    }
   });
-  return blames;
+  return attributions;
 }
 
 /**
- * Replaces these estimates, given for each of a batch's windows, with measurements: the network is run again with each
- * indicator that could be a reason put back to its usual. `risksOf` gives a batch's two logits a window, and `risks` are this one's.
+ * Replaces estimated contributions, in place, with ones measured by occlusion: the networks are run again with one
+ * indicator set to its usual value. Only those that could be a reason are measured, which is spend and any that got worse.
+ *
+ * `attributions` has a list for each window of the batch, and `risks` are the networks' logits for the batch as it is.
  */
-export function measureBlame(
-  batch: Batch,
-  blames: Blame[][],
+export function measureAttributions(
+  batch: FeatureBatch,
+  attributions: Attribution[][],
   risks: Float32Array,
-  risksOf: (batch: Batch) => Float32Array,
+  computeRisks: (batch: FeatureBatch) => Float32Array,
 ): void {
-  const trials = blames.flatMap((own, window) =>
-    own.filter((blame) => isWorse(blame) || blame.column === COST).map((blame) => ({ window, blame })),
+  const candidates = attributions.flatMap((list, window) =>
+    list
+      .filter((attribution) => isWorse(attribution) || attribution.column === COST_COLUMN)
+      .map((attribution) => ({ window, attribution })),
   );
-  if (trials.length === 0) return;
-  const altered = select(
-    batch,
-    Uint32Array.from(trials, ({ window }) => window),
-  );
-  const cells = altered.days.length / altered.size;
-  trials.forEach(({ blame }, trial) => {
-    for (let cell = trial * cells + blame.column; cell < (trial + 1) * cells; cell += DAY_WIDTH) altered.days[cell] = 0;
+  if (candidates.length === 0) return;
+
+  const rows = Uint32Array.from(candidates, ({ window }) => window);
+  const occluded = selectWindows(batch, rows);
+  const cellsPerWindow = occluded.days.length / occluded.size;
+  candidates.forEach(({ attribution }, row) => {
+    const end = (row + 1) * cellsPerWindow;
+    for (let cell = row * cellsPerWindow + attribution.column; cell < end; cell += DAY_WIDTH) occluded.days[cell] = 0;
   });
-  const without = risksOf(altered);
-  trials.forEach(({ window, blame }, trial) => {
-    blame.harm = risks[2 * window] - without[2 * trial];
+  const occludedRisks = computeRisks(occluded);
+  candidates.forEach(({ window, attribution }, row) => {
+    attribution.contribution =
+      risks[window * RISK_WIDTH + RISK.outcome] - occludedRisks[row * RISK_WIDTH + RISK.outcome];
   });
 }

@@ -1,112 +1,127 @@
-/** Why a unit scores as it does, in plain words and its own numbers. */
-
-import { count, plural } from '../../base/format.ts';
-import { rounded, sum, zeros } from '../../base/numbers.ts';
-import { FADE } from '../features/encode.ts';
-import {
-  DEFINITIONS,
-  INDICATORS,
-  type Indicator,
-  indicatorValue,
-  MEASURES,
-  type Results,
-  WORDS,
-} from '../features/indicators.ts';
+/** Chooses the reasons for a unit's score. They are data, and describe-reason.ts turns them into English. */
+import { sum, zeros } from '../../base/numbers.ts';
+import { SATISFACTION_DECAY } from '../features/days.ts';
+import { COST_COLUMN, INDICATORS, type Indicator, indicatorValue, MEASURES } from '../features/indicators.ts';
+import type { Performance } from '../features/performance.ts';
 import type { ChurnModel } from '../model/model.ts';
 import type { Prediction } from '../model/predict.ts';
 import type { Window } from '../windows/windows.ts';
-import { COST, isWorse } from './attribution.ts';
+import { type Attribution, isWorse } from './attribution.ts';
 
-/** An indicator that adds less than this to the risk's logit is no reason. */
-const LEAST_HARM = 0.05;
-const MOST_REASONS = 3;
-/** An advertiser is called sensitive to what it weighs this much more than the market does. */
-const SENSITIVE = 1.25;
+export type Reason =
+  | { kind: 'planned-end' }
+  | { kind: 'paused' }
+  | { kind: 'idle'; days: number }
+  /** `isSensitive` says that the advertiser weighs the indicator more than the market does. */
+  | { kind: 'indicator-changed'; indicator: Indicator; recent: number; usual: number; isSensitive: boolean }
+  /** A price that has no value, because the spend bought none of what it is the price of. */
+  | { kind: 'nothing-bought'; indicator: Indicator; isSensitive: boolean }
+  | { kind: 'budget-cut'; share: number; windowDays: number }
+  | { kind: 'low-last-day'; cost: number; usual: number }
+  | { kind: 'few-active-days'; activeDays: number; windowDays: number }
+  | { kind: 'near-epsilon'; cost: number; windowDays: number; epsilon: number }
+  | { kind: 'advertiser-shrinking'; spenders: number; spendersWeekBefore: number }
+  /** These two are given only when there is no other reason. */
+  | { kind: 'pace'; dailyCost: number }
+  | { kind: 'no-warning-sign'; lostPercent: number };
 
-/** To three significant digits, or whole. */
-const figure = (value: number): string =>
-  value >= 1000 ? count(value) : String(value && rounded(value, 2 - Math.floor(Math.log10(Math.abs(value)))));
+const MAX_REASONS = 3;
+const MAX_INDICATOR_REASONS = 2;
 
-function change(indicator: Indicator, now: number, usual: number): string {
-  const shown = (value: number): string => (/ctr|cvr|rate/.test(indicator) ? `${figure(100 * value)}%` : figure(value));
-  const percent = Math.round(100 * Math.abs(now / usual - 1));
-  return `${WORDS[indicator][0]} ${now > usual ? 'up' : 'down'} ${percent}% on its usual (${shown(now)} against ${shown(usual)})`;
-}
+/** What it takes for something to be a reason. */
+const THRESHOLDS = {
+  /** An indicator adds more than this to the risk's logit. */
+  contribution: 0.05,
+  /** Its plain value has moved by at least this share, in the direction that the network saw. */
+  plainChange: 0.02,
+  /** An advertiser is sensitive to an indicator that it weighs this many times as much as the market does. */
+  sensitivity: 1.25,
+  /** The budget is below this share of what it was before the window. */
+  budgetShare: 0.8,
+  /** The last day's spend is below this share of the usual. */
+  lastDayShare: 0.6,
+  /** The window's spend is below this many times epsilon. */
+  epsilonMultiple: 3,
+};
 
-/** Each measure on the window's days with spend, weighed as the network weighs them. */
-function lately({ costs, days }: Results): number[] {
-  const sums = zeros(MEASURES.length);
-  let total = 0;
-  for (let ago = 0, weight = 1; ago < days.length / MEASURES.length; ago++) {
+/** The mean of each measure over the window's days with spend, weighted as the network weighs those days. */
+function computeRecentMeasures({ costs, days }: Performance): number[] {
+  const width = MEASURES.length;
+  const sums = zeros(width);
+  let weight = 1;
+  let totalWeight = 0;
+  for (let ago = 0; ago < days.length / width; ago++) {
     if (!(costs[ago] > 0)) continue;
-    for (let measure = 0; measure < sums.length; measure++) sums[measure] += weight * days[ago * sums.length + measure];
-    total += weight;
-    weight *= FADE;
+    for (let measure = 0; measure < width; measure++) sums[measure] += weight * days[ago * width + measure];
+    totalWeight += weight;
+    weight *= SATISFACTION_DECAY;
   }
-  return sums.map((weighted) => weighted / total);
+  return sums.map((weighted) => weighted / totalWeight);
 }
 
-/** Higher spend is bad news only to an advertiser known to mind. */
-function performance(
-  { blames, weights, facts: { results } }: Prediction,
-  { intent, meanIntent }: ChurnModel,
-): string[] {
-  const mindsCost = intent.found && weights[COST] < 0;
-  const named = blames
-    .filter((blame) => blame.harm > LEAST_HARM && (isWorse(blame) || (mindsCost && blame.column === COST)))
-    .sort((a, b) => b.harm - a.harm)
-    .slice(0, 2);
-  const recent = named.length > 0 ? lately(results) : [];
-  const sentences = named.map(({ column, departure }) => {
+/** Good news is never a reason. Higher spend counts as bad news only for an advertiser who is known to dislike it. */
+function findIndicatorReasons({ attributions, intent, facts }: Prediction, model: ChurnModel): Reason[] {
+  const dislikesSpend = model.intent.found && intent[COST_COLUMN] < 0;
+  const isBadNews = (attribution: Attribution): boolean =>
+    isWorse(attribution) || (dislikesSpend && attribution.column === COST_COLUMN);
+  const largest = attributions
+    .filter((attribution) => attribution.contribution > THRESHOLDS.contribution && isBadNews(attribution))
+    .sort((a, b) => b.contribution - a.contribution)
+    .slice(0, MAX_INDICATOR_REASONS);
+  if (largest.length === 0) return [];
+
+  const recentMeasures = computeRecentMeasures(facts.performance);
+  const reasons: Reason[] = [];
+  for (const { column, deviation } of largest) {
     const indicator = INDICATORS[column];
-    const [now, usual] = [indicatorValue(column, recent), indicatorValue(column, results.usual)];
-    const isWeighty = weights[column] / meanIntent[column] >= SENSITIVE;
-    const aim =
-      intent.found && isWeighty && indicator !== 'cost'
-        ? `; this advertiser is sensitive to ${WORDS[indicator][1]}`
-        : '';
-    if (now === 0 && departure > 0)
-      return `no ${DEFINITIONS[indicator][1]} lately, so its ${WORDS[indicator][0]} is up${aim}`;
-    return (now / usual - 1) * Math.sign(departure) >= 0.02 ? change(indicator, now, usual) + aim : '';
-  });
-  // One odd day can make the plain figure contradict the network. A lesser cause must not then pass for the main one.
-  return sentences[0] ? sentences.filter(Boolean) : [];
+    const recent = indicatorValue(column, recentMeasures);
+    const usual = indicatorValue(column, facts.performance.usual);
+    const isSensitive =
+      model.intent.found && indicator !== 'cost' && intent[column] / model.meanIntent[column] >= THRESHOLDS.sensitivity;
+    if (recent === 0 && deviation > 0) {
+      reasons.push({ kind: 'nothing-bought', indicator, isSensitive });
+    } else if ((recent / usual - 1) * Math.sign(deviation) >= THRESHOLDS.plainChange) {
+      reasons.push({ kind: 'indicator-changed', indicator, recent, usual, isSensitive });
+    } else {
+      // One odd day can make the plain value contradict the network. A lesser cause must not then pass for the main one.
+      break;
+    }
+  }
+  return reasons;
 }
 
-/** What has already happened to the unit comes first, then what its results did, then what makes it fragile. */
-export function reasonsFor(window: Window, prediction: Prediction, model: ChurnModel): string[] {
-  const { settings } = model;
-  const { results, replayed, account } = prediction.facts;
-  const reasons: string[] = [];
-  if (window.ending) reasons.push('it has a planned end, which is not churn');
-  if (replayed.pausedNow === 1) reasons.push('paused by its advertiser');
-  if (!window.stillSpending) reasons.push(`no spend for ${plural(window.idleDays, 'day')}`);
-  reasons.push(...performance(prediction, model));
+const isFallInSpend = (reason: Reason): boolean =>
+  reason.kind === 'indicator-changed' && reason.indicator === 'cost' && reason.recent <= reason.usual;
 
-  const budget = Math.exp(sum(replayed.budgetChanges));
-  if (budget < 0.8) reasons.push(`budget cut by ${Math.round(100 * (1 - budget))}% in ${settings.window} days`);
-  const [latest, usual] = [results.costs[window.idleDays], results.usual[COST]];
-  if (latest < 0.6 * usual && !reasons.some((reason) => reason.startsWith('spend down')))
-    reasons.push(`spent ${figure(latest)} on its last day with spend, against a usual ${figure(usual)}`);
-  const activeDays = results.costs.slice(0, settings.window).filter((cost) => cost > 0).length;
-  if (activeDays <= settings.window / 2)
-    reasons.push(`spent on only ${activeDays} of the last ${settings.window} days`);
-  if (window.cost < 3 * settings.epsilon) {
-    reasons.push(
-      `spent only ${figure(window.cost)} in ${settings.window} days, and ${settings.epsilon} counts as none`,
-    );
+/** What has already happened to the unit comes first, then how its results changed, and then what makes it fragile. */
+export function findReasons(window: Window, prediction: Prediction, model: ChurnModel): Reason[] {
+  const { window: windowDays, horizon, epsilon, task } = model.settings;
+  const { performance, actions, advertiser } = prediction.facts;
+  const { cost, idleDays } = window;
+  const reasons: Reason[] = [];
+  if (window.hasPlannedEnd) reasons.push({ kind: 'planned-end' });
+  if (actions.pausedNow === 1) reasons.push({ kind: 'paused' });
+  if (!window.stillSpending) reasons.push({ kind: 'idle', days: idleDays });
+  reasons.push(...findIndicatorReasons(prediction, model));
+
+  const budgetShare = Math.exp(sum(actions.budgetChanges));
+  if (budgetShare < THRESHOLDS.budgetShare) reasons.push({ kind: 'budget-cut', share: 1 - budgetShare, windowDays });
+
+  const lastCost = performance.costs[idleDays];
+  const usualCost = indicatorValue(COST_COLUMN, performance.usual);
+  if (lastCost < THRESHOLDS.lastDayShare * usualCost && !reasons.some(isFallInSpend)) {
+    reasons.push({ kind: 'low-last-day', cost: lastCost, usual: usualCost });
   }
-  const [spendersNow, spendersBefore] = [account.spenders[window.idleDays], account.spenders[window.idleDays + 7]];
-  if (spendersNow <= spendersBefore / 2) {
-    reasons.push(
-      `its advertiser has ${plural(spendersNow, 'unit')} spending, down from ${spendersBefore} a week before`,
-    );
-  }
-  if (reasons.length === 0 && settings.task !== 'churn')
-    reasons.push(`spending ${figure(window.cost / settings.window)} a day`);
-  if (reasons.length === 0) {
-    const share = Math.round((100 * prediction.spendAtRisk * settings.window) / (window.cost * settings.horizon));
-    reasons.push(`no warning sign; units like it lose about ${share}% of their spend to ordinary swings`);
-  }
-  return reasons.slice(0, MOST_REASONS);
+
+  const activeDays = performance.costs.slice(0, windowDays).filter((daily) => daily > 0).length;
+  if (activeDays <= windowDays / 2) reasons.push({ kind: 'few-active-days', activeDays, windowDays });
+  if (cost < THRESHOLDS.epsilonMultiple * epsilon) reasons.push({ kind: 'near-epsilon', cost, windowDays, epsilon });
+
+  const spenders = advertiser.spenders[idleDays];
+  const spendersWeekBefore = advertiser.spenders[idleDays + 7];
+  if (spenders <= spendersWeekBefore / 2) reasons.push({ kind: 'advertiser-shrinking', spenders, spendersWeekBefore });
+
+  if (reasons.length > 0) return reasons.slice(0, MAX_REASONS);
+  if (task !== 'churn') return [{ kind: 'pace', dailyCost: cost / windowDays }];
+  return [{ kind: 'no-warning-sign', lostPercent: (100 * prediction.spendAtRisk * windowDays) / (cost * horizon) }];
 }

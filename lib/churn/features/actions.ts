@@ -1,77 +1,100 @@
-/** What actions mean to the model: their kind, their size, and what each replaces. */
-import { clamp } from '../../base/numbers.ts';
+/** Classifies an advertiser's actions, and encodes each unit's actions as integers for the features to read. */
+import { memoize } from 'es-toolkit';
+import { clampMagnitude } from '../../base/numbers.ts';
 import type { PastAction, UnitHistory } from '../windows/history.ts';
 import { TARGET_TYPES, type Vocabulary } from './vocabulary.ts';
 
-// biome-ignore format: a row a target
-export const KINDS = [
-  'tag added', 'tag raised', 'tag lowered', 'tag dropped',
-  'position added', 'position raised', 'position lowered', 'position dropped',
-  'budget raised', 'budget lowered',
-  'paused', 'resumed', 'other',
-] as const;
-export const MOVES = 4;
-export const [RAISED, LOWERED, DROPPED] = [1, 2, 3];
-export const [BUDGET_RAISED, BUDGET_LOWERED, PAUSED, RESUMED, OTHER] = [8, 9, 10, 11, 12];
+/** What an action can do to a tag's bid or to a position's premium. */
+export const MOVE = { added: 0, raised: 1, lowered: 2, dropped: 3 } as const;
+export const MOVE_COUNT = 4;
 
-const stops = ({ verb }: PastAction): boolean => verb === 'delete' || verb === 'pause';
+/** The kinds of action. Tags and positions come first, so that their kind modulo MOVE_COUNT is their move. */
+export const ACTION_KIND = {
+  tagAdded: 0,
+  tagRaised: 1,
+  tagLowered: 2,
+  tagDropped: 3,
+  positionAdded: 4,
+  positionRaised: 5,
+  positionLowered: 6,
+  positionDropped: 7,
+  budgetRaised: 8,
+  budgetLowered: 9,
+  paused: 10,
+  resumed: 11,
+  other: 12,
+} as const;
+export const ACTION_KIND_COUNT = Object.keys(ACTION_KIND).length;
 
-/** An index into KINDS. For a tag or a position, it is 0 or MOVES, plus the move. */
-export function kindOf(action: PastAction): number {
-  const lowered = action.newValue < action.oldValue;
-  if (action.target === 'unit') return stops(action) ? PAUSED : action.verb === 'change' ? OTHER : RESUMED;
-  if (action.target === 'budget') return stops(action) || lowered ? BUDGET_LOWERED : BUDGET_RAISED;
-  const move = stops(action) ? DROPPED : action.verb !== 'change' ? 0 : lowered ? LOWERED : RAISED;
-  return (action.target === 'tag' ? 0 : MOVES) + move;
+/** Returns one of ACTION_KIND. */
+export function classifyAction({ target, verb, oldValue, newValue }: PastAction): number {
+  const stops = verb === 'delete' || verb === 'pause';
+  const lowers = newValue < oldValue;
+  if (target === 'unit') {
+    if (stops) return ACTION_KIND.paused;
+    return verb === 'change' ? ACTION_KIND.other : ACTION_KIND.resumed;
+  }
+  if (target === 'budget') return stops || lowers ? ACTION_KIND.budgetLowered : ACTION_KIND.budgetRaised;
+
+  const firstKind = target === 'tag' ? ACTION_KIND.tagAdded : ACTION_KIND.positionAdded;
+  if (stops) return firstKind + MOVE.dropped;
+  if (verb !== 'change') return firstKind + MOVE.added;
+  return firstKind + (lowers ? MOVE.lowered : MOVE.raised);
 }
 
-/** The value after an action over the value before it, as a bounded log. It is 0 where either is absent. */
-export const changeOf = ({ oldValue, newValue }: PastAction): number => clamp(Math.log(newValue / oldValue), 2) || 0;
+export const isPause = (action: PastAction): boolean => classifyAction(action) === ACTION_KIND.paused;
 
-/** The columns of a unit's actions as whole numbers, which all of its windows share. */
+const MAX_LOG_CHANGE = 2;
+
+/** The log of an action's new value over its old one, clamped. It is 0 when either value is absent. */
+export const logChange = ({ oldValue, newValue }: PastAction): number =>
+  clampMagnitude(Math.log(newValue / oldValue), MAX_LOG_CHANGE) || 0;
+
+/** The columns of an encoded action. */
 export const CODE = {
   day: 0,
   kind: 1,
-  /** For a tag, its type's row in the vocabulary; for a position, TARGET_TYPES more; else −1. */
+  /** A tag's row in the vocabulary, or a position's row plus TARGET_TYPES. It is −1 for any other target. */
   type: 2,
-  /** The indexes of the actions before and after it on the same tag or position, or −1. */
+  /** The indexes of the previous and the next action on the same tag or position, or −1. */
   previous: 3,
   next: 4,
 } as const;
 export const CODE_WIDTH = 5;
 
-/** Gives a unit's actions as [action, CODE_WIDTH]. */
-export type Codes = (unit: UnitHistory) => number[];
+/** Returns a unit's actions as a matrix of [action, CODE_WIDTH]. */
+export type ActionEncoder = (unit: UnitHistory) => number[];
 
-const latestOfType = new Int32Array(2 * TARGET_TYPES);
+/** The index of the latest action on each type. It is reused across calls, to save an allocation for every unit. */
+const latestByType = new Int32Array(2 * TARGET_TYPES);
 
-function code({ actions }: UnitHistory, vocabulary: Vocabulary): number[] {
+function encodeActions({ actions }: UnitHistory, vocabulary: Vocabulary): number[] {
   const codes: number[] = [];
-  // Types outside the vocabulary share a row, so their ids must tell them apart.
-  let latestOfRare: Map<string, number> | undefined;
-  latestOfType.fill(-1);
+  // Types outside the vocabulary share row 0, so only their ids can tell them apart.
+  let latestByRareId: Map<string, number> | undefined;
+  latestByType.fill(-1);
   for (let index = 0; index < actions.length; index++) {
     const action = actions[index];
     const { target, targetId } = action;
-    let [type, previous] = [-1, -1];
+    let type = -1;
+    let previous = -1;
     if (target === 'tag' || target === 'position') {
-      const row = (target === 'tag' ? vocabulary.tag : vocabulary.position).rows.get(targetId) ?? 0;
+      const row = vocabulary[target].rows.get(targetId) ?? 0;
       type = row + (target === 'tag' ? 0 : TARGET_TYPES);
       if (row === 0) {
-        latestOfRare ??= new Map();
-        latestOfType[type] = latestOfRare.get(target + targetId) ?? -1;
-        latestOfRare.set(target + targetId, index);
+        latestByRareId ??= new Map();
+        latestByType[type] = latestByRareId.get(target + targetId) ?? -1;
+        latestByRareId.set(target + targetId, index);
       }
-      previous = latestOfType[type];
-      latestOfType[type] = index;
+      previous = latestByType[type];
+      latestByType[type] = index;
       if (previous >= 0) codes[previous * CODE_WIDTH + CODE.next] = index;
     }
-    codes.push(action.day, kindOf(action), type, previous, -1);
+    codes.push(action.day, classifyAction(action), type, previous, -1);
   }
   return codes;
 }
 
-export function codesBy(vocabulary: Vocabulary): Codes {
-  const known = new Map<UnitHistory, number[]>();
-  return (unit) => known.get(unit) ?? (known.set(unit, code(unit, vocabulary)).get(unit) as number[]);
-}
+/** The encoder caches each unit's codes, because all of the unit's windows share them. */
+export const createActionEncoder = (vocabulary: Vocabulary): ActionEncoder =>
+  memoize((unit: UnitHistory) => encodeActions(unit, vocabulary));

@@ -1,138 +1,158 @@
-/** Windows as the numbers that the network reads. */
+/** A batch of windows as the arrays that the network reads, and ways to take some of its windows. */
 import type { Bags } from '../../nn/ops.ts';
 
 /** Each array holds its windows one after another, and a window's days oldest first. */
-export interface Batch {
+export interface FeatureBatch {
+  /** The number of windows. */
   size: number;
-  /** [window · day, DAY_WIDTH]: the indicators, a 1, and the day's other features. */
+  /** [window · day, DAY_WIDTH]: the indicators, and then the columns of DAY_COLUMN. */
   days: Float32Array;
-  /** [window · day]: how much each day counts towards satisfaction. */
+  /** [window · day]: each day's weight in its window's satisfaction. */
   dayWeights: Float32Array;
-  /** [window, SUMMARY_WIDTH]: the signs of leaving that are not about performance. */
+  /** [window, SUMMARY_WIDTH]: the signs of churn that are not about performance. */
   summary: Float32Array;
   /** [window, HABITS_WIDTH]: the advertiser's long-run mix of actions. */
   habits: Float32Array;
-  /** Three bags a window: its unit, advertiser and category. An unknown id's bag is empty. */
+  /** Three bags for each window: its unit, its advertiser and its category. The bag of an unknown id is empty. */
   ids: Bags;
-  /** A bag a day: the end-of-day bids and premiums, and the actions on tags and on positions. */
+  /** One bag for each day: the bids and premiums that stood at its end, its actions on tags, and those on positions. */
   bids: Bags;
   tags: Bags;
   positions: Bags;
 }
 
+/** Builds embedding bags, one after another. An entry is two numbers: a row of the embedding table, and its weight. */
 export class BagWriter {
   #starts: Int32Array;
   #entries: Float32Array;
-  #bags = 0;
-  #count = 0;
+  #bagCount = 0;
+  #entryCount = 0;
 
-  /** The entries grow past their first guess when they must. */
-  constructor(bags: number, entries: number) {
+  /** `expectedEntries` is only a first guess, and the writer grows when it must. */
+  constructor(bags: number, expectedEntries: number) {
     this.#starts = new Int32Array(bags + 1);
-    this.#entries = new Float32Array(2 * entries + 2);
+    this.#entries = new Float32Array(2 * expectedEntries + 2);
   }
 
-  add(id: number, value: number): void {
-    if (2 * this.#count === this.#entries.length) {
+  add(row: number, weight: number): void {
+    if (2 * this.#entryCount === this.#entries.length) {
       const full = this.#entries;
       this.#entries = new Float32Array(2 * full.length);
       this.#entries.set(full);
     }
-    this.#entries[2 * this.#count] = id;
-    this.#entries[2 * this.#count++ + 1] = value;
+    this.#entries[2 * this.#entryCount] = row;
+    this.#entries[2 * this.#entryCount + 1] = weight;
+    this.#entryCount++;
   }
 
-  /** Ends a bag, keeping its last `most` entries. */
-  close(most: number = Infinity): void {
-    const start = this.#starts[this.#bags];
-    if (this.#count - start > most) {
-      this.#entries.copyWithin(2 * start, 2 * (this.#count - most), 2 * this.#count);
-      this.#count = start + most;
+  /** Ends the current bag, keeping only its last `maxEntries` entries. */
+  closeBag(maxEntries: number = Infinity): void {
+    const start = this.#starts[this.#bagCount];
+    if (this.#entryCount - start > maxEntries) {
+      this.#entries.copyWithin(2 * start, 2 * (this.#entryCount - maxEntries), 2 * this.#entryCount);
+      this.#entryCount = start + maxEntries;
     }
-    this.#starts[++this.#bags] = this.#count;
+    this.#starts[++this.#bagCount] = this.#entryCount;
   }
 
   finish(): Bags {
-    return { starts: this.#starts, entries: this.#entries.subarray(0, 2 * this.#count) };
+    return { starts: this.#starts, entries: this.#entries.subarray(0, 2 * this.#entryCount) };
   }
 }
 
-/** Calls `visit` for each run of consecutive windows, with where the run starts among those chosen. */
-function forEachRun(windows: Uint32Array, visit: (first: number, end: number, place: number) => void): void {
-  for (let place = 0, next = 1; place < windows.length; next++) {
+/** Calls `visit` for each run of consecutive windows, with the run's bounds and its position in `windows`. */
+function forEachRun(windows: Uint32Array, visit: (first: number, end: number, position: number) => void): void {
+  let position = 0;
+  for (let next = 1; position < windows.length; next++) {
     if (next < windows.length && windows[next] === windows[next - 1] + 1) continue;
-    visit(windows[place], windows[next - 1] + 1, place);
-    place = next;
+    visit(windows[position], windows[next - 1] + 1, position);
+    position = next;
   }
 }
 
-function copy(to: Float32Array, place: number, from: Float32Array, first: number, end: number): void {
-  // Making a view costs as much as copying some dozens of numbers.
-  if (end - first > 48) to.set(from.subarray(first, end), place);
-  else for (let index = first; index < end; index++) to[place++] = from[index];
+/** A loop copies up to this many numbers faster than `set`, which first needs a view. */
+const MAX_LOOP_COPY = 48;
+
+function copyRange(target: Float32Array, offset: number, source: Float32Array, first: number, end: number): void {
+  if (end - first > MAX_LOOP_COPY) target.set(source.subarray(first, end), offset);
+  else for (let index = first; index < end; index++) target[offset + index - first] = source[index];
 }
 
+/** Copies some windows' rows out of a matrix that holds `size` windows. */
 export function selectRows(values: Float32Array, size: number, windows: Uint32Array): Float32Array {
   const width = values.length / size;
-  const chosen = new Float32Array(windows.length * width);
-  forEachRun(windows, (first, end, place) => copy(chosen, place * width, values, first * width, end * width));
-  return chosen;
-}
-
-function selectBags({ starts, entries }: Bags, size: number, windows: Uint32Array): Bags {
-  const each = (starts.length - 1) / size;
-  const chosen = new Int32Array(windows.length * each + 1);
-  for (let place = 0; place < windows.length; place++) {
-    const shift = chosen[place * each] - starts[windows[place] * each];
-    for (let bag = 1; bag <= each; bag++) chosen[place * each + bag] = starts[windows[place] * each + bag] + shift;
-  }
-  const kept = new Float32Array(2 * chosen[chosen.length - 1]);
-  forEachRun(windows, (first, end, place) =>
-    copy(kept, 2 * chosen[place * each], entries, 2 * starts[first * each], 2 * starts[end * each]),
+  const selected = new Float32Array(windows.length * width);
+  forEachRun(windows, (first, end, position) =>
+    copyRange(selected, position * width, values, first * width, end * width),
   );
-  return { starts: chosen, entries: kept };
+  return selected;
 }
 
-function changed(
-  batch: Batch,
+function selectBags(bags: Bags, size: number, windows: Uint32Array): Bags {
+  const perWindow = (bags.starts.length - 1) / size;
+  const starts = new Int32Array(windows.length * perWindow + 1);
+  for (let position = 0; position < windows.length; position++) {
+    const target = position * perWindow;
+    const source = windows[position] * perWindow;
+    const shift = starts[target] - bags.starts[source];
+    for (let bag = 1; bag <= perWindow; bag++) starts[target + bag] = bags.starts[source + bag] + shift;
+  }
+  const entries = new Float32Array(2 * starts[starts.length - 1]);
+  forEachRun(windows, (first, end, position) => {
+    const offset = 2 * starts[position * perWindow];
+    copyRange(entries, offset, bags.entries, 2 * bags.starts[first * perWindow], 2 * bags.starts[end * perWindow]);
+  });
+  return { starts, entries };
+}
+
+function sliceBags(bags: Bags, size: number, first: number, end: number): Bags {
+  const perWindow = (bags.starts.length - 1) / size;
+  const starts = bags.starts.slice(first * perWindow, end * perWindow + 1);
+  const firstEntry = starts[0];
+  const entries = bags.entries.subarray(2 * firstEntry, 2 * starts[starts.length - 1]);
+  for (let bag = 0; bag < starts.length; bag++) starts[bag] -= firstEntry;
+  return { starts, entries };
+}
+
+function mapBatch(
+  batch: FeatureBatch,
   size: number,
-  rows: (values: Float32Array) => Float32Array,
-  bags: (values: Bags) => Bags,
-): Batch {
+  mapRows: (values: Float32Array) => Float32Array,
+  mapBags: (bags: Bags) => Bags,
+): FeatureBatch {
   return {
     size,
-    days: rows(batch.days),
-    dayWeights: rows(batch.dayWeights),
-    summary: rows(batch.summary),
-    habits: rows(batch.habits),
-    ids: bags(batch.ids),
-    bids: bags(batch.bids),
-    tags: bags(batch.tags),
-    positions: bags(batch.positions),
+    days: mapRows(batch.days),
+    dayWeights: mapRows(batch.dayWeights),
+    summary: mapRows(batch.summary),
+    habits: mapRows(batch.habits),
+    ids: mapBags(batch.ids),
+    bids: mapBags(batch.bids),
+    tags: mapBags(batch.tags),
+    positions: mapBags(batch.positions),
   };
 }
 
-/** A copy of some of the batch's windows. */
-export const select = (batch: Batch, windows: Uint32Array): Batch =>
-  changed(
+/** Returns a copy of some of the batch's windows. */
+export const selectWindows = (batch: FeatureBatch, windows: Uint32Array): FeatureBatch =>
+  mapBatch(
     batch,
     windows.length,
     (values) => selectRows(values, batch.size, windows),
     (bags) => selectBags(bags, batch.size, windows),
   );
 
-/** A view of the windows from `first` up to `end`. */
-export function stretch(batch: Batch, first: number, end: number): Batch {
-  return changed(
+/** Returns a view of the windows from `first` up to, but not including, `end`. */
+export const sliceBatch = (batch: FeatureBatch, first: number, end: number): FeatureBatch =>
+  mapBatch(
     batch,
     end - first,
     (values) => values.subarray((first * values.length) / batch.size, (end * values.length) / batch.size),
-    ({ starts, entries }) => {
-      const each = (starts.length - 1) / batch.size;
-      const own = starts.slice(first * each, end * each + 1);
-      const [low, high] = [own[0], own[own.length - 1]];
-      for (let bag = 0; bag < own.length; bag++) own[bag] -= low;
-      return { starts: own, entries: entries.subarray(2 * low, 2 * high) };
-    },
+    (bags) => sliceBags(bags, batch.size, first, end),
   );
-}
+
+/** The same number of bags, with nothing in them. */
+export const emptyBags = ({ starts }: Bags): Bags => ({
+  starts: new Int32Array(starts.length),
+  entries: new Float32Array(),
+});

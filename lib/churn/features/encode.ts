@@ -1,131 +1,79 @@
-/** The one piece of code that turns windows into a batch, for training, daily scoring and live scoring alike. */
-import { indices } from '../../base/numbers.ts';
+/** Turns windows into a batch of features. Training, daily scoring and live scoring all go through here. */
 import type { ChurnSettings } from '../model/settings.ts';
-import type { Timeline } from '../windows/timeline.ts';
 import type { Window } from '../windows/windows.ts';
-import { type Replayed, replay } from './action-sequence.ts';
-import { codesBy } from './actions.ts';
-import { ACCOUNT_WIDTH, type Account, accountOf, HABITS_WIDTH } from './advertiser.ts';
-import { BagWriter, type Batch } from './batch.ts';
-import {
-  INDICATORS,
-  INTENT_WIDTH,
-  indicatorValue,
-  MEASURES,
-  type Results,
-  resultsOf,
-  writeLogRatios,
-} from './indicators.ts';
-import { tamed } from './series.ts';
-import { SUMMARY_WIDTH, summaryOf } from './summary.ts';
-import { idsOf, type Vocabulary } from './vocabulary.ts';
+import { writeActionSequences } from './action-sequence.ts';
+import { createActionEncoder } from './actions.ts';
+import { type AdvertiserFeatures, computeAdvertiserFeatures, HABITS_WIDTH } from './advertiser.ts';
+import { BagWriter, type FeatureBatch } from './batch.ts';
+import { DAY_COLUMN, DAY_WIDTH, writePaperDays, writeWideDays } from './days.ts';
+import type { WindowFacts } from './facts.ts';
+import { computePerformance } from './performance.ts';
+import { SUMMARY_WIDTH, writeSummary } from './summary.ts';
+import { IDS_PER_WINDOW, listEmbeddingIds, type Vocabulary } from './vocabulary.ts';
 
-export const DAY_WIDTH = INTENT_WIDTH + 8;
+/** A larger batch is for training. It goes in shared memory, so that the workers need no copies of it. */
+const MAX_UNSHARED_WINDOWS = 1000;
+/** A first guess at how many bids stand on a day. */
+const EXPECTED_BIDS = 8;
 
-/** What the features were made from, which reasons are made from too. */
-export interface Facts {
-  results: Results;
-  replayed: Replayed;
-  account: Account;
+function allocate(windowCount: number, width: number): Float32Array {
+  const bytes = windowCount * width * Float32Array.BYTES_PER_ELEMENT;
+  return new Float32Array(windowCount > MAX_UNSHARED_WINDOWS ? new SharedArrayBuffer(bytes) : new ArrayBuffer(bytes));
 }
 
-/** Each day further back counts this much less towards satisfaction. */
-export const FADE = 0.8;
-const SHARED_WINDOWS = 1000;
-const CLICKS = MEASURES.indexOf('clicks');
+/**
+ * Encodes the windows, and appends each one's facts to `allFacts` if that is given. Neighbouring windows of one
+ * advertiser and day share some work, so the order that `buildWindows` gives is the fastest.
+ */
+export function encodeWindows(
+  windows: Window[],
+  settings: ChurnSettings,
+  vocabulary: Vocabulary,
+  allFacts?: WindowFacts[],
+): FeatureBatch {
+  const size = windows.length;
+  const windowDays = settings.window;
+  const dayCount = size * windowDays;
+  const days = allocate(size, windowDays * DAY_WIDTH);
+  const dayWeights = allocate(size, windowDays);
+  const summary = allocate(size, SUMMARY_WIDTH);
+  const habits = allocate(size, HABITS_WIDTH);
+  const ids = new BagWriter(IDS_PER_WINDOW * size, IDS_PER_WINDOW * size);
+  const bags = {
+    bids: new BagWriter(dayCount, EXPECTED_BIDS * dayCount),
+    tags: new BagWriter(dayCount, dayCount),
+    positions: new BagWriter(dayCount, dayCount),
+  };
+  const encodeActions = createActionEncoder(vocabulary);
+  for (let row = 0; row < dayCount; row++) days[row * DAY_WIDTH + DAY_COLUMN.bias] = 1;
 
-/** A batch's days, and the row of one window's last day. Its earlier days come before it. */
-interface Rows extends Pick<Batch, 'days' | 'dayWeights'> {
-  last: number;
-  count: number;
-}
-
-/** The paper's indicators: each over its highest value in the window, with every day counting the same. */
-function writePaperDays({ days, dayWeights, last, count }: Rows, results: Results): void {
-  INDICATORS.forEach((_, indicator) => {
-    const values = indices(count).map((ago) => indicatorValue(indicator, results.days, ago * MEASURES.length));
-    const highest = Math.max(...values) || 1;
-    for (let ago = 0; ago < count; ago++) days[(last - ago) * DAY_WIDTH + indicator] = values[ago] / highest;
-  });
-  dayWeights.fill(1 / count, last + 1 - count, last + 1);
-}
-
-/** The wide form's indicators: each against the unit's usual. Only days with spend count, and recent ones most. */
-function writeWideDays(rows: Rows, { rested }: Timeline, { results, replayed }: Facts, epsilon: number): void {
-  const { days, dayWeights, last, count } = rows;
-  const { costs } = results;
-  writeLogRatios(days, last * DAY_WIDTH, DAY_WIDTH, results);
-  let [total, highest] = [0, 0];
-  for (let ago = 0, weight = 1; ago < Math.min(count, costs.length); ago++) {
-    if (!(costs[ago] > 0)) continue;
-    dayWeights[last - ago] = weight;
-    highest = Math.max(highest, costs[ago]);
-    total += weight;
-    weight *= FADE;
-  }
-  for (let ago = 0; ago < count; ago++) {
-    dayWeights[last - ago] /= total;
-    const cost = ago < costs.length && costs[ago] > 0 ? costs[ago] : 0;
-    let column = (last - ago) * DAY_WIDTH + INTENT_WIDTH;
-    days[column++] = cost > 0 ? 1 : 0;
-    days[column++] = rested[ago] === false ? 0 : 1;
-    days[column++] = cost / highest;
-    days[column++] = tamed(cost / (epsilon || highest / 100)) / 3;
-    days[column++] = tamed(results.days[ago * MEASURES.length + CLICKS]) / 3;
-    days[column++] = tamed(replayed.actions[ago]) / 2;
-    days[column++] = replayed.budgetChanges[ago];
-    days[column++] = replayed.paused[ago];
-  }
-}
-
-/** Quicker than `set`, for a plain array. */
-function put(values: number[], out: Float32Array, first: number): void {
-  for (let at = 0; at < values.length; at++) out[first + at] = values[at];
-}
-
-/** Windows of one advertiser and day should be neighbours, as `windowsOn` gives them: they share some work. */
-export function encode(windows: Window[], settings: ChurnSettings, vocabulary: Vocabulary, facts?: Facts[]): Batch {
-  const [size, count] = [windows.length, settings.window];
-  // A batch to train on goes to every worker, which then need no copies.
-  const Memory = size > SHARED_WINDOWS ? SharedArrayBuffer : ArrayBuffer;
-  const [days, dayWeights, summary, habits] = [count * DAY_WIDTH, count, SUMMARY_WIDTH, HABITS_WIDTH].map(
-    (width) => new Float32Array(new Memory(4 * size * width)),
-  );
-  const ids = new BagWriter(3 * size, 3 * size);
-  const daily = (entries: number): BagWriter => new BagWriter(size * count, entries * size * count);
-  const bags = { bids: daily(8), tag: daily(1), position: daily(1) };
-  const codesOf = codesBy(vocabulary);
-  let account: Account | undefined;
-  for (let row = 0; row < size * count; row++) days[row * DAY_WIDTH + INDICATORS.length] = 1;
-
-  // Hot code is kept out of closures: V8 drops their compiled form at each full collection.
+  // This is a plain loop because V8 discards a closure's optimised code at each full garbage collection.
+  let advertiser: AdvertiserFeatures | undefined;
   for (let index = 0; index < size; index++) {
-    const [window, previous] = [windows[index], windows[Math.max(0, index - 1)]];
-    if (!account || previous.advertiser !== window.advertiser || previous.timeline !== window.timeline) {
-      account = accountOf(window.advertiser, window.timeline, count, codesOf);
+    const window = windows[index];
+    const previous = windows[Math.max(0, index - 1)];
+    if (!advertiser || previous.advertiser !== window.advertiser || previous.timeline !== window.timeline) {
+      advertiser = computeAdvertiserFeatures(window.advertiser, window.timeline, windowDays, encodeActions);
     }
-    const own = {
-      results: resultsOf(window, count),
-      replayed: replay(window, count, vocabulary, codesOf, bags),
-      account,
+    const facts = {
+      performance: computePerformance(window, windowDays),
+      actions: writeActionSequences(window, windowDays, vocabulary, encodeActions, bags),
+      advertiser,
     };
-    const rows = { days, dayWeights, last: (index + 1) * count - 1, count };
-    if (settings.form === 'paper') writePaperDays(rows, own.results);
-    else {
-      writeWideDays(rows, window.timeline, own, settings.epsilon);
-      put(account.habits, habits, index * HABITS_WIDTH);
+    allFacts?.push(facts);
+
+    const rows = { days, dayWeights, lastRow: (index + 1) * windowDays - 1, windowDays };
+    if (settings.form === 'paper') {
+      writePaperDays(rows, facts.performance);
+    } else {
+      writeWideDays(rows, window.timeline, facts, settings.epsilon);
+      habits.set(advertiser.habits, index * HABITS_WIDTH);
     }
-    put(account.signs, summary, index * SUMMARY_WIDTH);
-    put(
-      summaryOf(window, own.results.costs, own.replayed, account, settings),
-      summary,
-      index * SUMMARY_WIDTH + ACCOUNT_WIDTH,
-    );
-    facts?.push(own);
-    for (const id of idsOf(window)) {
+    writeSummary(summary, index * SUMMARY_WIDTH, window, facts, settings);
+    for (const id of listEmbeddingIds(window)) {
       const row = vocabulary.ids.get(id);
       if (row !== undefined) ids.add(row, 1);
-      ids.close();
+      ids.closeBag();
     }
   }
   return {
@@ -136,7 +84,7 @@ export function encode(windows: Window[], settings: ChurnSettings, vocabulary: V
     habits,
     ids: ids.finish(),
     bids: bags.bids.finish(),
-    tags: bags.tag.finish(),
-    positions: bags.position.finish(),
+    tags: bags.tags.finish(),
+    positions: bags.positions.finish(),
   };
 }

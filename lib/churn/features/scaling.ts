@@ -1,48 +1,60 @@
-/** Brings the summary's and the habits' columns to a mean of 0 and a spread of about 1, as measured in training. */
-import { clamp } from '../../base/numbers.ts';
-import { ACCOUNT_WIDTH } from './advertiser.ts';
-import type { Batch } from './batch.ts';
+/** Standardises the columns of the summary and of the habits, with the means and deviations seen in training. */
+import { clampMagnitude } from '../../base/numbers.ts';
+import { ADVERTISER_WIDTH } from './advertiser.ts';
+import type { FeatureBatch } from './batch.ts';
 
-const SCALED = ['summary', 'habits'] as const;
+const SCALED_PARTS = ['summary', 'habits'] as const;
 
-/** A column that never varied has a scale of 0, so the network is never shown what it could not learn. */
-export type Scaling = Record<(typeof SCALED)[number], Array<{ mean: number; scale: number }>>;
+interface ColumnScaling {
+  mean: number;
+  /** It is 0 for a column that never varied, so that the network is never shown what it could not learn. */
+  scale: number;
+}
 
-/** Rare flags would be blown up by their own small spread. */
-const LEAST_SPREAD = 0.2;
-const FEWEST_ADVERTISERS = 20;
+export type Scaling = Record<(typeof SCALED_PARTS)[number], ColumnScaling[]>;
 
-function measure(values: Float32Array, rows: number): Scaling['summary'] {
+/** A column that varies less than this is taken to be constant. */
+const CONSTANT_DEVIATION = 1e-4;
+/** Without this floor, a rare flag would be blown up by its own small deviation. */
+const MIN_STANDARD_DEVIATION = 0.2;
+const MAX_Z_SCORE = 6;
+/** With fewer advertisers, their features would only tell the network the date, so they are left out. */
+const MIN_ADVERTISERS = 20;
+
+function fitColumns(values: Float32Array, rows: number): ColumnScaling[] {
   const width = values.length / rows;
-  const [sums, squares] = [new Float64Array(width), new Float64Array(width)];
-  for (let row = 0; row < values.length; row += width) {
+  const sums = new Float64Array(width);
+  const squares = new Float64Array(width);
+  for (let offset = 0; offset < values.length; offset += width) {
     for (let column = 0; column < width; column++) {
-      sums[column] += values[row + column];
-      squares[column] += values[row + column] * values[row + column];
+      sums[column] += values[offset + column];
+      squares[column] += values[offset + column] * values[offset + column];
     }
   }
   return Array.from(sums, (sum, column) => {
-    const spread = Math.sqrt(Math.max(0, squares[column] / rows - (sum / rows) ** 2));
-    return { mean: sum / rows, scale: spread < 1e-4 ? 0 : 1 / Math.max(spread, LEAST_SPREAD) };
+    const mean = sum / rows;
+    const deviation = Math.sqrt(Math.max(0, squares[column] / rows - mean ** 2));
+    return { mean, scale: deviation < CONSTANT_DEVIATION ? 0 : 1 / Math.max(deviation, MIN_STANDARD_DEVIATION) };
   });
 }
 
-/** With only a few advertisers, their accounts' ups and downs just tell the date, so those columns are left out. */
-export function learnScaling({ summary, habits, size }: Batch, advertisers: number = Infinity): Scaling {
-  const scaling = { summary: measure(summary, size), habits: measure(habits, size) };
-  if (advertisers < FEWEST_ADVERTISERS) {
-    for (const column of [...scaling.summary.slice(0, ACCOUNT_WIDTH), ...scaling.habits]) column.scale = 0;
+export function fitScaling({ summary, habits, size }: FeatureBatch, advertiserCount: number): Scaling {
+  const scaling = { summary: fitColumns(summary, size), habits: fitColumns(habits, size) };
+  if (advertiserCount < MIN_ADVERTISERS) {
+    for (const column of [...scaling.summary.slice(0, ADVERTISER_WIDTH), ...scaling.habits]) column.scale = 0;
   }
   return scaling;
 }
 
-/** In place. */
-export function scale(batch: Batch, scaling: Scaling): Batch {
-  for (const name of SCALED) {
-    const [values, columns] = [batch[name], scaling[name]];
-    for (let row = 0; row < values.length; row += columns.length) {
+/** Scales the batch in place, and returns it. */
+export function applyScaling(batch: FeatureBatch, scaling: Scaling): FeatureBatch {
+  for (const part of SCALED_PARTS) {
+    const values = batch[part];
+    const columns = scaling[part];
+    for (let offset = 0; offset < values.length; offset += columns.length) {
       for (let column = 0; column < columns.length; column++) {
-        values[row + column] = clamp((values[row + column] - columns[column].mean) * columns[column].scale, 6);
+        const { mean, scale } = columns[column];
+        values[offset + column] = clampMagnitude((values[offset + column] - mean) * scale, MAX_Z_SCORE);
       }
     }
   }

@@ -1,131 +1,212 @@
-/** A window in a few well-made numbers: the signs of leaving that are not about performance. */
-
+/** The summary: a window's hand-crafted features, which carry the signs of churn that are not about performance. */
 import { zeros } from '../../base/numbers.ts';
 import type { ChurnSettings } from '../model/settings.ts';
-import { lastDayOf, type Window } from '../windows/windows.ts';
-import type { Replayed } from './action-sequence.ts';
-import { BUDGET_LOWERED, DROPPED, KINDS, kindOf, LOWERED, MOVES, PAUSED } from './actions.ts';
-import { ACCOUNT_WIDTH, type Account } from './advertiser.ts';
-import { fadingMean, growth, meanOver, tamed } from './series.ts';
+import { lastKnownDay, type Window } from '../windows/windows.ts';
+import type { ActionSummary } from './action-sequence.ts';
+import { ACTION_KIND, ACTION_KIND_COUNT, classifyAction } from './actions.ts';
+import { ADVERTISER_WIDTH, type AdvertiserFeatures } from './advertiser.ts';
+import type { WindowFacts } from './facts.ts';
+import { exponentialMean, log1p, meanOver, relativeChange, TINY } from './series.ts';
 
-/** The account's signs come first. */
-export const SUMMARY_WIDTH = ACCOUNT_WIDTH + 51;
+/** How a unit has spent since its first day with spend on the timeline. The arrays are indexed by days ago. */
+interface SpendPattern {
+  /** The number of days from that first day on. */
+  age: number;
+  /** 1 on each day with spend. */
+  active: number[];
+  /** Each day's spend as a share of epsilon, up to 1. */
+  material: number[];
+  longestGap: number;
+  /** How often it spent again after a gap. */
+  comebacks: number;
+  /** How many past horizons had so little spend that they would have counted as churn. */
+  quietHorizons: number;
+}
 
-/** How a unit has spent since it began: its gaps, and the horizons in which it would have counted as gone. */
-function recordOf(costs: number[], age: number, epsilon: number, horizon: number) {
-  const [active, material] = [zeros(costs.length), zeros(costs.length)];
-  let [gap, longestGap, comebacks, spell, quietSpells] = [0, 0, 0, 0, 0];
+/** What the summary's features are computed from. */
+interface WindowStats {
+  window: Window;
+  windowDays: number;
+  horizon: number;
+  epsilon: number;
+  /** The spend by days ago, over the whole timeline. */
+  costs: number[];
+  /** The mean daily spend in the window. */
+  pace: number;
+  /** The spend on the last day on which the market did not rest. */
+  latestCost: number;
+  /** Each of the window's days' spend, on the scale of `overEpsilon`. */
+  levels: number[];
+  /** The largest share of the window's spend that fell on one day, and the Herfindahl index of the days' shares. */
+  largestShare: number;
+  concentration: number;
+  /** The number of days in a row, up to the last, on which it spent or the market rested. */
+  streak: number;
+  pattern: SpendPattern;
+  actions: ActionSummary;
+  /** The actions since the last closed day, counted by ACTION_KIND. */
+  pendingCounts: number[];
+  advertiser: AdvertiserFeatures;
+}
+
+/** How far a daily spend, kept up over the horizon, lies above the amount that counts as none. */
+const overEpsilon = ({ horizon, epsilon }: WindowStats, daily: number): number => log1p((daily * horizon) / epsilon);
+/** The log of a daily spend over the window's mean. The constants here and below keep the log of 0 finite. */
+const overPace = ({ pace }: WindowStats, daily: number): number => Math.log(0.05 + Math.max(0, daily) / pace);
+const logShare = (share: number): number => Math.log(0.01 + share);
+
+/** The unit's own features. Saved models depend on their order. */
+const UNIT_FEATURES = Object.values<(stats: WindowStats) => number>({
+  // How far its spend is above the amount that counts as none.
+  levelWindow: (stats) => overEpsilon(stats, stats.pace),
+  levelLatest: (stats) => overEpsilon(stats, stats.latestCost),
+  level3Days: (stats) => overEpsilon(stats, meanOver(stats.costs, 0, 3)),
+  level3Windows: (stats) =>
+    overEpsilon(stats, meanOver(stats.costs, 0, Math.min(stats.pattern.age, 3 * stats.windowDays))),
+  levelLifetime: (stats) => overEpsilon(stats, meanOver(stats.costs, 0, stats.pattern.age)),
+  dailyLevelFast: ({ levels }) => exponentialMean(levels, 0.5),
+  dailyLevelSlow: ({ levels }) => exponentialMean(levels, 0.85),
+  dailyLevelMean: ({ levels, windowDays }) => meanOver(levels, 0, windowDays),
+  closenessToEpsilon: ({ epsilon, window }) => Math.tanh(epsilon / window.cost),
+  materialDaysFast: ({ pattern }) => logShare(exponentialMean(pattern.material, 0.7)),
+  materialDaysMedium: ({ pattern }) => logShare(exponentialMean(pattern.material, 0.9)),
+  materialDaysSlow: ({ pattern }) => logShare(exponentialMean(pattern.material, 0.97)),
+
+  // Where its spend is heading.
+  latestVsPace: (stats) => overPace(stats, stats.latestCost),
+  dayBeforeVsPace: (stats) => overPace(stats, stats.costs[1] ?? 0),
+  last3DaysVsPace: (stats) => overPace(stats, meanOver(stats.costs, 0, 3)),
+  halfWindowVsPace: (stats) => overPace(stats, meanOver(stats.costs, 0, Math.floor(stats.windowDays / 2))),
+  lastDayVs3Days: ({ costs }) => relativeChange(costs[0], meanOver(costs, 0, 3)),
+  weekOverWeek: ({ costs }) => relativeChange(costs[0], costs[7] ?? costs[0]),
+  paceVsPreviousWindow: ({ pace, costs, windowDays, pattern: { age } }) =>
+    relativeChange(pace, age > windowDays ? meanOver(costs, windowDays, Math.min(age, 2 * windowDays)) : pace),
+  paceVsLifetime: ({ pace, costs, pattern }) => relativeChange(pace, meanOver(costs, 0, pattern.age)),
+
+  // How regularly it spends.
+  stillSpending: ({ window }) => Number(window.stillSpending),
+  idleDays: ({ window }) => log1p(window.idleDays),
+  idleDaysVsLongestGap: ({ window, pattern }) => log1p(window.idleDays) - log1p(pattern.longestGap),
+  longestGap: ({ pattern }) => log1p(pattern.longestGap),
+  streak: ({ streak }) => log1p(streak),
+  comebacks: ({ pattern }) => log1p(pattern.comebacks),
+  quietHorizonShare: ({ pattern: { quietHorizons, age }, horizon }) =>
+    (quietHorizons + 1) / (Math.max(0, age - horizon + 1) + 5),
+  largestDayShare: ({ largestShare }) => largestShare,
+  concentration: ({ concentration }) => concentration,
+  activeShare3Days: ({ pattern }) => meanOver(pattern.active, 0, 3),
+  activeShareWindow: ({ pattern, windowDays }) => meanOver(pattern.active, 0, windowDays),
+  activeShareFast: ({ pattern }) => logShare(exponentialMean(pattern.active, 0.7)),
+  activeShareSlow: ({ pattern }) => logShare(exponentialMean(pattern.active, 0.9)),
+  activeShare3Windows: ({ pattern, windowDays }) => logShare(meanOver(pattern.active, 0, 3 * windowDays)),
+  activeShareTimeline: ({ pattern, costs }) => logShare(meanOver(pattern.active, 0, costs.length)),
+  activeShareLifetime: ({ pattern: { active, age } }) => Math.log((meanOver(active, 0, age) * age + 0.5) / (age + 3)),
+
+  // How new it is, where the timeline goes back far enough to tell, and how large a part of its account.
+  newness: ({ pattern: { age }, costs }) => (age < costs.length - 2 ? 1 / Math.sqrt(age) : 0),
+  shareOfAdvertiser: ({ pace, advertiser, windowDays }) =>
+    Math.min(1, pace / (Math.abs(meanOver(advertiser.costs, 0, windowDays)) + TINY)),
+
+  // What its advertiser did to it.
+  pausedNow: ({ actions }) => actions.pausedNow,
+  pausedLastDay: ({ actions }) => actions.paused[0],
+  actionsPerDay: ({ actions, windowDays }) => log1p(meanOver(actions.counts, 0, windowDays)),
+  budgetChangeLastDay: ({ actions }) => actions.budgetChanges[0],
+  budgetChange3Days: ({ actions }) => meanOver(actions.budgetChanges, 0, 3) * 3,
+  budgetChangeWindow: ({ actions, windowDays }) => meanOver(actions.budgetChanges, 0, windowDays) * windowDays,
+  budgetUtilisation: ({ actions: { budget }, costs }) => (budget > 0 ? Math.min(1.5, costs[0] / budget) : 0),
+  budgetHeadroom: (stats) =>
+    stats.actions.budget > 0 ? overEpsilon(stats, stats.actions.budget) - overEpsilon(stats, stats.pace) : 0,
+
+  // What its advertiser has done since the last closed day.
+  pendingDays: ({ window }) => Math.min(3, lastKnownDay(window) - window.asOf),
+  pendingActions: ({ window }) => log1p(window.pendingActions.length),
+  pendingBudgetChange: ({ actions }) => actions.pendingBudgetChange,
+  pendingPausesAndBudgetCuts: ({ pendingCounts }) =>
+    log1p(pendingCounts[ACTION_KIND.paused] + pendingCounts[ACTION_KIND.budgetLowered]),
+  pendingBidCuts: ({ pendingCounts }) =>
+    log1p(
+      pendingCounts[ACTION_KIND.tagLowered] +
+        pendingCounts[ACTION_KIND.tagDropped] +
+        pendingCounts[ACTION_KIND.positionLowered] +
+        pendingCounts[ACTION_KIND.positionDropped],
+    ),
+});
+
+/** A summary holds the advertiser's features, and then the unit's. */
+export const SUMMARY_WIDTH = ADVERTISER_WIDTH + UNIT_FEATURES.length;
+
+/** With an epsilon of 0, the features use the window's spend over this number in its place. */
+const FALLBACK_EPSILON_DIVISOR = 1000;
+
+function findSpendPattern(costs: number[], epsilon: number, horizon: number): SpendPattern {
+  const age = costs.findLastIndex((cost) => cost > 0) + 1;
+  const active = zeros(costs.length);
+  const material = zeros(costs.length);
+  let gap = 0;
+  let longestGap = 0;
+  let comebacks = 0;
+  let horizonCost = 0;
+  let quietHorizons = 0;
   for (let ago = 0; ago < age; ago++) {
     if (costs[ago] > 0) {
       active[ago] = 1;
       material[ago] = Math.min(1, costs[ago] / epsilon);
+      // A gap that reaches the last day has not ended, so it is no comeback.
       if (gap > 0 && gap < ago) comebacks++;
     }
     gap = costs[ago] > 0 ? 0 : gap + 1;
     longestGap = Math.max(longestGap, gap);
-    spell += costs[ago] - (ago >= horizon ? costs[ago - horizon] : 0);
-    if (ago >= horizon - 1 && spell <= epsilon + 1e-9) quietSpells++;
+    horizonCost += costs[ago] - (ago >= horizon ? costs[ago - horizon] : 0);
+    if (ago >= horizon - 1 && horizonCost <= epsilon + TINY) quietHorizons++;
   }
-  return {
-    active,
-    material,
-    longestGap,
-    comebacks,
-    quietShare: (quietSpells + 1) / (Math.max(0, age - horizon + 1) + 5),
-  };
+  return { age, active, material, longestGap, comebacks, quietHorizons };
 }
 
-const logShare = (share: number): number => Math.log(0.01 + share);
-
-/** Without the account's signs. */
-export function summaryOf(
-  window: Window,
-  costs: number[],
-  replayed: Replayed,
-  account: Account,
-  settings: ChurnSettings,
-): number[] {
-  const { window: days, horizon } = settings;
-  const { rested } = window.timeline;
-  const epsilon = settings.epsilon || window.cost / 1000;
-  const pace = window.cost / days;
-  const overEpsilon = (daily: number): number => tamed((daily * horizon) / epsilon);
-  const overPace = (daily: number): number => Math.log(0.05 + Math.max(0, daily) / pace);
-
-  let age = costs.length;
-  while (age > 0 && !(costs[age - 1] > 0)) age--;
-  const { active, material, longestGap, comebacks, quietShare } = recordOf(costs, age, epsilon, horizon);
-  const latest = costs[rested.indexOf(false)] ?? 0;
-  const levels = zeros(Math.min(days, costs.length));
-  let [largestShare, concentration] = [0, 0];
-  for (let ago = 0; ago < levels.length; ago++) {
+function collectStats(window: Window, facts: WindowFacts, settings: ChurnSettings): WindowStats {
+  const { costs } = facts.performance;
+  const { restDays } = window.timeline;
+  const epsilon = settings.epsilon || window.cost / FALLBACK_EPSILON_DIVISOR;
+  const pattern = findSpendPattern(costs, epsilon, settings.horizon);
+  const stats = {
+    window,
+    windowDays: settings.window,
+    horizon: settings.horizon,
+    epsilon,
+    costs,
+    pace: window.cost / settings.window,
+    latestCost: costs[restDays.indexOf(false)] ?? 0,
+    levels: zeros(Math.min(settings.window, costs.length)),
+    largestShare: 0,
+    concentration: 0,
+    streak: 0,
+    pattern,
+    actions: facts.actions,
+    pendingCounts: zeros(ACTION_KIND_COUNT),
+    advertiser: facts.advertiser,
+  };
+  for (let ago = 0; ago < stats.levels.length; ago++) {
     const share = Math.min(1, Math.abs(costs[ago]) / window.cost);
-    levels[ago] = overEpsilon(costs[ago]);
-    largestShare = Math.max(largestShare, share);
-    concentration += share * share;
+    stats.levels[ago] = overEpsilon(stats, costs[ago]);
+    stats.largestShare = Math.max(stats.largestShare, share);
+    stats.concentration += share * share;
   }
-  let run = 0;
-  while (run < age && (active[run] || rested[run])) run++;
-  const pending = zeros(KINDS.length);
-  for (const action of window.pending) pending[kindOf(action)]++;
+  while (stats.streak < pattern.age && (pattern.active[stats.streak] || restDays[stats.streak])) stats.streak++;
+  for (const action of window.pendingActions) stats.pendingCounts[classifyAction(action)]++;
+  return stats;
+}
 
-  return [
-    // How far its spend is above the line that counts as none.
-    overEpsilon(pace),
-    overEpsilon(latest),
-    overEpsilon(meanOver(costs, 0, 3)),
-    overEpsilon(meanOver(costs, 0, Math.min(age, 3 * days))),
-    overEpsilon(meanOver(costs, 0, age)),
-    fadingMean(levels, 0.5),
-    fadingMean(levels, 0.85),
-    meanOver(levels, 0, days),
-    Math.tanh(epsilon / window.cost),
-    logShare(fadingMean(material, 0.7)),
-    logShare(fadingMean(material, 0.9)),
-    logShare(fadingMean(material, 0.97)),
-    // Where that spend is heading.
-    overPace(latest),
-    overPace(costs[1] ?? 0),
-    overPace(meanOver(costs, 0, 3)),
-    overPace(meanOver(costs, 0, days >> 1)),
-    growth(costs[0], meanOver(costs, 0, 3)),
-    growth(costs[0], costs[7] ?? costs[0]),
-    growth(pace, age > days ? meanOver(costs, days, Math.min(age, 2 * days)) : pace),
-    growth(pace, meanOver(costs, 0, age)),
-    // How regularly it spends.
-    Number(window.stillSpending),
-    tamed(window.idleDays),
-    tamed(window.idleDays) - tamed(longestGap),
-    tamed(longestGap),
-    tamed(run),
-    tamed(comebacks),
-    quietShare,
-    largestShare,
-    concentration,
-    meanOver(active, 0, 3),
-    meanOver(active, 0, days),
-    logShare(fadingMean(active, 0.7)),
-    logShare(fadingMean(active, 0.9)),
-    logShare(meanOver(active, 0, 3 * days)),
-    logShare(meanOver(active, 0, costs.length)),
-    Math.log((meanOver(active, 0, age) * age + 0.5) / (age + 3)),
-    // How new it is, where the data goes back far enough to tell, and how much of its account it is.
-    age < costs.length - 2 ? 1 / Math.sqrt(age) : 0,
-    Math.min(1, pace / (Math.abs(meanOver(account.costs, 0, days)) + 1e-9)),
-    // What was done to it.
-    replayed.pausedNow,
-    replayed.paused[0],
-    tamed(meanOver(replayed.actions, 0, days)),
-    replayed.budgetChanges[0],
-    meanOver(replayed.budgetChanges, 0, 3) * 3,
-    meanOver(replayed.budgetChanges, 0, days) * days,
-    replayed.budget > 0 ? Math.min(1.5, costs[0] / replayed.budget) : 0,
-    replayed.budget > 0 ? overEpsilon(replayed.budget) - overEpsilon(pace) : 0,
-    // What has been done since the last closed day.
-    Math.min(3, lastDayOf(window) - window.asOf),
-    tamed(window.pending.length),
-    replayed.pendingBudgetChange,
-    tamed(pending[PAUSED] + pending[BUDGET_LOWERED]),
-    tamed(pending[LOWERED] + pending[DROPPED] + pending[MOVES + LOWERED] + pending[MOVES + DROPPED]),
-  ];
+/** Writes a window's SUMMARY_WIDTH features into `out`, from `offset` on. */
+export function writeSummary(
+  out: Float32Array,
+  offset: number,
+  window: Window,
+  facts: WindowFacts,
+  settings: ChurnSettings,
+): void {
+  const stats = collectStats(window, facts, settings);
+  out.set(facts.advertiser.values, offset);
+  for (let feature = 0; feature < UNIT_FEATURES.length; feature++) {
+    out[offset + ADVERTISER_WIDTH + feature] = UNIT_FEATURES[feature](stats);
+  }
 }

@@ -1,25 +1,31 @@
-/** Which ids have embeddings. Only so many do, so a model's size is bounded. */
-import { commonest, highest } from '../../base/numbers.ts';
-import type { UnitHistory } from '../windows/history.ts';
+/** Chooses which ids, tags and positions get an embedding. Their number is capped, which bounds a model's size. */
+import { mostFrequent, topKeys } from '../../base/collections.ts';
+import type { PastAction, UnitHistory } from '../windows/history.ts';
 import type { Window } from '../windows/windows.ts';
 
-const MOST_IDS = 2048;
-/** How many types of tag, and of position, have embeddings. All other types share row 0. */
+const MAX_IDS = 2048;
+/** The rows of the embedding table for tags, and of the one for positions. All types without a row share row 0. */
 export const TARGET_TYPES = 32;
-/** A tag's embedding that was fitted to fewer sightings would only memorise them. */
-const FEWEST_SIGHTINGS = 20;
+/** An embedding that was fitted to fewer actions would only memorise them. */
+const MIN_TYPE_COUNT = 20;
 
-export interface SavedVocabulary {
-  ids: string[];
-  tag: { types: string[]; typical: number };
-  position: { types: string[]; typical: number };
-}
-
-interface TargetVocabulary {
-  /** From a type to its row: 1 for the commonest, and so on. */
-  rows: Map<string, number>;
+interface SavedTargetVocabulary {
+  /** The commonest types come first. */
+  types: string[];
   /** The median bid or premium. */
   typical: number;
+}
+
+/** The vocabulary as a saved model holds it. */
+export interface SavedVocabulary {
+  ids: string[];
+  tag: SavedTargetVocabulary;
+  position: SavedTargetVocabulary;
+}
+
+interface TargetVocabulary extends Pick<SavedTargetVocabulary, 'typical'> {
+  /** Each type's row in the embedding table, from 1. */
+  rows: Map<string, number>;
 }
 
 export interface Vocabulary {
@@ -28,52 +34,55 @@ export interface Vocabulary {
   position: TargetVocabulary;
 }
 
-export const idsOf = ({ source, unitId, advertiserId, units }: Window): string[] => [
+export const IDS_PER_WINDOW = 3;
+
+export const listEmbeddingIds = ({ source, unitId, advertiserId, units }: Window): string[] => [
   `unit\t${source}\t${unitId}`,
   `advertiser\t${source}\t${advertiserId}`,
   `category\t${units[0].category}`,
 ];
 
-/** By the spend of their first windows. Taking the commonest would tell the network which ones went on to last. */
-function largestIds(windows: Window[]): string[] {
-  const sizes = new Map<string, number>();
-  const seen = new Set<unknown>();
+/** Ranks ids by the spend in each unit's first window. Ranking by frequency would leak which units went on to last. */
+function findLargestIds(windows: Window[]): string[] {
+  const spendById = new Map<string, number>();
+  const seen = new Set<UnitHistory>();
   for (const window of windows) {
     if (seen.has(window.units[0])) continue;
     seen.add(window.units[0]);
-    for (const id of idsOf(window)) sizes.set(id, (sizes.get(id) ?? 0) + window.cost);
+    for (const id of listEmbeddingIds(window)) spendById.set(id, (spendById.get(id) ?? 0) + window.cost);
   }
-  return highest(sizes, MOST_IDS);
+  return topKeys(spendById, MAX_IDS);
 }
 
-export function learnVocabulary(windows: Window[]): SavedVocabulary {
-  const lastSeen = new Map<UnitHistory, number>();
-  for (const { units, asOf } of windows) for (const unit of units) lastSeen.set(unit, asOf);
-  const actions = [...lastSeen].flatMap(([unit, asOf]) => unit.actions.filter(({ day }) => day <= asOf));
-  const targets = (target: string): SavedVocabulary['tag'] => {
-    const own = actions.filter((action) => action.target === target);
-    const values = Float64Array.from(
-      own.filter(({ newValue }) => newValue > 0),
-      ({ newValue }) => newValue,
-    ).sort();
-    return {
-      types: commonest(
-        own.map(({ targetId }) => targetId),
-        TARGET_TYPES - 1,
-        FEWEST_SIGHTINGS,
-      ),
-      typical: values[values.length >> 1] ?? 1,
-    };
+function fitTargetVocabulary(actions: PastAction[]): SavedTargetVocabulary {
+  const targetIds = actions.map(({ targetId }) => targetId);
+  const values = Float64Array.from(actions, ({ newValue }) => newValue)
+    .filter((value) => value > 0)
+    .sort();
+  return {
+    types: mostFrequent(targetIds, TARGET_TYPES - 1, MIN_TYPE_COUNT),
+    typical: values[Math.floor(values.length / 2)] ?? 1,
   };
-  return { ids: largestIds(windows), tag: targets('tag'), position: targets('position') };
 }
+
+export function fitVocabulary(windows: Window[]): SavedVocabulary {
+  const lastDays = new Map<UnitHistory, number>();
+  for (const { units, asOf } of windows) for (const unit of units) lastDays.set(unit, asOf);
+  const actions = [...lastDays].flatMap(([unit, asOf]) => unit.actions.filter(({ day }) => day <= asOf));
+  return {
+    ids: findLargestIds(windows),
+    tag: fitTargetVocabulary(actions.filter(({ target }) => target === 'tag')),
+    position: fitTargetVocabulary(actions.filter(({ target }) => target === 'position')),
+  };
+}
+
+const numberRows = (keys: string[], firstRow: number): Map<string, number> =>
+  new Map(keys.map((key, index) => [key, firstRow + index]));
 
 export function loadVocabulary({ ids, tag, position }: SavedVocabulary): Vocabulary {
-  const rowsOf = (list: string[], first: number): Map<string, number> =>
-    new Map(list.map((id, row) => [id, first + row]));
   return {
-    ids: rowsOf(ids, 0),
-    tag: { rows: rowsOf(tag.types, 1), typical: tag.typical },
-    position: { rows: rowsOf(position.types, 1), typical: position.typical },
+    ids: numberRows(ids, 0),
+    tag: { rows: numberRows(tag.types, 1), typical: tag.typical },
+    position: { rows: numberRows(position.types, 1), typical: position.typical },
   };
 }

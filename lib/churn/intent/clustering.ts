@@ -1,91 +1,102 @@
-/** Groups of units whose intents are alike, named by what they weigh, and a map of them (DSPN, section 5.4). */
+/** Clusters intents by k-means, names the clusters, and projects the intents onto a plane (DSPN, section 5.4). */
+
+import { sumBy } from 'es-toolkit';
 import { kmeans } from 'ml-kmeans';
 import { PCA } from 'ml-pca';
-import { bestOf, sum, sumOf } from '../../base/numbers.ts';
-import { type Indicator, isPrice, WORDS } from '../features/indicators.ts';
+import { argMax } from '../../base/collections.ts';
+import { sum } from '../../base/numbers.ts';
+import { INDICATOR_LABELS, type Indicator, isPrice } from '../features/indicators.ts';
 
 /** An intent's weights for some of the indicators. */
 export type Point = number[];
 
-const COUNTS_TRIED = [2, 3, 4, 5, 6, 7, 8];
-const STARTS = [1, 2, 3];
+const CLUSTER_COUNTS = [2, 3, 4, 5, 6, 7, 8];
+/** k-means finds only a local optimum, so it is started from each of these seeds. */
+const SEEDS = [1, 2, 3];
+const MAX_ITERATIONS = 30;
+/** An indicator names a segment if it stands out by at least the largest difference over this number. */
+const NOTABLE_DIVISOR = 3;
+const MAX_NAMED_INDICATORS = 3;
 
-export const meanOf = (points: Point[]): Point =>
-  points[0].map((_, column) => sumOf(points, (point) => point[column]) / points.length);
+export const centroid = (points: Point[]): Point =>
+  points[0].map((_, column) => sumBy(points, (point) => point[column]) / points.length);
 
-const distances = (point: Point, centres: Point[]): number[] =>
-  centres.map((centre) => Math.sqrt(point.reduce((total, value, column) => total + (value - centre[column]) ** 2, 0)));
+const computeDistances = (point: Point, centroids: Point[]): number[] =>
+  centroids.map((centre) =>
+    Math.sqrt(point.reduce((total, value, column) => total + (value - centre[column]) ** 2, 0)),
+  );
 
-export function nearest(point: Point, centres: Point[]): number {
-  const apart = distances(point, centres);
-  return apart.indexOf(Math.min(...apart));
+export function findNearest(point: Point, centroids: Point[]): number {
+  const allDistances = computeDistances(point, centroids);
+  return allDistances.indexOf(Math.min(...allDistances));
 }
 
-/** How much nearer points are to their own centre than to the next one: the simplified silhouette. */
-function separation(points: Point[], centres: Point[]): number {
+/** The simplified silhouette, which sums how much nearer each point is to its own centroid than to the next one. */
+function silhouette(points: Point[], centroids: Point[]): number {
   return sum(
     points.map((point) => {
-      const [own, next] = distances(point, centres).sort((a, b) => a - b);
+      const [own, next] = computeDistances(point, centroids).sort((a, b) => a - b);
       return 1 - own / next || 0;
     }),
   );
 }
 
-/** The centres of k-means, largest segment first. Without a count, it takes the one that separates the points best. */
-export function findCentres(points: Point[], count?: number): Point[] {
+/** Returns the k-means centroids, largest cluster first. Without a `count`, it takes the one with the best silhouette. */
+export function findCentroids(points: Point[], count?: number): Point[] {
   const distinct = new Set(points.map(String)).size;
-  const trials = (count ? [count] : COUNTS_TRIED).flatMap((wanted) =>
-    STARTS.map((seed) => {
-      const { centroids } = kmeans(points, Math.min(wanted, distinct), { seed, maxIterations: 30 });
-      return { centroids, merit: separation(points, centroids) };
+  const clusterings = (count ? [count] : CLUSTER_COUNTS).flatMap((k) =>
+    SEEDS.map((seed) => {
+      const { centroids } = kmeans(points, Math.min(k, distinct), { seed, maxIterations: MAX_ITERATIONS });
+      return { centroids, score: silhouette(points, centroids) };
     }),
   );
-  const { centroids } = bestOf(trials, ({ merit }) => merit);
+  const { centroids } = argMax(clusterings, ({ score }) => score);
   const sizes = centroids.map(() => 0);
-  for (const point of points) sizes[nearest(point, centroids)]++;
+  for (const point of points) sizes[findNearest(point, centroids)]++;
   return [...sizes.keys()]
     .filter((index) => sizes[index] > 0)
     .sort((a, b) => sizes[b] - sizes[a])
     .map((index) => centroids[index]);
 }
 
-export interface Character {
+export interface SegmentProfile {
   name: string;
-  /** The indicators that it minds more than the market does, most distinctive first. */
+  /** The indicators that it weighs more than the market does, most distinctive first. */
   weighs: Indicator[];
 }
 
 /**
- * Most of a weight is common to all advertisers, so a segment is named by where it departs from the mean. A price
- * matters more when its weight is lower. Spend itself names nobody: it falls whenever anyone winds down.
+ * Most of a weight is common to all advertisers, so a segment is named by how it differs from the mean. A price matters
+ * more when its weight is lower. Spend is never used in a name, because it falls whenever anyone winds down.
  */
-export function characters(centres: Point[], mean: Point, indicators: Indicator[]): Character[] {
+export function nameSegments(centroids: Point[], mean: Point, indicators: Indicator[]): SegmentProfile[] {
   const taken = new Set<string>();
-  return centres.map((centre, index) => {
-    const extra = indicators.map((indicator, column) =>
+  return centroids.map((centre, index) => {
+    const excess = indicators.map((indicator, column) =>
       indicator === 'cost' ? 0 : (centre[column] - mean[column]) * (isPrice(indicator) ? -1 : 1),
     );
-    const notable = Math.max(...extra.map(Math.abs)) / 3;
-    const weighs = [...extra.keys()]
-      .filter((column) => extra[column] > notable)
-      .sort((a, b) => extra[b] - extra[a])
+    const notable = Math.max(...excess.map(Math.abs)) / NOTABLE_DIVISOR;
+    const weighs = [...excess.keys()]
+      .filter((column) => excess[column] > notable)
+      .sort((a, b) => excess[b] - excess[a])
       .map((column) => indicators[column]);
-    const aims = [...new Set(weighs.map((indicator) => WORDS[indicator][1]))];
+    const aims = [...new Set(weighs.map((indicator) => INDICATOR_LABELS[indicator][1]))];
+    // A segment takes the shortest name that is still free, adding one aim at a time.
     const names =
       aims.length > 0
         ? aims.map((_, last) => `Sensitive to ${aims.slice(0, last + 1).join(' and ')}`)
         : ['Less sensitive than most'];
     const name = names.find((candidate) => !taken.has(candidate)) ?? `${names[0]}, segment ${index + 1}`;
     taken.add(name);
-    return { name, weighs: weighs.slice(0, 3) };
+    return { name, weighs: weighs.slice(0, MAX_NAMED_INDICATORS) };
   });
 }
 
-/** Each point on the first two principal components, and the share of the points' variance that those show. */
-export function mapOf(points: Point[]): { places: Array<{ x: number; y: number }>; explained: number } {
+/** Projects the points onto their first two principal components, and gives the share of variance that those explain. */
+export function projectOnPlane(points: Point[]): { coordinates: Array<{ x: number; y: number }>; explained: number } {
   const pca = new PCA(points, { method: 'covarianceMatrix' });
   return {
-    places: pca
+    coordinates: pca
       .predict(points)
       .to2DArray()
       .map(([x, y = 0]) => ({ x, y })),

@@ -1,104 +1,108 @@
+/** The commands about intent: `intents`, `recommend` and `what-if`. */
 import { type Command, InvalidArgumentError } from 'commander';
-import { count, decimal, money, percent, plural } from '../../base/format.ts';
-import { paragraphs, table } from '../../base/text-table.ts';
-import { action, type Invocation, integerOption } from '../../platform/cli/command.ts';
-import type { Kind } from '../../registry/store.ts';
-import type { Supposition } from '../explain/what-if.ts';
-import type { Subject } from '../scoring/live-jobs.ts';
-import { withKindOptions } from '../training/commands.ts';
+import { formatCount, formatDecimal, formatMoney, formatPercent, pluralize } from '../../base/format.ts';
+import { formatTable, joinParagraphs } from '../../base/text-table.ts';
+import { commandAction, type Invocation, integerOption } from '../../platform/cli/command.ts';
+import type { WhatIfChanges } from '../explain/what-if.ts';
+import type { Subject } from '../scoring/subject-jobs.ts';
+import type { ChurnTarget } from '../training/card.ts';
+import { withTargetOptions } from '../training/commands.ts';
 import type { Intents, Recommendation, WhatIf } from './jobs.ts';
 import type { Segment } from './segmentation.ts';
 
 const NO_INTENT = 'No intent could be identified in this data.';
 const MAP = { columns: 72, rows: 18 };
-const TAGS_SHOWN = 25;
+const MAX_TAGS_SHOWN = 25;
 
-const letter = (segment: number): string => String.fromCharCode(65 + segment);
+const segmentLetter = (segment: number): string => String.fromCharCode('A'.charCodeAt(0) + segment);
 
+/** A scatter plot in text, in which each point is its segment's letter. */
 function drawMap(points: Intents['map']): string {
-  const placer = (axis: 'x' | 'y', cells: number) => {
+  const createScale = (axis: 'x' | 'y', cells: number) => {
     const values = points.map((point) => point[axis]);
-    const [low, high] = [Math.min(...values), Math.max(...values)];
+    const low = Math.min(...values);
+    const high = Math.max(...values);
     return (value: number): number => Math.round(((cells - 1) * (value - low)) / (high - low || 1));
   };
-  const [column, row] = [placer('x', MAP.columns), placer('y', MAP.rows)];
+  const column = createScale('x', MAP.columns);
+  const row = createScale('y', MAP.rows);
   const cells = Array.from({ length: MAP.rows }, () => new Array<string>(MAP.columns).fill(' '));
-  for (const { x, y, segment } of points) cells[MAP.rows - 1 - row(y)][column(x)] = letter(segment);
+  for (const { x, y, segment } of points) cells[MAP.rows - 1 - row(y)][column(x)] = segmentLetter(segment);
   return cells.map((line) => `| ${line.join('')} |`).join('\n');
 }
 
-/** The DSPN paper's Table 5. */
-export const segmentTests = (segments: Segment[]): string =>
-  table(
+/** Renders the DSPN paper's Table 5. */
+export const renderSegmentTests = (segments: Segment[]): string =>
+  formatTable(
     segments.map(({ name, test }, index) => ({
-      Segment: `${letter(index)} ${name}`,
-      Windows: count(test.windows),
-      'Accuracy inside': decimal(test.accuracy_inside),
-      'Accuracy outside': decimal(test.accuracy_outside),
-      'AUC inside': decimal(test.auc_inside),
-      'AUC outside': decimal(test.auc_outside),
-      'Equal ratio': decimal(test.equal_ratio),
+      Segment: `${segmentLetter(index)} ${name}`,
+      Windows: formatCount(test.windows),
+      'Accuracy inside': formatDecimal(test.accuracy_inside),
+      'Accuracy outside': formatDecimal(test.accuracy_outside),
+      'AUC inside': formatDecimal(test.auc_inside),
+      'AUC outside': formatDecimal(test.auc_outside),
+      'Equal ratio': formatDecimal(test.equal_ratio),
     })),
   );
 
 function renderIntents({ model, settings, evidence, segments, mean_intent, map, explained }: Intents): string {
-  const proof = `Two seeds' intents correlate by ${decimal(evidence.agreement, 2)}, and an advertiser's own predicts better than the common one by ${decimal(evidence.gain, 1)} standard errors.`;
+  const evidenceText = `Two seeds' intents correlate by ${formatDecimal(evidence.agreement, 2)}, and an advertiser's own predicts better than the common one by ${formatDecimal(evidence.gain, 1)} standard errors.`;
   if (!evidence.found) {
-    return `${NO_INTENT} ${proof}\nThat is too little to tell from noise. Intent takes advertisers' actions, and some hundreds of advertisers.`;
+    return `${NO_INTENT} ${evidenceText}\nThat is too little to tell from noise. Intent takes advertisers' actions, and some hundreds of advertisers.`;
   }
-  return paragraphs(
-    `The intents of ${plural(map.length, settings.level)} still spending, by model ${model}.\n${proof}`,
-    table(
+  return joinParagraphs(
+    `The intents of ${pluralize(map.length, settings.level)} still spending, by model ${model}.\n${evidenceText}`,
+    formatTable(
       segments.map(({ name, units, spend_share, risk, weighs, intent }, index) => ({
-        Segment: `${letter(index)} ${name}`,
-        [settings.level === 'unit' ? 'Units' : 'Advertisers']: count(units),
-        Spend: percent(spend_share),
-        Risk: percent(risk, 1),
+        Segment: `${segmentLetter(index)} ${name}`,
+        [settings.level === 'unit' ? 'Units' : 'Advertisers']: formatCount(units),
+        Spend: formatPercent(spend_share),
+        Risk: formatPercent(risk, 1),
         'Weighs (market mean)': weighs
-          .map((name) => `${name} ${decimal(intent[name], 2)} (${decimal(mean_intent[name], 2)})`)
+          .map((name) => `${name} ${formatDecimal(intent[name], 2)} (${formatDecimal(mean_intent[name], 2)})`)
           .join(', '),
       })),
     ),
-    `The map shows ${percent(explained)} of the differences between intents.\n${drawMap(map)}`,
+    `The map shows ${formatPercent(explained)} of the differences between intents.\n${drawMap(map)}`,
     "Each segment's mean intent, used inside the segment and outside it, on recent days that the model may have learned from.\nThe AUC is that of satisfaction alone, among those still spending.",
-    segmentTests(segments),
+    renderSegmentTests(segments),
   );
 }
 
 function renderRecommendation({ unit_id, as_of, intent_found, objective, tags }: Recommendation): string {
   const formula = Object.entries(objective)
-    .map(([rate, power]) => `${rate}^${decimal(power, 2)}`)
+    .map(([rate, power]) => `${rate}^${formatDecimal(power, 2)}`)
     .join(' * ');
-  return paragraphs(
+  return joinParagraphs(
     intent_found
       ? `As of ${as_of}, traffic is worth ${formula} to ${unit_id}.`
       : `${NO_INTENT} In its place, traffic is valued by conversions per cost.`,
-    table(
-      tags.slice(0, TAGS_SHOWN).map(({ tag, score, pctr, pcvr, pcost }) => ({
+    formatTable(
+      tags.slice(0, MAX_TAGS_SHOWN).map(({ tag, score, pctr, pcvr, pcost }) => ({
         Tag: tag,
-        Score: decimal(score, 2),
-        'Click rate': percent(pctr, 2),
-        'Conversion rate': percent(pcvr, 2),
-        'Cost per click': money(pcost),
+        Score: formatDecimal(score, 2),
+        'Click rate': formatPercent(pctr, 2),
+        'Conversion rate': formatPercent(pcvr, 2),
+        'Cost per click': formatMoney(pcost),
       })),
     ),
-    tags.length > TAGS_SHOWN && `--json gives all ${count(tags.length)}.`,
+    tags.length > MAX_TAGS_SHOWN && `--json gives all ${formatCount(tags.length)}.`,
     tags.length === 0 && 'To rank tags, give a file with the columns tag, pctr, pcvr and pcost.',
   );
 }
 
 function renderWhatIf({ unit_id, as_of, intent_found, changes, actual, supposed }: WhatIf): string {
-  const said = Object.entries(changes).map(([name, change]) =>
+  const descriptions = Object.entries(changes).map(([name, change]) =>
     change === 'usual' ? `${name} at its usual` : `${name} times ${change}`,
   );
-  return paragraphs(
-    `${unit_id} as of ${as_of}, had its window had ${said.join(' and ')}:`,
-    table(
+  return joinParagraphs(
+    `${unit_id} as of ${as_of}, had its window had ${descriptions.join(' and ')}:`,
+    formatTable(
       Object.entries({ Actual: actual, Supposed: supposed }).map(([name, outlook]) => ({
         '': name,
-        Risk: percent(outlook.risk, 2),
-        Satisfaction: decimal(outlook.satisfaction),
-        'Spend at risk': money(outlook.spend_at_risk),
+        Risk: formatPercent(outlook.risk, 2),
+        Satisfaction: formatDecimal(outlook.satisfaction),
+        'Spend at risk': formatMoney(outlook.spend_at_risk),
       })),
     ),
     !intent_found &&
@@ -106,8 +110,8 @@ function renderWhatIf({ unit_id, as_of, intent_found, changes, actual, supposed 
   );
 }
 
-/** A percentage needs its sign: "20%" could be a fifth, or a fifth more. */
-function changeArgument(text: string, earlier: Supposition = {}): Supposition {
+/** Adds one change to the earlier ones. A percentage needs its sign, because "20%" could mean a fifth or a fifth more. */
+function parseChange(text: string, earlier: WhatIfChanges = {}): WhatIfChanges {
   const [, indicator, usual, factor, points] =
     /^(\w+)=(?:(usual)|(\d*\.?\d+)|([-+]\d*\.?\d+)%)$/.exec(text.toLowerCase()) ?? [];
   if (!indicator) throw new InvalidArgumentError('Give a change as roi=1.2, cpc=-15% or ctr=usual.');
@@ -117,49 +121,56 @@ function changeArgument(text: string, earlier: Supposition = {}): Supposition {
 
 type SubjectOptions = Partial<Omit<Subject, 'id'>>;
 
-async function subjectOf({ args: [id], options, ports }: Invocation<SubjectOptions>): Promise<Subject> {
-  const { settingsFor } = await import('../training/store.ts');
+async function resolveSubject({ args: [id], options, context: ports }: Invocation<SubjectOptions>): Promise<Subject> {
+  const { resolveSettings: settingsFor } = await import('../training/store.ts');
   const { level, task } = await settingsFor((await ports()).store, options);
   return { id, level, task, source: options.source };
 }
 
-export function addIntent(program: Command): void {
+export function addIntentCommands(program: Command): void {
   const jobs = () => import('./jobs.ts');
-  const aboutUnit = (name: string): Command =>
-    withKindOptions(program.command(name))
+  const addUnitCommand = (name: string): Command =>
+    withTargetOptions(program.command(name))
       .argument('<unit>', "its id, or at that level an advertiser's")
       .option('--source <name>', 'where several sources have that id');
 
-  withKindOptions(program.command('intents'))
+  withTargetOptions(program.command('intents'))
     .description('group advertisers by what they want, draw the map, and test the groups')
     .option('--segments <n>', 'how many (default: as separates them best)', integerOption(2, 12))
     .action(
-      action(
-        async ({ options: { level, task, segments }, ports }: Invocation<Partial<Kind> & { segments?: number }>) =>
-          (await jobs()).intents(await ports(), { level, task, segments }),
+      commandAction(
+        async ({
+          options: { level, task, segments },
+          context: ports,
+        }: Invocation<Partial<ChurnTarget> & { segments?: number }>) =>
+          (await jobs()).computeIntents(await ports(), { level, task, segments }),
         renderIntents,
       ),
     );
 
-  aboutUnit('recommend')
+  addUnitCommand('recommend')
     .description("rank candidate tags by a unit's intent, and give that intent as a bidding objective")
     .argument('[file]', 'tags, with the columns tag, pctr, pcvr and pcost')
     .action(
-      action(async (invocation: Invocation<SubjectOptions>) => {
+      commandAction(async (invocation: Invocation<SubjectOptions>) => {
         const [, file] = invocation.args;
         const tags = file ? await (await import('./read-tags.ts')).readTags(file) : [];
-        return (await jobs()).recommend(await invocation.ports(), await subjectOf(invocation), tags);
+        return (await jobs()).recommend(await invocation.context(), await resolveSubject(invocation), tags);
       }, renderRecommendation),
     );
 
-  const whatIf = aboutUnit('what-if');
+  const whatIf = addUnitCommand('what-if');
   whatIf
     .description("a unit's risk and satisfaction, had some indicators been different")
-    .argument('<changes...>', 'such as roi=1.2, cpc=-15% or ctr=usual', changeArgument)
+    .argument('<changes...>', 'such as roi=1.2, cpc=-15% or ctr=usual', parseChange)
     .action(
-      action(
+      commandAction(
         async (invocation: Invocation<SubjectOptions>) =>
-          (await jobs()).askWhatIf(await invocation.ports(), await subjectOf(invocation), whatIf.processedArgs[1]),
+          (await jobs()).computeWhatIf(
+            await invocation.context(),
+            await resolveSubject(invocation),
+            whatIf.processedArgs[1],
+          ),
         renderWhatIf,
       ),
     );

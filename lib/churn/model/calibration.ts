@@ -1,56 +1,69 @@
-/** From the network's logit to a probability, and from that to an alert. */
+/** Platt scaling, which turns the networks' logits into probabilities, and the choice of how many units to flag. */
 import { sum } from '../../base/numbers.ts';
-import { rank } from '../../base/statistics/classification.ts';
+import { rankScores } from '../../base/statistics/ranking.ts';
 
-/** Platt's line, for the units that are still spending, for those already quiet, and for the share of spend lost. */
-export type Calibration = Record<'spending' | 'quiet' | 'lost', Line>;
-interface Line {
+export interface PlattScaling {
   slope: number;
   offset: number;
 }
 
+/** One scaling for the risk of units still spending, one for that of quiet units, and one for the share of spend lost. */
+export type Calibration = Record<'spending' | 'quiet' | 'lost', PlattScaling>;
+
 export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
 
-export const calibrated = ({ slope, offset }: Line, logit: number): number => sigmoid(slope * logit + offset);
+export const applyPlattScaling = ({ slope, offset }: PlattScaling, logit: number): number =>
+  sigmoid(slope * logit + offset);
 
-/** Holds the line near the network's own where there are few outcomes to move it. */
+/** The probability of the bad outcome, from its logit. */
+export const calibrateRisk = ({ spending, quiet }: Calibration, stillSpending: boolean, logit: number): number =>
+  applyPlattScaling(stillSpending ? spending : quiet, logit);
+
+/** The strength of a Gaussian prior on the identity, which holds the scaling there when outcomes are few. */
 const PRIOR_PRECISION = 10;
+const NEWTON_STEPS = 16;
+/** Whole steps can overshoot for ever when the labels contradict the logits. */
+const NEWTON_STEP_SIZE = 0.5;
+/** A positive slope keeps the ranking as the networks gave it. */
+const MIN_SLOPE = 0.1;
 
-/** Logistic regression by Newton's method. A target may lie between 0 and 1. */
-export function fitLine(cases: Array<{ logit: number; target: number; weight: number }>): Line {
-  let [slope, offset] = [1, 0];
-  for (let round = 0; round < 16; round++) {
-    let [slopeGradient, offsetGradient] = [PRIOR_PRECISION * (slope - 1), PRIOR_PRECISION * offset];
-    let [slopeCurve, sharedCurve, offsetCurve] = [PRIOR_PRECISION, 0, PRIOR_PRECISION];
-    for (const { logit, target, weight } of cases) {
-      const chance = sigmoid(slope * logit + offset);
-      const [error, curve] = [weight * (chance - target), weight * chance * (1 - chance)];
-      slopeGradient += error * logit;
-      offsetGradient += error;
-      slopeCurve += curve * logit * logit;
-      sharedCurve += curve * logit;
-      offsetCurve += curve;
+/** Weighted logistic regression by Newton's method. A target may lie anywhere from 0 to 1. */
+export function fitPlattScaling(examples: Array<{ logit: number; target: number; weight: number }>): PlattScaling {
+  let slope = 1;
+  let offset = 0;
+  for (let step = 0; step < NEWTON_STEPS; step++) {
+    const gradient = { slope: PRIOR_PRECISION * (slope - 1), offset: PRIOR_PRECISION * offset };
+    const hessian = { slope: PRIOR_PRECISION, mixed: 0, offset: PRIOR_PRECISION };
+    for (const { logit, target, weight } of examples) {
+      const probability = sigmoid(slope * logit + offset);
+      const error = weight * (probability - target);
+      const curvature = weight * probability * (1 - probability);
+      gradient.slope += error * logit;
+      gradient.offset += error;
+      hessian.slope += curvature * logit * logit;
+      hessian.mixed += curvature * logit;
+      hessian.offset += curvature;
     }
-    // Half steps, because whole ones can overshoot for ever when the labels contradict the logits.
-    const damping = 0.5 / (slopeCurve * offsetCurve - sharedCurve ** 2);
-    slope = Math.max(0.1, slope - damping * (offsetCurve * slopeGradient - sharedCurve * offsetGradient));
-    offset -= damping * (slopeCurve * offsetGradient - sharedCurve * slopeGradient);
+    const scale = NEWTON_STEP_SIZE / (hessian.slope * hessian.offset - hessian.mixed ** 2);
+    slope = Math.max(MIN_SLOPE, slope - scale * (hessian.offset * gradient.slope - hessian.mixed * gradient.offset));
+    offset -= scale * (hessian.slope * gradient.offset - hessian.mixed * gradient.slope);
   }
   return { slope, offset };
 }
 
 /**
- * The share of the ranking whose alerts have the best F1 score. Each outcome is averaged with its calibrated chance, or a
- * handful of churners would swing the threshold from one training to the next.
+ * The share of the ranking to flag for the best F1 score. Each label is averaged with its probability, because a
+ * handful of churners would otherwise swing the threshold from one training to the next.
  */
-export function bestShare(chances: number[], labels: boolean[]): number {
-  const outcomes = chances.map((chance, row) => (chance + Number(labels[row])) / 2);
-  const positives = sum(outcomes);
-  let [best, flagged, caught] = [0, 0, 0];
-  rank(chances).order.forEach((row, place) => {
-    caught += outcomes[row];
-    const f1 = (2 * caught) / (positives + place + 1);
-    if (f1 > best) [best, flagged] = [f1, place + 1];
+export function findBestAlertShare(probabilities: number[], labels: boolean[]): number {
+  const softLabels = probabilities.map((probability, row) => (probability + Number(labels[row])) / 2);
+  const positives = sum(softLabels);
+  let truePositives = 0;
+  let best = { f1: 0, flagged: 0 };
+  rankScores(probabilities).order.forEach((row, rank) => {
+    truePositives += softLabels[row];
+    const f1 = (2 * truePositives) / (positives + rank + 1);
+    if (f1 > best.f1) best = { f1, flagged: rank + 1 };
   });
-  return flagged / chances.length;
+  return best.flagged / probabilities.length;
 }

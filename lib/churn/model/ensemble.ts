@@ -1,39 +1,38 @@
-/** Runs trained networks. */
-
-import { scratch, view } from '../../nn/memory.ts';
-import { chosenRuntime } from '../../nn/select-runtime.ts';
+/** Runs an ensemble of trained networks on a batch, and averages their outputs. */
+import { view, withScratchMemory } from '../../nn/memory.ts';
+import { selectRuntime } from '../../nn/select-runtime.ts';
 import { mapWeights, type Weights } from '../../nn/weights.ts';
-import { type Batch, select, stretch } from '../features/batch.ts';
+import { type FeatureBatch, selectWindows, sliceBatch } from '../features/batch.ts';
 import { INTENT_WIDTH } from '../features/indicators.ts';
-import { dspn, type Outputs, type WeightName } from './dspn.ts';
+import { type DspnOutputs, dspn, RISK_WIDTH, type WeightName } from './dspn.ts';
 import type { Form } from './settings.ts';
 
-/** This many windows at a time keep a pass within the processor's cache. */
-export const CHUNK = 64;
+/** A forward pass over this many windows stays within the processor's cache. */
+export const INFERENCE_BATCH_SIZE = 64;
 
-const WIDTHS: Outputs<number> = { intent: INTENT_WIDTH, satisfaction: 1, risks: 2 };
+const OUTPUT_WIDTHS: DspnOutputs<number> = { intent: INTENT_WIDTH, satisfaction: 1, risks: RISK_WIDTH };
 
-function addShare(sums: Float32Array, offset: number, values: Float32Array, members: number): void {
-  for (let index = 0; index < values.length; index++) sums[offset + index] += values[index] / members;
+function addToMean(means: Float32Array, offset: number, values: Float32Array, memberCount: number): void {
+  for (let index = 0; index < values.length; index++) means[offset + index] += values[index] / memberCount;
 }
 
-/** The members' mean outputs, for the whole batch or for some of its windows. */
+/** Returns the members' mean outputs for the windows in `rows`, or for the whole batch. */
 export function runEnsemble(
   members: Weights<WeightName>[],
   form: Form,
-  batch: Batch,
+  batch: FeatureBatch,
   rows?: Uint32Array,
-): Outputs<Float32Array> {
+): DspnOutputs<Float32Array> {
   const size = rows?.length ?? batch.size;
-  const means = mapWeights(WIDTHS, (width) => new Float32Array(size * width));
-  for (let first = 0; first < size; first += CHUNK) {
-    const end = Math.min(size, first + CHUNK);
-    const chunk = rows ? select(batch, rows.subarray(first, end)) : stretch(batch, first, end);
-    for (const weights of members) {
-      scratch(() => {
-        const outputs = chosenRuntime().run(weights, (ops, own) => dspn(ops, own, chunk, form));
+  const means = mapWeights(OUTPUT_WIDTHS, (width) => new Float32Array(size * width));
+  for (let first = 0; first < size; first += INFERENCE_BATCH_SIZE) {
+    const end = Math.min(size, first + INFERENCE_BATCH_SIZE);
+    const chunk = rows ? selectWindows(batch, rows.subarray(first, end)) : sliceBatch(batch, first, end);
+    for (const member of members) {
+      withScratchMemory(() => {
+        const outputs = selectRuntime().run(member, (ops, weights) => dspn(ops, weights, chunk, form));
         for (const name of ['intent', 'satisfaction', 'risks'] as const) {
-          addShare(means[name], first * WIDTHS[name], view(outputs[name]), members.length);
+          addToMean(means[name], first * OUTPUT_WIDTHS[name], view(outputs[name]), members.length);
         }
       });
     }

@@ -1,3 +1,4 @@
+/** The format of a saved churn model. Its field names are stored, so they cannot change. */
 import type { Day } from '../../base/day.ts';
 import type { SavedWeights } from '../../nn/weights.ts';
 import type { Indicator } from '../features/indicators.ts';
@@ -7,37 +8,38 @@ import type { Calibration } from './calibration.ts';
 import type { WeightName } from './dspn.ts';
 import type { ChurnSettings } from './settings.ts';
 
-/** All that scoring needs, as plain JSON. */
+/** Everything that scoring needs, as plain JSON. */
 export interface ChurnModel {
   format: number;
   settings: ChurnSettings;
-  /** The first day that its windows read, and the last day that its labels did. */
+  /** The first day that its windows read, and the last day that its labels read. */
   trainedFrom: Day;
   trainedThrough: Day;
+  /** How many windows it was trained on. */
   windows: number;
   /** How many different units had the outcome. */
   positives: number;
-  /** On windows that the trial networks were not fitted to. An AUC is null where it had only one outcome to go by. */
+  /** Metrics on windows that the validation networks never saw. An AUC is null if they all had the same outcome. */
   validation: {
-    /** By time, with a gap of one horizon; or, where the history is too short for that, by unit. */
+    /** The split is by time, with a gap of one horizon. Where the history is too short for that, it is by unit. */
     split: 'time' | 'unit';
     windows: number;
     auc: number | null;
     stillSpendingAuc: number | null;
   };
-  /** It learned from little, or did little better than chance. */
+  /** True if it had little data to learn from, or did little better than chance. */
   weak: boolean;
   /** The probability from which a unit is at risk. */
   threshold: number;
-  /** The least risk of a unit that has just been paused. It fades as the network sees enough pauses to judge them. */
+  /** The lowest risk that a paused unit is given. It shrinks as the networks see enough pauses to judge them. */
   pauseFloor: number;
   intent: IntentEvidence;
   /** The market's mean weight for each of the 15 indicators. */
   meanIntent: number[];
-  /** Those that the data has. */
+  /** The indicators that the training data had. */
   indicators: Indicator[];
   calibration: Calibration;
-  /** How much of the lost spend is taken from the last days' pace, which a network that learned from little plays down. */
+  /** The weight of the recent pace in predicted lost spend. Networks that had little data underrate that pace. */
   persistence: number;
   vocabulary: SavedVocabulary;
   scaling: Scaling;
@@ -45,10 +47,10 @@ export interface ChurnModel {
 }
 
 export interface IntentEvidence {
-  /** If not, every weight in a score's intent is 0. */
+  /** If this is false, every weight in a score's intent is 0. */
   found: boolean;
   /** The correlation between the intents that two seeds give. */
   agreement: number;
-  /** By how many standard errors advertisers' own weights explain what a model without them gets wrong. */
+  /** The z-score of how well advertisers' own intents explain the errors of a model that lacks them. */
   gain: number;
 }

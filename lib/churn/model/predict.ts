@@ -1,113 +1,137 @@
-/** What a model's networks make of some windows. */
-import { checkFormat } from '../../base/stored-formats.ts';
-import { load, type Weights } from '../../nn/weights.ts';
-import { type Blame, estimateBlame, measureBlame } from '../explain/attribution.ts';
-import { isOutOfAction } from '../features/action-sequence.ts';
-import type { Batch } from '../features/batch.ts';
-import { encode, type Facts } from '../features/encode.ts';
+/** A model's predictions for some windows: calibrated risk, spend at risk, satisfaction, intent and attributions. */
+import { chunk, clamp } from 'es-toolkit';
+import { checkFormatVersion } from '../../base/stored-formats.ts';
+import { loadWeights, type Weights } from '../../nn/weights.ts';
+import { type Attribution, estimateAttributions, measureAttributions } from '../explain/attribution.ts';
+import { isUnusuallyPaused } from '../features/action-sequence.ts';
+import type { FeatureBatch } from '../features/batch.ts';
+import { encodeWindows } from '../features/encode.ts';
+import type { WindowFacts } from '../features/facts.ts';
 import { INDICATORS, INTENT_WIDTH } from '../features/indicators.ts';
-import { scale } from '../features/scaling.ts';
-import { fadingMean } from '../features/series.ts';
+import { applyScaling } from '../features/scaling.ts';
+import { exponentialMean } from '../features/series.ts';
 import { loadVocabulary, type Vocabulary } from '../features/vocabulary.ts';
 import type { Window } from '../windows/windows.ts';
-import { calibrated, sigmoid } from './calibration.ts';
-import type { Outputs, WeightName } from './dspn.ts';
-import { CHUNK, runEnsemble } from './ensemble.ts';
+import { applyPlattScaling, calibrateRisk, sigmoid } from './calibration.ts';
+import { type DspnOutputs, RISK, RISK_WIDTH, type WeightName } from './dspn.ts';
+import { INFERENCE_BATCH_SIZE, runEnsemble } from './ensemble.ts';
 import type { ChurnModel } from './model.ts';
 
 export interface Prediction {
-  /** The calibrated chance of the task's outcome. */
+  /** The calibrated probability of the task's outcome. */
   risk: number;
   spendAtRisk: number;
   satisfaction: number;
-  /** The network's weights for the indicators, whether or not they proved to be intent. */
-  weights: Float32Array;
-  /** What each unusual indicator adds to its risk. Empty unless asked for. */
-  blames: Blame[];
-  facts: Facts;
+  /** The network's weight for each indicator. They mean something only if the model's `intent.found` is true. */
+  intent: Float32Array;
+  /** What each unusual indicator adds to the risk. It is empty unless `explain` was asked for. */
+  attributions: Attribution[];
+  facts: WindowFacts;
 }
 
-const loaded = new WeakMap<ChurnModel, { vocabulary: Vocabulary; members: Weights<WeightName>[] }>();
-
-function ready(model: ChurnModel): { vocabulary: Vocabulary; members: Weights<WeightName>[] } {
-  checkFormat('model', model.format);
-  const known = loaded.get(model) ?? { vocabulary: loadVocabulary(model.vocabulary), members: model.members.map(load) };
-  loaded.set(model, known);
-  return known;
-}
-
-interface Asking {
+interface PredictOptions {
   explain?: boolean;
-  /** Changes a batch before the network reads it, to ask what if. */
-  alter?: (batch: Batch) => void;
+  /** Changes a batch before the networks read it, for a what-if. */
+  alter?: (batch: FeatureBatch) => void;
 }
 
-interface Pass {
-  chunk: Window[];
-  facts: Facts[];
-  batch: Batch;
-  outputs: Outputs<Float32Array>;
+interface LoadedModel {
+  vocabulary: Vocabulary;
+  members: Weights<WeightName>[];
 }
 
-/** The windows' features and what the networks make of them, a chunk at a time. */
-export function* passes(model: ChurnModel, windows: Window[], alter?: Asking['alter']): Generator<Pass> {
-  const { vocabulary, members } = ready(model);
-  for (let first = 0; first < windows.length; first += CHUNK) {
-    const [chunk, facts]: [Window[], Facts[]] = [windows.slice(first, first + CHUNK), []];
-    const batch = scale(encode(chunk, model.settings, vocabulary, facts), model.scaling);
+const loadedModels = new WeakMap<ChurnModel, LoadedModel>();
+
+function loadModel(model: ChurnModel): LoadedModel {
+  checkFormatVersion('model', model.format);
+  const loaded = loadedModels.get(model) ?? {
+    vocabulary: loadVocabulary(model.vocabulary),
+    members: model.members.map(loadWeights),
+  };
+  loadedModels.set(model, loaded);
+  return loaded;
+}
+
+interface ForwardPass {
+  windows: Window[];
+  facts: WindowFacts[];
+  batch: FeatureBatch;
+  outputs: DspnOutputs<Float32Array>;
+}
+
+/** Encodes the windows and runs the ensemble on them, one small batch at a time. */
+export function* runForwardPasses(
+  model: ChurnModel,
+  allWindows: Window[],
+  alter?: PredictOptions['alter'],
+): Generator<ForwardPass> {
+  const { vocabulary, members } = loadModel(model);
+  for (const windows of chunk(allWindows, INFERENCE_BATCH_SIZE)) {
+    const facts: WindowFacts[] = [];
+    const batch = applyScaling(encodeWindows(windows, model.settings, vocabulary, facts), model.scaling);
     alter?.(batch);
-    yield { chunk, facts, batch, outputs: runEnsemble(members, model.settings.form, batch) };
+    yield { windows, facts, batch, outputs: runEnsemble(members, model.settings.form, batch) };
   }
 }
 
-function predictionOf(
-  model: ChurnModel,
-  { chunk, facts, batch, outputs }: Pass,
-  row: number,
-  explain: boolean,
-): Prediction {
-  const { settings, calibration } = model;
-  const { cost, stillSpending, ending } = chunk[row];
-  const floor = isOutOfAction(facts[row].replayed) ? model.pauseFloor : 0;
-  const bad = Math.max(
-    floor,
-    calibrated(stillSpending ? calibration.spending : calibration.quiet, outputs.risks[2 * row]),
-  );
-  const pace = fadingMean(facts[row].results.costs, 0.5, settings.window) * settings.window;
-  const shortfall = Math.min(1, Math.max(0, 1 - pace / cost));
-  const learned = calibrated(calibration.lost, outputs.risks[2 * row + 1]);
-  const lost = Math.max(floor, learned + model.persistence * (shortfall - learned));
-  const weights = outputs.intent.subarray(row * INTENT_WIDTH, row * INTENT_WIDTH + INDICATORS.length);
-  // The paper's indicators are not measured against the usual, so they give no reasons. Nor do any
-  // when the risk is set by a pause or a planned end.
-  const hasReasons = explain && settings.form === 'wide' && bad > floor && !ending;
+/** The decay of the exponential mean that gives a unit's recent pace of spend. */
+const RECENT_PACE_DECAY = 0.5;
+
+/** Blends the networks' estimate with the share of spend that would be lost if the recent pace went on. */
+function predictLostShare(model: ChurnModel, window: Window, facts: WindowFacts, logit: number): number {
+  const windowDays = model.settings.window;
+  const costAtRecentPace = exponentialMean(facts.performance.costs, RECENT_PACE_DECAY, windowDays) * windowDays;
+  const shortfall = clamp(1 - costAtRecentPace / window.cost, 0, 1);
+  const learned = applyPlattScaling(model.calibration.lost, logit);
+  return learned + model.persistence * (shortfall - learned);
+}
+
+function buildPrediction(model: ChurnModel, pass: ForwardPass, row: number, explain: boolean): Prediction {
+  const { settings } = model;
+  const { outputs } = pass;
+  const window = pass.windows[row];
+  const facts = pass.facts[row];
+  const outcomeLogit = outputs.risks[row * RISK_WIDTH + RISK.outcome];
+  const lostShareLogit = outputs.risks[row * RISK_WIDTH + RISK.lostShare];
+
+  const floor = isUnusuallyPaused(facts.actions) ? model.pauseFloor : 0;
+  const badOutcome = Math.max(floor, calibrateRisk(model.calibration, window.stillSpending, outcomeLogit));
+  const lostShare = Math.max(floor, predictLostShare(model, window, facts, lostShareLogit));
+  // A planned end is neither churn nor a loss.
+  const churnRisk = window.hasPlannedEnd ? 0 : badOutcome;
+  const spendAtRisk = window.hasPlannedEnd ? 0 : (lostShare * window.cost * settings.horizon) / settings.window;
+
+  const intent = outputs.intent.subarray(row * INTENT_WIDTH, row * INTENT_WIDTH + INDICATORS.length);
+  // The paper's form does not compare indicators with their usual values, so it has no attributions. Nor does a risk
+  // that was set by a pause or by a planned end.
+  const hasAttributions = explain && settings.form === 'wide' && badOutcome > floor && !window.hasPlannedEnd;
   return {
-    // A planned end is neither churn nor a loss.
-    risk: settings.task !== 'churn' ? 1 - bad : ending ? 0 : bad,
-    spendAtRisk: ending ? 0 : (lost * cost * settings.horizon) / settings.window,
+    risk: settings.task === 'churn' ? churnRisk : 1 - badOutcome,
+    spendAtRisk,
     satisfaction: sigmoid(outputs.satisfaction[row]),
-    weights,
-    blames: hasReasons ? estimateBlame(batch, row, weights) : [],
-    facts: facts[row],
+    intent,
+    attributions: hasAttributions ? estimateAttributions(pass.batch, row, intent) : [],
+    facts,
   };
 }
 
-export function* predictions(
+/** Measuring takes a forward pass for each indicator, so it is kept for the units that someone might call. */
+const isWorthMeasuring = (model: ChurnModel, window: Window, { attributions, risk }: Prediction): boolean =>
+  model.settings.task === 'churn' && window.stillSpending && attributions.length > 1 && risk >= model.threshold / 2;
+
+export function* predictWindows(
   model: ChurnModel,
   windows: Window[],
-  { explain = false, alter }: Asking = {},
+  { explain = false, alter }: PredictOptions = {},
 ): Generator<Prediction> {
-  const { task, form } = model.settings;
-  const risksOf = (batch: Batch): Float32Array => runEnsemble(ready(model).members, form, batch).risks;
-  for (const pass of passes(model, windows, alter)) {
-    const made = pass.chunk.map((_, row) => predictionOf(model, pass, row, explain));
-    // Measuring costs a pass for each indicator, so it is kept for the units that someone might call.
-    const worthIt = made.map(({ blames, risk }, row) =>
-      task === 'churn' && pass.chunk[row].stillSpending && blames.length > 1 && risk >= model.threshold / 2
-        ? blames
-        : [],
+  const computeRisks = (batch: FeatureBatch): Float32Array =>
+    runEnsemble(loadModel(model).members, model.settings.form, batch).risks;
+  for (const pass of runForwardPasses(model, windows, alter)) {
+    const predictions = pass.windows.map((_, row) => buildPrediction(model, pass, row, explain));
+    const toMeasure = predictions.map((prediction, row) =>
+      isWorthMeasuring(model, pass.windows[row], prediction) ? prediction.attributions : [],
     );
-    measureBlame(pass.batch, worthIt, pass.outputs.risks, risksOf);
-    yield* made;
+    measureAttributions(pass.batch, toMeasure, pass.outputs.risks, computeRisks);
+    yield* predictions;
   }
 }

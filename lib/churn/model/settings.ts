@@ -1,3 +1,4 @@
+/** The settings of a churn model that users may choose. */
 import type { Level } from '../../../schemas/generated.ts';
 
 export const TASKS = ['churn', 'spend-up', 'take-rate-up'] as const;
@@ -11,9 +12,9 @@ export interface ChurnSettings {
   task: Task;
   /** Spend of at most this, over a window or a horizon, counts as none. */
   epsilon: number;
-  /** The days that the network reads. */
+  /** How many days the network reads. */
   window: number;
-  /** The days that it predicts. */
+  /** How many days ahead it predicts. */
   horizon: number;
   seed: number;
   form: Form;

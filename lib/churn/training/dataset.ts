@@ -1,82 +1,114 @@
-/** What a network is trained on, and how hard. */
-import { sumOf } from '../../base/numbers.ts';
-import type { Batch } from '../features/batch.ts';
-import { encode } from '../features/encode.ts';
-import { learnScaling, type Scaling, scale } from '../features/scaling.ts';
-import { learnVocabulary, loadVocabulary, type SavedVocabulary } from '../features/vocabulary.ts';
+/** Turns labelled windows into the arrays that networks are trained on, and plans how long and how fast they train. */
+import { sumBy } from 'es-toolkit';
+import type { FeatureBatch } from '../features/batch.ts';
+import { encodeWindows } from '../features/encode.ts';
+import { applyScaling, fitScaling, type Scaling } from '../features/scaling.ts';
+import { fitVocabulary, loadVocabulary, type SavedVocabulary } from '../features/vocabulary.ts';
+import { RISK, RISK_WIDTH } from '../model/dspn.ts';
+import { HYPERPARAMETERS } from '../model/hyperparameters.ts';
 import type { ChurnSettings, Form } from '../model/settings.ts';
 import type { LabelledWindow } from '../windows/windows.ts';
-import { targetsOf } from './samples.ts';
+import { isBadOutcome } from './samples.ts';
 
-export const BATCH_SIZE = 64;
-const FEWEST_STEPS = 200;
-
-/** The training windows as numbers. Workers can share these arrays, as none is written to. */
-export interface Course {
-  batch: Batch;
+interface Targets {
+  /** [window, RISK_WIDTH]: what each of the network's risks should be, and its weight in the loss. */
   targets: Float32Array;
-  importance: Float32Array;
-  ids: number;
+  lossWeights: Float32Array;
+}
+
+/** Nothing writes to these arrays, so workers can share them. */
+export interface Dataset extends Targets {
+  batch: FeatureBatch;
+  /** How many ids have an embedding. */
+  idCount: number;
   form: Form;
-  /** The spread of the noise that is added to the inputs, against overfitting. */
+  /** The standard deviation of the noise that is added to the inputs, against overfitting. */
   noise: number;
 }
 
-export interface Lesson extends Course {
-  /** The windows to learn from. One that is listed twice is seen twice as often. */
+export interface TrainingPlan extends Dataset {
+  /** The windows to train on. One that is listed twice is drawn twice as often. */
   rows: Uint32Array;
-  /** The highest learning rate, which it warms up to and then falls from. */
-  rate: number;
+  /** The peak of the schedule. */
+  learningRate: number;
   steps: number;
 }
 
+export function buildTargets(windows: LabelledWindow[], settings: ChurnSettings): Targets {
+  const { recencyHalfLife, minRecencyWeight, maxSpendWeight } = HYPERPARAMETERS;
+  const targets = new Float32Array(RISK_WIDTH * windows.length);
+  const lossWeights = new Float32Array(RISK_WIDTH * windows.length);
+  const meanRootCost = sumBy(windows, ({ cost }) => Math.sqrt(cost)) / windows.length;
+  const newestDay = windows.reduce((day, { asOf }) => Math.max(day, asOf), 0);
+  windows.forEach((window, row) => {
+    const offset = row * RISK_WIDTH;
+    targets[offset + RISK.outcome] = Number(isBadOutcome(window, settings));
+    targets[offset + RISK.lostShare] = window.lostSpend / ((window.cost * settings.horizon) / settings.window);
+    const recency = Math.max(minRecencyWeight, 0.5 ** ((newestDay - window.asOf) / recencyHalfLife));
+    lossWeights[offset + RISK.outcome] = recency;
+    lossWeights[offset + RISK.lostShare] = recency * Math.min(maxSpendWeight, Math.sqrt(window.cost) / meanRootCost);
+  });
+  return { targets, lossWeights };
+}
+
 /**
- * The fewer independent outcomes there are to learn from, the more the inputs are blurred. One advertiser's units tend
- * to leave together, so those within one horizon count only as their square root.
+ * The fewer independent outcomes there are, the more noise the inputs get. An advertiser's units tend to leave together,
+ * so those that leave within one horizon count only as the square root of their number.
  */
-function noiseFor(windows: LabelledWindow[], { horizon }: ChurnSettings): number {
+function chooseInputNoise(windows: LabelledWindow[], { horizon, form }: ChurnSettings): number {
+  // The paper's indicators lie between 0 and 1, and noise would drown them.
+  if (form === 'paper') return 0;
   const clusters = new Map<string, Set<string>>();
   for (const { advertiserId, unitId, asOf, positive } of windows) {
     if (!positive) continue;
     const key = `${advertiserId}\t${Math.floor(asOf / horizon)}`;
     clusters.set(key, (clusters.get(key) ?? new Set<string>()).add(unitId));
   }
-  const outcomes = sumOf(clusters.values(), (units) => Math.sqrt(units.size));
-  return Math.min(1.5, 25 / Math.sqrt(outcomes));
+  const outcomes = sumBy([...clusters.values()], (units) => Math.sqrt(units.size));
+  const { scale, max } = HYPERPARAMETERS.inputNoise;
+  return Math.min(max, scale / Math.sqrt(outcomes));
 }
 
-export function courseOf(
+export function buildDataset(
   windows: LabelledWindow[],
   settings: ChurnSettings,
-): { course: Course; vocabulary: SavedVocabulary; scaling: Scaling } {
-  const vocabulary = learnVocabulary(windows);
-  const batch = encode(windows, settings, loadVocabulary(vocabulary));
-  const scaling = learnScaling(batch, new Set(windows.map(({ advertiserId }) => advertiserId)).size);
-  const { form } = settings;
-  // The paper's indicators lie between 0 and 1, which noise would drown.
-  const noise = form === 'paper' ? 0 : noiseFor(windows, settings);
-  const course = {
-    batch: scale(batch, scaling),
-    ...targetsOf(windows, settings),
-    ids: vocabulary.ids.length,
-    form,
-    noise,
+): { dataset: Dataset; vocabulary: SavedVocabulary; scaling: Scaling } {
+  const vocabulary = fitVocabulary(windows);
+  const batch = encodeWindows(windows, settings, loadVocabulary(vocabulary));
+  const scaling = fitScaling(batch, new Set(windows.map(({ advertiserId }) => advertiserId)).size);
+  const dataset = {
+    batch: applyScaling(batch, scaling),
+    ...buildTargets(windows, settings),
+    idCount: vocabulary.ids.length,
+    form: settings.form,
+    noise: chooseInputNoise(windows, settings),
   };
-  return { course, vocabulary, scaling };
+  return { dataset, vocabulary, scaling };
 }
 
+/** A window is eventful if it had the bad outcome, or lost at least this share of its spend. */
+const EVENTFUL_LOST_SHARE = 0.5;
+
 /**
- * One pass over some of the windows, or more if they are very few. Those still spending count double: the ones in which
- * something happened are seen twice, and the many uneventful ones once, at twice the weight.
+ * Plans one epoch over `trainRows`, or more if they are very few. Windows that are still spending count double: the
+ * eventful ones are drawn twice, and the many uneventful ones are drawn once at twice the weight.
  */
-export function lessonOn(windows: LabelledWindow[], chosen: number[], course: Course): Lesson {
-  const [rows, importance] = [chosen.slice(), course.importance.slice()];
-  for (const row of chosen) {
+export function planTraining(windows: LabelledWindow[], trainRows: number[], dataset: Dataset): TrainingPlan {
+  const { targets } = dataset;
+  const rows = trainRows.slice();
+  const lossWeights = dataset.lossWeights.slice();
+  for (const row of trainRows) {
     if (!windows[row].stillSpending) continue;
-    if (course.targets[2 * row] > 0 || course.targets[2 * row + 1] >= 0.5) rows.push(row);
-    else for (const output of [2 * row, 2 * row + 1]) importance[output] *= 2;
+    const offset = row * RISK_WIDTH;
+    if (targets[offset + RISK.outcome] > 0 || targets[offset + RISK.lostShare] >= EVENTFUL_LOST_SHARE) {
+      rows.push(row);
+    } else {
+      lossWeights[offset + RISK.outcome] *= 2;
+      lossWeights[offset + RISK.lostShare] *= 2;
+    }
   }
-  const steps = Math.max(FEWEST_STEPS, Math.ceil(rows.length / BATCH_SIZE));
-  // A short lesson needs long strides: 0.04 at 200 steps, and 0.016 at 3,000.
-  return { ...course, importance, rows: Uint32Array.from(rows), rate: 0.23 / Math.cbrt(steps), steps };
+  const { minSteps, batchSize, learningRateScale } = HYPERPARAMETERS;
+  const steps = Math.max(minSteps, Math.ceil(rows.length / batchSize));
+  const learningRate = learningRateScale / Math.cbrt(steps);
+  return { ...dataset, lossWeights, rows: Uint32Array.from(rows), learningRate, steps };
 }

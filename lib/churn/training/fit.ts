@@ -1,71 +1,95 @@
 /**
- * Fits a model. Two trial networks learn without the latest days, and are measured on them: that gives the
- * figures, the threshold and the evidence for intent. The model's own members learn from everything.
+ * Fits a churn model. The ensemble's members train on every window. Two more networks train without the validation
+ * windows and are measured on them, which gives the metrics, the alert threshold and the evidence for intent.
  */
 import type { Day } from '../../base/day.ts';
 import { indices } from '../../base/numbers.ts';
-import { FORMATS } from '../../base/stored-formats.ts';
-import { kindOf, PAUSED } from '../features/actions.ts';
-import type { Batch } from '../features/batch.ts';
-import { DAY_WIDTH } from '../features/encode.ts';
+import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
+import { isPause } from '../features/actions.ts';
+import type { FeatureBatch } from '../features/batch.ts';
+import { DAY_WIDTH } from '../features/days.ts';
 import { INDICATORS } from '../features/indicators.ts';
+import { HYPERPARAMETERS } from '../model/hyperparameters.ts';
 import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
-import type { Market } from '../windows/history.ts';
+import type { MarketHistory } from '../windows/history.ts';
 import type { LabelledWindow } from '../windows/windows.ts';
-import { courseOf, lessonOn } from './dataset.ts';
-import { countUnits, drawSamples, FEWEST, holdOut, requireEnough } from './samples.ts';
-import type { Assignment, Member } from './train-network.ts';
-import { examOf, validate } from './validate.ts';
+import { buildDataset, planTraining } from './dataset.ts';
+import { countUnits, drawSamples, requireEnoughData, splitForValidation } from './samples.ts';
+import type { MemberPlan, TrainedMember } from './train-network.ts';
+import { chooseEvalRows, validate } from './validate.ts';
 
-/** Trains one network for each assignment, as many at once as there are cores. */
-export type Teach = (assignments: Assignment[]) => Promise<Member[]>;
+/** Trains one network for each plan, and returns them in the same order. */
+export type TrainMembers = (plans: MemberPlan[]) => Promise<TrainedMember[]>;
 
-const MEMBERS = 4;
-export const NETWORKS = MEMBERS + 2;
+const { ensembleSize, validationNetworks } = HYPERPARAMETERS;
+export const NETWORK_COUNT = ensembleSize + validationNetworks;
 
-/** The churn rate after a pause, starting from an even chance. */
-function pauseFloorOf(windows: LabelledWindow[], { task, level }: ChurnSettings): number {
+/** A model is weak if fewer units had the outcome, or if its AUC among those still spending is lower. */
+const WEAK_BELOW = { positives: 50, auc: 0.6 };
+
+/** The pause floor starts from a prior of this many units that left after a pause, and as many that stayed. */
+const PAUSE_PRIOR_UNITS = 5;
+/** The floor is halved once this many paused units have been seen, as the networks then judge pauses by themselves. */
+const PAUSE_FLOOR_HALVING_UNITS = 500;
+
+/** The weight of the recent pace in lost spend is this share of the input noise, which measures how scarce data is. */
+const PERSISTENCE_PER_NOISE = 0.25;
+
+/** The smoothed churn rate of units that were paused while still spending. */
+function fitPauseFloor(windows: LabelledWindow[], { task, level }: ChurnSettings): number {
   if (task !== 'churn' || level !== 'unit') return 0;
-  const paused = windows.filter(
-    ({ pending, stillSpending }) => stillSpending && pending.slice(-1).some((action) => kindOf(action) === PAUSED),
-  );
-  const [left, stayed] = [countUnits(paused, true), countUnits(paused, false)];
-  return (left + 5) / (left + stayed + 10) / (1 + (left + stayed) / 500);
+  const justPaused = windows.filter((window) => window.stillSpending && window.pendingActions.slice(-1).some(isPause));
+  const churned = countUnits(justPaused, true);
+  const total = churned + countUnits(justPaused, false);
+  const churnRate = (churned + PAUSE_PRIOR_UNITS) / (total + 2 * PAUSE_PRIOR_UNITS);
+  return churnRate / (1 + total / PAUSE_FLOOR_HALVING_UNITS);
 }
 
-function hasValues({ days }: Batch, column: number): boolean {
-  for (let index = column; index < days.length; index += DAY_WIDTH) if (days[index] !== 0) return true;
+function hasValues({ days }: FeatureBatch, column: number): boolean {
+  for (let cell = column; cell < days.length; cell += DAY_WIDTH) if (days[cell] !== 0) return true;
   return false;
 }
 
-/** Learns from every window whose outcome is known by `through`. */
-export async function fit(markets: Market[], settings: ChurnSettings, through: Day, teach: Teach): Promise<ChurnModel> {
+/** Fits a model to the windows whose outcome is known by `through`. */
+export async function fit(
+  markets: MarketHistory[],
+  settings: ChurnSettings,
+  through: Day,
+  trainMembers: TrainMembers,
+): Promise<ChurnModel> {
   const windows = drawSamples(markets, settings, through);
-  requireEnough(markets, windows, settings, through);
-  const { course, vocabulary, scaling } = courseOf(windows, settings);
-  const split = holdOut(windows, settings);
-  const exam = examOf(split);
-  const [whole, early] = [indices(windows.length), split.early].map((rows) => lessonOn(windows, rows, course));
-  const networks = await teach(
-    indices(NETWORKS).map((member) => ({ ...(member < MEMBERS ? whole : early), seed: [settings.seed, member], exam })),
-  );
+  requireEnoughData(markets, windows, settings, through);
+  const { dataset, vocabulary, scaling } = buildDataset(windows, settings);
+  const split = splitForValidation(windows, settings);
+  const evalRows = chooseEvalRows(split);
 
-  const [members, trials] = [networks.slice(0, MEMBERS), networks.slice(MEMBERS)];
-  const measured = validate(members, trials, { windows, course, split, exam, settings });
+  const fullPlan = planTraining(windows, indices(windows.length), dataset);
+  const validationPlan = planTraining(windows, split.trainRows, dataset);
+  const networks = await trainMembers(
+    indices(NETWORK_COUNT).map((member) => ({
+      ...(member < ensembleSize ? fullPlan : validationPlan),
+      seed: [settings.seed, member],
+      evalRows,
+    })),
+  );
+  const members = networks.slice(0, ensembleSize);
+  const validated = validate(members, networks.slice(ensembleSize), { windows, dataset, split, evalRows, settings });
+
   const positives = countUnits(windows, true);
+  const auc = validated.validation.stillSpendingAuc ?? 0;
   return {
-    format: FORMATS.model,
+    format: FORMAT_VERSIONS.model,
     settings,
     trainedFrom: windows.reduce((first, { asOf }) => Math.min(first, asOf), through) + 1 - settings.window,
     trainedThrough: through,
     windows: windows.length,
     positives,
-    ...measured,
-    weak: positives < FEWEST.sound || split.by === 'unit' || (measured.validation.stillSpendingAuc ?? 0) < 0.6,
-    pauseFloor: pauseFloorOf(windows, settings),
-    indicators: INDICATORS.filter((_, column) => hasValues(course.batch, column)),
-    persistence: course.noise / 4,
+    ...validated,
+    weak: positives < WEAK_BELOW.positives || split.by === 'unit' || auc < WEAK_BELOW.auc,
+    pauseFloor: fitPauseFloor(windows, settings),
+    indicators: INDICATORS.filter((_, column) => hasValues(dataset.batch, column)),
+    persistence: PERSISTENCE_PER_NOISE * dataset.noise,
     vocabulary,
     scaling,
     members: members.map(({ weights }) => weights),

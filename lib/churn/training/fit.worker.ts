@@ -1,7 +1,14 @@
-import { type Assignment, learnMember, type Member } from './train-network.ts';
+/** The worker thread that trains one network. */
+import { type MemberPlan, type TrainedMember, trainMember } from './train-network.ts';
 
-/** `done` is shared with the caller, who reads from it how many steps each network has taken. */
-export default ({ assignment, done, index }: { assignment: Assignment; done: Int32Array; index: number }): Member =>
-  learnMember(assignment, (steps) => {
-    done[index] = steps;
+interface MemberTask {
+  plan: MemberPlan;
+  /** Shared memory, from which the caller reads how many steps each network has taken. */
+  stepsDone: Int32Array;
+  index: number;
+}
+
+export default ({ plan, stepsDone, index }: MemberTask): TrainedMember =>
+  trainMember(plan, (steps) => {
+    stepsDone[index] = steps;
   });

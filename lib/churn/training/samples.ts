@@ -1,140 +1,136 @@
-/** The windows that a model learns from, their targets, and which of them are held out. */
+/** Draws the windows that a model is trained on, checks that there are enough, and splits off those for validation. */
+import { partition } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
-import { indices, sum, sumOf } from '../../base/numbers.ts';
-import { type Random, seeded, shuffle } from '../../base/random.ts';
-import { kindOf, PAUSED } from '../features/actions.ts';
+import { indices, sum } from '../../base/numbers.ts';
+import { type Random, seededRandom, shuffle } from '../../base/random.ts';
+import { isPause } from '../features/actions.ts';
 import type { ChurnSettings } from '../model/settings.ts';
-import type { Market } from '../windows/history.ts';
+import type { MarketHistory } from '../windows/history.ts';
 import {
   actionsAfter,
+  buildLabelledWindows,
+  buildWindows,
   type LabelledWindow,
-  label,
-  labelledWindows,
-  lastDayOf,
-  unitOf,
-  windowsOn,
+  labelWindow,
+  lastKnownDay,
+  unitKey,
 } from '../windows/windows.ts';
 
-/** More windows, or more days in them all, are thinned at random, which bounds the time and memory of training. */
-const MOST = { windows: 200_000, days: 2_000_000 };
+/** Beyond this many windows, or this many days in all of them, a random sample bounds training's time and memory. */
+const MAX_WINDOWS = 200_000;
+const MAX_WINDOW_DAYS = 2_000_000;
+/** The number of windows is estimated from about this many days. */
+const ESTIMATE_DAYS = 8;
 
-/** Markets change, so a window counts half as much as one this many days newer. */
-const HALF_LIFE = 60;
+/** A live score may have to cover this many days that are not yet closed. */
+const MAX_OPEN_DAYS = 3;
+/** The chance that the nth action after a window gives a live window is `first` / n ^ `decay`. */
+const LIVE_SAMPLING = { first: 0.1, decay: 1.5 };
 
-/** How many open days a live score may have to cover. */
-const OPEN_DAYS = 3;
+/** A model needs this many different units with each outcome. */
+const MIN_UNITS_PER_CLASS = 10;
 
-function roughCount(markets: Market[], settings: ChurnSettings, through: Day): number {
+/** A split by time validates on the windows after this quantile of their days. */
+const VALIDATION_QUANTILE = 0.8;
+/** If that leaves a smaller share of the windows to train on, the split is by unit. */
+const MIN_TRAIN_SHARE = 0.25;
+const VALIDATION_UNIT_SHARE = 0.25;
+
+function estimateWindowCount(markets: MarketHistory[], settings: ChurnSettings, through: Day): number {
   let count = 0;
   for (const market of markets) {
-    const stride = Math.ceil((through - market.calendar.first + 1) / 8);
+    const stride = Math.ceil((through - market.calendar.first + 1) / ESTIMATE_DAYS);
     for (let day = through - settings.horizon; day >= market.calendar.first; day -= stride) {
-      count += stride * windowsOn(market, day, settings).length;
+      count += stride * buildWindows(market, day, settings).length;
     }
   }
   return count;
 }
 
 /**
- * The window as a live score would meet it, right after one of its next actions. Whether an action is picked depends
- * on nothing that came after it. Pauses are rare and matter most, so they are picked more often.
+ * Returns copies of the window as a live score would see it, right after one of its next actions. Whether an action is
+ * picked depends on nothing that came after it. Pauses are rare and matter most, so they are picked more often.
  */
-function cutShort(window: LabelledWindow, random: Random): LabelledWindow[] {
-  const later = actionsAfter(window, window.asOf + OPEN_DAYS);
+function sampleLiveWindows(window: LabelledWindow, random: Random): LabelledWindow[] {
+  const later = actionsAfter(window, window.asOf + MAX_OPEN_DAYS);
   return later.flatMap((action, index) => {
-    const chance = kindOf(action) === PAUSED ? 1 / (action.day - window.asOf) : 0.1 / (index + 1) ** 1.5;
-    return random() < chance ? [{ ...window, pending: later.slice(0, index + 1) }] : [];
+    const chance = isPause(action)
+      ? 1 / (action.day - window.asOf)
+      : LIVE_SAMPLING.first / (index + 1) ** LIVE_SAMPLING.decay;
+    return random() < chance ? [{ ...window, pendingActions: later.slice(0, index + 1) }] : [];
   });
 }
 
-export function drawSamples(markets: Market[], settings: ChurnSettings, through: Day): LabelledWindow[] {
-  const random = seeded(settings.seed);
-  const share = Math.min(MOST.windows, MOST.days / settings.window) / roughCount(markets, settings, through);
-  return labelledWindows(markets, settings, -Infinity, through, () => random() < share).flatMap((window) => [
+export function drawSamples(markets: MarketHistory[], settings: ChurnSettings, through: Day): LabelledWindow[] {
+  const random = seededRandom(settings.seed);
+  const maxWindows = Math.min(MAX_WINDOWS, MAX_WINDOW_DAYS / settings.window);
+  const share = maxWindows / estimateWindowCount(markets, settings, through);
+  return buildLabelledWindows(markets, settings, -Infinity, through, () => random() < share).flatMap((window) => [
     window,
-    ...cutShort(window, random).flatMap((live) => label(live, settings, through) ?? []),
+    ...sampleLiveWindows(window, random).flatMap((live) => labelWindow(live, settings, through) ?? []),
   ]);
 }
 
-/** The network's first output is the bad outcome, so that satisfaction counts against it in every task. */
-export const isBad = (window: LabelledWindow, { task }: ChurnSettings): boolean =>
+/** The network predicts the bad outcome, churn or no rise, so that satisfaction lowers its logit in every task. */
+export const isBadOutcome = (window: LabelledWindow, { task }: ChurnSettings): boolean =>
   window.positive === (task === 'churn');
 
-/** [window, 2] each: the network's two targets, and how much each counts. Lost spend counts for more in large units. */
-export function targetsOf(
-  windows: LabelledWindow[],
-  settings: ChurnSettings,
-): { targets: Float32Array; importance: Float32Array } {
-  const [targets, importance] = [new Float32Array(2 * windows.length), new Float32Array(2 * windows.length)];
-  const typical = sumOf(windows, ({ cost }) => Math.sqrt(cost)) / windows.length;
-  const newest = windows.reduce((day, { asOf }) => Math.max(day, asOf), 0);
-  windows.forEach((window, index) => {
-    targets[2 * index] = Number(isBad(window, settings));
-    targets[2 * index + 1] = window.lostSpend / ((window.cost * settings.horizon) / settings.window);
-    const recency = Math.max(0.05, 0.5 ** ((newest - window.asOf) / HALF_LIFE));
-    importance[2 * index] = recency;
-    importance[2 * index + 1] = recency * Math.min(5, Math.sqrt(window.cost) / typical);
-  });
-  return { targets, importance };
-}
-
-/** How many different units had the outcome, or did not. Their windows overlap, so a count of windows would flatter. */
+/** Counts the different units with this label. A unit's windows overlap, so counting windows would overstate the data. */
 export const countUnits = (windows: LabelledWindow[], positive: boolean): number =>
-  new Set(windows.filter((window) => window.positive === positive).map(unitOf)).size;
+  new Set(windows.filter((window) => window.positive === positive).map(unitKey)).size;
 
-/** How many different units must have had each outcome, for any model and for one that is not called weak. */
-export const FEWEST = { needed: 10, sound: 50 };
+const tooLittleData = (cause: string): UserError =>
+  new UserError('too-little-data', `Too little to learn from: ${cause}.`);
 
-export function requireEnough(
-  markets: Market[],
+export function requireEnoughData(
+  markets: MarketHistory[],
   windows: LabelledWindow[],
-  settings: ChurnSettings,
+  { window, horizon, epsilon, task, level }: ChurnSettings,
   through: Day,
 ): void {
-  const { window, horizon, epsilon, task, level } = settings;
-  const closedDays = ({ calendar }: Market): number =>
+  const countClosedDays = ({ calendar }: MarketHistory): number =>
     sum(calendar.closed.subarray(0, Math.max(0, through + 1 - calendar.first)));
-  const days = Math.max(0, ...markets.map(closedDays));
-  const [positives, negatives] = [countUnits(windows, true), countUnits(windows, false)];
-  const fail = (message: string): never => {
-    throw new UserError('too-little-data', `Too little to learn from: ${message}.`);
-  };
+  const days = Math.max(0, ...markets.map(countClosedDays));
   if (days < window + horizon) {
-    fail(
+    throw tooLittleData(
       `a model needs ${window + horizon} closed days (a window of ${window} and a horizon of ${horizon}), and there are ${days}`,
     );
   }
   if (windows.length === 0) {
     const advice = task === 'take-rate-up' ? 'A take rate needs a gmv column' : 'For small spend, lower --epsilon';
-    fail(
+    throw tooLittleData(
       `no ${level} spent more than ${epsilon} in ${window} days and has a label for the ${horizon} after. ${advice}`,
     );
   }
-  if (Math.min(positives, negatives) < FEWEST.needed) {
+  const positives = countUnits(windows, true);
+  const negatives = countUnits(windows, false);
+  if (Math.min(positives, negatives) < MIN_UNITS_PER_CLASS) {
     const outcome = task === 'churn' ? 'churned' : 'rose';
-    fail(
-      `a model needs ${FEWEST.needed} ${level}s that ${outcome} and as many that did not, and there are ${positives} and ${negatives}`,
+    throw tooLittleData(
+      `a model needs ${MIN_UNITS_PER_CLASS} ${level}s that ${outcome} and as many that did not, and there are ${positives} and ${negatives}`,
     );
   }
 }
 
 export interface Split {
   by: 'time' | 'unit';
-  /** Indexes of the windows to learn from, and of those held out. */
-  early: number[];
-  held: number[];
+  /** Both are indexes into the windows. */
+  trainRows: number[];
+  validationRows: number[];
 }
 
-/** Holds out the last fifth of the windows, a horizon after the rest. Short histories hold out a quarter of the units. */
-export function holdOut(windows: LabelledWindow[], settings: ChurnSettings): Split {
+/** Validates on the latest windows, and trains on those whose labels end before them. A short history is split by unit. */
+export function splitForValidation(windows: LabelledWindow[], settings: ChurnSettings): Split {
   const rows = indices(windows.length);
-  const cutoff = Uint32Array.from(windows, ({ asOf }) => asOf).sort()[Math.floor(0.8 * windows.length)];
-  const early = rows.filter((row) => lastDayOf(windows[row]) + settings.horizon <= cutoff);
-  if (early.length >= 0.25 * windows.length)
-    return { by: 'time', early, held: rows.filter((row) => windows[row].asOf >= cutoff) };
-  const units = shuffle([...new Set(windows.map(unitOf))], seeded(settings.seed));
-  const heldUnits = new Set(units.slice(0, units.length / 4));
-  const isHeld = (row: number): boolean => heldUnits.has(unitOf(windows[row]));
-  return { by: 'unit', early: rows.filter((row) => !isHeld(row)), held: rows.filter(isHeld) };
+  const days = Uint32Array.from(windows, ({ asOf }) => asOf).sort();
+  const cutoff = days[Math.floor(VALIDATION_QUANTILE * windows.length)];
+  const earlyRows = rows.filter((row) => lastKnownDay(windows[row]) + settings.horizon <= cutoff);
+  if (earlyRows.length >= MIN_TRAIN_SHARE * windows.length) {
+    return { by: 'time', trainRows: earlyRows, validationRows: rows.filter((row) => windows[row].asOf >= cutoff) };
+  }
+  const units = shuffle([...new Set(windows.map(unitKey))], seededRandom(settings.seed));
+  const validationUnits = new Set(units.slice(0, VALIDATION_UNIT_SHARE * units.length));
+  const [validationRows, trainRows] = partition(rows, (row) => validationUnits.has(unitKey(windows[row])));
+  return { by: 'unit', trainRows, validationRows };
 }

@@ -1,103 +1,104 @@
-/** The training loop of one member of the ensemble. */
-
+/** The training loop for one network. */
 import { indices } from '../../base/numbers.ts';
-import { type Random, seeded, shuffle } from '../../base/random.ts';
+import { type Random, seededRandom, shuffle } from '../../base/random.ts';
 import { adam } from '../../nn/adam.ts';
-import { fused } from '../../nn/fused.ts';
-import { scratch, view } from '../../nn/memory.ts';
+import { fusedOps } from '../../nn/fused-ops.ts';
+import { view, withScratchMemory } from '../../nn/memory.ts';
 import type { Ops } from '../../nn/ops.ts';
-import { mapWeights, type SavedWeights, save, type Weights } from '../../nn/weights.ts';
-import { type Batch, select, selectRows } from '../features/batch.ts';
-import { dspn, initialWeights, type Outputs, type WeightName } from '../model/dspn.ts';
+import { mapWeights, type SavedWeights, saveWeights, type Weights } from '../../nn/weights.ts';
+import { type FeatureBatch, selectRows, selectWindows } from '../features/batch.ts';
+import { type DspnOutputs, dspn, initialWeights, RISK_WIDTH, type WeightName } from '../model/dspn.ts';
 import { runEnsemble } from '../model/ensemble.ts';
-import { BATCH_SIZE, type Lesson } from './dataset.ts';
+import { HYPERPARAMETERS } from '../model/hyperparameters.ts';
+import type { TrainingPlan } from './dataset.ts';
 
-const WARM_UP = 20;
-const RUN = 4;
-/** Ids invite memorising, so they are mostly hidden and quickly forgotten. That also teaches it unseen ids. */
-const ID_DROPOUT = 0.8;
-const DECAY = { ids: 3, other: 0.1 };
+const { batchSize, warmupSteps, weightDecay, idDropout, inputNoise } = HYPERPARAMETERS;
 
-/** A function that adds noise in place. A random stretch of ready-made noise is far quicker than drawing it afresh. */
-function blurrer(random: Random, longest: number): (values: Float32Array, spread: number) => void {
-  const noise = new Float32Array(2 * longest).map(() => Math.sqrt(12) * (random() - 0.5));
-  return (values, spread) =>
-    scratch(() => {
-      const first = Math.floor(random() * longest);
-      const stretch = fused.input(noise.subarray(first, first + values.length), 1);
-      values.set(view(fused.add(fused.input(values, 1), stretch, spread)));
+/** Rows are shuffled in blocks of this many, because neighbouring rows are much faster to fetch. */
+const SHUFFLE_BLOCK = 4;
+
+type AddNoise = (values: Float32Array, standardDeviation: number) => void;
+
+/** Adds uniform noise in place. It takes a random slice of a table of noise, which is much faster than fresh draws. */
+function createNoiseAdder(random: Random, maxLength: number): AddNoise {
+  const unitNoise = new Float32Array(2 * maxLength).map(() => Math.sqrt(12) * (random() - 0.5));
+  return (values, standardDeviation) =>
+    withScratchMemory(() => {
+      const first = Math.floor(random() * maxLength);
+      const noise = fusedOps.input(unitNoise.subarray(first, first + values.length), 1);
+      values.set(view(fusedOps.add(fusedOps.input(values, 1), noise, standardDeviation)));
     });
 }
 
-/** Random batches without end, in whole passes. Rows are drawn with their neighbours, which are far quicker to fetch. */
-function* batchesOf(rows: Uint32Array, random: Random): Generator<Uint32Array, never> {
-  const batch = new Uint32Array(BATCH_SIZE);
-  const runs = indices(Math.ceil(rows.length / RUN));
-  for (let filled = 0; ; ) {
-    for (const run of shuffle(runs, random)) {
-      for (let at = RUN * run; at < Math.min(RUN * (run + 1), rows.length); at++) {
-        batch[filled++ % BATCH_SIZE] = rows[at];
-        if (filled % BATCH_SIZE === 0) yield batch;
+/** Hides ids at random, by setting the weight of their entry to 0. */
+function dropIds({ ids: { entries } }: FeatureBatch, random: Random): void {
+  for (let weight = 1; weight < entries.length; weight += 2) if (random() < idDropout) entries[weight] = 0;
+}
+
+/** Yields the rows of one minibatch after another, reshuffling for each epoch. The array is reused. */
+function* drawMinibatches(rows: Uint32Array, random: Random): Generator<Uint32Array, never> {
+  const minibatch = new Uint32Array(batchSize);
+  const blocks = indices(Math.ceil(rows.length / SHUFFLE_BLOCK));
+  let drawn = 0;
+  while (true) {
+    for (const block of shuffle(blocks, random)) {
+      const end = Math.min(SHUFFLE_BLOCK * (block + 1), rows.length);
+      for (let index = SHUFFLE_BLOCK * block; index < end; index++) {
+        minibatch[drawn++ % batchSize] = rows[index];
+        if (drawn % batchSize === 0) yield minibatch;
       }
     }
   }
 }
 
-/** Fits any network that gives two logits for a batch, in place. */
-export function learn<Name extends string>(
+/** Trains the weights in place, by Adam on a weighted cross-entropy. `network` returns RISK_WIDTH logits a window. */
+export function trainNetwork<Name extends string>(
   weights: Weights<Name>,
-  network: <Value>(ops: Ops<Value>, weights: Record<Name, Value>, batch: Batch) => Value,
-  lesson: Lesson,
+  network: <Value>(ops: Ops<Value>, weights: Record<Name, Value>, batch: FeatureBatch) => Value,
+  plan: TrainingPlan,
   random: Random,
-  onStep: (done: number) => void = () => {},
+  onStep?: (stepsDone: number) => void,
 ): void {
-  const { batch: all, steps } = lesson;
-  const step = adam(weights, { ...mapWeights(weights, () => DECAY.other), ids: DECAY.ids });
-  const blur = blurrer(random, (BATCH_SIZE * (all.days.length + all.summary.length)) / all.size);
-  const batches = batchesOf(lesson.rows, random);
-  for (let done = 0; done < steps; done++) {
-    const rows = batches.next().value;
-    const batch = select(all, rows);
-    for (let value = 1; value < batch.ids.entries.length; value += 2) {
-      if (random() < ID_DROPOUT) batch.ids.entries[value] = 0;
-    }
-    blur(batch.summary, lesson.noise);
-    blur(batch.habits, 0.5 * lesson.noise);
-    // The days are many and easy to memorise, so they are all but hidden when there is little to learn from.
-    blur(batch.days, 0.75 * lesson.noise ** 3);
-    const [targets, importance] = [
-      selectRows(lesson.targets, all.size, rows),
-      selectRows(lesson.importance, all.size, rows),
-    ];
-    step(
-      (ops, learning) =>
-        ops.mean(
-          ops.multiply(
-            ops.crossEntropy(network(ops, learning, batch), ops.input(targets, 2)),
-            ops.input(importance, 2),
-          ),
-        ),
-      lesson.rate * Math.min(1, (done + 1) / WARM_UP) * (1 - done / steps),
-    );
-    onStep(done + 1);
+  const { size, days, summary } = plan.batch;
+  const optimize = adam(weights, { ...mapWeights(weights, () => weightDecay.others), ids: weightDecay.ids });
+  const addNoise = createNoiseAdder(random, (batchSize * (days.length + summary.length)) / size);
+  const minibatches = drawMinibatches(plan.rows, random);
+  for (let step = 0; step < plan.steps; step++) {
+    const rows = minibatches.next().value;
+    const batch = selectWindows(plan.batch, rows);
+    dropIds(batch, random);
+    addNoise(batch.summary, plan.noise);
+    addNoise(batch.habits, inputNoise.habits * plan.noise);
+    addNoise(batch.days, inputNoise.days * plan.noise ** 3);
+
+    const targets = selectRows(plan.targets, size, rows);
+    const lossWeights = selectRows(plan.lossWeights, size, rows);
+    const learningRate = plan.learningRate * Math.min(1, (step + 1) / warmupSteps) * (1 - step / plan.steps);
+    optimize((ops, parameters) => {
+      const losses = ops.crossEntropy(network(ops, parameters, batch), ops.input(targets, RISK_WIDTH));
+      return ops.mean(ops.multiply(losses, ops.input(lossWeights, RISK_WIDTH)));
+    }, learningRate);
+    onStep?.(step + 1);
   }
 }
 
-/** A lesson, and the windows to run the trained network on while it is still on its own core. */
-export interface Assignment extends Lesson {
+export interface MemberPlan extends TrainingPlan {
   seed: [model: number, member: number];
-  exam: Uint32Array;
+  /** The windows to run the trained network on, while it still has a thread to itself. */
+  evalRows: Uint32Array;
 }
 
-export interface Member {
+export interface TrainedMember {
   weights: SavedWeights<WeightName>;
-  answers: Outputs<Float32Array>;
+  /** Its outputs for the plan's `evalRows`. */
+  outputs: DspnOutputs<Float32Array>;
 }
 
-export function learnMember(assignment: Assignment, onStep?: (done: number) => void): Member {
-  const { form, ids, seed, exam } = assignment;
-  const random = seeded(...seed);
-  const weights = initialWeights(random, form, ids);
-  learn(weights, (ops, learning, batch) => dspn(ops, learning, batch, form).risks, assignment, random, onStep);
-  return { weights: save(weights), answers: runEnsemble([weights], form, assignment.batch, exam) };
+/** Trains one DSPN from scratch. */
+export function trainMember(plan: MemberPlan, onStep?: (stepsDone: number) => void): TrainedMember {
+  const { form, idCount, seed, evalRows } = plan;
+  const random = seededRandom(...seed);
+  const weights = initialWeights(random, form, idCount);
+  trainNetwork(weights, (ops, parameters, batch) => dspn(ops, parameters, batch, form).risks, plan, random, onStep);
+  return { weights: saveWeights(weights), outputs: runEnsemble([weights], form, plan.batch, evalRows) };
 }

@@ -1,90 +1,131 @@
-/** What trained networks' outputs are worth: their calibration, their figures on held-out windows, and the threshold. */
-import { indices, sumOf, thinned } from '../../base/numbers.ts';
-import { auc } from '../../base/statistics/classification.ts';
-import { bestShare, type Calibration, calibrated, fitLine } from '../model/calibration.ts';
+/** Calibrates trained networks, measures them on the validation windows, and chooses the alert threshold. */
+import { sumBy } from 'es-toolkit';
+import { sampleEvenly } from '../../base/collections.ts';
+import { indices } from '../../base/numbers.ts';
+import { auc } from '../../base/statistics/auc.ts';
+import {
+  type Calibration,
+  calibrateRisk,
+  findBestAlertShare,
+  fitPlattScaling,
+  type PlattScaling,
+} from '../model/calibration.ts';
+import { RISK, RISK_WIDTH } from '../model/dspn.ts';
 import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import type { LabelledWindow } from '../windows/windows.ts';
-import type { Course } from './dataset.ts';
-import { meanIntentOf, weighEvidence } from './intent-evidence.ts';
+import type { Dataset } from './dataset.ts';
+import { computeMeanIntent, testIntentEvidence } from './intent-evidence.ts';
 import { countUnits, type Split } from './samples.ts';
-import type { Member } from './train-network.ts';
+import type { TrainedMember } from './train-network.ts';
 
-interface Material {
+/** A "position" below is an index into `evalRows`, and so into each trained network's outputs. */
+interface ValidationInput {
   windows: LabelledWindow[];
-  course: Course;
+  dataset: Dataset;
   split: Split;
-  exam: Uint32Array;
+  evalRows: Uint32Array;
   settings: ChurnSettings;
 }
 
-/** Below this an alert is wrong nineteen times in twenty, whatever F1 says. */
-const LOWEST_THRESHOLD = 0.05;
+/** Below this threshold an alert is wrong nineteen times in twenty, whatever the F1 score says. */
+const MIN_THRESHOLD = 0.05;
+/** The threshold when the best F1 score comes from flagging nothing. */
+const DEFAULT_THRESHOLD = 0.5;
+/** The threshold is fitted to the units that are still spending, if at least this many of them had the outcome. */
+const MIN_SPENDING_POSITIVES = 3;
+const MAX_CALIBRATION_TRAIN_ROWS = 15_000;
 
-/** The windows that each trained network is run on: the held-out ones, and then some earlier ones. */
-export const examOf = ({ held, early }: Split): Uint32Array => Uint32Array.from(held.concat(thinned(early, 15_000)));
+/** Each trained network is run on the validation windows, and then on a sample of the training windows. */
+export const chooseEvalRows = ({ validationRows, trainRows }: Split): Uint32Array =>
+  Uint32Array.from(validationRows.concat(sampleEvenly(trainRows, MAX_CALIBRATION_TRAIN_ROWS)));
 
-/** The networks' mean logit for a place in the exam. */
-const logitOf = (networks: Member[], place: number, output: number): number =>
-  sumOf(networks, ({ answers }) => answers.risks[2 * place + output]) / networks.length;
+const meanLogit = (networks: TrainedMember[], position: number, output: number): number =>
+  sumBy(networks, ({ outputs }) => outputs.risks[position * RISK_WIDTH + output]) / networks.length;
 
 /**
- * Noise in training leaves the logits too timid, and a line sets them right. So much noise, or a single pass, leaves
- * windows that a network has seen nearly as good as new for this.
+ * Platt scaling corrects the under-confidence that input noise causes. It may use windows that the networks trained on,
+ * because heavy noise or a single epoch leaves them hardly overfitted.
  */
-function calibrate(networks: Member[], { windows, course, exam }: Material): Calibration {
-  const line = (output: number, takes: (window: LabelledWindow) => boolean): Calibration['lost'] =>
-    fitLine(
-      indices(exam.length)
-        .filter((place) => takes(windows[exam[place]]))
-        .map((place) => ({
-          logit: logitOf(networks, place, output),
-          target: course.targets[2 * exam[place] + output],
-          weight: course.importance[2 * exam[place] + output],
+function calibrate(networks: TrainedMember[], { windows, dataset, evalRows }: ValidationInput): Calibration {
+  const fitOn = (output: number, includes: (window: LabelledWindow) => boolean): PlattScaling =>
+    fitPlattScaling(
+      indices(evalRows.length)
+        .filter((position) => includes(windows[evalRows[position]]))
+        .map((position) => ({
+          logit: meanLogit(networks, position, output),
+          target: dataset.targets[evalRows[position] * RISK_WIDTH + output],
+          weight: dataset.lossWeights[evalRows[position] * RISK_WIDTH + output],
         })),
     );
   return {
-    spending: line(0, (window) => window.stillSpending),
-    quiet: line(0, (window) => !window.stillSpending),
-    lost: line(1, () => true),
+    spending: fitOn(RISK.outcome, (window) => window.stillSpending),
+    quiet: fitOn(RISK.outcome, (window) => !window.stillSpending),
+    lost: fitOn(RISK.lostShare, () => true),
   };
 }
 
-/** `trials` have not seen the held-out windows, and `members` are the model's own networks. */
-export function validate(
-  members: Member[],
-  trials: Member[],
-  material: Material,
-): Pick<ChurnModel, 'calibration' | 'threshold' | 'validation' | 'intent' | 'meanIntent'> {
-  const { windows, course, split, exam, settings } = material;
-  const places = indices(split.held.length).filter((place) => windows[exam[place]].pending.length === 0);
-  const held = places.map((place) => windows[exam[place]]);
-  const chancesOf = (networks: Member[], { spending, quiet }: Calibration): number[] =>
-    places.map((place, index) => {
-      const bad = calibrated(held[index].stillSpending ? spending : quiet, logitOf(networks, place, 0));
-      return settings.task === 'churn' ? bad : 1 - bad;
-    });
-  const calibration = calibrate(members, material);
-  const [chances, labels] = [chancesOf(trials, calibrate(trials, material)), held.map(({ positive }) => positive)];
-  const spending = <Value>(values: Value[]): Value[] => values.filter((_, index) => held[index].stillSpending);
+interface Example {
+  position: number;
+  window: LabelledWindow;
+  /** The probability of the outcome, from the networks that never saw the window, and from the model's own members. */
+  heldOutRisk: number;
+  modelRisk: number;
+}
 
-  // Alerts are worth most for units that still spend, so the threshold is theirs, if a few of them had the outcome.
-  // The trials say what share of them to flag, and the members what risk that comes to.
-  const alerting = countUnits(spending(held), true) >= 3 ? spending : <Value>(values: Value[]): Value[] => values;
-  const risks = Float64Array.from(alerting(chancesOf(members, calibration)))
+const listHeldOutRisks = (examples: Example[]): number[] => examples.map(({ heldOutRisk }) => heldOutRisk);
+const listLabels = (examples: Example[]): boolean[] => examples.map(({ window }) => window.positive);
+const computeAuc = (examples: Example[]): number | null =>
+  auc(listHeldOutRisks(examples), listLabels(examples)) || null;
+
+/** The held-out risks say what share of the windows to flag, and the threshold is the model's own risk at that share. */
+function chooseThreshold(examples: Example[]): number {
+  const share = findBestAlertShare(listHeldOutRisks(examples), listLabels(examples));
+  const descending = Float64Array.from(examples, ({ modelRisk }) => modelRisk)
     .sort()
     .reverse();
-  const flagged = Math.round(bestShare(alerting(chances), alerting(labels)) * risks.length);
+  const flagged = Math.round(share * examples.length);
+  return Math.max(MIN_THRESHOLD, descending[flagged - 1] ?? DEFAULT_THRESHOLD);
+}
+
+/** `members` are the model's own networks, and `validators` are those that never saw the validation windows. */
+export function validate(
+  members: TrainedMember[],
+  validators: TrainedMember[],
+  input: ValidationInput,
+): Pick<ChurnModel, 'calibration' | 'threshold' | 'validation' | 'intent' | 'meanIntent'> {
+  const { windows, dataset, split, evalRows, settings } = input;
+  const calibration = calibrate(members, input);
+  const validatorCalibration = calibrate(validators, input);
+  function predictRisk(networks: TrainedMember[], scalings: Calibration, position: number): number {
+    const { stillSpending } = windows[evalRows[position]];
+    const badOutcome = calibrateRisk(scalings, stillSpending, meanLogit(networks, position, RISK.outcome));
+    return settings.task === 'churn' ? badOutcome : 1 - badOutcome;
+  }
+
+  // The metrics describe daily scores, so windows with pending actions are left out.
+  const examples = split.validationRows
+    .map((row, position) => ({
+      position,
+      window: windows[row],
+      heldOutRisk: predictRisk(validators, validatorCalibration, position),
+      modelRisk: predictRisk(members, calibration, position),
+    }))
+    .filter(({ window }) => window.pendingActions.length === 0);
+  // Alerts are worth most for the units that are still spending.
+  const spending = examples.filter(({ window }) => window.stillSpending);
+  const spendingWindows = spending.map(({ window }) => window);
+  const spendingPositions = spending.map(({ position }) => position);
   return {
     calibration,
-    threshold: Math.max(LOWEST_THRESHOLD, risks[flagged - 1] ?? 0.5),
+    threshold: chooseThreshold(countUnits(spendingWindows, true) >= MIN_SPENDING_POSITIVES ? spending : examples),
     validation: {
       split: split.by,
-      windows: held.length,
-      auc: auc(chances, labels) || null,
-      stillSpendingAuc: auc(spending(chances), spending(labels)) || null,
+      windows: examples.length,
+      auc: computeAuc(examples),
+      stillSpendingAuc: computeAuc(spending),
     },
-    intent: weighEvidence(trials, windows, course, exam, spending(places)),
-    meanIntent: meanIntentOf(members),
+    intent: testIntentEvidence(validators, windows, dataset, evalRows, spendingPositions),
+    meanIntent: computeMeanIntent(members),
   };
 }

@@ -1,34 +1,33 @@
-/** What the churn model reads: plain data, which the store fills and workers can be sent. */
-import type { Target, Verb } from '../../../schemas/generated.ts';
+/** The history that the churn model reads. It is plain data, which the store fills and which can be sent to workers. */
+import { type Report, reportSchema, type Target, type Verb } from '../../../schemas/generated.ts';
 import type { Day } from '../../base/day.ts';
-import type { Choice } from '../../coupons/experiment.ts';
+import type { Calendar } from '../../ingest/days/calendar.ts';
+import type { CouponAssignment } from './coupon-treatment.ts';
 
 /** How many days before a window the features may look. */
 export const HISTORY_DAYS = 90;
 
-/** Stands for "no such day" where a later day is meant. */
-export const NEVER: Day = 65_535;
+/** The names of a report's numeric fields. */
+export type ReportMeasure = {
+  [Name in keyof Report]-?: NonNullable<Report[Name]> extends number ? Name : never;
+}[keyof Report];
+
+/** They come from the schema, so a new numeric column reaches the windows without a change here. */
+export const REPORT_MEASURES = reportSchema.fields
+  .filter(({ type }) => [type].flat().includes('double'))
+  .map(({ name }) => name as ReportMeasure);
+
+const REPORT_COLUMNS = ['day', 'knownFrom', 'knownUntil', 'endDay', ...REPORT_MEASURES] as const;
+export const REPORT_WIDTH = REPORT_COLUMNS.length;
 
 /**
- * The columns of a report row. A row is one version of a unit's day, or of a segment of it. It was the current version
- * on the days from `knownFrom` up to but not including `knownUntil`, and the rows that are current together add up.
+ * The offset of each column in a report row. A row is one version of a unit's day, or of a segment of that day. It was
+ * current from `knownFrom` up to but not including `knownUntil`, and rows that are current together add up.
  * `endDay` is the planned end, or NEVER. An absent measure is 0.
  */
-export const REPORT = {
-  day: 0,
-  knownFrom: 1,
-  knownUntil: 2,
-  endDay: 3,
-  impressions: 4,
-  clicks: 5,
-  cost: 6,
-  conversions: 7,
-  revenue: 8,
-  carts: 9,
-  favorites: 10,
-  gmv: 11,
-} as const;
-export const REPORT_WIDTH = 12;
+export const REPORT = Object.fromEntries(REPORT_COLUMNS.map((name, offset) => [name, offset])) as Readonly<
+  Record<(typeof REPORT_COLUMNS)[number], number>
+>;
 
 export interface PastAction {
   day: Day;
@@ -47,31 +46,20 @@ export interface UnitHistory {
   category: string;
   /** [row, REPORT_WIDTH], in order of day. */
   reports: Float64Array;
-  /** In order of time. From before the days read, at least the last action on each target, which set today's bids. */
+  /** In order of time. It includes the last older action on each target, because that set the bid which still stands. */
   actions: PastAction[];
 }
 
-/** A unit with no advertiser is its own. */
+/** A unit that names no advertiser is its own advertiser. */
 export interface AdvertiserHistory {
   id: string;
   units: UnitHistory[];
   /** The days on which it was chosen for a coupon. */
-  coupons?: Choice[];
+  coupons?: CouponAssignment[];
 }
-
-/** A source's days, from the first that it has to the last that is closed. */
-export interface Calendar {
-  first: Day;
-  /** 1 where no row means no spend; 0 for a hole or an open day, where it means unknown. */
-  closed: Uint8Array;
-  /** How many of the whole source's units spent on each day. */
-  spenders: Uint32Array;
-}
-
-export const lastClosedIn = ({ first, closed }: Calendar): Day => first + closed.length - 1;
 
 /** Some advertisers of one source (a shard, a sample or just one), each with all of its units. */
-export interface Market {
+export interface MarketHistory {
   source: string;
   calendar: Calendar;
   advertisers: AdvertiserHistory[];

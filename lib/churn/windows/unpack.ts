@@ -1,83 +1,112 @@
-/** Turns what the store read into a `Market`. It knows no engine, so that workers can do the decoding. */
+/** Decodes the rows that the store read into market histories. It runs no queries, so workers can do the decoding. */
 import type { Target, Verb } from '../../../schemas/generated.ts';
-import type { Day } from '../../base/day.ts';
-import type { Choice } from '../../coupons/experiment.ts';
-import { replayVersions, type Version } from '../../ingest/reports/versions.ts';
-import { type Columns, columnsIn, type Memory, reusedMemory } from '../../platform/clickhouse/native-format.ts';
-import { MEASURES } from '../features/indicators.ts';
+import { type Day, NEVER } from '../../base/day.ts';
+import type { Calendar } from '../../ingest/days/calendar.ts';
+import { forEachVersion, type Version } from '../../ingest/reports/versions.ts';
+import {
+  type Allocator,
+  type Columns,
+  decodeColumns,
+  reusingAllocator,
+} from '../../platform/clickhouse/native-format.ts';
+import type { CouponAssignment } from './coupon-treatment.ts';
 import {
   type AdvertiserHistory,
-  type Calendar,
-  type Market,
-  NEVER,
+  type MarketHistory,
   type PastAction,
   REPORT,
+  REPORT_MEASURES,
   REPORT_WIDTH,
 } from './history.ts';
 
-/** `unit` is a hash of the unit's id, and `isFirst` starts an advertiser. */
-export type Member = Record<'unit' | 'isFirst', number> & Record<'id' | 'advertiser' | 'category', string>;
+export interface UnitRow {
+  /** A hash of `id`, by which reports and actions name the unit. */
+  unit: number;
+  id: string;
+  advertiser: string;
+  category: string;
+  /** 1 for the first unit of an advertiser, or of a part of a large one. */
+  isFirst: number;
+}
 
+/** A market history that is not yet decoded. */
 export interface PackedMarket {
   source: string;
   calendar: Calendar;
   lastClosed: Day;
-  /** For each imported file, the last closed day once it was in. */
+  /** For each import, the last day that was closed once it was in. */
   closedAfter: Map<number, Day>;
-  /** By advertiser. */
-  coupons?: Map<string, Choice[]>;
-  members: Columns<Member>;
-  /** Chunks in Native format, with the rows in no order. They may hold rows of other units too. */
+  /** Each advertiser's coupon assignments. */
+  coupons?: Map<string, CouponAssignment[]>;
+  units: Columns<UnitRow>;
+  /** Chunks in ClickHouse's Native format. The rows are in no order, and may include those of other units. */
   reports: Uint8Array[];
   actions: Uint8Array[];
 }
 
-/** A transfer list, which hands a market to a worker without a copy. Chunks that share their memory are left out. */
-export const memoryOf = ({ reports, actions }: PackedMarket): ArrayBuffer[] =>
+/** The buffers that can go to a worker without a copy. Chunks that share their buffer are left out. */
+export const listTransferables = ({ reports, actions }: PackedMarket): ArrayBuffer[] =>
   [...reports, ...actions].flatMap(({ buffer, length }) =>
     length === buffer.byteLength ? [buffer as ArrayBuffer] : [],
   );
 
-type ReportRow = Record<Exclude<keyof typeof REPORT | keyof Version, 'knownFrom' | 'knownUntil'>, number>;
+/** The columns that are copied unchanged into a history's report rows. */
+const COPIED_COLUMNS = ['day', 'endDay', ...REPORT_MEASURES] as const;
+
+type ReportRow = Record<(typeof COPIED_COLUMNS)[number] | keyof Version, number>;
 type ActionRow = Record<'day' | 'at' | 'arrival' | 'target' | 'verb' | 'oldValue' | 'newValue', number> & {
   targetId: string;
 };
 
+/** An action's target and verb arrive as indexes into these lists. */
 export const TARGETS: Target[] = ['tag', 'position', 'budget', 'unit'];
 export const VERBS: Verb[] = ['add', 'change', 'delete', 'pause', 'resume'];
 
-/** Member `m` has the rows from `order[starts[m]]` up to `order[starts[m + 1]]`, in order of day. */
-interface Table<Row> {
-  columns: Columns<Row>;
+/** Group `g` has the rows from `order[starts[g]]` up to `order[starts[g + 1]]`. */
+interface Groups {
   order: Uint32Array;
   starts: Uint32Array;
 }
 
-/** A stable counting sort, for keys below `limit`. */
-function sortedBy(keys: Uint32Array, limit: number, rows: Uint32Array): Omit<Table<never>, 'columns'> {
-  const [order, starts] = [new Uint32Array(rows.length), new Uint32Array(limit + 2)];
+/** The rows are grouped by unit, and each unit's rows are in order of day. */
+interface RowsByUnit<Row> extends Groups {
+  columns: Columns<Row>;
+}
+
+/** A stable counting sort of `rows` by their keys, which must be below `keyLimit`. */
+function countingSort(rows: Uint32Array, keys: Uint32Array, keyLimit: number): Groups {
+  const order = new Uint32Array(rows.length);
+  // The counts are shifted by two, so that placing the rows leaves `starts[key]` at the start of that key's group.
+  const starts = new Uint32Array(keyLimit + 2);
   for (let row = 0; row < keys.length; row++) starts[keys[row] + 2]++;
   for (let key = 1; key < starts.length; key++) starts[key] += starts[key - 1];
-  for (let place = 0; place < rows.length; place++) order[starts[keys[rows[place]] + 1]++] = rows[place];
+  for (let index = 0; index < rows.length; index++) order[starts[keys[rows[index]] + 1]++] = rows[index];
   return { order, starts };
 }
 
-function tableOf<Row>(chunks: Uint8Array[], members: Map<number, number>, memory: Memory): Table<Row> {
-  const columns = columnsIn<Record<'unit' | 'day', number>>(chunks, memory);
+/** `unitIndexes` maps a unit's hash to its index. The rows of other units go into one last group, which nobody reads. */
+function groupByUnit<Row>(
+  chunks: Uint8Array[],
+  unitIndexes: Map<number, number>,
+  allocate: Allocator,
+): RowsByUnit<Row> {
+  const columns = decodeColumns<Record<'unit' | 'day', number>>(chunks, allocate);
   const { unit = [], day = [] } = columns;
-  const [rows, owners] = [new Uint32Array(unit.length), new Uint32Array(unit.length)];
+  const rows = new Uint32Array(unit.length);
+  const owners = new Uint32Array(unit.length);
   for (let row = 0; row < unit.length; row++) {
     rows[row] = row;
-    owners[row] = row > 0 && unit[row] === unit[row - 1] ? owners[row - 1] : (members.get(unit[row]) ?? members.size);
+    const isSameUnit = row > 0 && unit[row] === unit[row - 1];
+    owners[row] = isSameUnit ? owners[row - 1] : (unitIndexes.get(unit[row]) ?? unitIndexes.size);
   }
-  const byDay = sortedBy(new Uint32Array(day), NEVER + 1, rows).order;
-  return { columns: columns as Columns<Row>, ...sortedBy(owners, members.size + 1, byDay) };
+  const byDay = countingSort(rows, new Uint32Array(day), NEVER + 1).order;
+  return { columns: columns as Columns<Row>, ...countingSort(byDay, owners, unitIndexes.size + 1) };
 }
 
-/** A day seldom has more rows than this, and for so few an insertion sort is much the fastest. */
-const FEW_ROWS = 32;
+/** A unit-day seldom has more rows than this, and for so few an insertion sort is much faster than the built-in one. */
+const MAX_INSERTION_SORT_ROWS = 32;
 
-/** Puts the rows of the day that starts at `from` in order of two columns, and says where they end. */
+/** Sorts the rows of the day that starts at `order[from]` by two columns, and returns the index at which they end. */
 function sortDay(
   order: Uint32Array,
   from: number,
@@ -88,90 +117,55 @@ function sortDay(
 ): number {
   let until = from + 1;
   while (until < limit && day[order[until]] === day[order[from]]) until++;
-  if (until - from > FEW_ROWS) order.subarray(from, until).sort((a, b) => first[a] - first[b] || second[a] - second[b]);
+  if (until - from > MAX_INSERTION_SORT_ROWS) {
+    order.subarray(from, until).sort((a, b) => first[a] - first[b] || second[a] - second[b]);
+    return until;
+  }
   for (let next = from + 1; next < until; next++) {
     const row = order[next];
-    let place = next;
-    for (; place > from; place--) {
-      const before = order[place - 1];
-      if ((first[before] - first[row] || second[before] - second[row]) <= 0) break;
-      order[place] = before;
+    let index = next;
+    for (; index > from; index--) {
+      const previous = order[index - 1];
+      if ((first[previous] - first[row] || second[previous] - second[row]) <= 0) break;
+      order[index] = previous;
     }
-    order[place] = row;
+    order[index] = row;
   }
   return until;
 }
 
-/** Each row, in order of arrival, replaces the one before it: nearly every day is so, and needs no replay. */
-function isChain({ columns, order }: Table<ReportRow>, from: number, until: number): boolean {
-  const { segment, content, reportedAt } = columns;
-  for (let place = from + 1; place < until; place++) {
-    const [row, before] = [order[place], order[place - 1]];
-    if (place - from > FEW_ROWS || segment[row] !== segment[before] || reportedAt[row] < reportedAt[before])
-      return false;
-    for (let earlier = from; earlier < place; earlier++) if (content[order[earlier]] === content[row]) return false;
-  }
-  return true;
+/** The first day on which a row was known, if it restates another. */
+function findKnownDay({ known, fromFile, arrival }: Columns<ReportRow>, row: number, packed: PackedMarket): Day {
+  const closedAfterImport = fromFile[row] ? (packed.closedAfter.get(arrival[row]) ?? NEVER) : NEVER;
+  return Math.min(known[row], closedAfterImport, packed.lastClosed);
 }
 
-/** The first day on which a row was known, if it restates anything. */
-function knownOn({ known, fromFile, arrival }: Columns<ReportRow>, row: number, packed: PackedMarket): Day {
-  const latest = fromFile[row] ? (packed.closedAfter.get(arrival[row]) ?? NEVER) : NEVER;
-  return Math.min(known[row], latest, packed.lastClosed);
-}
+/** A list of versions holds three numbers for each: its row, its `knownFrom` and its `knownUntil`. */
+const VERSION_WIDTH = 3;
 
-/** Adds each version's row, `knownFrom` and `knownUntil`. Those that were replaced by `since` may be left out. */
-function addVersions(kept: number[], table: Table<ReportRow>, member: number, packed: PackedMarket, since: Day): void {
-  const { columns, order, starts } = table;
-  for (let from = starts[member], until = from; from < starts[member + 1]; from = until) {
-    until = sortDay(order, from, starts[member + 1], columns.day, columns.arrival, columns.reportedAt);
-    const day = columns.day[order[from]];
-    if (isChain(table, from, until)) {
-      for (let place = from, knownFrom = day; place < until; place++) {
-        const knownUntil = place + 1 < until ? Math.max(knownFrom, knownOn(columns, order[place + 1], packed)) : NEVER;
-        if (knownUntil > Math.max(since, knownFrom)) kept.push(order[place], knownFrom, knownUntil);
-        knownFrom = knownUntil;
-      }
-      continue;
-    }
-    const versions = Array.from(order.subarray(from, until), (row) => ({
-      row,
-      segment: columns.segment[row],
-      content: columns.content[row],
-      arrival: columns.arrival[row],
-      reportedAt: columns.reportedAt[row],
-      fromFile: columns.fromFile[row] === 1,
-      known: knownOn(columns, row, packed),
-    }));
-    const replayed = [...replayVersions(day, versions)];
-    // Sums of doubles depend on their order, and the order of arrival differs between a file and a stream.
-    replayed.sort(([a, early], [b, late]) => a.segment - b.segment || early.knownFrom - late.knownFrom);
-    for (const [{ row }, { knownFrom, knownUntil }] of replayed) kept.push(row, knownFrom, knownUntil);
-  }
-}
-
-const COPIED = ['day', 'endDay', ...MEASURES, 'gmv'] as const;
-
-/** A column at a time, which the processor can read ahead in. */
+/** Copies one column at a time, which lets the processor read ahead. */
 function copyReports(columns: Columns<ReportRow>, versions: number[], out: Float64Array): void {
-  for (let version = 0, at = 0; version < versions.length; version += 3, at += REPORT_WIDTH) {
-    out[at + REPORT.knownFrom] = versions[version + 1];
-    out[at + REPORT.knownUntil] = versions[version + 2];
+  const count = versions.length / VERSION_WIDTH;
+  for (let version = 0; version < count; version++) {
+    out[version * REPORT_WIDTH + REPORT.knownFrom] = versions[version * VERSION_WIDTH + 1];
+    out[version * REPORT_WIDTH + REPORT.knownUntil] = versions[version * VERSION_WIDTH + 2];
   }
-  for (const name of COPIED) {
+  for (const name of COPIED_COLUMNS) {
     const values = columns[name];
-    for (let version = 0, at: number = REPORT[name]; version < versions.length; version += 3, at += REPORT_WIDTH) {
-      out[at] = values[versions[version]];
+    const offset = REPORT[name];
+    for (let version = 0; version < count; version++) {
+      out[version * REPORT_WIDTH + offset] = values[versions[version * VERSION_WIDTH]];
     }
   }
 }
 
-function actionsOf({ columns, order, starts }: Table<ActionRow>, member: number): PastAction[] {
+function decodeActions({ columns, order, starts }: RowsByUnit<ActionRow>, unit: number): PastAction[] {
   const { day, at, arrival, target, targetId, verb, oldValue, newValue } = columns;
   const actions: PastAction[] = [];
-  for (let place = starts[member], sorted = place; place < starts[member + 1]; place++) {
-    if (place === sorted) sorted = sortDay(order, place, starts[member + 1], day, at, arrival);
-    const row = order[place];
+  let sortedUntil = starts[unit];
+  for (let index = starts[unit]; index < starts[unit + 1]; index++) {
+    if (index === sortedUntil) sortedUntil = sortDay(order, index, starts[unit + 1], day, at, arrival);
+    const row = order[index];
     actions.push({
       day: day[row],
       target: TARGETS[target[row]],
@@ -184,43 +178,73 @@ function actionsOf({ columns, order, starts }: Table<ActionRow>, member: number)
   return actions;
 }
 
+/** Splits units into ranges of about `size`, without splitting an advertiser. */
+export function* splitByAdvertiser(isFirst: number[], size: number): Generator<{ first: number; until: number }> {
+  let first = 0;
+  while (first < isFirst.length) {
+    let until = Math.min(isFirst.length, first + size);
+    while (until < isFirst.length && !isFirst[until]) until++;
+    yield { first, until };
+    first = until;
+  }
+}
+
 /**
- * Whole advertisers, about `size` units at a time. Small parts stay in the processor's cache, and cost the garbage
- * collector nothing. They share their memory, so each is good only until the next is taken. They serve
- * windows that end on `since` or later.
+ * Yields whole advertisers, about `size` units at a time, for windows that end on `since` or later. Small parts stay in
+ * the processor's cache. They share one buffer, so each part is valid only until the next is taken.
  */
-export function* unpackInParts(packed: PackedMarket, size: number, since: Day, memory: Memory): Generator<Market> {
-  const { source, calendar, coupons, members } = packed;
-  const { unit, id, advertiser, category, isFirst } = members;
-  const places = new Map(Array.from(unit, (hash, member) => [hash, member]));
-  const reports = tableOf<ReportRow>(packed.reports, places, memory);
-  const actions = tableOf<ActionRow>(packed.actions, places, (name, bytes) => memory(name && `actions.${name}`, bytes));
-  let rows = new Float64Array(0);
-  for (let first = 0, until = 0; first < id.length; first = until) {
-    until = Math.min(id.length, first + size);
-    while (until < id.length && !isFirst[until]) until++;
-    const most = (reports.starts[until] - reports.starts[first]) * REPORT_WIDTH;
-    if (rows.length < most) rows = new Float64Array(most);
-    const [advertisers, versions]: [AdvertiserHistory[], number[]] = [[], []];
-    for (let member = first; member < until; member++) {
-      if (isFirst[member])
-        advertisers.push({ id: advertiser[member], units: [], coupons: coupons?.get(advertiser[member]) });
-      const before = versions.length;
-      addVersions(versions, reports, member, packed, since);
+export function* unpackInParts(
+  packed: PackedMarket,
+  size: number,
+  since: Day,
+  allocate: Allocator,
+): Generator<MarketHistory> {
+  const { source, calendar, coupons, units } = packed;
+  const unitIndexes = new Map(Array.from(units.unit, (hash, index) => [hash, index]));
+  const { columns, order, starts } = groupByUnit<ReportRow>(packed.reports, unitIndexes, allocate);
+  const actions = groupByUnit<ActionRow>(packed.actions, unitIndexes, (name, bytes) =>
+    allocate(name && `actions.${name}`, bytes),
+  );
+  const versionTable = { columns, order, getKnownDay: (row: number) => findKnownDay(columns, row, packed) };
+
+  let versions: number[] = [];
+  function keepVersion(row: number, knownFrom: Day, knownUntil: Day): void {
+    if (knownUntil > since) versions.push(row, knownFrom, knownUntil);
+  }
+  function addVersions(unit: number): void {
+    let from = starts[unit];
+    while (from < starts[unit + 1]) {
+      const until = sortDay(order, from, starts[unit + 1], columns.day, columns.arrival, columns.reportedAt);
+      forEachVersion(versionTable, columns.day[order[from]], from, until, keepVersion);
+      from = until;
+    }
+  }
+
+  let buffer = new Float64Array(0);
+  for (const { first, until } of splitByAdvertiser(units.isFirst, size)) {
+    const maxLength = (starts[until] - starts[first]) * REPORT_WIDTH;
+    if (buffer.length < maxLength) buffer = new Float64Array(maxLength);
+    const advertisers: AdvertiserHistory[] = [];
+    versions = [];
+    for (let unit = first; unit < until; unit++) {
+      const advertiserId = units.advertiser[unit];
+      if (units.isFirst[unit]) advertisers.push({ id: advertiserId, units: [], coupons: coupons?.get(advertiserId) });
+      const firstRow = versions.length / VERSION_WIDTH;
+      addVersions(unit);
       advertisers[advertisers.length - 1].units.push({
-        id: id[member],
-        category: category[member],
-        reports: rows.subarray((before / 3) * REPORT_WIDTH, (versions.length / 3) * REPORT_WIDTH),
-        actions: actionsOf(actions, member),
+        id: units.id[unit],
+        category: units.category[unit],
+        reports: buffer.subarray(firstRow * REPORT_WIDTH, (versions.length / VERSION_WIDTH) * REPORT_WIDTH),
+        actions: decodeActions(actions, unit),
       });
     }
-    copyReports(reports.columns, versions, rows);
+    copyReports(columns, versions, buffer);
     yield { source, calendar, advertisers };
   }
 }
 
-/** Empties the list, so that the packed rows can be freed. A market with no members is left out. */
-export function unpack(markets: PackedMarket[]): Market[] {
-  const memory = reusedMemory();
-  return markets.splice(0).flatMap((packed) => [...unpackInParts(packed, Infinity, 0, memory)]);
+/** Decodes the markets and empties the list, so that the packed rows can be freed. A market with no units is left out. */
+export function unpack(markets: PackedMarket[]): MarketHistory[] {
+  const allocate = reusingAllocator();
+  return markets.splice(0).flatMap((packed) => [...unpackInParts(packed, Infinity, 0, allocate)]);
 }

@@ -1,20 +1,28 @@
-/** Who is scored on a day, and what then became of them. */
-
+/** Builds the windows that are scored on a day, and labels them with what happened next. */
 import type { Day } from '../../base/day.ts';
+import { NEVER } from '../../base/day.ts';
 import { indices, sum, zeros } from '../../base/numbers.ts';
-import { untreatedWeight } from '../../coupons/experiment.ts';
 import { toMicros } from '../../records/values.ts';
 import type { ChurnSettings } from '../model/settings.ts';
+import { untreatedWeight } from './coupon-treatment.ts';
 import {
   type AdvertiserHistory,
-  type Market,
-  NEVER,
+  type MarketHistory,
   type PastAction,
   REPORT,
   REPORT_WIDTH,
   type UnitHistory,
 } from './history.ts';
-import { addSpend, firstOfLast, isClosed, knownRows, openedOn, rowsOf, type Timeline, timelineOf } from './timeline.ts';
+import {
+  addSpend,
+  buildTimeline,
+  firstReportDay,
+  isClosed,
+  knownRows,
+  selectReportRows,
+  startOfLastDays,
+  type Timeline,
+} from './timeline.ts';
 
 /** A unit, or a whole advertiser, that spent more than epsilon in the window that ends on `asOf`. */
 export interface Window {
@@ -23,38 +31,39 @@ export interface Window {
   advertiserId: string;
   /** The last closed day that it reads. */
   asOf: Day;
+  /** The spend in the window. */
   cost: number;
-  /** Days since it last spent. */
+  /** The number of days since it last spent. */
   idleDays: number;
-  /** It spent on the last day on which the market did not rest. */
+  /** Whether it spent on the last day on which the market did not rest. */
   stillSpending: boolean;
-  /** Its planned end is past, or falls within the horizon. */
-  ending: boolean;
+  /** Whether its planned end is past, or falls within the horizon. */
+  hasPlannedEnd: boolean;
   /** For a live score, the actions since `asOf`, in order of day. */
-  pending: PastAction[];
-  /** What adds up to it: one unit, or all of the advertiser's. */
+  pendingActions: PastAction[];
+  /** The units that it sums: one, or all of the advertiser's. */
   units: UnitHistory[];
   advertiser: AdvertiserHistory;
   timeline: Timeline;
 }
 
 export interface LabelledWindow extends Window {
-  /** It churned or, for the other tasks, its spend or take rate rose. */
+  /** Whether it churned or, in the other tasks, whether its spend or take rate rose. */
   positive: boolean;
   /** How far its spend over the horizon fell short of the window's pace. */
   lostSpend: number;
 }
 
-/** Tells units apart across sources. */
-export const unitOf = ({ source, unitId }: Window): string => `${source}\t${unitId}`;
+/** A key that tells units apart across sources. */
+export const unitKey = ({ source, unitId }: Window): string => `${source}\t${unitId}`;
 
-/** The last day that a window knows anything of. Its horizon starts the day after. */
-export const lastDayOf = (window: Window): Day => window.pending.at(-1)?.day ?? window.asOf;
+/** The last day that a window has any data for. Its horizon starts the day after. */
+export const lastKnownDay = (window: Window): Day => window.pendingActions.at(-1)?.day ?? window.asOf;
 
-/** Sums of decimal money pick up binary dust, which must not tip a comparison with epsilon. */
-const exact = (money: number): number => toMicros(money) / 1e6;
+/** Floating-point error in a sum of money must not tip a comparison with epsilon. */
+const roundToMicros = (money: number): number => toMicros(money) / 1e6;
 
-/** The end last stated for the unit in these rows, unless it has since spent past it. */
+/** The last end date in these rows, or NEVER if there is none or the unit has since spent past it. */
 function plannedEnd({ reports }: UnitHistory, rows: number[]): Day {
   let end = NEVER;
   for (const row of rows) {
@@ -65,13 +74,13 @@ function plannedEnd({ reports }: UnitHistory, rows: number[]): Day {
   return end;
 }
 
-/** Most units never state one, and are spared the search for it. */
-function statesEnd({ reports }: UnitHistory): boolean {
+/** Most units never have an end date, and this quick test spares them the search for one. */
+function hasEndDate({ reports }: UnitHistory): boolean {
   for (let row = 0; row < reports.length; row += REPORT_WIDTH) if (reports[row + REPORT.endDay] !== NEVER) return true;
   return false;
 }
 
-function windowOf(
+function buildWindow(
   source: string,
   unitId: string,
   advertiser: AdvertiserHistory,
@@ -81,15 +90,15 @@ function windowOf(
 ): Window | undefined {
   const { asOf } = timeline;
   const costs = zeros(settings.window);
-  let ending = true;
+  let hasPlannedEnd = true;
   for (const unit of units) {
     if (addSpend(unit, timeline, costs) === Infinity) continue;
-    ending &&= statesEnd(unit) && plannedEnd(unit, knownRows(unit, timeline)) <= asOf + settings.horizon;
+    hasPlannedEnd &&= hasEndDate(unit) && plannedEnd(unit, knownRows(unit, timeline)) <= asOf + settings.horizon;
   }
-  const cost = exact(sum(costs));
+  const cost = roundToMicros(sum(costs));
   if (cost <= settings.epsilon) return undefined;
-  let [idleDays, stillSpending] = [0, true];
-  for (; !(costs[idleDays] > 0); idleDays++) stillSpending &&= timeline.rested[idleDays];
+  const idleDays = costs.findIndex((daily) => daily > 0);
+  const stillSpending = timeline.restDays.slice(0, idleDays).every(Boolean);
   return {
     source,
     unitId,
@@ -98,14 +107,15 @@ function windowOf(
     cost,
     idleDays,
     stillSpending,
-    ending,
-    pending: [],
+    hasPlannedEnd,
+    pendingActions: [],
     units,
     advertiser,
     timeline,
   };
 }
 
+/** The actions after the window's last closed day, up to and including `through`. */
 export function actionsAfter({ units, asOf }: Window, through: Day): PastAction[] {
   const later: PastAction[] = [];
   for (const { actions } of units) {
@@ -116,114 +126,115 @@ export function actionsAfter({ units, asOf }: Window, through: Day): PastAction[
   return units.length > 1 ? later.sort((a, b) => a.day - b.day) : later;
 }
 
-/** Picks by id, before any work is done. */
-type Wanted = (id: string) => boolean;
+/** Selects units or advertisers by id, before any work is done on them. */
+type IdFilter = (id: string) => boolean;
 
 /** An advertiser's windows: one for each eligible unit, or one for them all. */
-function windowsOf(
+function buildAdvertiserWindows(
   source: string,
   advertiser: AdvertiserHistory,
   timeline: Timeline,
   settings: ChurnSettings,
-  wanted?: Wanted,
+  isWanted?: IdFilter,
 ): Window[] {
-  const windows: Window[] = [];
-  const add = (id: string, units: UnitHistory[]): void => {
-    const window = (!wanted || wanted(id)) && windowOf(source, id, advertiser, units, timeline, settings);
-    if (window) windows.push(window);
-  };
-  const { id, units } = advertiser;
-  if (settings.level === 'unit') for (const unit of units) add(unit.id, [unit]);
-  // What else was read must not matter, so an advertiser is only the units that have reports on the timeline.
-  else
-    add(
-      id,
-      units.filter((unit) => openedOn(unit, timeline) !== NEVER),
-    );
-  return windows;
+  const build = (id: string, units: UnitHistory[]): Window | undefined =>
+    !isWanted || isWanted(id) ? buildWindow(source, id, advertiser, units, timeline, settings) : undefined;
+  // An advertiser consists only of the units with reports on the timeline, so that a longer read changes nothing.
+  const isOnTimeline = (unit: UnitHistory): boolean => firstReportDay(unit, timeline) !== NEVER;
+  const windows =
+    settings.level === 'unit'
+      ? advertiser.units.map((unit) => build(unit.id, [unit]))
+      : [build(advertiser.id, advertiser.units.filter(isOnTimeline))];
+  return windows.filter((window) => window !== undefined);
 }
 
-/** Everyone who is eligible at the end of a closed day. With `liveDay`, their actions up to that day are taken in. */
-export function windowsOn(
-  { source, calendar, advertisers }: Market,
+/** The windows of all who are eligible at the end of a closed day. With `liveDay`, they include actions up to that day. */
+export function buildWindows(
+  { source, calendar, advertisers }: MarketHistory,
   asOf: Day,
   settings: ChurnSettings,
   liveDay: Day = asOf,
-  wanted?: Wanted,
+  isWanted?: IdFilter,
 ): Window[] {
   if (!isClosed(calendar, asOf)) return [];
-  const timeline = timelineOf(calendar, asOf, settings.window);
-  const windows = advertisers.flatMap((advertiser) => windowsOf(source, advertiser, timeline, settings, wanted));
-  if (liveDay > asOf) for (const window of windows) window.pending = actionsAfter(window, liveDay);
+  const timeline = buildTimeline(calendar, asOf, settings.window);
+  const windows = advertisers.flatMap((advertiser) =>
+    buildAdvertiserWindows(source, advertiser, timeline, settings, isWanted),
+  );
+  if (liveDay > asOf) for (const window of windows) window.pendingActions = actionsAfter(window, liveDay);
   return windows;
 }
 
-function totals(units: UnitHistory[], rowsIn: (unit: UnitHistory) => number[]): { cost: number; gmv: number } {
-  let [cost, gmv] = [0, 0];
+function sumReports(units: UnitHistory[], selectRows: (unit: UnitHistory) => number[]): { cost: number; gmv: number } {
+  let cost = 0;
+  let gmv = 0;
   for (const unit of units) {
-    for (const row of rowsIn(unit)) {
+    for (const row of selectRows(unit)) {
       cost += unit.reports[row + REPORT.cost];
       gmv += unit.reports[row + REPORT.gmv];
     }
   }
-  return { cost: exact(cost), gmv };
+  return { cost: roundToMicros(cost), gmv };
+}
+
+/** Whether all of the window's units that were active had a planned end by `lastDay`, as known on that day. */
+function endedAsPlanned({ units, timeline }: Window, windowDays: number, lastDay: Day): boolean {
+  if (units.length === 1 && !hasEndDate(units[0])) return false;
+  return units.every((unit) => {
+    const rows = selectReportRows(unit, startOfLastDays(timeline, windowDays), lastDay, lastDay);
+    return rows.length === 0 || plannedEnd(unit, rows) <= lastDay;
+  });
 }
 
 /**
- * Adds to the window what became of it, as known on `through`.
- * Nothing, if a day is unknown, the end was planned, or a coupon may have changed it.
+ * Adds the outcome, as known on `through`, to the window itself. There is no label if a day of the horizon is unknown,
+ * if the end was planned, or if a coupon may have changed the outcome.
  */
-export function label(window: Window, settings: ChurnSettings, through: Day): LabelledWindow | undefined {
-  const { units, timeline } = window;
+export function labelWindow(window: Window, settings: ChurnSettings, through: Day): LabelledWindow | undefined {
+  const { units, timeline, asOf } = window;
   const { horizon, epsilon, task } = settings;
-  const last = lastDayOf(window) + horizon;
-  if (window.ending || last > through || untreatedWeight(window.advertiser.coupons, window.asOf, last) === 0)
-    return undefined;
-  for (let day = window.asOf + 1; day <= last; day++) if (!isClosed(timeline.calendar, day)) return undefined;
+  const lastDay = lastKnownDay(window) + horizon;
+  if (lastDay > through || untreatedWeight(window.advertiser.coupons, asOf, lastDay) === 0) return undefined;
+  for (let day = asOf + 1; day <= lastDay; day++) if (!isClosed(timeline.calendar, day)) return undefined;
+  // A planned end is not churn, whether it was set before the window closed or after.
+  if (window.hasPlannedEnd || endedAsPlanned(window, settings.window, lastDay)) return undefined;
 
-  // An end that was set after the window is no more a churn than one set before it.
-  const ended = units.every((unit) => {
-    const rows =
-      units.length > 1 || statesEnd(unit)
-        ? rowsOf(unit, firstOfLast(timeline, settings.window), last, last)
-        : undefined;
-    return rows && (rows.length === 0 || plannedEnd(unit, rows) <= last);
-  });
-  if (ended) return undefined;
-  const after = totals(units, (unit) => rowsOf(unit, last + 1 - horizon, last, through));
+  const after = sumReports(units, (unit) => selectReportRows(unit, lastDay + 1 - horizon, lastDay, through));
   let positive = after.cost <= epsilon;
   if (task !== 'churn') {
-    const before = totals(units, (unit) => knownRows(unit, timeline, horizon));
+    const before = sumReports(units, (unit) => knownRows(unit, timeline, horizon));
     if (task === 'take-rate-up' && !(before.gmv > 0)) return undefined;
+    // The take rate is cost over GMV. The two rates are cross-multiplied, because the later GMV may be 0.
     positive = task === 'spend-up' ? after.cost > before.cost : after.cost * before.gmv > before.cost * after.gmv;
   }
-  const pace = (window.cost * horizon) / settings.window;
-  return Object.assign(window, { positive, lostSpend: Math.min(pace, Math.max(0, pace - after.cost)) });
+  const expectedCost = (window.cost * horizon) / settings.window;
+  const lostSpend = Math.min(expectedCost, Math.max(0, expectedCost - after.cost));
+  return Object.assign(window, { positive, lostSpend });
 }
 
 /**
- * The full windows that end on `from` or later, and whose outcome is known by `through`. They come an advertiser at a
- * time, so that its history stays in the processor's cache.
+ * The full windows that end on `from` or later, and whose outcome is known by `through`. They are built one advertiser
+ * at a time, so that its history stays in the processor's cache.
  */
-export function labelledWindows(
-  markets: Market[],
+export function buildLabelledWindows(
+  markets: MarketHistory[],
   settings: ChurnSettings,
   from: Day,
   through: Day,
-  wanted?: Wanted,
+  isWanted?: IdFilter,
 ): LabelledWindow[] {
   const labelled: LabelledWindow[] = [];
   for (const { source, calendar, advertisers } of markets) {
     const first = Math.max(from, calendar.first + settings.window - 1);
     const timelines = indices(through - settings.horizon + 1 - first, first)
       .filter((asOf) => isClosed(calendar, asOf))
-      .map((asOf) => timelineOf(calendar, asOf, settings.window));
+      .map((asOf) => buildTimeline(calendar, asOf, settings.window));
     for (const advertiser of advertisers) {
       for (const timeline of timelines) {
-        // One that was held out from a coupon is repeated, to stand in for those that got one.
+        // A window that was held out from a coupon is repeated, to stand in for those that got one.
         const copies = untreatedWeight(advertiser.coupons, timeline.asOf, timeline.asOf + settings.horizon);
-        for (const window of windowsOf(source, advertiser, timeline, settings, wanted)) {
-          const known = label(window, settings, through);
+        for (const window of buildAdvertiserWindows(source, advertiser, timeline, settings, isWanted)) {
+          const known = labelWindow(window, settings, through);
           for (let copy = 0; known && copy < copies; copy++) labelled.push(known);
         }
       }

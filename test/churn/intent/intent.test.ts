@@ -1,13 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { characters, findCentres } from '../../lib/churn/intent/clustering.ts';
-import { readTags } from '../../lib/churn/intent/read-tags.ts';
-import { objectiveOf, rankTags } from '../../lib/churn/intent/recommend.ts';
-import { KINDS } from '../../lib/simulator/intents.ts';
-import { Marketplace } from '../../lib/simulator/marketplace.ts';
-import { commandLine, temporaryFolder } from '../support/adkeep.ts';
-import { startServer } from '../support/server.ts';
+import { findCentroids, nameSegments } from '../../../lib/churn/intent/clustering.ts';
+import { readTags } from '../../../lib/churn/intent/read-tags.ts';
+import { rankTags, toObjective } from '../../../lib/churn/intent/recommend.ts';
+import { GOALS } from '../../../lib/simulator/advertisers/intents.ts';
+import { Marketplace } from '../../../lib/simulator/advertisers/marketplace.ts';
+import { commandLine, temporaryFolder } from '../../support/adkeep.ts';
+import { startServer } from '../../support/server.ts';
 
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
@@ -31,12 +31,12 @@ test.each([
   [{ cpa: -1 }, 'buyers'],
   [{ impressions: 1 }, 'cheap'],
 ])('the intent %o puts "%s" first', (intent, best) => {
-  expect(rankTags(objectiveOf(intent), TAGS)[0].tag).toBe(best);
+  expect(rankTags(toObjective(intent), TAGS)[0].tag).toBe(best);
 });
 
 test('a predicted rate of zero still gets a score', () => {
   const tags = TAGS.map((tag, index) => ({ ...tag, pcvr: 0, pcost: index }));
-  expect(rankTags(objectiveOf({ roi: 1 }), tags).every(({ score }) => Number.isFinite(score))).toBe(true);
+  expect(rankTags(toObjective({ roi: 1 }), tags).every(({ score }) => Number.isFinite(score))).toBe(true);
 });
 
 test('a file of tags reads alike however a spreadsheet saved it, and a bad row is named', async () => {
@@ -53,12 +53,12 @@ test('segments are named by how they differ from the market, and identical inten
     [5.5, -1],
     [4, -0.5],
   ];
-  expect(characters(centres, [5, -1], ['roi', 'cpc']).map(({ name }) => name)).toEqual([
+  expect(nameSegments(centres, [5, -1], ['roi', 'cpc']).map(({ name }) => name)).toEqual([
     'Sensitive to price',
     'Sensitive to return',
     'Less sensitive than most',
   ]);
-  expect(findCentres(new Array(30).fill([1, 2]))).toEqual([[1, 2]]);
+  expect(findCentroids(new Array(30).fill([1, 2]))).toEqual([[1, 2]]);
 });
 
 async function trainedOn(advertisers, days) {
@@ -94,7 +94,7 @@ describe('on a market with planted intents', () => {
 
   test('each planted kind gets a segment of its name, whose intent predicts better inside it than outside', async () => {
     const { segments, map } = await adkeep.json('intents', '--segments', '5');
-    const names = KINDS.map((kind) => `Sensitive to ${kind}`);
+    const names = GOALS.map((kind) => `Sensitive to ${kind}`);
     expect(segments.map(({ name }) => name).sort()).toEqual(names.sort());
     expect(map).toHaveLength(scores.length);
     expect(mean(map.map((point) => +segments[point.segment].name.endsWith(kindOf(point))))).toBeGreaterThan(0.7);
@@ -105,7 +105,7 @@ describe('on a market with planted intents', () => {
     const gains = scores.flatMap(({ unit_id, intent }) => {
       const tags = market.candidateTags(unit_id);
       const byClickRate = tags.toSorted((a, b) => b.pctr - a.pctr);
-      return tags.length > 0 ? rankTags(objectiveOf(intent), tags)[0].worth - byClickRate[0].worth : [];
+      return tags.length > 0 ? rankTags(toObjective(intent), tags)[0].utility - byClickRate[0].utility : [];
     });
     expect(mean(gains)).toBeGreaterThan(0.08);
   });

@@ -1,28 +1,28 @@
 import * as tf from '@tensorflow/tfjs';
 import { describe, expect, it } from 'vitest';
-import { formatDay, parseDay } from '../../lib/base/day.ts';
-import { seeded } from '../../lib/base/random.ts';
-import { select } from '../../lib/churn/features/batch.ts';
-import { encode } from '../../lib/churn/features/encode.ts';
-import { loadVocabulary } from '../../lib/churn/features/vocabulary.ts';
-import { dspn, initialWeights } from '../../lib/churn/model/dspn.ts';
-import { runEnsemble } from '../../lib/churn/model/ensemble.ts';
-import { defaultSettings, FORMS } from '../../lib/churn/model/settings.ts';
-import { courseOf } from '../../lib/churn/training/dataset.ts';
-import { drawSamples } from '../../lib/churn/training/samples.ts';
-import { windowsOn } from '../../lib/churn/windows/windows.ts';
-import { download } from '../../lib/nn/memory.ts';
-import { plainOps } from '../../lib/nn/plain.ts';
-import { mapWeights } from '../../lib/nn/weights.ts';
-import { DEFAULT_START, Marketplace } from '../../lib/simulator/marketplace.ts';
-import { simulatedMarket, toMarket } from '../support/market.ts';
+import { formatDay, parseDay } from '../../../lib/base/day.ts';
+import { seededRandom } from '../../../lib/base/random.ts';
+import { selectWindows } from '../../../lib/churn/features/batch.ts';
+import { encodeWindows } from '../../../lib/churn/features/encode.ts';
+import { loadVocabulary } from '../../../lib/churn/features/vocabulary.ts';
+import { dspn, initialWeights } from '../../../lib/churn/model/dspn.ts';
+import { runEnsemble } from '../../../lib/churn/model/ensemble.ts';
+import { defaultSettings, FORMS } from '../../../lib/churn/model/settings.ts';
+import { buildDataset } from '../../../lib/churn/training/dataset.ts';
+import { drawSamples } from '../../../lib/churn/training/samples.ts';
+import { buildWindows } from '../../../lib/churn/windows/windows.ts';
+import { download } from '../../../lib/nn/memory.ts';
+import { plainOps } from '../../../lib/nn/plain-ops.ts';
+import { mapWeights } from '../../../lib/nn/weights.ts';
+import { DEFAULT_START, Marketplace } from '../../../lib/simulator/advertisers/marketplace.ts';
+import { simulatedMarket, toMarket } from '../../support/market.ts';
 
 tf.env().set('IS_NODE', false); // keeps the CPU back end from printing its advertisement
 const plain = plainOps(tf);
 
 const settings = defaultSettings();
 const samples = drawSamples([simulatedMarket({ advertisers: 25 }, 40)], settings, DEFAULT_START + 39);
-const vocabulary = loadVocabulary(courseOf(samples, settings).vocabulary);
+const vocabulary = loadVocabulary(buildDataset(samples, settings).vocabulary);
 
 describe('features', () => {
   it.each(['unit', 'advertiser'])('at the %s level depend on no later day, and on none beyond the history', (level) => {
@@ -35,7 +35,10 @@ describe('features', () => {
     });
     const byId = (market) =>
       new Map(
-        windowsOn(market, parseDay(asOf), own).map((window) => [window.unitId, encode([window], own, vocabulary)]),
+        buildWindows(market, parseDay(asOf), own).map((window) => [
+          window.unitId,
+          encodeWindows([window], own, vocabulary),
+        ]),
       );
     expect(byId(known).size).toBeGreaterThan(15);
     expect(byId(toMarket(records))).toEqual(byId(known));
@@ -67,7 +70,7 @@ describe('features', () => {
       tag: { types: ['shoes', 'hats'], typical: 2 },
       position: { types: [], typical: 1 },
     });
-    const { bids, tags } = encode(windowsOn(market, DEFAULT_START + 3, short), short, known);
+    const { bids, tags } = encodeWindows(buildWindows(market, DEFAULT_START + 3, short), short, known);
     expect([...bids.starts]).toEqual([0, 1, 3, 4]);
     expect(bids.entries).toEqual(Float32Array.of(1, Math.log(2), 1, Math.log(4), 2, Math.log(3), 2, Math.log(3)));
     expect([...tags.starts]).toEqual([0, 0, 3, 4]);
@@ -75,10 +78,10 @@ describe('features', () => {
 });
 
 describe.each(FORMS)('the %s form', (form) => {
-  const { course } = courseOf(samples, { ...settings, form });
-  const weights = initialWeights(seeded(1), form, course.ids);
-  const batch = select(
-    course.batch,
+  const { dataset } = buildDataset(samples, { ...settings, form });
+  const weights = initialWeights(seededRandom(1), form, dataset.idCount);
+  const batch = selectWindows(
+    dataset.batch,
     Uint32Array.from({ length: 70 }, (_, row) => 13 * row),
   );
   const outputs = runEnsemble([weights], form, batch);
@@ -97,6 +100,8 @@ describe.each(FORMS)('the %s form', (form) => {
   });
 
   it('scores a window alone exactly as it does among others', () => {
-    expect(runEnsemble([weights], form, select(batch, Uint32Array.of(5))).risks).toEqual(outputs.risks.slice(10, 12));
+    expect(runEnsemble([weights], form, selectWindows(batch, Uint32Array.of(5))).risks).toEqual(
+      outputs.risks.slice(10, 12),
+    );
   });
 });

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import type { Market } from '../../lib/churn/windows/history.ts';
-import { readMarketOf, sampleShards, shardsOf } from '../../lib/churn/windows/store.ts';
-import { closeDay, closeDueDays } from '../../lib/ingest/days/jobs.ts';
-import { appendActions, appendReports, ingestReports } from '../../lib/ingest/jobs.ts';
-import { emptyTables, temporaryPorts } from '../support/context.ts';
+import type { MarketHistory } from '../../../lib/churn/windows/history.ts';
+import { listShards, readMarketForUnits, sampleShards } from '../../../lib/churn/windows/store.ts';
+import { closeDay, closeDueDays } from '../../../lib/ingest/days/jobs.ts';
+import { appendActions, appendReports, ingestReports } from '../../../lib/ingest/jobs.ts';
+import { emptyTables, temporaryContext } from '../../support/context.ts';
 import {
   action,
   at,
@@ -15,11 +15,11 @@ import {
   report,
   START,
   span,
-} from '../support/records.ts';
+} from '../../support/records.ts';
 
-const ports = temporaryPorts({ env: { ADKEEP_TIME_ZONE: 'Asia/Tokyo' } });
+const ports = temporaryContext({ env: { ADKEEP_TIME_ZONE: 'Asia/Tokyo' } });
 const through = (day: number) => ({ from: START, through: START + day });
-const familiesIn = (...markets: Market[]) =>
+const familiesIn = (...markets: MarketHistory[]) =>
   markets
     .flatMap(({ advertisers }) => advertisers.map(({ id, units }) => `${id}: ${units.map((unit) => unit.id)}`))
     .sort();
@@ -95,10 +95,10 @@ test("actions are in the account's days and in order, with only the last of the 
     [7, 4, 3],
   ]);
 
-  const live = await readMarketOf(ports.store, 'default', ['b', 'unknown'], through(9));
+  const live = await readMarketForUnits(ports.store, 'default', ['b', 'unknown'], through(9));
   expect(familiesIn(live)).toEqual(['shop: a,b']);
   expect(live.advertisers[0].units[0].actions.at(-1)).toMatchObject({ day: START + 10, target: 'unit', verb: 'pause' });
-  expect((await readMarketOf(ports.store, 'default', [], through(9))).advertisers).toEqual([]);
+  expect((await readMarketForUnits(ports.store, 'default', [], through(9))).advertisers).toEqual([]);
 });
 
 test('shards hold every unit once and keep advertisers whole, except the very large, whose parts are the same live', async () => {
@@ -111,12 +111,12 @@ test('shards hold every unit once and keep advertisers whole, except the very la
   expect(advertisers.filter(({ id }) => id === 'giant').map(({ units }) => units.length)).toEqual([2000, 2000, 500]);
   expect(advertisers.filter(({ id }) => id !== 'giant').map(({ units }) => units.length)).toEqual(Array(300).fill(5));
 
-  const live = await readMarketOf(ports.store, 'default', ['g3000'], through(0));
+  const live = await readMarketForUnits(ports.store, 'default', ['g3000'], through(0));
   expect(live.advertisers).toEqual(advertisers.filter(({ units }) => units.some(({ id }) => id === 'g3000')));
-  const whole = await readMarketOf(ports.store, 'default', ['g3000'], through(0), true);
+  const whole = await readMarketForUnits(ports.store, 'default', ['g3000'], through(0), true);
   expect(whole.advertisers[0].units).toHaveLength(4500);
   expect(
-    Math.max(...(await shardsOf(ports.store, 'default', START, 700, true)).map(({ units }) => units)),
+    Math.max(...(await listShards(ports.store, 'default', START, 700, true)).map(({ units }) => units)),
   ).toBeGreaterThan(4499);
 });
 

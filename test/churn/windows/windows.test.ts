@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { formatDay, parseDay } from '../../lib/base/day.ts';
-import { defaultSettings } from '../../lib/churn/model/settings.ts';
-import { label, labelledWindows, windowsOn } from '../../lib/churn/windows/windows.ts';
-import { toMarket } from '../support/market.ts';
+import { formatDay, parseDay } from '../../../lib/base/day.ts';
+import { defaultSettings } from '../../../lib/churn/model/settings.ts';
+import { buildLabelledWindows, buildWindows, labelWindow } from '../../../lib/churn/windows/windows.ts';
+import { toMarket } from '../../support/market.ts';
 
 const START = parseDay('2026-03-02');
 const settings = defaultSettings();
@@ -13,8 +13,8 @@ const days = (count, cost) => new Array(count).fill(cost);
 /** With a unit that spends on each of 30 days, so that they are all closed. */
 const market = (...units) => toMarket({ reports: [...units.flat(), ...unit('steady', days(30, 5))] });
 const windowOf = (from, day, id = 'u', own = settings) =>
-  windowsOn(from, START + day, own).find(({ unitId }) => unitId === id);
-const outcome = (from, own = settings) => label(windowOf(from, 9, 'u', own), own, START + 29);
+  buildWindows(from, START + day, own).find(({ unitId }) => unitId === id);
+const outcome = (from, own = settings) => labelWindow(windowOf(from, 9, 'u', own), own, START + 29);
 
 describe('who is scored', () => {
   it('needs more than epsilon, counted in exact money', () => {
@@ -40,7 +40,9 @@ describe('who is scored', () => {
     holed.calendar.closed.fill(0, 10, 13);
     expect(windowOf(holed, 11)).toBeUndefined();
     expect(windowOf(holed, 13)).toMatchObject({ cost: 20, stillSpending: true });
-    expect(Math.min(...labelledWindows([holed], settings, 0, START + 29).map(({ asOf }) => asOf))).toBe(START + 13);
+    expect(Math.min(...buildLabelledWindows([holed], settings, 0, START + 29).map(({ asOf }) => asOf))).toBe(
+      START + 13,
+    );
   });
 
   it('sees a restatement only from the day on which it came', () => {
@@ -78,16 +80,16 @@ describe('what became of them', () => {
   });
 
   it('is unknown until the horizon is over', () => {
-    expect(label(windowOf(market(unit('u', days(10, 8))), 9), settings, START + 18)).toBeUndefined();
+    expect(labelWindow(windowOf(market(unit('u', days(10, 8))), 9), settings, START + 18)).toBeUndefined();
   });
 
   it('is no churn when the end was planned, before the window closed or after', () => {
     const end_date = formatDay(START + 10);
     const planned = market(unit('u', days(10, 8), { end_date }));
-    expect(windowOf(planned, 9).ending).toBe(true);
+    expect(windowOf(planned, 9).hasPlannedEnd).toBe(true);
     expect(outcome(planned)).toBeUndefined();
     const plannedLate = market(unit('u', days(10, 8)), unit('u', [...days(10, 0), 8], { end_date }));
-    expect(windowOf(plannedLate, 9).ending).toBe(false);
+    expect(windowOf(plannedLate, 9).hasPlannedEnd).toBe(false);
     expect(outcome(plannedLate)).toBeUndefined();
   });
 

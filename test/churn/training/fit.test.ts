@@ -1,23 +1,25 @@
 /** Whole models, fitted on simulated markets. The seeds here are not those that the model was tuned on. */
 import { describe, expect, it } from 'vitest';
-import { auc, calibrationError, caught } from '../../lib/base/statistics/classification.ts';
-import { whatIf } from '../../lib/churn/explain/what-if.ts';
-import { INDICATORS, isPrice, WORDS } from '../../lib/churn/features/indicators.ts';
-import { predictions } from '../../lib/churn/model/predict.ts';
-import { defaultSettings } from '../../lib/churn/model/settings.ts';
-import { predict, scoreWindows } from '../../lib/churn/scoring/score-windows.ts';
-import { fit } from '../../lib/churn/training/fit.ts';
-import { fitModel } from '../../lib/churn/training/fit-in-parallel.ts';
-import { learnMember } from '../../lib/churn/training/train-network.ts';
-import { labelledWindows, windowsOn } from '../../lib/churn/windows/windows.ts';
-import { CARES, KINDS } from '../../lib/simulator/intents.ts';
-import { DEFAULT_START, Marketplace } from '../../lib/simulator/marketplace.ts';
-import { simulatedMarket, toMarket } from '../support/market.ts';
+import { auc } from '../../../lib/base/statistics/auc.ts';
+import { calibrationError } from '../../../lib/base/statistics/calibration-error.ts';
+import { cumulativeGain } from '../../../lib/base/statistics/lift.ts';
+import { whatIf } from '../../../lib/churn/explain/what-if.ts';
+import { INDICATOR_LABELS, INDICATORS, isPrice } from '../../../lib/churn/features/indicators.ts';
+import { predictWindows } from '../../../lib/churn/model/predict.ts';
+import { defaultSettings } from '../../../lib/churn/model/settings.ts';
+import { predictRisks, scoreWindows } from '../../../lib/churn/scoring/score-windows.ts';
+import { fit } from '../../../lib/churn/training/fit.ts';
+import { fitModel } from '../../../lib/churn/training/fit-in-parallel.ts';
+import { trainMember } from '../../../lib/churn/training/train-network.ts';
+import { buildLabelledWindows, buildWindows } from '../../../lib/churn/windows/windows.ts';
+import { GOAL_WEIGHTS, GOALS } from '../../../lib/simulator/advertisers/intents.ts';
+import { DEFAULT_START, Marketplace } from '../../../lib/simulator/advertisers/marketplace.ts';
+import { simulatedMarket, toMarket } from '../../support/market.ts';
 
 const settings = defaultSettings();
 const CUTOFF = DEFAULT_START + 79;
 const stillSpending = (market) =>
-  labelledWindows([market], settings, CUTOFF, CUTOFF + 20).filter((window) => window.stillSpending);
+  buildLabelledWindows([market], settings, CUTOFF, CUTOFF + 20).filter((window) => window.stillSpending);
 
 describe('on a market with hidden intents', async () => {
   const marketplace = new Marketplace({ advertisers: 600, seed: 11 });
@@ -42,22 +44,22 @@ describe('on a market with hidden intents', async () => {
   it('catches more lost spend than calling the biggest spenders does', () => {
     const lost = windows.map((window) => window.lostSpend);
     expect(
-      caught(
+      cumulativeGain(
         scores.map((score) => score.spend_at_risk),
         lost,
       ),
     ).toBeGreaterThan(
-      caught(
+      cumulativeGain(
         windows.map(({ cost }) => cost),
         lost,
       ),
     );
   });
 
-  it.each(KINDS)('tells the advertisers who want %s from the others', (kind) => {
+  it.each(GOALS)('tells the advertisers who want %s from the others', (kind) => {
     const kinds = new Map(marketplace.truth().map((truth) => [truth.advertiser_id, truth.kind]));
     const matching = scores.map(({ intent }) =>
-      Object.entries(CARES[kind]).reduce((sum, [indicator, weight]) => sum + weight * intent[indicator], 0),
+      Object.entries(GOAL_WEIGHTS[kind]).reduce((sum, [indicator, weight]) => sum + weight * intent[indicator], 0),
     );
     expect(
       auc(
@@ -72,13 +74,13 @@ describe('on a market with hidden intents', async () => {
       INDICATORS.find((indicator) =>
         score.reasons
           .find((reason) => /on its usual|so its/.test(reason))
-          ?.match(`(^|so its )${WORDS[indicator][0]} (up|down|is up)`),
+          ?.match(`(^|so its )${INDICATOR_LABELS[indicator][0]} (up|down|is up)`),
       );
     const risky = [...scores.keys()].filter((row) => scores[row].at_risk && named(scores[row])).slice(0, 100);
     const faithful = risky.filter((row) => {
-      const [{ blames }] = predictions(model, [windows[row]], { explain: true });
-      const improved = blames
-        .filter(({ column, departure }) => departure > 0 !== isPrice(INDICATORS[column]))
+      const [{ attributions }] = predictWindows(model, [windows[row]], { explain: true });
+      const improved = attributions
+        .filter(({ column, deviation }) => deviation > 0 !== isPrice(INDICATORS[column]))
         .map(({ column }) => INDICATORS[column]);
       const rivals = INDICATORS.filter(
         (indicator) => indicator === named(scores[row]) || !improved.includes(indicator),
@@ -104,7 +106,7 @@ describe('on a market with hidden intents', async () => {
       const [unit] = window.units;
       return {
         ...window,
-        pending: [pause],
+        pendingActions: [pause],
         units: [{ ...unit, actions: [...unit.actions.filter(({ day }) => day <= window.asOf), pause] }],
       };
     });
@@ -115,14 +117,17 @@ describe('on a market with hidden intents', async () => {
 
   it('does as well on ids that it has never seen', () => {
     const renamed = windows.map((window) => ({ ...window, source: 'elsewhere' }));
-    expect(auc(predict(model, renamed).risk, churned)).toBeCloseTo(auc(predict(model, windows).risk, churned), 2);
+    expect(auc(predictRisks(model, renamed).risk, churned)).toBeCloseTo(
+      auc(predictRisks(model, windows).risk, churned),
+      2,
+    );
   });
 });
 
 it('finds no intent once the intents are shuffled out of the market', async () => {
   const market = simulatedMarket({ advertisers: 400, seed: 11, shuffleIntents: true }, 80);
   const model = await fitModel([market], settings, CUTOFF);
-  const scores = scoreWindows(model, 'm', windowsOn(market, CUTOFF, settings));
+  const scores = scoreWindows(model, 'm', buildWindows(market, CUTOFF, settings));
   expect(model.intent.found).toBe(false);
   expect(scores.flatMap((score) => Object.values(score.intent).filter(Boolean))).toEqual([]);
   expect(scores.flatMap((score) => score.reasons.filter((reason) => reason.includes('sensitive')))).toEqual([]);
@@ -133,10 +138,10 @@ describe('on a small market', () => {
   const costOnly = toMarket({
     reports: reports.map(({ date, unit_id, cost, reported_at }) => ({ date, unit_id, cost, reported_at })),
   });
-  const windows = labelledWindows([costOnly], settings, CUTOFF, CUTOFF + 20);
+  const windows = buildLabelledWindows([costOnly], settings, CUTOFF, CUTOFF + 20);
   const aucOf = (model) =>
     auc(
-      predict(model, windows).risk,
+      predictRisks(model, windows).risk,
       windows.map((window) => window.positive),
     );
 
@@ -144,9 +149,9 @@ describe('on a small market', () => {
     const model = await fitModel([costOnly], settings, CUTOFF);
     expect(aucOf(model)).toBeGreaterThan(0.85);
     expect(model.indicators).toEqual(['cost']);
-    expect(
-      await fit([costOnly], settings, CUTOFF, async (lessons) => lessons.map((lesson) => learnMember(lesson))),
-    ).toEqual(model);
+    expect(await fit([costOnly], settings, CUTOFF, async (plans) => plans.map((plan) => trainMember(plan)))).toEqual(
+      model,
+    );
   });
 
   it("learns in the paper's form", async () => {
