@@ -7,6 +7,8 @@ import { type Day, formatDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { sum } from '../base/numbers.ts';
 import { scoreDay } from '../churn/scoring/jobs.ts';
+import { loadActiveScorer } from '../churn/scoring/scorer-store.ts';
+import { loadChurnModel } from '../churn/training/store.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
 import { listClosedRanges, listDays } from '../ingest/days/store.ts';
 import { MAX_LIVE_LAG_DAYS } from '../ingest/feeds/health.ts';
@@ -17,8 +19,6 @@ import type { Input } from '../platform/inputs/input.ts';
 import type { Context } from '../platform/process/context.ts';
 import { workerClient } from '../platform/process/workers.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
-import { loadActiveScorer } from '../registry/jobs.ts';
-import { loadModel } from '../registry/store.ts';
 import { buildCandidate, type CouponCandidate } from './candidates.ts';
 import { type Assignment, computeSourceBudget, planCoupons } from './plan.ts';
 import {
@@ -71,7 +71,7 @@ async function makePlan({ store, settings }: Context, scored: ScoredDay, earlier
   const givenElsewhere = sumBy(others, ({ given }) => given);
   const budget = computeSourceBudget(couponBudget, await loadSpendShare(store, source), givenElsewhere);
 
-  const model = await loadModel(store, scored.model);
+  const model = await loadChurnModel(store, scored.model);
   const candidates: CouponCandidate[] = [];
   for await (const advertisers of streamAdvertiserScores(store, scored, couponCooldownDays)) {
     for (const { units } of advertisers) candidates.push(buildCandidate(units, model.settings));

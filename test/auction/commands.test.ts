@@ -2,7 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../lib/base/random.ts';
-import { createBiasedMarket, simulateAuctionLogs } from '../../lib/simulator/auctions/market.ts';
+import { createBiasedMarket } from '../../lib/simulator/auctions/biased-market.ts';
+import { simulateAuctionLogs } from '../../lib/simulator/auctions/market.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 import { eventually, startServer } from '../support/server.ts';
 

@@ -13,12 +13,10 @@ function trials(count: number, seed: number, lift = 0, price = 0): Trial[] {
   const random = seededRandom(seed);
   const normal = randomNormal.source(random)();
   return Array.from({ length: count }, (_, row) => {
-    const [daily, risk, toys, treated] = [
-      50 * Math.exp(normal()),
-      0.1 + 0.4 * random(),
-      random() < 0.4,
-      random() > 0.1,
-    ];
+    const daily = 50 * Math.exp(normal());
+    const risk = 0.1 + 0.4 * random();
+    const toys = random() < 0.4;
+    const treated = random() > 0.1;
     const retained = random() > risk;
     const share = (retained ? Math.exp(0.3 * normal()) : 0.3 * random()) + (treated && toys ? lift : 0);
     return {

@@ -132,7 +132,9 @@ export async function countAuctions(store: Store): Promise<{ rows: number }> {
   return (await store.query<{ rows: number }>(`SELECT ${rows} AS rows FROM auctions FINAL`))[0];
 }
 
-const encodeFeedback = rowEncoder<Feedback>(schemaWriters(withUnroundedMoney(feedbackSchema)));
+/** Feedback is joined to its auction by id, so its own `time` is not stored. */
+const { time: _, ...feedbackWriters } = schemaWriters(withUnroundedMoney(feedbackSchema));
+const encodeFeedback = rowEncoder<Feedback>(feedbackWriters);
 
 /** The table keeps the maximum of each outcome, so repeated feedback changes nothing. It may precede its auction. */
 export const appendFeedback = (store: Store, feedback: Feedback[]): Promise<void> =>

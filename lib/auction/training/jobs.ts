@@ -80,7 +80,8 @@ export async function trainAuction(context: Context, options: TrainingOptions = 
   await savedSettings.put(store, settings);
   await lastTrainingSpan.put(store, JSON.stringify(span));
   const { state } = await submitChallenger(store, incumbent, card, model);
-  return { ...card, state };
+  if (state === 'champion') return { ...card, state };
+  return { ...card, state: verdict.passed ? 'waiting' : 'refused' };
 }
 
 /** Audits a mechanism on the newest logs. The champion's audit is saved for the console. */

@@ -5,11 +5,11 @@ import { findMatureSpan, readIntents, readLogs, trimBuffer } from '../../../lib/
 import { parseLogs } from '../../../lib/auction/logs/parse.ts';
 import { countAuctions, storeFeedback } from '../../../lib/auction/logs/store.ts';
 import { startAuctioneer } from '../../../lib/auction/serving/jobs.ts';
-import { pruneMechanisms } from '../../../lib/auction/training/store.ts';
+import { AUCTION, pruneMechanisms } from '../../../lib/auction/training/store.ts';
 import { mean } from '../../../lib/base/numbers.ts';
 import { ingestFile } from '../../../lib/ingest/imports/staging-jobs.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
-import { AUCTION, listCards, setChampion } from '../../../lib/registry/store.ts';
+import { listCards, setChampion } from '../../../lib/registry/store.ts';
 import { auctionRequestSchema } from '../../../schemas/generated.ts';
 import { temporaryContext } from '../../support/context.ts';
 

@@ -6,7 +6,8 @@ import { fitResponseModel } from '../../../lib/auction/mechanism/response-model.
 import { auditMechanism } from '../../../lib/auction/training/audit.ts';
 import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../../lib/auction/training/settings.ts';
 import { trainMechanism } from '../../../lib/auction/training/train-mechanism.ts';
-import { buildTrueReplay, createBiasedMarket, simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
+import { createBiasedMarket } from '../../../lib/simulator/auctions/biased-market.ts';
+import { buildTrueReplay, simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
 
 const ad = (unit_id: string, bid: number, pctr: number, more = {}) => ({ unit_id, bid, pctr, ...more });
 const prices = (mechanism: Mechanism, request) =>

@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createSlotWeights, fitResponseModel, predictRates } from '../../../lib/auction/mechanism/response-model.ts';
 import { mean } from '../../../lib/base/numbers.ts';
-import { buildTrueReplay, createBiasedMarket, simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
+import { createBiasedMarket } from '../../../lib/simulator/auctions/biased-market.ts';
+import { buildTrueReplay, simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
 
 const market = createBiasedMarket(1);
 const logs = [...simulateAuctionLogs(market, 12_000)];

@@ -3,13 +3,9 @@ import { deepGsp } from '../../../lib/auction/mechanism/deep-gsp.ts';
 import { evaluateGate, splitLogs, trainChallenger } from '../../../lib/auction/training/gate.ts';
 import { allocate, computeObjective, computeRatios } from '../../../lib/auction/training/replay.ts';
 import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../../lib/auction/training/settings.ts';
-import {
-  buildTrueReplay,
-  createBiasedMarket,
-  myersonAuction,
-  myersonMarket,
-  simulateAuctionLogs,
-} from '../../../lib/simulator/auctions/market.ts';
+import { createBiasedMarket } from '../../../lib/simulator/auctions/biased-market.ts';
+import { buildTrueReplay, simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
+import { myersonAuction, myersonMarket } from '../../../lib/simulator/auctions/myerson-market.ts';
 
 const market = createBiasedMarket(1);
 const logs = [...simulateAuctionLogs(market, 12_000)];
