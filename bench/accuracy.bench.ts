@@ -1,8 +1,10 @@
-/** The default model beside a tuned LightGBM: both learn up to a cut-off, and are judged on the same later windows. */
+/** Compares the default model with a tuned LightGBM. Both train up to a cut-off, and predict the same later windows. */
 
 import { sum } from '../lib/base/numbers.ts';
 import { noProgress } from '../lib/base/progress.ts';
-import { auc, calibrationError, caught } from '../lib/base/statistics/classification.ts';
+import { auc } from '../lib/base/statistics/auc.ts';
+import { calibrationError } from '../lib/base/statistics/calibration-error.ts';
+import { cumulativeGain } from '../lib/base/statistics/lift.ts';
 import { scoreWindows } from '../lib/churn/scoring/score-windows.ts';
 import { fitModel } from '../lib/churn/training/fit-in-parallel.ts';
 import type { LabelledWindow } from '../lib/churn/windows/windows.ts';
@@ -10,12 +12,15 @@ import { assertSame, compare, type Row } from './harness.ts';
 import { type Panel, realPanels, simulatedPanel, testWindows } from './panels.ts';
 import { type Peer, startPeer } from './python.ts';
 
+/** A single panel meets its goal if our AUC is at most this far behind. */
+const MAX_AUC_DEFICIT = 0.02;
+
 interface Forecast {
   risk: number[];
   spendAtRisk: number[];
 }
 
-async function ours({ market, settings, cutoff }: Panel, windows: LabelledWindow[]): Promise<Forecast> {
+async function predictWithAdkeep({ market, settings, cutoff }: Panel, windows: LabelledWindow[]): Promise<Forecast> {
   const scores = scoreWindows(await fitModel([market], settings, cutoff, noProgress), 'bench', windows);
   return {
     risk: scores.map((score) => score.churn_risk ?? NaN),
@@ -23,50 +28,61 @@ async function ours({ market, settings, cutoff }: Panel, windows: LabelledWindow
   };
 }
 
-/** The peer reads the files and makes its own windows and labels, which must come out as ours do. */
-async function lightGbm(peer: Peer, { files, settings, cutoff }: Panel, windows: LabelledWindow[]): Promise<Forecast> {
+/** The peer reads the files and makes its own windows and labels, which must equal ours. */
+async function predictWithLightGbm(
+  peer: Peer,
+  { files, settings, cutoff }: Panel,
+  windows: LabelledWindow[],
+): Promise<Forecast> {
   type Answer = { unit_id: string[] } & Record<'day' | 'churned' | 'risk' | 'spend_at_risk', number[]>;
   const answer = await peer.call<Answer>('backtest', { ...files, epsilon: settings.epsilon, cutoff });
   const rows = new Map(answer.unit_id.map((unit, row) => [`${answer.day[row]} ${unit}`, row]));
-  const aligned = (column: number[]): number[] =>
+  const alignToWindows = (column: number[]): number[] =>
     windows.map(({ asOf, unitId }) => column[rows.get(`${asOf} ${unitId}`) ?? -1]);
   assertSame(
     'labels',
     windows.map(({ positive }) => +positive),
-    aligned(answer.churned),
+    alignToWindows(answer.churned),
   );
-  return { risk: aligned(answer.risk), spendAtRisk: aligned(answer.spend_at_risk) };
+  return { risk: alignToWindows(answer.risk), spendAtRisk: alignToWindows(answer.spend_at_risk) };
 }
 
-async function contest(peer: Peer, panel: Panel): Promise<{ auc: Row; rows: Row[] }> {
+async function comparePanel(peer: Peer, panel: Panel): Promise<{ auc: Row; rows: Row[] }> {
   const windows = testWindows(panel).filter((window) => window.stillSpending);
-  const [labels, lost] = [windows.map(({ positive }) => positive), windows.map(({ lostSpend }) => lostSpend)];
-  const [our, their] = [await ours(panel, windows), await lightGbm(peer, panel, windows)];
-  const both = (measure: (forecast: Forecast) => number) => ({ ours: measure(our), LightGBM: measure(their) });
-  const aucs = both(({ risk }) => auc(risk, labels));
-  const catches = both(({ spendAtRisk }) => caught(spendAtRisk, lost));
-  const biggestFirst = caught(
+  const labels = windows.map(({ positive }) => positive);
+  const lost = windows.map(({ lostSpend }) => lostSpend);
+  const ourForecast = await predictWithAdkeep(panel, windows);
+  const peerForecast = await predictWithLightGbm(peer, panel, windows);
+  const measureBoth = (measure: (forecast: Forecast) => number) => ({
+    ours: measure(ourForecast),
+    LightGBM: measure(peerForecast),
+  });
+  const aucs = measureBoth(({ risk }) => auc(risk, labels));
+  const capturedShares = measureBoth(({ spendAtRisk }) => cumulativeGain(spendAtRisk, lost));
+  const biggestFirst = cumulativeGain(
     windows.map(({ cost }) => cost),
     lost,
   );
 
-  // A single panel may be 0.02 behind.
-  const [ranking] = compare({ name: `churn, ${panel.name}`, unit: 'AUC', goal: 1 - 0.02 / aucs.LightGBM }, aucs);
-  const catching = { name: `lost spend, ${panel.name}`, unit: 'share in the top tenth' };
+  const [ranking] = compare(
+    { name: `churn, ${panel.name}`, unit: 'AUC', goal: 1 - MAX_AUC_DEFICIT / aucs.LightGBM },
+    aucs,
+  );
+  const lostSpendRow = { name: `lost spend, ${panel.name}`, unit: 'share in the top tenth' };
   const rows = [
     ranking,
     ...compare(
       { name: `calibration, ${panel.name}`, unit: 'mean error', better: 'lower', goal: null },
-      both(({ risk }) => calibrationError(risk, labels)),
+      measureBoth(({ risk }) => calibrationError(risk, labels)),
     ),
-    ...compare({ ...catching, goal: 1 }, { ours: catches.ours, 'biggest spenders first': biggestFirst }),
-    ...compare({ ...catching, goal: null }, catches),
+    ...compare({ ...lostSpendRow, goal: 1 }, { ours: capturedShares.ours, 'biggest spenders first': biggestFirst }),
+    ...compare({ ...lostSpendRow, goal: null }, capturedShares),
   ];
   return { auc: ranking, rows };
 }
 
-/** The aim is a quarter less error than LightGBM. */
-function meanError(name: string, aucs: Row[]): Row[] {
+/** The goal of 4/3 means a quarter less error than LightGBM. */
+function compareMeanError(name: string, aucs: Row[]): Row[] {
   const error = (side: 'ours' | 'peer'): number => 1 - sum(aucs.map((row) => row[side])) / aucs.length;
   const figures = { ours: error('ours'), LightGBM: error('peer') };
   return aucs.length > 0 ? compare({ name, unit: '1 - AUC', better: 'lower', goal: 4 / 3 }, figures) : [];
@@ -75,14 +91,14 @@ function meanError(name: string, aucs: Row[]): Row[] {
 export default async function (folder: string): Promise<Row[]> {
   using peer = startPeer('boosting.py', { packages: ['lightgbm', 'numpy', 'polars'] });
   const real = [];
-  for (const panel of realPanels()) real.push(await contest(peer, panel));
-  const simulated = await contest(peer, await simulatedPanel(folder));
+  for (const panel of realPanels()) real.push(await comparePanel(peer, panel));
+  const simulated = await comparePanel(peer, await simulatedPanel(folder));
   return [
     ...[...real, simulated].flatMap(({ rows }) => rows),
-    ...meanError(
+    ...compareMeanError(
       'churn error, mean of the real panels',
       real.map((panel) => panel.auc),
     ),
-    ...meanError('churn error, simulated', [simulated.auc]),
+    ...compareMeanError('churn error, simulated', [simulated.auc]),
   ];
 }

@@ -1,7 +1,6 @@
 /**
- * From posting a pause to its alert arriving at a webhook, through a real `adkeep serve`: at rest, from many
- * senders at once, while it scores a backlog of days, and while it retrains.
- * There is no peer: the figure stands beside its limit of a second.
+ * Times a real `adkeep serve` from a posted pause to its alert at a webhook: at rest, with many senders at once,
+ * while it scores a backlog of days, and while it retrains. There is no peer, so the rows refer to a one-second limit.
  */
 import { execFileSync, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
@@ -14,23 +13,28 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDay } from '../lib/base/day.ts';
 import { packageFile } from '../lib/base/package.ts';
-import { Marketplace } from '../lib/simulator/marketplace.ts';
+import { Marketplace } from '../lib/simulator/advertisers/marketplace.ts';
 import type { Alert } from '../schemas/alert.ts';
-import { type Benchmark, compare, median, type Row, seconds } from './harness.ts';
+import { type Benchmark, compare, median, type Row, timeSeconds } from './harness.ts';
 
 const ADVERTISERS = 1000;
 const BACKLOG_DAYS = 10;
-const MOST_PAUSES = 30;
+const MAX_PAUSES = 30;
 const SENDERS = 16;
 
-function rowsOf(phase: string, times: number[]): Row[] {
+function buildRows(phase: string, times: number[]): Row[] {
   if (times.length === 0) throw new Error(`No pause was timed ${phase}`);
-  const row = (figure: string, ours: number, goal: number | null): Row[] =>
+  const row = (statistic: string, ours: number): Row[] =>
     compare(
-      { name: `Action to webhook, ${phase} (${figure} of ${times.length})`, unit: 'ms', better: 'lower', goal },
+      {
+        name: `Action to webhook, ${phase} (${statistic} of ${times.length})`,
+        unit: 'ms',
+        better: 'lower',
+        goal: null,
+      },
       { ours: 1000 * ours, 'the limit': 1000 },
     );
-  return [...row('median', median(times), null), ...row('slowest', Math.max(...times), 1)];
+  return [...row('median', median(times)), ...row('slowest', Math.max(...times))];
 }
 
 const benchmark: Benchmark = async (folder) => {
@@ -42,7 +46,8 @@ const benchmark: Benchmark = async (folder) => {
   });
   execFileSync(process.execPath, [...command, 'run', ...files], { env: {} });
   const backlog = market.run(BACKLOG_DAYS).reports;
-  const [lastDay, today] = [formatDay(market.day - 1), formatDay(market.day)];
+  const lastDay = formatDay(market.day - 1);
+  const today = formatDay(market.day);
   const candidates = backlog.filter(({ date }) => date === lastDay).map(({ unit_id }) => unit_id);
 
   const arrivals = new EventEmitter().setMaxListeners(0);
@@ -63,45 +68,46 @@ const benchmark: Benchmark = async (folder) => {
     });
     const { url } = JSON.parse((await once(createInterface(server.stdout), 'line'))[0]);
     async function call(path: string, body?: object): Promise<{ items: Alert[] }> {
-      const [method, headers] = [body ? 'POST' : 'GET', { authorization: `Bearer ${env.ADKEEP_TOKEN}` }];
+      const method = body ? 'POST' : 'GET';
+      const headers = { authorization: `Bearer ${env.ADKEEP_TOKEN}` };
       const response = await fetch(url + path, { method, headers, body: JSON.stringify(body) });
       if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
       return response.json();
     }
 
-    /** A unit that is in an episode already raises nothing, and gives no time. */
+    /** Returns no time for a unit that is already in an episode, because its pause raises no alert. */
     async function timePause(unit_id: string): Promise<number[]> {
-      const arrived = seconds(() => once(arrivals, unit_id));
+      const arrived = timeSeconds(() => once(arrivals, unit_id));
       await call('/v1/actions', [{ time: `${today}T09:00:00Z`, unit_id, target: 'unit', action: 'pause' }]);
       await Promise.race([arrived, sleep(1000)]);
       return (await call(`/v1/alerts?unit_id=${unit_id}`)).items[0]?.as_of === today ? [await arrived] : [];
     }
     async function timePauses(isOver: () => boolean, senders = 1): Promise<number[]> {
       const times: number[] = [];
-      while (!isOver() && times.length < MOST_PAUSES && candidates.length > 0) {
+      while (!isOver() && times.length < MAX_PAUSES && candidates.length > 0) {
         times.push(...(await Promise.all(candidates.splice(0, senders).map(timePause))).flat());
       }
       return times;
     }
-    async function until(line: string): Promise<void> {
+    async function waitForLog(line: string): Promise<void> {
       while (!logged.has(line)) await sleep(20);
     }
 
-    await until('day scored');
+    await waitForLog('day scored');
     const atRest = await timePauses(() => false);
-    const together = await timePauses(() => false, SENDERS);
+    const concurrent = await timePauses(() => false, SENDERS);
     await call('/v1/reports', backlog);
     await call(`/v1/days/${lastDay}/close`, {});
     const scoring = await timePauses(() => logged.has(`day scored ${lastDay}`));
-    await until(`day scored ${lastDay}`);
+    await waitForLog(`day scored ${lastDay}`);
     // The job that retrains looks for work every two seconds.
     await sleep(2500);
     const training = await timePauses(() => logged.has('trained'));
     return [
-      ...rowsOf('at rest', atRest),
-      ...rowsOf(`${SENDERS} at once`, together),
-      ...rowsOf('while scoring', scoring),
-      ...rowsOf('while training', training),
+      ...buildRows('at rest', atRest),
+      ...buildRows(`${SENDERS} at once`, concurrent),
+      ...buildRows('while scoring', scoring),
+      ...buildRows('while training', training),
     ];
   } finally {
     server.kill();

@@ -1,4 +1,4 @@
-/** From publishing a pause to reading its alert from Kafka, through ingest, the store, Redis and the scorer. */
+/** Times a cluster from a published pause to its alert on Kafka, through ingest, the store, Redis and the scorer. */
 import { EventEmitter, once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -7,10 +7,11 @@ import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
 import { runCommand } from '../infra/servers/index.ts';
 import { formatDay } from '../lib/base/day.ts';
 import { consume } from '../lib/platform/kafka/consumer.ts';
-import { Marketplace } from '../lib/simulator/marketplace.ts';
-import { compare, median, type Row, seconds } from './harness.ts';
+import { Marketplace } from '../lib/simulator/advertisers/marketplace.ts';
+import { compare, median, type Row, timeSeconds } from './harness.ts';
 
 const PAUSES = 30;
+const GAP_MS = 130;
 
 export default async function (folder: string): Promise<Row[]> {
   const cluster = await startCluster(folder);
@@ -26,7 +27,8 @@ async function measure(cluster: Cluster, folder: string): Promise<Row[]> {
     await runCommand(['import', path], env);
   }
   await runCommand(['train'], env);
-  const [ingest, scorer] = [await cluster.start('ingest'), await cluster.start('scorer')];
+  const ingest = await cluster.start('ingest');
+  const scorer = await cluster.start('scorer');
 
   const alerts = new EventEmitter();
   const reader = consume(stream, 'alerts', {
@@ -41,18 +43,20 @@ async function measure(cluster: Cluster, folder: string): Promise<Row[]> {
     `SELECT unit_id, advertiser_id FROM daily_scores WHERE still_spending AND NOT at_risk AND churn_risk > 0
      ORDER BY churn_risk LIMIT 1 BY advertiser_id LIMIT ${PAUSES}`,
   );
-  const delays: number[] = [];
+  const latencies: number[] = [];
   for (const unit of healthy) {
     const pause = { ...unit, time: `${formatDay(market.day)}T09:00:00Z`, target: 'unit', action: 'pause' };
-    const heard = once(alerts, `unit ${unit.unit_id}`, { signal: AbortSignal.timeout(20_000) });
+    const alertReceived = once(alerts, `unit ${unit.unit_id}`, { signal: AbortSignal.timeout(20_000) });
     const message = { key: unit.unit_id, value: JSON.stringify(pause) };
-    delays.push(1000 * (await seconds(() => Promise.all([stream.publish('actions', [message]), heard]))));
-    await sleep(130);
+    latencies.push(
+      1000 * (await timeSeconds(() => Promise.all([stream.publish('actions', [message]), alertReceived]))),
+    );
+    await sleep(GAP_MS);
   }
   await reader.stop();
-  return Object.entries({ median: median(delays), slowest: Math.max(...delays) }).flatMap(([which, ours]) =>
+  return Object.entries({ median: median(latencies), slowest: Math.max(...latencies) }).flatMap(([statistic, ours]) =>
     compare(
-      { name: `Action to alert by Kafka, ${which}`, unit: 'ms', better: 'lower', goal: null },
+      { name: `Action to alert by Kafka, ${statistic}`, unit: 'ms', better: 'lower', goal: null },
       { ours, 'the one-second limit': 1000 },
     ),
   );

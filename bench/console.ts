@@ -1,12 +1,12 @@
-/** Times the console's routes on a store of a million units: `npx tsx bench/console.ts FOLDER`. It fills an empty one. */
+/** Times the console's routes on a store of a million units: `npx tsx bench/console.ts FOLDER`. It fills an empty folder. */
 import { fastify } from 'fastify';
 import { parseDay } from '../lib/base/day.ts';
-import { callRoutes } from '../lib/calls/at-risk/routes.ts';
+import { callRoutes } from '../lib/calls/routes.ts';
 import type { Store } from '../lib/platform/clickhouse/store.ts';
-import { openPorts } from '../lib/platform/process/context.ts';
+import { addApi } from '../lib/platform/http/api.ts';
+import { openContext } from '../lib/platform/process/context.ts';
 import { createLog } from '../lib/platform/process/log.ts';
 import { createMetrics } from '../lib/platform/process/metrics.ts';
-import { addApi } from '../services/api/api.ts';
 
 const DAY = parseDay('2026-03-01');
 const UNITS = `(
@@ -41,12 +41,12 @@ async function fill(store: Store): Promise<void> {
 }
 
 const [data] = process.argv.slice(2);
-// Without it, the million would land in the default store, among the user's own data.
+// Without a folder, the generated units would land in the default store, among the user's own data.
 if (!data) throw new Error('Name a folder for the store: npx tsx bench/console.ts FOLDER');
-const ports = await openPorts({ data, env: {} });
-if ((await ports.store.query('SELECT 1 FROM reports LIMIT 1')).length === 0) await fill(ports.store);
+const context = await openContext({ data, env: {} });
+if ((await context.store.query('SELECT 1 FROM reports LIMIT 1')).length === 0) await fill(context.store);
 const http = fastify();
-await addApi(http, { ...ports, log: createLog('bench', 'error'), metrics: createMetrics(), wake() {} }, [callRoutes]);
+await addApi(http, { ...context, log: createLog('bench', 'error'), metrics: createMetrics(), wake() {} }, [callRoutes]);
 
 const FILTERS = [
   '',
@@ -73,4 +73,4 @@ for (const path of PATHS) {
   }
   console.log(`${times.sort((a, b) => a - b)[2]} ms\t${path}`);
 }
-await ports.store.close();
+await context.store.close();

@@ -1,4 +1,4 @@
-/** A store at the DSPN paper's scale, with a model in use. Its rows take minutes to make, so they are kept. */
+/** Builds a store at the DSPN paper's scale, with a champion. Its rows take minutes to make, so they are cached. */
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,24 +9,24 @@ import { defaultSettings } from '../lib/churn/model/settings.ts';
 import { train } from '../lib/churn/training/jobs.ts';
 import { importFiles } from '../lib/ingest/imports/jobs.ts';
 import type { Store } from '../lib/platform/clickhouse/store.ts';
-import { openPorts, type Ports } from '../lib/platform/process/context.ts';
+import { type Context, openContext } from '../lib/platform/process/context.ts';
 import { promote } from '../lib/registry/jobs.ts';
-import { putModel, readModel } from '../lib/registry/store.ts';
+import { loadModel, saveModel } from '../lib/registry/store.ts';
 import { simulate } from '../lib/simulator/jobs.ts';
 
 const CACHE = process.env.ADKEEP_CACHE ?? packageFile('.cache');
-const ADVERTISERS_A_UNIT = 0.16;
+const ADVERTISERS_PER_UNIT = 0.16;
 
-export async function inStore<Result>(data: string, work: (ports: Ports) => Promise<Result>): Promise<Result> {
-  const ports = await openPorts({ data, env: {} });
-  return work(ports).finally(() => ports.store.close());
+export async function withStore<Result>(data: string, work: (context: Context) => Promise<Result>): Promise<Result> {
+  const context = await openContext({ data, env: {} });
+  return work(context).finally(() => context.store.close());
 }
 
 /**
  * Simulating a million units would take an hour. So the units of a small market that are due a score on its last day
- * are copied under new ids, with all their versions and actions, and dealt out to advertisers.
+ * are copied under new ids, with all their versions and actions, and spread over advertisers.
  */
-async function multiply(store: Store, units: number): Promise<void> {
+async function replicateUnits(store: Store, units: number): Promise<void> {
   const { window, epsilon } = defaultSettings();
   await store.execute(`
     CREATE TABLE originals ENGINE = Memory AS
@@ -45,7 +45,7 @@ async function multiply(store: Store, units: number): Promise<void> {
       INSERT INTO ${table} (* EXCEPT (bucket, content))
       SELECT copied.* EXCEPT (original, place, size) REPLACE (
         if(number = 0, original, original || '-' || toString(number)) AS unit_id,
-        'a' || toString(floor((number * size + place) * ${ADVERTISERS_A_UNIT})) AS advertiser_id)
+        'a' || toString(floor((number * size + place) * ${ADVERTISERS_PER_UNIT})) AS advertiser_id)
       FROM numbers(${Math.ceil(units / size)}) AS copies, copied WHERE number * size + place < ${units}
       SETTINGS min_insert_block_size_rows = 3000000, min_insert_block_size_bytes = 1000000000`);
     await store.execute('DROP TABLE copied');
@@ -60,17 +60,17 @@ async function multiply(store: Store, units: number): Promise<void> {
   await store.execute('DROP TABLE originals');
 }
 
-/** The model is trained afresh on the small market, so that it is always today's. */
-export async function dailyStore(
+/** The model is trained again on the small market each time, so that it always comes from the current code. */
+export async function prepareDailyStore(
   units: number,
   scratch: string,
 ): Promise<{ data: string; id: string; model: ChurnModel }> {
   const { reports, actions } = (await simulate(scratch, { advertisers: 600, days: 100 })).files;
   const paths = [reports.path, actions.path];
-  const { card, model } = await inStore(join(scratch, 'small'), async (ports) => {
-    await importFiles(ports, paths);
-    const card = await train(ports);
-    return { card, model: await readModel(ports.store, card.id) };
+  const { card, model } = await withStore(join(scratch, 'small'), async (context) => {
+    await importFiles(context, paths);
+    const card = await train(context);
+    return { card, model: await loadModel<ChurnModel>(context.store, card.id) };
   });
 
   const migrations = packageFile('infra/migrations');
@@ -79,15 +79,15 @@ export async function dailyStore(
   const data = join(CACHE, `daily-${units}-${layout.digest('hex').slice(0, 8)}`);
   if (!existsSync(data)) {
     rmSync(`${data}-unfinished`, { recursive: true, force: true });
-    await inStore(`${data}-unfinished`, async (ports) => {
-      await importFiles(ports, paths);
-      await multiply(ports.store, units);
+    await withStore(`${data}-unfinished`, async (context) => {
+      await importFiles(context, paths);
+      await replicateUnits(context.store, units);
     });
     renameSync(`${data}-unfinished`, data);
   }
-  await inStore(data, async (ports) => {
-    await putModel(ports.store, card, model);
-    await promote(ports, card.id);
+  await withStore(data, async (context) => {
+    await saveModel(context.store, card, model);
+    await promote(context, card.id);
   });
   return { data, id: card.id, model };
 }

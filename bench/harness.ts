@@ -1,5 +1,6 @@
-/** What every benchmark is made of: interleaved measurements, and the rows that they become. */
+/** Times adkeep and its peers side by side, and turns the measurements into the rows that `npm run bench` prints. */
 
+/** One comparison with one peer. `npm run bench -- --json` prints these, so the field names are public. */
 export interface Row {
   name: string;
   unit: string;
@@ -17,14 +18,14 @@ export type Benchmark = (folder: string) => Promise<Row[]>;
 
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-export async function seconds(work: () => unknown): Promise<number> {
+export async function timeSeconds(work: () => unknown): Promise<number> {
   const start = performance.now();
   await work();
   return (performance.now() - start) / 1000;
 }
 
-/** How often quick, synchronous work runs in a second. */
-export function perSecond(work: () => unknown, duration = 0.3): number {
+/** Returns how many times a second the work runs. It suits only quick, synchronous work. */
+export function measureRate(work: () => unknown, duration = 0.3): number {
   const start = performance.now();
   let runs = 0;
   for (; performance.now() - start < 1000 * duration; runs++) work();
@@ -32,21 +33,24 @@ export function perSecond(work: () => unknown, duration = 0.3): number {
 }
 
 /**
- * The median of each contender's figures. They take turns, so that a noisy spell on the machine falls on them all,
- * after `warmUps` turns that do not count.
+ * Returns each candidate's median measurement. The candidates take turns, so that noise on the machine affects them
+ * all alike. The first `warmUps` rounds are discarded.
  */
-export async function interleaved<Name extends string>(
-  contenders: Record<Name, () => number | Promise<number>>,
+export async function measureInterleaved<Name extends string>(
+  candidates: Record<Name, () => number | Promise<number>>,
   { rounds = 5, warmUps = 1 } = {},
 ): Promise<Record<Name, number>> {
-  const names = Object.keys(contenders) as Name[];
-  const figures = names.map((): number[] => []);
+  const names = Object.keys(candidates) as Name[];
+  const measurements = names.map((): number[] => []);
   for (let round = 0; round < warmUps + rounds; round++) {
-    for (const [index, name] of names.entries()) figures[index].push(await contenders[name]());
+    for (const [index, name] of names.entries()) measurements[index].push(await candidates[name]());
   }
-  const medians = names.map((name, index) => [name, median(figures[index].slice(warmUps))]);
+  const medians = names.map((name, index) => [name, median(measurements[index].slice(warmUps))]);
   return Object.fromEntries(medians);
 }
+
+/** Unless a row says otherwise, it aims to be this many times as fast as the best peer. */
+const SPEED_GOAL = 2;
 
 export interface Comparison {
   name: string;
@@ -55,15 +59,16 @@ export interface Comparison {
   goal?: number | null;
 }
 
-/** A row for each peer, the best first. The goal is set against that one alone. */
+/** Builds a row for each peer, the best first. Only the best peer has a goal; the others are for reference. */
 export function compare(
-  { name, unit, better = 'higher', goal = 2 }: Comparison,
+  { name, unit, better = 'higher', goal = SPEED_GOAL }: Comparison,
   { ours, ...peers }: { ours: number } & Record<string, number>,
 ): Row[] {
+  if (![ours, ...Object.values(peers)].every(Number.isFinite)) throw new Error(`${name}: a measurement is missing`);
   return Object.entries(peers)
     .map(([peer_name, peer]) => ({ peer, peer_name, ratio: better === 'higher' ? ours / peer : peer / ours }))
     .sort((a, b) => a.ratio - b.ratio)
-    .map((versus, place) => ({ name, unit, ours, ...versus, goal: place === 0 ? goal : null }));
+    .map((comparison, rank) => ({ name, unit, ours, ...comparison, goal: rank === 0 ? goal : null }));
 }
 
 /** A peer that gives other answers is not doing the same work, so its figure must not be shown. */

@@ -1,56 +1,63 @@
-/** Kafka to stored rows: the ingest service, a Python consumer and bare kafkajs, on one broker and one store. */
+/** Times Kafka to stored rows for the ingest service, a Python consumer and bare kafkajs, on one broker and store. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
 import { startServer } from '../infra/servers/index.ts';
 import { packageFile } from '../lib/base/package.ts';
-import { lagOf } from '../lib/platform/kafka/connection.ts';
-import { publisher } from '../lib/platform/kafka/publisher.ts';
-import { Marketplace } from '../lib/simulator/marketplace.ts';
+import { fetchLag } from '../lib/platform/kafka/lag.ts';
+import { createPublisher } from '../lib/platform/kafka/publisher.ts';
+import { Marketplace } from '../lib/simulator/advertisers/marketplace.ts';
 import { reportSchema } from '../schemas/generated.ts';
-import { assertSame, compare, interleaved, type Row } from './harness.ts';
+import { assertSame, compare, measureInterleaved, type Row } from './harness.ts';
 import { spawnPeer } from './python.ts';
 
 const ADVERTISERS = 3000;
 const DAYS = 60;
+const MAX_STALL_MS = 60_000;
 const PACKAGES = ['confluent-kafka==2.16.2', 'fastavro==1.16.0', 'pyarrow==27.0.0', 'urllib3'];
 
-type Start = (env: object, group: string) => Promise<{ kill(): unknown; megabytes?(): number }>;
+type StartConsumer = (env: object, group: string) => Promise<{ kill(): unknown; megabytes?(): number }>;
 
 async function fillTopic({ stream }: Cluster): Promise<number> {
-  const publish = publisher(stream, 'reports', reportSchema);
+  const publish = createPublisher(stream, 'reports', reportSchema);
   const market = new Marketplace({ advertisers: ADVERTISERS, seed: 1 });
   for (let day = 0; day < DAYS; day++) {
     await publish(market.step().reports.map((record) => ({ key: record.unit_id, record })));
   }
-  return lagOf(stream, 'reports');
+  return fetchLag(stream, 'reports');
 }
 
 /** Reads the whole topic as a new group. The clock runs from its first commit to its last, so no start-up counts. */
-async function drain({ store, stream, env }: Cluster, total: number, start: Start) {
+async function drain({ store, stream, env }: Cluster, total: number, start: StartConsumer) {
   for (const table of ['reports', 'unit_facts', 'day_changes']) await store.execute(`TRUNCATE TABLE ${table} SYNC`);
   const prefix = `run${Date.now()}`;
   const topics = ['reports', 'actions', 'closes', 'redemptions'].map((name) => [
     `ADKEEP_${name.toUpperCase()}_TOPIC`,
-    stream.settings.topicOf(name),
+    stream.settings.topicName(name),
   ]);
   const group = `${prefix}.reports`;
   const consumer = await start({ ...env, ...Object.fromEntries(topics), ADKEEP_PREFIX: prefix }, group);
   const admin = await stream.admin();
-  const marks: Array<{ rows: number; at: number }> = [];
+  const commits: Array<{ rows: number; at: number }> = [];
   const megabytes: number[] = [];
   try {
-    for (let rows = 0, heard = performance.now(); rows < total; heard = marks.at(-1)?.at ?? heard) {
+    for (
+      let rows = 0, lastProgress = performance.now();
+      rows < total;
+      lastProgress = commits.at(-1)?.at ?? lastProgress
+    ) {
       await sleep(50);
       const [{ partitions }] = await admin.fetchOffsets({ groupId: group, topics: ['adkeep.reports'] });
       rows = partitions.reduce((sum, { offset }) => sum + Math.max(0, Number(offset)), 0);
-      if (rows > (marks.at(-1)?.rows ?? 0)) marks.push({ rows, at: performance.now() });
-      if (performance.now() - heard > 60_000) throw new Error(`A consumer is stuck after ${rows} of ${total} rows`);
+      if (rows > (commits.at(-1)?.rows ?? 0)) commits.push({ rows, at: performance.now() });
+      if (performance.now() - lastProgress > MAX_STALL_MS)
+        throw new Error(`A consumer is stuck after ${rows} of ${total} rows`);
       megabytes[Math.floor((10 * rows) / total)] ??= consumer.megabytes?.() ?? 0;
     }
   } finally {
     await consumer.kill();
   }
-  const [first, last] = [marks[0], marks[marks.length - 1]];
+  const first = commits[0];
+  const last = commits[commits.length - 1];
   return { rate: (1000 * (last.rows - first.rows)) / (last.at - first.at), megabytes };
 }
 
@@ -59,7 +66,7 @@ async function measure(cluster: Cluster): Promise<Row[]> {
   const memory = { early: 0, late: 0 };
   let expected: number[] | undefined;
 
-  async function storing(start: Start) {
+  async function drainAndCheck(start: StartConsumer) {
     const result = await drain(cluster, total, start);
     const sums = 'SELECT count(), sum(cost), sum(clicks), sum(content % 1000) FROM reports FINAL';
     const stored = Object.values<number>((await cluster.store.query<Record<string, number>>(sums))[0]);
@@ -68,21 +75,21 @@ async function measure(cluster: Cluster): Promise<Row[]> {
     return result;
   }
 
-  const ingest: Start = (env) => cluster.start('ingest', env);
-  const python: Start = async (env, group) =>
+  const ingest: StartConsumer = (env) => cluster.start('ingest', env);
+  const python: StartConsumer = async (env, group) =>
     spawnPeer('kafka_ingest.py', { packages: PACKAGES, args: [JSON.stringify({ ...env, group })] });
-  const bare: Start = (env, group) =>
+  const bare: StartConsumer = (env, group) =>
     startServer([process.execPath, packageFile('bench/peers/kafka-bare.mjs'), group], /ready/, env);
 
-  const { ceiling, ...figures } = await interleaved(
+  const { ceiling, ...figures } = await measureInterleaved(
     {
       async ours() {
-        const { rate, megabytes } = await storing(ingest);
+        const { rate, megabytes } = await drainAndCheck(ingest);
         memory.early = Math.max(memory.early, ...megabytes.slice(0, 5).flat());
         memory.late = Math.max(memory.late, ...megabytes.slice(5).flat());
         return rate;
       },
-      'confluent-kafka, fastavro and Arrow': async () => (await storing(python)).rate,
+      'confluent-kafka, fastavro and Arrow': async () => (await drainAndCheck(python)).rate,
       ceiling: async () => (await drain(cluster, total, bare)).rate,
     },
     { rounds: 3, warmUps: 0 },

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { program } from 'commander';
 import { packageFile } from '../lib/base/package.ts';
-import { table } from '../lib/base/text-table.ts';
+import { formatTable } from '../lib/base/text-table.ts';
 import type { Benchmark, Row } from './harness.ts';
 
 const SUFFIX = '.bench.ts';
@@ -35,14 +35,14 @@ for (const name of chosen) {
   }
 }
 
-const figure = (value: number): string => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
-const shown = rows.map(({ name, unit, ours, peer, peer_name, ratio, goal }) => ({
+const formatNumber = (value: number): string => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
+const tableRows = rows.map(({ name, unit, ours, peer, peer_name, ratio, goal }) => ({
   Benchmark: name,
   Unit: unit,
-  Ours: figure(ours),
-  Peer: figure(peer),
+  Ours: formatNumber(ours),
+  Peer: formatNumber(peer),
   'Peer is': peer_name,
   Ratio: ratio.toFixed(2),
   Goal: goal === null ? '' : `${goal.toFixed(2)} ${ratio >= goal ? 'met' : 'missed'}`,
 }));
-console.log(program.opts().json ? JSON.stringify(rows) : table(shown));
+console.log(program.opts().json ? JSON.stringify(rows) : formatTable(tableRows));

@@ -16,7 +16,7 @@ export interface PeerOptions {
   args?: string[];
 }
 
-/** Starts `bench/peers/SCRIPT`. Its stderr is ours. */
+/** Starts `bench/peers/SCRIPT`, and passes its stderr through. */
 export function spawnPeer(
   script: string,
   { packages, threads = 1, args = [] }: PeerOptions,
@@ -46,7 +46,7 @@ export interface Peer extends Disposable {
   call<Answer = number>(name: string, keywords?: object): Promise<Answer>;
 }
 
-/** A peer that stays up between calls, so that its start-up and compilation are not timed. Hold it with `using`. */
+/** Starts a peer that stays up between calls, so that its start-up is not timed. Declare it with `using`. */
 export function startPeer(script: string, options: PeerOptions): Peer {
   const child = spawnPeer(script, options);
   const answers = createInterface(child.stdout)[Symbol.asyncIterator]();

@@ -1,4 +1,4 @@
-/** From files to warnings, in a new process and on every core: `adkeep run` beside a script with Polars and LightGBM. */
+/** Times `adkeep run` beside a Polars and LightGBM script, from files to warnings, in a new process on every core. */
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { packageFile } from '../lib/base/package.ts';
 import { simulate } from '../lib/simulator/jobs.ts';
-import { assertSame, compare, interleaved, type Row, seconds } from './harness.ts';
+import { assertSame, compare, measureInterleaved, type Row, timeSeconds } from './harness.ts';
 import { spawnPeer } from './python.ts';
 
 const SIZES = { small: { advertisers: 60, days: 60 }, large: { advertisers: 400, days: 70 } };
@@ -23,7 +23,7 @@ export default async function (folder: string): Promise<Row[]> {
     const args = [reports.path, actions.path];
     const answers: Record<string, number[]> = {};
     const timed = (name: string, run: () => Promise<unknown>) => () =>
-      seconds(async () => {
+      timeSeconds(async () => {
         const { scored, still_spending } = (await run()) as Counts;
         answers[name] = [scored, still_spending];
       });
@@ -44,7 +44,7 @@ export default async function (folder: string): Promise<Row[]> {
           .stdout,
       ),
     );
-    const times = await interleaved({ ours, 'Polars and LightGBM': peer }, { rounds: 3, warmUps: 0 });
+    const times = await measureInterleaved({ ours, 'Polars and LightGBM': peer }, { rounds: 3, warmUps: 0 });
     assertSame('units scored, and those still spending', answers.ours, answers.peer, 0);
     rows.push(
       ...compare(

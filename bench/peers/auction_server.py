@@ -48,7 +48,8 @@ response, worth = model["response"], model["worth"]
 FIELDS = ["pctr", "pacr", "pcvr", "item_price", "bid", "budget_left"]
 QUANTITIES = ["click", "cart", "conversion", "sale", "bid"]
 
-# The table's columns, as in lib/auction/features.ts. All numbers are encoded together, and all effects applied together.
+# The table's columns, as in lib/auction/mechanism/features.ts.
+# All numbers are encoded together, and all effects are applied together.
 sizes, texts, numbers, number_columns = [1, 16, 1], [], [], []
 for feature in response["features"]:
     if "texts" in feature:

@@ -36,7 +36,7 @@ traced, layouts = networks[0].batches[0], networks[0].layouts
 steps = networks[0].steps
 BATCH = steps[-1]["shape"][0]
 source_of = {
-    steps[step["given"][-2]["step"]]["given"][0]: step["given"][-1]["step"]
+    steps[step["args"][-2]["step"]]["args"][0]: step["args"][-1]["step"]
     for step in steps
     if step["op"] in ("embed", "attend")
 }

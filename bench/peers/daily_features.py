@@ -1,4 +1,4 @@
-"""The features of lib/churn in NumPy, for many units at once. Arrays are [unit, ago], newest day first.
+"""The features of lib/churn/features in NumPy, for many units at once. Arrays are [unit, ago], newest day first.
 
 It takes what the benchmark's store allows: there are no holes, rest days, segments or rare types of tag.
 """
@@ -11,7 +11,7 @@ F = np.float32
 WINDOW, DAYS, TYPES, MOST_ACTIONS, NEVER = 10, 100, 32, 8, 65535
 PAUSED, RESUMED, BUDGET_LOWERED = 10, 11, 9
 MEASURES = ["impressions", "clicks", "cost", "conversions", "revenue", "carts", "favorites"]
-# Each indicator's measure, and the one that it is over.
+# Each indicator is a measure, or a ratio of two: its numerator and its denominator.
 TERMS = [(top, None) for top in range(7)] + [(1, 0), (3, 1), (2, 1), (2, 0), (2, 3), (4, 2), (5, 1), (6, 1)]
 AGO = np.arange(DAYS)
 USUAL = (np.minimum(1, (AGO + 1) / 10) ** 2 * 0.97**AGO).astype(F)
@@ -21,7 +21,7 @@ growth = lambda now, before: (now - before) / (abs(now) + abs(before) + F(1e-9))
 
 
 def weights(start, stop, fade=1.0, length=DAYS):
-    """A column that takes a mean by a matrix product."""
+    """Returns a column of weights, so that a matrix product takes a mean."""
     column = np.where((AGO >= start) & (AGO < stop) & (fade**AGO > 1e-3), fade**AGO, 0)[:length]
     return (column / column.sum()).astype(F)
 

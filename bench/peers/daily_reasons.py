@@ -1,4 +1,4 @@
-"""The sentences of lib/churn/reasons.ts in Polars. Each kind is written only for the units that it applies to."""
+"""The sentences of lib/churn/explain/reasons.ts in Polars. Each is built only for the units that it applies to."""
 
 import numpy as np
 import polars as pl

@@ -1,4 +1,4 @@
-"""The DDPG of lib/auction/ddpg.ts in PyTorch, with whole batches of auctions cleared at once."""
+"""The DDPG of lib/auction/training/ddpg.ts in PyTorch, with whole batches of auctions cleared at once."""
 
 import random
 import time
@@ -40,7 +40,7 @@ class Network(nn.Module):
 
 
 def train(folder, ads, inputs, slot_weights, revenue_worth, steps):
-    """The seconds that it takes, and the mean reward of its actor."""
+    """Returns the training time in seconds, and the mean reward of the trained actor."""
     read = lambda name: torch.from_numpy(np.fromfile(f"{folder}/{name}", np.float32))
     facts = read("facts").view(-1, ads, 7)
     entries = read("states").view(len(facts) * ads, -1, 2)

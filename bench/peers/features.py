@@ -163,7 +163,7 @@ def result_features(panel):
         usual = over(top[35] - top[5], bottom[35] - bottom[5])
         yield f"{name}_level", over(top[10], bottom[10])
         for span in (1, 3, 5, 10):
-            # The added one keeps a few conversions from making wild ratios.
+            # Add-one smoothing keeps a few conversions from making extreme ratios.
             yield f"{name}_{span}_on_usual", over(top[span] + 1, usual * bottom[span] + 1)
         shop = [panel.by_advertiser(total[span]) for total in (top, bottom) for span in (5, 35)]
         yield f"advertiser_{name}_on_usual", over(over(shop[0], shop[2]), over(shop[1], shop[3]))

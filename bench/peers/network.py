@@ -1,4 +1,4 @@
-"""A network that bench/trace.ts wrote down, in any framework that supplies a few array functions (`xp`).
+"""Runs a network that bench/trace.ts traced, in any framework that supplies a few array functions (`xp`).
 
 Like our kernels, it spends nothing on days without actions and little on padding. Laying the batches out for that is
 done here once, and is not timed.
@@ -44,7 +44,7 @@ class Network:
             if step["op"] == "input":
                 self.keep(f"input{index}", [decode(floats).reshape(step["shape"]) for [floats] in fed(index)])
             elif step["op"] in ("embed", "attend"):
-                table, source = (given["step"] for given in step["given"][-2:])
+                table, source = (arg["step"] for arg in step["args"][-2:])
                 bags = [(decode(starts, np.int32), decode(entries).reshape(-1, 2)) for starts, entries in fed(source)]
                 if step["op"] == "attend":
                     self.lay_out_actions(source, bags)
@@ -102,9 +102,9 @@ class Network:
         self.batch, self.learning, values = batch, weights, []
         for index, step in enumerate(self.steps):
             self.index, self.shape = index, step["shape"]
-            self.shapes = [self.steps[given["step"]]["shape"] for given in step["given"] if isinstance(given, dict)]
-            given = [values[given["step"]] if isinstance(given, dict) else given for given in step["given"]]
-            values.append(getattr(self, step["op"])(*given))
+            self.shapes = [self.steps[arg["step"]]["shape"] for arg in step["args"] if isinstance(arg, dict)]
+            args = [values[arg["step"]] if isinstance(arg, dict) else arg for arg in step["args"]]
+            values.append(getattr(self, step["op"])(*args))
         return values[-1]
 
     # The ops of lib/nn/ops.ts. `shape` is the result's, and `shapes` are those of the matrices given.

@@ -16,8 +16,8 @@ class Value:
 
     __array_ufunc__ = None
 
-    def __init__(self, name, op=None, given=()):
-        self.name, self.op, self.given = name, op, given
+    def __init__(self, name, op=None, args=()):
+        self.name, self.op, self.args = name, op, args
 
     __add__ = lambda self, other: node("Add", self, other)
     __sub__ = lambda self, other: node("Sub", self, other)
@@ -34,9 +34,9 @@ def name_of(value):
     return constants[-1].name
 
 
-def node(op, *given, **attributes):
-    nodes.append(helper.make_node(op, list(map(name_of, given)), [f"value{len(nodes)}"], **attributes))
-    return Value(nodes[-1].output[0], op, given)
+def node(op, *args, **attributes):
+    nodes.append(helper.make_node(op, list(map(name_of, args)), [f"value{len(nodes)}"], **attributes))
+    return Value(nodes[-1].output[0], op, args)
 
 
 def sliced(x, axis, first, size):
@@ -65,7 +65,7 @@ class OnnxNetwork(Network):
     def gru(self, inputs, recurrent, days):
         """ONNX's GRU takes in the dense layer before it, and orders its gates update, reset, candidate."""
         size = len(recurrent)
-        x, weights, bias = inputs.given
+        x, weights, bias = inputs.args
         arrange = lambda matrix: matrix.T.reshape(2, 3, size, -1)[:, [1, 0, 2]].reshape(2, 3 * size, -1)
         bias = np.pad(arrange(bias)[..., 0], [(0, 0), (0, 3 * size)])
         by_day = xp.transpose(xp.reshape(x, [-1, days, len(weights)]), [1, 0, 2])

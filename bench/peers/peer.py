@@ -10,7 +10,7 @@ ready = {}
 
 
 def passes_per_second(path, seconds=0.3):
-    """How often that work runs in a second, as `perSecond` of bench/harness.ts measures it."""
+    """How often that work runs in a second, as `measureRate` of bench/harness.ts measures it."""
     start, runs = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - start) < seconds:
         ready[path]()

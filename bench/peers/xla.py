@@ -14,7 +14,7 @@ tf.config.threading.set_inter_op_parallelism_threads(1)
 
 
 def softmax(x, axis):
-    """TensorFlow's own would first move the axis to the end."""
+    """This avoids the built-in op, which would first move the axis to the end."""
     powers = tf.exp(x - tf.stop_gradient(tf.reduce_max(x, axis, True)))
     return powers / tf.reduce_sum(powers, axis, True)
 
