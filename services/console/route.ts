@@ -9,7 +9,7 @@ export function withQuery(path: string, query: Query = {}): string {
   return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
 }
 
-export const linkTo = (level: string, id: string, source: string): string =>
+export const subjectLink = (level: string, id: string, source: string): string =>
   withQuery(`#/${level}s/${encodeURIComponent(id)}`, { source });
 
 export interface Route {

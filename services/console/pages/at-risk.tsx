@@ -1,31 +1,45 @@
 /** The first page: whom to call today, and why. */
 import { type ReactNode, useEffect, useState } from 'react';
 import type { InboxAlert } from '../../../lib/alerts/inbox/store.ts';
-import type { CallPage } from '../../../lib/calls/at-risk/routes.ts';
+import type { CallPage } from '../../../lib/calls/routes.ts';
 import type { StoreStatus } from '../../../lib/ingest/status/store.ts';
-import type { Page as ListPage } from '../../../lib/platform/http/routes.ts';
-import { request, useData } from '../api.ts';
-import { count, date, finePercent, plural, total } from '../format.ts';
-import { ALERT_SECONDS, Alerts } from '../parts/alerts.tsx';
-import { Calls } from '../parts/calls.tsx';
-import { Stat, Stats } from '../parts/figures.tsx';
-import { Card, Do, Empty, Loaded, Notice, Page, Select, Switch } from '../parts/layout.tsx';
-import { Pager } from '../parts/table.tsx';
+import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
+import { request, useApiQuery } from '../api.ts';
+import { ALERT_REFRESH_SECONDS, Alerts } from '../components/alerts.tsx';
+import { CallTable } from '../components/calls.tsx';
+import { Stat, Stats } from '../components/figures.tsx';
+import {
+  ActionButton,
+  Card,
+  EmptyState,
+  Notice,
+  Page,
+  QueryBoundary,
+  SegmentedControl,
+  Select,
+} from '../components/layout.tsx';
+import { Pagination } from '../components/table.tsx';
+import { count, date, finePercent, moneyTotal, plural } from '../format.ts';
 import { type Query, useRoute, withQuery } from '../route.ts';
-import { Upload } from './upload.tsx';
+import { UploadPage } from './upload.tsx';
 
-const SHOWN = { '': 'Still spending', warned: 'Likely to stop', quiet: 'Already quiet', all: 'Spending or quiet' };
-const TYPING_MS = 250;
+const SHOW_LABELS = {
+  '': 'Still spending',
+  warned: 'Likely to stop',
+  quiet: 'Already quiet',
+  all: 'Spending or quiet',
+};
+const DEBOUNCE_MS = 250;
 
 function Search(): ReactNode {
   const { query, linkWith } = useRoute();
-  // Set only while the address has yet to follow what is typed.
+  // This is set only until the address has caught up with what was typed.
   const [typed, setTyped] = useState<string>();
   const isSettled = typed === undefined || typed === (query.search ?? '');
   const link = linkWith({ search: typed });
   useEffect(() => {
     if (isSettled) return setTyped(undefined);
-    const timer = setTimeout(() => location.replace(link), TYPING_MS);
+    const timer = setTimeout(() => location.replace(link), DEBOUNCE_MS);
     return () => clearTimeout(timer);
   }, [isSettled, link]);
   const label = 'Search by name or id';
@@ -43,7 +57,7 @@ function Search(): ReactNode {
 
 function Filters({ sources }: { sources: string[] }): ReactNode {
   const { query, change } = useRoute();
-  const { data } = useData<Record<'owners' | 'categories', string[]>>('at-risk/choices');
+  const { data } = useApiQuery<Record<'owners' | 'categories', string[]>>('at-risk/choices');
   const filter = (name: string, values: string[] = []): ReactNode =>
     (values.length > 1 || query[name]) && (
       <Select
@@ -56,7 +70,12 @@ function Filters({ sources }: { sources: string[] }): ReactNode {
   return (
     <search className="row">
       <Search />
-      <Select label="Show" value={query.show} options={Object.entries(SHOWN)} onChange={(show) => change({ show })} />
+      <Select
+        label="Show"
+        value={query.show}
+        options={Object.entries(SHOW_LABELS)}
+        onChange={(show) => change({ show })}
+      />
       {filter('owner', data?.owners)}
       {filter('category', data?.categories)}
       {filter('source', sources)}
@@ -64,23 +83,24 @@ function Filters({ sources }: { sources: string[] }): ReactNode {
   );
 }
 
-async function download(filter: Query): Promise<void> {
+async function downloadCsv(filter: Query): Promise<void> {
   const href = URL.createObjectURL(await (await request(withQuery('at-risk.csv', filter))).blob());
   Object.assign(document.createElement('a'), { href, download: 'at-risk.csv' }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-const INBOX_STEP = 10;
+const MIN_INBOX_LENGTH = 10;
+const MAX_INBOX_LENGTH = 640;
 
 function Inbox({ state, owner, source }: Query): ReactNode {
-  const [limit, setLimit] = useState(INBOX_STEP);
-  const alerts = useData<ListPage<InboxAlert>>(withQuery('inbox', { state, owner, source, limit }), {
-    seconds: ALERT_SECONDS,
+  const [limit, setLimit] = useState(MIN_INBOX_LENGTH);
+  const alerts = useApiQuery<ListPage<InboxAlert>>(withQuery('inbox', { state, owner, source, limit }), {
+    refreshSeconds: ALERT_REFRESH_SECONDS,
   });
   return (
     <>
-      <Alerts from={alerts} empty={`No ${state} alerts`} />
-      {alerts.data?.next && limit < 640 && (
+      <Alerts query={alerts} empty={`No ${state} alerts`} />
+      {alerts.data?.next && limit < MAX_INBOX_LENGTH && (
         <button type="button" onClick={() => setLimit(2 * limit)}>
           Show older alerts
         </button>
@@ -91,41 +111,48 @@ function Inbox({ state, owner, source }: Query): ReactNode {
 
 /** Before the first scores: there is nothing stored, or nothing closed, or they are being made. */
 function Unscored({ onImported }: { onImported(): void }): ReactNode {
-  const status = useData<StoreStatus>('status', { seconds: 5 });
+  const status = useApiQuery<StoreStatus>('status', { refreshSeconds: 5 });
   // An upload under way keeps the page, though the store is then no longer empty.
   const [wasEmpty, setWasEmpty] = useState(false);
-  if (status.data?.reports.rows === 0 && !wasEmpty) setWasEmpty(true);
-  if (wasEmpty) return <Upload title="Welcome to adkeep" onImported={onImported} />;
+  if (status.isFetchedAfterMount && status.data?.reports.rows === 0 && !wasEmpty) setWasEmpty(true);
+  if (wasEmpty) return <UploadPage title="Welcome to adkeep" onImported={onImported} />;
   return (
     <Page title="At risk">
-      <Loaded from={status}>
+      <QueryBoundary query={status}>
         {({ closed_through }) =>
           closed_through ? (
-            <Empty title="Making the first scores">
+            <EmptyState title="Making the first scores">
               <progress aria-label="Scoring" />
-            </Empty>
+            </EmptyState>
           ) : (
-            <Empty title="No day is complete yet">
+            <EmptyState title="No day is complete yet">
               A day is scored once it is over and its reports are in. <a href="#/upload">Upload earlier days</a>
-            </Empty>
+            </EmptyState>
           )
         }
-      </Loaded>
+      </QueryBoundary>
     </Page>
   );
 }
 
-export function AtRisk(): ReactNode {
+const isRankedByRule = (list?: CallPage): boolean => list?.scored.some(({ model }) => model === 'rule') ?? false;
+
+/** The list is read often while the first scores, or the first model, are on their way. */
+function chooseRefreshSeconds(list?: CallPage): number {
+  if (!list?.scored.length) return 1;
+  return isRankedByRule(list) ? 4 : 30;
+}
+
+export function AtRiskPage(): ReactNode {
   const { query, change } = useRoute();
   const { alerts = 'open', cursor, ...filter } = query;
   const level = query.level === 'advertiser' ? 'advertiser' : 'unit';
-  const [seconds, setSeconds] = useState(30);
   const [imports, setImports] = useState(0);
-  const list = useData<CallPage>(withQuery('at-risk', { ...filter, cursor, limit: 25 }), { seconds });
+  const list = useApiQuery<CallPage>(withQuery('at-risk', { ...filter, cursor, limit: 25 }), {
+    refreshSeconds: chooseRefreshSeconds,
+  });
   const scored = list.data?.scored ?? [];
-  const isByRule = scored.some(({ model }) => model === 'rule');
-  const pace = scored.length === 0 ? 1 : isByRule ? 4 : 30;
-  if (pace !== seconds) setSeconds(pace);
+  const isByRule = isRankedByRule(list.data);
   if (list.data && scored.length === 0) return <Unscored key={imports} onImported={() => setImports(imports + 1)} />;
 
   const days = [...new Set(scored.map(({ as_of }) => as_of))].sort().map(date);
@@ -133,8 +160,8 @@ export function AtRisk(): ReactNode {
   return (
     <Page
       title="At risk"
-      about={`Whom to call today, and why.${days.length ? ` Results up to ${days.join(' and ')}.` : ''}`}
-      tools={<Do work={() => download(filter)}>Download CSV</Do>}
+      description={`Whom to call today, and why.${days.length ? ` Results up to ${days.join(' and ')}.` : ''}`}
+      actions={<ActionButton action={() => downloadCsv(filter)}>Download CSV</ActionButton>}
     >
       {isByRule && (
         <Notice tone="warn">
@@ -143,14 +170,14 @@ export function AtRisk(): ReactNode {
         </Notice>
       )}
       <Stats>
-        <Stat label="Spend at risk" value={total(totals?.spend_at_risk)}>
+        <Stat label="Spend at risk" value={moneyTotal(totals?.spend_at_risk)}>
           {list.data && `Expected to be lost in the next ${plural(list.data.horizon, 'day')}`}
         </Stat>
-        <Stat label="Recent spend" value={total(totals?.window_cost)}>
+        <Stat label="Recent spend" value={moneyTotal(totals?.window_cost)}>
           {list.data && `In the last ${plural(list.data.window, 'day')}`}
         </Stat>
         <Stat label="Units" value={count(totals?.units)}>
-          {SHOWN[query.show as keyof typeof SHOWN] ?? SHOWN['']}
+          {SHOW_LABELS[query.show as keyof typeof SHOW_LABELS] ?? SHOW_LABELS['']}
         </Stat>
         <Stat label="Likely to stop" value={count(isByRule ? null : totals?.units_at_risk)}>
           {isByRule
@@ -161,9 +188,9 @@ export function AtRisk(): ReactNode {
       <div className="beside">
         <Card
           title="Call list"
-          about="Risk is the chance of stopping altogether. Spend at risk counts partial falls too."
-          tools={
-            <Switch
+          description="Risk is the chance of stopping altogether. Spend at risk counts partial falls too."
+          actions={
+            <SegmentedControl
               label="List"
               value={query.level}
               options={Object.entries({ '': 'Units', advertiser: 'Advertisers' })}
@@ -172,23 +199,23 @@ export function AtRisk(): ReactNode {
           }
         >
           <Filters sources={scored.map(({ source }) => source)} />
-          <Loaded from={list}>
+          <QueryBoundary query={list}>
             {({ items, next, level: listed }) => (
               <>
-                <Calls
+                <CallTable
                   rows={items}
                   level={listed}
-                  empty={<Empty title={`No ${level}s here`}>Try another search, or fewer filters.</Empty>}
+                  empty={<EmptyState title={`No ${level}s here`}>Try another search, or fewer filters.</EmptyState>}
                 />
-                <Pager next={next} />
+                <Pagination next={next} />
               </>
             )}
-          </Loaded>
+          </QueryBoundary>
         </Card>
         <Card
           title="Alerts"
-          tools={
-            <Switch
+          actions={
+            <SegmentedControl
               label="Alerts to show"
               value={alerts}
               options={Object.entries({ open: 'Open', snoozed: 'Snoozed', handled: 'Handled' })}

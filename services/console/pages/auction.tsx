@@ -1,19 +1,20 @@
+/** The page that compares the learned auction with GSP: its frontier, its A/B test and its audit. */
 import type { ReactNode } from 'react';
+import { METRIC_NAMES, METRICS } from '../../../lib/auction/metrics.ts';
 import type { RolloutReport } from '../../../lib/auction/rollout/jobs.ts';
 import type { Audit } from '../../../lib/auction/training/audit.ts';
 import type { Frontier } from '../../../lib/auction/training/frontier.ts';
-import { METRIC_NAMES, METRICS } from '../../../lib/auction/training/settings.ts';
-import { post, useData } from '../api.ts';
-import { change, count, decimal, type Format, finePercent, percent, time } from '../format.ts';
-import { Chart, type Series } from '../parts/chart.tsx';
-import { Intervals, Stat, Stats } from '../parts/figures.tsx';
-import { Card, Do, Empty, Loaded, Notice, Page, Select } from '../parts/layout.tsx';
-import { Table } from '../parts/table.tsx';
+import { post, useApiQuery } from '../api.ts';
+import { Chart, type Series } from '../components/chart.tsx';
+import { Intervals, Stat, Stats } from '../components/figures.tsx';
+import { ActionButton, Card, EmptyState, Notice, Page, QueryBoundary, Select } from '../components/layout.tsx';
+import { Table } from '../components/table.tsx';
+import { count, decimal, type Format, finePercent, percent, percentChange, time } from '../format.ts';
 import { useRoute } from '../route.ts';
 
 type Report = RolloutReport & { audit: Audit | null; frontier: { curves: Frontier } | null };
 
-const gain: Format = (ratio) => change(ratio == null ? ratio : ratio - 1);
+const formatLift: Format = (ratio) => percentChange(ratio == null ? ratio : ratio - 1);
 
 function FrontierCard({ curves }: { curves: Frontier }): ReactNode {
   const { query, change } = useRoute();
@@ -25,13 +26,13 @@ function FrontierCard({ curves }: { curves: Frontier }): ReactNode {
   return (
     <Card
       title="What can be had"
-      about="Each mechanism's best trades with revenue, estimated from the logs. Up and to the right is better."
-      tools={
+      description="Each mechanism's best trades with revenue, estimated from the logs. Up and to the right is better."
+      actions={
         <>
           {curve && (
             <Select label="Against" value={curve.metric} options={options} onChange={(metric) => change({ metric })} />
           )}
-          <Do work={() => post('auction/frontier')}>{curve ? 'Trace again' : 'Trace it'}</Do>
+          <ActionButton action={() => post('auction/frontier')}>{curve ? 'Trace again' : 'Trace it'}</ActionButton>
         </>
       }
     >
@@ -39,18 +40,18 @@ function FrontierCard({ curves }: { curves: Frontier }): ReactNode {
         <Chart
           label={`${METRIC_NAMES[curve.metric]} against revenue`}
           series={[series('learned', 'Learned', 1), series('gsp', 'GSP', 2), series('ugsp', 'uGSP', 4)]}
-          x={{ title: 'Revenue', format: gain }}
-          y={{ title: METRIC_NAMES[curve.metric], format: gain }}
+          x={{ title: 'Revenue', format: formatLift }}
+          y={{ title: METRIC_NAMES[curve.metric], format: formatLift }}
           height={340}
         />
       ) : (
-        <Empty title="Not traced yet">It takes about a minute.</Empty>
+        <EmptyState title="Not traced yet">It takes about a minute.</EmptyState>
       )}
     </Card>
   );
 }
 
-const checksOf = (audit: Audit): string[][] => [
+const listAuditChecks = (audit: Audit): string[][] => [
   ['A higher bid always ranks higher (Tm)', decimal(audit.monotonicity), '1.00'],
   ['Price over the lowest winning bid (PER)', decimal(audit.price_error_ratio), '1.00'],
   ['Honest bids do best (i-SIC)', decimal(audit.incentive_compatibility.value), '1.00 with one slot'],
@@ -63,10 +64,10 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
   const { auctions, ratios } = experiment;
   if (!champion) {
     return (
-      <Empty title="No auction has been learned yet">
+      <EmptyState title="No auction has been learned yet">
         Plain GSP runs every auction. Once auction logs are <a href="#/upload">uploaded</a> or sent, adkeep learns from
         them by itself.
-      </Empty>
+      </EmptyState>
     );
   }
   return (
@@ -79,13 +80,15 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
         <Stat label="Share of traffic" value={finePercent(share)}>
           {share > 0 ? 'Run by the learned auction' : 'It runs only in shadow'}
         </Stat>
-        <Stat label="Revenue against GSP" value={gain(ratios.rpm?.value)}>
-          {ratios.rpm ? `Between ${gain(ratios.rpm.low)} and ${gain(ratios.rpm.high)}` : 'Too early to tell'}
+        <Stat label="Revenue against GSP" value={formatLift(ratios.rpm?.value)}>
+          {ratios.rpm
+            ? `Between ${formatLift(ratios.rpm.low)} and ${formatLift(ratios.rpm.high)}`
+            : 'Too early to tell'}
         </Stat>
         <Stat label="Auctions in the test" value={count(auctions.learned + auctions.gsp)}>
           {count(auctions.gsp)} of them by GSP
         </Stat>
-        <Stat label="Guardrail" value={change(-guardrail)}>
+        <Stat label="Guardrail" value={percentChange(-guardrail)}>
           At this fall in revenue, GSP takes over
         </Stat>
       </Stats>
@@ -93,23 +96,29 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
       <div className="halves">
         <Card
           title="Live A/B test"
-          about={since && `The learned auction against GSP since ${time(since)}, with 95% intervals.`}
+          description={since && `The learned auction against GSP since ${time(since)}, with 95% intervals.`}
         >
           {since ? (
-            <Intervals format={gain} zero={1} rows={METRICS.map((metric) => [METRIC_NAMES[metric], ratios[metric]])} />
+            <Intervals
+              format={formatLift}
+              zero={1}
+              rows={METRICS.map((metric) => [METRIC_NAMES[metric], ratios[metric]])}
+            />
           ) : (
-            <Empty title="Not started">It starts when an operator gives the learned auction a share of traffic.</Empty>
+            <EmptyState title="Not started">
+              It starts when an operator gives the learned auction a share of traffic.
+            </EmptyState>
           )}
         </Card>
         <Card
           title="Audit"
-          about={audit && `Whether its prices are fair, on the newest ${count(audit.auctions)} auctions.`}
-          tools={<Do work={() => post('auction/audit')}>Audit now</Do>}
+          description={audit && `Whether its prices are fair, on the newest ${count(audit.auctions)} auctions.`}
+          actions={<ActionButton action={() => post('auction/audit')}>Audit now</ActionButton>}
         >
           <Table
             label="checks"
-            rows={audit ? checksOf(audit) : []}
-            empty={<Empty title="Not audited yet">It takes a few seconds.</Empty>}
+            rows={audit ? listAuditChecks(audit) : []}
+            empty={<EmptyState title="Not audited yet">It takes a few seconds.</EmptyState>}
             columns={[
               ['Check', ([name]) => name],
               ['Result', ([, result]) => <b>{result}</b>, 'figure'],
@@ -122,8 +131,10 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
   );
 }
 
-export const Auction = (): ReactNode => (
-  <Page title="Auction" about="The learned auction beside the standard ones, GSP and uGSP.">
-    <Loaded from={useData<Report>('auction', { seconds: 10 })}>{(report) => <Rollout {...report} />}</Loaded>
+export const AuctionPage = (): ReactNode => (
+  <Page title="Auction" description="The learned auction beside the standard ones, GSP and uGSP.">
+    <QueryBoundary query={useApiQuery<Report>('auction', { refreshSeconds: 10 })}>
+      {(report) => <Rollout {...report} />}
+    </QueryBoundary>
   </Page>
 );

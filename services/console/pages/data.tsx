@@ -1,13 +1,14 @@
+/** The page that shows what is stored, what was held or rejected, and the latest imports. */
 import type { ReactNode } from 'react';
-import type { DataHealth } from '../../../lib/churn/monitoring/routes.ts';
-import type { StoreStatus } from '../../../lib/ingest/status/store.ts';
-import { post, useData } from '../api.ts';
+import type { DataHealth } from '../../../lib/ingest/routes.ts';
+import type { Status } from '../../status/status.ts';
+import { post, useApiQuery } from '../api.ts';
+import { Stat, Stats } from '../components/figures.tsx';
+import { ActionButton, Card, EmptyState, Page, QueryBoundary } from '../components/layout.tsx';
+import { Table } from '../components/table.tsx';
 import { capital, count, date, dateRange, money, plural, time } from '../format.ts';
-import { Stat, Stats } from '../parts/figures.tsx';
-import { Card, Do, Empty, Loaded, Page } from '../parts/layout.tsx';
-import { Table } from '../parts/table.tsx';
 
-const Stored = ({ closed_through, reports, actions, auctions, sources }: StoreStatus): ReactNode => (
+const StoreSummary = ({ closed_through, reports, actions, auctions, sources }: Status): ReactNode => (
   <>
     <Stats>
       <Stat label="Last closed day" value={date(closed_through)}>
@@ -19,11 +20,11 @@ const Stored = ({ closed_through, reports, actions, auctions, sources }: StoreSt
       <Stat label="Changes by advertisers" value={count(actions.rows)} />
       <Stat label="Auction logs" value={count(auctions.rows)} />
     </Stats>
-    <Card title="Sources" about="Each account or feed keeps its own days.">
+    <Card title="Sources" description="Each account or feed keeps its own days.">
       <Table
         label="sources"
         rows={sources}
-        empty={<Empty title="Nothing is stored yet" />}
+        empty={<EmptyState title="Nothing is stored yet" />}
         columns={[
           ['Source', ({ source }) => <b>{source}</b>],
           ['First day', ({ first_day }) => date(first_day), 'extra'],
@@ -39,11 +40,11 @@ const Stored = ({ closed_through, reports, actions, auctions, sources }: StoreSt
 const Health = ({ held, rejections, files }: DataHealth): ReactNode => (
   <>
     <div className="halves">
-      <Card title="Held days" about="Days whose reports look incomplete. No warning is drawn from them.">
+      <Card title="Held days" description="Days whose reports look incomplete. No warning is drawn from them.">
         <Table
           label="held days"
           rows={held}
-          empty={<Empty title="No day is held" />}
+          empty={<EmptyState title="No day is held" />}
           columns={[
             ['Days', ({ first, last }) => dateRange(first, last)],
             ['Source', ({ source }) => source],
@@ -57,11 +58,11 @@ const Health = ({ held, rejections, files }: DataHealth): ReactNode => (
           ]}
         />
       </Card>
-      <Card title="Rejected records" about="What could not be read in the last 30 days, with the latest reasons.">
+      <Card title="Rejected records" description="What could not be read in the last 30 days, with the latest reasons.">
         <Table
           label="rejected records"
           rows={rejections}
-          empty={<Empty title="Nothing was rejected" />}
+          empty={<EmptyState title="Nothing was rejected" />}
           columns={[
             [
               'From',
@@ -82,8 +83,8 @@ const Health = ({ held, rejections, files }: DataHealth): ReactNode => (
       <Table
         label="files"
         rows={files}
-        keyOf={({ id }) => id}
-        empty={<Empty title="No file has been imported" />}
+        getKey={({ id }) => id}
+        empty={<EmptyState title="No file has been imported" />}
         columns={[
           ['File', ({ name }) => name],
           ['Imported', ({ at }) => time(at), 'extra'],
@@ -91,9 +92,12 @@ const Health = ({ held, rejections, files }: DataHealth): ReactNode => (
           [
             'Change',
             ({ id, name }) => (
-              <Do confirm={`Remove everything that ${name} brought in?`} work={() => post(`files/${id}/undo`)}>
+              <ActionButton
+                confirm={`Remove everything that ${name} brought in?`}
+                action={() => post(`files/${id}/undo`)}
+              >
                 Undo <span className="unseen">{name}</span>
-              </Do>
+              </ActionButton>
             ),
             'figure',
           ],
@@ -103,17 +107,21 @@ const Health = ({ held, rejections, files }: DataHealth): ReactNode => (
   </>
 );
 
-export const Data = (): ReactNode => (
+export const DataPage = (): ReactNode => (
   <Page
     title="Data"
-    about="What has come in, and what is missing."
-    tools={
+    description="What has come in, and what is missing."
+    actions={
       <a className="button primary" href="#/upload">
         Upload a file
       </a>
     }
   >
-    <Loaded from={useData<StoreStatus>('status', { seconds: 30 })}>{(status) => <Stored {...status} />}</Loaded>
-    <Loaded from={useData<DataHealth>('health/data', { seconds: 30 })}>{(health) => <Health {...health} />}</Loaded>
+    <QueryBoundary query={useApiQuery<Status>('status', { refreshSeconds: 30 })}>
+      {(status) => <StoreSummary {...status} />}
+    </QueryBoundary>
+    <QueryBoundary query={useApiQuery<DataHealth>('health/data', { refreshSeconds: 30 })}>
+      {(health) => <Health {...health} />}
+    </QueryBoundary>
   </Page>
 );

@@ -1,19 +1,20 @@
+/** The page that shows the segments of advertisers by intent. */
 import type { ReactNode } from 'react';
 import type { Indicator } from '../../../lib/churn/features/indicators.ts';
 import type { Intents as Result } from '../../../lib/churn/intent/jobs.ts';
-import { useData } from '../api.ts';
+import { useApiQuery } from '../api.ts';
+import { Chart } from '../components/chart.tsx';
+import { WeightBars } from '../components/figures.tsx';
+import { Card, EmptyState, Page, QueryBoundary } from '../components/layout.tsx';
 import { decimal, percent, plural } from '../format.ts';
-import { Chart } from '../parts/chart.tsx';
-import { Weights } from '../parts/figures.tsx';
-import { Card, Empty, Loaded, Page } from '../parts/layout.tsx';
 
 function Segments({ segments, map, mean_intent, explained }: Result): ReactNode {
   if (segments.length === 0) {
     return (
-      <Empty title="No intent could be found">
+      <EmptyState title="No intent could be found">
         Advertisers in this data do not differ clearly in what they react to. More history, and the changes that they
         make to bids and budgets, would help.
-      </Empty>
+      </EmptyState>
     );
   }
   const departures = segments.map(({ intent }) =>
@@ -27,7 +28,7 @@ function Segments({ segments, map, mean_intent, explained }: Result): ReactNode 
       <div className="beside">
         <Card
           title="Map"
-          about={`Each dot is a unit, and near ones want much the same. It shows ${percent(explained)} of how they differ.`}
+          description={`Each dot is a unit, and near ones want much the same. It shows ${percent(explained)} of how they differ.`}
         >
           <Chart
             label="Units by intent, coloured by segment"
@@ -42,8 +43,8 @@ function Segments({ segments, map, mean_intent, explained }: Result): ReactNode 
             height={400}
           />
         </Card>
-        <Card title="The typical advertiser" about="Left: wants less of it. Right: wants more.">
-          <Weights of={mean_intent} most={14} />
+        <Card title="The typical advertiser" description="Left: wants less of it. Right: wants more.">
+          <WeightBars weights={mean_intent} limit={14} />
         </Card>
       </div>
       <div className="tiles">
@@ -51,9 +52,9 @@ function Segments({ segments, map, mean_intent, explained }: Result): ReactNode 
           <Card
             key={name}
             title={name}
-            about={`${plural(units, 'unit')} and ${percent(spend_share)} of spend. How they differ:`}
+            description={`${plural(units, 'unit')} and ${percent(spend_share)} of spend. How they differ:`}
           >
-            <Weights of={departures[segment]} most={5} scale={scale} />
+            <WeightBars weights={departures[segment]} limit={5} scale={scale} />
           </Card>
         ))}
       </div>
@@ -61,10 +62,10 @@ function Segments({ segments, map, mean_intent, explained }: Result): ReactNode 
   );
 }
 
-export const Intents = (): ReactNode => (
-  <Page title="Intents" about="What advertisers want from their ads, learned from how they react to results.">
-    <Loaded from={useData<Result>('intents')} absent="No segments yet">
+export const IntentsPage = (): ReactNode => (
+  <Page title="Intents" description="What advertisers want from their ads, learned from how they react to results.">
+    <QueryBoundary query={useApiQuery<Result>('intents')} emptyTitle="No segments yet">
       {(result) => <Segments {...result} />}
-    </Loaded>
+    </QueryBoundary>
   </Page>
 );

@@ -1,21 +1,31 @@
+/** The page that shows the model's accuracy and drift, and lets the user promote or roll back a model. */
 import type { ReactNode } from 'react';
 import { parseDay } from '../../../lib/base/day.ts';
 import type { Backtest } from '../../../lib/churn/backtest/jobs.ts';
-import type { Watch } from '../../../lib/churn/monitoring/jobs.ts';
+import type { MonitorReport } from '../../../lib/churn/monitoring/report.ts';
 import type { ModelHealth } from '../../../lib/churn/monitoring/routes.ts';
-import type { Page as ListPage } from '../../../lib/platform/http/routes.ts';
-import type { ListedModel } from '../../../lib/registry/jobs.ts';
-import { post, useData } from '../api.ts';
-import { brief, capital, date, dateRange, decimal, percent, time } from '../format.ts';
-import { Chart, type Point } from '../parts/chart.tsx';
-import { Intervals } from '../parts/figures.tsx';
-import { Badge, Card, Do, Empty, Loaded, Notice, Page, Switch } from '../parts/layout.tsx';
-import { Pager, Table } from '../parts/table.tsx';
+import type { AnyListedModel } from '../../../lib/churn/training/card.ts';
+import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
+import { post, useApiQuery } from '../api.ts';
+import { Chart, type Point } from '../components/chart.tsx';
+import { Intervals } from '../components/figures.tsx';
+import {
+  ActionButton,
+  Badge,
+  Card,
+  EmptyState,
+  Notice,
+  Page,
+  QueryBoundary,
+  SegmentedControl,
+} from '../components/layout.tsx';
+import { Pagination, Table } from '../components/table.tsx';
+import { capital, compactNumber, date, dateRange, decimal, percent, time } from '../format.ts';
 import { useRoute, withQuery } from '../route.ts';
 
-const RunBacktest = (): ReactNode => <Do work={() => post('backtest')}>Run a backtest</Do>;
+const RunBacktest = (): ReactNode => <ActionButton action={() => post('backtest')}>Run a backtest</ActionButton>;
 
-function Tested({ backtest }: { backtest: Backtest }): ReactNode {
+function BacktestCards({ backtest }: { backtest: Backtest }): ReactNode {
   const { query, change } = useRoute();
   const group = query.group === 'all' ? backtest.all : backtest.still_spending;
   const bins = group.calibration.map(
@@ -27,8 +37,15 @@ function Tested({ backtest }: { backtest: Backtest }): ReactNode {
     <div className="halves">
       <Card
         title="Backtest"
-        about={`On unseen days: ${dateRange(backtest.cutoff, backtest.last_test_day)}.`}
-        tools={<Switch label="Units" value={query.group} options={groups} onChange={(group) => change({ group })} />}
+        description={`On unseen days: ${dateRange(backtest.cutoff, backtest.last_test_day)}.`}
+        actions={
+          <SegmentedControl
+            label="Units"
+            value={query.group}
+            options={groups}
+            onChange={(group) => change({ group })}
+          />
+        }
       >
         {backtest.weak && <Notice tone="warn">It had little to learn from, so take these figures as rough.</Notice>}
         <h3>Telling who will stop (AUC: 0.5 is chance, 1 is perfect)</h3>
@@ -53,7 +70,11 @@ function Tested({ backtest }: { backtest: Backtest }): ReactNode {
           ]}
         />
       </Card>
-      <Card title="Calibration" about="Of the units given each risk, how many did stop." tools={<RunBacktest />}>
+      <Card
+        title="Calibration"
+        description="Of the units given each risk, how many did stop."
+        actions={<RunBacktest />}
+      >
         <Chart
           label="Risk given against what happened"
           series={[
@@ -69,7 +90,7 @@ function Tested({ backtest }: { backtest: Backtest }): ReactNode {
   );
 }
 
-function Watched({ watches }: { watches: Watch[] }): ReactNode {
+function MonitoringCards({ watches }: { watches: MonitorReport[] }): ReactNode {
   const sources = [...new Set(watches.map(({ source }) => source))];
   const series = sources.flatMap((source, place) =>
     (['still_spending', 'all'] as const).map((group, second) => ({
@@ -86,25 +107,27 @@ function Watched({ watches }: { watches: Watch[] }): ReactNode {
   const lowest = Math.min(0.5, ...series.flatMap(({ points }) => points.map(([, auc]) => auc ?? 1)));
   return (
     <div className="halves">
-      <Card title="Real accuracy" about="The AUC of each day's scores, once their outcome was known.">
+      <Card title="Real accuracy" description="The AUC of each day's scores, once their outcome was known.">
         {series.some(({ points }) => points.length > 0) ? (
           <Chart label="Real AUC by day" series={series} y={{ format: decimal, range: [lowest, 1] }} />
         ) : (
-          <Empty title="No outcomes yet">A score can be checked only when the days that it predicts have passed.</Empty>
+          <EmptyState title="No outcomes yet">
+            A score can be checked only when the days that it predicts have passed.
+          </EmptyState>
         )}
       </Card>
       <Card
         title="Drift"
-        about={newest && `What has moved most for a typical unit, in the four weeks to ${date(newest.day)}.`}
+        description={newest && `What has moved most for a typical unit, in the four weeks to ${date(newest.day)}.`}
       >
         <Table
           label="drift"
           rows={shifts.toSorted((a, b) => +b.drifted - +a.drifted || Math.abs(b.shift) - Math.abs(a.shift)).slice(0, 6)}
-          empty={<Empty title="Nothing to compare yet">It takes a model, and four weeks of reports.</Empty>}
+          empty={<EmptyState title="Nothing to compare yet">It takes a model, and four weeks of reports.</EmptyState>}
           columns={[
             ['Signal', ({ signal }) => capital(signal)],
-            ['Before', ({ before }) => brief(before), 'figure'],
-            ['Now', ({ now }) => brief(now), 'figure'],
+            ['Before', ({ before }) => compactNumber(before), 'figure'],
+            ['Now', ({ now }) => compactNumber(now), 'figure'],
             [
               'State',
               ({ drifted }) => <Badge tone={drifted ? 'bad' : 'plain'}>{drifted ? 'Drifted' : 'Steady'}</Badge>,
@@ -117,77 +140,81 @@ function Watched({ watches }: { watches: Watch[] }): ReactNode {
   );
 }
 
-function Decree({ id, state }: ListedModel): ReactNode {
+function PromotionButton({ id, state }: AnyListedModel): ReactNode {
   const [verb, name, confirm] =
     state === 'champion'
       ? ['rollback', 'Roll back', `Go back from ${id} to the model before it?`]
       : ['promote', 'Promote', `Put ${id} into use now?`];
   return (
-    <Do key={verb} confirm={confirm} work={() => post(`models/${encodeURIComponent(id)}/${verb}`)}>
+    <ActionButton key={verb} confirm={confirm} action={() => post(`models/${encodeURIComponent(id)}/${verb}`)}>
       {name} <span className="unseen">{id}</span>
-    </Do>
+    </ActionButton>
   );
 }
 
-const about = ({ id, level, task, trained_at }: ListedModel): ReactNode => (
+const renderModel = ({ id, level, task, trained_at }: AnyListedModel): ReactNode => (
   <div className="who">
     <b>{capital(task === 'auction' ? task : `${level} ${task}`)}</b>
     <small>{`${id} · ${time(trained_at)}`}</small>
   </div>
 );
 
-const standing = ({ state, pinned, weak }: ListedModel): ReactNode => (
+const renderState = ({ state, pinned, weak }: AnyListedModel): ReactNode => (
   <Badge tone={state === 'champion' ? 'good' : 'plain'}>
     {[state === 'champion' ? 'In use' : capital(state), pinned && 'pinned', weak && 'weak'].filter(Boolean).join(', ')}
   </Badge>
 );
 
-export function Models(): ReactNode {
-  const health = useData<ModelHealth>('health/model', { seconds: 10 });
+export function ModelsPage(): ReactNode {
+  const health = useApiQuery<ModelHealth>('health/model', { refreshSeconds: 10 });
   const path = withQuery('models', { limit: 10, cursor: useRoute().query.cursor });
-  const models = useData<ListPage<ListedModel>>(path, { seconds: 10 });
+  const models = useApiQuery<ListPage<AnyListedModel>>(path, { refreshSeconds: 10 });
   return (
-    <Page title="Models" about="How far to trust the warnings, and which model makes them.">
-      <Loaded from={health}>
+    <Page title="Models" description="How far to trust the warnings, and which model makes them.">
+      <QueryBoundary query={health}>
         {({ backtest, watches }) => (
           <>
             {backtest ? (
-              <Tested backtest={backtest} />
+              <BacktestCards backtest={backtest} />
             ) : (
-              <Card title="Backtest" tools={<RunBacktest />}>
-                <Empty title="No backtest yet">It learns from the past and is tested on what came next.</Empty>
+              <Card title="Backtest" actions={<RunBacktest />}>
+                <EmptyState title="No backtest yet">
+                  It learns from the past and is tested on what came next.
+                </EmptyState>
               </Card>
             )}
-            <Watched watches={watches} />
+            <MonitoringCards watches={watches} />
           </>
         )}
-      </Loaded>
+      </QueryBoundary>
       <Card
         title="All models"
-        about="A new model goes into use by itself when it passes a test against the one in use."
+        description="A new model goes into use by itself when it passes a test against the one in use."
       >
-        <Loaded from={models}>
+        <QueryBoundary query={models}>
           {({ items, next }) => (
             <>
               <Table
                 label="models"
                 rows={items}
-                keyOf={({ id }) => id}
+                getKey={({ id }) => id}
                 empty={
-                  <Empty title="No model yet">The first is trained by itself, once there is enough history.</Empty>
+                  <EmptyState title="No model yet">
+                    The first is trained by itself, once there is enough history.
+                  </EmptyState>
                 }
                 columns={[
-                  ['Model', about],
-                  ['State', standing],
+                  ['Model', renderModel],
+                  ['State', renderState],
                   ['AUC, still spending', ({ validation }) => decimal(validation?.stillSpendingAuc), 'figure extra'],
                   ['Its test', ({ gate }) => <p className="why">{capital(gate.reason)}</p>, 'extra'],
-                  ['Change', (model) => <Decree {...model} />, 'figure'],
+                  ['Change', (model) => <PromotionButton {...model} />, 'figure'],
                 ]}
               />
-              <Pager next={next} />
+              <Pagination next={next} />
             </>
           )}
-        </Loaded>
+        </QueryBoundary>
       </Card>
     </Page>
   );

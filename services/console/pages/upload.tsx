@@ -1,16 +1,17 @@
-/** From a dropped file to scores. The file is sent twice: first only to show what was understood. */
+/** The page that imports a file. It is sent twice: first as a dry run, to show what was understood. */
 import { type DragEvent, type ReactNode, useState } from 'react';
+import { describeAmbiguity, type Fix, type ImportOptionName } from '../../../lib/ingest/files/errors.ts';
 import type { ImportedFile } from '../../../lib/ingest/imports/jobs.ts';
 import type { UploadLine } from '../../../lib/ingest/imports/routes.ts';
-import { ApiError, request, useAction } from '../api.ts';
+import { ApiError, request, useApiMutation } from '../api.ts';
+import { Stat, Stats } from '../components/figures.tsx';
+import { Card, Notice, Page } from '../components/layout.tsx';
+import { Table } from '../components/table.tsx';
 import { capital, count, dateRange, money, plural } from '../format.ts';
-import { Stat, Stats } from '../parts/figures.tsx';
-import { Card, Notice, Page } from '../parts/layout.tsx';
-import { Table } from '../parts/table.tsx';
 import { type Query, withQuery } from '../route.ts';
 
-/** What can settle a file that is in doubt, by the name of the command's option. */
-const SETTINGS: Record<string, [label: string, choices?: Record<string, string>]> = {
+/** The form's field for each import option. */
+const FIELDS: Record<ImportOptionName, [label: string, choices?: Record<string, string>]> = {
   map: ['Columns'],
   source: ['Source'],
   'date-order': ['Dates', { dmy: 'Day first', mdy: 'Month first', ymd: 'Year first' }],
@@ -22,18 +23,18 @@ const SETTINGS: Record<string, [label: string, choices?: Record<string, string>]
   encoding: ['Encoding'],
 };
 
-/** A message names the command's options, and here those are the form's fields. */
-const inFormWords = (message: string): string =>
-  message
-    .replace(/(?<=\s)--([a-z-]+)( NAME| YYYY-MM-DD)?/g, (all, name) =>
-      SETTINGS[name] ? `“${SETTINGS[name][0]}”` : all,
-    )
-    .replace(
-      /” (dmy|mdy|ymd|point|comma)\b/g,
-      (_, choice) => `: ${{ ...SETTINGS['date-order'][1], ...SETTINGS.decimal[1] }[choice as string]}”`,
-    );
+/** Words a fix as a field of the form, where the command would name a flag. */
+function describeFix({ option, value }: Fix): string {
+  const [label, choices] = FIELDS[option];
+  const shown = choices ? choices[value ?? 'true'] : value;
+  return shown && shown !== 'NAME' ? `“${label}: ${shown}”` : `“${label}”`;
+}
 
-async function send(file: File, query: Query, onShare: (share: number) => void): Promise<ImportedFile> {
+function describeError({ ambiguity, message }: ApiError): string {
+  return ambiguity ? capital(describeAmbiguity(ambiguity, describeFix, 'Set')) : message;
+}
+
+async function uploadFile(file: File, query: Query, onProgress: (share: number) => void): Promise<ImportedFile> {
   const path = withQuery('files', { ...query, name: file.name, progress: true });
   const { body } = await request(path, { method: 'POST', body: file });
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
@@ -44,13 +45,13 @@ async function send(file: File, query: Query, onShare: (share: number) => void):
     for (const line of lines.map((text): UploadLine => JSON.parse(text))) {
       if ('file' in line) return line.file;
       if ('code' in line) throw new ApiError(line);
-      onShare(line.share);
+      onProgress(line.share);
     }
   }
   throw new ApiError({ code: 'unreachable', message: 'The upload was cut short. It is safe to try again.' });
 }
 
-function Settings({ open, onApply }: { open: boolean; onApply(query: Query): void }): ReactNode {
+function OptionsForm({ open, onApply }: { open: boolean; onApply(query: Query): void }): ReactNode {
   return (
     <details open={open}>
       <summary>Read it another way</summary>
@@ -62,7 +63,7 @@ function Settings({ open, onApply }: { open: boolean; onApply(query: Query): voi
           onApply({ ...rest, map: map.split(/,\s*(?=\w+=)/).filter(Boolean) });
         }}
       >
-        {Object.entries(SETTINGS).map(([option, [label, choices]]) => (
+        {Object.entries(FIELDS).map(([option, [label, choices]]) => (
           <label key={option} className="field" htmlFor={option}>
             {label}
             {choices ? (
@@ -89,7 +90,7 @@ function Settings({ open, onApply }: { open: boolean; onApply(query: Query): voi
   );
 }
 
-function Understood({ file }: { file: ImportedFile }): ReactNode {
+function ImportPreview({ file }: { file: ImportedFile }): ReactNode {
   const { first_day, last_day, errors, skipped } = file;
   const leftOut = [...errors, ...skipped].sort((a, b) => a.line - b.line);
   return (
@@ -114,7 +115,7 @@ function Understood({ file }: { file: ImportedFile }): ReactNode {
       </Stats>
       {file.warnings.map((warning) => (
         <Notice key={warning} tone="warn">
-          {capital(inFormWords(warning))}
+          {capital(warning)}
         </Notice>
       ))}
       <div className="halves">
@@ -139,22 +140,24 @@ function Understood({ file }: { file: ImportedFile }): ReactNode {
   );
 }
 
-export function Upload({ title = 'Upload a file', onImported }: { title?: string; onImported?(): void }): ReactNode {
-  const [chosen, setChosen] = useState<{ file: File; query: Query }>();
-  const [result, setResult] = useState<ImportedFile>();
+export function UploadPage({
+  title = 'Upload a file',
+  onImported,
+}: {
+  title?: string;
+  onImported?(): void;
+}): ReactNode {
   const [share, setShare] = useState(0);
-  const { run, busy, error } = useAction();
+  const upload = useApiMutation(async ({ file, query, dry_run }: { file: File; query: Query; dry_run: boolean }) => {
+    setShare(0);
+    const imported = await uploadFile(file, { ...query, dry_run }, setShare);
+    if (!dry_run && imported.kind === 'reports') onImported?.();
+    return imported;
+  });
+  const { variables: chosen, data: result, isPending, error } = upload;
 
   function read(file: File | undefined, query: Query, dry_run: boolean): void {
-    if (!file || busy) return;
-    setChosen({ file, query });
-    setResult(undefined);
-    setShare(0);
-    run(async () => {
-      const imported = await send(file, { ...query, dry_run }, setShare);
-      setResult(imported);
-      if (!dry_run && imported.kind === 'reports') onImported?.();
-    });
+    if (file && !isPending) upload.mutate({ file, query, dry_run });
   }
   function drop(event: DragEvent): void {
     event.preventDefault();
@@ -162,7 +165,10 @@ export function Upload({ title = 'Upload a file', onImported }: { title?: string
   }
 
   return (
-    <Page title={title} about="Give it a daily report, just as your ad platform exported it, and see who is at risk.">
+    <Page
+      title={title}
+      description="Give it a daily report, just as your ad platform exported it, and see who is at risk."
+    >
       <label className={chosen ? 'drop small' : 'drop'} onDragOver={(event) => event.preventDefault()} onDrop={drop}>
         <strong>Drop an export here, or choose a file</strong>
         <span className="muted">
@@ -174,8 +180,8 @@ export function Upload({ title = 'Upload a file', onImported }: { title?: string
         <Card
           key={chosen.file.name}
           title={chosen.file.name}
-          about={result?.dry_run && 'This is what was understood.'}
-          tools={
+          description={result?.dry_run && 'This is what was understood.'}
+          actions={
             result?.dry_run && (
               <button type="button" className="primary" onClick={() => read(chosen.file, chosen.query, false)}>
                 Import {plural(result.stored, 'row')}
@@ -183,13 +189,13 @@ export function Upload({ title = 'Upload a file', onImported }: { title?: string
             )
           }
         >
-          {busy && (
+          {isPending && (
             <label className="field">
               {share < 1 ? 'Reading the file…' : 'Finishing…'}
               <progress value={share > 0 && share < 1 ? share : undefined} />
             </label>
           )}
-          {error && <Notice tone="bad">{inFormWords(error.message)}</Notice>}
+          {error && <Notice tone="bad">{describeError(error)}</Notice>}
           {result && !result.dry_run && (
             <Notice tone="good">
               <span>
@@ -198,8 +204,8 @@ export function Upload({ title = 'Upload a file', onImported }: { title?: string
               {!onImported && <a href="#/">See who is at risk</a>}
             </Notice>
           )}
-          {result && <Understood file={result} />}
-          <Settings open={/\s--[a-z]/.test(error?.message ?? '')} onApply={(query) => read(chosen.file, query, true)} />
+          {result && <ImportPreview file={result} />}
+          <OptionsForm open={error?.ambiguity !== undefined} onApply={(query) => read(chosen.file, query, true)} />
         </Card>
       )}
     </Page>

@@ -1,7 +1,7 @@
 /** Ways to show numbers that need no axis. */
 import type { ReactNode } from 'react';
-import type { Estimate } from '../../../lib/base/numbers.ts';
-import { chance, type Format, indicatorName, percent, signed } from '../format.ts';
+import type { Estimate } from '../../../lib/base/statistics/intervals.ts';
+import { type Format, indicatorName, percent, probability, signed } from '../format.ts';
 
 export const Stats = ({ children }: { children: ReactNode }): ReactNode => <dl className="stats">{children}</dl>;
 
@@ -15,7 +15,7 @@ export const Stat = ({ label, value, children }: { label: string; value: string;
 
 export const Risk = ({ value, high }: { value: number | null; high: boolean }): ReactNode => (
   <span className={high ? 'risk high' : 'risk'}>
-    {chance(value)}
+    {probability(value)}
     <span className="track">
       <span style={{ width: percent(value ?? 0) }} />
     </span>
@@ -35,7 +35,7 @@ export function Sparkline({ values }: { values: (number | null)[] }): ReactNode 
   );
 }
 
-interface Span {
+interface RangeRow {
   label: string;
   low: number;
   high: number;
@@ -45,9 +45,10 @@ interface Span {
 }
 
 /** Rows on one scale, with a line at `zero`. */
-function Spans({ rows, zero, ends }: { rows: Span[]; zero: number; ends: number[] }): ReactNode {
-  const [least, most] = [Math.min(zero, ...ends), Math.max(zero, ...ends)];
-  const at = (value: number): string => `${2 + (96 * (value - least)) / (most - least || 1)}%`;
+function RangeChart({ rows, zero, ends }: { rows: RangeRow[]; zero: number; ends: number[] }): ReactNode {
+  const min = Math.min(zero, ...ends);
+  const max = Math.max(zero, ...ends);
+  const toX = (value: number): string => `${2 + (96 * (value - min)) / (max - min || 1)}%`;
   return (
     <dl className="spans">
       {rows.map(({ label, low, high, value, text, tone }) => (
@@ -55,11 +56,11 @@ function Spans({ rows, zero, ends }: { rows: Span[]; zero: number; ends: number[
           <dt>{label}</dt>
           <dd>
             <svg className={tone} aria-hidden="true">
-              <line className="zero" x1={at(zero)} x2={at(zero)} y2="100%" />
+              <line className="zero" x1={toX(zero)} x2={toX(zero)} y2="100%" />
               {low < high && (
-                <line className={value === undefined ? 'bar' : 'span'} x1={at(low)} x2={at(high)} y1="50%" y2="50%" />
+                <line className={value === undefined ? 'bar' : 'span'} x1={toX(low)} x2={toX(high)} y1="50%" y2="50%" />
               )}
-              {value !== undefined && <circle cx={at(value)} cy="50%" r="4.5" />}
+              {value !== undefined && <circle cx={toX(value)} cy="50%" r="4.5" />}
             </svg>
           </dd>
           <dd className="figure">{text}</dd>
@@ -70,11 +71,19 @@ function Spans({ rows, zero, ends }: { rows: Span[]; zero: number; ends: number[
 }
 
 /** The heaviest weights, as bars to either side. `scale` keeps several lists comparable. */
-export function Weights({ of, most, scale }: { of: Record<string, number>; most: number; scale?: number }): ReactNode {
-  const heaviest = Object.entries(of)
+export function WeightBars({
+  weights,
+  limit,
+  scale,
+}: {
+  weights: Record<string, number>;
+  limit: number;
+  scale?: number;
+}): ReactNode {
+  const heaviest = Object.entries(weights)
     .filter(([, weight]) => weight !== 0)
     .sort(([, a], [, b]) => Math.abs(b) - Math.abs(a))
-    .slice(0, most);
+    .slice(0, limit);
   const end = scale ?? Math.abs(heaviest[0]?.[1] ?? 1);
   const rows = heaviest.map(([indicator, weight]) => ({
     label: indicatorName(indicator),
@@ -83,7 +92,7 @@ export function Weights({ of, most, scale }: { of: Record<string, number>; most:
     text: signed(weight),
     tone: weight > 0 ? 'ours' : 'against',
   }));
-  return <Spans rows={rows} zero={0} ends={[-end, end]} />;
+  return <RangeChart rows={rows} zero={0} ends={[-end, end]} />;
 }
 
 interface IntervalsProps {
@@ -95,9 +104,9 @@ interface IntervalsProps {
   rivals?: boolean;
 }
 
-/** Estimates with their 95% intervals. JSON spells an estimate that had nothing to go by as nulls. */
+/** Estimates with their 95% intervals. An estimate that had no data arrives as nulls, since JSON has no NaN. */
 export function Intervals({ rows, format, zero = 0, rivals }: IntervalsProps): ReactNode {
-  const spans = rows.map(([label, estimate], row): Span => {
+  const spans = rows.map(([label, estimate], row): RangeRow => {
     if (estimate?.value == null) return { label, low: zero, high: zero, text: 'Too early to tell', tone: 'plain' };
     const { value, low, high } = estimate;
     const tone = (rivals ? row === 0 : low > zero) ? 'ours' : !rivals && high < zero ? 'against' : 'plain';
@@ -108,5 +117,5 @@ export function Intervals({ rows, format, zero = 0, rivals }: IntervalsProps): R
     );
     return { label, ...estimate, text, tone };
   });
-  return <Spans rows={spans} zero={zero} ends={spans.flatMap(({ low, high }) => [low, high])} />;
+  return <RangeChart rows={spans} zero={zero} ends={spans.flatMap(({ low, high }) => [low, high])} />;
 }

@@ -1,3 +1,4 @@
+/** The table that every page uses, and the links to its next page. */
 import type { ReactNode } from 'react';
 import { useRoute } from '../route.ts';
 
@@ -11,10 +12,10 @@ interface TableProps<Row> {
   /** Shown in place of a table with no rows. */
   empty?: ReactNode;
   /** Needed where a row holds state, such as a button's. */
-  keyOf?(row: Row): string | number;
+  getKey?(row: Row): string | number;
 }
 
-export function Table<Row>({ label, rows, columns, empty, keyOf }: TableProps<Row>): ReactNode {
+export function Table<Row>({ label, rows, columns, empty, getKey: keyOf }: TableProps<Row>): ReactNode {
   if (rows.length === 0) return empty;
   const shown = columns.filter((column) => column !== false);
   return (
@@ -47,7 +48,7 @@ export function Table<Row>({ label, rows, columns, empty, keyOf }: TableProps<Ro
 }
 
 /** The page is in the address, so the browser's back button goes to the one before. */
-export function Pager({ next }: { next: string | null }): ReactNode {
+export function Pagination({ next }: { next: string | null }): ReactNode {
   const { query, linkWith } = useRoute();
   if (!next && !query.cursor) return null;
   const toTop = ({ currentTarget }: { currentTarget: Element }): void =>

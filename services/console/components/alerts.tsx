@@ -2,15 +2,15 @@
 import { type ReactNode, useRef, useState } from 'react';
 import type { Handling, InboxAlert } from '../../../lib/alerts/inbox/store.ts';
 import { DAY_MS } from '../../../lib/base/day.ts';
-import type { Page } from '../../../lib/platform/http/routes.ts';
-import { post, type Remote, useAction } from '../api.ts';
-import { capital, chance, date, money, plural, time } from '../format.ts';
-import { linkTo } from '../route.ts';
-import { Badge, Empty, Loaded, Notice, Select } from './layout.tsx';
+import type { Page } from '../../../lib/platform/http/pagination.ts';
+import { type ApiQuery, post, useApiMutation } from '../api.ts';
+import { capital, date, money, plural, probability, time } from '../format.ts';
+import { subjectLink } from '../route.ts';
+import { Badge, EmptyState, Notice, QueryBoundary, Select } from './layout.tsx';
 
-export const ALERT_SECONDS = 3;
+export const ALERT_REFRESH_SECONDS = 3;
 
-function headOf({
+function describeAlert({
   id,
   kind,
   level = 'unit',
@@ -18,13 +18,13 @@ function headOf({
   unit_name,
   source,
 }: InboxAlert): [title: string, link: string] {
-  if (kind === 'churn') return [unit_name || unit_id, linkTo(level, unit_id, source)];
+  if (kind === 'churn') return [unit_name || unit_id, subjectLink(level, unit_id, source)];
   if (kind === 'feed') return ['Reports are missing', '#/data'];
   return id.startsWith('drift:auction:')
     ? ['The auction went back to GSP', '#/auction']
     : ['The market has shifted', '#/models'];
 }
-const titleOf = (alert: InboxAlert): string => headOf(alert)[0];
+const getTitle = (alert: InboxAlert): string => describeAlert(alert)[0];
 
 export const AlertBadge = ({ state }: { state: Handling['state'] }): ReactNode => (
   <Badge tone={state === 'open' ? 'bad' : state === 'handled' ? 'good' : 'warn'}>
@@ -32,25 +32,23 @@ export const AlertBadge = ({ state }: { state: Handling['state'] }): ReactNode =
   </Badge>
 );
 
-function Handle({ alert, onClose }: { alert: InboxAlert; onClose(): void }): ReactNode {
+function AlertDialog({ alert, onClose }: { alert: InboxAlert; onClose(): void }): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const [note, setNote] = useState(alert.note);
   const [days, setDays] = useState('7');
-  const { run, error } = useAction();
-  const save = (state: Handling['state']) => (): Promise<void> =>
-    run(async () => {
-      const until = state === 'snoozed' ? new Date(Date.now() + Number(days) * DAY_MS) : null;
-      await post(`inbox/${encodeURIComponent(alert.id)}`, { state, until, note });
-      dialog.current?.close();
-    });
+  const { mutate: save, error } = useApiMutation(async (state: Handling['state']) => {
+    const until = state === 'snoozed' ? new Date(Date.now() + Number(days) * DAY_MS) : null;
+    await post(`inbox/${encodeURIComponent(alert.id)}`, { state, until, note });
+    dialog.current?.close();
+  });
   const open = (element: HTMLDialogElement | null): void => {
     if (element && !dialog.current) element.showModal();
     dialog.current ??= element;
   };
   return (
-    <dialog ref={open} onClose={onClose} aria-label={titleOf(alert)}>
+    <dialog ref={open} onClose={onClose} aria-label={getTitle(alert)}>
       <div className="stack">
-        <h2>{titleOf(alert)}</h2>
+        <h2>{getTitle(alert)}</h2>
         <p className="muted">{alert.message}</p>
         <label className="field">
           Note
@@ -58,10 +56,10 @@ function Handle({ alert, onClose }: { alert: InboxAlert; onClose(): void }): Rea
         </label>
         {error && <Notice tone="bad">{error.message}</Notice>}
         <div className="row">
-          <button type="button" className="primary" onClick={save('handled')}>
+          <button type="button" className="primary" onClick={() => save('handled')}>
             Mark as handled
           </button>
-          <button type="button" onClick={save('snoozed')}>
+          <button type="button" onClick={() => save('snoozed')}>
             Snooze
           </button>
           <Select
@@ -71,7 +69,7 @@ function Handle({ alert, onClose }: { alert: InboxAlert; onClose(): void }): Rea
             onChange={setDays}
           />
           {alert.state !== 'open' && (
-            <button type="button" onClick={save('open')}>
+            <button type="button" onClick={() => save('open')}>
               Reopen
             </button>
           )}
@@ -84,46 +82,46 @@ function Handle({ alert, onClose }: { alert: InboxAlert; onClose(): void }): Rea
   );
 }
 
-function List({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): ReactNode {
+function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): ReactNode {
   // The dialog is held here, so a note survives its alert being pushed off the list by newer ones.
-  const [inHand, setInHand] = useState<InboxAlert>();
-  const [first] = useState(alerts);
+  const [selected, setSelected] = useState<InboxAlert>();
+  const [initial] = useState(alerts);
   const isNew = ({ id, time }: InboxAlert): boolean =>
-    first.every((seen) => seen.id !== id) && (first.length === 0 || time > first[first.length - 1].time);
-  const news = alerts.filter(isNew).length;
+    initial.every((seen) => seen.id !== id) && (initial.length === 0 || time > initial[initial.length - 1].time);
+  const newCount = alerts.filter(isNew).length;
   return (
     <>
       <p className="unseen" role="status">
-        {news > 0 && plural(news, 'new alert')}
+        {newCount > 0 && plural(newCount, 'new alert')}
       </p>
-      {alerts.length === 0 && <Empty title={empty}>New alerts appear here by themselves.</Empty>}
+      {alerts.length === 0 && <EmptyState title={empty}>New alerts appear here by themselves.</EmptyState>}
       <ul className="alerts">
         {alerts.map((alert) => (
           <li key={alert.id}>
             <div>
-              <a href={headOf(alert)[1]}>{titleOf(alert)}</a> {isNew(alert) && <Badge tone="bad">New</Badge>}
+              <a href={describeAlert(alert)[1]}>{getTitle(alert)}</a> {isNew(alert) && <Badge tone="bad">New</Badge>}
               {alert.state !== 'open' && <AlertBadge state={alert.state} />}
               {alert.advertiser_id !== alert.unit_id && <small>{alert.advertiser_name || alert.advertiser_id}</small>}
               <p>{alert.kind === 'churn' ? capital(alert.reasons?.[0] ?? '') : alert.message}</p>
               <small>
                 {date(alert.as_of ?? alert.time)}
                 {alert.kind === 'churn' &&
-                  ` · ${chance(alert.churn_risk)} risk · ${money(alert.spend_at_risk)} at risk`}
+                  ` · ${probability(alert.churn_risk)} risk · ${money(alert.spend_at_risk)} at risk`}
                 {alert.state === 'snoozed' && alert.until && ` · back on ${time(alert.until)}`}
               </small>
               {alert.note && <blockquote>{alert.note}</blockquote>}
             </div>
-            <button type="button" onClick={() => setInHand(alert)}>
-              {alert.state === 'open' ? 'Handle' : 'Edit'} <span className="unseen">{titleOf(alert)}</span>
+            <button type="button" onClick={() => setSelected(alert)}>
+              {alert.state === 'open' ? 'Handle' : 'Edit'} <span className="unseen">{getTitle(alert)}</span>
             </button>
           </li>
         ))}
       </ul>
-      {inHand && <Handle alert={inHand} onClose={() => setInHand(undefined)} />}
+      {selected && <AlertDialog alert={selected} onClose={() => setSelected(undefined)} />}
     </>
   );
 }
 
-export const Alerts = ({ from, empty }: { from: Remote<Page<InboxAlert>>; empty: string }): ReactNode => (
-  <Loaded from={from}>{({ items }) => <List alerts={items} empty={empty} />}</Loaded>
+export const Alerts = ({ query, empty }: { query: ApiQuery<Page<InboxAlert>>; empty: string }): ReactNode => (
+  <QueryBoundary query={query}>{({ items }) => <AlertList alerts={items} empty={empty} />}</QueryBoundary>
 );

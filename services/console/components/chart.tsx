@@ -1,4 +1,4 @@
-/** Every chart with axes: uPlot draws it, and the same figures are one key away as a table. */
+/** Every chart with axes: uPlot draws it, and the same figures can be opened as a table. */
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import uPlot from 'uplot';
 import { type Format, shortDay } from '../format.ts';
@@ -29,7 +29,7 @@ interface ChartProps {
 const DARK = matchMedia('(prefers-color-scheme: dark)');
 const css = (name: string) => (): string => getComputedStyle(document.body).getPropertyValue(name);
 
-function styleOf({ color, kind = 'line' }: Series): uPlot.Series {
+function buildSeriesStyle({ color, kind = 'line' }: Series): uPlot.Series {
   const stroke = css(`--series-${color}`);
   const isLine = kind !== 'dots' && kind !== 'events';
   return {
@@ -48,7 +48,7 @@ function styleOf({ color, kind = 'line' }: Series): uPlot.Series {
   };
 }
 
-function optionsOf({ series, x, y, days, height = 240 }: ChartProps): uPlot.Options {
+function buildPlotOptions({ series, x, y, days, height = 240 }: ChartProps): uPlot.Options {
   const font = `12px ${css('font-family')()}`;
   const axis = (format: (value: number) => string, label?: string): uPlot.Axis => ({
     font,
@@ -90,7 +90,7 @@ function optionsOf({ series, x, y, days, height = 240 }: ChartProps): uPlot.Opti
         : { ...axis(shortDay), size: 28, space: 64, incrs: [1, 2, 7, 14, 28, 91, 364], grid: { show: false } },
       { ...axis(y.format, y.title), size: 52, space: 36 },
     ],
-    series: [{}, ...series.map(styleOf)],
+    series: [{}, ...series.map(buildSeriesStyle)],
   };
 }
 
@@ -131,7 +131,7 @@ export function Chart(props: ChartProps): ReactNode {
     const onCursor = (plot: uPlot): void =>
       setTip({ entries: pointedAt(plot, entries, !x), left: plot.over.offsetLeft + (plot.cursor.left ?? 0) });
     const options = {
-      ...optionsOf({ ...props, series }),
+      ...buildPlotOptions({ ...props, series }),
       width: element.clientWidth,
       hooks: { setCursor: [onCursor] },
     };
@@ -147,7 +147,8 @@ export function Chart(props: ChartProps): ReactNode {
     };
   }, [JSON.stringify(props)]);
 
-  const [xText, yText] = [x?.format ?? shortDay, ({ point }: Entry): string => point[2] ?? y.format(point[1])];
+  const xText = x?.format ?? shortDay;
+  const yText = ({ point }: Entry): string => point[2] ?? y.format(point[1]);
   const isOnTheRight = tip && tip.left > (holder.current?.clientWidth ?? 0) / 2;
   return (
     <div className="chart">

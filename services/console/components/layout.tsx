@@ -1,16 +1,21 @@
 /** What every page is built from, with the loading, empty and failed states. */
 import { type ReactNode, useEffect } from 'react';
-import { type Remote, useAction } from '../api.ts';
+import { type ApiQuery, useApiMutation } from '../api.ts';
 
-interface Titled {
+interface HeadingProps {
   title: string;
   /** A line under the title. */
-  about?: ReactNode;
-  tools?: ReactNode;
+  description?: ReactNode;
+  actions?: ReactNode;
   children?: ReactNode;
 }
 
-const Heading = ({ as: Tag, title, about, tools }: Titled & { as: 'h1' | 'h2' }): ReactNode => (
+const Heading = ({
+  as: Tag,
+  title,
+  description: about,
+  actions: tools,
+}: HeadingProps & { as: 'h1' | 'h2' }): ReactNode => (
   <div className="heading">
     <div>
       <Tag>{title}</Tag>
@@ -20,7 +25,7 @@ const Heading = ({ as: Tag, title, about, tools }: Titled & { as: 'h1' | 'h2' })
   </div>
 );
 
-export function Page({ children, ...heading }: Titled): ReactNode {
+export function Page({ children, ...heading }: HeadingProps): ReactNode {
   useEffect(() => {
     document.title = `${heading.title} · adkeep`;
   }, [heading.title]);
@@ -32,14 +37,14 @@ export function Page({ children, ...heading }: Titled): ReactNode {
   );
 }
 
-export const Card = ({ children, ...heading }: Titled): ReactNode => (
+export const Card = ({ children, ...heading }: HeadingProps): ReactNode => (
   <section className="card stack" aria-label={heading.title}>
     <Heading as="h2" {...heading} />
     {children}
   </section>
 );
 
-export const Empty = ({ title, children }: Titled): ReactNode => (
+export const EmptyState = ({ title, children }: HeadingProps): ReactNode => (
   <div className="empty">
     <strong>{title}</strong>
     <div className="muted">{children}</div>
@@ -58,27 +63,32 @@ export const Badge = ({ tone = 'plain', children }: { tone?: Tone; children: Rea
   <span className={`badge ${tone}`}>{children}</span>
 );
 
-interface LoadedProps<Data> {
-  from: Remote<Data>;
-  /** The title for an answer that there is nothing, or too little, to show. */
-  absent?: string;
+interface QueryBoundaryProps<Data> {
+  query: ApiQuery<Data>;
+  /** The title to show when the API answers that there is nothing, or too little, to show. */
+  emptyTitle?: string;
   children(data: Data): ReactNode;
 }
 
 /** The API's advice for people at a terminal is left out. */
-const plainly = (message: string): string => message.replace(/ Run: adkeep .*/, '');
+const withoutCommandHint = (message: string): string => message.replace(/ Run: adkeep .*/, '');
 
-export function Loaded<Data>({ from: { data, error, stale, retry }, absent, children }: LoadedProps<Data>): ReactNode {
+/** Renders a query's data, or its loading, empty or failed state. */
+export function QueryBoundary<Data>({
+  query: { data, error, isPlaceholderData, refetch },
+  emptyTitle: absent,
+  children,
+}: QueryBoundaryProps<Data>): ReactNode {
   if (absent && error && ['not-found', 'too-little-data', 'conflict'].includes(error.code)) {
-    return <Empty title={absent}>{plainly(error.message)}</Empty>;
+    return <EmptyState title={absent}>{withoutCommandHint(error.message)}</EmptyState>;
   }
   if (!data && !error) return <div className="skeleton" role="status" aria-label="Loading" aria-busy />;
   return (
-    <div className="stack" aria-busy={stale}>
+    <div className="stack" aria-busy={isPlaceholderData}>
       {error && (
         <Notice tone="bad">
           <span>{error.message}</span>
-          <button type="button" onClick={retry}>
+          <button type="button" onClick={() => refetch()}>
             Try again
           </button>
         </Notice>
@@ -88,26 +98,26 @@ export function Loaded<Data>({ from: { data, error, stale, retry }, absent, chil
   );
 }
 
-interface DoProps {
-  work(): Promise<unknown>;
-  /** Asked first. */
+interface ActionButtonProps {
+  action(): Promise<unknown>;
+  /** A question that the user must confirm first. */
   confirm?: string;
   children: ReactNode;
 }
 
-/** A button that waits for its work, and says why if that fails. */
-export function Do({ work, confirm, children }: DoProps): ReactNode {
-  const { run, busy, error } = useAction();
+/** A button that is busy while its action runs, and shows the error if that fails. */
+export function ActionButton({ action, confirm, children }: ActionButtonProps): ReactNode {
+  const { mutate, isPending, error } = useApiMutation(action);
   return (
     <>
       <button
         type="button"
-        aria-busy={busy}
-        onClick={() => !busy && (!confirm || window.confirm(confirm)) && run(work)}
+        aria-busy={isPending}
+        onClick={() => !isPending && (!confirm || window.confirm(confirm)) && mutate()}
       >
         {children}
       </button>
-      {error && <Notice tone="bad">{plainly(error.message)}</Notice>}
+      {error && <Notice tone="bad">{withoutCommandHint(error.message)}</Notice>}
     </>
   );
 }
@@ -129,7 +139,7 @@ export const Select = ({ label, value = '', options, onChange }: ChoiceProps): R
   </select>
 );
 
-export const Switch = ({ label, value = '', options, onChange }: ChoiceProps): ReactNode => (
+export const SegmentedControl = ({ label, value = '', options, onChange }: ChoiceProps): ReactNode => (
   <fieldset className="switch" aria-label={label}>
     {options.map(([option, name]) => (
       <button key={option} type="button" aria-pressed={option === value} onClick={() => onChange(option)}>

@@ -1,32 +1,32 @@
-/** The model's account of one score: its reasons, the intent behind it, and what-if. */
+/** Explains one score with its reasons, the advertiser's intent, and what-if sliders. */
 import { type ReactNode, useState } from 'react';
 import type { WhatIf } from '../../../lib/churn/intent/jobs.ts';
 import type { Level, Score } from '../../../schemas/generated.ts';
-import { useData } from '../api.ts';
-import { capital, change, finePercent, indicatorName, money, percent } from '../format.ts';
+import { useApiQuery } from '../api.ts';
+import { capital, finePercent, indicatorName, money, percent, percentChange } from '../format.ts';
 import { withQuery } from '../route.ts';
-import { Weights } from './figures.tsx';
-import { Card, Empty, Loaded } from './layout.tsx';
+import { WeightBars } from './figures.tsx';
+import { Card, EmptyState, QueryBoundary } from './layout.tsx';
 import { Table } from './table.tsx';
 
-const SLIDERS = 4;
+const MAX_SLIDERS = 4;
 /** Where no intent sets an order, these come first. */
-const FAMILIAR = ['roi', 'cpc', 'ctr', 'cvr'];
+const FAMILIAR_INDICATORS = ['roi', 'cpc', 'ctr', 'cvr'];
 
-function Suppose({ path, intent }: { path: string; intent: Score['intent'] }): ReactNode {
+function WhatIfSliders({ path, intent }: { path: string; intent: Score['intent'] }): ReactNode {
   const [factors, setFactors] = useState<Record<string, number>>({});
-  const answer = useData<WhatIf>(path, { body: factors });
-  // The indicators stay while an answer is awaited or fails, so a slider is never pulled from under the hand.
+  const answer = useApiQuery<WhatIf>(path, { body: factors });
+  // The indicators are kept when a later request fails, so that a slider does not vanish while it is being dragged.
   const [indicators, setIndicators] = useState<string[]>();
   if (answer.data && !indicators) setIndicators(answer.data.indicators);
-  const weightOf = (name: string): number => Math.abs(intent[name]) || (FAMILIAR.includes(name) ? 0 : -1);
-  const weightiest = indicators?.toSorted((a, b) => weightOf(b) - weightOf(a)).slice(0, SLIDERS);
+  const getPriority = (name: string): number => Math.abs(intent[name]) || (FAMILIAR_INDICATORS.includes(name) ? 0 : -1);
+  const shownIndicators = indicators?.toSorted((a, b) => getPriority(b) - getPriority(a)).slice(0, MAX_SLIDERS);
   return (
     <>
-      {weightiest?.map((indicator) => (
+      {shownIndicators?.map((indicator) => (
         <label key={indicator} className="slider">
           <span>{indicatorName(indicator)}</span>
-          <b>{change((factors[indicator] ?? 1) - 1)}</b>
+          <b>{percentChange((factors[indicator] ?? 1) - 1)}</b>
           <input
             type="range"
             min={0.5}
@@ -37,7 +37,7 @@ function Suppose({ path, intent }: { path: string; intent: Score['intent'] }): R
           />
         </label>
       ))}
-      <Loaded from={answer} absent="Nothing to vary">
+      <QueryBoundary query={answer} emptyTitle="Nothing to vary">
         {({ actual, supposed }) => (
           <Table
             label="what-if"
@@ -53,12 +53,12 @@ function Suppose({ path, intent }: { path: string; intent: Score['intent'] }): R
             ]}
           />
         )}
-      </Loaded>
+      </QueryBoundary>
     </>
   );
 }
 
-interface WhyProps {
+interface ScoreExplanationProps {
   level: Level;
   id: string;
   source: string;
@@ -66,14 +66,14 @@ interface WhyProps {
   name?: string;
 }
 
-export function Why({ level, id, source, name }: WhyProps): ReactNode {
+export function ScoreExplanation({ level, id, source, name }: ScoreExplanationProps): ReactNode {
   const pathTo = (part: string): string => withQuery(`scores/${encodeURIComponent(id)}${part}`, { source, level });
-  const score = useData<Score>(pathTo(''));
+  const score = useApiQuery<Score>(pathTo(''));
   const { intent = {}, model = 'rule' } = score.data ?? {};
   return (
     <>
-      <Card title="Why" about={name && `For its unit ${name}.`}>
-        <Loaded from={score} absent="No score">
+      <Card title="Why" description={name && `For its unit ${name}.`}>
+        <QueryBoundary query={score} emptyTitle="No score">
           {({ reasons }) => (
             <ol className="reasons">
               {reasons.map((reason) => (
@@ -81,19 +81,24 @@ export function Why({ level, id, source, name }: WhyProps): ReactNode {
               ))}
             </ol>
           )}
-        </Loaded>
+        </QueryBoundary>
       </Card>
       {model !== 'rule' && (
         <>
-          <Card title="What it cares about" about="Left: wants less of it. Right: wants more.">
+          <Card title="What it cares about" description="Left: wants less of it. Right: wants more.">
             {Object.values(intent).some(Boolean) ? (
-              <Weights of={intent} most={6} />
+              <WeightBars weights={intent} limit={6} />
             ) : (
-              <Empty title="Not known">This data does not show what sets one advertiser apart from another.</Empty>
+              <EmptyState title="Not known">
+                This data does not show what sets one advertiser apart from another.
+              </EmptyState>
             )}
           </Card>
-          <Card title="What if" about="The model's estimate, had recent results been different. It is no promise.">
-            <Suppose key={id} path={pathTo('/what-if')} intent={intent} />
+          <Card
+            title="What if"
+            description="The model's estimate, had recent results been different. It is no promise."
+          >
+            <WhatIfSliders key={id} path={pathTo('/what-if')} intent={intent} />
           </Card>
         </>
       )}
