@@ -83,14 +83,17 @@ async function* readRows(
   blocks: AsyncIterable<string> | string[],
   { delimiter, isSpaced }: Dialect,
 ): AsyncGenerator<FileRow[]> {
-  let parsed: ParsedBlock = { rows: [], nextLine: 1, unfinished: '' };
+  let line = 1;
+  let unfinished = '';
   for await (const block of blocks) {
     // A quote opens a cell only when it directly follows the delimiter.
     const text = isSpaced ? block.replaceAll(`${delimiter} "`, `${delimiter}"`) : block;
-    parsed = parseBlock(parsed.unfinished + text, parsed.nextLine, delimiter);
+    const parsed = parseBlock(unfinished + text, line, delimiter);
+    line = parsed.nextLine;
+    unfinished = parsed.unfinished;
     yield parsed.rows.filter(hasContent);
   }
-  if (parsed.unfinished) yield parseLineByLine(parsed.unfinished, parsed.nextLine, delimiter).rows.filter(hasContent);
+  if (unfinished) yield parseLineByLine(unfinished, line, delimiter).rows.filter(hasContent);
 }
 
 async function readHead(firstBlock: string, dialect: Dialect): Promise<FileRow[]> {

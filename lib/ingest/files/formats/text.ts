@@ -17,7 +17,9 @@ export function normalizeText(text: string): string {
     .replace(/[\0\ufeff]/g, '');
 }
 
-const toBlock = (lines: string): string => normalizeText(lines.replace(/\r{1,2}\n|\r/g, '\n'));
+function toBlock(lines: string): string {
+  return normalizeText(lines.includes('\r') ? lines.replace(/\r{1,2}\n|\r/g, '\n') : lines);
+}
 
 /** Bytes that are not valid in the encoding throw, so no character is ever replaced silently. */
 export async function* readTextBlocks(chunks: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string> {
