@@ -7,10 +7,8 @@ import { parseWeights } from '../../auction/training/settings.ts';
 import { DAY_MS } from '../../base/day.ts';
 import { seededRandom } from '../../base/random.ts';
 import type { Context } from '../../platform/process/context.ts';
+import type { Post } from '../../platform/process/serve.ts';
 import { type AuctionMarket, simulateAuctionLogs, simulateResponses } from '../auctions/market.ts';
-
-/** Sends a request to adkeep's own API, and returns the body of the answer. */
-export type Post = (path: string, body?: object) => Promise<unknown>;
 
 const LOG_COUNT = 12_000;
 

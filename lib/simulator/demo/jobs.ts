@@ -1,5 +1,4 @@
 /** Prepares `demo --serve`: a history that fills every page of the console, and a live feed that continues it. */
-
 import { DAY_MS, formatDay } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
 import { backtest } from '../../churn/backtest/jobs.ts';
@@ -12,11 +11,12 @@ import { issueCoupons } from '../../coupons/jobs.ts';
 import { listCoupons, putRedemptions } from '../../coupons/store.ts';
 import { DEFAULT_SOURCE } from '../../ingest/deliveries.ts';
 import type { Context } from '../../platform/process/context.ts';
+import type { Post } from '../../platform/process/serve.ts';
 import type { RecurringJob } from '../../platform/queue/job.ts';
 import { Marketplace, type SimulatedRecords } from '../advertisers/marketplace.ts';
 import { createBiasedMarket } from '../auctions/biased-market.ts';
 import type { AuctionMarket } from '../auctions/market.ts';
-import { createAdServer, type Post, prepareAuctionDemo, reportOnAuctionDemo } from './auction-jobs.ts';
+import { createAdServer, prepareAuctionDemo, reportOnAuctionDemo } from './auction-jobs.ts';
 import { type DemoOptions, storeDays } from './history-jobs.ts';
 
 /** The feed runs this much faster than real time, so that a simulated day takes two minutes. */
@@ -87,7 +87,13 @@ export async function prepareDemo(context: Context, { advertisers, days, seed, p
     }
     for (const ago of SCORED_DAYS_AGO) await score(market.day - 1 - ago);
     // The daily job starts at the last day, and does not go back over the rest.
-    await saveCheckpoint(context.store, await loadSeries(context, market), market.day - 2, '');
+    const series = await loadSeries(context, market);
+    await saveCheckpoint(context.store, series, {
+      day: market.day - 2,
+      model: series.scorer.id,
+      imports: '',
+      holes: [],
+    });
   }
   await Promise.all([storeHistory(), prepareAuctionDemo(context, ads).then(() => reportOnAuctionDemo(context))]);
   return { market, ads };

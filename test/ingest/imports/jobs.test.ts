@@ -1,14 +1,18 @@
 import { describe, expect, test } from 'vitest';
+import { auctionImportKinds } from '../../../lib/auction/jobs.ts';
+import { countAuctions } from '../../../lib/auction/logs/store.ts';
 import { formatDay } from '../../../lib/base/day.ts';
-import { closedDays } from '../../../lib/ingest/days/store.ts';
+import { listClosedRanges } from '../../../lib/ingest/days/store.ts';
 import { importFiles } from '../../../lib/ingest/imports/jobs.ts';
 import { undoImport } from '../../../lib/ingest/imports/publish-jobs.ts';
-import { storeStatus } from '../../../lib/ingest/status/store.ts';
+import { ingestImportKinds } from '../../../lib/ingest/jobs.ts';
+import { loadStoreStatus } from '../../../lib/ingest/status/store.ts';
 import { commandLine } from '../../support/adkeep.ts';
-import { temporaryPorts } from '../../support/context.ts';
+import { temporaryContext } from '../../support/context.ts';
 import { save } from '../files/read.ts';
 
-const ports = temporaryPorts({ keep: true });
+const context = temporaryContext({ keep: true });
+const KINDS = [...ingestImportKinds, ...auctionImportKinds];
 const GOOGLE = 'Day,Campaign,Cost,Impr.';
 const META = 'Day,Campaign name,Amount spent (USD),Impressions';
 
@@ -16,14 +20,14 @@ function exported(header: string, campaigns: string[], [from, through]: number[]
   const days = Array.from({ length: through - from + 1 }, (_, at) => `2026-03-${String(from + at).padStart(2, '0')}`);
   return save([header, ...days.flatMap((day) => campaigns.map((name) => `${day},${name},${cost},100`))].join('\n'));
 }
-const importOne = async (path: string, options = {}) => (await importFiles(ports, [path], options)).files[0];
-const storedCost = async () => (await storeStatus(ports.store)).reports.cost;
+const importOne = async (path: string, options = {}) => (await importFiles(context, [path], options, KINDS)).files[0];
+const storedCost = async () => (await loadStoreStatus(context.store)).reports.cost;
 
 describe('exports in one store', { timeout: 30_000 }, () => {
   test('of two platforms keep their equal names and their last days apart', async () => {
-    await importFiles(ports, [exported(GOOGLE, ['Brand', 'Shoes'], [1, 10]), exported(META, ['Brand'], [1, 5])]);
+    await importFiles(context, [exported(GOOGLE, ['Brand', 'Shoes'], [1, 10]), exported(META, ['Brand'], [1, 5])]);
     expect(await storedCost()).toBe(250);
-    const closed = (await closedDays(ports.store)).map(({ source, last }) => [source, formatDay(last)]);
+    const closed = (await listClosedRanges(context.store)).map(({ source, last }) => [source, formatDay(last)]);
     expect(closed).toEqual([
       ['google', '2026-03-10'],
       ['meta', '2026-03-05'],
@@ -37,7 +41,7 @@ describe('exports in one store', { timeout: 30_000 }, () => {
 
   test('of another account start a source, which its actions find', async () => {
     const actions = save('time,unit_id,target,action\n2026-03-02T10:00Z,Tyres,unit,pause');
-    const { files } = await importFiles(ports, [actions, exported(GOOGLE, ['Tyres'], [1, 3])]);
+    const { files } = await importFiles(context, [actions, exported(GOOGLE, ['Tyres'], [1, 3])]);
     expect(files).toMatchObject([
       { kind: 'actions', source: 'google-2' },
       { kind: 'reports', source: 'google-2' },
@@ -45,7 +49,8 @@ describe('exports in one store', { timeout: 30_000 }, () => {
   });
 
   test('with the same names but other costs overwrite nothing unasked', async () => {
-    const [path, before] = [exported(GOOGLE, ['Brand', 'Shoes'], [1, 10], 99), await storedCost()];
+    const path = exported(GOOGLE, ['Brand', 'Shoes'], [1, 10], 99);
+    const before = await storedCost();
     await expect(importOne(path)).rejects.toThrow('--source google-3');
     expect(await storedCost()).toBe(before);
   });
@@ -79,7 +84,7 @@ describe('exports in one store', { timeout: 30_000 }, () => {
     const before = await storedCost();
     const { id } = await importOne(exported(META, ['Brand'], [5, 6], 1000), { source: 'meta' });
     expect(await storedCost()).toBe(before + 1990);
-    await undoImport(ports, id);
+    await undoImport(context, id);
     expect(await storedCost()).toBe(before);
   });
 });
@@ -87,13 +92,13 @@ describe('exports in one store', { timeout: 30_000 }, () => {
 test('auction logs are stored whole or not at all, and can be undone', { timeout: 30_000 }, async () => {
   const candidates = [{ unit_id: 'a', bid: 1, pctr: 0.1 }];
   const log = (id: number) => JSON.stringify({ id, time: '2026-03-01T10:00:00Z', slots: 1, candidates, shown: [] });
-  const stored = async () => (await storeStatus(ports.store)).auctions.rows;
+  const stored = async () => (await countAuctions(context.store)).rows;
   expect(await importOne(save([1, 1, 2].map(log).join('\n')))).toMatchObject({ stored: 2, duplicate: 1 });
   const later = await importOne(save([2, 3].map(log).join('\n')));
   expect(later).toMatchObject({ stored: 1, duplicate: 1 });
   await expect(importOne(save(`${`${log(4)}\n`.repeat(2000)}${'x'.repeat(9e6)}`))).rejects.toThrow('8 MB');
   expect(await stored()).toBe(3);
-  await undoImport(ports, later.id);
+  await undoImport(context, later.id, KINDS);
   expect(await stored()).toBe(2);
 });
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { parseDay } from '../../lib/base/day.ts';
-import { auc } from '../../lib/base/statistics/classification.ts';
-import { DEFAULT_START, Marketplace } from '../../lib/simulator/marketplace.ts';
+import { parseDay } from '../../../lib/base/day.ts';
+import { auc } from '../../../lib/base/statistics/auc.ts';
+import { DEFAULT_START, Marketplace } from '../../../lib/simulator/advertisers/marketplace.ts';
 
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
 const mean = (values) => total(values) / values.length;
@@ -102,16 +102,16 @@ describe('a simulated marketplace', () => {
     expect(spend(after, true) / spend(reports, true)).toBeGreaterThan(1.1);
   });
 
-  test('offers tags whose worth depends on the intent', () => {
+  test('offers tags whose utility depends on the intent', () => {
     const kinds = new Map(market.truth().map((truth) => [truth.advertiser_id, truth.kind]));
-    const worthOf = (tag, kind) =>
+    const meanUtility = (tag, kind) =>
       mean(
         firstVersions(reports.slice(-600))
           .filter((report) => kinds.get(report.advertiser_id) === kind)
           .flatMap((report) => market.candidateTags(report.unit_id).filter((candidate) => candidate.tag === tag))
-          .map((candidate) => candidate.worth),
+          .map((candidate) => candidate.utility),
       );
-    expect(worthOf('long-tail', 'price')).toBeGreaterThan(worthOf('keyword', 'price'));
-    expect(worthOf('long-tail', 'traffic')).toBeLessThan(worthOf('keyword', 'traffic'));
+    expect(meanUtility('long-tail', 'price')).toBeGreaterThan(meanUtility('keyword', 'price'));
+    expect(meanUtility('long-tail', 'traffic')).toBeLessThan(meanUtility('keyword', 'traffic'));
   });
 });

@@ -1,24 +1,24 @@
 import { pino } from 'pino';
 import { afterEach, expect, test, vi } from 'vitest';
-import { listAlerts } from '../../lib/alerts/store.ts';
-import { DAY_MS, formatDay } from '../../lib/base/day.ts';
-import { closeDueDays } from '../../lib/ingest/days/jobs.ts';
-import { alertOnSilence, isLoadingHistory } from '../../lib/ingest/feeds/jobs.ts';
-import { appendReports } from '../../lib/ingest/jobs.ts';
-import { temporaryPorts } from '../support/context.ts';
-import { importReports, marketOn, START, span } from '../support/records.ts';
+import { listAlerts } from '../../../lib/alerts/store.ts';
+import { DAY_MS, formatDay } from '../../../lib/base/day.ts';
+import { closeDueDays } from '../../../lib/ingest/days/jobs.ts';
+import { alertOnSilence, isLoadingHistory } from '../../../lib/ingest/feeds/jobs.ts';
+import { appendReports } from '../../../lib/ingest/jobs.ts';
+import { temporaryContext } from '../../support/context.ts';
+import { importReports, marketOn, START, span } from '../../support/records.ts';
 
-const ports = temporaryPorts();
+const context = temporaryContext();
 afterEach(() => vi.useRealTimers());
 
 /** Sends days to a source at a moment. Deliveries are stamped in rising order, so the tests' moments only rise. */
 async function stream(source: string, days: number[], at: number) {
   vi.setSystemTime(at);
   await appendReports(
-    ports,
+    context,
     marketOn(days).map((report) => ({ ...report, source })),
   );
-  await closeDueDays(ports);
+  await closeDueDays(context);
 }
 
 test('a live stream that falls silent raises one alert, after its usual gap; a file or a replay raises none', async () => {
@@ -26,12 +26,12 @@ test('a live stream that falls silent raises one alert, after its usual gap; a f
   await stream('daily', span(0, 11), saturdayNoon);
   await stream('weekdays', [...span(0, 4), ...span(7, 11)], saturdayNoon);
   await stream('replay', span(0, 5), saturdayNoon);
-  await importReports(ports, marketOn(span(0, 11)), 'file');
+  await importReports(context, marketOn(span(0, 11)), 'file');
   const raised = [];
   const log = pino({}, { write: (line) => raised.push(line) });
   async function silentAfter(days: number) {
-    await alertOnSilence({ ...ports, log, wake() {} }, saturdayNoon + days * DAY_MS);
-    return (await listAlerts(ports.store, {}, 9)).map(({ id }) => id).sort();
+    await alertOnSilence({ ...context, log, wake() {} }, saturdayNoon + days * DAY_MS);
+    return (await listAlerts(context.store, {}, 9)).map(({ id }) => id).sort();
   }
   const saturday = formatDay(START + 12);
   expect(await silentAfter(1.4)).toEqual([]);
@@ -45,7 +45,7 @@ test('history that comes with a minute between its days is still loading until t
   const start = (START + 100) * DAY_MS;
   for (const day of span(0, 4)) await stream('default', [day], start + day * 60_000);
   vi.setSystemTime(start + 5.9 * 60_000);
-  expect(await isLoadingHistory(ports)).toBe(true);
+  expect(await isLoadingHistory(context)).toBe(true);
   vi.setSystemTime(start + 6.1 * 60_000);
-  expect(await isLoadingHistory(ports)).toBe(false);
+  expect(await isLoadingHistory(context)).toBe(false);
 });

@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { commandLine, temporaryFolder } from '../support/adkeep.ts';
+import { commandLine, temporaryFolder } from '../../support/adkeep.ts';
 
 test('the demo says that it is simulated, and touches neither a store in use nor a configured server', async () => {
   const data = temporaryFolder();
