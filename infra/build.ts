@@ -41,6 +41,8 @@ async function buildConsole(): Promise<void> {
     // The content security policy forbids data: URLs.
     assetsInlineLimit: 0,
     license: { fileName: 'licenses.md' },
+    // React Query marks its files with "use client", which means nothing to a page without server rendering.
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
   };
   await vite.build({ root: 'services/console', base: './', logLevel: 'warn', build: output });
 }

@@ -1,4 +1,4 @@
--- Every version of every report. lib/store/reports.ts says which are current.
+-- Every version of every report. lib/ingest/reports/store.ts says which are current.
 -- In order of week and then of advertiser, so that both one day and one advertiser's history are short reads.
 CREATE TABLE IF NOT EXISTS reports (
   source LowCardinality(String),

@@ -32,7 +32,7 @@ export function createProgram(): Program {
     .exitOverride();
 
   // --help lists the commands in this order.
-  addCallCommands(program);
+  addCallCommands(program, loadImportKinds);
   addIngestCommands(program, loadImportKinds);
   addStatusCommand(program);
   addChurnCommands(program);

@@ -1,10 +1,11 @@
 /** Gathers the status of the whole product, which spans several features. */
 import { countAuctions } from '../../lib/auction/logs/store.ts';
+import type { AnyListedModel } from '../../lib/churn/training/card.ts';
 import { loadStoreStatus, type StoreStatus } from '../../lib/ingest/status/store.ts';
 import type { Context } from '../../lib/platform/process/context.ts';
-import { type ListedModel, listModels } from '../../lib/registry/jobs.ts';
+import { listModels } from '../../lib/registry/jobs.ts';
 
-export type Status = StoreStatus & { auctions: { rows: number }; models: ListedModel[] };
+export type Status = StoreStatus & { auctions: { rows: number }; models: AnyListedModel[] };
 
 export async function loadStatus(context: Context): Promise<Status> {
   const [stored, auctions, models] = await Promise.all([

@@ -9,9 +9,10 @@ import { eventually, startReceiver, startServer } from '../support/server.ts';
 const market = new Marketplace({ advertisers: 120, seed: 5 });
 const history = market.run(45);
 const later = Array.from({ length: 3 }, () => market.step());
-const [LAST, NEXT] = ['2026-02-14', '2026-02-15'];
+const LAST = '2026-02-14';
+const NEXT = '2026-02-15';
 
-function fileOf(records: object[]) {
+function writeRecords(records: object[]) {
   const path = join(temporaryFolder(), 'records.jsonl');
   writeFileSync(path, records.map((record) => JSON.stringify(record)).join('\n'));
   return path;
@@ -28,7 +29,7 @@ let firstImport: Record<'scores' | 'listed' | 'sent', object[]>;
 beforeAll(async () => {
   const receiver = await startReceiver();
   const server = await startServer(undefined, { ADKEEP_WEBHOOK_URL: receiver.url, ADKEEP_WEBHOOK_SECRET: 'secret' });
-  await server.adkeep.json('import', fileOf(history.actions), fileOf(history.reports));
+  await server.adkeep.json('import', writeRecords(history.actions), writeRecords(history.reports));
   await eventually(async () => expect(await churnAlerts(server)).not.toEqual([]));
   const [model] = await server.all('/v1/models');
   await server.post(`/v1/models/${model.id}/pin`);
@@ -71,7 +72,7 @@ test('a first import lists every unit at risk, and sends nobody anything', () =>
 
 describe('pausing a healthy unit', () => {
   let server: Awaited<ReturnType<typeof serveCopy>>;
-  const alertsOf = (unit: string) => server.all(`/v1/alerts?unit_id=${unit}`);
+  const listAlerts = (unit: string) => server.all(`/v1/alerts?unit_id=${unit}`);
   beforeAll(async () => {
     server = await serveCopy();
   });
@@ -80,7 +81,7 @@ describe('pausing a healthy unit', () => {
     const [unit] = healthy;
     const before = await server.get(`/v1/scores/${unit}`);
     await server.post('/v1/actions', [pause(unit)]);
-    const alerts = await alertsOf(unit);
+    const alerts = await listAlerts(unit);
     const score = await server.get(`/v1/scores/${unit}`);
     expect([before.as_of, score.as_of]).toEqual([LAST, NEXT]);
     expect([before.at_risk, score.at_risk]).toEqual([false, true]);
@@ -100,7 +101,7 @@ describe('pausing a healthy unit', () => {
     await server.post('/v1/days/2026-02-16/close');
     await eventually(async () => expect((await churnAlerts(server)).map(({ as_of }) => as_of)).toContain('2026-02-16'));
     expect(await server.get(`/v1/scores/${unit}`)).toMatchObject({ at_risk: true, still_spending: false });
-    expect(await alertsOf(unit)).toHaveLength(1);
+    expect(await listAlerts(unit)).toHaveLength(1);
     await server.stop();
   });
 });
@@ -119,7 +120,7 @@ test('the same events give the same scores and alerts by file and over HTTP', as
   }
 
   const data = copyOfTrained();
-  const files = ['actions', 'reports'].map((kind) => fileOf(later.flatMap((day) => day[kind])));
+  const files = ['actions', 'reports'].map((kind) => writeRecords(later.flatMap((day) => day[kind])));
   await commandLine(data).json('import', ...files);
   const byFile = await outcome(await serveCopy(data));
 
@@ -179,7 +180,8 @@ test('after kill -9 under load no acknowledged record is lost or doubled, and no
       server.post('/v1/actions', [pause(unit_id)]),
       server.post('/v1/reports', [{ date: NEXT, unit_id, cost: 1 }]),
     ]);
-  const [waiting, acknowledged] = [[...units], []];
+  const waiting = [...units];
+  const acknowledged = [];
   async function sendUntilKilled() {
     for (let unit = waiting.pop(); unit; unit = waiting.pop()) {
       await send(first, unit);

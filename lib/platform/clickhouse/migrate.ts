@@ -6,7 +6,12 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { UserError } from '../../base/errors.ts';
 import { packageFile } from '../../base/package.ts';
 import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
-import type { Store } from './store.ts';
+
+/** The part of a store that migrating needs. */
+interface SqlRunner {
+  query<Row>(sql: string): Promise<Row[]>;
+  execute(sql: string): Promise<void>;
+}
 
 const FOLDER = packageFile('infra/migrations');
 
@@ -41,7 +46,7 @@ function loadStatements(version: string): string[] {
 }
 
 /** chdb accepts a whole script, and runs it on its own thread without a pause. A server takes one statement at a time. */
-export async function migrate(store: Store, { acceptsScripts }: { acceptsScripts: boolean }): Promise<void> {
+export async function migrate(store: SqlRunner, { acceptsScripts }: { acceptsScripts: boolean }): Promise<void> {
   await store.execute(
     withFsync('CREATE TABLE IF NOT EXISTS migrations (name String) ENGINE = ReplacingMergeTree ORDER BY name'),
   );

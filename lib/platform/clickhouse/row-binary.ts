@@ -42,7 +42,7 @@ const SHORT_STRING = 64;
 const TYPICAL_VALUE_BYTES = 6;
 
 /** Writes the length of a string, array or map, as an unsigned LEB128 integer. */
-export function length(output: Output, count: number): void {
+function writeLength(output: Output, count: number): void {
   output.reserve(0);
   let rest = count;
   for (; rest > 127; rest >>>= 7) output.bytes[output.at++] = (rest & 127) | 128;
@@ -62,7 +62,7 @@ export function text(output: Output, value: string | Absent): void {
     bytes[at] = size;
     output.at += size + 1;
   } else {
-    length(output, Buffer.byteLength(value));
+    writeLength(output, Buffer.byteLength(value));
     output.at += output.bytes.write(value, output.at);
   }
 }
@@ -131,7 +131,7 @@ export const nullable =
 export const array =
   (write: ValueWriter): ValueWriter =>
   (output, values: never[] | Absent) => {
-    length(output, values?.length ?? 0);
+    writeLength(output, values?.length ?? 0);
     for (const value of values ?? []) write(output, value);
   };
 
@@ -139,7 +139,7 @@ export const array =
 export const map =
   (write: ValueWriter): ValueWriter =>
   (output, values: Record<string, never> | Absent) => {
-    length(output, Object.keys(values ?? {}).length);
+    writeLength(output, Object.keys(values ?? {}).length);
     for (const key in values) {
       text(output, key);
       write(output, values[key]);

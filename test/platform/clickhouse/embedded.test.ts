@@ -8,14 +8,15 @@ import { temporaryFolder } from '../../support/adkeep.ts';
 /** Another process that opens the store, writes to it, and stays. */
 async function holder(data: string, share: boolean) {
   const script = `
-    const { openStore } = await import('./lib/store/store.ts');
+    const { openStore } = await import('./lib/platform/clickhouse/store.ts');
     const store = await openStore(${JSON.stringify({ data, share })});
     await store.insert('decisions', [{ key: '${share}', value: '1' }]);
     console.log('ready');
     setInterval(() => {}, 1000);`;
   const child = spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '--eval', script]);
   onTestFinished(() => void child.kill('SIGKILL'));
-  await once(child.stdout, 'data');
+  const exited = once(child, 'exit').then(() => Promise.reject(new Error('The holder ended before it was ready.')));
+  await Promise.race([once(child.stdout, 'data'), exited]);
   return child;
 }
 
