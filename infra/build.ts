@@ -44,7 +44,7 @@ async function buildConsole(): Promise<void> {
     // React Query marks its files with "use client", which means nothing to a page without server rendering.
     rolldownOptions: { checks: { moduleLevelDirective: false } },
   };
-  await vite.build({ root: 'services/console', base: './', logLevel: 'warn', build: output });
+  await vite.build({ root: 'services/console', base: './', logLevel: 'error', build: output });
 }
 
 function emitDeclarations(): void {

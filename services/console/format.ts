@@ -21,7 +21,7 @@ const createFormat = (options: Intl.NumberFormatOptions): Format =>
 export const count = typeset(words.formatCount);
 export const money = typeset(words.formatMoney);
 export const percent = typeset(words.formatPercent);
-export const decimal = money;
+export const decimal: Format = (value) => money(value);
 /** Cents are noise in a large sum. */
 export const moneyTotal: Format = (value) => (Math.abs(value ?? 0) < 1000 ? money : count)(value);
 export const signed = typeset((value) => words.withSign(words.formatMoney(value)));

@@ -8,7 +8,7 @@
 import type { AuctionRequest, AuctionResult, Candidate } from '../../../schemas/generated.ts';
 import { zeros } from '../../base/numbers.ts';
 
-export const DEFAULT_RESERVE = 0.01;
+const DEFAULT_RESERVE = 0.01;
 
 /** Each list has one entry for each candidate. No slope is negative. */
 export interface AffineScores {

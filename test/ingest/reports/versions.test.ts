@@ -22,20 +22,18 @@ const anyFile = fc
   .map((rows) => ({ fromFile: true, rows }));
 
 /** All the versions of one unit-day, in order of arrival and then of stamp. */
-const anyUnitDay = fc
-  .array(fc.oneof(anyStreamedRow, anyFile), { minLength: 1, maxLength: 6 })
-  .map((deliveries) =>
-    deliveries.flatMap(({ fromFile, rows }, index) =>
-      rows
-        .toSorted((a, b) => a.reportedAt - b.reportedAt)
-        .map((row) => ({
-          ...row,
-          fromFile,
-          arrival: index + 1,
-          content: row.reportedAt + 10 * row.segment + row.cost,
-        })),
-    ),
-  );
+const anyUnitDay = fc.array(fc.oneof(anyStreamedRow, anyFile), { minLength: 1, maxLength: 6 }).map((deliveries) =>
+  deliveries.flatMap(({ fromFile, rows }, index) =>
+    rows
+      .toSorted((a, b) => a.reportedAt - b.reportedAt)
+      .map((row) => ({
+        ...row,
+        fromFile,
+        arrival: index + 1,
+        content: row.reportedAt + 10 * row.segment + row.cost,
+      })),
+  ),
+);
 
 test('a restatement is current from the day on which it was known, and its redelivered original stays replaced', () => {
   const original = { segment: WHOLE_DAY, content: 1, arrival: 1, reportedAt: 0, fromFile: false, known: START };
