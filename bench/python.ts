@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
-import { packageFile } from '../lib/package.ts';
+import { packageFile } from '../lib/base/package.ts';
 
 const VENV = process.env.ADKEEP_BENCH_VENV ?? packageFile('.cache/peers');
 const THREAD_SETTINGS = ['OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'MKL_NUM_THREADS', 'POLARS_MAX_THREADS'];
@@ -16,7 +16,7 @@ export interface PeerOptions {
   args?: string[];
 }
 
-/** Starts `bench/peers/SCRIPT`. Its stderr is ours. */
+/** Starts `bench/peers/SCRIPT`, and passes its stderr through. */
 export function spawnPeer(
   script: string,
   { packages, threads = 1, args = [] }: PeerOptions,
@@ -46,7 +46,7 @@ export interface Peer extends Disposable {
   call<Answer = number>(name: string, keywords?: object): Promise<Answer>;
 }
 
-/** A peer that stays up between calls, so that its start-up and compilation are not timed. Hold it with `using`. */
+/** Starts a peer that stays up between calls, so that its start-up is not timed. Declare it with `using`. */
 export function startPeer(script: string, options: PeerOptions): Peer {
   const child = spawnPeer(script, options);
   const answers = createInterface(child.stdout)[Symbol.asyncIterator]();

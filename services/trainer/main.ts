@@ -1,12 +1,5 @@
-/** Retrains the churn models and the auction. */
-import { AUCTION_INPUTS } from '../../lib/jobs/inputs.ts';
-import { recurringJobs } from '../../lib/jobs/schedule.ts';
-import { caughtUp } from '../../lib/stream/stream.ts';
-import { type Replica, runJobs } from '../replica.ts';
+/** The trainer service retrains and monitors the churn models, and retrains the auction. */
+import { type Replica, runJobs } from '../../lib/platform/process/replica.ts';
+import { featureJobs } from '../jobs.ts';
 
-export default function trainer(replica: Replica): void {
-  const { service, stream, shell } = replica;
-  const ports = { ...service, caughtUp: () => caughtUp(stream, AUCTION_INPUTS, shell.stopping) };
-  const jobs = recurringJobs(ports, []).filter(({ role }) => role === 'trainer');
-  runJobs(replica, jobs);
-}
+export const start = (replica: Replica): void => runJobs(replica, featureJobs);

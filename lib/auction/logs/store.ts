@@ -1,0 +1,156 @@
+/** Writes auction logs and their feedback to the store. buffer-store.ts reads the logs back. */
+import type { AvroType, Field, RecordSchema } from '../../../schemas/avro.ts';
+import { type AuctionLog, auctionLogSchema, type Feedback, feedbackSchema } from '../../../schemas/generated.ts';
+import { chunkIds } from '../../platform/clickhouse/engine.ts';
+import {
+  array,
+  byte,
+  type ColumnWriters,
+  type ComputedColumns,
+  date,
+  double,
+  type EncodedRows,
+  long,
+  nullable,
+  rowEncoder,
+  schemaWriters,
+  text,
+  type ValueWriter,
+} from '../../platform/clickhouse/row-binary.ts';
+import type { Store } from '../../platform/clickhouse/store.ts';
+import type { StoreCounts } from '../../platform/inputs/input.ts';
+import type { LogSink } from '../serving/log-queue.ts';
+import { selectNewFeedback } from './feedback.ts';
+
+/** Auctions are cleared again from their logs, so money is stored as Float64 and not rounded to micros. */
+const withUnroundedMoney = (schema: RecordSchema): RecordSchema =>
+  JSON.parse(JSON.stringify(schema), (key, value) => (key === 'format' && value === 'money' ? undefined : value));
+
+const isOfType = ({ type }: Field, name: AvroType): boolean => [type].flat().includes(name);
+const isNumber = (field: Field): boolean => isOfType(field, 'double') || isOfType(field, 'int');
+
+/** A candidate is stored as a tuple of its numbers and then its texts. A missing number is NaN. */
+function createCandidateWriter(): ValueWriter {
+  const list = auctionLogSchema.fields.find(({ name }) => name === 'candidates')?.type as { items: RecordSchema };
+  const numbers = list.items.fields.filter(isNumber).map(({ name }) => name);
+  const texts = list.items.fields.map(({ name }) => name).filter((name) => !numbers.includes(name));
+  return (output, ad) => {
+    for (const name of numbers) double(output, ad[name] ?? Number.NaN);
+    for (const name of texts) text(output, ad[name]);
+  };
+}
+
+/** Each field of the log's schema has a column, except `served`, whose own fields do. */
+function createLogWriters(): ColumnWriters {
+  const { served: _, ...writers } = schemaWriters(withUnroundedMoney(auctionLogSchema));
+  for (const field of auctionLogSchema.fields) {
+    if (isNumber(field) && isOfType(field, 'null')) writers[field.name] = nullable(writers[field.name]);
+  }
+  return {
+    ...writers,
+    user: text,
+    candidates: array(createCandidateWriter()),
+    settled: byte,
+    mechanism: text,
+    model: text,
+    exploration: nullable(long),
+    intent_as_of: nullable(date),
+    delivery: long,
+  };
+}
+
+const encodeLogs = rowEncoder<AuctionLog>(createLogWriters());
+
+const COMPUTED_COLUMNS: ComputedColumns<AuctionLog> = {
+  user: ({ user }) => JSON.stringify(user ?? {}),
+  settled: ({ served, shown }) => !served && shown.every(({ clicked }) => typeof clicked === 'boolean'),
+  mechanism: ({ served }) => served?.mechanism,
+  model: ({ served }) => served?.model,
+  exploration: ({ served }) => served?.exploration,
+  intent_as_of: ({ served }) => served?.intent_as_of,
+};
+
+export const appendAuctionLogs = (store: Store, logs: AuctionLog[]): Promise<void> =>
+  store.insert('auctions', encodeLogs(logs, COMPUTED_COLUMNS));
+
+/** Concatenates into `spare` if that is large enough, and otherwise into a new buffer with a quarter to spare. */
+function concatInto(spare: ArrayBufferLike | undefined, parts: Uint8Array[]): Uint8Array {
+  const size = parts.reduce((total, part) => total + part.length, 0);
+  const bytes = new Uint8Array(
+    spare && spare.byteLength >= size ? spare : new ArrayBuffer(size + (size >> 2)),
+    0,
+    size,
+  );
+  let offset = 0;
+  for (const part of parts) {
+    bytes.set(part, offset);
+    offset += part.length;
+  }
+  return bytes;
+}
+
+/** It reuses its buffers, because new ones that live this long cause several full garbage collections a second. */
+export function createStoreSink(store: Store): LogSink<EncodedRows> {
+  let chunkBuffers: ArrayBufferLike[] = [];
+  let insertBuffer: ArrayBufferLike | undefined;
+  return {
+    encode(logs) {
+      const { columns, bytes } = encodeLogs(logs, COMPUTED_COLUMNS);
+      return { columns, bytes: concatInto(chunkBuffers.pop(), [bytes]) };
+    },
+    async send(chunks) {
+      const parts = chunks.map(({ bytes }) => bytes);
+      const bytes = concatInto(insertBuffer, parts);
+      insertBuffer = bytes.buffer;
+      await store.insert('auctions', { ...chunks[0], bytes });
+      chunkBuffers = [...chunkBuffers.slice(-chunks.length), ...parts.map(({ buffer }) => buffer)];
+    },
+  };
+}
+
+export const encodeImportedLogs = (logs: AuctionLog[], importId: number): EncodedRows =>
+  encodeLogs(logs, { ...COMPUTED_COLUMNS, delivery: () => importId });
+
+/**
+ * Copies an import's staged logs into the buffer, and returns how many were new. It is idempotent. A log is identified
+ * by its id and time together, because some ad servers restart their request numbers each day.
+ */
+export async function publishAuctions(store: Store, id: number): Promise<number> {
+  const staged = 'FROM staged_auctions WHERE delivery = {id:UInt64}';
+  await store.execute(
+    `INSERT INTO auctions SELECT * ${staged} AND (time, id) NOT IN
+       (SELECT time, id FROM auctions WHERE time BETWEEN (SELECT min(time) ${staged}) AND (SELECT max(time) ${staged}))`,
+    { id },
+  );
+  const sql = 'SELECT count() AS stored FROM auctions FINAL WHERE delivery = {id:UInt64}';
+  return (await store.query<{ stored: number }>(sql, { id }))[0].stored;
+}
+
+/** A retried live request counts once. */
+export async function countAuctions(store: Store): Promise<{ rows: number }> {
+  const rows = "countIf(mechanism = '') + uniqExactIf(cityHash64(id), mechanism != '')";
+  return (await store.query<{ rows: number }>(`SELECT ${rows} AS rows FROM auctions FINAL`))[0];
+}
+
+/** Feedback is joined to its auction by id, so its own `time` is not stored. */
+const { time: _, ...feedbackWriters } = schemaWriters(withUnroundedMoney(feedbackSchema));
+const encodeFeedback = rowEncoder<Feedback>(feedbackWriters);
+
+/** The table keeps the maximum of each outcome, so repeated feedback changes nothing. It may precede its auction. */
+export const appendFeedback = (store: Store, feedback: Feedback[]): Promise<void> =>
+  store.insert('feedback', encodeFeedback(feedback));
+
+export async function loadFeedback(store: Store, auctionIds: string[]): Promise<Feedback[]> {
+  const sql = 'SELECT * EXCEPT received FROM feedback FINAL WHERE auction_id IN {ids:Array(String)}';
+  const rows: Feedback[][] = [];
+  for (const ids of chunkIds(new Set(auctionIds))) rows.push(await store.query(sql, { ids }));
+  return rows.flat();
+}
+
+/** Appends only the feedback that is new, and counts the rest as duplicates. */
+export async function storeFeedback(store: Store, feedback: Feedback[]): Promise<StoreCounts> {
+  const auctionIds = feedback.map(({ auction_id }) => auction_id);
+  const fresh = selectNewFeedback(feedback, await loadFeedback(store, auctionIds));
+  await appendFeedback(store, fresh);
+  return { stored: fresh.length, duplicate: feedback.length - fresh.length };
+}

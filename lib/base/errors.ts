@@ -1,0 +1,13 @@
+/** The one kind of error that is shown to users as it is. Any other error is a fault in adkeep or in a server. */
+
+/** A problem that the user can fix. Its message says what was wrong, where, and what to do. No stack is shown. */
+export class UserError extends Error {
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export type ErrorCode = 'usage' | 'invalid' | 'ambiguous' | 'too-large' | 'too-little-data' | 'not-found' | 'conflict';

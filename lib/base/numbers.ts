@@ -1,0 +1,36 @@
+/** Arithmetic on numbers and on lists of them. Unlike es-toolkit's functions, these accept typed arrays. */
+
+export type Numbers = ArrayLike<number>;
+
+/** The sum of the values, each times its weight if weights are given. True counts as 1. */
+export function sum(values: ArrayLike<number | boolean>, weights?: Numbers): number {
+  let total = 0;
+  for (let index = 0; index < values.length; index++) total += +values[index] * (weights ? weights[index] : 1);
+  return total;
+}
+
+/** The mean of an empty list is NaN. */
+export const mean = (values: ArrayLike<number | boolean>): number => sum(values) / values.length;
+
+/** Clamps a value to the range from −limit to limit. */
+export const clampMagnitude = (value: number, limit: number): number =>
+  Math.abs(value) > limit ? Math.sign(value) * limit : value;
+
+/** Rounds to a number of decimal places. Adding 0 turns −0 into 0. */
+export const roundTo = (value: number, places: number): number => Math.round(value * 10 ** places) / 10 ** places + 0;
+
+/** V8 stores an array that has ever held a fraction as unboxed doubles, and does the same for its copies. */
+const ZEROS_TEMPLATE = Array.from({ length: 1024 }, () => 0.5).fill(0);
+
+/**
+ * A plain array of zeros. Hot code uses it for short lists, because a typed array takes several times longer to create.
+ */
+export const zeros = (count: number): number[] =>
+  count <= ZEROS_TEMPLATE.length ? ZEROS_TEMPLATE.slice(0, count) : new Array(count).fill(0);
+
+/** Lists `count` consecutive integers, starting at `first`. */
+export function indices(count: number, first: number = 0): number[] {
+  const list: number[] = [];
+  while (list.length < count) list.push(first + list.length);
+  return list;
+}

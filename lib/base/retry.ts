@@ -1,0 +1,26 @@
+/** Waiting out a server that is down. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+
+const FIRST_DELAY_MS = 100;
+const MAX_DELAY_MS = 3000;
+
+/**
+ * Retries `work` with exponential backoff until it succeeds. It fails only when `signal` is aborted. An attempt that
+ * succeeds after the abort still returns its result, so that a stopping service can commit or close what it got.
+ */
+export async function retryForever<Result>(
+  work: () => Promise<Result>,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<Result> {
+  for (let delay = FIRST_DELAY_MS; ; delay = Math.min(2 * delay, MAX_DELAY_MS)) {
+    try {
+      return await work();
+    } catch (error) {
+      signal.throwIfAborted();
+      log.warn({ reason: (error as Error).message }, 'failed, and will be tried again');
+      await sleep(delay, undefined, { signal });
+    }
+  }
+}

@@ -1,0 +1,90 @@
+/** Turns windows into a batch of features. Training, daily scoring and live scoring all go through here. */
+import type { ChurnSettings } from '../model/settings.ts';
+import type { Window } from '../windows/windows.ts';
+import { writeActionSequences } from './action-sequence.ts';
+import { createActionEncoder } from './actions.ts';
+import { type AdvertiserFeatures, computeAdvertiserFeatures, HABITS_WIDTH } from './advertiser.ts';
+import { BagWriter, type FeatureBatch } from './batch.ts';
+import { DAY_COLUMN, DAY_WIDTH, writePaperDays, writeWideDays } from './days.ts';
+import type { WindowFacts } from './facts.ts';
+import { computePerformance } from './performance.ts';
+import { SUMMARY_WIDTH, writeSummary } from './summary.ts';
+import { IDS_PER_WINDOW, listEmbeddingIds, type Vocabulary } from './vocabulary.ts';
+
+/** A larger batch is for training. It goes in shared memory, so that the workers need no copies of it. */
+const MAX_UNSHARED_WINDOWS = 1000;
+/** A first guess at how many bids stand on a day. */
+const EXPECTED_BIDS = 8;
+
+function allocate(windowCount: number, width: number): Float32Array {
+  const bytes = windowCount * width * Float32Array.BYTES_PER_ELEMENT;
+  return new Float32Array(windowCount > MAX_UNSHARED_WINDOWS ? new SharedArrayBuffer(bytes) : new ArrayBuffer(bytes));
+}
+
+/**
+ * Encodes the windows, and appends each one's facts to `allFacts` if that is given. Neighbouring windows of one
+ * advertiser and day share some work, so the order that `buildWindows` gives is the fastest.
+ */
+export function encodeWindows(
+  windows: Window[],
+  settings: ChurnSettings,
+  vocabulary: Vocabulary,
+  allFacts?: WindowFacts[],
+): FeatureBatch {
+  const size = windows.length;
+  const windowDays = settings.window;
+  const dayCount = size * windowDays;
+  const days = allocate(size, windowDays * DAY_WIDTH);
+  const dayWeights = allocate(size, windowDays);
+  const summary = allocate(size, SUMMARY_WIDTH);
+  const habits = allocate(size, HABITS_WIDTH);
+  const ids = new BagWriter(IDS_PER_WINDOW * size, IDS_PER_WINDOW * size);
+  const bags = {
+    bids: new BagWriter(dayCount, EXPECTED_BIDS * dayCount),
+    tags: new BagWriter(dayCount, dayCount),
+    positions: new BagWriter(dayCount, dayCount),
+  };
+  const encodeActions = createActionEncoder(vocabulary);
+  for (let row = 0; row < dayCount; row++) days[row * DAY_WIDTH + DAY_COLUMN.bias] = 1;
+
+  // This is a plain loop because V8 discards a closure's optimised code at each full garbage collection.
+  let advertiser: AdvertiserFeatures | undefined;
+  for (let index = 0; index < size; index++) {
+    const window = windows[index];
+    const previous = windows[Math.max(0, index - 1)];
+    if (!advertiser || previous.advertiser !== window.advertiser || previous.timeline !== window.timeline) {
+      advertiser = computeAdvertiserFeatures(window.advertiser, window.timeline, windowDays, encodeActions);
+    }
+    const facts = {
+      performance: computePerformance(window, windowDays),
+      actions: writeActionSequences(window, windowDays, vocabulary, encodeActions, bags),
+      advertiser,
+    };
+    allFacts?.push(facts);
+
+    const rows = { days, dayWeights, lastRow: (index + 1) * windowDays - 1, windowDays };
+    if (settings.form === 'paper') {
+      writePaperDays(rows, facts.performance);
+    } else {
+      writeWideDays(rows, window.timeline, facts, settings.epsilon);
+      habits.set(advertiser.habits, index * HABITS_WIDTH);
+    }
+    writeSummary(summary, index * SUMMARY_WIDTH, window, facts, settings);
+    for (const id of listEmbeddingIds(window)) {
+      const row = vocabulary.ids.get(id);
+      if (row !== undefined) ids.add(row, 1);
+      ids.closeBag();
+    }
+  }
+  return {
+    size,
+    days,
+    dayWeights,
+    summary,
+    habits,
+    ids: ids.finish(),
+    bids: bags.bids.finish(),
+    tags: bags.tags.finish(),
+    positions: bags.positions.finish(),
+  };
+}

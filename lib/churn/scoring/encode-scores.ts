@@ -1,0 +1,21 @@
+/** Encodes scores as rows of their table. It needs no connection, so worker threads can do it. */
+import { type Score, scoreSchema } from '../../../schemas/generated.ts';
+import {
+  double,
+  type EncodedRows,
+  long,
+  nullable,
+  rowEncoder,
+  schemaWriters,
+} from '../../platform/clickhouse/row-binary.ts';
+
+const optionalDouble = nullable(double);
+const encode = rowEncoder<Score>({
+  ...schemaWriters(scoreSchema),
+  churn_risk: optionalDouble,
+  probability: optionalDouble,
+  satisfaction: optionalDouble,
+  run: long,
+});
+
+export const encodeScores = (scores: Score[], run: number): EncodedRows => encode(scores, { run: () => run });

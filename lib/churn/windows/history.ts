@@ -1,0 +1,66 @@
+/** The history that the churn model reads. It is plain data, which the store fills and which can be sent to workers. */
+import { type Report, reportSchema, type Target, type Verb } from '../../../schemas/generated.ts';
+import type { Day } from '../../base/day.ts';
+import type { Calendar } from '../../ingest/days/calendar.ts';
+import type { CouponAssignment } from './coupon-treatment.ts';
+
+/** How many days before a window the features may look. */
+export const HISTORY_DAYS = 90;
+
+/** The names of a report's numeric fields. */
+export type ReportMeasure = {
+  [Name in keyof Report]-?: NonNullable<Report[Name]> extends number ? Name : never;
+}[keyof Report];
+
+/** They come from the schema, so a new numeric column reaches the windows without a change here. */
+export const REPORT_MEASURES = reportSchema.fields
+  .filter(({ type }) => [type].flat().includes('double'))
+  .map(({ name }) => name as ReportMeasure);
+
+const REPORT_COLUMNS = ['day', 'knownFrom', 'knownUntil', 'endDay', ...REPORT_MEASURES] as const;
+export const REPORT_WIDTH = REPORT_COLUMNS.length;
+
+/**
+ * The offset of each column in a report row. A row is one version of a unit's day, or of a segment of that day. It was
+ * current from `knownFrom` up to but not including `knownUntil`, and rows that are current together add up.
+ * `endDay` is the planned end, or NEVER. An absent measure is 0.
+ */
+export const REPORT = Object.fromEntries(REPORT_COLUMNS.map((name, offset) => [name, offset])) as Readonly<
+  Record<(typeof REPORT_COLUMNS)[number], number>
+>;
+
+export interface PastAction {
+  day: Day;
+  target: Target;
+  /** Empty when absent. */
+  targetId: string;
+  verb: Verb;
+  /** NaN when absent. */
+  oldValue: number;
+  newValue: number;
+}
+
+export interface UnitHistory {
+  id: string;
+  /** Empty when absent. */
+  category: string;
+  /** [row, REPORT_WIDTH], in order of day. */
+  reports: Float64Array;
+  /** In order of time. It includes the last older action on each target, because that set the bid which still stands. */
+  actions: PastAction[];
+}
+
+/** A unit that names no advertiser is its own advertiser. */
+export interface AdvertiserHistory {
+  id: string;
+  units: UnitHistory[];
+  /** The days on which it was chosen for a coupon. */
+  coupons?: CouponAssignment[];
+}
+
+/** Some advertisers of one source (a shard, a sample or just one), each with all of its units. */
+export interface MarketHistory {
+  source: string;
+  calendar: Calendar;
+  advertisers: AdvertiserHistory[];
+}

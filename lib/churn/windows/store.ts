@@ -1,0 +1,273 @@
+/**
+ * Reads advertisers' histories. Rows are stored in order of `bucket`, the hash of the advertiser that they name. A
+ * shard is a range of buckets, so it takes only a few contiguous reads.
+ */
+
+import { sumBy } from 'es-toolkit';
+import { sampleEvenly } from '../../base/collections.ts';
+import type { Day, DayRange } from '../../base/day.ts';
+import { NEVER } from '../../base/day.ts';
+import { loadCalendar } from '../../ingest/days/store.ts';
+import { chunkIds, type Params } from '../../platform/clickhouse/engine.ts';
+import { type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
+import type { Store } from '../../platform/clickhouse/store.ts';
+import type { CouponAssignment } from './coupon-treatment.ts';
+import { type MarketHistory, REPORT_MEASURES, type ReportMeasure } from './history.ts';
+import { type PackedMarket, splitByAdvertiser, TARGETS, type UnitRow, unpack, VERBS } from './unpack.ts';
+
+/**
+ * A larger advertiser is read in parts of this size, in order of unit id, which bounds memory and a live score's delay.
+ * The model sees a unit's siblings only through ratios, which such a part estimates well.
+ */
+const MAX_UNITS_PER_PART = 2000;
+
+/** The units from one bucket and unit id to another, inclusive. */
+export interface Shard {
+  source: string;
+  first: [number, string];
+  last: [number, string];
+  units: number;
+  /** If true, no advertiser is split into parts. Scores at the advertiser level need that. */
+  whole: boolean;
+}
+
+const OF_SOURCE = 'source = {source:String}';
+/** Keeps the top 53 bits of a hash, which a JavaScript number holds exactly. */
+const hash53 = (column: string): string => `toFloat64(bitShiftRight(${column}, 11))`;
+const UNIT = `${hash53('cityHash64(unit_id)')} AS unit`;
+
+/** SQL for the units that match the condition `facts`, as known on `through`. `home` is their advertiser's bucket. */
+function describeUnitsSql(facts: string): string {
+  const earliest = (column: string): string =>
+    `argMinIf(fact.${column}, (first_day, -first_arrival), fact.${column} != '' AND first_day <= {through:UInt16})`;
+  return `
+    SELECT unit_id AS id, coalesce(nullIf(${earliest('advertiser_id')}, ''), id) AS advertiser,
+      murmurHash3_32(advertiser) AS home, ${earliest('category')} AS category,
+      groupUniqArrayIf(bucket, reported) AS reports, groupUniqArrayIf(bucket, NOT reported) AS actions
+    FROM unit_facts AS fact WHERE ${OF_SOURCE} AND ${facts}
+    GROUP BY unit_id HAVING min(first_day) <= {through:UInt16}`;
+}
+
+/** SQL for those units, each with its `place` among its advertiser's units and the `part` that it falls in. */
+function listUnitsSql(facts: string, kept = 'true'): string {
+  return `
+    SELECT *, row_number() OVER (PARTITION BY home, advertiser ORDER BY id) - 1 AS place,
+      intDiv(place, {partUnits:UInt32}) AS part
+    FROM (${describeUnitsSql(facts)}) WHERE ${kept}`;
+}
+
+const MAX_UINT32 = 2 ** 32 - 1;
+const partUnits = (whole: boolean): number => (whole ? MAX_UINT32 : MAX_UNITS_PER_PART);
+
+const DEFAULT_SHARD_UNITS = 20_000;
+/** A sample is spread over about this many shards. */
+const SHARDS_PER_SAMPLE = 4;
+
+/** Splits a source, as it was by `through`, into shards of about `size` units. */
+export async function listShards(
+  store: Store,
+  source: string,
+  through: Day,
+  size = DEFAULT_SHARD_UNITS,
+  whole = false,
+): Promise<Shard[]> {
+  const shards = await store.query<Pick<Shard, 'first' | 'last' | 'units'>>(
+    `SELECT min((home, lowest)) AS first, max((home, highest)) AS last, sum(size) AS units
+     FROM (
+       SELECT home, min(id) AS lowest, max(id) AS highest, count() AS size,
+         sum(size) OVER (ORDER BY home, part ROWS UNBOUNDED PRECEDING) - size AS before
+       FROM (${listUnitsSql('true')}) GROUP BY home, part)
+     GROUP BY intDiv(before, {size:UInt32}) ORDER BY first`,
+    { source, through, size: Math.max(1, Math.floor(size)), partUnits: partUnits(whole) },
+  );
+  return shards.map((shard) => ({ source, whole, ...shard }));
+}
+
+/** Samples about `size` units. Advertisers are picked by their hash, so the sample is the same every time. */
+export async function sampleShards(
+  store: Store,
+  source: string,
+  through: Day,
+  size: number,
+  whole = false,
+): Promise<Shard[]> {
+  const shards = await listShards(store, source, through, size / SHARDS_PER_SAMPLE, whole);
+  return sampleEvenly(shards, Math.ceil((shards.length * size) / sumBy(shards, ({ units }) => units)) || 1);
+}
+
+/** Matches all rows strictly between two buckets, which is cheap, and the rows of some listed units in other buckets. */
+const ROWS = `${OF_SOURCE} AND (
+  bucket > {low:UInt32} AND bucket < {high:UInt32} OR bucket IN {buckets:Array(UInt32)} AND unit_id IN {ids:Array(String)})`;
+
+/** The network reads single precision, so only the measures that make labels need more. Scores never read `gmv`. */
+function measureSql(name: ReportMeasure, forLabels: boolean): string {
+  if (name === 'gmv' && !forLabels) return '0 AS gmv';
+  return `${name === 'cost' || name === 'gmv' ? 'toFloat64' : 'toFloat32'}(report.${name}) AS ${name}`;
+}
+
+/** Adding 0 turns the Bool `from_file` into a plain number. */
+const reportsSql = (forLabels: boolean): string => `
+  SELECT ${UNIT}, day, toUInt16(end_date) AS endDay,
+    ${REPORT_MEASURES.map((name) => measureSql(name, forLabels)).join(', ')},
+    if(empty(report.segment), 0, ${hash53('cityHash64(report.segment)')}) AS segment,
+    ${hash53('report.content')} AS content, toFloat64(report.arrival) AS arrival,
+    toFloat64(toUnixTimestamp64Milli(reported_at)) AS reportedAt, toUInt8(from_file + 0) AS fromFile, known
+  FROM reports AS report WHERE ${ROWS} AND day BETWEEN {from:UInt16} AND {through:UInt16}`;
+
+/** SQL for an enum's index. Adding `0 * day` makes it a plain column, since the decoder cannot read LowCardinality. */
+const enumIndexSql = (names: string[], column: string): string =>
+  `toUInt8(indexOf([${names.map((name) => `'${name}'`)}], ${column}) - 1 + 0 * day)`;
+
+const ACTION_COLUMNS = `${UNIT}, day, toFloat64(toUnixTimestamp64Milli(time)) AS at, toFloat64(event.arrival) AS arrival,
+  ${enumIndexSql(TARGETS, 'event.target')} AS target, target_id AS targetId, ${enumIndexSql(VERBS, 'action')} AS verb,
+  ifNull(toFloat64(old_value), nan) AS oldValue, ifNull(toFloat64(new_value), nan) AS newValue`;
+
+/** Reads the actions in the range. Of the earlier ones, only the last of each verb on each target still matters. */
+const ACTIONS = `
+  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL
+  WHERE ${ROWS} AND day BETWEEN {from:UInt16} AND {actionsThrough:UInt16}
+  UNION ALL
+  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL PREWHERE day < {from:UInt16} WHERE ${ROWS}
+  ORDER BY at DESC, arrival DESC LIMIT 1 BY unit, target, targetId, verb`;
+
+/** Labels must know who was chosen for a coupon, in whichever source. */
+const COUPONS = `
+  SELECT advertiser_id, groupArray((day, arm = 'treated')::Tuple(day UInt16, treated Bool)) AS assignments FROM coupons FINAL
+  WHERE toUInt16(day) BETWEEN {from:UInt16} AND {through:UInt16}
+    AND murmurHash3_32(advertiser_id) BETWEEN {firstBucket:UInt32} AND {lastBucket:UInt32}
+  GROUP BY advertiser_id`;
+
+type ReadParams = Params & DayRange & { source: string; actionsThrough: Day };
+
+/** The units to read, in order of advertiser. Each has its `home` bucket, and lists of the buckets that hold its rows. */
+interface Roster extends Omit<PackedMarket, 'reports' | 'actions'> {
+  units: Columns<UnitRow & { home: number; reports: string; actions: string }>;
+  readParams: ReadParams;
+}
+
+async function readRoster(store: Store, unitsSql: string, readParams: ReadParams): Promise<Roster> {
+  const { source, through } = readParams;
+  const [listed, [calendar, lastClosed], imports] = await Promise.all([
+    store.chunks(
+      `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
+         place % {partUnits:UInt32} = 0 AS isFirst, 
+         arrayStringConcat(member.reports, ',') AS reports, arrayStringConcat(member.actions, ',') AS actions
+       FROM (${unitsSql}) AS member ORDER BY home, advertiser, id`,
+      readParams,
+      'Native',
+    ),
+    loadCalendar(store, source, through),
+    store.query<{ id: number; closed: Day }>(
+      `SELECT id, held.closed AS closed FROM imports FINAL ARRAY JOIN sources AS held
+       WHERE held.source = {source:String} AND kind = 'reports' AND state = 'done'`,
+      { source },
+    ),
+  ]);
+  const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [], reports: [], actions: [] };
+  const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
+  return { source, calendar, lastClosed, closedAfter, units: { ...noUnits, ...decodeColumns(listed) }, readParams };
+}
+
+/** A read uses one thread, because several run at once, and large blocks, because each chunk is costly to hand over. */
+const BULK_READ_SETTINGS = 'max_threads = 1, preferred_block_size_bytes = 0';
+
+/** `isShard` promises that the roster has every unit whose home bucket lies between those of its first and last units. */
+async function readPacked(
+  store: Store,
+  roster: Roster,
+  { isShard = true, forLabels = false } = {},
+): Promise<PackedMarket> {
+  const { readParams, units, ...rest } = roster;
+  const { home, unit, id, advertiser, category, isFirst } = units;
+  const low = isShard ? (home[0] ?? 0) : 0;
+  const high = isShard ? (home.at(-1) ?? 0) : 0;
+  async function read(table: 'reports' | 'actions', sql: string): Promise<Uint8Array[]> {
+    const otherBuckets = new Map<string, number[]>();
+    units[table].forEach((list, index) => {
+      const outside = list
+        ? list
+            .split(',')
+            .map(Number)
+            .filter((bucket) => bucket <= low || bucket >= high)
+        : [];
+      if (outside.length > 0) otherBuckets.set(id[index], outside);
+    });
+    const results: Uint8Array[][] = [];
+    for (const ids of otherBuckets.size > 0 ? chunkIds(otherBuckets.keys()) : [[]]) {
+      const buckets = [...new Set(ids.flatMap((one) => otherBuckets.get(one) ?? []))];
+      // Only the first query reads the range of buckets.
+      const params = { ...readParams, low, high: results.length === 0 ? high : low, buckets, ids };
+      results.push(await store.chunks(`${sql} SETTINGS ${BULK_READ_SETTINGS}`, params, 'Native'));
+    }
+    return results.flat();
+  }
+  const [reports, actions] = await Promise.all([read('reports', reportsSql(forLabels)), read('actions', ACTIONS)]);
+  return { ...rest, units: { unit, id, advertiser, category, isFirst }, reports, actions };
+}
+
+function readShardRoster(store: Store, { source, first, last, whole }: Shard, range: DayRange): Promise<Roster> {
+  const within = (bucket: string, id: string): string =>
+    `${bucket} BETWEEN {firstBucket:UInt32} AND {lastBucket:UInt32}
+     AND (${bucket} > {firstBucket:UInt32} OR ${id} >= {firstId:String})
+     AND (${bucket} < {lastBucket:UInt32} OR ${id} <= {lastId:String})`;
+  const candidates = `unit_id IN (SELECT unit_id FROM unit_facts WHERE ${OF_SOURCE} AND ${within('bucket', 'unit_id')})`;
+  const [firstBucket, firstId] = first;
+  const [lastBucket, lastId] = last;
+  const bounds = { firstBucket, firstId, lastBucket, lastId, partUnits: partUnits(whole) };
+  const readParams = { source, ...range, ...bounds, actionsThrough: range.through };
+  return readRoster(store, listUnitsSql(candidates, within('home', 'id')), readParams);
+}
+
+/** Reads a shard with everything that labels need. A worker then decodes the result with `unpack`. */
+export async function readShard(store: Store, shard: Shard, range: DayRange): Promise<PackedMarket> {
+  const roster = await readShardRoster(store, shard, range);
+  const [packed, assignments] = await Promise.all([
+    readPacked(store, roster, { forLabels: true }),
+    store.query<{ advertiser_id: string; assignments: CouponAssignment[] }>(COUPONS, roster.readParams),
+  ]);
+  return { ...packed, coupons: new Map(assignments.map((row) => [row.advertiser_id, row.assignments])) };
+}
+
+/**
+ * Yields a reader for each piece of these shards, for scoring. A piece has whole advertisers and about `size` units.
+ * Listing a shard's units takes a pass over all units, so shards are few and large, and pieces keep the memory small.
+ */
+export async function* splitShards(
+  store: Store,
+  shards: Shard[],
+  range: DayRange,
+  size: number,
+): AsyncGenerator<() => Promise<PackedMarket>> {
+  for (const shard of shards) {
+    const roster = await readShardRoster(store, shard, range);
+    const { isFirst } = roster.units;
+    for (const { first, until } of splitByAdvertiser(isFirst, size)) {
+      const columns = Object.entries(roster.units).map(([name, values]) => [name, values.slice(first, until)]);
+      yield () => readPacked(store, { ...roster, units: Object.fromEntries(columns) });
+    }
+  }
+}
+
+/** Reads these units' advertisers for a live score, with their reports in the range and every action since. */
+export async function readMarketForUnits(
+  store: Store,
+  source: string,
+  unitIds: string[],
+  range: DayRange,
+  whole = false,
+): Promise<MarketHistory> {
+  const asked = 'IN {ids:Array(String)}';
+  const candidates = `unit_id IN (
+    SELECT unit_id FROM unit_facts WHERE ${OF_SOURCE}
+    AND bucket IN (SELECT bucket FROM unit_facts WHERE ${OF_SOURCE} AND unit_id ${asked}))`;
+  const sql = `SELECT * FROM (${listUnitsSql(candidates)}) QUALIFY max(id ${asked}) OVER (PARTITION BY advertiser, part)`;
+  const packed: PackedMarket[] = [];
+  for (const ids of unitIds.length ? chunkIds(new Set(unitIds)) : [[]]) {
+    const readParams = { source, ...range, ids, partUnits: partUnits(whole), actionsThrough: NEVER };
+    packed.push(await readPacked(store, await readRoster(store, sql, readParams), { isShard: false }));
+  }
+  // Two chunks may name units of one advertiser.
+  const [{ calendar }] = packed;
+  const all = unpack(packed).flatMap(({ advertisers }) => advertisers);
+  return { source, calendar, advertisers: [...new Map(all.map((one) => [one.units[0].id, one])).values()] };
+}

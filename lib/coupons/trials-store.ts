@@ -1,0 +1,98 @@
+/** Reads the coupon experiment's candidates from the scores, and its outcomes from the reports. */
+
+import type { Day } from '../base/day.ts';
+import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
+import { currentReportsSql } from '../ingest/reports/store.ts';
+import type { Store } from '../platform/clickhouse/store.ts';
+import type { UnitScore } from './candidates.ts';
+import { RETENTION_DAYS } from './experiment.ts';
+import { COUPONS_WITH_REDEMPTIONS } from './store.ts';
+import type { Trial } from './trial-analysis.ts';
+
+const IS_UNIT_CHURN = "level = 'unit' AND task = 'churn'";
+
+/** Finds the model that last scored this day. Scores from the fallback rule never lead to coupons. */
+export async function findScoringModel(store: Store, source: string, day: Day): Promise<string | undefined> {
+  const [row] = await store.query<{ model: string }>(
+    `SELECT model FROM scored_days WHERE ${IS_UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16})
+     AND model != 'rule' ORDER BY run DESC LIMIT 1`,
+    { source, day },
+  );
+  return row?.model;
+}
+
+export interface ScoredDay {
+  source: string;
+  day: Day;
+  model: string;
+}
+
+/**
+ * Streams the unit scores of each advertiser that has spend at risk and is out of its cooldown. A coupon from any source
+ * starts a cooldown, except one from this same source and day, so that a plan can be computed again.
+ */
+export function streamAdvertiserScores(
+  store: Store,
+  scored: ScoredDay,
+  cooldownDays: number,
+): AsyncIterable<{ units: UnitScore[] }[]> {
+  return store.stream(
+    `SELECT groupArray((advertiser_id, still_spending, spend_at_risk, window_cost, intent, category)::Tuple(
+       advertiser_id String, still_spending Bool, spend_at_risk Float64, window_cost Float64,
+       intent Map(String, Float64), category String)) AS units
+     FROM scores FINAL
+     LEFT JOIN (SELECT unit_id, category FROM units WHERE source = {source:String}) AS described USING unit_id
+     WHERE ${IS_UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16}) AND model = {model:String}
+       AND advertiser_id NOT IN (
+         SELECT advertiser_id FROM coupons WHERE toUInt16(day) >= {day:UInt16} - {cooldownDays:UInt16}
+         AND (source, toUInt16(day)) != ({source:String}, {day:UInt16}))
+     GROUP BY advertiser_id HAVING sumIf(spend_at_risk, still_spending) > 0 ORDER BY advertiser_id`,
+    { ...scored, cooldownDays },
+  );
+}
+
+/** This is enough for narrow intervals. Older trials drop out, so that the targeting follows the market. */
+const MAX_TRIALS = 20_000;
+
+const CLOSED_DAYS = "days FINAL WHERE state = 'closed'";
+
+/** Outcome periods are counted in closed days, so an outage only delays them. A day that has not closed yet is 0. */
+const OUTCOME_PERIODS = `(
+  SELECT source, day, leadInFrame(day, ${OUTCOME_DAYS}) OVER later AS last_day,
+    leadInFrame(day, ${OUTCOME_DAYS - RETENTION_DAYS + 1}) OVER later AS first_late_day
+  FROM ${CLOSED_DAYS}
+  WINDOW later AS (PARTITION BY source ORDER BY day ROWS BETWEEN CURRENT ROW AND ${OUTCOME_DAYS} FOLLOWING))`;
+
+const MATURE_COUPONS = `(
+  SELECT * FROM (SELECT * REPLACE toUInt16(day) AS day FROM ${COUPONS_WITH_REDEMPTIONS}) AS coupons
+  JOIN ${OUTCOME_PERIODS} AS horizons USING (source, day) WHERE last_day > 0 ORDER BY id DESC LIMIT ${MAX_TRIALS})`;
+
+/** Each unit of those coupons' advertisers, with the days of its outcome period. */
+const OBSERVED_UNITS = `(
+  SELECT source, unit_id, id, day + 1 AS first_day, first_late_day, last_day
+  FROM (SELECT source, unit_id, advertiser_id FROM units) AS theirs JOIN ${MATURE_COUPONS} AS mature USING (source, advertiser_id))`;
+
+/**
+ * Loads the latest coupons whose outcome period has ended. If no coupon of a day was reported as redeemed, that day's
+ * redemptions are assumed to be missing, and all its coupons count as fully used.
+ */
+export async function loadTrials(store: Store): Promise<Trial[]> {
+  const [mature] = await store.query<{ count: number; first: Day; last: Day }>(
+    `SELECT count() AS count, min(day) AS first, max(last_day) AS last FROM ${MATURE_COUPONS}`,
+  );
+  if (mature.count === 0) return [];
+  const reports = currentReportsSql(
+    `day > {first:UInt16} AND day <= {last:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${OBSERVED_UNITS})`,
+  );
+  const spends = `(
+    SELECT id, toFloat64(sum(cost)) AS spend, sumIf(cost, day >= first_late_day) > 0 AS stayed
+    FROM (SELECT source, unit_id, day, cost FROM ${reports}) AS reports JOIN ${OBSERVED_UNITS} AS observed USING (source, unit_id)
+    WHERE day BETWEEN first_day AND last_day AND (source, day) IN (SELECT source, day FROM ${CLOSED_DAYS}) GROUP BY id)`;
+  return store.query(
+    `SELECT advertiser_id, daily_spend, spend_at_risk, expected_spend, features, offer, toBool(arm = 'treated') AS treated,
+       spend, toBool(stayed) AS retained,
+       if(day IN (SELECT toUInt16(day) FROM ${COUPONS_WITH_REDEMPTIONS} WHERE redeemed > 0), redeemed, amount) AS cost
+     FROM ${MATURE_COUPONS} AS mature LEFT JOIN ${spends} AS spends USING id ORDER BY id`,
+    mature,
+  );
+}

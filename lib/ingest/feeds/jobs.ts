@@ -1,0 +1,96 @@
+/** Watches the feeds for an outage, for silence, and for a load of history that is still under way. */
+import { isDeepStrictEqual } from 'node:util';
+import type { Alert } from '../../../schemas/alert.ts';
+import { buildAlertId, formatEndOfDay } from '../../alerts/alert.ts';
+import { raiseAlerts } from '../../alerts/jobs.ts';
+import { listAlerts } from '../../alerts/store.ts';
+import { type Day, formatDay } from '../../base/day.ts';
+import { getTimeZone } from '../../base/time-zone.ts';
+import { putState, readState } from '../../platform/clickhouse/key-value.ts';
+import type { Context } from '../../platform/process/context.ts';
+import type { ServiceContext } from '../../platform/process/service.ts';
+import type { Outage } from '../days/outage.ts';
+import { listClosedRanges, listDays, listOutages, loadLastClosedDays } from '../days/store.ts';
+import {
+  computeQuietSeconds,
+  findLongestGap,
+  findNewOutages,
+  isRecentOutage,
+  isSilent,
+  MAX_LIVE_LAG_DAYS,
+  RHYTHM_DAYS,
+} from './health.ts';
+import { hasReportsWithin, listArrivals } from './store.ts';
+
+/** The key of the state that holds the outages which have had their alert. */
+const SEEN_OUTAGES = 'outages';
+
+/** The id names the first bad day, so a silence that later turns out to be a hole raises only one alert. */
+function buildFeedAlert(source: string, first: Day, finding: string, timeZone: string): Alert {
+  const advice = 'No churn is read into the gap. Send the reports, or close the days if they are right.';
+  return {
+    id: buildAlertId('feed', source, formatDay(first)),
+    kind: 'feed',
+    time: formatEndOfDay(first, timeZone),
+    source,
+    message: `Source "${source}" looks down: ${finding}. ${advice}`,
+  };
+}
+
+function describeOutage({ first, advertisers, expected }: Outage): string {
+  return expected
+    ? `only ${advertisers} of the usual ${expected} advertisers have spend on ${formatDay(first)}`
+    : `the reports from ${formatDay(first)} on are missing`;
+}
+
+export async function alertOnOutages(context: ServiceContext): Promise<void> {
+  const { store, settings } = context;
+  const [current, seen = []] = await Promise.all([listOutages(store), readState<Outage[]>(store, SEEN_OUTAGES)]);
+  if (isDeepStrictEqual(current, seen)) return;
+  const lastClosed = await loadLastClosedDays(store);
+  for (const outage of findNewOutages(current, seen)) {
+    const alert = buildFeedAlert(outage.source, outage.first, describeOutage(outage), settings.timeZone);
+    await raiseAlerts(context, [alert], isRecentOutage(outage, lastClosed.get(outage.source)) ? 'notify' : 'record');
+  }
+  await putState(store, SEEN_OUTAGES, current);
+}
+
+/** A stream that stops altogether makes no day due, so only the clock can detect it. Files are never expected. */
+export async function alertOnSilence(context: ServiceContext, now = Date.now()): Promise<void> {
+  const { store, settings } = context;
+  const zone = getTimeZone(settings.timeZone);
+  const known = (await listDays(store)).filter(({ rows, state }) => rows > 0 || state === 'closed');
+  const newestDays = new Map(known.map(({ source, day }) => [source, day]));
+  for (const [source, newest] of newestDays) {
+    const reportedDays = known.filter((row) => row.source === source && row.rows > 0).map(({ day }) => day);
+    const longestGap = findLongestGap(reportedDays, newest);
+    if (longestGap === undefined || zone.dayAt(now) <= newest + longestGap) continue;
+    const [arrival] = await listArrivals(store, source, newest);
+    if (!arrival || !isSilent({ ...arrival, day: newest }, longestGap, now, zone)) continue;
+    const finding = `no report has come for any day after ${formatDay(newest)}`;
+    const alert = buildFeedAlert(source, newest + 1, finding, settings.timeZone);
+    const [latest] = await listAlerts(store, { kind: 'feed', source }, 1);
+    if (latest?.id !== alert.id) await raiseAlerts(context, [alert]);
+  }
+}
+
+/** While history is being sent, each of its days is the newest for a moment. An old day therefore waits for a pause. */
+export async function isBackfilling(
+  { store, settings }: Context,
+  source: string,
+  day: Day,
+  quietSeconds = settings.quietSeconds,
+): Promise<boolean> {
+  const isOld = getTimeZone(settings.timeZone).today() - day > MAX_LIVE_LAG_DAYS;
+  return isOld && hasReportsWithin(store, source, quietSeconds);
+}
+
+/** Whether any source is still sending old days, allowing for the pauses that it usually makes between them. */
+export async function isLoadingHistory(context: Context): Promise<boolean> {
+  const { store, settings } = context;
+  for (const { source, last } of await listClosedRanges(store)) {
+    const arrivals = await listArrivals(store, source, last - RHYTHM_DAYS);
+    if (await isBackfilling(context, source, last, computeQuietSeconds(arrivals, settings.quietSeconds))) return true;
+  }
+  return false;
+}

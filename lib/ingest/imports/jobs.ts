@@ -1,0 +1,122 @@
+/** Imports files: it opens each one, chooses its source, reads its records and stores them. */
+import { basename } from 'node:path';
+import type { Report } from '../../../schemas/generated.ts';
+import { UserError } from '../../base/errors.ts';
+import { noProgress, type Progress } from '../../base/progress.ts';
+import { recordRejections } from '../../platform/inputs/rejections.ts';
+import type { Context } from '../../platform/process/context.ts';
+import type { Mapping } from '../../records/mapping.ts';
+import { DEFAULT_SOURCE } from '../deliveries.ts';
+import { type DataFile, type FileOptions, openDataFile } from '../files/data-file.ts';
+import { type ReadSummary, readRecords } from '../files/read.ts';
+import { ingestImportKinds } from '../jobs.ts';
+import { listSources } from '../units/store.ts';
+import { chooseSource } from './source-jobs.ts';
+import { type ImportOutcome, publishFile, stageFile } from './staging-jobs.ts';
+import type { ImportKind } from './store.ts';
+
+export interface ImportOptions extends FileOptions {
+  source?: string;
+  dryRun?: boolean;
+  progress?: Progress;
+}
+
+/** What was understood of a file, and what became of its rows. A dry run counts every valid row as stored. */
+export interface ImportedFile extends ReadSummary, ImportOutcome {
+  path: string;
+  kind: string;
+  format: string;
+  /** The names of each field's columns. */
+  columns: Mapping;
+  /** The source of the rows that name none. */
+  source: string;
+  dry_run: boolean;
+}
+
+export interface ImportResult {
+  files: ImportedFile[];
+}
+
+/** A platform's export belongs to one advertiser. Saying so keeps a pause of all its campaigns from being an outage. */
+async function* withAdvertiser(batches: AsyncIterable<unknown[]>, advertiser: string): AsyncGenerator<unknown[]> {
+  for await (const batch of batches) {
+    for (const report of batch as Report[]) report.advertiser_id ??= advertiser;
+    yield batch;
+  }
+}
+
+/** A file that has been read to its end, and is being published. */
+interface PendingImport {
+  file: DataFile;
+  sources: { source: string }[];
+  result: Promise<ImportedFile>;
+}
+
+async function startImport(
+  context: Context,
+  file: DataFile,
+  options: ImportOptions,
+  kinds: ImportKind[],
+): Promise<PendingImport> {
+  const { dryRun = false, progress = noProgress } = options;
+  const { path, layout, columns, table } = file;
+  const { kind } = layout;
+  const source = options.source?.trim() || (await chooseSource(context.store, file));
+  const { batches, summary } = readRecords(file, (share) => progress(`reading ${basename(path)}`, share));
+  const details = { format: table.format, columns, source, dry_run: dryRun };
+  const describe = (outcome: ImportOutcome): ImportedFile => ({ path, kind, ...outcome, ...summary, ...details });
+
+  if (dryRun) {
+    let stored = 0;
+    for await (const batch of batches) stored += batch.length;
+    return { file, sources: [], result: Promise.resolve(describe({ id: null, stored, duplicate: 0 })) };
+  }
+  const records = layout.platform ? withAdvertiser(batches, source) : batches;
+  const staged = await stageFile(context, { kind, path, source, batches: records }, kinds);
+  const result = publishFile(context, staged, kinds).then(async (outcome) => {
+    const reasons = summary.errors.map(({ line, reason }) => `line ${line}: ${reason}`);
+    await recordRejections(context.store, { origin: basename(path), kind, rejected: summary.rejected, reasons });
+    return describe(outcome);
+  });
+  // `importFiles` awaits it later. Until then a failure must not count as an unhandled rejection.
+  result.catch(() => {});
+  return { file, sources: staged.sources, result };
+}
+
+/** A file is read while the one before it is published, unless it may repeat that one's rows or take its source. */
+async function dependsOn({ store }: Context, { layout }: DataFile, earlier: PendingImport): Promise<boolean> {
+  if (layout.kind === earlier.file.layout.kind) return true;
+  return [...earlier.sources, ...(await listSources(store))].some(({ source }) => source !== DEFAULT_SOURCE);
+}
+
+/**
+ * Stores each file whole or not at all, and none until every header is understood. Files are stored in the order of
+ * `kinds`, and reported in the order of `paths`.
+ */
+export async function importFiles(
+  context: Context,
+  paths: string[],
+  options: ImportOptions = {},
+  kinds = ingestImportKinds,
+): Promise<ImportResult> {
+  const files: DataFile[] = [];
+  for (const path of paths) files.push(await openDataFile(path, options, context.settings.timeZone, kinds));
+  const pending: PendingImport[] = [];
+  const listResults = (): Promise<ImportedFile>[] => pending.map(({ result }) => result);
+  try {
+    for (const file of kinds.flatMap(({ name }) => files.filter(({ layout }) => layout.kind === name))) {
+      const earlier = pending.at(-1);
+      if (earlier && (await dependsOn(context, file, earlier))) await Promise.all(listResults());
+      pending.push(await startImport(context, file, options, kinds));
+    }
+    pending.sort((a, b) => files.indexOf(a.file) - files.indexOf(b.file));
+    return { files: await Promise.all(listResults()) };
+  } catch (error) {
+    const settled = await Promise.allSettled(listResults());
+    const imported = settled.flatMap((result) => (result.status === 'fulfilled' ? result.value.path : []));
+    if (error instanceof UserError && imported.length > 0 && !options.dryRun) {
+      error.message += `\nAlready imported: ${imported.join(', ')}`;
+    }
+    throw error;
+  }
+}

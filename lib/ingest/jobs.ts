@@ -1,0 +1,150 @@
+/** Stores streamed reports and actions, and declares ingest's inputs, importable kinds and recurring jobs. */
+import {
+  type Action,
+  actionSchema,
+  type DayClose,
+  dayCloseSchema,
+  type Report,
+  reportSchema,
+} from '../../schemas/generated.ts';
+import { type Day, parseDay } from '../base/day.ts';
+import { UserError } from '../base/errors.ts';
+import { getTimeZone } from '../base/time-zone.ts';
+import { parseTime, toDateValue } from '../platform/clickhouse/row-binary.ts';
+import type { Input, StoreCounts } from '../platform/inputs/input.ts';
+import { recordRejections } from '../platform/inputs/rejections.ts';
+import type { Context } from '../platform/process/context.ts';
+import type { RecurringJob } from '../platform/queue/job.ts';
+import { countNewActions, encodeActions, publishActions } from './actions/store.ts';
+import { deriveDays } from './days/derive-jobs.ts';
+import { closeDay, closeDueDays, validateClosingDay } from './days/jobs.ts';
+import { loadLastClosedDays, markDaysChanged } from './days/store.ts';
+import { DEFAULT_SOURCE, nextTimestamp } from './deliveries.ts';
+import { alertOnOutages, alertOnSilence } from './feeds/jobs.ts';
+import type { Import } from './imports/record.ts';
+import type { ImportKind } from './imports/store.ts';
+import { countNewReports, encodeReports, publishReports } from './reports/store.ts';
+import { rebuildUnits } from './units/store.ts';
+
+function listDaysBySource(reports: Report[]): { source: string; days: Day[] }[] {
+  const daysBySource = new Map<string, Set<Day>>();
+  for (const { source, date } of reports) {
+    const name = source ?? DEFAULT_SOURCE;
+    daysBySource.set(name, (daysBySource.get(name) ?? new Set<Day>()).add(toDateValue(date)));
+  }
+  return Array.from(daysBySource, ([source, days]) => ({ source, days: [...days] }));
+}
+
+/** Stores reports durably, and returns the id of their delivery. It closes no day: `closeDueDays` does that. */
+export async function appendReports({ store, settings }: Context, reports: Report[]): Promise<number> {
+  const delivery = { id: nextTimestamp(reports.length), source: DEFAULT_SOURCE };
+  const sources = listDaysBySource(reports);
+  const newestDays = new Map(sources.map(({ source, days }) => [source, Math.max(...days)]));
+  const lastClosed = await loadLastClosedDays(store);
+  const zone = getTimeZone(settings.timeZone);
+
+  // A restatement is known from the last closed day. If it has `reported_at` and comes together with later days, as
+  // history does, it is known from the day of that stamp, but no later than the batch's newest day.
+  function computeKnownDay({ source, reported_at }: Report): Day {
+    const stampedDay = reported_at ? zone.dayAt(parseTime(reported_at)) : 0;
+    const name = source ?? DEFAULT_SOURCE;
+    return Math.max(lastClosed.get(name) ?? 0, Math.min(stampedDay, newestDays.get(name) ?? 0));
+  }
+
+  await store.insert('reports', encodeReports(reports, delivery, computeKnownDay));
+  await markDaysChanged(store, sources, { streamed: true });
+  return delivery.id;
+}
+
+/** Stores actions durably, and returns the id of their delivery. */
+export async function appendActions({ store, settings }: Context, actions: Action[]): Promise<number> {
+  const delivery = { id: nextTimestamp(actions.length), source: DEFAULT_SOURCE };
+  await store.insert('actions', encodeActions(actions, delivery, getTimeZone(settings.timeZone)));
+  return delivery.id;
+}
+
+/** Appends reports and counts the duplicates, which are those that changed no total. */
+export async function ingestReports(context: Context, reports: Report[]): Promise<StoreCounts> {
+  if (reports.length === 0) return { stored: 0, duplicate: 0 };
+  const stored = await countNewReports(context.store, await appendReports(context, reports), reports);
+  return { stored, duplicate: reports.length - stored };
+}
+
+/** Appends actions and counts the duplicates. */
+export async function ingestActions(context: Context, actions: Action[]): Promise<StoreCounts> {
+  const stored = await countNewActions(context.store, await appendActions(context, actions));
+  return { stored, duplicate: actions.length - stored };
+}
+
+const reportInput: Input<Report> = {
+  name: 'reports',
+  schema: reportSchema,
+  service: 'ingest',
+  async store(context, reports, transport) {
+    if (transport === 'http') return ingestReports(context, reports);
+    await appendReports(context, reports);
+    return { stored: reports.length, duplicate: 0 };
+  },
+};
+
+const closeInput: Input<DayClose> = {
+  name: 'closes',
+  schema: dayCloseSchema,
+  service: 'ingest',
+  kafkaOnly: true,
+  validate: ({ date }, { settings }) => validateClosingDay(parseDay(date), settings.timeZone),
+  async store(context, closes) {
+    const reasons: string[] = [];
+    for (const { source, date } of closes) {
+      // A close that is refused would be refused again on every retry, and so block the topic.
+      await closeDay(context, source ?? DEFAULT_SOURCE, parseDay(date)).catch((error) => {
+        if (!(error instanceof UserError && error.code === 'not-found')) throw error;
+        context.log.warn({ source, date }, error.message);
+        reasons.push(`${date}: ${error.message}`);
+      });
+    }
+    await recordRejections(context.store, { origin: 'Kafka', kind: 'closes', rejected: reasons.length, reasons });
+    return { stored: closes.length - reasons.length, duplicate: 0 };
+  },
+};
+
+/** Actions are an input of churn's, because each one rescores its unit. */
+export const ingestInputs: Input[] = [reportInput, closeInput];
+
+const listSourceNames = ({ sources }: Import): string[] => sources.map(({ source }) => source);
+
+const reportImportKind: ImportKind<Report> = {
+  name: 'reports',
+  schema: reportSchema,
+  encode: (reports, delivery) => encodeReports(reports, delivery),
+  async publish(store, { id, sources }, timeZone) {
+    const stored = await publishReports(store, { id, timeZone, lastClosed: await loadLastClosedDays(store) });
+    await markDaysChanged(store, sources);
+    return stored;
+  },
+  async afterPublish(store, { sources }) {
+    for (const { source } of sources) await deriveDays(store, source);
+  },
+  async afterUndo(store, record) {
+    await rebuildUnits(store, listSourceNames(record));
+    await markDaysChanged(store, record.sources);
+    for (const { source } of record.sources) await deriveDays(store, source);
+  },
+};
+
+const actionImportKind: ImportKind<Action> = {
+  name: 'actions',
+  schema: actionSchema,
+  encode: encodeActions,
+  publish: (store, { id }) => publishActions(store, id),
+  afterUndo: (store, record) => rebuildUnits(store, listSourceNames(record)),
+};
+
+/** Files are imported in this order. Reports come first, because actions take their source from their units' reports. */
+export const ingestImportKinds: ImportKind[] = [reportImportKind, actionImportKind];
+
+export const ingestJobs: RecurringJob[] = [
+  { name: 'close-days', service: 'scorer', everySeconds: 1, waitFor: ['reports', 'actions'], run: closeDueDays },
+  { name: 'watch-feeds', service: 'scorer', everySeconds: 1, run: alertOnOutages },
+  { name: 'watch-silence', service: 'scorer', everySeconds: 600, run: (context) => alertOnSilence(context) },
+];

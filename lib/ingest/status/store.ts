@@ -1,0 +1,54 @@
+/** Summarises the reports and actions that are stored, in all and for each source. */
+import { sumBy } from 'es-toolkit';
+import type { Store } from '../../platform/clickhouse/store.ts';
+import { deriveDays } from '../days/derive-jobs.ts';
+import { listChangedSources } from '../days/store.ts';
+
+interface ReportTotals {
+  /** The number of unit-days, including those with no cost. */
+  rows: number;
+  units: number;
+  first_day: string | null;
+  last_day: string | null;
+  cost: number;
+}
+
+interface SourceStatus extends ReportTotals {
+  source: string;
+  closed_through: string | null;
+  holes: number;
+}
+
+export interface StoreStatus {
+  reports: ReportTotals;
+  actions: { rows: number };
+  /** The last closed day of any source. */
+  closed_through: string | null;
+  sources: SourceStatus[];
+}
+
+const TOTALS = `sum(counted.rows) AS rows, sum(counted.cost) AS cost,
+  minIfOrNull(toDate(day), counted.rows > 0) AS first_day, maxIfOrNull(toDate(day), counted.rows > 0) AS last_day,
+  maxIfOrNull(toDate(day), state = 'closed') AS closed_through`;
+
+export async function loadStoreStatus(store: Store): Promise<StoreStatus> {
+  for (const source of await listChangedSources(store)) await deriveDays(store, source);
+  const [[{ closed_through, ...reports }], sources, unitCounts, [actions]] = await Promise.all([
+    store.query<Omit<SourceStatus, 'source' | 'holes' | 'units'>>(`SELECT ${TOTALS} FROM days AS counted FINAL`),
+    store.query<Omit<SourceStatus, 'units'>>(
+      `SELECT source, ${TOTALS}, countIf(state = 'hole') AS holes FROM days AS counted FINAL
+       GROUP BY source HAVING rows > 0 OR closed_through IS NOT NULL ORDER BY source`,
+    ),
+    store.query<{ source: string; units: number }>(
+      'SELECT source, uniqExact(cityHash64(unit_id)) AS units FROM unit_facts WHERE reported GROUP BY source',
+    ),
+    store.query<{ rows: number }>('SELECT count() AS rows FROM actions FINAL'),
+  ]);
+  const unitsBySource = new Map(unitCounts.map(({ source, units }) => [source, units]));
+  return {
+    reports: { ...reports, units: sumBy(unitCounts, ({ units }) => units) },
+    actions,
+    closed_through,
+    sources: sources.map((status) => ({ ...status, units: unitsBySource.get(status.source) ?? 0 })),
+  };
+}

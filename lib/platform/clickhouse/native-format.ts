@@ -1,0 +1,103 @@
+/** Reads ClickHouse's Native format: blocks of whole columns, so that numbers need no parsing. */
+import { concatInto } from './bytes.ts';
+
+const TYPED_ARRAYS = {
+  UInt8: Uint8Array,
+  UInt16: Uint16Array,
+  UInt32: Uint32Array,
+  Float32: Float32Array,
+  Float64: Float64Array,
+};
+type NumberType = keyof typeof TYPED_ARRAYS;
+
+/** Each column of numbers is a typed array, and each column of text an array of strings. */
+export type Columns<Row> = { [Name in keyof Row]: Row[Name][] };
+
+/** A direct-mapped cache, indexed by a hash of the bytes, lets a string that repeats be decoded only once. */
+const STRING_CACHE_SLOTS = 1024;
+
+/** Returns a buffer of `size` bytes that starts at offset 0 of its memory, so that any typed array can view it. */
+export type Allocator = (name: string, size: number) => Buffer;
+
+/** A buffer gets spare room, so that a slightly larger result does not allocate again. */
+const GROWTH_FACTOR = 1.25;
+
+/** Returns the same buffer whenever a name comes again, because faulting in new pages costs more than filling them. */
+export function reusingAllocator(): Allocator {
+  const buffers = new Map<string, Buffer>();
+  return (name, size) => {
+    if ((buffers.get(name)?.length ?? -1) < size)
+      buffers.set(name, Buffer.allocUnsafeSlow(Math.ceil(GROWTH_FACTOR * size)));
+    return (buffers.get(name) as Buffer).subarray(0, size);
+  };
+}
+
+interface Cursor {
+  bytes: Buffer;
+  offset: number;
+  cache: Array<{ start: number; size: number; text: string } | undefined>;
+}
+
+/** Reads an unsigned LEB128 integer. */
+function readVarint(cursor: Cursor): number {
+  let value = 0;
+  for (let scale = 1; ; scale *= 128) {
+    value += (cursor.bytes[cursor.offset] & 127) * scale;
+    if (cursor.bytes[cursor.offset++] < 128) return value;
+  }
+}
+
+function readString(cursor: Cursor): string {
+  const size = readVarint(cursor);
+  if (size === 0) return '';
+  const { bytes, offset: start, cache } = cursor;
+  const end = start + size;
+  cursor.offset = end;
+  // The hash uses only the length and the bytes at both ends, so a hit is confirmed by comparing every byte.
+  const slot = (size + 31 * bytes[start] + 961 * bytes[end - 1] + 29_791 * bytes[end - 2]) % STRING_CACHE_SLOTS;
+  const cached = cache[slot];
+  if (cached?.size === size) {
+    let same = 0;
+    while (same < size && bytes[start + same] === bytes[cached.start + same]) same++;
+    if (same === size) return cached.text;
+  }
+  cache[slot] = { start, size, text: bytes.toString('utf8', start, end) };
+  return cache[slot].text;
+}
+
+/** Decodes the chunks of one or more results. Only String and the types above are read. No rows means no columns. */
+export function decodeColumns<Row>(
+  chunks: Uint8Array[],
+  allocate: Allocator = reusingAllocator(),
+): Partial<Columns<Row>> {
+  const cursor: Cursor = {
+    bytes: concatInto(chunks, (size) => allocate('', size)),
+    offset: 0,
+    cache: new Array(STRING_CACHE_SLOTS).fill(undefined),
+  };
+  const texts: Record<string, string[]> = {};
+  const numbers: Record<string, { type: NumberType; pieces: Uint8Array[] }> = {};
+  while (cursor.offset < cursor.bytes.length) {
+    const columns = readVarint(cursor);
+    const rows = readVarint(cursor);
+    for (let column = 0; column < columns; column++) {
+      const name = readString(cursor);
+      const type = readString(cursor) as NumberType | 'String';
+      if (type === 'String') {
+        texts[name] ??= [];
+        const values = texts[name];
+        for (let row = 0; row < rows; row++) values.push(readString(cursor));
+      } else {
+        const size = rows * TYPED_ARRAYS[type].BYTES_PER_ELEMENT;
+        numbers[name] ??= { type, pieces: [] };
+        numbers[name].pieces.push(cursor.bytes.subarray(cursor.offset, cursor.offset + size));
+        cursor.offset += size;
+      }
+    }
+  }
+  const arrays = Object.entries(numbers).map(([name, { type, pieces }]) => {
+    const { buffer, length } = concatInto(pieces, (size) => allocate(name, size));
+    return [name, new TYPED_ARRAYS[type](buffer as ArrayBuffer, 0, length / TYPED_ARRAYS[type].BYTES_PER_ELEMENT)];
+  });
+  return { ...texts, ...Object.fromEntries(arrays) };
+}

@@ -1,0 +1,54 @@
+/**
+ * Configures kafkajs with the user's TLS and SASL settings, and with the compression codecs that it lacks. kafkajs is
+ * no longer maintained, so the build applies our repairs from infra/patches and bundles the result.
+ */
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { decompress as unzstd } from 'fzstd';
+import kafkajs, { type Kafka, type KafkaConfig, type SASLOptions } from 'kafkajs';
+import type { Logger } from 'pino';
+import type { KafkaSettings } from './settings.ts';
+
+const require = createRequire(import.meta.url);
+const { CompressionCodecs, CompressionTypes, logLevel } = kafkajs;
+
+CompressionCodecs[CompressionTypes.Snappy] = require('kafkajs-snappy');
+CompressionCodecs[CompressionTypes.LZ4] = new (require('@2l/kafkajs-lz4'))().codec;
+CompressionCodecs[CompressionTypes.ZSTD] = () => ({
+  decompress: async (bytes: Buffer) => Buffer.from(unzstd(bytes)),
+});
+
+function loadSecurityOptions(settings: KafkaSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
+  const { kafkaSasl: mechanism, kafkaUsername: username, kafkaPassword: password } = settings;
+  const ca = settings.kafkaCaFile && readFileSync(settings.kafkaCaFile);
+  const cert = settings.kafkaCertFile && readFileSync(settings.kafkaCertFile);
+  const key = settings.kafkaKeyFile && readFileSync(settings.kafkaKeyFile);
+  // A password is never sent in the clear unless the user has explicitly switched TLS off.
+  const usesTls = settings.kafkaTls ?? Boolean(ca || cert || password);
+  return {
+    ssl: usesTls && { ca, cert, key },
+    sasl: username ? ({ mechanism, username, password } as SASLOptions) : undefined,
+  };
+}
+
+export function createKafkaClient(settings: KafkaSettings, log: Logger): Kafka {
+  return new kafkajs.Kafka({
+    clientId: settings.prefix,
+    brokers: settings.kafkaBrokers.split(/,\s*/),
+    ...loadSecurityOptions(settings),
+    connectionTimeout: 10_000,
+    // Only brief failures are retried here. Callers wait out longer ones, and log them.
+    retry: { retries: 4, initialRetryTime: 100, maxRetryTime: 1000 },
+    logLevel: logLevel.WARN,
+    logCreator:
+      () =>
+      ({ log: { message, error, topic, partition } }) => {
+        // kafkajs's other warnings end in an error that we report. After this one it silently carries on.
+        if (!message.startsWith('Offset out of range')) return log.debug({ error }, message);
+        log.error(
+          { topic, partition },
+          'messages left Kafka before they were read, and reading goes on from the oldest',
+        );
+      },
+  });
+}

@@ -1,0 +1,127 @@
+/** Alerts as they arrive, and marking one as handled or snoozed. */
+import { type ReactNode, useRef, useState } from 'react';
+import type { Handling, InboxAlert } from '../../../lib/alerts/inbox/store.ts';
+import { DAY_MS } from '../../../lib/base/day.ts';
+import type { Page } from '../../../lib/platform/http/pagination.ts';
+import { type ApiQuery, post, useApiMutation } from '../api.ts';
+import { capital, date, money, plural, probability, time } from '../format.ts';
+import { subjectLink } from '../route.ts';
+import { Badge, EmptyState, Notice, QueryBoundary, Select } from './layout.tsx';
+
+export const ALERT_REFRESH_SECONDS = 3;
+
+function describeAlert({
+  id,
+  kind,
+  level = 'unit',
+  unit_id = '',
+  unit_name,
+  source,
+}: InboxAlert): [title: string, link: string] {
+  if (kind === 'churn') return [unit_name || unit_id, subjectLink(level, unit_id, source)];
+  if (kind === 'feed') return ['Reports are missing', '#/data'];
+  return id.startsWith('drift:auction:')
+    ? ['The auction went back to GSP', '#/auction']
+    : ['The market has shifted', '#/models'];
+}
+const getTitle = (alert: InboxAlert): string => describeAlert(alert)[0];
+
+export const AlertBadge = ({ state }: { state: Handling['state'] }): ReactNode => (
+  <Badge tone={state === 'open' ? 'bad' : state === 'handled' ? 'good' : 'warn'}>
+    {state === 'open' ? 'Alert' : capital(state)}
+  </Badge>
+);
+
+function AlertDialog({ alert, onClose }: { alert: InboxAlert; onClose(): void }): ReactNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const [note, setNote] = useState(alert.note);
+  const [days, setDays] = useState('7');
+  const { mutate: save, error } = useApiMutation(async (state: Handling['state']) => {
+    const until = state === 'snoozed' ? new Date(Date.now() + Number(days) * DAY_MS) : null;
+    await post(`inbox/${encodeURIComponent(alert.id)}`, { state, until, note });
+    dialog.current?.close();
+  });
+  const open = (element: HTMLDialogElement | null): void => {
+    if (element && !dialog.current) element.showModal();
+    dialog.current ??= element;
+  };
+  return (
+    <dialog ref={open} onClose={onClose} aria-label={getTitle(alert)}>
+      <div className="stack">
+        <h2>{getTitle(alert)}</h2>
+        <p className="muted">{alert.message}</p>
+        <label className="field">
+          Note
+          <textarea rows={3} maxLength={2000} value={note} onChange={(event) => setNote(event.target.value)} />
+        </label>
+        {error && <Notice tone="bad">{error.message}</Notice>}
+        <div className="row">
+          <button type="button" className="primary" onClick={() => save('handled')}>
+            Mark as handled
+          </button>
+          <button type="button" onClick={() => save('snoozed')}>
+            Snooze
+          </button>
+          <Select
+            label="How long to snooze"
+            value={days}
+            options={[1, 3, 7, 14, 30].map((length) => [`${length}`, `for ${plural(length, 'day')}`])}
+            onChange={setDays}
+          />
+          {alert.state !== 'open' && (
+            <button type="button" onClick={() => save('open')}>
+              Reopen
+            </button>
+          )}
+          <button type="button" className="quiet" onClick={() => dialog.current?.close()}>
+            Cancel
+          </button>
+        </div>
+      </div>
+    </dialog>
+  );
+}
+
+function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): ReactNode {
+  // The dialog is held here, so a note survives its alert being pushed off the list by newer ones.
+  const [selected, setSelected] = useState<InboxAlert>();
+  const [initial] = useState(alerts);
+  const isNew = ({ id, time }: InboxAlert): boolean =>
+    initial.every((seen) => seen.id !== id) && (initial.length === 0 || time > initial[initial.length - 1].time);
+  const newCount = alerts.filter(isNew).length;
+  return (
+    <>
+      <p className="unseen" role="status">
+        {newCount > 0 && plural(newCount, 'new alert')}
+      </p>
+      {alerts.length === 0 && <EmptyState title={empty}>New alerts appear here by themselves.</EmptyState>}
+      <ul className="alerts">
+        {alerts.map((alert) => (
+          <li key={alert.id}>
+            <div>
+              <a href={describeAlert(alert)[1]}>{getTitle(alert)}</a> {isNew(alert) && <Badge tone="bad">New</Badge>}
+              {alert.state !== 'open' && <AlertBadge state={alert.state} />}
+              {alert.advertiser_id !== alert.unit_id && <small>{alert.advertiser_name || alert.advertiser_id}</small>}
+              <p>{alert.kind === 'churn' ? capital(alert.reasons?.[0] ?? '') : alert.message}</p>
+              <small>
+                {date(alert.as_of ?? alert.time)}
+                {alert.kind === 'churn' &&
+                  ` · ${probability(alert.churn_risk)} risk · ${money(alert.spend_at_risk)} at risk`}
+                {alert.state === 'snoozed' && alert.until && ` · back on ${time(alert.until)}`}
+              </small>
+              {alert.note && <blockquote>{alert.note}</blockquote>}
+            </div>
+            <button type="button" onClick={() => setSelected(alert)}>
+              {alert.state === 'open' ? 'Handle' : 'Edit'} <span className="unseen">{getTitle(alert)}</span>
+            </button>
+          </li>
+        ))}
+      </ul>
+      {selected && <AlertDialog alert={selected} onClose={() => setSelected(undefined)} />}
+    </>
+  );
+}
+
+export const Alerts = ({ query, empty }: { query: ApiQuery<Page<InboxAlert>>; empty: string }): ReactNode => (
+  <QueryBoundary query={query}>{({ items }) => <AlertList alerts={items} empty={empty} />}</QueryBoundary>
+);
