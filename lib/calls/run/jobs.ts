@@ -18,6 +18,7 @@ import { resolveSettings, saveChurnSettings } from '../../churn/training/store.t
 import type { Context } from '../../platform/process/context.ts';
 import { findModel } from '../../registry/jobs.ts';
 import type { ListedModel } from '../../registry/models.ts';
+import { ensureCallScores } from '../model/jobs.ts';
 
 export interface RunOptions extends TrainOptions {
   /** The length of the call list. */
@@ -75,6 +76,7 @@ export async function trainAndScore(
     scorer = { id: RULE_ID, settings };
   }
   const scorings = await scoreSourceDays(context, days, scorer, options.progress);
+  for (const sourceDay of days) await ensureCallScores(context, sourceDay);
   async function loadTop(list: ScoreList, length: number): Promise<NamedScore[]> {
     const scores: NamedScore[] = [];
     for await (const batch of streamScores(store, scorings, list, length)) scores.push(...batch);

@@ -64,7 +64,7 @@ export const lastKnownDay = (window: Window): Day => window.pendingActions.at(-1
 const roundToMicros = (money: number): number => toMicros(money) / 1e6;
 
 /** The last end date in these rows, or NEVER if there is none or the unit has since spent past it. */
-function plannedEnd({ reports }: UnitHistory, rows: number[]): Day {
+export function plannedEnd({ reports }: UnitHistory, rows: number[]): Day {
   let end = NEVER;
   for (const row of rows) {
     if (reports[row + REPORT.endDay] !== NEVER) end = reports[row + REPORT.endDay];

@@ -65,6 +65,18 @@ export const settingsSchema = z.object({
     .default(0.05)
     .describe("The share of the champion's auctions whose scores get exploration noise. Prices stay exact."),
 
+  fallHorizonDays: amount
+    .int()
+    .min(7)
+    .max(90)
+    .default(28)
+    .describe('The call list compares this many days ahead with as many days behind.'),
+  fallShare: amount
+    .min(0.05)
+    .max(0.95)
+    .optional()
+    .describe('An advertiser falls if it loses more than this share of its spend. Unless set, it is a third.'),
+
   couponBudget: amount
     .max(1e12)
     .optional()

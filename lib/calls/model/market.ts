@@ -1,0 +1,68 @@
+/** What the market as a whole did, against which each advertiser is judged. It is small, and a sample estimates it. */
+import { mean } from '../../base/numbers.ts';
+import { quantiles } from '../../base/statistics/quantiles.ts';
+import { type AdvertiserSeries, createMeasures, type DailyMeasures, MEASURES, meanOver } from './series.ts';
+import { type FallSettings, RECENT_DAYS } from './settings.ts';
+
+export interface MarketSeries {
+  /**
+   * The typical large advertiser's days. Each advertiser's measures are divided by their own means, and then averaged,
+   * so that no whale dominates. Only ratios mean anything, such as this week's cost per click against last month's.
+   */
+  index: DailyMeasures;
+  /** The market's move so far: its recent daily spend against that of the baseline days. */
+  recentMove: number;
+  /** The mean and the median of the advertisers' baselines, which give the market's scale in money. */
+  meanBaseline: number;
+  medianBaseline: number;
+}
+
+/** With fewer spenders than this, their moves say nothing about a market. */
+const MIN_SPENDERS = 10;
+const MIN_MOVE = 0.25;
+const MAX_MOVE = 4;
+
+/** The larger half by baseline, or nobody if there are too few spenders to make a market. */
+function selectLargerHalf<Item extends { baseline: number }>(items: Item[]): Item[] {
+  const spenders = items.filter(({ baseline }) => baseline > 0).sort((a, b) => b.baseline - a.baseline);
+  return spenders.length < MIN_SPENDERS ? [] : spenders.slice(0, Math.ceil(spenders.length / 2));
+}
+
+/** The market's move: the median of spend over baseline, among the larger half of advertisers. */
+function computeMarketMove(advertisers: Array<{ baseline: number; spend: number }>): number {
+  const ratios = selectLargerHalf(advertisers).map(({ baseline, spend }) => spend / baseline);
+  if (ratios.length === 0) return 1;
+  const [lower] = quantiles(ratios, [0.5]);
+  const upper = -quantiles(
+    ratios.map((ratio) => -ratio),
+    [0.5],
+  )[0];
+  return Math.min(MAX_MOVE, Math.max(MIN_MOVE, (lower + upper) / 2));
+}
+
+/** The daily spend of the last week, or of the later half of a history that is shorter than two weeks. */
+export const computeRecentPace = ({ daily: { cost } }: AdvertiserSeries): number =>
+  meanOver(cost, 0, Math.min(RECENT_DAYS, Math.ceil(cost.length / 2)));
+
+/** The series must all be of one source and day. */
+export function summarizeMarket(everyone: AdvertiserSeries[], { horizon }: FallSettings): MarketSeries {
+  const index = createMeasures(everyone[0]?.timeline.days.length ?? 0);
+  const larger = selectLargerHalf(everyone);
+  for (const measure of MEASURES) {
+    if (larger.length === 0) index[measure].fill(1);
+    for (const { daily } of larger) {
+      const values = daily[measure];
+      const scale = mean(values) * larger.length;
+      if (scale > 0) for (let ago = 0; ago < values.length; ago++) index[measure][ago] += values[ago] / scale;
+    }
+  }
+  const baselines = everyone.map(({ baseline }) => baseline).filter((baseline) => baseline > 0);
+  return {
+    index,
+    recentMove: computeMarketMove(
+      everyone.map((series) => ({ baseline: series.baseline, spend: horizon * computeRecentPace(series) })),
+    ),
+    meanBaseline: mean(baselines) || 0,
+    medianBaseline: quantiles(baselines, [0.5])[0] ?? 0,
+  };
+}

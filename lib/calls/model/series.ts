@@ -1,0 +1,125 @@
+/** An advertiser's last days as plain arrays, which are all that the call list's model reads about it. */
+import type { Level } from '../../../schemas/generated.ts';
+import type { Day } from '../../base/day.ts';
+import { zeros } from '../../base/numbers.ts';
+import {
+  type AdvertiserHistory,
+  HISTORY_DAYS,
+  type MarketHistory,
+  REPORT,
+  type UnitHistory,
+} from '../../churn/windows/history.ts';
+import { buildTimeline, isClosed, knownRows, type Timeline } from '../../churn/windows/timeline.ts';
+import { plannedEnd } from '../../churn/windows/windows.ts';
+import { type FallSettings, RECENT_DAYS } from './settings.ts';
+
+/** The most days that a series holds. */
+export const SERIES_DAYS = HISTORY_DAYS + 1;
+
+export const MEASURES = ['cost', 'impressions', 'clicks', 'conversions', 'revenue', 'liveUnits'] as const;
+
+/** Each array is indexed by how many closed days ago it was, so index 0 is the day that is scored. */
+export type DailyMeasures = Record<(typeof MEASURES)[number], number[]>;
+
+export interface SeriesUnit {
+  history: UnitHistory;
+  /** Its planned end, or NEVER. */
+  endDay: Day;
+  /** The share of the horizon that comes before its planned end. */
+  weight: number;
+}
+
+/** One advertiser or, in a source with few advertisers, one unit. */
+export interface AdvertiserSeries {
+  /** The advertiser's id, or the unit's. */
+  id: string;
+  level: Level;
+  advertiser: AdvertiserHistory;
+  /** `timeline.days` gives the date at each index. */
+  timeline: Timeline;
+  units: SeriesUnit[];
+  /** The sum of its units, each times its weight. A unit that has ended as planned therefore leaves no trace. */
+  daily: DailyMeasures;
+  /** What it would spend over the horizon at the pace of its baseline days. */
+  baseline: number;
+}
+
+/** The mean of the days from `from` days ago up to but not including `until` days ago, or NaN if there are none. */
+export function meanOver(values: number[], from: number, until: number): number {
+  const end = Math.min(until, values.length);
+  let total = 0;
+  for (let ago = from; ago < end; ago++) total += values[ago];
+  return end > from ? total / (end - from) : Number.NaN;
+}
+
+export function createMeasures(days: number): DailyMeasures {
+  return {
+    cost: zeros(days),
+    impressions: zeros(days),
+    clicks: zeros(days),
+    conversions: zeros(days),
+    revenue: zeros(days),
+    liveUnits: zeros(days),
+  };
+}
+
+/** Adds one unit's days, as they were known at the timeline's end. */
+function addUnit(daily: DailyMeasures, unit: UnitHistory, timeline: Timeline, weight = 1): DailyMeasures {
+  const { reports } = unit;
+  let lastLive = -1;
+  for (const row of knownRows(unit, timeline)) {
+    const ago = timeline.ago[reports[row + REPORT.day] - timeline.from];
+    daily.cost[ago] += weight * reports[row + REPORT.cost];
+    daily.impressions[ago] += weight * reports[row + REPORT.impressions];
+    daily.clicks[ago] += weight * reports[row + REPORT.clicks];
+    daily.conversions[ago] += weight * reports[row + REPORT.conversions];
+    daily.revenue[ago] += weight * reports[row + REPORT.revenue];
+    // A day may have a row for each segment, and the unit is counted only once.
+    if (reports[row + REPORT.cost] <= 0 || lastLive === ago) continue;
+    daily.liveUnits[ago] += weight;
+    lastLive = ago;
+  }
+  return daily;
+}
+
+const hasSpentRecently = (unit: UnitHistory, timeline: Timeline): boolean =>
+  knownRows(unit, timeline, RECENT_DAYS).some((row) => unit.reports[row + REPORT.cost] > 0);
+
+/** Returns undefined unless one of the units spent recently. */
+function buildOneSeries(
+  level: Level,
+  advertiser: AdvertiserHistory,
+  histories: UnitHistory[],
+  timeline: Timeline,
+  { horizon, baselineDays }: FallSettings,
+): AdvertiserSeries | undefined {
+  if (!histories.some((unit) => hasSpentRecently(unit, timeline))) return undefined;
+  const daily = createMeasures(timeline.days.length);
+  const units = histories.map((history) => {
+    const endDay = plannedEnd(history, knownRows(history, timeline));
+    const weight = Math.min(1, Math.max(0, endDay - timeline.asOf) / horizon);
+    addUnit(daily, history, timeline, weight);
+    return { history, endDay, weight };
+  });
+  const baseline = Math.max(0, horizon * meanOver(daily.cost, 0, baselineDays));
+  const { id } = level === 'unit' ? histories[0] : advertiser;
+  return { id, level, advertiser, timeline, units, daily, baseline };
+}
+
+/** The series of all who are scored at the end of a closed day. They hold nothing that was learned after it. */
+export function buildSeries(
+  { calendar, advertisers }: MarketHistory,
+  asOf: Day,
+  level: Level,
+  settings: FallSettings,
+): AdvertiserSeries[] {
+  if (!isClosed(calendar, asOf)) return [];
+  const timeline = buildTimeline(calendar, asOf, SERIES_DAYS - HISTORY_DAYS);
+  return advertisers
+    .flatMap((advertiser) =>
+      level === 'unit'
+        ? advertiser.units.map((unit) => buildOneSeries(level, advertiser, [unit], timeline, settings))
+        : [buildOneSeries(level, advertiser, advertiser.units, timeline, settings)],
+    )
+    .filter((series) => series !== undefined);
+}

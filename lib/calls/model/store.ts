@@ -1,0 +1,60 @@
+/** The SQL of the call list's scores. A day may be scored many times, and its latest complete run is the one that counts. */
+import type { Level } from '../../../schemas/generated.ts';
+import { type Day, formatDay } from '../../base/day.ts';
+import type { Store } from '../../platform/clickhouse/store.ts';
+import type { MarketSeries } from './market.ts';
+import type { CallTier } from './score.ts';
+import { MIN_ADVERTISERS } from './settings.ts';
+
+/** One scoring of one source's day. Its scores are the rows of `call_scores` with its source, day and `run`. */
+export interface CallRun {
+  source: string;
+  day: Day;
+  /** When it started, in milliseconds since the epoch. */
+  run: number;
+  level: Level;
+  /** The model's id, or RULE_ID. */
+  model: string;
+  tier: CallTier;
+  horizon: number;
+  /** Whether the model was trained on later days. */
+  hindsight: boolean;
+  /** A version of the reports that it read. */
+  inputs: string;
+  market: MarketSeries;
+}
+
+const OF_DAY = 'source = {source:String} AND as_of = {day:Date}';
+
+export async function loadCallRun(store: Store, source: string, day: Day): Promise<CallRun | undefined> {
+  const [row] = await store.query<Omit<CallRun, 'day' | 'market'> & { market: string }>(
+    `SELECT * EXCEPT as_of FROM call_days FINAL WHERE ${OF_DAY}`,
+    { source, day: formatDay(day) },
+  );
+  return row && { ...row, day, market: JSON.parse(row.market) };
+}
+
+export async function saveCallRun(store: Store, { day, market, ...run }: CallRun): Promise<void> {
+  await store.insert('call_days', [{ ...run, as_of: formatDay(day), market: JSON.stringify(market) }]);
+}
+
+/** Whether a source's calls are about advertisers or units, as it was on a day. */
+export async function loadCallLevel(store: Store, source: string, day: Day): Promise<Level> {
+  const [{ advertisers }] = await store.query<{ advertisers: number }>(
+    `SELECT uniq(if(named = '', unit_id, named)) AS advertisers FROM (
+       SELECT unit_id, max(advertiser_id) AS named FROM unit_facts
+       WHERE source = {source:String} AND reported AND first_day <= {day:UInt16} GROUP BY unit_id)`,
+    { source, day },
+  );
+  return advertisers < MIN_ADVERTISERS ? 'unit' : 'advertiser';
+}
+
+/** A version of a source's reports up to a day. It changes when any of those days is restated, withdrawn or closed. */
+export async function loadInputsVersion(store: Store, source: string, day: Day): Promise<string> {
+  const [{ version }] = await store.query<{ version: string }>(
+    `SELECT toString(sum(cityHash64(day, state, changes))) AS version FROM days FINAL
+     WHERE source = {source:String} AND day <= {day:UInt16}`,
+    { source, day },
+  );
+  return version;
+}
