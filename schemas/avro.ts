@@ -27,8 +27,10 @@ export interface Field {
    * The remaining attributes are our own, and other Avro readers ignore them. They say how a value is checked and
    * stored.
    */
-  format?: 'day' | 'time' | 'money';
+  format?: 'day' | 'time' | 'money' | 'currency' | 'signal';
   minimum?: number;
   maximum?: number;
   maxItems?: number;
+  /** The release that added the field, if it is not the first. Producers of plain Avro may still write without it. */
+  since?: string;
 }

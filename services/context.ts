@@ -1,9 +1,13 @@
 /** Opens the store with the features' recovery steps. Commands, `serve` and replicas all use this list. */
+import { applyCurrencySetting } from '../lib/ingest/currency/jobs.ts';
 import { finishInterruptedImports } from '../lib/ingest/imports/publish-jobs.ts';
 import { type Context, type ContextOptions, openContext, type RecoveryStep } from '../lib/platform/process/context.ts';
 import { importKinds } from './import-kinds.ts';
 
-export const recovery: RecoveryStep[] = [(context) => finishInterruptedImports(context, importKinds)];
+export const recovery: RecoveryStep[] = [
+  (context) => finishInterruptedImports(context, importKinds),
+  applyCurrencySetting,
+];
 
 /** A day is complete only when these inputs have been stored, so `caughtUp()` waits for them by default. */
 export const DAY_INPUTS = ['reports', 'actions'];

@@ -33,7 +33,7 @@ const logInput: Input<AuctionLog> = {
   schema: auctionLogSchema,
   service: 'auction-log',
   kafkaOnly: true,
-  validate: validateAuction,
+  validate: (logs) => logs.map((log) => validateAuction(log)),
   async store({ store }, logs) {
     await appendAuctionLogs(store, logs);
     return { stored: logs.length, duplicate: 0 };

@@ -13,6 +13,9 @@ export const DAY_MS = 86_400_000;
  */
 export const NEVER: Day = 65_535;
 
+/** The `end_date` of a report which says that the unit has no planned end. NEVER there means that the report is silent. */
+export const NO_PLANNED_END: Day = NEVER - 1;
+
 /** Consecutive days, including both ends. */
 export interface DayRange {
   from: Day;

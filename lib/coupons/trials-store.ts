@@ -2,7 +2,7 @@
 
 import type { Day } from '../base/day.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
-import { currentReportsSql } from '../ingest/reports/store.ts';
+import { convertedReportsSql } from '../ingest/reports/store.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import type { UnitScore } from './candidates.ts';
 import { RETENTION_DAYS } from './experiment.ts';
@@ -81,7 +81,7 @@ export async function loadTrials(store: Store): Promise<Trial[]> {
     `SELECT count() AS count, min(day) AS first, max(last_day) AS last FROM ${MATURE_COUPONS}`,
   );
   if (mature.count === 0) return [];
-  const reports = currentReportsSql(
+  const reports = convertedReportsSql(
     `day > {first:UInt16} AND day <= {last:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${OBSERVED_UNITS})`,
   );
   const spends = `(

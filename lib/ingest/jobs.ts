@@ -16,6 +16,7 @@ import { recordRejections } from '../platform/inputs/rejections.ts';
 import type { Context } from '../platform/process/context.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
 import { countNewActions, encodeActions, publishActions } from './actions/store.ts';
+import { checkStagedCurrencies, rateImportKind, rateInput, validateCurrencies } from './currency/jobs.ts';
 import { deriveDays } from './days/derive-jobs.ts';
 import { closeDay, closeDueDays, validateClosingDay } from './days/jobs.ts';
 import { loadLastClosedDays, markDaysChanged } from './days/store.ts';
@@ -80,6 +81,7 @@ const reportInput: Input<Report> = {
   name: 'reports',
   schema: reportSchema,
   service: 'ingest',
+  validate: (reports, { store }) => validateCurrencies(store, reports),
   async store(context, reports, transport) {
     if (transport === 'http') return ingestReports(context, reports);
     await appendReports(context, reports);
@@ -92,7 +94,7 @@ const closeInput: Input<DayClose> = {
   schema: dayCloseSchema,
   service: 'ingest',
   kafkaOnly: true,
-  validate: ({ date }, { settings }) => validateClosingDay(parseDay(date), settings.timeZone),
+  validate: (closes, { settings }) => closes.map(({ date }) => validateClosingDay(parseDay(date), settings.timeZone)),
   async store(context, closes) {
     const reasons: string[] = [];
     for (const { source, date } of closes) {
@@ -109,7 +111,7 @@ const closeInput: Input<DayClose> = {
 };
 
 /** Actions are an input of churn's, because each one rescores its unit. */
-export const ingestInputs: Input[] = [reportInput, closeInput];
+export const ingestInputs: Input[] = [reportInput, closeInput, rateInput];
 
 const listSourceNames = ({ sources }: Import): string[] => sources.map(({ source }) => source);
 
@@ -117,6 +119,7 @@ const reportImportKind: ImportKind<Report> = {
   name: 'reports',
   schema: reportSchema,
   encode: (reports, delivery) => encodeReports(reports, delivery),
+  checkStaged: checkStagedCurrencies,
   async publish(store, { id, sources }, timeZone) {
     const stored = await publishReports(store, { id, timeZone, lastClosed: await loadLastClosedDays(store) });
     await markDaysChanged(store, sources);
@@ -140,8 +143,8 @@ const actionImportKind: ImportKind<Action> = {
   afterUndo: (store, record) => rebuildUnits(store, listSourceNames(record)),
 };
 
-/** Files are imported in this order. Reports come first, because actions take their source from their units' reports. */
-export const ingestImportKinds: ImportKind[] = [reportImportKind, actionImportKind];
+/** Files are imported in this order. Reports need their rates, and actions take their source from reports. */
+export const ingestImportKinds: ImportKind[] = [rateImportKind, reportImportKind, actionImportKind];
 
 export const ingestJobs: RecurringJob[] = [
   { name: 'close-days', service: 'scorer', everySeconds: 1, waitFor: ['reports', 'actions'], run: closeDueDays },

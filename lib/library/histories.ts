@@ -1,5 +1,5 @@
 /** Builds the histories that the churn model reads from plain records, by the rules for a file that is imported alone. */
-import { sumBy } from 'es-toolkit';
+import { mean, sumBy } from 'es-toolkit';
 import type { Action, Report } from '../../schemas/generated.ts';
 import { groupBy } from '../base/collections.ts';
 import { type Day, NEVER, parseDay } from '../base/day.ts';
@@ -79,6 +79,15 @@ function buildReportTable(versions: DayVersion[], lastClosed: Day): Float64Array
   return table;
 }
 
+/** The rows of one version repeat a signal, so they are averaged. */
+function buildSignals(versions: DayVersion[], names: string[]): UnitHistory['signals'] {
+  if (names.length === 0) return undefined;
+  const average = (rows: Report[], name: string): number => mean(rows.flatMap(({ signals }) => signals?.[name] ?? []));
+  return Object.fromEntries(
+    names.map((name) => [name, Float32Array.from(versions, ({ rows }) => average(rows, name))]),
+  );
+}
+
 /** Sorts actions by time, and drops the repeats. */
 function listPastActions(actions: Action[], zone: TimeZone): PastAction[] {
   const repeats = groupBy(actions, (action) => action.event_id ?? JSON.stringify({ ...action, advertiser_id: null }));
@@ -116,10 +125,12 @@ export function buildMarket(
     actions: actionsByUnit.get(id) ?? [],
   }));
   const calendar = deriveCalendar(units, zone);
+  const signalNames = [...new Set(reports.flatMap(({ signals }) => Object.keys(signals ?? {})))];
   const buildHistory = (unit: UnitRecords): UnitHistory => ({
     id: unit.id,
     category: findEarliest(unit, 'category') ?? '',
     reports: buildReportTable(unit.versions, lastClosedDay(calendar)),
+    signals: buildSignals(unit.versions, signalNames),
     actions: listPastActions(unit.actions, zone),
   });
   const advertisers = Array.from(groupBy(units, findAdvertiser), ([id, own]) => ({ id, units: own.map(buildHistory) }));

@@ -97,6 +97,13 @@ function readBySource<Item extends Report | Action>(
       throw new UserError('invalid', `${schema.name.toLowerCase()}s[${index}]: ${(error as Error).message}`);
     }
   });
+  const currencies = new Set(valid.flatMap((record) => ('currency' in record && record.currency) || []));
+  if (currencies.size > 1) {
+    throw new UserError(
+      'invalid',
+      `The reports are in ${[...currencies].join(' and ')}. Convert them into one currency first.`,
+    );
+  }
   return groupBy(valid, ({ source }) => source ?? DEFAULT_SOURCE);
 }
 

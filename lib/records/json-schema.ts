@@ -16,6 +16,7 @@ export function toJsonSchema(type: AvroType, field: Partial<Field> = {}): JsonSc
   const { minimum, maximum, maxItems, format = '' } = field;
   if (Array.isArray(type)) return { anyOf: type.map((branch) => toJsonSchema(branch, field)) };
   if (type === 'string') return { type, format: JSON_STRING_FORMATS[format] };
+  if (type === 'double' && format === 'signal') return { anyOf: [{ type: 'number' }, { type: 'boolean' }] };
   if (typeof type === 'string')
     return JSON_NUMBER_TYPES[type] ? { type: JSON_NUMBER_TYPES[type], minimum, maximum } : { type };
   switch (type.type) {

@@ -2,7 +2,7 @@
  * Validates and normalizes records against their schema. Every record passes here, from a file, HTTP or Kafka alike.
  */
 import type { AvroType, Field, RecordSchema } from '../../schemas/avro.ts';
-import { type Day, formatDay, formatTime, NEVER } from '../base/day.ts';
+import { type Day, formatDay, formatTime, NO_PLANNED_END } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { memoizeLast } from '../base/memoize.ts';
 import { getTimeZone, type TimeZone } from '../base/time-zone.ts';
@@ -66,6 +66,8 @@ function numberReader(path: string, field: Field, isInteger: boolean): Reader {
   };
 }
 
+const isPlannedEnd = (field: Field): boolean => field.format === 'day' && 'default' in field;
+
 function dateReader(path: string, field: Field, zone: TimeZone): Reader {
   let today = zone.today();
   const check = (value: unknown, day: Day): void => {
@@ -81,14 +83,28 @@ function dateReader(path: string, field: Field, zone: TimeZone): Reader {
       return formatTime(instant);
     });
   }
-  // An optional day is a planned end. It may be in the future, and platforms write "no end" as a far-off year.
-  const isPlannedEnd = 'default' in field;
   return memoizeLast((value) => {
     const day = readDay(value, zone) ?? reject(path, value, 'is not a date');
-    if (!isPlannedEnd) check(value, day);
-    else if (day <= 0 || day >= NEVER) return null;
+    // A planned end may be in the future, and platforms write "no end" as a far-off year.
+    if (isPlannedEnd(field)) return formatDay(day <= 0 ? NO_PLANNED_END : Math.min(day, NO_PLANNED_END));
+    check(value, day);
     return formatDay(day);
   });
+}
+
+function currencyReader(path: string): Reader {
+  return memoizeLast((value) => {
+    const code = readText(value)?.toUpperCase() ?? '';
+    return /^[A-Z]{3}$/.test(code) ? code : reject(path, value, 'is not a currency code, such as EUR');
+  });
+}
+
+function signalReader(path: string, field: Field): Reader {
+  const readAsNumber = numberReader(path, field, false);
+  return (value) => {
+    const answer = readBoolean(value);
+    return answer === undefined ? readAsNumber(value) : Number(answer);
+  };
 }
 
 function arrayReader(path: string, { maxItems = Number.POSITIVE_INFINITY }: Field, readItem: Reader): Reader {
@@ -107,6 +123,23 @@ function arrayReader(path: string, { maxItems = Number.POSITIVE_INFINITY }: Fiel
   };
 }
 
+function mapReader(path: string, { maxItems = Number.POSITIVE_INFINITY }: Field, readEntry: Reader): Reader {
+  function readNamedEntry([key, entry]: [string, unknown]): [string, unknown] {
+    if (key.length > MAX_TEXT_LENGTH) reject(path, key, `is longer than ${MAX_TEXT_LENGTH} characters`);
+    try {
+      return [key, readEntry(entry)];
+    } catch (error) {
+      throw error instanceof FieldError ? new FieldError(`${path}.${key}`, error.problem) : error;
+    }
+  }
+  return (value) => {
+    if (!isObject(value)) reject(path, value, 'is not an object');
+    const present = Object.entries(value).filter(([, entry]) => entry !== null && entry !== undefined);
+    if (present.length > maxItems) reject(path, present.length, `entries are more than the limit of ${maxItems}`);
+    return Object.fromEntries(present.map(readNamedEntry));
+  };
+}
+
 function valueReader(type: AvroType, field: Field, path: string, zone: TimeZone): Reader {
   if (Array.isArray(type)) {
     const branches = type.filter((branch) => branch !== 'null');
@@ -116,6 +149,8 @@ function valueReader(type: AvroType, field: Field, path: string, zone: TimeZone)
       branches.indexOf(typeof value === 'number' ? 'double' : typeof value);
     return (value) => (readers[findBranch(value)] ?? readers[0])(value);
   }
+  if (field.format === 'currency') return currencyReader(path);
+  if (type === 'double' && field.format === 'signal') return signalReader(path, field);
   if (type === 'string') return field.format ? dateReader(path, field, zone) : textReader(path);
   if (type === 'boolean') return (value) => readBoolean(value) ?? reject(path, value, 'is not true or false');
   if (typeof type === 'string') return numberReader(path, field, type === 'int' || type === 'long');
@@ -128,18 +163,13 @@ function valueReader(type: AvroType, field: Field, path: string, zone: TimeZone)
       return (value) =>
         type.symbols[type.symbols.indexOf(readText(value)?.toLowerCase() ?? '')] ??
         reject(path, value, `is not one of ${type.symbols.join(', ')}`);
-    case 'map': {
-      const read = valueReader(type.values, field, path, zone);
-      return (value) => {
-        if (!isObject(value)) reject(path, value, 'is not an object');
-        const present = Object.entries(value).filter(([, entry]) => entry !== null && entry !== undefined);
-        return Object.fromEntries(present.map(([key, entry]) => [key, read(entry)]));
-      };
-    }
+    case 'map':
+      return mapReader(path, field, valueReader(type.values, field, path, zone));
   }
 }
 
-function absentReader(field: Field, path: string): () => unknown {
+function absentReader(field: Field, path: string): Reader {
+  if (isPlannedEnd(field)) return (value) => (typeof value === 'string' ? formatDay(NO_PLANNED_END) : null);
   if (field.default === null) return () => null;
   if ('default' in field) {
     return () => (typeof field.default === 'object' ? structuredClone(field.default) : field.default);
@@ -165,7 +195,7 @@ function objectReader(schema: RecordSchema, path: string, zone: TimeZone, getter
   const bindings = fieldReaders.map((_, index) => `{ get: get${index}, read: read${index}, absent: absent${index} }`);
   const properties = schema.fields.map(({ name }, index) => {
     const raw = name in getters ? `get${index}(record)` : `record.${name}`;
-    return `${name}: isAbsent(value = ${raw}) ? absent${index}() : read${index}(value)`;
+    return `${name}: isAbsent(value = ${raw}) ? absent${index}(value) : read${index}(value)`;
   });
   const code = `return (record) => { let value; check(record); return { ${properties} }; };`;
   const check = (record: unknown): unknown =>

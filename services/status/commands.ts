@@ -1,12 +1,12 @@
 /** The `adkeep status` command. */
 import type { Command } from 'commander';
-import { formatCount, formatMoney, pluralize } from '../../lib/base/format.ts';
+import { formatCount, formatMoney, labelMoney, pluralize } from '../../lib/base/format.ts';
 import { formatTable, joinParagraphs } from '../../lib/base/text-table.ts';
 import { renderModelTable } from '../../lib/churn/training/describe.ts';
 import { commandAction } from '../../lib/platform/cli/command.ts';
 import type { Status } from './status.ts';
 
-export function renderStatus({ reports, actions, auctions, sources, models }: Status): string {
+export function renderStatus({ currency, reports, actions, auctions, sources, models }: Status): string {
   const withoutIntent = models.filter(({ intent }) => intent && !intent.found).map(({ id }) => id);
   return joinParagraphs(
     `${pluralize(reports.rows, 'report')}, ${pluralize(actions.rows, 'action')} and ${pluralize(auctions.rows, 'auction')} are stored.`,
@@ -14,7 +14,7 @@ export function renderStatus({ reports, actions, auctions, sources, models }: St
       sources.map((source) => ({
         Source: source.source,
         Units: formatCount(source.units),
-        Cost: formatMoney(source.cost),
+        [labelMoney('Cost', currency)]: formatMoney(source.cost),
         'First day': source.first_day ?? '-',
         'Last day': source.last_day ?? '-',
         'Closed through': source.closed_through ?? '-',

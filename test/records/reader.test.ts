@@ -34,7 +34,7 @@ describe('a record', () => {
   test('may be untidy: a refund, part of a conversion, an end that is ahead or never', () => {
     const untidy = { cost: -4, conversions: 0.5, end_date: '2099-01-01' };
     expect(readReport({ ...report, ...untidy })).toMatchObject(untidy);
-    expect(readReport({ ...report, end_date: '9999-12-31' }).end_date).toBeNull();
+    expect(readReport({ ...report, end_date: '9999-12-31' }).end_date).toBe('2149-06-05');
   });
 
   test('keeps every digit of a long id in JSON', () => {

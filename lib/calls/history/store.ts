@@ -3,7 +3,7 @@ import type { Action, Level } from '../../../schemas/generated.ts';
 import { type DayRange, formatDay } from '../../base/day.ts';
 import type { Measure } from '../../churn/features/indicators.ts';
 import { listDays } from '../../ingest/days/store.ts';
-import { currentReportsSql } from '../../ingest/reports/store.ts';
+import { convertedReportsSql } from '../../ingest/reports/store.ts';
 import type { Unit } from '../../ingest/units/store.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
@@ -64,7 +64,7 @@ export async function loadDailyTotals<Name extends Measure>(
   const subjectIndexByUnit = new Map(units.map(({ unit_id, id }) => [unit_id, ids.indexOf(id)]));
 
   const ofUnits = 'source = {source:String} AND unit_id IN {ids:Array(String)}';
-  const reports = currentReportsSql(
+  const reports = convertedReportsSql(
     `${ofUnits} AND bucket IN {buckets:Array(UInt32)} AND day BETWEEN {from:UInt16} AND {through:UInt16}`,
   );
   for (const chunk of chunkIds(subjectIndexByUnit.keys())) {

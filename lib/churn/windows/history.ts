@@ -23,7 +23,8 @@ export const REPORT_WIDTH = REPORT_COLUMNS.length;
 /**
  * The offset of each column in a report row. A row is one version of a unit's day, or of a segment of that day. It was
  * current from `knownFrom` up to but not including `knownUntil`, and rows that are current together add up.
- * `endDay` is the planned end, or NEVER. An absent measure is 0.
+ * `endDay` is the planned end, NO_PLANNED_END if the row removes the plan, or NEVER if it is silent. An absent measure is
+ * 0. Money is in the reporting currency, with all days converted at one rate.
  */
 export const REPORT = Object.fromEntries(REPORT_COLUMNS.map((name, offset) => [name, offset])) as Readonly<
   Record<(typeof REPORT_COLUMNS)[number], number>
@@ -46,6 +47,8 @@ export interface UnitHistory {
   category: string;
   /** [row, REPORT_WIDTH], in order of day. */
   reports: Float64Array;
+  /** The user's own signals, by name: one value for each row of `reports`, or NaN where that row has none. */
+  signals?: Record<string, Float32Array>;
   /** In order of time. It includes the last older action on each target, because that set the bid which still stands. */
   actions: PastAction[];
 }

@@ -7,7 +7,9 @@ import { sumBy } from 'es-toolkit';
 import { sampleEvenly } from '../../base/collections.ts';
 import type { Day, DayRange } from '../../base/day.ts';
 import { NEVER } from '../../base/day.ts';
+import { MONEY_FIELDS, rateSql } from '../../ingest/currency/store.ts';
 import { loadCalendar } from '../../ingest/days/store.ts';
+import { listSignalNames } from '../../ingest/reports/store.ts';
 import { chunkIds, type Params } from '../../platform/clickhouse/engine.ts';
 import { type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
@@ -102,13 +104,21 @@ const ROWS = `${OF_SOURCE} AND (
 /** The network reads single precision, so only the measures that make labels need more. Scores never read `gmv`. */
 function measureSql(name: ReportMeasure, forLabels: boolean): string {
   if (name === 'gmv' && !forLabels) return '0 AS gmv';
-  return `${name === 'cost' || name === 'gmv' ? 'toFloat64' : 'toFloat32'}(report.${name}) AS ${name}`;
+  const value = `${name === 'cost' || name === 'gmv' ? 'toFloat64' : 'toFloat32'}(report.${name})`;
+  if (!MONEY_FIELDS.includes(name)) return `${value} AS ${name}`;
+  return `${name === 'revenue' ? 'toFloat32' : ''}(${value} * exchangeRate) AS ${name}`;
+}
+
+function signalSql(index: number): string {
+  const name = `{signalNames:Array(String)}[${index + 1}]`;
+  return `toFloat32(if(mapContains(signals, ${name}), signals[${name}], nan)) AS signal${index}`;
 }
 
 /** Adding 0 turns the Bool `from_file` into a plain number. */
-const reportsSql = (forLabels: boolean): string => `
-  SELECT ${UNIT}, day, toUInt16(end_date) AS endDay,
-    ${REPORT_MEASURES.map((name) => measureSql(name, forLabels)).join(', ')},
+const reportsSql = (forLabels: boolean, signalNames: string[]): string => `
+  WITH ${rateSql('{through:UInt16}')} + 0 * day AS exchangeRate
+  SELECT ${UNIT}, day, toUInt16(end_date) AS endDay, toFloat32(exchangeRate) AS rate,
+    ${[...REPORT_MEASURES.map((name) => measureSql(name, forLabels)), ...signalNames.map((_, index) => signalSql(index))]},
     if(empty(report.segment), 0, ${hash53('cityHash64(report.segment)')}) AS segment,
     ${hash53('report.content')} AS content, toFloat64(report.arrival) AS arrival,
     toFloat64(toUnixTimestamp64Milli(reported_at)) AS reportedAt, toUInt8(from_file + 0) AS fromFile, known
@@ -147,7 +157,7 @@ interface Roster extends Omit<PackedMarket, 'reports' | 'actions'> {
 
 async function readRoster(store: Store, unitsSql: string, readParams: ReadParams): Promise<Roster> {
   const { source, through } = readParams;
-  const [listed, [calendar, lastClosed], imports] = await Promise.all([
+  const [listed, [calendar, lastClosed], imports, signalNames] = await Promise.all([
     store.chunks(
       `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
          place % {partUnits:UInt32} = 0 AS isFirst, 
@@ -162,10 +172,12 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
        WHERE held.source = {source:String} AND kind = 'reports' AND state = 'done'`,
       { source },
     ),
+    listSignalNames(store, source, through),
   ]);
   const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [], reports: [], actions: [] };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
-  return { source, calendar, lastClosed, closedAfter, units: { ...noUnits, ...decodeColumns(listed) }, readParams };
+  const units = { ...noUnits, ...decodeColumns(listed) };
+  return { source, calendar, lastClosed, closedAfter, signalNames, units, readParams: { ...readParams, signalNames } };
 }
 
 /** A read uses one thread, because several run at once, and large blocks, because each chunk is costly to hand over. */
@@ -201,7 +213,10 @@ async function readPacked(
     }
     return results.flat();
   }
-  const [reports, actions] = await Promise.all([read('reports', reportsSql(forLabels)), read('actions', ACTIONS)]);
+  const [reports, actions] = await Promise.all([
+    read('reports', reportsSql(forLabels, rest.signalNames)),
+    read('actions', ACTIONS),
+  ]);
   return { ...rest, units: { unit, id, advertiser, category, isFirst }, reports, actions };
 }
 

@@ -38,6 +38,8 @@ export interface PackedMarket {
   closedAfter: Map<number, Day>;
   /** Each advertiser's coupon assignments. */
   coupons?: Map<string, CouponAssignment[]>;
+  /** The reports have a column for each, named `signal0`, `signal1` and so on. */
+  signalNames: string[];
   units: Columns<UnitRow>;
   /** Chunks in ClickHouse's Native format. The rows are in no order, and may include those of other units. */
   reports: Uint8Array[];
@@ -53,13 +55,14 @@ export const listTransferables = ({ reports, actions }: PackedMarket): ArrayBuff
 /** The columns that are copied unchanged into a history's report rows. */
 const COPIED_COLUMNS = ['day', 'endDay', ...REPORT_MEASURES] as const;
 
-type ReportRow = Record<(typeof COPIED_COLUMNS)[number] | keyof Version, number>;
+type ReportRow = Record<(typeof COPIED_COLUMNS)[number] | keyof Version | 'rate' | `signal${number}`, number>;
 type ActionRow = Record<'day' | 'at' | 'arrival' | 'target' | 'verb' | 'oldValue' | 'newValue', number> & {
   targetId: string;
 };
 
 /** An action's target and verb arrive as indexes into these lists. */
 export const TARGETS: Target[] = ['tag', 'position', 'budget', 'unit'];
+const MONEY_TARGETS: Target[] = ['tag', 'budget'];
 export const VERBS: Verb[] = ['add', 'change', 'delete', 'pause', 'resume'];
 
 /** Group `g` has the rows from `order[starts[g]]` up to `order[starts[g + 1]]`. */
@@ -159,20 +162,38 @@ function copyReports(columns: Columns<ReportRow>, versions: number[], out: Float
   }
 }
 
-function decodeActions({ columns, order, starts }: RowsByUnit<ActionRow>, unit: number): PastAction[] {
+/** Picks the signals of the versions from `firstVersion` to the end of the list. */
+function decodeSignals(
+  columns: Columns<ReportRow>,
+  names: string[],
+  versions: number[],
+  firstVersion: number,
+): Record<string, Float32Array> {
+  const entries = names.map((name, index) => {
+    const column = columns[`signal${index}`];
+    const values = new Float32Array(versions.length / VERSION_WIDTH - firstVersion);
+    for (let at = 0; at < values.length; at++) values[at] = column[versions[(firstVersion + at) * VERSION_WIDTH]];
+    return [name, values];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Bids and budgets are in the currency of the unit's reports, and `rate` converts them. */
+function decodeActions({ columns, order, starts }: RowsByUnit<ActionRow>, unit: number, rate: number): PastAction[] {
   const { day, at, arrival, target, targetId, verb, oldValue, newValue } = columns;
   const actions: PastAction[] = [];
   let sortedUntil = starts[unit];
   for (let index = starts[unit]; index < starts[unit + 1]; index++) {
     if (index === sortedUntil) sortedUntil = sortDay(order, index, starts[unit + 1], day, at, arrival);
     const row = order[index];
+    const scale = MONEY_TARGETS.includes(TARGETS[target[row]]) ? rate : 1;
     actions.push({
       day: day[row],
       target: TARGETS[target[row]],
       targetId: targetId[row],
       verb: VERBS[verb[row]],
-      oldValue: oldValue[row],
-      newValue: newValue[row],
+      oldValue: oldValue[row] * scale,
+      newValue: newValue[row] * scale,
     });
   }
   return actions;
@@ -199,7 +220,7 @@ export function* unpackInParts(
   since: Day,
   allocate: Allocator,
 ): Generator<MarketHistory> {
-  const { source, calendar, coupons, units } = packed;
+  const { source, calendar, coupons, signalNames, units } = packed;
   const unitIndexes = new Map(Array.from(units.unit, (hash, index) => [hash, index]));
   const { columns, order, starts } = groupByUnit<ReportRow>(packed.reports, unitIndexes, allocate);
   const actions = groupByUnit<ActionRow>(packed.actions, unitIndexes, (name, bytes) =>
@@ -231,11 +252,13 @@ export function* unpackInParts(
       if (units.isFirst[unit]) advertisers.push({ id: advertiserId, units: [], coupons: coupons?.get(advertiserId) });
       const firstRow = versions.length / VERSION_WIDTH;
       addVersions(unit);
+      const rate = starts[unit] < starts[unit + 1] ? columns.rate[order[starts[unit + 1] - 1]] : 1;
       advertisers[advertisers.length - 1].units.push({
         id: units.id[unit],
         category: units.category[unit],
         reports: buffer.subarray(firstRow * REPORT_WIDTH, (versions.length / VERSION_WIDTH) * REPORT_WIDTH),
-        actions: decodeActions(actions, unit),
+        signals: signalNames.length > 0 ? decodeSignals(columns, signalNames, versions, firstRow) : undefined,
+        actions: decodeActions(actions, unit, rate),
       });
     }
     copyReports(columns, versions, buffer);

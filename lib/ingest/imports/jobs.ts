@@ -83,9 +83,9 @@ async function startImport(
   return { file, sources: staged.sources, result };
 }
 
-/** A file is read while the one before it is published, unless it may repeat that one's rows or take its source. */
+/** A file is read while the one before it is published, unless it may repeat that one's rows, or need its source or rates. */
 async function dependsOn({ store }: Context, { layout }: DataFile, earlier: PendingImport): Promise<boolean> {
-  if (layout.kind === earlier.file.layout.kind) return true;
+  if ([layout.kind, 'rates'].includes(earlier.file.layout.kind)) return true;
   return [...earlier.sources, ...(await listSources(store))].some(({ source }) => source !== DEFAULT_SOURCE);
 }
 

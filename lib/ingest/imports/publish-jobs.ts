@@ -80,5 +80,6 @@ export async function undoImport(context: StoreContext, id: number, kinds = inge
     const advice = `Undo that one (${dependent.id}) first, and import it again afterwards.`;
     throw new UserError('conflict', `${dependent.path} was imported later and repeats rows of these days. ${advice}`);
   }
+  await getImportKind(kinds, record.kind).checkUndo?.(context.store, record);
   return advanceImport(context, { ...record, state: 'undoing' }, kinds);
 }

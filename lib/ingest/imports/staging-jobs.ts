@@ -72,7 +72,18 @@ export async function stageFile(context: Context, file: IncomingFile, kinds = in
     const [rows] = await Promise.all([writeStaged(context, file, importKind, id), dropAbandoned(store, kind)]);
     const staged = await summarizeStaged(store, kind, id);
     if (staged.rows !== rows) throw new UserError('conflict', `The store lost part of ${path}. Import it again.`);
-    return { id, state: 'staged', path, kind, at: new Date().toISOString(), stored: 0, today, ...staged };
+    const record: Import = {
+      id,
+      state: 'staged',
+      path,
+      kind,
+      at: new Date().toISOString(),
+      stored: 0,
+      today,
+      ...staged,
+    };
+    await importKind.checkStaged?.(store, record);
+    return record;
   } catch (error) {
     await dropStaged(store, kind, id);
     throw error;

@@ -17,6 +17,10 @@ import type { Import } from './record.ts';
 export interface ImportKind<Item = unknown> extends FileKind {
   /** Encodes records for the staging table. The delivery's id is the id of the import. */
   encode(records: Item[], delivery: Delivery, zone: TimeZone): EncodedRows;
+  /** Throws a UserError if the staged file as a whole must be refused. */
+  checkStaged?(store: Store, record: Import): Promise<void>;
+  /** Throws a UserError if other data depends on this import. */
+  checkUndo?(store: Store, record: Import): Promise<void>;
   /** Copies the staged rows into the main table, and returns how many of them were new. */
   publish(store: Store, record: Import, timeZone: string): Promise<number>;
   /** Updates what is derived from the table, once the import is logged as published. */

@@ -16,6 +16,7 @@ import {
   toDateValue,
 } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
+import { convertReportsSql, rateSql } from '../currency/store.ts';
 import type { DayTotals } from '../days/totals.ts';
 import type { Delivery } from '../deliveries.ts';
 import { sliceDays } from './slices.ts';
@@ -26,6 +27,9 @@ const FIELDS = reportSchema.fields.map(({ name }) => name);
 const MEASURES = reportSchema.fields.filter(isMeasure).map(({ name }) => name);
 /** The rows of one file that agree in these fields add up to one version. */
 const VERSION_KEY = ['source', 'date', 'unit_id', 'segment', 'reported_at'];
+
+/** The models read this many of a source's signals. */
+const MAX_SIGNALS = 64;
 
 const IN_RANGE = 'day BETWEEN {from:UInt16} AND {through:UInt16}';
 
@@ -82,6 +86,19 @@ export function currentReportsSql(where: string): string {
     SELECT *, unit_day FROM reports WHERE (${where}) AND unit_day NOT IN (${contested})
     UNION ALL
     SELECT *, unit_day FROM reports WHERE (${where}) AND content IN (${winners}) LIMIT 1 BY content)`;
+}
+
+/** The same, with all money in the reporting currency at the latest rates. Use it wherever money is added up or shown. */
+export const convertedReportsSql = (where: string): string => convertReportsSql(currentReportsSql(where));
+
+/** Lists the signals that a source had by this day, oldest first. */
+export async function listSignalNames(store: Store, source: string, through: Day): Promise<string[]> {
+  const rows = await store.query<{ name: string }>(
+    `SELECT name FROM signal_names WHERE source = {source:String} AND first_day <= {through:UInt16}
+     GROUP BY name ORDER BY min(first_day), name LIMIT ${MAX_SIGNALS}`,
+    { source, through },
+  );
+  return rows.map(({ name }) => name);
 }
 
 /**
@@ -146,7 +163,9 @@ export async function countNewReports(store: Store, delivery: number, reports: R
 /** Builds the expression that merges one field over the staged rows of a version. */
 function aggregateSql(field: Field): string {
   const { name, format } = field;
-  if (VERSION_KEY.includes(name)) return name;
+  if ([...VERSION_KEY, 'currency'].includes(name)) return name;
+  // A signal, such as a balance, is repeated on each row of its unit and day.
+  if (format === 'signal') return `avgMap(staged.${name})`;
   if (!isMeasure(field)) return `max(staged.${name})`;
   const total = `sum(staged.${name})`;
   // The order of a sum of doubles changes its last digits, which would make equal files differ, so it is rounded.
@@ -154,6 +173,11 @@ function aggregateSql(field: Field): string {
 }
 
 const AGGREGATED_FIELDS = reportSchema.fields.map((field) => `${aggregateSql(field)} AS ${field.name}`);
+
+/** Money in different currencies cannot be summed into one version, so each currency becomes a segment of its own. */
+const splitByCurrencySql = (versions: string): string => `(
+  SELECT * EXCEPT currencies REPLACE if(currencies > 1, trim(concat(segment, ' ', currency)), segment) AS segment
+  FROM (SELECT *, count() OVER (PARTITION BY ${VERSION_KEY}) AS currencies FROM ${versions}))`;
 
 /**
  * A file's restatement is known from the day of its stamp, but never on a day that was already closed without it.
@@ -184,15 +208,15 @@ export async function publishReports(store: Store, { id, timeZone, lastClosed }:
   let stored = 0;
   for (const range of sliceDays(days)) {
     const params = { id, timeZone, ...range, sources: [...lastClosed.keys()], closed: [...lastClosed.values()] };
-    const [{ rows, needsSums, overlaps }] = await store.query<Record<string, number>>(
-      `SELECT count() AS rows, rows > uniqExact(cityHash64(${VERSION_KEY})) AS needsSums,
+    const [{ rows, needsSums, currencies, overlaps }] = await store.query<Record<string, number>>(
+      `SELECT count() AS rows, rows > uniqExact(cityHash64(${VERSION_KEY})) AS needsSums, uniqExact(currency) AS currencies,
          (SELECT count() FROM reports WHERE ${isOlder}) AS overlaps
        FROM ${staged}`,
       params,
     );
-    const versions = needsSums
-      ? `(SELECT ${AGGREGATED_FIELDS} FROM ${staged} GROUP BY ${VERSION_KEY})`
-      : `(SELECT ${FIELDS} FROM ${staged})`;
+    const sums = `(SELECT ${AGGREGATED_FIELDS} FROM ${staged} GROUP BY ${VERSION_KEY}, currency)`;
+    const summed = currencies > 1 ? splitByCurrencySql(sums) : sums;
+    const versions = needsSums ? summed : `(SELECT ${FIELDS} FROM ${staged})`;
     const changesUnitDay = `cityHash64(source, unit_id, date) IN (
       SELECT cityHash64(source, unit_id, date) FROM ${versions}
       WHERE cityHash64(${FIELDS}) NOT IN (SELECT cityHash64(${FIELDS}) FROM ${currentReportsSql(isOlder)}))`;
@@ -208,7 +232,7 @@ export async function publishReports(store: Store, { id, timeZone, lastClosed }:
   return stored;
 }
 
-/** Sums the current reports of these days. A day without reports is left out. */
+/** Sums the current reports of these days, each at its own day's exchange rate. A day without reports is left out. */
 export async function sumDays(store: Store, source: string, days: Day[]): Promise<Map<Day, DayTotals>> {
   const totals = new Map<Day, DayTotals>();
   if (days.length === 0) return totals;
@@ -223,7 +247,7 @@ export async function sumDays(store: Store, source: string, days: Day[]): Promis
         `SELECT day, count() AS versions, uniqExact(cityHash64(unit_id)) AS rows, toString(sum(report.cost)) AS cost,
            uniqExactIf(cityHash64(unit_id), report.cost > 0) AS spenders,
            uniqExactIf(bucket, report.cost > 0) AS advertisers
-         FROM ${reports} AS report GROUP BY day`,
+         FROM ${convertReportsSql(reports, rateSql('day', '{days:Array(UInt16)}'))} AS report GROUP BY day`,
         { source, days, ...range },
       );
     // The plain sum is much cheaper, and it is right when every unit-day has a single row.

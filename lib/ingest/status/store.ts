@@ -1,6 +1,7 @@
 /** Summarises the reports and actions that are stored, in all and for each source. */
 import { sumBy } from 'es-toolkit';
 import type { Store } from '../../platform/clickhouse/store.ts';
+import { loadReportingCurrency } from '../currency/store.ts';
 import { deriveDays } from '../days/derive-jobs.ts';
 import { listChangedSources } from '../days/store.ts';
 
@@ -20,6 +21,8 @@ interface SourceStatus extends ReportTotals {
 }
 
 export interface StoreStatus {
+  /** The reporting currency, which all money is in. It is null while none has been named. */
+  currency: string | null;
   reports: ReportTotals;
   actions: { rows: number };
   /** The last closed day of any source. */
@@ -46,6 +49,7 @@ export async function loadStoreStatus(store: Store): Promise<StoreStatus> {
   ]);
   const unitsBySource = new Map(unitCounts.map(({ source, units }) => [source, units]));
   return {
+    currency: await loadReportingCurrency(store),
     reports: { ...reports, units: sumBy(unitCounts, ({ units }) => units) },
     actions,
     closed_through,

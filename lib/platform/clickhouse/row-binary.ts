@@ -146,7 +146,7 @@ export const map =
     }
   };
 
-const FORMATS = { day: date, time, money };
+const FORMATS = { day: date, time, money, currency: text, signal: double };
 const PRIMITIVES: ColumnWriters = { string: text, boolean: byte, double, float: double, int: long, long };
 
 function createWriter(type: AvroType, format?: Field['format']): ValueWriter {

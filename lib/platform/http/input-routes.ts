@@ -3,7 +3,7 @@ import type { onRequestHookHandler } from 'fastify';
 import { UserError } from '../../base/errors.ts';
 import { toJsonSchema } from '../../records/json-schema.ts';
 import { recordReader } from '../../records/reader.ts';
-import type { Input } from '../inputs/input.ts';
+import { type Input, readBatch } from '../inputs/input.ts';
 import { recordRejections } from '../inputs/rejections.ts';
 import type { ServiceContext } from '../process/service.ts';
 import { describeRoute, MAX_BATCH_BYTES, type Routes } from './routes.ts';
@@ -54,19 +54,7 @@ function createBatchHandler(context: ServiceContext, input: Input) {
       const message = `A batch holds at most ${MAX_BATCH_RECORDS} records, and this has ${body.length}.`;
       throw new UserError('too-large', message);
     }
-    const records: unknown[] = [];
-    const errors: { index: number; reason: string }[] = [];
-    for (const [index, raw] of body.entries()) {
-      try {
-        const record = readRecord(raw);
-        const reason = input.validate?.(record, context);
-        if (reason) errors.push({ index, reason });
-        else records.push(record);
-      } catch (error) {
-        if (!(error instanceof UserError)) throw error;
-        errors.push({ index, reason: error.message });
-      }
-    }
+    const { records, errors } = await readBatch(input, context, body, readRecord);
     const { stored = 0, duplicate = 0 } = records.length > 0 ? await input.store(context, records, 'http') : {};
     const counts = { stored, duplicate, rejected: errors.length };
     for (const [outcome, count] of Object.entries(counts)) context.metrics.records.inc({ kind, outcome }, count);

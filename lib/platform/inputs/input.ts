@@ -1,5 +1,6 @@
 /** How a feature declares a kind of record that it accepts. */
 import type { RecordSchema } from '../../../schemas/avro.ts';
+import { UserError } from '../../base/errors.ts';
 import type { ServiceContext } from '../process/service.ts';
 
 /** What became of a batch of valid records. A duplicate changed nothing. */
@@ -7,6 +8,8 @@ export interface StoreCounts {
   stored: number;
   duplicate: number;
 }
+
+type Reasons = (string | undefined)[];
 
 /** A kind of record that users send. One declaration gives both `POST /v1/NAME` and the Kafka topic of that name. */
 export interface Input<Item = unknown> {
@@ -16,11 +19,42 @@ export interface Input<Item = unknown> {
   service: 'ingest' | 'auction-log';
   /** Set for an input that has no batch route, because its feature offers another route in its place. */
   kafkaOnly?: boolean;
-  /** Checks what the schema cannot express, and returns the reason if the record must be rejected. */
-  validate?(record: Item, service: ServiceContext): string | undefined;
+  /** Checks what the schema cannot express, and returns, in the place of each record to reject, the reason. */
+  validate?(records: Item[], service: ServiceContext): Reasons | Promise<Reasons>;
   /**
    * Resolves when the records are durable. Only an HTTP sender is told how many were duplicates, so for Kafka a feature
    * may skip that query and count every record as stored.
    */
   store(service: ServiceContext, records: Item[], transport: 'http' | 'kafka'): Promise<StoreCounts>;
+}
+
+/** Reads and validates a batch. `read` gives one record, or throws. Each rejection has the index of its entry. */
+export async function readBatch<Entry>(
+  input: Input,
+  service: ServiceContext,
+  entries: Entry[],
+  read: (entry: Entry) => unknown,
+): Promise<{ records: unknown[]; errors: { index: number; reason: string }[] }> {
+  const records: unknown[] = [];
+  const indexes: number[] = [];
+  const errors: { index: number; reason: string }[] = [];
+  entries.forEach((entry, index) => {
+    try {
+      records.push(read(entry));
+      indexes.push(index);
+    } catch (error) {
+      errors.push({
+        index,
+        reason: `${error instanceof UserError ? '' : 'cannot be read: '}${(error as Error).message}`,
+      });
+    }
+  });
+  const reasons = (await input.validate?.(records, service)) ?? [];
+  reasons.forEach((reason, position) => {
+    if (reason) errors.push({ index: indexes[position], reason });
+  });
+  return {
+    records: records.filter((_, position) => !reasons[position]),
+    errors: errors.sort((a, b) => a.index - b.index),
+  };
 }

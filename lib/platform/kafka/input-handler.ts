@@ -4,7 +4,7 @@
 import { UserError } from '../../base/errors.ts';
 import { parseMapping } from '../../records/mapping.ts';
 import { recordReader } from '../../records/reader.ts';
-import type { Input } from '../inputs/input.ts';
+import { type Input, readBatch } from '../inputs/input.ts';
 import type { ServiceContext } from '../process/service.ts';
 import type { KafkaConnection } from './connection.ts';
 import type { MessageHandler } from './consumer.ts';
@@ -29,13 +29,7 @@ function buildReader(context: ServiceContext, input: Input, mappingPairs: string
     const problem = `The mapping for ${input.name} sets "${unknownField}", which is not one of their fields.`;
     throw new UserError('usage', problem);
   }
-  const readFields = recordReader(input.schema, { timeZone: context.settings.timeZone, mapping });
-  return (raw) => {
-    const record = readFields(raw);
-    const reason = input.validate?.(record, context);
-    if (reason) throw new UserError('invalid', reason);
-    return record;
-  };
+  return recordReader(input.schema, { timeZone: context.settings.timeZone, mapping });
 }
 
 /** `onWritten` is told after each write how many records were stored, and why each of the others was rejected. */
@@ -51,23 +45,17 @@ export function createInputHandler(
   return {
     async read({ partition, messages }) {
       const decode = await prepareDecoder(messages.map(({ value }) => value ?? NO_BYTES));
-      const records: unknown[] = [];
-      const deadLetters: DeadLetter[] = [];
-      for (const message of messages) {
-        try {
-          if (!message.value?.length) throw new UserError('invalid', 'the message has no value');
-          records.push(readRecord(decode(message.value)));
-        } catch (error) {
-          const reason = `${error instanceof UserError ? '' : 'cannot be read: '}${(error as Error).message}`;
-          deadLetters.push({
-            input: input.name,
-            topic,
-            partition,
-            reason: reason.slice(0, MAX_REASON_LENGTH),
-            message,
-          });
-        }
-      }
+      const { records, errors } = await readBatch(input, context, messages, ({ value }) => {
+        if (!value?.length) throw new UserError('invalid', 'the message has no value');
+        return readRecord(decode(value));
+      });
+      const deadLetters = errors.map(({ index, reason }) => ({
+        input: input.name,
+        topic,
+        partition,
+        reason: reason.slice(0, MAX_REASON_LENGTH),
+        message: messages[index],
+      }));
       return { records, deadLetters };
     },
     async write(batches) {

@@ -3,7 +3,7 @@
  * byte and the four-byte id of the writer's schema come before the record.
  */
 import avro, { type Schema } from 'avsc';
-import type { RecordSchema } from '../../../schemas/avro.ts';
+import type { Field, RecordSchema } from '../../../schemas/avro.ts';
 import { UserError } from '../../base/errors.ts';
 import { parseJson } from '../../records/json.ts';
 import { createAvroDecoder } from './avro.ts';
@@ -43,6 +43,25 @@ function createFramedDecoder(schemas: RegisteredSchema[]): Decode {
   }
 }
 
+/** Plain Avro does not name its schema. It is read with today's, or else with ours as the first release published it. */
+function createPlainDecoder(schema: RecordSchema): Decode {
+  const dropAddedFields = (key: string, value: Field[]): Field[] =>
+    key === 'fields' ? value.filter(({ since }) => !since) : value;
+  const decodeCurrent = createAvroDecoder(schema);
+  const decodeOriginal = createAvroDecoder(JSON.parse(JSON.stringify(schema, dropAddedFields)));
+  // A producer keeps to one schema, so the decoder that last worked is tried first.
+  let decoders = [decodeCurrent, decodeOriginal];
+  return (value) => {
+    try {
+      return decoders[0](value);
+    } catch {
+      const record = decoders[1](value);
+      decoders = decoders.toReversed();
+      return record;
+    }
+  };
+}
+
 /**
  * Decoding takes two steps. The returned function fetches the writers' schemas for a batch of values, and resolves with
  * their decoder. So a registry that is down fails the whole batch, which is retried, and never causes a dead letter.
@@ -54,7 +73,7 @@ export function createValueDecoder(
   // Where there is a registry, unframed Avro has an unknown schema, and decoding it with ours could give wrong values.
   const decodePlainAvro: Decode = registry
     ? failingDecoder("it is not JSON, or in the registry's framing")
-    : createAvroDecoder(schema);
+    : createPlainDecoder(schema);
   const decodeUnframed: Decode = (value) => (JSON_FIRST_BYTES.includes(value[0]) ? decodeJson : decodePlainAvro)(value);
   if (!registry) return async () => decodeUnframed;
 

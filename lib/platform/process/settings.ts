@@ -22,6 +22,12 @@ export const settingsSchema = z.object({
   clickhouseUrl: httpUrl.describe(
     'A ClickHouse server to use in place of the embedded store, as `https://user:password@host:port/database`.',
   ),
+  currency: z
+    .string()
+    .toUpperCase()
+    .regex(/^[A-Z]{3}$/, 'must be a currency code, such as EUR')
+    .optional()
+    .describe('The reporting currency, into which all money is converted. Unless set, it is the first one seen.'),
   timeZone: z
     .string()
     .refine(isTimeZone, 'must be a time zone, such as Europe/Berlin')
@@ -135,7 +141,7 @@ export type Settings = z.infer<typeof settingsSchema>;
 export const variableName = (key: PropertyKey): string =>
   `ADKEEP_${String(key).replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 
-const INPUT_TOPICS = ['REPORTS', 'ACTIONS', 'CLOSES', 'REDEMPTIONS', 'AUCTIONS', 'FEEDBACK'];
+const INPUT_TOPICS = ['REPORTS', 'ACTIONS', 'CLOSES', 'RATES', 'REDEMPTIONS', 'AUCTIONS', 'FEEDBACK'];
 const OUTPUT_TOPICS = ['ALERTS', 'SCORES', 'COUPONS', 'DEAD_LETTERS'];
 
 /** The variables that rename a Kafka topic or map its fields. lib/platform/kafka/settings.ts reads them. */

@@ -4,7 +4,7 @@ import { startRegistry } from '../../../infra/servers/registry.ts';
 import { createAvroDecoder } from '../../../lib/platform/kafka/avro.ts';
 import { openSchemaRegistry } from '../../../lib/platform/kafka/schema-registry.ts';
 import { createValueDecoder, createValueEncoder } from '../../../lib/platform/kafka/serialization.ts';
-import { actionSchema, auctionLogSchema } from '../../../schemas/generated.ts';
+import { actionSchema, auctionLogSchema, reportSchema } from '../../../schemas/generated.ts';
 
 const action = { time: '2026-03-01T10:00:00Z', unit_id: 'ü1', target: 'unit', action: 'pause' };
 const decodeOne = async (value, registry?) => (await createValueDecoder(actionSchema, registry)([value]))(value);
@@ -73,4 +73,15 @@ test('the limit on items allows the densest valid message, and starts afresh wit
   const decode = createAvroDecoder(schema);
   const bytes = avro.Type.forSchema(schema).toBuffer(value);
   expect([decode(bytes), decode(bytes)]).toEqual([value, value]);
+});
+
+test('plain Avro is read from producers that have the first published schema, and from those that have the newest', async () => {
+  const firstSchema = { ...reportSchema, fields: reportSchema.fields.filter(({ since }) => !since) };
+  const encode = (schema: object, more = {}) =>
+    avro.Type.forSchema(schema as never).toBuffer({ date: '2026-03-01', unit_id: 'u', cost: 2, ...more });
+  const decode = await createValueDecoder(reportSchema)([]);
+  for (const _ of ['first', 'again']) {
+    expect(decode(encode(firstSchema))).toMatchObject({ unit_id: 'u', cost: 2 });
+    expect(decode(encode(reportSchema, { currency: 'SEK' }))).toMatchObject({ cost: 2, currency: 'SEK' });
+  }
 });
