@@ -85,3 +85,15 @@ test('plain Avro is read from producers that have the first published schema, an
     expect(decode(encode(reportSchema, { currency: 'SEK' }))).toMatchObject({ cost: 2, currency: 'SEK' });
   }
 });
+
+test("plain Avro from an older producer is read even where a nested record has gained fields", async () => {
+  const released = JSON.parse(JSON.stringify(auctionLogSchema), (key, value) =>
+    key === 'fields' ? value.filter(({ since }) => !since) : value,
+  );
+  const ad = { unit_id: 'a', bid: 2, pctr: 0.1, budget_left: 3 };
+  const log = { id: 'r', time: '2026-03-01', slots: 1, candidates: [ad, { ...ad, unit_id: 'b' }], shown: [] };
+  const newer = { ...log, candidates: [{ ...ad, bid_strategy: 'target' }], max_per_advertiser: 1 };
+  const decode = await createValueDecoder(auctionLogSchema)([]);
+  expect(decode(avro.Type.forSchema(released).toBuffer(log))).toMatchObject(log);
+  expect(decode(avro.Type.forSchema(auctionLogSchema).toBuffer(newer))).toMatchObject(newer);
+});
