@@ -44,5 +44,6 @@ export function writeSchemaTypes(): void {
       `export const ${name[0].toLowerCase()}${name.slice(1)}Schema: RecordSchema = ${JSON.stringify(schema, inline)};`,
     );
   }
-  writeFileSync('schemas/generated.ts', `${lines.join('\n')}\n`);
+  // Two files may define the same enum, which is then declared once.
+  writeFileSync('schemas/generated.ts', `${[...new Set(lines)].join('\n')}\n`);
 }

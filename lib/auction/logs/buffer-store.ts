@@ -2,7 +2,8 @@
 
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { ArmStatistics } from '../rollout/ab-test.ts';
-import { type IntentRow, REQUEST_FIELDS } from './parse.ts';
+import { REQUEST_COLUMNS } from './extra-fields.ts';
+import type { IntentRow } from './parse.ts';
 
 /** A log is mature once no more feedback is expected. Before that, it must not count as an auction with no click. */
 const IS_MATURE = '(settled OR time <= fromUnixTimestamp64Milli({matureBefore:Int64}))';
@@ -28,7 +29,7 @@ export async function findMatureSpan(store: Store, matureBefore: number, limit: 
 
 const IN_SPAN = 'time BETWEEN parseDateTime64BestEffort({first:String}) AND parseDateTime64BestEffort({last:String})';
 
-const REQUEST_COLUMNS = REQUEST_FIELDS.filter((name) => name !== 'candidates').join(', ');
+const PLAIN_COLUMNS = REQUEST_COLUMNS.filter((name) => name !== 'candidates').join(', ');
 
 /**
  * Returns JSON lines in no order. If the span holds more than `maxAds` ads, a random sample of the logs stays complete
@@ -36,9 +37,11 @@ const REQUEST_COLUMNS = REQUEST_FIELDS.filter((name) => name !== 'candidates').j
  */
 export function readLogs(store: Store, matureBefore: number, span: LogSpan, maxAds: number): Promise<Uint8Array> {
   return store.bytes(
-    `SELECT ${REQUEST_COLUMNS}, time, shown, mechanism, intent_as_of,
+    `SELECT ${PLAIN_COLUMNS}, extra, time, shown, mechanism, intent_as_of,
        cityHash64(id, time) % 10000 >= {completeShare:Float64} * 10000 AS partial,
-       arrayFilter(ad -> NOT partial OR has(shown.unit_id, ad.unit_id), candidates) AS ads
+       arrayFilter(ad -> NOT partial OR has(shown.unit_id, ad.unit_id), candidates) AS ads,
+       mapApply((name, cells) -> (name, arrayFilter((cell, ad) -> NOT partial OR has(shown.unit_id, ad.unit_id), cells, candidates)),
+         candidate_extra) AS ads_extra
      FROM auction_outcomes WHERE ${IS_MATURE} AND ${IN_SPAN} ${WITHOUT_RETRIES} SETTINGS max_block_size = 1024`,
     { matureBefore, first: span.first, last: span.last, completeShare: maxAds / Math.max(1, span.ads) },
     'JSONEachRow',

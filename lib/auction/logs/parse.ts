@@ -1,13 +1,14 @@
 /** Turns the JSON lines that were read from the store into logs for training. It runs in a worker. */
 import { pick } from 'es-toolkit';
-import { type AuctionRequest, auctionRequestSchema, type Candidate } from '../../../schemas/generated.ts';
+import type { Candidate } from '../../../schemas/generated.ts';
 import { formatDay } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
 import type { Intents } from '../mechanism/features.ts';
 import type { LoggedAuction } from '../mechanism/response-model.ts';
+import { type CandidateExtra, EXTRA_REQUEST_FIELDS, REQUEST_COLUMNS, restoreCandidateExtra } from './extra-fields.ts';
 
-/** A log keeps every field of its request. */
-export const REQUEST_FIELDS = auctionRequestSchema.fields.map(({ name }) => name as keyof AuctionRequest);
+/** Every log gets every field, so that they all have one shape. */
+const ABSENT_FIELDS = Object.fromEntries(EXTRA_REQUEST_FIELDS.map((name) => [name, null]));
 
 /** A `partial` log has kept only its shown ads. It informs the response model, but cannot be cleared again. */
 export type BufferedLog = LoggedAuction & { partial?: boolean };
@@ -27,7 +28,9 @@ export interface IntentRow {
 
 type LogRow = Omit<BufferedLog, 'user'> & {
   user: string;
+  extra: string;
   ads: Candidate[];
+  ads_extra: CandidateExtra;
   mechanism: string;
   intent_as_of: string | null;
 };
@@ -57,10 +60,10 @@ export function parseLogs(serialized: SerializedLogs): BufferedLog[] {
     const day = mechanism ? intent_as_of : snapshotDays.find((one) => one < formatDay(zone.dayAt(Date.parse(time))));
     return snapshots.get(day ?? '');
   }
-  const logs = Array.from(parseJsonLines<LogRow>(serialized.logs), (row) =>
-    Object.assign(pick(row, REQUEST_FIELDS), {
+  const logs: BufferedLog[] = Array.from(parseJsonLines<LogRow>(serialized.logs), (row) =>
+    Object.assign(pick(row, REQUEST_COLUMNS), ABSENT_FIELDS, JSON.parse(row.extra || '{}'), {
       user: JSON.parse(row.user),
-      candidates: row.ads,
+      candidates: restoreCandidateExtra(row.ads, row.ads_extra),
       time: row.time,
       shown: row.shown,
       served: row.mechanism ? { mechanism: row.mechanism } : null,

@@ -1,16 +1,17 @@
 /** Writes auction logs and their feedback to the store. buffer-store.ts reads the logs back. */
-import type { AvroType, Field, RecordSchema } from '../../../schemas/avro.ts';
+import { pick } from 'es-toolkit';
+import type { RecordSchema } from '../../../schemas/avro.ts';
 import { type AuctionLog, auctionLogSchema, type Feedback, feedbackSchema } from '../../../schemas/generated.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import {
   array,
   byte,
-  type ColumnWriters,
   type ComputedColumns,
   date,
   double,
   type EncodedRows,
   long,
+  map,
   nullable,
   rowEncoder,
   schemaWriters,
@@ -20,54 +21,51 @@ import {
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { StoreCounts } from '../../platform/inputs/input.ts';
 import type { LogSink } from '../serving/log-queue.ts';
+import {
+  CANDIDATE_NUMBERS,
+  CANDIDATE_TEXTS,
+  encodeCandidateExtra,
+  encodeRequestExtra,
+  REQUEST_COLUMNS,
+} from './extra-fields.ts';
 import { selectNewFeedback } from './feedback.ts';
 
 /** Auctions are cleared again from their logs, so money is stored as Float64 and not rounded to micros. */
 const withUnroundedMoney = (schema: RecordSchema): RecordSchema =>
   JSON.parse(JSON.stringify(schema), (key, value) => (key === 'format' && value === 'money' ? undefined : value));
 
-const isOfType = ({ type }: Field, name: AvroType): boolean => [type].flat().includes(name);
-const isNumber = (field: Field): boolean => isOfType(field, 'double') || isOfType(field, 'int');
+/** A missing number is NaN. */
+const writeCandidate: ValueWriter = (output, ad) => {
+  for (const name of CANDIDATE_NUMBERS) double(output, ad[name] ?? Number.NaN);
+  for (const name of CANDIDATE_TEXTS) text(output, ad[name]);
+};
 
-/** A candidate is stored as a tuple of its numbers and then its texts. A missing number is NaN. */
-function createCandidateWriter(): ValueWriter {
-  const list = auctionLogSchema.fields.find(({ name }) => name === 'candidates')?.type as { items: RecordSchema };
-  const numbers = list.items.fields.filter(isNumber).map(({ name }) => name);
-  const texts = list.items.fields.map(({ name }) => name).filter((name) => !numbers.includes(name));
-  return (output, ad) => {
-    for (const name of numbers) double(output, ad[name] ?? Number.NaN);
-    for (const name of texts) text(output, ad[name]);
-  };
-}
-
-/** Each field of the log's schema has a column, except `served`, whose own fields do. */
-function createLogWriters(): ColumnWriters {
-  const { served: _, ...writers } = schemaWriters(withUnroundedMoney(auctionLogSchema));
-  for (const field of auctionLogSchema.fields) {
-    if (isNumber(field) && isOfType(field, 'null')) writers[field.name] = nullable(writers[field.name]);
-  }
-  return {
-    ...writers,
-    user: text,
-    candidates: array(createCandidateWriter()),
-    settled: byte,
-    mechanism: text,
-    model: text,
-    exploration: nullable(long),
-    intent_as_of: nullable(date),
-    delivery: long,
-  };
-}
-
-const encodeLogs = rowEncoder<AuctionLog>(createLogWriters());
+const encodeLogs = rowEncoder<AuctionLog>({
+  ...pick(schemaWriters(withUnroundedMoney(auctionLogSchema)), [...REQUEST_COLUMNS, 'time', 'shown']),
+  reserve: nullable(double),
+  user: text,
+  candidates: array(writeCandidate),
+  extra: text,
+  candidate_extra: map(array(text)),
+  settled: byte,
+  mechanism: text,
+  model: text,
+  exploration: nullable(long),
+  intent_as_of: nullable(date),
+  test: long,
+  delivery: long,
+});
 
 const COMPUTED_COLUMNS: ComputedColumns<AuctionLog> = {
   user: ({ user }) => JSON.stringify(user ?? {}),
+  extra: encodeRequestExtra,
+  candidate_extra: encodeCandidateExtra,
   settled: ({ served, shown }) => !served && shown.every(({ clicked }) => typeof clicked === 'boolean'),
   mechanism: ({ served }) => served?.mechanism,
   model: ({ served }) => served?.model,
   exploration: ({ served }) => served?.exploration,
   intent_as_of: ({ served }) => served?.intent_as_of,
+  test: ({ served }) => served?.test,
 };
 
 export const appendAuctionLogs = (store: Store, logs: AuctionLog[]): Promise<void> =>

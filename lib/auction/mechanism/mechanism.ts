@@ -3,7 +3,7 @@
  *
  * Every mechanism gives each ad a rank score that is affine in its bid, `score = slope · bid + intercept`, and
  * `clearAuction` ranks and prices them all. Live serving, training, the library and the simulator all go through it.
- * Where slope and intercept do not depend on the bid, the price is exactly the lowest bid that keeps the slot.
+ * Where slope and intercept do not depend on the bid, the price is exactly the lowest bid that beats the next rival.
  */
 import type { AuctionRequest, AuctionResult, Candidate } from '../../../schemas/generated.ts';
 import { zeros } from '../../base/numbers.ts';
@@ -28,6 +28,11 @@ export interface Placement {
   index: number;
   score: number;
   price: number;
+}
+
+export interface PricedPlacement extends Placement {
+  /** The score that set the price, or 0 if the winner had no rival. */
+  rivalScore: number;
 }
 
 export const emptyScores = (count: number): AffineScores => ({ slopes: zeros(count), intercepts: zeros(count) });
@@ -57,12 +62,26 @@ export const ugsp = ([revenue, clicks, conversions]: number[]): Mechanism =>
     (ad) => clicks * ad.pctr + conversions * (ad.pcvr ?? 0),
   );
 
-/** The lowest price of a click. */
-export const reservePrice = (request: AuctionRequest): number => request.reserve ?? DEFAULT_RESERVE;
+/** The lowest price of a click, on any ad or on the given one. */
+export const reservePrice = ({ reserve }: AuctionRequest, ad?: Candidate): number =>
+  Math.max(reserve ?? 0, ad?.reserve ?? reserve ?? DEFAULT_RESERVE);
+
+/** An ad bids at most what is left of its budget, so that no click costs more than that. */
+export const effectiveBid = ({ bid, budget_left }: Candidate): number => Math.min(bid, budget_left ?? bid);
+
+export const rankScore = (
+  { candidates }: AuctionRequest,
+  { slopes, intercepts }: AffineScores,
+  index: number,
+): number => slopes[index] * effectiveBid(candidates[index]) + intercepts[index];
 
 /** An ad that is not eligible neither wins nor sets a price. */
 const isEligible = (request: AuctionRequest, ad: Candidate): boolean =>
-  ad.bid >= reservePrice(request) && (ad.budget_left ?? 1) > 0;
+  effectiveBid(ad) >= reservePrice(request, ad) && (ad.budget_left ?? 1) > 0;
+
+/** An ad with no advertiser is its own. */
+const shareAdvertiser = (one: Candidate, other: Candidate): boolean =>
+  one.advertiser_id ? one.advertiser_id === other.advertiser_id : one === other;
 
 /** The second-price rule: the bid at which a candidate's score equals `scoreToBeat`, or the reserve if that is higher. */
 export function criticalPrice(
@@ -71,58 +90,124 @@ export function criticalPrice(
   index: number,
   scoreToBeat: number,
 ): number {
-  const criticalBid = (scoreToBeat - intercepts[index]) / slopes[index];
-  const reserve = reservePrice(request);
-  return Math.max(criticalBid, reserve);
+  // A score with no slope that ties with its rival's gives 0 / 0. Any bid keeps that place.
+  const criticalBid = (scoreToBeat - intercepts[index]) / slopes[index] || 0;
+  return Math.max(criticalBid, reservePrice(request, request.candidates[index]));
 }
 
-/** `clearAuction` reuses these two lists, because training calls it millions of times. */
+/** `rankLeaders` writes its result to these two lists, which are reused because training calls it millions of times. */
 const rankedIndices = [0];
 const rankedScores = zeros(1);
 
+/** If the ad's advertiser has its full number of ads among the first `ranked`, this is the rank of the lowest. */
+function findRankAtCap({ candidates }: AuctionRequest, ad: Candidate, ranked: number, cap: number): number | undefined {
+  let held = 0;
+  for (let rank = 0; rank < ranked; rank++) {
+    if (shareAdvertiser(ad, candidates[rankedIndices[rank]]) && ++held === cap) return rank;
+  }
+  return undefined;
+}
+
 /**
- * Ranks the candidates and prices the winners. Only a positive score can win, and a tie goes to the lower unit id.
- * If `participants` is given, only the candidates at those indices take part.
+ * Finds the best `depth` eligible ads, and returns how many there are. Only a positive score counts, a tie goes to the
+ * lower unit id, and no advertiser has more than `max_per_advertiser`. It is an insertion sort into a short list, so
+ * most ads are dismissed by one comparison.
+ */
+function rankLeaders(request: AuctionRequest, scores: AffineScores, depth: number, participants?: number[]): number {
+  const { candidates, max_per_advertiser: cap } = request;
+  const count = (participants ?? candidates).length;
+  let ranked = 0;
+  for (let position = 0; position < count; position++) {
+    const index = participants ? participants[position] : position;
+    const ad = candidates[index];
+    const score = rankScore(request, scores, index);
+    if (ranked === depth && score < rankedScores[depth - 1]) continue;
+    if (!(score > 0 && isEligible(request, ad))) continue;
+    // The ad that is pushed out is the lowest of its advertiser's if that one is at its cap, and else the lowest of all.
+    const lastRank = (cap ? findRankAtCap(request, ad, ranked, cap) : undefined) ?? Math.min(ranked, depth - 1);
+    if (lastRank === ranked) ranked++;
+    else if (outranks(candidates, lastRank, ad, score)) continue;
+    let rank = lastRank;
+    for (; rank > 0 && !outranks(candidates, rank - 1, ad, score); rank--) {
+      rankedIndices[rank] = rankedIndices[rank - 1];
+      rankedScores[rank] = rankedScores[rank - 1];
+    }
+    rankedIndices[rank] = index;
+    rankedScores[rank] = score;
+  }
+  return ranked;
+}
+
+const outranks = (candidates: Candidate[], rank: number, ad: Candidate, score: number): boolean =>
+  rankedScores[rank] > score || (rankedScores[rank] === score && candidates[rankedIndices[rank]].unit_id < ad.unit_id);
+
+/** How much deeper the ranking goes each time that it holds too few advertisers. */
+const DEPTH_GROWTH = 4;
+
+/**
+ * Ranks the candidates and prices the winners. A winner pays the lowest bid that still beats its rival, which is the
+ * next eligible ad of another advertiser. If `participants` is given, only the candidates at those indices take part.
  */
 export function clearAuction(
   request: AuctionRequest,
   scores: AffineScores,
   slots: number = request.slots,
   participants?: number[],
-): Placement[] {
+): PricedPlacement[] {
   const { candidates } = request;
-  const { slopes, intercepts } = scores;
-  const count = (participants ?? candidates).length;
-
-  // An insertion sort keeps only the winners and the runner-up, so most ads are dismissed by one comparison.
-  let ranked = 0;
-  for (let position = 0; position < count; position++) {
-    const index = participants ? participants[position] : position;
-    const ad = candidates[index];
-    const score = slopes[index] * ad.bid + intercepts[index];
-    if (ranked > slots && score < rankedScores[slots]) continue;
-    if (!(score > 0 && isEligible(request, ad))) continue;
-    let rank = ranked;
-    for (; rank > 0; rank--) {
-      const above = rankedScores[rank - 1];
-      if (above > score || (above === score && candidates[rankedIndices[rank - 1]].unit_id < ad.unit_id)) break;
-      rankedIndices[rank] = rankedIndices[rank - 1];
-      rankedScores[rank] = above;
-    }
-    rankedIndices[rank] = index;
-    rankedScores[rank] = score;
-    if (ranked <= slots) ranked++;
+  let depth = slots + 1;
+  let ranked = rankLeaders(request, scores, depth, participants);
+  while (ranked === depth && findRivalRank(candidates, slots - 1, ranked) === ranked) {
+    depth *= DEPTH_GROWTH;
+    ranked = rankLeaders(request, scores, depth, participants);
   }
 
-  const winners: Placement[] = new Array(Math.min(ranked, slots));
+  const winners: PricedPlacement[] = new Array(Math.min(ranked, slots));
+  let rivalRank = 0;
   for (let rank = 0; rank < winners.length; rank++) {
+    // An advertiser's adjacent ads all have the same rival.
+    if (rank === rivalRank) rivalRank = findRivalRank(candidates, rank, ranked);
     const index = rankedIndices[rank];
-    const nextScore = rank + 1 < ranked ? rankedScores[rank + 1] : 0;
+    const rivalScore = rivalRank < ranked ? rankedScores[rivalRank] : 0;
     // In a tie, rounding can put the critical price slightly above the bid.
-    const price = Math.min(criticalPrice(request, scores, index, nextScore), candidates[index].bid);
-    winners[rank] = { index, score: rankedScores[rank], price };
+    const price = Math.min(criticalPrice(request, scores, index, rivalScore), effectiveBid(candidates[index]));
+    winners[rank] = { index, score: rankedScores[rank], price, rivalScore };
   }
   return winners;
+}
+
+/** The rank of the next ad of another advertiser, or `ranked` if there is none. */
+function findRivalRank(candidates: Candidate[], rank: number, ranked: number): number {
+  const ad = candidates[rankedIndices[rank]];
+  let next = rank + 1;
+  while (next < ranked && shareAdvertiser(ad, candidates[rankedIndices[next]])) next++;
+  return next;
+}
+
+/** Of the losing advertisers, one may own the ad that changes, one the last winner, and a third then sets the price. */
+const SPARE_ADVERTISERS = 3;
+
+/**
+ * Lists the ads that can win or set a price when any one ad changes its score. With that ad added, they are all the
+ * `participants` that `clearAuction` needs.
+ */
+export function findContenders(request: AuctionRequest, scores: AffineScores): number[] {
+  const { candidates, slots } = request;
+  let cutoff = 0;
+  for (let depth = slots + SPARE_ADVERTISERS; cutoff === 0; depth *= DEPTH_GROWTH) {
+    const ranked = rankLeaders(request, scores, depth);
+    const losers = new Set<Candidate | string>();
+    for (let rank = slots; rank < ranked && cutoff === 0; rank++) {
+      const ad = candidates[rankedIndices[rank]];
+      if (losers.add(ad.advertiser_id || ad).size === SPARE_ADVERTISERS) cutoff = rankedScores[rank];
+    }
+    if (ranked < depth) break;
+  }
+  const contenders: number[] = [];
+  for (let index = 0; index < candidates.length; index++) {
+    if (rankScore(request, scores, index) >= cutoff) contenders.push(index);
+  }
+  return contenders;
 }
 
 export function runAuction(

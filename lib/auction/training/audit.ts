@@ -4,7 +4,14 @@ import type { Candidate } from '../../../schemas/generated.ts';
 import { indices, mean, sum } from '../../base/numbers.ts';
 import type { Estimate } from '../../base/statistics/intervals.ts';
 import { meanWithInterval } from '../../base/statistics/mean-interval.ts';
-import { clearAuction, criticalPrice, type Mechanism, type Placement, reservePrice } from '../mechanism/mechanism.ts';
+import {
+  clearAuction,
+  criticalPrice,
+  findContenders,
+  type Mechanism,
+  type Placement,
+  reservePrice,
+} from '../mechanism/mechanism.ts';
 import type { LoggedAuction } from '../mechanism/response-model.ts';
 import type { AuctionMetrics } from '../metrics.ts';
 import { type AuctionReplay, allocate, computeRatios, sampleReplay } from './replay.ts';
@@ -52,7 +59,7 @@ function monotonicity(probe: Probe, log: LoggedAuction, { index }: Placement): n
 }
 
 function bisectCriticalBid(probe: Probe, log: LoggedAuction, ad: Candidate, scoreToBeat: number): number {
-  let low = reservePrice(log);
+  let low = reservePrice(log, ad);
   let high = ad.bid;
   for (let step = 0; step < BISECTION_STEPS; step++) {
     const bid = (low + high) / 2;
@@ -72,7 +79,7 @@ function stageIncentives(
   const candidates = [...log.candidates];
   const request = { ...log, candidates };
   const scores = mechanism.score(log);
-  const leaders = clearAuction(log, scores, log.slots + 1).map(({ index }) => index);
+  const leaders = findContenders(log, scores);
   const [lower, same, higher] = [1 - ALPHA, 1, 1 + ALPHA].map((factor) => {
     const ads = log.candidates.map((ad) => ({ ...ad, bid: factor * ad.bid }));
     const moved = mechanism.score({ ...log, candidates: ads });
@@ -108,7 +115,7 @@ export function auditMechanism(fullReplay: AuctionReplay, mechanism: Mechanism, 
       const ad = log.candidates[winner.index];
       const priceAt = (other: number): number => criticalPrice(log, scores, winner.index, rankScores[other + 1] ?? 0);
       const utilities = indices(filled).map((other) => replay.slotWeight(log, other) * (ad.bid - priceAt(other)));
-      const exactPrice = () => bisectCriticalBid(probe, log, ad, rankScores[rank + 1] ?? 0);
+      const exactPrice = () => bisectCriticalBid(probe, log, ad, winner.rivalScore);
       return { log, winner, exactPrice, utility: utilities[rank], envy: Math.max(...utilities) - utilities[rank] };
     });
   });

@@ -17,7 +17,7 @@ const context = temporaryContext();
 const NOON = Date.parse('2026-03-02T12:00:00Z');
 const candidates = [
   { unit_id: 'a', bid: 2.0000001, pctr: 0.1, pcvr: 0, budget_left: null },
-  { unit_id: 'b', bid: 1, pctr: 0.1 },
+  { unit_id: 'b', bid: 1, pctr: 0.1, reserve: 0 },
 ];
 const log = (id: string, minutes = 0, outcome = {}) => ({
   id,
@@ -63,7 +63,10 @@ test("every field of a request comes back from the store, so the table and the r
     slot_weights: [0.9],
     reserve: 0.12345678,
     user: { age: 30 },
-    candidates: [{ ...ad, pacr: 0.3, item_price: 4, budget_left: 5 }],
+    candidates: [{ ...ad, pacr: 0.3, item_price: 4, budget_left: 5, reserve: 0.2000001, bid_strategy: 'budget' }],
+    max_per_advertiser: 1,
+    arm: 'control',
+    market: 'north',
   };
   const listFields = ({ fields }) => fields.map(({ name }) => name).sort();
   const candidateSchema = auctionRequestSchema.fields.find(({ name }) => name === 'candidates').type.items;
