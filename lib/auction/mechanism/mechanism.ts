@@ -14,6 +14,8 @@ const DEFAULT_RESERVE = 0.01;
 export interface AffineScores {
   slopes: number[];
   intercepts: number[];
+  /** The mechanism's own lowest price of a click. It can only raise the request's and the ad's. */
+  reserve?: number;
 }
 
 export interface Mechanism {
@@ -63,8 +65,8 @@ export const ugsp = ([revenue, clicks, conversions]: number[]): Mechanism =>
   );
 
 /** The lowest price of a click, on any ad or on the given one. */
-export const reservePrice = ({ reserve }: AuctionRequest, ad?: Candidate): number =>
-  Math.max(reserve ?? 0, ad?.reserve ?? reserve ?? DEFAULT_RESERVE);
+export const reservePrice = ({ reserve }: AuctionRequest, ad?: Candidate, scores?: AffineScores): number =>
+  Math.max(scores?.reserve ?? 0, reserve ?? 0, ad?.reserve ?? reserve ?? DEFAULT_RESERVE);
 
 /** An ad bids at most what is left of its budget, so that no click costs more than that. */
 export const effectiveBid = ({ bid, budget_left }: Candidate): number => Math.min(bid, budget_left ?? bid);
@@ -76,8 +78,8 @@ export const rankScore = (
 ): number => slopes[index] * effectiveBid(candidates[index]) + intercepts[index];
 
 /** An ad that is not eligible neither wins nor sets a price. */
-const isEligible = (request: AuctionRequest, ad: Candidate): boolean =>
-  effectiveBid(ad) >= reservePrice(request, ad) && (ad.budget_left ?? 1) > 0;
+const isEligible = (request: AuctionRequest, ad: Candidate, scores: AffineScores): boolean =>
+  effectiveBid(ad) >= reservePrice(request, ad, scores) && (ad.budget_left ?? 1) > 0;
 
 /** An ad with no advertiser is its own. */
 const shareAdvertiser = (one: Candidate, other: Candidate): boolean =>
@@ -86,13 +88,13 @@ const shareAdvertiser = (one: Candidate, other: Candidate): boolean =>
 /** The second-price rule: the bid at which a candidate's score equals `scoreToBeat`, or the reserve if that is higher. */
 export function criticalPrice(
   request: AuctionRequest,
-  { slopes, intercepts }: AffineScores,
+  scores: AffineScores,
   index: number,
   scoreToBeat: number,
 ): number {
   // A score with no slope that ties with its rival's gives 0 / 0. Any bid keeps that place.
-  const criticalBid = (scoreToBeat - intercepts[index]) / slopes[index] || 0;
-  return Math.max(criticalBid, reservePrice(request, request.candidates[index]));
+  const criticalBid = (scoreToBeat - scores.intercepts[index]) / scores.slopes[index] || 0;
+  return Math.max(criticalBid, reservePrice(request, request.candidates[index], scores));
 }
 
 /** `rankLeaders` writes its result to these two lists, which are reused because training calls it millions of times. */
@@ -122,7 +124,7 @@ function rankLeaders(request: AuctionRequest, scores: AffineScores, depth: numbe
     const ad = candidates[index];
     const score = rankScore(request, scores, index);
     if (ranked === depth && score < rankedScores[depth - 1]) continue;
-    if (!(score > 0 && isEligible(request, ad))) continue;
+    if (!(score > 0 && isEligible(request, ad, scores))) continue;
     // The ad that is pushed out is the lowest of its advertiser's if that one is at its cap, and else the lowest of all.
     const lastRank = (cap ? findRankAtCap(request, ad, ranked, cap) : undefined) ?? Math.min(ranked, depth - 1);
     if (lastRank === ranked) ranked++;

@@ -86,7 +86,7 @@ test('plain Avro is read from producers that have the first published schema, an
   }
 });
 
-test("plain Avro from an older producer is read even where a nested record has gained fields", async () => {
+test('plain Avro from an older producer is read even where a nested record has gained fields', async () => {
   const released = JSON.parse(JSON.stringify(auctionLogSchema), (key, value) =>
     key === 'fields' ? value.filter(({ since }) => !since) : value,
   );
