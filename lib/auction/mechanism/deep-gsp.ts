@@ -15,7 +15,7 @@ import { loadWeights, type SavedWeights, type Weights } from '../../nn/weights.t
 import { type AuctionMetrics, valueOfClick } from '../metrics.ts';
 import { cellIndex, createFeatureEncoder, type FeatureTable, sliceRows } from './feature-table.ts';
 import type { Auction } from './features.ts';
-import { type AffineScores, emptyScores, type Mechanism } from './mechanism.ts';
+import { type AffineScores, effectiveBid, emptyScores, type Mechanism } from './mechanism.ts';
 import { predict, type ResponseModel } from './response-model.ts';
 
 export type ActorLayer = 'state' | 'hidden' | 'out';
@@ -78,7 +78,7 @@ export function buildActorContext(base: MechanismBase, table: FeatureTable): Act
     cells[first] = CLICK_CORRECTION_SCALE * logClickCorrection[row];
     cells[first + 2] = logBidCorrection[row];
     cells[first + 4] = (VALUE_SHARE_SCALE * clickValue[row]) / (usualBid[row] + clickValue[row]);
-    cells[first + 6] = base.form === 'paper' ? Math.log(ads[row].bid / usualBid[row] + BID_RATIO_EPSILON) : 0;
+    cells[first + 6] = base.form === 'paper' ? Math.log(effectiveBid(ads[row]) / usualBid[row] + BID_RATIO_EPSILON) : 0;
   }
   return { base, table, clickRate, usualBid, clickValue };
 }

@@ -14,7 +14,7 @@ import {
   computeActions,
 } from '../mechanism/deep-gsp.ts';
 import { sliceRows } from '../mechanism/feature-table.ts';
-import { type AffineScores, clearAuction, type Placement } from '../mechanism/mechanism.ts';
+import { type AffineScores, clearAuction, findContenders, type Placement, rankScore } from '../mechanism/mechanism.ts';
 import { DDPG } from './hyperparameters.ts';
 import type { AuctionReplay } from './replay.ts';
 
@@ -59,7 +59,7 @@ export function createReplayBuffer({ replay, context, reward }: Environment, ran
   /** Gives one ad another action, and returns its new rank score. */
   function rescore(auction: number, scores: AffineScores, index: number, logSlope: number, shift: number): number {
     applyAction(context, starts[auction] + index, logSlope, shift, scores, index);
-    return scores.slopes[index] * logs[auction].candidates[index].bid + scores.intercepts[index];
+    return rankScore(logs[auction], scores, index);
   }
 
   /** Only the leaders and the perturbed ad can win or set a price, so only they take part. */
@@ -75,11 +75,11 @@ export function createReplayBuffer({ replay, context, reward }: Environment, ran
     const log = logs[auction];
     const scores = applyActions(context, starts[auction], log.candidates.length, actions);
     const { slopes, intercepts } = scores;
-    const ranking = clearAuction(log, scores, log.slots + 2);
-    const leaders = ranking.map(({ index }) => index);
-    const unperturbed = reward(auction, ranking.slice(0, log.slots));
+    const leaders = findContenders(log, scores);
+    const winners = clearAuction(log, scores, log.slots, leaders);
+    const unperturbed = reward(auction, winners);
     // An ad that stays below the runner-up in both directions changes nothing, so skipping it adds no bias.
-    const runnerUpScore = ranking[log.slots]?.score ?? 0;
+    const runnerUpScore = winners[log.slots - 1]?.rivalScore ?? 0;
     let noiseIndex = randomIndex(NOISE_TABLE_SIZE);
     for (let index = 0; index < slopes.length; index++) {
       const slope = slopes[index];
@@ -88,7 +88,7 @@ export function createReplayBuffer({ replay, context, reward }: Environment, ran
       const shift = actions[ACTION_SIZE * index + 1];
       const slopeNoise = explorationNoise * noiseTable[noiseIndex++ % NOISE_TABLE_SIZE];
       const shiftNoise = explorationNoise * noiseTable[noiseIndex++ % NOISE_TABLE_SIZE];
-      const mattered = slope * log.candidates[index].bid + intercept >= runnerUpScore;
+      const mattered = rankScore(log, scores, index) >= runnerUpScore;
       const plusMatters = rescore(auction, scores, index, logSlope + slopeNoise, shift + shiftNoise) >= runnerUpScore;
       const plusReward = plusMatters || mattered ? rewardWith(auction, scores, leaders, index) : unperturbed;
       const minusMatters = rescore(auction, scores, index, logSlope - slopeNoise, shift - shiftNoise) >= runnerUpScore;
