@@ -2,6 +2,7 @@
 import { type Report, reportSchema, type Target, type Verb } from '../../../schemas/generated.ts';
 import type { Day } from '../../base/day.ts';
 import type { Calendar } from '../../ingest/days/calendar.ts';
+import type { Absence } from '../../ingest/holds/hold.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
 
 /** How many days before a window the features may look. */
@@ -59,6 +60,8 @@ export interface AdvertiserHistory {
   units: UnitHistory[];
   /** The days on which it was chosen for a coupon. */
   coupons?: CouponAssignment[];
+  /** The days on which its reports went missing along with many others'. Read them through `maskHeldDays`. */
+  holds?: Absence[];
 }
 
 /** Some advertisers of one source (a shard, a sample or just one), each with all of its units. */

@@ -8,18 +8,22 @@ export interface Calendar {
   closed: Uint8Array;
   /** How many of the source's units spent on each day. */
   spenders: Uint32Array;
+  /** The market's spend on each day as a share of the usual. It is 1, except in a slump such as a holiday. */
+  levels: Float64Array;
 }
 
 export const lastClosedDay = ({ first, closed }: Calendar): Day => first + closed.length - 1;
 
 /** `closedDays` must be in order of day. */
-export function buildCalendar(closedDays: { day: Day; spenders: number }[]): Calendar {
+export function buildCalendar(closedDays: { day: Day; spenders: number; level?: number }[]): Calendar {
   const first = closedDays[0]?.day ?? 0;
   const length = (closedDays.at(-1)?.day ?? -1) - first + 1;
-  const calendar = { first, closed: new Uint8Array(length), spenders: new Uint32Array(length) };
-  for (const { day, spenders } of closedDays) {
+  const levels = new Float64Array(length).fill(1);
+  const calendar = { first, closed: new Uint8Array(length), spenders: new Uint32Array(length), levels };
+  for (const { day, spenders, level = 1 } of closedDays) {
     calendar.closed[day - first] = 1;
     calendar.spenders[day - first] = spenders;
+    levels[day - first] = level;
   }
   return calendar;
 }

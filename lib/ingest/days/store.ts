@@ -45,8 +45,8 @@ export function listOutages(store: Store): Promise<Outage[]> {
 
 /** Returns the calendar up to `through`, and the source's last closed day, which may be later. */
 export async function loadCalendar(store: Store, source: string, through: Day): Promise<[Calendar, Day]> {
-  const closed = await store.query<{ day: Day; spenders: number }>(
-    "SELECT day, spenders FROM days FINAL WHERE source = {source:String} AND state = 'closed' ORDER BY day",
+  const closed = await store.query<{ day: Day; spenders: number; level: number }>(
+    "SELECT day, spenders, level FROM days FINAL WHERE source = {source:String} AND state = 'closed' ORDER BY day",
     { source },
   );
   return [buildCalendar(closed.filter(({ day }) => day <= through)), closed.at(-1)?.day ?? 0];
