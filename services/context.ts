@@ -1,4 +1,6 @@
 /** Opens the store with the features' recovery steps. Commands, `serve` and replicas all use this list. */
+
+import { withdrawResults } from '../lib/churn/scoring/withdraw-jobs.ts';
 import { applyCurrencySetting } from '../lib/ingest/currency/jobs.ts';
 import { finishInterruptedImports } from '../lib/ingest/imports/publish-jobs.ts';
 import { type Context, type ContextOptions, openContext, type RecoveryStep } from '../lib/platform/process/context.ts';

@@ -8,7 +8,7 @@ import type { ChurnModel } from './model/model.ts';
 import type { ChurnSettings } from './model/settings.ts';
 import { computeAccuracyByGroup } from './monitoring/accuracy.ts';
 import { detectDrift } from './monitoring/drift.ts';
-import { encodeScores } from './scoring/encode-scores.ts';
+import { encodeScores, type RunStamp } from './scoring/encode-scores.ts';
 import { type Scorer, scoreWith } from './scoring/scorer.ts';
 import { fitModel } from './training/fit-in-parallel.ts';
 import { trainChallenger } from './training/gate.ts';
@@ -51,7 +51,7 @@ export const churnTasks = {
   },
 
   /** Returns the scores as encoded rows, which are ready to insert. */
-  scoreChurn({ market, day, scorer, run }: { market: PackedMarket; day: Day; scorer: Scorer; run: number }) {
+  scoreChurn({ market, day, scorer, ...run }: { market: PackedMarket; day: Day; scorer: Scorer } & RunStamp) {
     if (scorer.model && !cachedScorers.has(scorer.id)) cachedScorers.set(scorer.id, scorer);
     const parts: EncodedRows[] = [];
     let scored = 0;

@@ -63,6 +63,20 @@ export async function submitChallenger(
   return computeStatus(card, isPromoted ? [...promotions, promotion] : promotions);
 }
 
+/** Takes these models out of use, even if pinned. The last champion that is not among them returns, if there is one. */
+export async function retireModels(store: Store, cards: ModelCard[]): Promise<void> {
+  const retired = new Set(cards.map(({ id }) => id));
+  const usable = new Set((await listCards(store)).map(({ id }) => id).filter((id) => !retired.has(id)));
+  for (const key of uniqBy(cards, formatModelKey)) {
+    let promotions = await loadPromotions(store, key);
+    while (retired.has(promotions.at(-1)?.model ?? '')) {
+      const model = promotions.findLast((promotion) => usable.has(promotion.model))?.model ?? '';
+      await setChampion(store, key, promotions, { model, pinned: false, by: 'withdrawal' });
+      promotions = await loadPromotions(store, key);
+    }
+  }
+}
+
 /** Appends the promotion that an operator asks for to the key of the model with this id. */
 async function overrideChampion(
   context: Context,

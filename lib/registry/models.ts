@@ -21,10 +21,11 @@ export interface ModelCard extends ModelKey {
 
 /** One change of champion. In a key's list of promotions, the last names the current champion. */
 export interface Promotion {
+  /** It is empty if a withdrawal left no champion. */
   model: string;
   /** No challenger replaces a pinned champion. */
   pinned: boolean;
-  by: 'gate' | 'promote' | 'pin' | 'unpin' | 'rollback';
+  by: 'gate' | 'promote' | 'pin' | 'unpin' | 'rollback' | 'withdrawal';
 }
 
 export interface ModelStatus {
@@ -47,6 +48,7 @@ export function findRollbackTarget(promotions: Promotion[]): string | undefined 
   const stack: string[] = [];
   for (const { model, by } of promotions) {
     if (by === 'rollback') stack.pop();
+    else if (by === 'withdrawal') stack.length = stack.lastIndexOf(model) + 1;
     else if (model !== stack.at(-1)) stack.push(model);
   }
   return stack.at(-2);

@@ -50,7 +50,7 @@ export async function loadChampionId(store: Store, key: ModelKey): Promise<strin
     'SELECT value FROM decisions WHERE startsWith(key, {prefix:String}) ORDER BY key DESC, time LIMIT 1',
     { prefix: promotionPrefix(key) },
   );
-  return last && (JSON.parse(last.value) as Promotion).model;
+  return (last && (JSON.parse(last.value) as Promotion).model) || undefined;
 }
 
 /** Finds every key's champion in one query. */
@@ -60,7 +60,7 @@ export async function listChampions(store: Store): Promise<Array<ModelKey & { id
     const [, level, task] = key.split('/');
     champions.set(formatModelKey({ level, task }), { level, task, id: value.model });
   }
-  return [...champions.values()];
+  return [...champions.values()].filter(({ id }) => id);
 }
 
 /**

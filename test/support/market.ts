@@ -79,7 +79,12 @@ export function toMarket({ reports, actions = [] }: { reports: Report[]; actions
   }
   return {
     source: 'default',
-    calendar: { first, closed: new Uint8Array(spenders.length).fill(1), spenders },
+    calendar: {
+      first,
+      closed: new Uint8Array(spenders.length).fill(1),
+      spenders,
+      levels: new Float64Array(spenders.length).fill(1),
+    },
     advertisers,
   };
 }

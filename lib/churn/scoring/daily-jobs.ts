@@ -1,8 +1,8 @@
 /** The daily job, which scores each day as it closes and raises its alerts. `planScoring` makes its decisions. */
 import { formatEndOfDay } from '../../alerts/alert.ts';
 import { type Day, formatDay } from '../../base/day.ts';
+import { loadRevision } from '../../ingest/days/revision-store.ts';
 import { listClosedRanges, listDays } from '../../ingest/days/store.ts';
-import { listImports } from '../../ingest/imports/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
 import { formatModelKey } from '../../registry/models.ts';
@@ -15,6 +15,7 @@ import { rescoreUnits } from './live-jobs.ts';
 import { findFirstUnscoredDay, isUpToDate, planScoring, type ScoringSeries } from './plan-scoring.ts';
 import { loadActiveScorer, loadChampionScorers } from './scorer-store.ts';
 import { loadLastActionTimes, type ScoringRun, streamScoresAtRisk } from './store.ts';
+import { withdrawResults } from './withdraw-jobs.ts';
 
 /** Pairs every source with every champion. Until unit churn has a champion, the rule takes its place. */
 async function listSeries(context: Context): Promise<ScoringSeries[]> {
@@ -39,17 +40,19 @@ async function raiseDailyAlerts(context: ServiceContext, run: ScoringRun, modes:
   }
 }
 
-async function updateSeries(context: ServiceContext, series: ScoringSeries, imports: string): Promise<void> {
+async function updateSeries(context: ServiceContext, series: ScoringSeries): Promise<void> {
   const { store, log, metrics } = context;
   const { source, lastClosed, scorer } = series;
-  const state = { series, imports, checkpoint: await loadCheckpoint(store, series) };
+  const revision = await loadRevision(store, source);
+  if (revision === undefined) return;
+  const state = { series, revision, checkpoint: await loadCheckpoint(store, series) };
   if (state.checkpoint) metrics.scoredAt.set(source, state.checkpoint.at);
   if (isUpToDate(state)) return;
   const plan = planScoring(state, await loadClosedDays(context, source));
   if (!plan) return;
 
-  for (const { day, alertModes, checkpoint } of plan.steps) {
-    const run = await scoreDay(context, { source, day, scorer });
+  for (const { day, alertModes, isUnseen, checkpoint } of plan.steps) {
+    const run = await scoreDay(context, { source, day, scorer, isUnseen });
     if (alertModes) await raiseDailyAlerts(context, run, alertModes);
     if (checkpoint) await saveCheckpoint(store, series, checkpoint);
     log.info({ source, day: formatDay(day), model: scorer.id }, 'day scored');
@@ -59,9 +62,8 @@ async function updateSeries(context: ServiceContext, series: ScoringSeries, impo
 }
 
 export async function scoreDueDays(context: ServiceContext): Promise<void> {
-  const finished = (await listImports(context.store)).filter(({ state }) => state === 'done');
-  const imports = `${finished.length}/${finished[0]?.id}`;
-  for (const series of await listSeries(context)) await updateSeries(context, series, imports);
+  await withdrawResults(context);
+  for (const series of await listSeries(context)) await updateSeries(context, series);
 }
 
 /** Whether any model has closed days that it has yet to score. */

@@ -18,4 +18,11 @@ const encode = rowEncoder<Score>({
   run: long,
 });
 
-export const encodeScores = (scores: Score[], run: number): EncodedRows => encode(scores, { run: () => run });
+/** What all the scores of one run have in common. */
+export interface RunStamp {
+  run: number;
+  hindsight: boolean;
+}
+
+export const encodeScores = (scores: Score[], { run, hindsight }: RunStamp): EncodedRows =>
+  encode(scores, { run: () => run, hindsight: () => hindsight });

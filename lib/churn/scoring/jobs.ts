@@ -7,7 +7,7 @@ import { Semaphore, sumBy } from 'es-toolkit';
 import { type Day, type DayRange, formatDay } from '../../base/day.ts';
 import { sum } from '../../base/numbers.ts';
 import { noProgress, type Progress } from '../../base/progress.ts';
-import { listDays } from '../../ingest/days/store.ts';
+import { listDays, loadLastClosedDays } from '../../ingest/days/store.ts';
 import { estimateSourceSize } from '../../ingest/units/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
@@ -54,7 +54,7 @@ async function scoreShards(
   threads: number,
   progress: Progress = noProgress,
 ): Promise<number> {
-  const { day, run, settings } = spec;
+  const { day, run, hindsight, settings } = spec;
   const model = spec.model === RULE_ID ? undefined : await loadChurnModel(store, spec.model);
   const scorer = { id: spec.model, settings, model };
   const totalUnits = sumBy(shards, ({ units }) => units);
@@ -68,7 +68,7 @@ async function scoreShards(
     await freeThreads.acquire();
     const { scored, rows } = await runInWorker(
       'scoreChurn',
-      { market, day, scorer, run },
+      { market, day, scorer, run, hindsight },
       { transfer: listTransferables(market) },
     ).finally(() => freeThreads.release());
     await store.insert('scores', rows);
@@ -93,6 +93,8 @@ export const shardWorker: QueueWorker<[ScoringSpec, Shard]> = {
 interface ScoreDayOptions extends SourceDay, Partial<ChurnTarget> {
   /** The default is the target's active scorer. */
   scorer?: Scorer;
+  /** Whether the day is known to have closed after the model was trained. */
+  isUnseen?: boolean;
   progress?: Progress;
 }
 
@@ -104,7 +106,9 @@ export async function scoreDay(
   const { source, day, progress } = options;
   const { id, settings, model } = options.scorer ?? (await loadActiveScorer(context, options));
   const { level, task } = settings;
-  const hindsight = model !== undefined && model.trainedThrough > day;
+  // `trainedThrough` is the last day of any source, so it says nothing of a source that lags and has no later day.
+  const hasLaterDays = day < ((await loadLastClosedDays(context.store)).get(source) ?? day);
+  const hindsight = model !== undefined && model.trainedThrough > day && hasLaterDays && !options.isUnseen;
   const { units, rowsEach } = await estimateSourceSize(context.store, source, historyRange(day, settings));
   const pieceUnits = Math.min(MAX_PIECE_UNITS, Math.ceil(MAX_PIECE_ROWS / rowsEach));
   const spec = { level, task, source, day, model: id, hindsight, run: Date.now(), settings, pieceUnits };

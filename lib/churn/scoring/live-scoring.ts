@@ -30,12 +30,16 @@ export function findRecentActions(actions: Action[], source: string, lastClosed:
   return times;
 }
 
-/** Scores the last closed day together with every action since. */
+/** Scores the last closed day together with every action since. No model can have seen a later day of it. */
 export const scoreLive = (
   market: MarketHistory,
   { scorer, lastClosed }: ScoringSeries,
   isWanted: (id: string) => boolean,
-): Score[] => scoreWith(scorer, buildWindows(market, lastClosed, scorer.settings, NEVER, isWanted));
+): Score[] =>
+  scoreWith(scorer, buildWindows(market, lastClosed, scorer.settings, NEVER, isWanted)).map((score) => ({
+    ...score,
+    hindsight: false,
+  }));
 
 /** Among the closed days that the daily job has yet to score, finds each id's last one below the threshold. */
 function findLastDaysBelowThreshold(

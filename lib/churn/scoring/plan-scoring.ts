@@ -17,8 +17,8 @@ export interface Checkpoint {
   /** The last day that is scored and has had its alerts raised. */
   day: Day;
   model: string;
-  /** A version of the list of imported files, which changes when one is added or undone. */
-  imports: string;
+  /** The revision of the source's data that it read. */
+  revision: string;
   /** The recent days that were skipped because they were not closed. They are scored if they close later. */
   holes: Day[];
 }
@@ -26,13 +26,15 @@ export interface Checkpoint {
 interface ScoringState {
   series: ScoringSeries;
   checkpoint?: Checkpoint;
-  imports: string;
+  revision: string;
 }
 
 interface ScoringStep {
   day: Day;
   /** Without this, the day is scored but raises no alert. */
   alertModes?: EpisodeModes;
+  /** Set if the day closed after this model was trained, whatever later days of other sources it learned from. */
+  isUnseen?: boolean;
   /** Where a job that is killed after this step resumes. */
   checkpoint?: Checkpoint;
 }
@@ -54,28 +56,28 @@ export function findFirstUnscoredDay({ lastClosed, scorer }: ScoringSeries, chec
   return Math.min(lastClosed, scorer.model?.trainedThrough ?? lastClosed);
 }
 
-const isCurrent = ({ series, checkpoint, imports }: ScoringState): boolean =>
-  checkpoint?.day === series.lastClosed && checkpoint.model === series.scorer.id && checkpoint.imports === imports;
+const isCurrent = ({ series, checkpoint, revision }: ScoringState): boolean =>
+  checkpoint?.day === series.lastClosed && checkpoint.model === series.scorer.id && checkpoint.revision === revision;
 
 /** Whether there is certainly nothing to do. This is the usual case, and it needs no list of closed days. */
 export const isUpToDate = (state: ScoringState): boolean => isCurrent(state) && state.checkpoint?.holes.length === 0;
 
 /** Plans the work that brings a series up to date, or returns undefined if there is none. */
 export function planScoring(state: ScoringState, closedDays: Set<Day>): ScoringPlan | undefined {
-  const { series, checkpoint, imports } = state;
+  const { series, checkpoint, revision } = state;
   const { lastClosed, scorer } = series;
   const isClosed = (day: Day): boolean => closedDays.has(day);
   const holes = (checkpoint?.holes ?? []).filter((day) => day > lastClosed - HISTORY_DAYS);
   const unscored = range(findFirstUnscoredDay(series, checkpoint), lastClosed + 1);
   const backfilledDays = holes.filter(isClosed);
   const newDays = unscored.filter(isClosed);
-  const hasNewFiles = checkpoint?.imports !== imports;
+  const isRevised = checkpoint?.revision !== revision;
   if (isCurrent(state) && backfilledDays.length === 0) return undefined;
 
   const checkpointAt = (last: Day): Checkpoint => ({
     day: last,
     model: scorer.id,
-    imports,
+    revision,
     holes: [...holes, ...unscored].filter((day) => day < last && !isClosed(day)),
   });
 
@@ -87,17 +89,18 @@ export function planScoring(state: ScoringState, closedDays: Set<Day>): ScoringP
     const isFirstDay = day === newDays[0] && !hasStarted(checkpoint);
     const mode = isFirstDay || day + scorer.settings.horizon < lastClosed ? 'record' : 'notify';
     const alertModes = { newlyAtRisk: mode, alwaysAtRisk: mode } as const;
-    steps.push({ day, alertModes, checkpoint: day < lastClosed ? checkpointAt(day) : undefined });
+    const isUnseen = checkpoint?.model === scorer.id;
+    steps.push({ day, alertModes, isUnseen, checkpoint: day < lastClosed ? checkpointAt(day) : undefined });
   }
 
-  // A new champion or a backfill only refreshes the latest scores. A new file can also show a unit newly at risk.
+  // A new champion only refreshes the latest scores. Revised data can also show a unit newly at risk.
   if (newDays.length === 0) {
     const alertModes = { newlyAtRisk: 'notify', alwaysAtRisk: 'record' } as const;
-    steps.push({ day: lastClosed, alertModes: hasNewFiles ? alertModes : undefined });
+    steps.push({ day: lastClosed, alertModes: isRevised ? alertModes : undefined });
   }
 
   // Live scoring has missed the actions that came in a file, and has seen the others only against older days.
   const raisesAlerts = scorer.model !== undefined && scorer.settings.task === 'churn';
-  const rescoreActions = raisesAlerts && (newDays.length > 0 || hasNewFiles);
+  const rescoreActions = raisesAlerts && (newDays.length > 0 || isRevised);
   return { steps, rescoreActions, checkpoint: checkpointAt(lastClosed) };
 }

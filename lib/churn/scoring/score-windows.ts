@@ -29,6 +29,7 @@ function buildScore(model: ChurnModel, modelId: string, window: Window, predicti
   const { settings } = model;
   const { risk, spendAtRisk, satisfaction, intent: weights, facts } = prediction;
   const isChurn = settings.task === 'churn';
+  const isExplained = window.hasPlannedEnd || window.stoppedWithOthers;
   const intent = { ...NO_INTENT };
   if (model.intent.found) {
     for (const name of model.indicators) intent[name] = roundTo(weights[INDICATORS.indexOf(name)], 3);
@@ -42,7 +43,7 @@ function buildScore(model: ChurnModel, modelId: string, window: Window, predicti
     probability: isChurn ? null : roundTo(risk, 6),
     satisfaction: roundTo(satisfaction, 4),
     still_spending: window.stillSpending,
-    at_risk: isChurn && !window.hasPlannedEnd && (risk >= model.threshold || isUnusuallyPaused(facts.actions)),
+    at_risk: isChurn && !isExplained && (risk >= model.threshold || isUnusuallyPaused(facts.actions)),
     spend_at_risk: roundTo(spendAtRisk, 4),
     window_cost: window.cost,
     intent,

@@ -1,7 +1,9 @@
 /** Builds the windows that are scored on a day, and labels them with what happened next. */
+import { sumBy } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { NEVER } from '../../base/day.ts';
-import { indices, sum, zeros } from '../../base/numbers.ts';
+import { indices, zeros } from '../../base/numbers.ts';
+import { hasStoppedWithOthers, maskHeldDays } from '../../ingest/holds/hold.ts';
 import { toMicros } from '../../records/values.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import { untreatedWeight } from './coupon-treatment.ts';
@@ -13,6 +15,7 @@ import {
   REPORT_WIDTH,
   type UnitHistory,
 } from './history.ts';
+import { adjustForSlumps, levelOn } from './slumps.ts';
 import {
   addSpend,
   buildTimeline,
@@ -39,6 +42,8 @@ export interface Window {
   stillSpending: boolean;
   /** Whether its planned end is past, or falls within the horizon. */
   hasPlannedEnd: boolean;
+  /** Whether it stopped together with many others, which one summary has announced. */
+  stoppedWithOthers: boolean;
   /** For a live score, the actions since `asOf`, in order of day. */
   pendingActions: PastAction[];
   /** The units that it sums: one, or all of the advertiser's. */
@@ -95,7 +100,8 @@ function buildWindow(
     if (addSpend(unit, timeline, costs) === Infinity) continue;
     hasPlannedEnd &&= hasEndDate(unit) && plannedEnd(unit, knownRows(unit, timeline)) <= asOf + settings.horizon;
   }
-  const cost = roundToMicros(sum(costs));
+  const { calendar, days } = timeline;
+  const cost = roundToMicros(sumBy(costs, (daily, ago) => daily * levelOn(calendar, days[ago] ?? asOf)));
   if (cost <= settings.epsilon) return undefined;
   const idleDays = costs.findIndex((daily) => daily > 0);
   const stillSpending = timeline.restDays.slice(0, idleDays).every(Boolean);
@@ -108,6 +114,7 @@ function buildWindow(
     idleDays,
     stillSpending,
     hasPlannedEnd,
+    stoppedWithOthers: hasStoppedWithOthers(advertiser.holds, days[idleDays], asOf),
     pendingActions: [],
     units,
     advertiser,
@@ -129,14 +136,19 @@ export function actionsAfter({ units, asOf }: Window, through: Day): PastAction[
 /** Selects units or advertisers by id, before any work is done on them. */
 type IdFilter = (id: string) => boolean;
 
-/** An advertiser's windows: one for each eligible unit, or one for them all. */
+/** An advertiser's windows: one for each eligible unit, or one for them all. It has none while it is held. */
 function buildAdvertiserWindows(
   source: string,
   advertiser: AdvertiserHistory,
-  timeline: Timeline,
+  marketTimeline: Timeline,
   settings: ChurnSettings,
   isWanted?: IdFilter,
 ): Window[] {
+  const { asOf } = marketTimeline;
+  const calendar = maskHeldDays(marketTimeline.calendar, advertiser.holds, asOf);
+  if (!isClosed(calendar, asOf)) return [];
+  const hasOwnCalendar = calendar !== marketTimeline.calendar;
+  const timeline = hasOwnCalendar ? buildTimeline(calendar, asOf, settings.window) : marketTimeline;
   const build = (id: string, units: UnitHistory[]): Window | undefined =>
     !isWanted || isWanted(id) ? buildWindow(source, id, advertiser, units, timeline, settings) : undefined;
   // An advertiser consists only of the units with reports on the timeline, so that a longer read changes nothing.
@@ -158,20 +170,25 @@ export function buildWindows(
 ): Window[] {
   if (!isClosed(calendar, asOf)) return [];
   const timeline = buildTimeline(calendar, asOf, settings.window);
-  const windows = advertisers.flatMap((advertiser) =>
+  const windows = adjustForSlumps(advertisers, calendar).flatMap((advertiser) =>
     buildAdvertiserWindows(source, advertiser, timeline, settings, isWanted),
   );
   if (liveDay > asOf) for (const window of windows) window.pendingActions = actionsAfter(window, liveDay);
   return windows;
 }
 
-function sumReports(units: UnitHistory[], selectRows: (unit: UnitHistory) => number[]): { cost: number; gmv: number } {
+/** Sums what was really spent and sold, which undoes the adjustment for slumps. */
+function sumReports(
+  { units, timeline }: Window,
+  selectRows: (unit: UnitHistory) => number[],
+): { cost: number; gmv: number } {
   let cost = 0;
   let gmv = 0;
   for (const unit of units) {
     for (const row of selectRows(unit)) {
-      cost += unit.reports[row + REPORT.cost];
-      gmv += unit.reports[row + REPORT.gmv];
+      const level = levelOn(timeline.calendar, unit.reports[row + REPORT.day]);
+      cost += level * unit.reports[row + REPORT.cost];
+      gmv += level * unit.reports[row + REPORT.gmv];
     }
   }
   return { cost: roundToMicros(cost), gmv };
@@ -191,18 +208,19 @@ function endedAsPlanned({ units, timeline }: Window, windowDays: number, lastDay
  * if the end was planned, or if a coupon may have changed the outcome.
  */
 export function labelWindow(window: Window, settings: ChurnSettings, through: Day): LabelledWindow | undefined {
-  const { units, timeline, asOf } = window;
+  const { timeline, asOf } = window;
   const { horizon, epsilon, task } = settings;
   const lastDay = lastKnownDay(window) + horizon;
   if (lastDay > through || untreatedWeight(window.advertiser.coupons, asOf, lastDay) === 0) return undefined;
-  for (let day = asOf + 1; day <= lastDay; day++) if (!isClosed(timeline.calendar, day)) return undefined;
+  const calendar = maskHeldDays(timeline.calendar, window.advertiser.holds, through);
+  for (let day = asOf + 1; day <= lastDay; day++) if (!isClosed(calendar, day)) return undefined;
   // A planned end is not churn, whether it was set before the window closed or after.
   if (window.hasPlannedEnd || endedAsPlanned(window, settings.window, lastDay)) return undefined;
 
-  const after = sumReports(units, (unit) => selectReportRows(unit, lastDay + 1 - horizon, lastDay, through));
+  const after = sumReports(window, (unit) => selectReportRows(unit, lastDay + 1 - horizon, lastDay, through));
   let positive = after.cost <= epsilon;
   if (task !== 'churn') {
-    const before = sumReports(units, (unit) => knownRows(unit, timeline, horizon));
+    const before = sumReports(window, (unit) => knownRows(unit, timeline, horizon));
     if (task === 'take-rate-up' && !(before.gmv > 0)) return undefined;
     // The take rate is cost over GMV. The two rates are cross-multiplied, because the later GMV may be 0.
     positive = task === 'spend-up' ? after.cost > before.cost : after.cost * before.gmv > before.cost * after.gmv;
@@ -229,7 +247,7 @@ export function buildLabelledWindows(
     const timelines = indices(through - settings.horizon + 1 - first, first)
       .filter((asOf) => isClosed(calendar, asOf))
       .map((asOf) => buildTimeline(calendar, asOf, settings.window));
-    for (const advertiser of advertisers) {
+    for (const advertiser of adjustForSlumps(advertisers, calendar)) {
       for (const timeline of timelines) {
         // A window that was held out from a coupon is repeated, to stand in for those that got one.
         const copies = untreatedWeight(advertiser.coupons, timeline.asOf, timeline.asOf + settings.horizon);

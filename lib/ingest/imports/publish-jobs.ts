@@ -5,6 +5,7 @@
 import { UserError } from '../../base/errors.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Context } from '../../platform/process/context.ts';
+import { addWithdrawals } from '../days/revision-store.ts';
 import { loadLastClosedDays } from '../days/store.ts';
 import { ingestImportKinds } from '../jobs.ts';
 import { findDependentImport, type Import } from './record.ts';
@@ -33,6 +34,10 @@ const undo: Step = async ({ store }, record, kind) => {
   await dropStaged(store, record.kind, record.id);
   await deleteImported(store, record);
   await kind.afterUndo?.(store, record);
+  const period = { since: Math.floor(record.id / 1000), at: Date.now() };
+  const withdrawals = record.sources.map(({ source, days }) => ({ source, from: days[0], ...period }));
+  // The churn model and the call list read only these kinds, and a file that added nothing has changed nothing.
+  if (ingestImportKinds.includes(kind) && record.stored > 0) await addWithdrawals(store, withdrawals);
   return { ...record, state: 'undone' };
 };
 

@@ -91,7 +91,7 @@ export async function prepareDemo(context: Context, { advertisers, days, seed, p
     await saveCheckpoint(context.store, series, {
       day: market.day - 2,
       model: series.scorer.id,
-      imports: '',
+      revision: '',
       holes: [],
     });
   }

@@ -5,12 +5,12 @@ import { isUpToDate, planScoring } from '../../../lib/churn/scoring/plan-scoring
 const settings = { task: 'churn', horizon: 3 };
 const model = { id: 'm', settings, model: { trainedThrough: 197 } };
 const rule = { id: 'rule', settings };
-const at = (day, more = {}) => ({ day, model: 'm', imports: 'v1', holes: [], ...more });
+const at = (day, more = {}) => ({ day, model: 'm', revision: 'v1', holes: [], ...more });
 
 /** Every day up to 200 is closed, unless it is listed as open. */
-function plan({ checkpoint = undefined, scorer = model, imports = 'v1', open = [] }) {
+function plan({ checkpoint = undefined, scorer = model, revision = 'v1', open = [] }) {
   const closedDays = new Set(range(201).filter((day) => !open.includes(day)));
-  return planScoring({ series: { source: 's', lastClosed: 200, scorer }, checkpoint, imports }, closedDays);
+  return planScoring({ series: { source: 's', lastClosed: 200, scorer }, checkpoint, revision }, closedDays);
 }
 const summarize = ({ day, alertModes }) =>
   alertModes ? `${day} ${alertModes.newlyAtRisk}/${alertModes.alwaysAtRisk}` : `${day} silent`;
@@ -30,7 +30,7 @@ test.each([
     true,
   ],
   ['a new champion refreshes the last day', { checkpoint: at(200, { model: 'old' }) }, ['200 silent'], false],
-  ['a new file notifies only of new risk', { checkpoint: at(200), imports: 'v2' }, ['200 notify/record'], true],
+  ['a new file notifies only of new risk', { checkpoint: at(200), revision: 'v2' }, ['200 notify/record'], true],
   ['a backfilled day raises nothing', { checkpoint: at(200, { holes: [190] }) }, ['190 silent', '200 silent'], false],
   ['the rule scores only the last day', { scorer: rule }, ['200 record/record'], false],
   [
@@ -47,8 +47,8 @@ test.each([
 test('nothing is planned while a hole stays open, but it is still looked for', () => {
   const series = { lastClosed: 200, scorer: model };
   expect(plan({ checkpoint: at(200, { holes: [190] }), open: [190] })).toBeUndefined();
-  expect(isUpToDate({ series, imports: 'v1', checkpoint: at(200, { holes: [190] }) })).toBe(false);
-  expect(isUpToDate({ series, imports: 'v1', checkpoint: at(200) })).toBe(true);
+  expect(isUpToDate({ series, revision: 'v1', checkpoint: at(200, { holes: [190] }) })).toBe(false);
+  expect(isUpToDate({ series, revision: 'v1', checkpoint: at(200) })).toBe(true);
 });
 
 test('checkpoints hold the recent holes behind them, and the last day is saved only after everything else', () => {

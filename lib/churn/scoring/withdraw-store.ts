@@ -1,0 +1,26 @@
+/** Finds and deletes the results that were made from withdrawn data. */
+import type { Withdrawal } from '../../ingest/days/revision-store.ts';
+import type { Store } from '../../platform/clickhouse/store.ts';
+import type { ScoringRun } from './store.ts';
+
+const IS_VOID = `source = {source:String} AND toUInt16(as_of) >= {from:UInt16}
+  AND run BETWEEN {since:UInt64} AND {at:UInt64} OR has({models:Array(String)}, model)`;
+
+/** Lists the scorings that read the withdrawn days, or that were made by one of these models. */
+export function listVoidRuns(store: Store, withdrawal: Withdrawal, models: string[]): Promise<ScoringRun[]> {
+  const sql = `SELECT * EXCEPT as_of, toUInt16(as_of) AS day FROM scored_days FINAL WHERE ${IS_VOID}`;
+  return store.query(sql, { ...withdrawal, models });
+}
+
+/** The prefixes of the state that sums up scores or training: backtests, monitoring reports and retraining marks. */
+const DERIVED_STATE = ['backtest/', 'watch/', 'retrained/'];
+
+export async function deleteVoidResults(store: Store, withdrawal: Withdrawal, models: string[]): Promise<void> {
+  const params = { ...withdrawal, models, prefixes: DERIVED_STATE };
+  for (const table of ['scores', 'scored_days']) await store.execute(`DELETE FROM ${table} WHERE ${IS_VOID}`, params);
+  await store.execute(
+    `DELETE FROM notes WHERE arrayExists(prefix -> startsWith(key, prefix), {prefixes:Array(String)})
+     AND toUnixTimestamp64Milli(time) >= {since:Int64}`,
+    params,
+  );
+}
