@@ -9,6 +9,7 @@ import { importKinds } from './import-kinds.ts';
 export const recovery: RecoveryStep[] = [
   (context) => finishInterruptedImports(context, importKinds),
   applyCurrencySetting,
+  withdrawResults,
 ];
 
 /** A day is complete only when these inputs have been stored, so `caughtUp()` waits for them by default. */
