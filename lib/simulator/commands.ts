@@ -6,18 +6,19 @@ import { commandAction, dayOption, type Invocation, integerOption } from '../pla
 import { progress } from '../platform/cli/output.ts';
 import type { SimulateOptions, Simulation } from './jobs.ts';
 
-function render({ first_day, last_day, files }: Simulation): string {
+function render({ first_day, last_day, signals, files }: Simulation): string {
   return joinParagraphs(
     `A simulated marketplace, from ${first_day} to ${last_day}.`,
     formatTable(Object.values(files).map(({ path, rows }) => ({ File: path, Rows: formatCount(rows) }))),
     `Try it, in a store of its own: adkeep run ${files.reports.path} ${files.actions.path} --data .adkeep-simulated`,
+    `To use its signals too, add: --signals ${signals.join()}`,
   );
 }
 
 export function addSimulatorCommands(program: Command): void {
   program
     .command('simulate')
-    .description("write a simulated marketplace's reports and actions, and each advertiser's hidden intent")
+    .description("write a simulated marketplace's reports and actions, and the truth behind them")
     .argument('[folder]', 'where the files go', 'simulated')
     .option('--advertisers <n>', 'on the first day, with about three units each', integerOption(1, 10_000_000), 300)
     .option('--days <n>', 'how many days', integerOption(1, 3650), 90)

@@ -2,9 +2,11 @@
 import { existsSync } from 'node:fs';
 import { appendFile, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Report } from '../../schemas/generated.ts';
 import { DAY_MS, formatDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { noProgress, type Progress } from '../base/progress.ts';
+import { SIGNALS } from './advertisers/account.ts';
 import { DEFAULT_START, Marketplace, type MarketplaceOptions } from './advertisers/marketplace.ts';
 import { createBiasedMarket } from './auctions/biased-market.ts';
 import { simulateAuctionLogs } from './auctions/market.ts';
@@ -28,6 +30,8 @@ export interface Simulation {
   simulated: true;
   first_day: string;
   last_day: string;
+  /** The columns of the reports that `--signals` can name. */
+  signals: readonly string[];
   files: Record<'reports' | 'actions' | 'truth', SimulatedFile> & { auctions?: SimulatedFile };
 }
 
@@ -47,6 +51,11 @@ async function append(file: SimulatedFile, records: object[]): Promise<void> {
   file.rows += records.length;
 }
 
+/** In a file each signal is a column, which is empty where the signal is missing. */
+function flattenSignals({ signals, ...report }: Report): object {
+  return { ...report, ...Object.fromEntries(SIGNALS.map((name) => [name, signals?.[name]])) };
+}
+
 export async function simulate(folder: string, options: SimulateOptions): Promise<Simulation> {
   // `import` takes no day from the future, so a long run starts earlier.
   const latestStart = Math.floor(Date.now() / DAY_MS) - 1 - options.days;
@@ -63,7 +72,7 @@ export async function simulate(folder: string, options: SimulateOptions): Promis
     const market = new Marketplace({ ...options, start, shard: { index, count } });
     for (let day = 0; day < days; day++) {
       const { reports, actions } = market.step();
-      await Promise.all([append(files.reports, reports), append(files.actions, actions)]);
+      await Promise.all([append(files.reports, reports.map(flattenSignals)), append(files.actions, actions)]);
       progress('Simulating', (index + (day + 1) / days) / count);
     }
     await append(files.truth, market.truth());
@@ -77,5 +86,11 @@ export async function simulate(folder: string, options: SimulateOptions): Promis
     }
     await append(files.auctions, logs);
   }
-  return { simulated: true, first_day: formatDay(start), last_day: formatDay(start + days - 1), files };
+  return {
+    simulated: true,
+    first_day: formatDay(start),
+    last_day: formatDay(start + days - 1),
+    signals: SIGNALS,
+    files,
+  };
 }

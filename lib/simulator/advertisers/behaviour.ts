@@ -4,9 +4,11 @@
  */
 import { sumBy } from 'es-toolkit';
 import type { Action, Report } from '../../../schemas/generated.ts';
-import { formatDay } from '../../base/day.ts';
-import { type Advertiser, launchUnit, MEDIAN_UNIT_SPEND } from './advertiser.ts';
+import { type Day, formatDay } from '../../base/day.ts';
+import { canDeliver, measureSignals, updateAccount, updateStock } from './account.ts';
+import { type Advertiser, launchTwin, launchUnit, MEDIAN_UNIT_SPEND } from './advertiser.ts';
 import { CATEGORIES, type Conditions } from './environment.ts';
+import { buildEpisode, type Cause } from './episodes.ts';
 import { computeSatisfaction, drawIntent, type Results } from './intents.ts';
 import { Sampler } from './sampler.ts';
 import { type LogAction, makeOneChange, scaleBudget } from './tuning.ts';
@@ -48,8 +50,13 @@ const BEHAVIOUR = {
   visitRateWhenLeaving: 0.05,
   /** The mean number of further changes in a visit, after the first. */
   extraChanges: 1.2,
-  /** The account runs out of money for a few days. */
-  outOfFundsRate: 0.008,
+  /** The advertiser replaces a unit with a copy of it. */
+  swapRate: 0.003,
+  /** The advertiser takes a unit's end date off, and lets it run on. */
+  removeEndRate: 0.005,
+  /** The shares of advertisers who launch a unit for a shopping event, and of those units that declare their end. */
+  seasonalShare: 0.25,
+  declaredEndShare: 0.6,
   /** The advertiser launches a unit, for each unit that it has fewer than it wants. */
   launchRate: 0.04,
   /** The rates of one unit, or of all the advertiser's units, jump. */
@@ -70,6 +77,11 @@ const COUPON = {
   volumeLift: 0.2,
   dailyRetention: 0.97,
 };
+
+/** The share of its possible impressions that a unit wins in ordinary times, if its budget allows. */
+const USUAL_IMPRESSION_SHARE = 0.4;
+
+export const MAX_RESTATEMENT_DAYS = 3;
 
 const SECONDS_BETWEEN_ACTIONS = 7;
 
@@ -111,6 +123,9 @@ function manageUnit(today: DayContext, advertiser: Advertiser, unit: Unit, sampl
   const log = startSession(today, advertiser, unit, hour);
   const outcomeDraw = sampler.uniform();
   const mannerDraw = sampler.uniform();
+  const record = (cause: Cause, until?: Day): void => {
+    advertiser.episodes.push(buildEpisode(cause, unit.id, today.day, until));
+  };
   const pause = (state: Unit['state']): number => {
     unit.state = state;
     log('unit', 'pause');
@@ -132,17 +147,27 @@ function manageUnit(today: DayContext, advertiser: Advertiser, unit: Unit, sampl
       trialFactor *
       computeChurnFactor(advertiser, today.hasDrifted);
   if (outcomeDraw < endRate) {
+    if (!advertiser.isLeaving) record('gave_up');
     if (mannerDraw < BEHAVIOUR.endByPause) return pause('gone');
     unit.state = mannerDraw < BEHAVIOUR.endByPauseOrFade ? 'fading' : 'gone';
     return unit.state === 'gone' ? 0 : 1;
   }
+  if (outcomeDraw < endRate + BEHAVIOUR.swapRate && !advertiser.isLeaving) {
+    record('swapped');
+    launchTwin(advertiser, unit, today.day, (twin) => startSession(today, advertiser, twin, 0));
+    pause('gone');
+    return 0;
+  }
   if (outcomeDraw > (today.hasDrifted ? BEHAVIOUR.noBreakRateAfterDrift : BEHAVIOUR.noBreakRate)) {
     unit.resumesOn = today.day + sampler.integer(2, 9);
+    record('break', unit.resumesOn);
     return pause('resting');
   }
   if (sampler.chance(computeHazard(BEHAVIOUR.cutBudget, dissatisfaction) * (1 - advertiser.couponEffect))) {
+    record('budget_cut');
     scaleBudget(unit, 0.3 + 0.4 * sampler.uniform(), log);
   }
+  if (sampler.chance(BEHAVIOUR.removeEndRate) && !unit.isSeasonal) unit.plannedEnd = null;
   // Tuning peaks at middling dissatisfaction: worried advertisers tune more, until they stop caring.
   const visitRate = advertiser.visitRate * (1 + 2 * dissatisfaction * (1 - dissatisfaction));
   if (sampler.chance(advertiser.isLeaving ? BEHAVIOUR.visitRateWhenLeaving : visitRate)) {
@@ -152,10 +177,23 @@ function manageUnit(today: DayContext, advertiser: Advertiser, unit: Unit, sampl
   return 1;
 }
 
+/** Empty text says that a declared end was taken off. */
+function formatEndDate({ plannedEnd, isEndDeclared }: Unit): string | null {
+  if (!isEndDeclared) return null;
+  return plannedEnd === null ? '' : formatDay(plannedEnd);
+}
+
 const formatEndOfDay = ({ date }: DayContext): string => `${date}T23:59:59Z`;
 
 /** The first report lacks the conversions that arrive late. A restatement brings them one to three days later. */
-function emitReport(today: DayContext, advertiser: Advertiser, unit: Unit, results: Results, sampler: Sampler): void {
+function emitReport(
+  today: DayContext,
+  advertiser: Advertiser,
+  unit: Unit,
+  results: Results,
+  signals: Report['signals'],
+  sampler: Sampler,
+): void {
   const revenue = results.revenue * unit.orderValue;
   const organicSales = unit.organicSales * Math.exp(advertiser.shocks.cvr) * sampler.logNormal(0.25);
   const buildReport = (conversions: number): Report => {
@@ -174,16 +212,20 @@ function emitReport(today: DayContext, advertiser: Advertiser, unit: Unit, resul
       favorites: results.favorites,
       gmv: toCents(knownRevenue + organicSales),
       reported_at: formatEndOfDay(today),
-      end_date: unit.plannedEnd === null ? null : formatDay(unit.plannedEnd),
+      end_date: formatEndDate(unit),
       unit_name: unit.name,
       advertiser_name: advertiser.name,
       owner: advertiser.owner,
+      signals,
     };
   };
   const late = Math.min(results.conversions, sampler.poisson(BEHAVIOUR.lateConversionShare * results.conversions));
   today.reports.push(buildReport(results.conversions - late));
   if (late > 0) {
-    unit.restatements.push({ due: today.day + sampler.integer(1, 3), report: buildReport(results.conversions) });
+    unit.restatements.push({
+      due: today.day + sampler.integer(1, MAX_RESTATEMENT_DAYS),
+      report: buildReport(results.conversions),
+    });
   }
 }
 
@@ -198,22 +240,44 @@ function simulateUnitDay(today: DayContext, advertiser: Advertiser, unit: Unit):
   const keys = [today.seed, advertiser.number, today.day, unit.number];
   const sampler = new Sampler(...keys);
   updateShocks(unit.shocks, sampler, BEHAVIOUR.unitShockRate);
-  if (unit.plannedEnd !== null && today.day > unit.plannedEnd) unit.state = 'gone';
+  if (unit.state !== 'gone' && unit.plannedEnd !== null && today.day > unit.plannedEnd) {
+    unit.state = 'gone';
+    advertiser.episodes.push(buildEpisode(unit.isSeasonal ? 'season_end' : 'planned_end', unit.id, today.day));
+  }
   if (unit.state === 'resting' && today.day >= unit.resumesOn) {
     unit.state = advertiser.isLeaving ? 'gone' : 'running';
     if (!advertiser.isLeaving) startSession(today, advertiser, unit, 1)('unit', 'resume');
   }
-  if (unit.state === 'gone' || unit.state === 'resting' || today.day < advertiser.fundedFrom) return;
+  if (unit.state === 'gone' || unit.state === 'resting') return;
+  updateStock(advertiser, unit, today.day, sampler);
+  if (!canDeliver(advertiser, unit, today.day)) return;
 
   // Decisions have a sampler of their own, so that they do not shift the draws for the unit's results.
   const dayShare = unit.startDay === today.day ? 1 : manageUnit(today, advertiser, unit, new Sampler(...keys, 1));
   const rates = computeCurrentRates(unit, advertiser.shocks);
   rates.volume *= today.traffic[advertiser.category] * (1 + COUPON.volumeLift * advertiser.couponEffect);
   rates.cpc *= today.prices[advertiser.category];
-  const results = simulateDelivery(unit, rates, dayShare, sampler);
-  if (results.impressions > 0) emitReport(today, advertiser, unit, results, sampler);
+  const possibleImpressions = (unit.baseRates.volume * today.traffic[advertiser.category]) / USUAL_IMPRESSION_SHARE;
+  // Budgets follow the season, as under a retail network's budget rules, so all of a unit's day scales with it.
+  const season = today.seasonalTraffic[advertiser.category];
+  const scale = season * advertiser.wallet.share;
+  rates.volume *= scale;
+  rates.cpc *= today.seasonalPrices;
+  const results = simulateDelivery(unit.budget * scale * today.seasonalPrices, rates, dayShare, sampler);
+  if (advertiser.cap) advertiser.cap.left -= results.cost;
+  if (results.impressions > 0) {
+    const wonShare = results.impressions / (possibleImpressions * season);
+    emitReport(
+      today,
+      advertiser,
+      unit,
+      results,
+      measureSignals(advertiser, unit, today.day, wonShare, sampler),
+      sampler,
+    );
+  }
   if (dayShare < 1) return;
-  updateAverages(unit, results);
+  updateAverages(unit, results, scale, today.seasonalPrices);
   const { intent } = advertiser;
   // After the drift they keep their habits, but judge their results by another goal's indicators.
   const judgedBy = today.hasDrifted ? [...intent.slice(2), ...intent.slice(0, 2)] : intent;
@@ -231,25 +295,34 @@ export function simulateAdvertiserDay(today: DayContext, advertiser: Advertiser,
   const sampler = new Sampler(today.seed, advertiser.number, today.day);
   updateShocks(advertiser.shocks, sampler, BEHAVIOUR.accountShockRate);
   const leaveDraw = sampler.uniform();
-  const fundsDraw = sampler.uniform();
+  const seasonalDraw = sampler.uniform();
   const launchDraw = sampler.uniform();
   if (today.shuffleIntents) advertiser.intent = drawIntent(sampler);
   const activeUnits = advertiser.units.filter((unit) => unit.state !== 'gone');
   const dissatisfaction = toDissatisfaction(computeOverallSatisfaction(activeUnits));
 
   const leaveRate = computeHazard(BEHAVIOUR.leave, dissatisfaction) * computeChurnFactor(advertiser, today.hasDrifted);
-  if (leaveDraw < leaveRate) advertiser.isLeaving = true;
-  if (fundsDraw < BEHAVIOUR.outOfFundsRate) advertiser.fundedFrom = today.day + sampler.integer(1, 5);
+  if (leaveDraw < leaveRate && !advertiser.isLeaving) {
+    advertiser.isLeaving = true;
+    advertiser.episodes.push(buildEpisode('left', null, today.day));
+  }
 
   const missingUnits = Math.max(0.1, advertiser.targetUnits - activeUnits.length);
   const launchRate = BEHAVIOUR.launchRate * missingUnits * (1 - dissatisfaction);
   let launches = !advertiser.isLeaving && launchDraw < launchRate ? 1 : 0;
   if (advertiser.unitsLaunched === 0) launches = Math.ceil(advertiser.targetUnits * (isEstablished ? 0.65 : 0.4));
-  for (let launch = 0; launch < launches; launch++) {
-    const age = isEstablished ? sampler.integer(1, 120) : 0;
+  const launch = (age: number): Unit =>
     launchUnit(advertiser, today.day, age, sampler, (unit) => startSession(today, advertiser, unit, 0));
+  for (let left = launches; left > 0; left--) launch(isEstablished ? sampler.integer(1, 120) : 0);
+  if (today.comingEvent && seasonalDraw < BEHAVIOUR.seasonalShare && !advertiser.isLeaving) {
+    const unit = launch(0);
+    unit.isSeasonal = true;
+    unit.plannedEnd = today.comingEvent.last;
+    unit.isEndDeclared = sampler.chance(BEHAVIOUR.declaredEndShare);
   }
+  updateAccount(advertiser, today.day, dissatisfaction, new Sampler(today.seed, advertiser.number, today.day, 0, 2));
 
+  // A twin that is launched during this loop joins it, and so runs from its first day.
   for (const unit of advertiser.units) {
     simulateUnitDay(today, advertiser, unit);
     emitDueRestatements(today, unit);
@@ -259,12 +332,14 @@ export function simulateAdvertiserDay(today: DayContext, advertiser: Advertiser,
 }
 
 /** Only some advertisers respond, and the effect saturates as the coupon grows relative to their spend. */
-export function receiveCoupon(advertiser: Advertiser, amount: number): void {
+export function receiveCoupon(advertiser: Advertiser, amount: number, day: Day): void {
   if (!advertiser.respondsToCoupons) return;
-  const dailySpend = sumBy(advertiser.units, (unit) => unit.usual.cost);
+  const dailySpend = sumBy(advertiser.units, (unit) => unit.usual.cost) * advertiser.wallet.share;
   const effect = (COUPON.maxEffect * amount) / (amount + COUPON.halfEffectDays * dailySpend);
   advertiser.couponEffect = Math.max(advertiser.couponEffect, effect);
   if (advertiser.couponEffect < COUPON.winBackEffect) return;
   advertiser.isLeaving = false;
+  advertiser.wallet.target = Math.max(advertiser.wallet.target, advertiser.wallet.share);
+  for (const episode of advertiser.episodes) if (episode.cause === 'left') episode.until ??= formatDay(day);
   for (const unit of advertiser.units) if (unit.state === 'fading') unit.state = 'running';
 }

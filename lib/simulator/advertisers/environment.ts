@@ -1,15 +1,25 @@
 /** What all simulated advertisers share: the categories, what can be bought, and each day's conditions. */
 import type { Day } from '../../base/day.ts';
+import { computeSeason, findEvent, type RetailEvent } from './calendar.ts';
 import { Sampler } from './sampler.ts';
 
-/** Each category's typical rates, and how much likelier than average its sellers are to respond to a coupon. */
+/** Each category's typical rates, how much likelier than average its sellers are to use a coupon, and its season. */
 export const CATEGORIES = [
-  { name: 'apparel', ctr: 0.03, cpc: 0.35, cvr: 0.04, orderValue: 40, couponLogOdds: 1.5 },
-  { name: 'beauty', ctr: 0.025, cpc: 0.5, cvr: 0.06, orderValue: 35, couponLogOdds: 0 },
-  { name: 'electronics', ctr: 0.015, cpc: 0.7, cvr: 0.025, orderValue: 140, couponLogOdds: -2 },
-  { name: 'grocery', ctr: 0.02, cpc: 0.3, cvr: 0.1, orderValue: 15, couponLogOdds: 2 },
-  { name: 'home', ctr: 0.018, cpc: 0.45, cvr: 0.035, orderValue: 70, couponLogOdds: -1.5 },
-  { name: 'toys', ctr: 0.028, cpc: 0.3, cvr: 0.05, orderValue: 25, couponLogOdds: 0.5 },
+  { name: 'apparel', ctr: 0.03, cpc: 0.35, cvr: 0.04, orderValue: 40, couponLogOdds: 1.5, peakMonth: 10, swing: 0.12 },
+  { name: 'beauty', ctr: 0.025, cpc: 0.5, cvr: 0.06, orderValue: 35, couponLogOdds: 0, peakMonth: 12, swing: 0.08 },
+  {
+    name: 'electronics',
+    ctr: 0.015,
+    cpc: 0.7,
+    cvr: 0.025,
+    orderValue: 140,
+    couponLogOdds: -2,
+    peakMonth: 12,
+    swing: 0.15,
+  },
+  { name: 'grocery', ctr: 0.02, cpc: 0.3, cvr: 0.1, orderValue: 15, couponLogOdds: 2, peakMonth: 1, swing: 0.03 },
+  { name: 'home', ctr: 0.018, cpc: 0.45, cvr: 0.035, orderValue: 70, couponLogOdds: -1.5, peakMonth: 5, swing: 0.2 },
+  { name: 'toys', ctr: 0.028, cpc: 0.3, cvr: 0.05, orderValue: 25, couponLogOdds: 0.5, peakMonth: 12, swing: 0.35 },
 ];
 
 /** An audience or a place on the site, as factors on a unit's own rates. */
@@ -47,6 +57,8 @@ export const POSITIONS: Inventory[] = [
 const WEEKDAY_TRAFFIC = [1, 0.96, 0.92, 1.06, 1.04, 1.02, 1];
 
 const PRICE_FACTOR_AFTER_DRIFT = 1.33;
+/** Campaigns for a shopping event start this many days before it. */
+const EVENT_LEAD_DAYS = 7;
 
 export interface Conditions {
   day: Day;
@@ -56,14 +68,28 @@ export interface Conditions {
   /** Factors on volume and on prices, by category. */
   traffic: number[];
   prices: number[];
+  /** The factors that advertisers expect of the date, and so allow for when they judge their results. */
+  seasonalTraffic: number[];
+  seasonalPrices: number;
+  /** The shopping event whose campaigns start today. */
+  comingEvent: RetailEvent | undefined;
 }
 
 /** Each category's traffic and prices follow slow sine waves, whose periods and phases depend only on the seed. */
-export function computeConditions(seed: number, day: Day, hasDrifted: boolean): Pick<Conditions, 'traffic' | 'prices'> {
+export function computeConditions(
+  seed: number,
+  day: Day,
+  hasDrifted: boolean,
+): Omit<Conditions, 'day' | 'date' | 'hasDrifted'> {
   const sampler = new Sampler(seed);
-  const drawSeason = (): number => Math.exp(0.1 * Math.sin(day / sampler.integer(6, 20) + 7 * sampler.uniform()));
+  const drawWave = (): number => Math.exp(0.1 * Math.sin(day / sampler.integer(6, 20) + 7 * sampler.uniform()));
+  const event = findEvent(day);
+  const coming = findEvent(day + EVENT_LEAD_DAYS);
   return {
-    traffic: CATEGORIES.map(() => drawSeason() * WEEKDAY_TRAFFIC[day % 7]),
-    prices: CATEGORIES.map(() => drawSeason() * (hasDrifted ? PRICE_FACTOR_AFTER_DRIFT : 1)),
+    traffic: CATEGORIES.map(() => drawWave() * WEEKDAY_TRAFFIC[day % 7]),
+    prices: CATEGORIES.map(() => drawWave() * (hasDrifted ? PRICE_FACTOR_AFTER_DRIFT : 1)),
+    seasonalTraffic: CATEGORIES.map((category) => computeSeason(day, category) * (event?.traffic ?? 1)),
+    seasonalPrices: event?.prices ?? 1,
+    comingEvent: coming?.first === day + EVENT_LEAD_DAYS && coming.traffic > 1 ? coming : undefined,
   };
 }

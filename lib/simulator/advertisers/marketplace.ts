@@ -2,8 +2,9 @@
 import type { Action, Report } from '../../../schemas/generated.ts';
 import { type Day, formatDay, parseDay } from '../../base/day.ts';
 import { type Advertiser, createAdvertiser } from './advertiser.ts';
-import { type DayContext, receiveCoupon, simulateAdvertiserDay } from './behaviour.ts';
+import { type DayContext, MAX_RESTATEMENT_DAYS, receiveCoupon, simulateAdvertiserDay } from './behaviour.ts';
 import { computeConditions, TAGS } from './environment.ts';
+import type { Episode } from './episodes.ts';
 import { GOALS, type Goal } from './intents.ts';
 import { Sampler } from './sampler.ts';
 import { applyInventory, computeUtility } from './tuning.ts';
@@ -35,6 +36,10 @@ export interface AdvertiserTruth {
   kind: Goal;
   intent: Record<Goal, number>;
   responds_to_coupons: boolean;
+  is_whale: boolean;
+  has_monthly_cap: boolean;
+  /** Each time that it, or one of its units, stopped or spent less, in the order in which they were decided. */
+  episodes: Episode[];
 }
 
 export interface CandidateTag {
@@ -57,6 +62,7 @@ export class Marketplace {
   day: Day;
   readonly #options: Required<MarketplaceOptions>;
   readonly #present = new Map<string, Advertiser>();
+  readonly #episodes = new Map<string, Episode[]>();
   #arrived = 0;
 
   constructor({
@@ -76,8 +82,10 @@ export class Marketplace {
     const { advertisers, seed, start, shuffleIntents, changeOn } = this.#options;
     const day = this.day++;
     const arrived = Math.floor(advertisers * (1 + ARRIVAL_RATE * (day - start)));
-    for (const advertiser of this.#createAdvertisers(this.#arrived, arrived))
+    for (const advertiser of this.#createAdvertisers(this.#arrived, arrived)) {
       this.#present.set(advertiser.id, advertiser);
+      this.#episodes.set(advertiser.id, advertiser.episodes);
+    }
     this.#arrived = arrived;
 
     const hasDrifted = day >= changeOn;
@@ -85,7 +93,8 @@ export class Marketplace {
     const today: DayContext = { ...conditions, seed, shuffleIntents, reports: [], actions: [] };
     for (const advertiser of this.#present.values()) {
       simulateAdvertiserDay(today, advertiser, day === start);
-      if (advertiser.isLeaving && advertiser.units.length === 0) this.#present.delete(advertiser.id);
+      const neverPays = advertiser.unpaid.until === Infinity && day > advertiser.unpaid.from + MAX_RESTATEMENT_DAYS;
+      if (neverPays || (advertiser.isLeaving && advertiser.units.length === 0)) this.#present.delete(advertiser.id);
     }
     return { reports: today.reports, actions: today.actions };
   }
@@ -99,17 +108,20 @@ export class Marketplace {
   /** The coupon takes effect from the next step. Returns whether it was redeemed, which all who have not left do. */
   giveCoupon(advertiserId: string, amount: number): boolean {
     const advertiser = this.#present.get(advertiserId);
-    if (advertiser) receiveCoupon(advertiser, amount);
+    if (advertiser) receiveCoupon(advertiser, amount, this.day);
     return advertiser !== undefined;
   }
 
-  /** Lists every advertiser so far, including those who left, as they were when they arrived. */
+  /** Lists every advertiser so far, including those who left, with the traits that they arrived with. */
   truth(): AdvertiserTruth[] {
-    return this.#createAdvertisers(0, this.#arrived).map(({ id, intent, respondsToCoupons }) => ({
+    return this.#createAdvertisers(0, this.#arrived).map(({ id, intent, respondsToCoupons, isWhale, cap }) => ({
       advertiser_id: id,
       kind: GOALS[intent.indexOf(Math.max(...intent))],
       intent: Object.fromEntries(GOALS.map((goal, index) => [goal, intent[index]])) as Record<Goal, number>,
       responds_to_coupons: respondsToCoupons,
+      is_whale: isWhale,
+      has_monthly_cap: cap !== null,
+      episodes: this.#episodes.get(id) ?? [],
     }));
   }
 

@@ -3,6 +3,7 @@ import type { Report } from '../../../schemas/generated.ts';
 import type { Day } from '../../base/day.ts';
 import { MEASURES } from '../../churn/features/indicators.ts';
 import type { Inventory } from './environment.ts';
+import type { Outage } from './episodes.ts';
 import type { Results } from './intents.ts';
 import type { Sampler } from './sampler.ts';
 
@@ -23,7 +24,14 @@ export interface Unit {
   id: string;
   name: string;
   startDay: Day;
+  /** The last day that it is meant to run. `isEndDeclared` says whether its reports show that day. */
   plannedEnd: Day | null;
+  isEndDeclared: boolean;
+  /** Whether it was launched for a shopping event. */
+  isSeasonal: boolean;
+  stockOut: Outage;
+  /** The days between two ordinary deliveries of its products. */
+  restockDays: number;
   orderValue: number;
   /** The daily sales that come without ads. */
   organicSales: number;
@@ -119,17 +127,17 @@ export function computeExpectedResults({ volume, ctr, cpc, cvr, interest }: Rate
   };
 }
 
-/** Draws the results for the share of a day that the unit runs. Pacing keeps the cost within the budget. */
-export function simulateDelivery(unit: Unit, rates: Rates, dayShare: number, sampler: Sampler): Results {
+/** Draws the results for the share of a day that a unit runs. Pacing keeps the cost within the budget. */
+export function simulateDelivery(budget: number, rates: Rates, dayShare: number, sampler: Sampler): Results {
   const cpc = rates.cpc * sampler.logNormal(0.06);
-  const volume = Math.min(rates.volume * sampler.logNormal(0.15), unit.budget / (cpc * rates.ctr));
+  const volume = Math.min(rates.volume * sampler.logNormal(0.15), budget / (cpc * rates.ctr));
   const impressions = sampler.poisson(volume * dayShare);
   const clicks = sampler.poisson(impressions * rates.ctr);
   const conversions = sampler.poisson(clicks * rates.cvr);
   return {
     impressions,
     clicks,
-    cost: toCents(Math.min(clicks * cpc, unit.budget)),
+    cost: toCents(Math.min(clicks * cpc, budget)),
     conversions,
     revenue: conversions && conversions * sampler.logNormal(0.4 / Math.sqrt(conversions)),
     carts: sampler.poisson(clicks * rates.interest),
@@ -137,10 +145,11 @@ export function simulateDelivery(unit: Unit, rates: Rates, dayShare: number, sam
   };
 }
 
-/** Adds a day's results to the exponential moving averages. */
-export function updateAverages({ recent, usual }: Unit, results: Results): void {
+/** Adds a day's results to the exponential moving averages, less the factors that the advertiser expected. */
+export function updateAverages({ recent, usual }: Unit, results: Results, traffic: number, prices: number): void {
   for (const measure of MEASURES) {
-    recent[measure] += (results[measure] - recent[measure]) / RECENT_DAYS;
-    usual[measure] += (results[measure] - usual[measure]) / USUAL_DAYS;
+    const adjusted = results[measure] / (measure === 'cost' ? traffic * prices : traffic);
+    recent[measure] += (adjusted - recent[measure]) / RECENT_DAYS;
+    usual[measure] += (adjusted - usual[measure]) / USUAL_DAYS;
   }
 }

@@ -70,6 +70,40 @@ describe('a simulated marketplace', () => {
     expect(planned.filter((report) => report.date > report.end_date)).toEqual([]);
   });
 
+  const episodes = (cause) =>
+    market
+      .truth()
+      .flatMap(({ advertiser_id, episodes }) => episodes.map((episode) => ({ advertiser_id, ...episode })))
+      .filter((episode) => episode.cause === cause);
+  const reportsOf = ({ advertiser_id, unit_id }) =>
+    firstVersions(reports.filter((row) => (unit_id ? row.unit_id === unit_id : row.advertiser_id === advertiser_id)));
+
+  test.each(['monthly_cap', 'failed_payment', 'stock_out', 'swapped', 'planned_end', 'season_end'])(
+    'spends nothing while the truth says %s',
+    (cause) => {
+      expect(episodes(cause).length).toBeGreaterThan(10);
+      const during = episodes(cause).flatMap((episode) =>
+        reportsOf(episode).filter(({ date }) => date >= episode.from && date < (episode.until ?? '9999')),
+      );
+      expect(during).toEqual([]);
+    },
+  );
+
+  test('warns of failed payments with a signal that also gives false alarms', () => {
+    const failed = new Set(episodes('failed_payment').map(({ advertiser_id }) => advertiser_id));
+    const declined = [...new Set(reports.filter((row) => row.signals.card_declined).map((row) => row.advertiser_id))];
+    const precision = mean(declined.map((id) => +failed.has(id)));
+    expect(precision).toBeGreaterThan(0.35);
+    expect(precision).toBeLessThan(0.8);
+  });
+
+  test('spends far more in the week of Black Friday than in the weeks around it', () => {
+    const rows = firstVersions(new Marketplace({ advertisers: 100, start: parseDay('2026-11-01') }).run(34).reports);
+    const spend = (day) => total(rows.filter(({ date }) => date === day).map(({ cost }) => cost));
+    expect(spend('2026-11-27') / spend('2026-11-13')).toBeGreaterThan(1.6);
+    expect(spend('2026-11-27') / spend('2026-12-04')).toBeGreaterThan(1.6);
+  });
+
   test('shows intent in actions, unless intents are shuffled out', () => {
     expect(priceShowsInActions(market, actions)).toBeGreaterThan(0.8);
     const shuffled = new Marketplace({ advertisers: 200, shuffleIntents: true });
