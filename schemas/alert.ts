@@ -6,6 +6,9 @@ import { type Report, reportSchema, type Score, scoreSchema } from './generated.
 
 export const ALERT_KINDS = ['churn', 'feed', 'drift'] as const;
 
+/** An alert is resolved when its advertiser recovers, and withdrawn when the data that raised it is undone. */
+export type AlertStatus = 'active' | 'resolved' | 'withdrawn';
+
 const DISPLAY_FIELDS = ['unit_name', 'advertiser_name', 'owner'] as const;
 
 export type Alert = Partial<Score> &
@@ -15,7 +18,16 @@ export type Alert = Partial<Score> &
     time: string;
     message: string;
     source: string;
+    fall_risk?: number | null;
+    loss_at_risk?: number | null;
+    usual_daily_spend?: number | null;
   };
+
+const FALL_FIELDS: Field[] = [
+  { name: 'fall_risk', type: 'double', doc: 'The chance of a fall, from the call list. Null if an action raised it.' },
+  { name: 'loss_at_risk', type: 'double', format: 'money', doc: 'The spend that is expected to be lost.' },
+  { name: 'usual_daily_spend', type: 'double', format: 'money', doc: 'The level to which it must return to resolve.' },
+];
 
 const makeOptional = (field: Field): Field =>
   'default' in field || field.name === 'source' ? field : { ...field, type: ['null', field.type], default: null };
@@ -24,7 +36,7 @@ export const alertSchema: RecordSchema = {
   type: 'record',
   name: 'Alert',
   namespace: 'adkeep',
-  doc: 'A unit at risk, a feed that lost its data, or a model that drifts.',
+  doc: 'An advertiser or a unit at risk, a feed that lost its data, or a model that drifts.',
   fields: [
     { name: 'id', type: 'string', doc: 'One for each episode. A repeat has the same id.' },
     { name: 'kind', type: { type: 'enum', name: 'AlertKind', symbols: [...ALERT_KINDS] } },
@@ -37,5 +49,6 @@ export const alertSchema: RecordSchema = {
     { name: 'message', type: 'string' },
     ...scoreSchema.fields.map(makeOptional),
     ...reportSchema.fields.filter((field) => DISPLAY_FIELDS.some((name) => name === field.name)),
+    ...FALL_FIELDS.map(makeOptional),
   ],
 };

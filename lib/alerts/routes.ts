@@ -4,7 +4,7 @@ import { ALERT_KINDS, alertSchema } from '../../schemas/alert.ts';
 import { pageQuery, pageResponse, toPage } from '../platform/http/pagination.ts';
 import { describeRoute, idParams, optionalText, type Routes, repeatedText } from '../platform/http/routes.ts';
 import { toJsonSchema } from '../records/json-schema.ts';
-import { ALERT_STATES, listInbox, saveHandling } from './inbox/store.ts';
+import { ALERT_STATES, HANDLING_STATES, listInbox, saveHandling } from './inbox/store.ts';
 import { alertCursor, listAlerts } from './store.ts';
 
 const MAX_NOTE_LENGTH = 2000;
@@ -27,7 +27,7 @@ const inboxQuery = pageQuery.extend({
 
 const handlingBody = z
   .strictObject({
-    state: z.enum(ALERT_STATES),
+    state: z.enum(HANDLING_STATES),
     until: z.iso.datetime({ offset: true }).nullable().default(null),
     note: z.string().max(MAX_NOTE_LENGTH).default(''),
   })
@@ -36,12 +36,17 @@ const handlingBody = z
     'a snooze, and only a snooze, needs "until"',
   );
 
+const listedAlertSchema = toJsonSchema({
+  ...alertSchema,
+  fields: [...alertSchema.fields, { name: 'status', type: 'string', doc: 'active, resolved or withdrawn.' }],
+});
+
 export const alertRoutes: Routes = async (api, { context: { store } }) => {
   api.get(
     '/v1/alerts',
     describeRoute('Alerts, newest first', {
       querystring: alertsQuery,
-      response: pageResponse(toJsonSchema(alertSchema)),
+      response: pageResponse(listedAlertSchema),
     }),
     async ({ query: { limit, cursor, ...filter } }) =>
       toPage(await listAlerts(store, filter, limit + 1, cursor), limit, alertCursor),

@@ -1,5 +1,5 @@
 /** The table of alerts. The whole alert is kept as JSON, beside the columns that it is searched by. */
-import { type Alert, alertSchema } from '../../schemas/alert.ts';
+import { type Alert, type AlertStatus, alertSchema } from '../../schemas/alert.ts';
 import type { Level } from '../../schemas/generated.ts';
 import { type Day, formatDay } from '../base/day.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
@@ -9,7 +9,8 @@ import type { OutboxTopic } from './outbox/store.ts';
 export const alertTopic: OutboxTopic<Alert> = {
   name: 'alerts',
   schema: alertSchema,
-  entries: 'SELECT id, written_at, body FROM alerts FINAL WHERE notify',
+  entries: `SELECT id, written_at, body FROM alerts FINAL
+    WHERE notify AND id NOT IN (SELECT alert_id FROM alert_endings WHERE status = 'withdrawn')`,
   table: 'alerts',
   key: (alert) => alert.unit_id ?? alert.source,
   webhook: true,
@@ -23,6 +24,30 @@ export function insertAlerts(store: Store, alerts: RaisedAlert[], notify: boolea
     return { ...keys, earliest_end: formatDay(earliestEnd), notify, body: JSON.stringify(alert) };
   });
   return store.insert('alerts', rows);
+}
+
+/** For a left join, in which an alert that is still active has an empty status. */
+const ENDINGS = '(SELECT alert_id, toString(ended.status) AS status FROM alert_endings AS ended FINAL)';
+
+export const endAlerts = (store: Store, ids: string[], status: Exclude<AlertStatus, 'active'>): Promise<void> =>
+  store.insert(
+    'alert_endings',
+    ids.map((id) => ({ alert_id: id, status })),
+  );
+
+/** Marks the churn alerts that may have come from data which arrived at `since`, and whose first day is `from`. */
+export async function withdrawAlerts(
+  store: Store,
+  withdrawn: { source: string; from: Day; since: string },
+): Promise<void> {
+  const alerts = await store.query<{ id: string }>(
+    `SELECT id FROM alerts FINAL WHERE source = {source:String} AND kind = 'churn'
+       AND written_at >= parseDateTime64BestEffort({since:String}, 6, 'UTC')
+       AND JSONExtractString(body, 'as_of') >= {from:String}`,
+    { ...withdrawn, from: formatDay(withdrawn.from) },
+  );
+  const ids = alerts.map(({ id }) => id);
+  await endAlerts(store, ids, 'withdrawn');
 }
 
 /** For each of these units that has had an alert, the first day on which a recovery would end its last episode. */
@@ -49,19 +74,21 @@ export const AFTER_CURSOR = "(time, id) < (parseDateTime64BestEffortOrZero({time
 const FILTER_COLUMNS = ['kind', 'source', 'level', 'unit_id', 'advertiser_id'] as const;
 type AlertFilter = Partial<Record<(typeof FILTER_COLUMNS)[number], string>>;
 
+export type ListedAlert = Alert & { status: AlertStatus };
+
 /** Lists alerts, newest first. */
 export async function listAlerts(
   store: Store,
   filter: AlertFilter,
   limit: number,
   cursor?: string[],
-): Promise<Alert[]> {
+): Promise<ListedAlert[]> {
   const conditions = FILTER_COLUMNS.filter((name) => filter[name]).map((name) => `${name} = {${name}:String}`);
   if (cursor) conditions.push(AFTER_CURSOR);
-  const rows = await store.query<{ body: string }>(
-    `SELECT body FROM alerts FINAL WHERE ${conditions.join(' AND ') || 'true'}
-     ORDER BY time DESC, id DESC LIMIT {limit:UInt32}`,
+  const rows = await store.query<{ body: string; status: AlertStatus | '' }>(
+    `SELECT body, status FROM alerts FINAL LEFT JOIN ${ENDINGS} AS ending ON id = alert_id
+     WHERE ${conditions.join(' AND ') || 'true'} ORDER BY time DESC, id DESC LIMIT {limit:UInt32}`,
     { ...filter, limit, ...(cursor && { time: cursor[0], id: cursor[1] }) },
   );
-  return rows.map(({ body }) => JSON.parse(body));
+  return rows.map(({ body, status }) => ({ ...JSON.parse(body), status: status || 'active' }));
 }

@@ -13,6 +13,8 @@ export interface Assignment extends Offer {
   treated: boolean;
   chosen_by: Targeting['name'] | 'chance';
   expected_saving: number;
+  /** Null while the targeting is by risk, when `expected_saving` is only the spend at risk. */
+  measured_saving: number | null;
 }
 
 export interface Targeting {
@@ -69,7 +71,8 @@ export function planCoupons(candidates: CouponCandidate[], targeting: Targeting,
       if (chosen.has(offer.advertiser_id) || spent + toCents(offer.offer) > toCents(limit)) continue;
       const treated = !isHeldOut(salt, offer.advertiser_id, day);
       if (treated) spent += toCents(offer.offer);
-      chosen.set(offer.advertiser_id, { ...offer, treated, chosen_by });
+      const measured_saving = targeting.name === 'uplift' ? offer.expected_saving : null;
+      chosen.set(offer.advertiser_id, { ...offer, treated, chosen_by, measured_saving });
     }
   }
 

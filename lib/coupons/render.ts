@@ -23,7 +23,7 @@ export function renderPreview({ day, source, targeting, budget, issued, chosen }
         Advertiser: one.advertiser_id,
         Coupon: formatMoney(one.offer),
         'Spend at risk': formatMoney(one.spend_at_risk),
-        ...(targeting === 'uplift' && { 'Expected saving': formatMoney(one.expected_saving) }),
+        ...(targeting === 'uplift' && { 'Measured saving': formatMoney(one.measured_saving) }),
         'Chosen by': one.chosen_by,
       })),
     ),

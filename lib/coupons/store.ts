@@ -6,8 +6,10 @@
 
 import { sumBy } from 'es-toolkit';
 import { type Coupon, couponSchema, type Redemption } from '../../schemas/generated.ts';
+import type { Day } from '../base/day.ts';
 import { decideOnce, readDecision } from '../platform/clickhouse/decisions.ts';
 import { chunkIds } from '../platform/clickhouse/engine.ts';
+import { putState, readState } from '../platform/clickhouse/key-value.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import type { StoreCounts } from '../platform/inputs/input.ts';
 import { type Assignment, type Targeting, toCents } from './plan.ts';
@@ -21,9 +23,11 @@ export interface Plan {
   /** This source's part of the day's budget. */
   budget: number;
   chosen: Assignment[];
+  /** The outbox's destinations that were set up when the plan was made. */
+  destinations: string[];
 }
 
-export interface PlanTotals extends Omit<Plan, 'chosen'> {
+export interface PlanTotals extends Omit<Plan, 'chosen' | 'destinations'> {
   given: number;
   treated: number;
   holdout: number;
@@ -32,13 +36,14 @@ export interface PlanTotals extends Omit<Plan, 'chosen'> {
 const planKey = (number: number): string => `coupon-plan/v1/${number}`;
 
 /** Copies a decided plan into the tables. The outbox reads those, so no coupon is sent before its plan is final. */
-async function copyPlan(store: Store, number: number, { chosen, ...plan }: Plan): Promise<void> {
+async function copyPlan(store: Store, number: number, { chosen, destinations, ...plan }: Plan): Promise<void> {
   const { day, source } = plan;
   const coupons = chosen.map(({ treated, ...known }) => ({
     ...known,
     id: `coupon:${day}:${known.advertiser_id}`,
     day,
     source,
+    destinations,
     amount: treated ? known.offer : 0,
     arm: treated ? 'treated' : 'holdout',
   }));
@@ -68,9 +73,27 @@ export async function extendLedger(
 
 const FIELDS = couponSchema.fields.map(({ name }) => name);
 
-/** The outbox's entries: one for each coupon that is really given. */
+const RESTORED = 'coupons-restored';
+
+/**
+ * Call this on a store that has just been restored. The lost store may have sent any of the backup's coupons, and may
+ * have paid for any day that has ended since, so neither happens again.
+ */
+export async function markCouponsRestored(store: Store, today: Day): Promise<void> {
+  await extendLedger(store, async () => undefined);
+  await putState(store, RESTORED, today);
+}
+
+export const loadRestorationDay = (store: Store): Promise<Day | undefined> => readState(store, RESTORED);
+
+/**
+ * The outbox's entries: one for each coupon that is really given. A destination that is added later gets none of the
+ * earlier coupons, which someone may have paid by hand. Those of 0.1.0 name no destinations, and are only retried.
+ */
 export const TRIGGERS = `SELECT id, written_at, formatRowNoNewline('JSONEachRow', ${FIELDS}) AS body
-  FROM coupons FINAL WHERE arm = 'treated'`;
+  FROM coupons FINAL WHERE arm = 'treated' AND written_at > (SELECT max(time) FROM notes WHERE key = '${RESTORED}')
+    AND (has(destinations, {destination:String})
+      OR id IN (SELECT id FROM outbox_attempts WHERE destination = {destination:String}))`;
 
 /** The coupons, with how much of each has been `redeemed`. */
 export const COUPONS_WITH_REDEMPTIONS = `(

@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 import { UserError } from '../../lib/base/errors.ts';
 import { formatDecimal } from '../../lib/base/format.ts';
 import { joinParagraphs } from '../../lib/base/text-table.ts';
+import { getTimeZone } from '../../lib/base/time-zone.ts';
 import { commandAction, type Invocation } from '../../lib/platform/cli/command.ts';
 import type { Backup, Restored } from '../../lib/platform/clickhouse/backup.ts';
 import { renderStatus } from '../status/commands.ts';
@@ -17,11 +18,18 @@ async function backUp({ args: [path], context, settings }: Invocation<object>): 
   return (await import('../../lib/platform/clickhouse/backup.ts')).backUp(await context(), path);
 }
 
+/** Describes the unpacked store, after making sure that it will pay no coupon a second time. */
 async function inspect(data: string): Promise<Status> {
   const { openRecoveredContext } = await import('../context.ts');
   const { loadStatus } = await import('../status/status.ts');
+  const { markCouponsRestored } = await import('../../lib/coupons/store.ts');
   const context = await openRecoveredContext({ data });
-  return loadStatus(context).finally(() => context.store.close());
+  try {
+    await markCouponsRestored(context.store, getTimeZone(context.settings.timeZone).today());
+    return await loadStatus(context);
+  } finally {
+    await context.store.close();
+  }
 }
 
 async function restore({

@@ -13,6 +13,7 @@ test('two scorers, killed in turn, keep the budget and the cooldown', { timeout:
   const folder = temporaryFolder();
   const cluster = await startCluster(folder, {
     ADKEEP_COUPON_BUDGET: '100',
+    ADKEEP_COUPON_MAX_AGE_DAYS: '100000',
     ADKEEP_QUIET_SECONDS: '1',
     ADKEEP_TAKEOVER_MS: '6000',
   });

@@ -19,6 +19,7 @@ test('from a file to a preview, to triggers that outlive a kill, to a redemption
   const settings = {
     ADKEEP_COUPON_BUDGET: '300',
     ADKEEP_COUPON_CAP: '25',
+    ADKEEP_COUPON_MAX_AGE_DAYS: '100000',
     ADKEEP_RETRAIN: 'false',
     ADKEEP_WEBHOOK_URL: receiver.url,
     ADKEEP_WEBHOOK_SECRET: 'secret',

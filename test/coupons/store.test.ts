@@ -1,14 +1,22 @@
 import { expect, test } from 'vitest';
 import { formatDay, parseDay } from '../../lib/base/day.ts';
+import { getTimeZone } from '../../lib/base/time-zone.ts';
 import { defaultSettings } from '../../lib/churn/model/settings.ts';
 import { issueCoupons, reportCoupons } from '../../lib/coupons/jobs.ts';
-import { listCoupons, putRedemptions, TRIGGERS } from '../../lib/coupons/store.ts';
+import { listCoupons, markCouponsRestored, putRedemptions, TRIGGERS } from '../../lib/coupons/store.ts';
 import { loadTrials } from '../../lib/coupons/trials-store.ts';
 import { ingestFile } from '../../lib/ingest/imports/staging-jobs.ts';
 import type { Context } from '../../lib/platform/process/context.ts';
 import { temporaryContext } from '../support/context.ts';
 
-const context = temporaryContext({ env: { ADKEEP_COUPON_BUDGET: '100', ADKEEP_QUIET_SECONDS: '0' } });
+const context = temporaryContext({
+  env: {
+    ADKEEP_COUPON_BUDGET: '100',
+    ADKEEP_COUPON_MAX_AGE_DAYS: '100000',
+    ADKEEP_QUIET_SECONDS: '0',
+    ADKEEP_WEBHOOK_URL: 'http://127.0.0.1/never-called',
+  },
+});
 const withSettings = (settings: object): Context => ({ ...context, settings: { ...context.settings, ...settings } });
 
 const START = parseDay('2026-01-01');
@@ -41,6 +49,11 @@ async function closeAndScore(day: number, source = 'default') {
 }
 
 const coupons = () => listCoupons(context.store, {}, 1000);
+
+async function triggersFor(destination: string) {
+  const sql = `SELECT body FROM (${TRIGGERS}) ORDER BY id DESC`;
+  return (await context.store.query<{ body: string }>(sql, { destination })).map(({ body }) => JSON.parse(body));
+}
 
 async function givenBy(key: 'day' | 'source') {
   const sums: Record<string, number> = {};
@@ -102,8 +115,50 @@ test('the cooldown holds for 30 days, for the holdout too, and only the treated 
 
   const treated = all.filter(({ arm }) => arm === 'treated').map(({ redeemed: _, ...coupon }) => coupon);
   expect(treated.length).toBeLessThan(120);
-  const triggers = await context.store.query<{ body: string }>(`SELECT body FROM (${TRIGGERS}) ORDER BY id DESC`);
-  expect(triggers.map(({ body }) => JSON.parse(body))).toEqual(treated);
+  expect(await triggersFor('webhook-coupons')).toEqual(treated);
+  expect(treated[0].measured_saving).toBeNull();
+});
+
+test('a day over three days old pays nothing', async () => {
+  const today = getTimeZone('UTC').today() - START;
+  await close([today - 5, today - 4]);
+  await score(today - 4);
+  await issueCoupons(withSettings({ couponMaxAgeDays: 3 }));
+  expect(await coupons()).toEqual([]);
+  await closeAndScore(today - 3);
+  await issueCoupons(withSettings({ couponMaxAgeDays: 3 }));
+  expect(await givenBy('source')).toEqual({ default: 100 });
+});
+
+test('a stray source that is dated ahead does not stop the real one', async () => {
+  await close([0, 1]);
+  await close([20], 'stray', () => 0.01);
+  await score(1);
+  await issueCoupons(withSettings({ couponBudget: 101 }));
+  expect(await givenBy('source')).toEqual({ default: 100 });
+});
+
+test('a destination that is added later gets none of the earlier coupons', async () => {
+  await close([0, 1]);
+  await score(1);
+  await issueCoupons(withSettings({ webhookUrl: undefined }));
+  await closeAndScore(2);
+  await issueCoupons(context);
+  expect(new Set((await triggersFor('webhook-coupons')).map(({ day }) => day))).toEqual(new Set(['2026-01-03']));
+  expect(await triggersFor('kafka-coupons')).toEqual([]);
+});
+
+test('a restored store sends no coupon again, and pays only for days that end after the restore', async () => {
+  await close([0, 1]);
+  await score(1);
+  await issueCoupons(context);
+  await markCouponsRestored(context.store, START + 3);
+  await closeAndScore(2);
+  await issueCoupons(context);
+  await closeAndScore(3);
+  await issueCoupons(context);
+  expect(await givenBy('day')).toEqual({ '2026-01-02': 100, '2026-01-04': 100 });
+  expect(new Set((await triggersFor('webhook-coupons')).map(({ day }) => day))).toEqual(new Set(['2026-01-04']));
 });
 
 test('a replica that stalls with its plan for one day loses to the one that planned the next', async () => {

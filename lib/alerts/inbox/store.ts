@@ -1,10 +1,11 @@
-/** The inbox: alerts as a list of work, in which each is open, snoozed or handled. */
+/** The inbox: alerts as a list of work, in which each is open, snoozed or handled until it ends by itself. */
 import type { Alert } from '../../../schemas/alert.ts';
 import { UserError } from '../../base/errors.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { AFTER_CURSOR } from '../store.ts';
 
-export const ALERT_STATES = ['open', 'snoozed', 'handled'] as const;
+export const HANDLING_STATES = ['open', 'snoozed', 'handled'] as const;
+export const ALERT_STATES = [...HANDLING_STATES, 'resolved', 'withdrawn'] as const;
 
 /** What someone has done about an alert. An alert without one is open. */
 export interface Handling {
@@ -24,10 +25,18 @@ interface InboxFilter {
   unit_id?: string[];
 }
 
-/** A snooze that has run out reads as open, so no job has to reopen it. */
+/**
+ * The later of an alert's handling and its ending gives its state, and the note stays either way. A snooze that has
+ * run out reads as open, so no job has to reopen it.
+ */
 const CURRENT_HANDLINGS = `(
-  SELECT alert_id, if(handling.state = 'snoozed' AND until <= now64(3), 'open', toString(handling.state)) AS state,
-    until, note FROM handlings AS handling FINAL)`;
+  SELECT alert_id, argMax(event, time) AS state, if(state IN ('snoozed', 'open'), max(snoozed_until), NULL) AS until,
+    max(written) AS note
+  FROM (
+    SELECT alert_id, time, if(state = 'snoozed' AND until <= now64(3), 'open', toString(state)) AS event,
+      until AS snoozed_until, note AS written FROM handlings FINAL
+    UNION ALL SELECT alert_id, time, toString(status), NULL, '' FROM alert_endings FINAL)
+  GROUP BY alert_id)`;
 
 function filterSql({ state, source, owner, advertiser_id, unit_id }: InboxFilter): string {
   const conditions = [

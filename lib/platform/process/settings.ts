@@ -93,6 +93,10 @@ export const settingsSchema = z.object({
     .max(3650)
     .default(30)
     .describe('For this many days after being chosen for a coupon, an advertiser is not chosen again.'),
+  couponMaxAgeDays: amount
+    .int()
+    .default(3)
+    .describe('No coupon is issued for a day that is more than this many days ago. Raise it for a replay or a demo.'),
   quietSeconds: amount
     .default(5)
     .describe('How long old reports must stop arriving before the first model is trained and coupons are planned.'),
