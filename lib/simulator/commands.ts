@@ -1,5 +1,5 @@
 /** The `adkeep simulate` command. */
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { formatCount } from '../base/format.ts';
 import { formatTable, joinParagraphs } from '../base/text-table.ts';
 import { commandAction, dayOption, type Invocation, integerOption } from '../platform/cli/command.ts';
@@ -25,6 +25,11 @@ export function addSimulatorCommands(program: Command): void {
     .option('--start <day>', 'the first day (default: 2026-01-01, or earlier if that would reach today)', dayOption)
     .option('--seed <n>', 'the same seed and start give the same market', integerOption(), 1)
     .option('--auctions <n>', 'write this many auction logs too', integerOption())
+    .addOption(
+      new Option('--bidders <kind>', 'in those auctions: manual, budget and target bidders, or only manual ones')
+        .choices(['mixed', 'manual'])
+        .default('mixed'),
+    )
     .option('--shuffle-intents', 'leave no advertiser a lasting intent')
     .option('--change-on <day>', 'from this day on, advertisers behave differently', dayOption)
     .action(

@@ -9,6 +9,7 @@ import { noProgress, type Progress } from '../base/progress.ts';
 import { SIGNALS } from './advertisers/account.ts';
 import { DEFAULT_START, Marketplace, type MarketplaceOptions } from './advertisers/marketplace.ts';
 import { createBiasedMarket } from './auctions/biased-market.ts';
+import { createBidderMarket } from './auctions/bidder-market.ts';
 import { simulateAuctionLogs } from './auctions/market.ts';
 
 /** How many advertisers, or auctions, are in memory at a time. */
@@ -18,6 +19,8 @@ export interface SimulateOptions extends MarketplaceOptions {
   days: number;
   /** How many logs of plain GSP auctions to write too. Their ads are a market of their own. */
   auctions?: number;
+  /** Whether those auctions' bidders are all manual, or a third each manual, budget and target. */
+  bidders?: 'manual' | 'mixed';
   progress?: Progress;
 }
 
@@ -80,7 +83,8 @@ export async function simulate(folder: string, options: SimulateOptions): Promis
   if (files.auctions) {
     const logs: object[] = [];
     const logOptions = { seed, start: start * DAY_MS, end: (start + days) * DAY_MS };
-    for (const log of simulateAuctionLogs(createBiasedMarket(seed), auctions, logOptions)) {
+    const market = options.bidders === 'manual' ? createBiasedMarket(seed) : createBidderMarket(seed);
+    for (const log of simulateAuctionLogs(market, auctions, logOptions)) {
       logs.push(log);
       if (logs.length === SHARD_SIZE) await append(files.auctions, logs.splice(0));
     }

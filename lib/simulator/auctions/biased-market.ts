@@ -21,7 +21,7 @@ const SLOT_WEIGHTS = [1, 0.65, 0.45];
 const MEDIAN_PRICE = 50;
 const EXHAUSTED_BUDGET_SHARE = 0.02;
 
-const toFourDigits = (value: number): number => Number(value.toPrecision(4));
+export const toFourDigits = (value: number): number => Number(value.toPrecision(4));
 const pick = <Item>(items: Item[], random: Random): Item => items[Math.floor(random() * items.length)];
 /** Returns a sampler of log-normal factors whose median is 1. */
 const createLogNormal = (random: Random): ((sigma: number) => number) => {
@@ -29,16 +29,16 @@ const createLogNormal = (random: Random): ((sigma: number) => number) => {
   return (sigma) => draw() ** sigma;
 };
 
-const createDefaultUnits = (): NonNullable<BiasedMarketOptions['units']> =>
-  Array.from({ length: 600 }, (_, unit) => ({
+export const createUnits = (units: number, advertisers: number): NonNullable<BiasedMarketOptions['units']> =>
+  Array.from({ length: units }, (_, unit) => ({
     unit_id: `u${unit}`,
-    advertiser_id: `a${unit % 200}`,
+    advertiser_id: `a${unit % advertisers}`,
     category: CATEGORIES[unit % CATEGORIES.length],
   }));
 
 /** The ad server's predictions are off by category, by the user's segment and device, and by the item's price. */
 export function createBiasedMarket(seed: number, options: BiasedMarketOptions = {}): AuctionMarket {
-  const { candidates = 12, bias = 0.6, era = 0, units = createDefaultUnits() } = options;
+  const { candidates = 12, bias = 0.6, era = 0, units = createUnits(600, 200) } = options;
   const vary = createLogNormal(seededRandom(seed, 1));
   const drawError = createLogNormal(seededRandom(seed, 2, era));
   const profiles = new Map(
@@ -82,6 +82,7 @@ export function createBiasedMarket(seed: number, options: BiasedMarketOptions = 
           pacr: toFourDigits(Math.min(0.6, 2 * pcvr * jitter(0.4))),
           item_price: toFourDigits(price),
           budget_left: random() < EXHAUSTED_BUDGET_SHARE ? 0 : toFourDigits(100 * jitter(1)),
+          bid_strategy: 'manual',
         })),
       };
     },

@@ -10,6 +10,8 @@ export interface AuctionMarket {
   request(id: string, random: Random): AuctionRequest;
   /** An ad's true rates, which the product can learn only from feedback. */
   truth(request: AuctionRequest, ad: Candidate): Record<Outcome, number>;
+  /** Tells the bidders the result of an auction. A market whose bidders never react has no need of it. */
+  observe?(request: AuctionRequest, winners: Winner[]): void;
 }
 
 /** Draws what the user does with each ad that is shown. */
@@ -47,7 +49,9 @@ export function* simulateAuctionLogs(
   for (let index = 0; index < count; index++) {
     const request = market.request(`r${seed}-${index}`, random);
     const time = new Date(start + ((end - start) * index) / count).toISOString();
-    const shown = simulateResponses(market, request, runAuction(mechanism, request).winners, random);
+    const { winners } = runAuction(mechanism, request);
+    market.observe?.(request, winners);
+    const shown = simulateResponses(market, request, winners, random);
     yield Object.assign(request, { time, shown });
   }
 }

@@ -21,7 +21,13 @@ export const myersonMarket: AuctionMarket = {
     slots: 1,
     candidates: shuffle(Object.keys(BIDDERS), random)
       .slice(1)
-      .map((type) => ({ unit_id: type, category: type, bid: BIDDERS[type].value(random), pctr: CLICK_RATE })),
+      .map((type) => ({
+        unit_id: type,
+        category: type,
+        bid: BIDDERS[type].value(random),
+        pctr: CLICK_RATE,
+        bid_strategy: 'manual',
+      })),
   }),
   truth: () => ({ click: CLICK_RATE, cart: 0, conversion: 0, sale: 0 }),
 };
