@@ -7,16 +7,23 @@ import { createBidderMarket, measureSettled } from '../../../lib/simulator/aucti
 const traffic = createBiasedMarket(1, { candidates: 4, units: createUnits(24, 24) });
 const random = seededRandom(1);
 const requests = Array.from({ length: 36_000 }, () => traffic.request('', random));
-const withReserve = requests.map((request) => ({ ...request, reserve: 0.4 }));
+// This ranks as GSP does, and charges four fifths of the way from GSP's price to the bid.
+const dearer = {
+  name: 'learned',
+  score: ({ candidates }) => ({
+    slopes: candidates.map((ad) => 5 * ad.pctr),
+    intercepts: candidates.map((ad) => -4 * ad.pctr * ad.bid),
+  }),
+};
 
-function measureReserve(strategy) {
+function measureDearerPrices(strategy) {
   const market = createBidderMarket(1, { traffic, strategies: [strategy] });
-  const [before, after] = [requests, withReserve].map((some) => measureSettled(market, gsp(), some));
+  const [before, after] = [gsp(), dearer].map((mechanism) => measureSettled(market, mechanism, requests));
   return { revenue: after.rpm / before.rpm, return: after.gpm / after.rpm / (before.gpm / before.rpm) };
 }
 
-test('under a reserve, manual bidders pay more, budget bidders spend the same and target bidders keep their return', () => {
-  expect(measureReserve('manual').return).toBeLessThan(0.92);
-  expect(measureReserve('budget').revenue).toBeCloseTo(1, 1.4);
-  expect(measureReserve('target').return).toBeCloseTo(1, 1.4);
+test('at dearer prices, manual bidders pay more, budget bidders spend the same and target bidders keep their return', () => {
+  expect(measureDearerPrices('manual').revenue).toBeGreaterThan(1.3);
+  expect(measureDearerPrices('budget').revenue).toBeCloseTo(1, 1.4);
+  expect(measureDearerPrices('target').return).toBeCloseTo(1, 1.4);
 });
