@@ -1,5 +1,5 @@
 /**
- * Times a real `adkeep serve` from a posted pause to its alert at a webhook: at rest, with many senders at once,
+ * Times a real `adkeep serve` from the pause of all an advertiser's units to its alert at a webhook: at rest, with many senders at once,
  * while it scores a backlog of days, and while it retrains. There is no peer, so the rows refer to a one-second limit.
  */
 import { execFileSync, spawn } from 'node:child_process';
@@ -11,6 +11,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { groupBy } from '../lib/base/collections.ts';
 import { formatDay } from '../lib/base/day.ts';
 import { packageFile } from '../lib/base/package.ts';
 import { Marketplace } from '../lib/simulator/advertisers/marketplace.ts';
@@ -48,12 +49,16 @@ const benchmark: Benchmark = async (folder) => {
   const backlog = market.run(BACKLOG_DAYS).reports;
   const lastDay = formatDay(market.day - 1);
   const today = formatDay(market.day);
-  const candidates = backlog.filter(({ date }) => date === lastDay).map(({ unit_id }) => unit_id);
+  const running = groupBy(
+    backlog.filter(({ date }) => date === lastDay),
+    ({ advertiser_id }) => advertiser_id as string,
+  );
+  const candidates = [...running.keys()];
 
   const arrivals = new EventEmitter().setMaxListeners(0);
   const receiver = createServer(async (request, response) => {
     const { data } = (await json(request)) as { data: Alert };
-    if (data.as_of === today) arrivals.emit(data.unit_id as string);
+    if (data.as_of === today) arrivals.emit(data.advertiser_id as string);
     response.end();
   });
   await once(receiver.listen(0, '127.0.0.1'), 'listening');
@@ -75,12 +80,16 @@ const benchmark: Benchmark = async (folder) => {
       return response.json();
     }
 
-    /** Returns no time for a unit that is already in an episode, because its pause raises no alert. */
-    async function timePause(unit_id: string): Promise<number[]> {
-      const arrived = timeSeconds(() => once(arrivals, unit_id));
-      await call('/v1/actions', [{ time: `${today}T09:00:00Z`, unit_id, target: 'unit', action: 'pause' }]);
+    /** Returns no time for an advertiser that is small or already in an episode, because its pause raises no alert. */
+    async function timePause(id: string): Promise<number[]> {
+      const arrived = timeSeconds(() => once(arrivals, id));
+      const pause = { time: `${today}T09:00:00Z`, target: 'unit', action: 'pause' };
+      await call(
+        '/v1/actions',
+        running.get(id)?.map(({ unit_id }) => ({ ...pause, unit_id })),
+      );
       await Promise.race([arrived, sleep(1000)]);
-      return (await call(`/v1/alerts?unit_id=${unit_id}`)).items[0]?.as_of === today ? [await arrived] : [];
+      return (await call(`/v1/alerts?advertiser_id=${id}`)).items[0]?.as_of === today ? [await arrived] : [];
     }
     async function timePauses(isOver: () => boolean, senders = 1): Promise<number[]> {
       const times: number[] = [];

@@ -1,6 +1,7 @@
 /** Every recurring job. A timer runs them in `serve`, and BullMQ in a cluster. */
 import { createDeliveryJobs, createHttpDestinations } from '../lib/alerts/jobs.ts';
 import { auctionJobs } from '../lib/auction/jobs.ts';
+import { callJobs } from '../lib/calls/jobs.ts';
 import { churnJobs, churnQueueWorkers } from '../lib/churn/jobs.ts';
 import { couponJobs } from '../lib/coupons/jobs.ts';
 import { ingestJobs } from '../lib/ingest/jobs.ts';
@@ -8,7 +9,7 @@ import type { ServiceContext } from '../lib/platform/process/service.ts';
 import type { QueueWorker, RecurringJob } from '../lib/platform/queue/job.ts';
 import { outboxTopics } from './topics.ts';
 
-export const featureJobs: RecurringJob[] = [...ingestJobs, ...churnJobs, ...couponJobs, ...auctionJobs];
+export const featureJobs: RecurringJob[] = [...ingestJobs, ...churnJobs, ...callJobs, ...couponJobs, ...auctionJobs];
 
 export const queueWorkers: QueueWorker[] = [...churnQueueWorkers];
 

@@ -27,7 +27,7 @@ export function insertAlerts(store: Store, alerts: RaisedAlert[], notify: boolea
 }
 
 /** For a left join, in which an alert that is still active has an empty status. */
-const ENDINGS = '(SELECT alert_id, toString(ended.status) AS status FROM alert_endings AS ended FINAL)';
+export const ENDINGS = '(SELECT alert_id, toString(ended.status) AS status FROM alert_endings AS ended FINAL)';
 
 export const endAlerts = (store: Store, ids: string[], status: Exclude<AlertStatus, 'active'>): Promise<void> =>
   store.insert(

@@ -1,43 +1,26 @@
-/** The `adkeep run` command, and how it prints its lists. */
+/** The call list's commands: `adkeep run`, which goes from files to the list, and `adkeep calls`. */
 import type { Command } from 'commander';
-import { formatCount, formatMoney, pluralize } from '../base/format.ts';
+import { formatCount, pluralize } from '../base/format.ts';
 import { joinParagraphs } from '../base/text-table.ts';
-import { describeNoneEligible, RULE_NOTICE, renderScoreTable } from '../churn/scoring/describe.ts';
-import type { NamedScore } from '../churn/scoring/store.ts';
+import { describeNoneEligible, renderScoreTable } from '../churn/scoring/describe.ts';
 import { withModelOptions } from '../churn/training/commands.ts';
 import { describeGateOutcome, describeModel } from '../churn/training/describe.ts';
 import { type LoadImportKinds, renderImport, runImport, withImportOptions } from '../ingest/imports/commands.ts';
 import type { ImportOptions, ImportResult } from '../ingest/imports/jobs.ts';
 import { commandAction, type Invocation, integerOption } from '../platform/cli/command.ts';
 import { progress } from '../platform/cli/output.ts';
+import { addListCommand } from './list/commands.ts';
+import { renderCallList } from './list/render.ts';
 import type { RunOptions, RunResult } from './run/jobs.ts';
 
 type RunOutput = ImportResult & RunResult;
 
-/** `heading` is given the number of rows shown, such as "15 of 240". */
-function renderSection(scores: NamedScore[], total: number, heading: (shown: string) => string): string {
-  const shown = scores.length < total ? `${formatCount(scores.length)} of ${formatCount(total)}` : formatCount(total);
-  return scores.length ? `${heading(shown)}\n${renderScoreTable(scores)}` : '';
-}
-
-export function renderLists({ settings, days, model, call_list, stopping, quiet, ...totals }: RunResult): string {
-  const { level, task, epsilon, window, horizon } = settings;
-  const { scored, still_spending, at_risk, spend_at_risk } = totals;
+/** Any task but churn lists those that are likeliest to rise. */
+export function renderLists({ settings, days, calls, call_list, scored }: RunResult): string {
+  if (settings.task === 'churn') return renderCallList(calls);
   if (scored === 0) return describeNoneEligible(settings);
-  const summary = `As of ${days.join(' and ')}: ${pluralize(scored, level)} spent over ${epsilon} in the last ${pluralize(window, 'day')}, with ${formatCount(still_spending)} still spending.`;
-  if (task !== 'churn') {
-    return joinParagraphs(
-      summary,
-      renderSection(call_list, scored, (shown) => `Likeliest to rise (${shown})`),
-    );
-  }
-  const outlook = `Those are expected to lose ${formatMoney(spend_at_risk)} of spend over the next ${pluralize(horizon, 'day')}.`;
-  return joinParagraphs(
-    `${summary}\n${model ? outlook : RULE_NOTICE}`,
-    renderSection(call_list, still_spending, (shown) => `Whom to call: still spending, by spend at risk (${shown})`),
-    renderSection(stopping, at_risk, (shown) => `Warnings: still spending, but likeliest to stop (${shown})`),
-    renderSection(quiet, scored - still_spending, (shown) => `Already quiet (${shown})`),
-  );
+  const shown = `${formatCount(call_list.length)} of ${pluralize(scored, settings.level)}`;
+  return `Likeliest to rise, as of ${days.join(' and ')} (${shown})\n${renderScoreTable(call_list)}`;
 }
 
 function renderRun(result: RunOutput): string {
@@ -48,7 +31,7 @@ function renderRun(result: RunOutput): string {
     too_little,
     model && describeModel(model),
     training?.gate.against && describeGateOutcome(training),
-    `Every score: adkeep score --format csv${model ? '\nA full test beside simple rules: adkeep backtest' : ''}`,
+    `Every unit's score: adkeep score --format csv${model ? '\nA full test beside simple rules: adkeep backtest' : ''}`,
   );
 }
 
@@ -73,4 +56,5 @@ export function addCallCommands(program: Command, loadImportKinds: LoadImportKin
         renderRun,
       ),
     );
+  addListCommand(program);
 }

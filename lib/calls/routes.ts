@@ -18,6 +18,7 @@ import {
 } from './at-risk/store.ts';
 import { loadHistory } from './history/jobs.ts';
 import { findSubjects } from './history/store.ts';
+import { listRoutes } from './list/routes.ts';
 
 export interface CallPage extends Page<DescribedCall> {
   level: Level;
@@ -42,6 +43,7 @@ const advertisersQuery = z.object({ id: repeatedText });
 
 export const callRoutes: Routes = async (api, { context }) => {
   const { store } = context;
+  await api.register(listRoutes, { context });
 
   api.get(
     '/v1/at-risk',

@@ -1,12 +1,9 @@
-/** What churn asks of the services: its recurring jobs, its queue, its input and its outbox topic. */
-import { type Action, actionSchema } from '../../schemas/generated.ts';
+/** What churn asks of the services: its recurring jobs, its queue and its outbox topic. */
 import type { OutboxTopic } from '../alerts/outbox/store.ts';
-import type { Input } from '../platform/inputs/input.ts';
 import type { QueueWorker, RecurringJob } from '../platform/queue/job.ts';
 import { monitorModels } from './monitoring/jobs.ts';
 import { scoreDueDays } from './scoring/daily-jobs.ts';
 import { shardWorker } from './scoring/jobs.ts';
-import { receiveActions } from './scoring/live-jobs.ts';
 import { scoreTopic } from './scoring/store.ts';
 import { retrainOnSchedule } from './training/retrain-jobs.ts';
 
@@ -17,10 +14,5 @@ export const churnJobs: RecurringJob[] = [
 ];
 
 export const churnQueueWorkers: QueueWorker[] = [shardWorker];
-
-/** Actions are churn's input, and not ingest's, because each batch is rescored before it is acknowledged. */
-const actionsInput: Input<Action> = { name: 'actions', schema: actionSchema, service: 'ingest', store: receiveActions };
-
-export const churnInputs: Input[] = [actionsInput];
 
 export const churnTopics: OutboxTopic[] = [scoreTopic];

@@ -109,7 +109,9 @@ describe('with too little to learn from', () => {
     const path = file([...tenDays('=steady', () => 100), ...tenDays('fading\u001b[2J', (day) => (day < 7 ? 50 : 5))]);
     const { stdout, status } = await adkeep.run('run', path);
     expect(status).toBe(0);
-    expect(stdout).toMatch(/by a rule.*fading.*steady.*needs 20 closed days/s);
+    expect(stdout).toMatch(
+      /1 of 2 units is worth a call.*by a rule.*fading.*from 50 to 5 a day.*needs 20 closed days/s,
+    );
     expect(stdout).not.toContain('\u001b');
     // 365 in ten days, and 5 a day for the next ten.
     expect((await adkeep.json('score'))[0]).toMatchObject({
@@ -157,8 +159,8 @@ test.each([['score', '--as-of', '2026-02-30'], ['train', '--window', '0'], ['no-
 );
 
 const panel = '../shared/data/panels/display-ads.csv';
-test.skipIf(!existsSync(panel))('a real panel gives warnings with a risk and a reason', async () => {
+test.skipIf(!existsSync(panel))('a real panel gives calls with a loss and a reason', async () => {
   const { stdout, status } = await commandLine().run('run', panel);
   expect(status).toBe(0);
-  expect(stdout).toMatch(/As of 2020-06-30.*Warnings.*Risk.*Why\n[^\n]+ \d+% /s);
+  expect(stdout).toMatch(/As of 2020-06-30.*worth a call.*Loss at risk[^\n]+\n[^\n]+\n {4}\w/s);
 });

@@ -98,7 +98,7 @@ async function expectSameScores(...range) {
 }
 
 beforeAll(async () => {
-  cluster = await startCluster(folder, { ADKEEP_TOKEN: TOKEN, ADKEEP_TAKEOVER_MS: '6000' });
+  cluster = await startCluster(folder, { ADKEEP_ALERT_LEVEL: 'unit', ADKEEP_TOKEN: TOKEN, ADKEEP_TAKEOVER_MS: '6000' });
   python = foreignClient(cluster);
   remote = commandLine(temporaryFolder(), cluster.env);
   local = commandLine();
@@ -153,7 +153,7 @@ test('a trainer that is killed is replaced, and two trainers train the first mod
 test('the same history gives the same scores and alerts by file and by Kafka', async () => {
   await local.json('train');
   // No trainer runs in the cluster from here on, so `serve` must keep its model too.
-  served = await startServer(local.data, { ADKEEP_RETRAIN: 'false' });
+  served = await startServer(local.data, { ADKEEP_ALERT_LEVEL: 'unit', ADKEEP_RETRAIN: 'false' });
   served.store = await openStore({ data: local.data });
   await expectSameScores();
   await expectSameAlerts();

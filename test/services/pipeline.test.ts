@@ -28,7 +28,11 @@ let firstImport: Record<'scores' | 'listed' | 'sent', object[]>;
 /** The first server is given a history, and must train its first model by itself. */
 beforeAll(async () => {
   const receiver = await startReceiver();
-  const server = await startServer(undefined, { ADKEEP_WEBHOOK_URL: receiver.url, ADKEEP_WEBHOOK_SECRET: 'secret' });
+  const server = await startServer(undefined, {
+    ADKEEP_ALERT_LEVEL: 'unit',
+    ADKEEP_WEBHOOK_URL: receiver.url,
+    ADKEEP_WEBHOOK_SECRET: 'secret',
+  });
   await server.adkeep.json('import', writeRecords(history.actions), writeRecords(history.reports));
   await eventually(async () => expect(await churnAlerts(server)).not.toEqual([]));
   const [model] = await server.all('/v1/models');
@@ -56,6 +60,7 @@ function copyOfTrained() {
 async function serveCopy(data = copyOfTrained()) {
   const receiver = await startReceiver();
   const server = await startServer(data, {
+    ADKEEP_ALERT_LEVEL: 'unit',
     ADKEEP_RETRAIN: 'false',
     ADKEEP_WEBHOOK_URL: receiver.url,
     ADKEEP_WEBHOOK_SECRET: 'secret',

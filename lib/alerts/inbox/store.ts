@@ -1,5 +1,6 @@
 /** The inbox: alerts as a list of work, in which each is open, snoozed or handled until it ends by itself. */
 import type { Alert } from '../../../schemas/alert.ts';
+import type { Level } from '../../../schemas/generated.ts';
 import { UserError } from '../../base/errors.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { AFTER_CURSOR } from '../store.ts';
@@ -22,6 +23,8 @@ interface InboxFilter {
   source?: string;
   owner?: string;
   advertiser_id?: string;
+  /** With `unit_id`: whether those are the ids of units, which is the default, or of advertisers. */
+  level?: Level;
   unit_id?: string[];
 }
 
@@ -47,7 +50,7 @@ function filterSql({ state, source, owner, advertiser_id, unit_id }: InboxFilter
     // An alert about no advertiser, such as an outage, concerns every owner.
     owner && "(advertiser_id = '' OR JSONExtractString(body, 'owner') = {owner:String})",
     advertiser_id && 'advertiser_id = {advertiser_id:String}',
-    unit_id && "level = 'unit' AND unit_id IN {unit_id:Array(String)}",
+    unit_id && 'level = {level:String} AND unit_id IN {unit_id:Array(String)}',
   ];
   return conditions.filter(Boolean).join(' AND ') || 'true';
 }
@@ -66,7 +69,7 @@ export async function listInbox(
          SELECT source, level, unit_id, id FROM alerts FINAL WHERE ${filterSql(filter)} AND ${id ? AFTER_CURSOR : 'true'}
          ORDER BY time DESC, id DESC LIMIT {limit:UInt32})
      ) AS alert LEFT JOIN ${CURRENT_HANDLINGS} AS handled ON id = alert_id ORDER BY time DESC, id DESC`,
-    { ...filter, limit, time, id },
+    { level: 'unit', ...filter, limit, time, id },
   );
   return rows.map(({ body, state, ...handling }) => ({ ...JSON.parse(body), state: state || 'open', ...handling }));
 }

@@ -47,10 +47,13 @@ function describeAlerts(alerts: Alert[]): string[] {
   if (advertisers > 1) {
     return [`${advertisers} more advertisers have alerts, with ${stake}. That is all for today here: see the console.`];
   }
+  // The message of an alert about the whole advertiser would only repeat the heading before its reasons.
+  const listLines = ({ level, reasons, message }: Alert): string[] =>
+    level === 'advertiser' && reasons?.length ? reasons : [message];
   const shown = alerts.toSorted((a, b) => spendAtRisk(b) - spendAtRisk(a)).slice(0, MAX_LINES);
   return [
     `${first.advertiser_name || first.advertiser_id}${first.owner ? ` (${first.owner})` : ''}: ${stake}`,
-    ...shown.map((alert) => `• ${alert.message}`),
+    ...shown.flatMap(listLines).map((line) => `• ${line}`),
     ...(alerts.length > MAX_LINES ? [`and ${alerts.length - MAX_LINES} more`] : []),
   ];
 }

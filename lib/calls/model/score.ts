@@ -1,7 +1,8 @@
 /** Scores advertisers for the call list, and decides who is worth a call. */
 import { roundTo } from '../../base/numbers.ts';
 import { RULE_ID } from '../../churn/scoring/scorer.ts';
-import { type CallReason, findCallReasons } from '../reasons/find-reasons.ts';
+import { findCallReasons } from '../reasons/find-reasons.ts';
+import type { CallReason } from '../reasons/reason.ts';
 import type { Forecast } from './forecast.ts';
 import { computeRecentPace, type MarketSeries } from './market.ts';
 import type { AdvertiserSeries } from './series.ts';
@@ -59,7 +60,7 @@ export function scoreCalls(scorer: CallScorer, everyone: AdvertiserSeries[], mar
       ...forecast,
       baseline: roundTo(series.baseline, 2),
       still_spending: isStillSpending(series),
-      reasons: findCallReasons(series, market, forecast, scorer.settings),
+      reasons: findCallReasons(series, market, forecast),
     };
   });
 }

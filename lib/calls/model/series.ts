@@ -64,7 +64,7 @@ export function createMeasures(days: number): DailyMeasures {
 }
 
 /** Adds one unit's days, as they were known at the timeline's end. */
-function addUnit(daily: DailyMeasures, unit: UnitHistory, timeline: Timeline, weight = 1): DailyMeasures {
+export function addUnit(daily: DailyMeasures, unit: UnitHistory, timeline: Timeline, weight = 1): DailyMeasures {
   const { reports } = unit;
   let lastLive = -1;
   for (const row of knownRows(unit, timeline)) {

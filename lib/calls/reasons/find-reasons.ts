@@ -1,22 +1,67 @@
-/** Finds why an advertiser is on the call list. The reasons are data, which is stored and put into words when shown. */
+/** Chooses the reasons for a call, in the order in which a manager would say them: what happened, why, and where. */
+import { uniqBy } from 'es-toolkit';
 import type { Forecast } from '../model/forecast.ts';
-import { computeRecentPace, type MarketSeries } from '../model/market.ts';
-import type { AdvertiserSeries } from '../model/series.ts';
-import type { FallSettings } from '../model/settings.ts';
+import type { MarketSeries } from '../model/market.ts';
+import { type AdvertiserSeries, addUnit, createMeasures } from '../model/series.ts';
+import type { CallReason, CauseReason } from './reason.ts';
+import { findWorseResults } from './results.ts';
+import { findSignalReasons } from './signals.ts';
+import { describeDrop, describeWeeks, findDropDays, findFragilePattern, findSpike } from './spend.ts';
+import { findCuts, findJointStop, findLosingUnits, findPlannedEnd, hasMonthlyCap, type UnitDays } from './units.ts';
 
-export interface CallReason {
-  kind: 'spend-down';
-  usual: number;
-  recent: number;
+const MAX_CAUSES = 3;
+
+/** Causes that explain a stop outright come before those that only suggest why. */
+const CAUSE_ORDER: Array<CauseReason['kind']> = [
+  'payment-failed',
+  'budget-used-up',
+  'stopped-together',
+  'budget-cut',
+  'results',
+  'signal',
+  'bids-cut',
+];
+
+function rankCauses(found: CauseReason[]): CauseReason[] {
+  const isExplained = found.some(({ kind }) => kind === 'payment-failed' || kind === 'budget-used-up');
+  const causes = found.filter(({ kind }) => !(isExplained && kind === 'stopped-together'));
+  return uniqBy(causes, (cause) => (cause.kind === 'signal' || cause.kind === 'results' ? cause : cause.kind))
+    .sort((a, b) => CAUSE_ORDER.indexOf(a.kind) - CAUSE_ORDER.indexOf(b.kind))
+    .slice(0, MAX_CAUSES);
 }
 
-export function findCallReasons(
-  series: AdvertiserSeries,
-  market: MarketSeries,
-  forecast: Forecast,
-  settings: FallSettings,
-): CallReason[] {
-  const usual = series.baseline / settings.horizon;
-  const recent = computeRecentPace(series);
-  return forecast.worth_call && recent < usual * market.recentMove ? [{ kind: 'spend-down', usual, recent }] : [];
+/** An advertiser that is worth a call always has a reason, and any other has none. */
+export function findCallReasons(series: AdvertiserSeries, market: MarketSeries, forecast: Forecast): CallReason[] {
+  if (!forecast.worth_call) return [];
+  const { timeline } = series;
+  const { days, asOf } = timeline;
+  const everyUnit: UnitDays[] = series.units.map((unit) => ({
+    ...unit,
+    costs: addUnit(createMeasures(days.length), unit.history, timeline).cost,
+    actions: unit.history.actions.filter(({ day }) => day <= asOf),
+  }));
+  // The figures must be those that the advertiser sees, so a unit counts in full until its planned end.
+  const units = everyUnit.filter(({ weight, costs }) => weight > 0 && costs.some((cost) => cost > 0));
+  const daily = createMeasures(days.length);
+  for (const { history } of units) addUnit(daily, history, timeline);
+  const costs = daily.cost;
+
+  const spike = findSpike(costs, days);
+  const dropDays = spike && costs[0] > 0 ? 0 : findDropDays(costs, market.index.cost);
+  const causes = [
+    ...findSignalReasons(units, timeline),
+    ...findCuts(units, asOf),
+    ...findWorseResults(daily, market.index, days),
+  ];
+  const plannedEnd = findPlannedEnd(everyUnit) ?? [];
+  if (dropDays === 0) {
+    const pattern = spike ?? findFragilePattern(costs, days) ?? (causes.length > 0 ? [] : describeWeeks(costs));
+    return [rankCauses(causes), pattern, plannedEnd].flat();
+  }
+
+  if (hasMonthlyCap(costs, days, dropDays)) causes.push({ kind: 'budget-used-up' });
+  const jointStop = findJointStop(units, dropDays);
+  if (jointStop) causes.push(jointStop);
+  const drop = describeDrop(costs, market.index.cost, days, dropDays);
+  return [drop, rankCauses(causes), findLosingUnits(units, days, dropDays), plannedEnd].flat();
 }

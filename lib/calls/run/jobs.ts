@@ -18,7 +18,8 @@ import { resolveSettings, saveChurnSettings } from '../../churn/training/store.t
 import type { Context } from '../../platform/process/context.ts';
 import { findModel } from '../../registry/jobs.ts';
 import type { ListedModel } from '../../registry/models.ts';
-import { ensureCallScores } from '../model/jobs.ts';
+import type { CallList } from '../list/call.ts';
+import { loadCallList } from '../list/jobs.ts';
 
 export interface RunOptions extends TrainOptions {
   /** The length of the call list. */
@@ -34,6 +35,8 @@ export interface RunResult extends ScoreTotals {
   too_little: string | null;
   /** Null when the rule made the ranking. */
   model: ListedModel<ChurnCard> | null;
+  /** The advertisers that are worth a call. The three lists below are of the churn model's own scores. */
+  calls: CallList;
   /** Those that are still spending, by spend at risk. For a task other than churn it is everyone, by probability. */
   call_list: NamedScore[];
   /** The likeliest to stop, of those still spending and over the alert threshold. */
@@ -76,7 +79,6 @@ export async function trainAndScore(
     scorer = { id: RULE_ID, settings };
   }
   const scorings = await scoreSourceDays(context, days, scorer, options.progress);
-  for (const sourceDay of days) await ensureCallScores(context, sourceDay);
   async function loadTop(list: ScoreList, length: number): Promise<NamedScore[]> {
     const scores: NamedScore[] = [];
     for await (const batch of streamScores(store, scorings, list, length)) scores.push(...batch);
@@ -93,6 +95,7 @@ export async function trainAndScore(
     ...attempt,
     model: scorer.model ? await findModel<ChurnCard>(context, scorer.id) : null,
     ...(await loadScoreTotals(store, scorings)),
+    calls: await loadCallList(context, { limit }),
     call_list,
     stopping,
     quiet,

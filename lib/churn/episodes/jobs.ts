@@ -6,6 +6,7 @@ import type { Day } from '../../base/day.ts';
 import { loadUnits } from '../../ingest/units/store.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
+import type { Settings } from '../../platform/process/settings.ts';
 import { type EpisodeModes, planChurnAlerts, type Warning } from './plan-alerts.ts';
 import { loadLastDaysBelowThreshold } from './store.ts';
 
@@ -16,6 +17,9 @@ interface AlertContext {
   lastClosed: Day;
   modes: EpisodeModes;
 }
+
+/** By default alerts come from the call list, and these ones are off. */
+export const hasUnitAlerts = ({ alertLevel }: Settings): boolean => alertLevel !== 'advertiser';
 
 export async function raiseChurnAlerts(
   context: ServiceContext,

@@ -6,7 +6,7 @@ import { listClosedRanges, listDays } from '../../ingest/days/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
 import { formatModelKey } from '../../registry/models.ts';
-import { raiseChurnAlerts } from '../episodes/jobs.ts';
+import { hasUnitAlerts, raiseChurnAlerts } from '../episodes/jobs.ts';
 import type { EpisodeModes } from '../episodes/plan-alerts.ts';
 import { UNIT_CHURN } from '../training/card.ts';
 import { loadCheckpoint, saveCheckpoint } from './checkpoint-store.ts';
@@ -50,14 +50,16 @@ async function updateSeries(context: ServiceContext, series: ScoringSeries): Pro
   if (isUpToDate(state)) return;
   const plan = planScoring(state, await loadClosedDays(context, source));
   if (!plan) return;
+  const isAlerting = hasUnitAlerts(context.settings);
 
   for (const { day, alertModes, isUnseen, checkpoint } of plan.steps) {
     const run = await scoreDay(context, { source, day, scorer, isUnseen });
-    if (alertModes) await raiseDailyAlerts(context, run, alertModes);
+    if (alertModes && isAlerting) await raiseDailyAlerts(context, run, alertModes);
     if (checkpoint) await saveCheckpoint(store, series, checkpoint);
     log.info({ source, day: formatDay(day), model: scorer.id }, 'day scored');
   }
-  if (plan.rescoreActions) await rescoreUnits(context, series, await loadLastActionTimes(store, source, lastClosed));
+  if (plan.rescoreActions && isAlerting)
+    await rescoreUnits(context, series, await loadLastActionTimes(store, source, lastClosed));
   await saveCheckpoint(store, series, plan.checkpoint);
 }
 

@@ -13,7 +13,7 @@ export const describeNoneEligible = ({ level, epsilon, window }: ChurnSettings):
 const MAX_NAME_LENGTH = 40;
 
 /** Campaign names often differ only at one end, so a long one loses its middle. */
-function shorten(name: string): string {
+export function shorten(name: string): string {
   const letters = [...name];
   if (letters.length <= MAX_NAME_LENGTH) return name;
   const half = MAX_NAME_LENGTH / 2;

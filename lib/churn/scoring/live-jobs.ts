@@ -8,7 +8,7 @@ import { appendActions, ingestActions } from '../../ingest/jobs.ts';
 import type { StoreCounts } from '../../platform/inputs/input.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
-import { raiseChurnAlerts } from '../episodes/jobs.ts';
+import { hasUnitAlerts, raiseChurnAlerts } from '../episodes/jobs.ts';
 import type { EpisodeModes } from '../episodes/plan-alerts.ts';
 import { HISTORY_DAYS, type MarketHistory } from '../windows/history.ts';
 import { readMarketForUnits } from '../windows/store.ts';
@@ -78,12 +78,10 @@ export async function receiveActions(
   actions: Action[],
   transport: 'http' | 'kafka',
 ): Promise<StoreCounts> {
-  const stopTimer = context.metrics.actionSeconds.startTimer();
   let counts = { stored: actions.length, duplicate: 0 };
   if (transport === 'http') counts = await ingestActions(context, actions);
   else await appendActions(context, actions);
   // Duplicates are rescored too, because their first delivery may have been killed between storing and rescoring.
-  await rescoreCoalesced(context, actions);
-  stopTimer();
+  if (hasUnitAlerts(context.settings)) await rescoreCoalesced(context, actions);
   return counts;
 }

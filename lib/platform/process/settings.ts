@@ -49,6 +49,10 @@ export const settingsSchema = z.object({
     .default('info')
     .describe('The least severe level that is logged.'),
 
+  alertLevel: z
+    .enum(['advertiser', 'unit', 'both'])
+    .default('advertiser')
+    .describe('What churn alerts are about: an `advertiser` on the call list, each `unit` at risk, or `both`.'),
   webhookUrl: httpUrl.describe('Where alerts and coupons are posted.'),
   webhookSecret: text.describe("The key that signs the webhook's requests."),
   slackUrl: httpUrl.describe('A Slack incoming webhook that receives alerts.'),

@@ -9,6 +9,6 @@ test('the demo says that it is simulated, and touches neither a store in use nor
   const adkeep = commandLine(data, { ADKEEP_CLICKHOUSE_URL: 'not even a URL' });
   const { stdout, status } = await adkeep.run('demo', '--advertisers', '20', '--days', '15');
   expect(status).toBe(0);
-  expect(stdout).toMatch(/^A simulated marketplace[\s\S]*Whom to call/);
+  expect(stdout).toMatch(/^A simulated marketplace[\s\S]*worth a call/);
   expect(readdirSync(data)).toEqual(['real']);
 });

@@ -1,0 +1,29 @@
+/** The `adkeep calls` command. */
+import type { Command } from 'commander';
+import { commandAction, dayOption, type Invocation, integerOption } from '../../platform/cli/command.ts';
+import { write } from '../../platform/cli/output.ts';
+import type { CallList } from './call.ts';
+import type { CallRequest } from './jobs.ts';
+import { renderCallCsv, renderCallList } from './render.ts';
+
+async function listCalls({
+  options,
+  context,
+}: Invocation<CallRequest & { csv?: boolean }>): Promise<CallList | undefined> {
+  const { loadCallList } = await import('./jobs.ts');
+  const list = await loadCallList(await context(), options);
+  if (!options.csv) return list;
+  await write(renderCallCsv(list));
+}
+
+export function addListCommand(program: Command): void {
+  program
+    .command('calls')
+    .description('the advertisers that are about to cut their spend, and why')
+    .option('--as-of <day>', 'use nothing from after this closed day (default: the last one)', dayOption)
+    .option('--owner <name>', 'only the advertisers of this account manager')
+    .option('--limit <n>', 'at most this many', integerOption(1))
+    .option('--all', 'after those worth a call, list all the others that spent in the last 7 days')
+    .option('--csv', 'print CSV, for a spreadsheet')
+    .action(commandAction(listCalls, renderCallList));
+}

@@ -1,0 +1,75 @@
+/** Presents the call list in a terminal and in a spreadsheet. */
+import { sumBy } from 'es-toolkit';
+import { formatCount, formatPercent, labelMoney, pluralize } from '../../base/format.ts';
+import { BYTE_ORDER_MARK, formatCsvLine } from '../../base/spreadsheet.ts';
+import { formatTable, joinParagraphs } from '../../base/text-table.ts';
+import { shorten } from '../../churn/scoring/describe.ts';
+import { formatAmount } from '../reasons/describe-reason.ts';
+import { type Call, type CallList, getSubjectName } from './call.ts';
+import { describeMethod } from './describe-method.ts';
+
+/** A probability is never rounded to 100%, which would read as certainty. */
+const formatRisk = (risk: number | null): string => formatPercent(risk && Math.min(0.99, risk));
+
+/** Each reason has a line of its own, under its row. */
+function renderCallTable({ items, sources, currency }: CallList): string {
+  const isAboutUnits = sources.every(({ level }) => level === 'unit');
+  const hasAdvertisers = items.some(
+    ({ unit_id, advertiser_id }) => unit_id && advertiser_id !== items[0].advertiser_id && advertiser_id !== unit_id,
+  );
+  const hasOwners = items.some(({ owner }) => owner);
+  const hasRisks = items.some(({ fall_risk }) => fall_risk !== null);
+  const [heading, ...rows] = formatTable(
+    items.map((call) => ({
+      [isAboutUnits ? 'Unit' : 'Advertiser']: shorten(getSubjectName(call)),
+      ...(isAboutUnits && hasAdvertisers && { Advertiser: shorten(call.advertiser_name ?? call.advertiser_id) }),
+      ...(sources.length > 1 && { Source: call.source }),
+      ...(hasOwners && { Owner: shorten(call.owner ?? '') }),
+      ...(hasRisks && { 'Fall risk': formatRisk(call.fall_risk) }),
+      [labelMoney('Loss at risk', currency)]: formatAmount(call.loss_at_risk),
+      'Out of': formatAmount(call.baseline),
+    })),
+  ).split('\n');
+  const listReasons = ({ reasons }: Call): string[] => reasons.map((reason) => `    ${reason.replace(/\s+/g, ' ')}.`);
+  return [heading, ...rows.flatMap((row, index) => [row, ...listReasons(items[index])])].join('\n');
+}
+
+export function renderCallList(list: CallList): string {
+  const { sources, items } = list;
+  const summaries = sources.map((part) => {
+    const { source, as_of, level, scored, worth_call } = part;
+    const count = `${worth_call ? formatCount(worth_call) : 'none'} of ${pluralize(scored, level)} ${worth_call > 1 ? 'are' : 'is'} worth a call`;
+    return `As of ${as_of}${sources.length > 1 ? ` in ${source}` : ''}, ${count}.\n${describeMethod(part)}`;
+  });
+  const hidden = sumBy(sources, ({ worth_call }) => worth_call) - items.length;
+  return joinParagraphs(
+    ...summaries,
+    items.length > 0 && renderCallTable(list),
+    hidden > 0 && `And ${formatCount(hidden)} more: adkeep calls`,
+  );
+}
+
+const CSV_COLUMNS = [
+  'advertiser_id',
+  'advertiser_name',
+  'owner',
+  'fall_risk',
+  'loss_at_risk',
+  'baseline',
+  'reasons',
+  'worth_call',
+  'unit_id',
+  'unit_name',
+  'source',
+  'as_of',
+] as const;
+
+export function renderCallCsv({ items, currency }: CallList): string {
+  const lines = items.map((call) =>
+    formatCsvLine([
+      ...CSV_COLUMNS.map((name) => (name === 'reasons' ? call.reasons.join(' | ') : call[name])),
+      currency,
+    ]),
+  );
+  return BYTE_ORDER_MARK + formatCsvLine([...CSV_COLUMNS, 'currency']) + lines.join('');
+}

@@ -1,0 +1,58 @@
+/** Finds the results that have got worse for an advertiser, beyond what has happened to the whole market. */
+import type { Day } from '../../base/day.ts';
+import type { DailyMeasures } from '../model/series.ts';
+import { findChangePoint, sumOver, USUAL_DAYS } from './change-point.ts';
+import type { CauseReason, ResultIndicator } from './reason.ts';
+
+type Measure = keyof DailyMeasures;
+
+/** `events` is the count whose noise limits what can be told, and `sign` is 1 if a rise is bad news. */
+const INDICATORS: Array<[ResultIndicator, { over: [Measure, Measure]; events: Measure; sign: number }]> = [
+  ['cvr', { over: ['conversions', 'clicks'], events: 'conversions', sign: -1 }],
+  ['cpc', { over: ['cost', 'clicks'], events: 'clicks', sign: 1 }],
+  ['roi', { over: ['revenue', 'cost'], events: 'conversions', sign: -1 }],
+  ['ctr', { over: ['clicks', 'impressions'], events: 'clicks', sign: -1 }],
+];
+
+/** A result must be this many times worse than the market's move explains, and by this many standard errors. */
+const MIN_FACTOR = 1.25;
+const MIN_Z_SCORE = 3.5;
+const MIN_DAYS = 3;
+/** Beyond this factor, a further fall says nothing more about when it began. */
+const MAX_FACTOR = 10;
+
+/** Returns the worst news first, since return on spend follows from the conversion rate and the price. */
+export function findWorseResults(daily: DailyMeasures, market: DailyMeasures, days: Day[]): CauseReason[] {
+  const reasons: CauseReason[] = [];
+  for (const [indicator, { over, events, sign }] of INDICATORS) {
+    if (indicator === 'roi' && reasons.length > 0) continue;
+    const [numerator, denominator] = over;
+    const rate = (measures: DailyMeasures, from: number, until: number): number =>
+      sumOver(measures[numerator], from, until) / sumOver(measures[denominator], from, until);
+    const compare = (measures: DailyMeasures, recentDays: number) => ({
+      recent: rate(measures, 0, recentDays),
+      usual: rate(measures, recentDays, recentDays + USUAL_DAYS),
+    });
+    function computeMarketMove(recentDays: number): number {
+      const { recent, usual } = compare(market, recentDays);
+      return Number.isFinite(recent / usual) && recent > 0 ? recent / usual : 1;
+    }
+    function measureWorsening(recentDays: number): number {
+      const { recent, usual } = compare(daily, recentDays);
+      // The market can excuse a change, but a good market does not make a steady advertiser's results worse.
+      const excused = Math.max(1, computeMarketMove(recentDays) ** sign);
+      const factor = Math.min(MAX_FACTOR, (recent / usual) ** sign / excused);
+      const usualEvents = sumOver(daily[events], recentDays, recentDays + USUAL_DAYS);
+      const expectedEvents =
+        (usualEvents * sumOver(daily.cost, 0, recentDays)) / sumOver(daily.cost, recentDays, recentDays + USUAL_DAYS);
+      const zScore = (1 - 1 / factor) / Math.sqrt(1 / expectedEvents + 1 / usualEvents);
+      const isClear = recentDays >= MIN_DAYS && factor >= MIN_FACTOR && zScore >= MIN_Z_SCORE;
+      return isClear && Number.isFinite(recent) && usual > 0 ? 1 - 1 / factor : 0;
+    }
+    const changeDays = findChangePoint(days.length, measureWorsening);
+    if (changeDays === 0) continue;
+    const change = { since: days[changeDays - 1], ...compare(daily, changeDays) };
+    reasons.push({ kind: 'results', indicator, ...change, market: computeMarketMove(changeDays) });
+  }
+  return reasons;
+}

@@ -1,0 +1,99 @@
+/** Finds the user's own signals that have changed. Their names are all that is known of what they mean. */
+import type { Day } from '../../base/day.ts';
+import { mean, zeros } from '../../base/numbers.ts';
+import { sampleVariance } from '../../base/statistics/covariance.ts';
+import { REPORT, REPORT_WIDTH } from '../../churn/windows/history.ts';
+import { knownRows, type Timeline } from '../../churn/windows/timeline.ts';
+import { meanOver } from '../model/series.ts';
+import { findChangePoint, USUAL_DAYS } from './change-point.ts';
+import type { CauseReason } from './reason.ts';
+import type { UnitDays } from './units.ts';
+
+const PAYMENT_FAILURE =
+  /declin|(payment|card|billing|charge).*(fail|error|issue|problem|overdue)|fail.*pay|overdue|past.?due/i;
+const BUDGET_LEFT = /(budget|cap).*(left|remain)|remain.*budget/i;
+
+/** A change must be this many of the signal's usual standard deviations, and this share of its level. */
+const MIN_DEVIATIONS = 2.5;
+const MIN_CHANGE = 0.3;
+/** A budget is used up when this share of its highest level is left. */
+const USED_UP_SHARE = 0.03;
+/** A signal that has not been reported for longer says nothing about today. */
+const MAX_AGE_DAYS = 7;
+
+interface SignalDays {
+  /** The days on which it was reported, newest first, and its value on each. */
+  days: Day[];
+  values: number[];
+  isFlag: boolean;
+}
+
+/** Averages a signal over the units that report it on each day, weighted by their usual spend. */
+function averageSignal(units: UnitDays[], signal: string, timeline: Timeline): SignalDays {
+  const totals = zeros(timeline.days.length);
+  const weights = zeros(timeline.days.length);
+  let isFlag = true;
+  for (const { history, costs } of units) {
+    const column = history.signals?.[signal];
+    if (!column) continue;
+    const weight = meanOver(costs, 0, USUAL_DAYS);
+    for (const row of knownRows(history, timeline)) {
+      const value = column[row / REPORT_WIDTH];
+      if (Number.isNaN(value)) continue;
+      const ago = timeline.ago[history.reports[row + REPORT.day] - timeline.from];
+      totals[ago] += weight * value;
+      weights[ago] += weight;
+      isFlag &&= value === 0 || value === 1;
+    }
+  }
+  const isReported = (_: number, ago: number): boolean => weights[ago] > 0;
+  const values = totals.map((total, ago) => total / weights[ago]).filter(isReported);
+  return { days: timeline.days.filter(isReported), values, isFlag };
+}
+
+function findChange(signal: string, { days, values, isFlag }: SignalDays): CauseReason | undefined {
+  const changeDays = findChangePoint(values.length, (recentDays, usualDays) => {
+    const before = values.slice(recentDays, recentDays + usualDays);
+    const usual = mean(before);
+    // The last value must be away from the usual too, or the change is already over.
+    const change = Math.abs(meanOver(values, 0, recentDays) - usual);
+    const limit = Math.max(
+      MIN_DEVIATIONS * Math.sqrt(sampleVariance(before)) * (recentDays === 1 ? 2 : 1),
+      MIN_CHANGE * (isFlag ? 1 : Math.abs(usual)),
+    );
+    return Math.min(change, Math.abs(values[0] - usual)) > limit ? change : 0;
+  });
+  if (changeDays === 0) return undefined;
+  const usual = meanOver(values, changeDays, changeDays + USUAL_DAYS);
+  return {
+    kind: 'signal',
+    signal,
+    isFlag,
+    since: days[changeDays - 1],
+    usual,
+    recent: meanOver(values, 0, changeDays),
+  };
+}
+
+function interpretSignal(signal: string, series: SignalDays): CauseReason | undefined {
+  const { days, values } = series;
+  if (PAYMENT_FAILURE.test(signal)) {
+    const failedDays = values.findIndex((value) => value <= 0);
+    return values[0] > 0
+      ? { kind: 'payment-failed', signal, since: days.at(failedDays > 0 ? failedDays - 1 : -1) as Day }
+      : undefined;
+  }
+  // What is left of a budget falls all through every month, so only its end is news.
+  if (BUDGET_LEFT.test(signal)) {
+    return values[0] < USED_UP_SHARE * Math.max(...values) ? { kind: 'budget-used-up', signal } : undefined;
+  }
+  return findChange(signal, series);
+}
+
+export function findSignalReasons(units: UnitDays[], timeline: Timeline): CauseReason[] {
+  const signals = new Set(units.flatMap(({ history }) => Object.keys(history.signals ?? {})));
+  return [...signals].sort().flatMap((signal) => {
+    const series = averageSignal(units, signal, timeline);
+    return (series.days[0] >= timeline.asOf - MAX_AGE_DAYS && interpretSignal(signal, series)) || [];
+  });
+}

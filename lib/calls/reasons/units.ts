@@ -1,0 +1,116 @@
+/** Says which units account for a drop, and what the advertiser did to them. */
+import { maxBy, sumBy } from 'es-toolkit';
+import { type Day, formatDay, NEVER } from '../../base/day.ts';
+import type { PastAction } from '../../churn/windows/history.ts';
+import { meanOver, type SeriesUnit } from '../model/series.ts';
+import { USUAL_DAYS } from './change-point.ts';
+import type { CauseReason, UnitReason } from './reason.ts';
+import { compareSpend } from './spend.ts';
+
+/** A unit with its own daily spend, by days ago, and with only the actions that had happened by then. */
+export interface UnitDays extends SeriesUnit {
+  costs: number[];
+  actions: PastAction[];
+}
+
+const MAX_UNITS = 2;
+/** A unit is named if it has this share of the drop, or of the spend. */
+const MIN_SHARE = 0.2;
+/** A cut takes a budget or a bid below this share of what it was. */
+const CUT_SHARE = 0.8;
+const MIN_BID_CUTS = 3;
+const RECENT_ACTION_DAYS = 14;
+/** A capped advertiser runs out from this day of the month on, and is back within this many days of the first. */
+const EARLIEST_CAP_DATE = 12;
+const RESTART_DAYS = 2;
+
+export function isPaused(actions: PastAction[]): boolean {
+  const verb = actions.findLast(({ target, verb }) => target === 'unit' && verb !== 'change')?.verb;
+  return verb === 'pause' || verb === 'delete';
+}
+
+const countIdleDays = ({ costs }: UnitDays): number => costs.findIndex((cost) => cost > 0);
+const monthlySpend = ({ costs }: UnitDays): number => meanOver(costs, 0, USUAL_DAYS);
+
+export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number): UnitReason[] {
+  const losses = units
+    .map((unit) => ({
+      unit,
+      loss: meanOver(unit.costs, dropDays, dropDays + USUAL_DAYS) - meanOver(unit.costs, 0, dropDays),
+    }))
+    .filter(({ loss }) => loss > 0)
+    .sort((a, b) => b.loss - a.loss);
+  const total = sumBy(losses, ({ loss }) => loss);
+  const named = losses.filter(({ loss }, rank) => rank < MAX_UNITS && (rank === 0 || loss >= MIN_SHARE * total));
+  return named.flatMap(({ unit, loss }) => {
+    const idleDays = countIdleDays(unit);
+    const paused = isPaused(unit.actions);
+    const endDay = idleDays > 0 && unit.endDay !== NEVER ? unit.endDay : undefined;
+    const share = units.length > 1 ? loss / total : undefined;
+    // Of an advertiser's only unit, there may be nothing to add.
+    if (share === undefined && !paused && endDay === undefined) return [];
+    const changeDays = idleDays || dropDays;
+    const change = { since: days[changeDays - 1], ...compareSpend(unit.costs, changeDays) };
+    return { kind: 'unit', unit: unit.history.id, ...change, share, paused, endDay };
+  });
+}
+
+/** Several units that go dark on one day, with no pause, point at the account and not at a decision about a campaign. */
+export function findJointStop(units: UnitDays[], dropDays: number): CauseReason | undefined {
+  const running = units.filter(({ costs }) => costs[dropDays] > 0 || costs[dropDays + 1] > 0);
+  const isJoint = running.length > 1 && running.every((unit) => countIdleDays(unit) >= dropDays);
+  // Without a feed of actions, a pause would go unseen.
+  const isUnpaused =
+    running.some(({ actions }) => actions.length > 0) && !running.some(({ actions }) => isPaused(actions));
+  return isJoint && isUnpaused ? { kind: 'stopped-together', units: running.length } : undefined;
+}
+
+const dateOfMonth = (day: Day): number => Number(formatDay(day).slice(8));
+
+/** Whether it ran dry late in this month, as it did in the month before, after which it came back on the first. */
+export function hasMonthlyCap(costs: number[], days: Day[], dropDays: number): boolean {
+  const isDry = (ago: number, usual: number): boolean => costs[ago] < 0.1 * usual;
+  const { usual } = compareSpend(costs, dropDays);
+  const monthStart = days.findIndex((day) => dateOfMonth(day) === 1);
+  if (!isDry(0, usual) || dateOfMonth(days[dropDays - 1]) < EARLIEST_CAP_DATE || monthStart < dropDays) return false;
+  return isDry(monthStart + 1, usual) && !isDry(Math.max(0, monthStart - RESTART_DAYS), usual);
+}
+
+const isCut = ({ verb, oldValue, newValue }: PastAction): boolean => verb === 'change' && newValue < oldValue;
+
+/** Finds cuts to budgets and bids, in the units that matter. */
+export function findCuts(units: UnitDays[], asOf: Day): CauseReason[] {
+  const total = sumBy(units, monthlySpend);
+  const listRecent = ({ actions }: UnitDays, target: PastAction['target']): PastAction[] =>
+    actions.filter(
+      (action) => action.target === target && action.verb === 'change' && action.day > asOf - RECENT_ACTION_DAYS,
+    );
+  const reasons: CauseReason[] = [];
+
+  const large = units.filter((unit) => monthlySpend(unit) >= MIN_SHARE * total);
+  for (const unit of large.sort((a, b) => monthlySpend(b) - monthlySpend(a))) {
+    const changes = listRecent(unit, 'budget');
+    const from = changes[0]?.oldValue;
+    const last = changes.at(-1);
+    if (!last || !(last.newValue < CUT_SHARE * from)) continue;
+    reasons.push({ kind: 'budget-cut', unit: unit.history.id, day: last.day, from, to: last.newValue });
+    break;
+  }
+
+  const bids = units.flatMap((unit) => listRecent(unit, 'tag'));
+  const cuts = bids.filter(isCut);
+  if (cuts.length >= MIN_BID_CUTS && cuts.length >= CUT_SHARE * bids.length) {
+    reasons.push({ kind: 'bids-cut', since: Math.min(...cuts.map(({ day }) => day)), cuts: cuts.length });
+  }
+  return reasons;
+}
+
+/** Names a large unit that has ended as planned, because the manager will see its spend go and wonder. */
+export function findPlannedEnd(units: UnitDays[]): CauseReason | undefined {
+  const ended = maxBy(
+    units.filter(({ weight }) => weight === 0),
+    monthlySpend,
+  );
+  if (!ended || monthlySpend(ended) < MIN_SHARE * sumBy(units, monthlySpend)) return undefined;
+  return { kind: 'planned-end', unit: ended.history.id, day: ended.endDay };
+}
