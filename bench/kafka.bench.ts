@@ -1,4 +1,4 @@
-/** Times Kafka to stored rows for the ingest service, a Python consumer and bare kafkajs, on one broker and store. */
+/** Times Kafka to stored rows for the ingest service, a Python consumer and our kafkajs alone, on one broker and store. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, startCluster } from '../infra/servers/cluster.ts';
 import { startServer } from '../infra/servers/index.ts';
@@ -97,7 +97,7 @@ async function measure(cluster: Cluster): Promise<Row[]> {
   const row = { name: 'Kafka to stored rows', unit: 'rows/s' };
   return [
     ...compare(row, figures),
-    ...compare({ ...row, goal: null }, { ours: figures.ours, 'bare kafkajs, storing nothing': ceiling }),
+    ...compare({ ...row, goal: null }, { ours: figures.ours, 'patched kafkajs alone, storing nothing': ceiling }),
     ...compare(
       { name: 'Kafka ingest, peak memory', unit: 'MB', better: 'lower', goal: null },
       { ours: memory.late, 'itself, in the first half': memory.early },

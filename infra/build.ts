@@ -1,6 +1,6 @@
 /** Builds dist/: the schemas' types, the WebAssembly kernels, the console and the bundles. */
-import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 import { writeSchemaTypes } from './schema-types.ts';
@@ -21,6 +21,10 @@ const isStale = (output: string, folder: string): boolean =>
 
 function patchDependencies(): void {
   const args = ['--patch-dir', 'infra/patches', '--error-on-fail'];
+  if (spawnSync('patch-package', args).status === 0) return;
+  // A checkout may have been built when the patch was shorter. Its new hunks are applied, and then all are checked.
+  spawnSync('patch-package', [...args, '--partial']);
+  rmSync('patch-package-errors.log', { force: true });
   execFileSync('patch-package', args, { stdio: ['ignore', 'ignore', 'inherit'] });
 }
 

@@ -1,4 +1,4 @@
-// kafkajs as it comes: it fetches and commits, and neither decodes nor stores.
+// kafkajs with the patch that our build applies (infra/patches). It fetches and commits, and neither decodes nor stores.
 import kafkajs from 'kafkajs';
 
 const kafka = new kafkajs.Kafka({ brokers: [process.env.ADKEEP_KAFKA_BROKERS], logLevel: kafkajs.logLevel.ERROR });

@@ -1,5 +1,6 @@
 /** Our Kafka consumer and producer against a real broker, with librdkafka as an independent producer. */
 import { randomBytes } from 'node:crypto';
+import kafkajs from 'kafkajs';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { installServers, startKafka } from '../../infra/servers/index.ts';
@@ -54,7 +55,11 @@ function startConsumer(connection, handler) {
 /** Consumes reports into the list that it returns. */
 function collectReports(connection) {
   const stored = [];
-  const input = { name: 'reports', schema: reportSchema, store: async (_context, records) => stored.push(...records) };
+  const input = {
+    name: 'reports',
+    schema: reportSchema,
+    store: async (_context, records) => records.map((one) => stored.push(one)),
+  };
   startConsumer(connection, createInputHandler(connection, { settings: connection.settings }, input));
   return stored;
 }
@@ -110,6 +115,62 @@ test("reads librdkafka's four codecs, and only the transactions that were commit
   await python({ topic: connection.settings.topicName('reports'), produce: [...kept, aborted] });
   await waitUntilCaughtUp(connection, ['reports']);
   expect(sortedUnitIds(stored)).toEqual(sortedUnitIds(kept.flatMap(({ records }) => records)));
+});
+
+async function startProducer(connection, transactionalId?: string) {
+  const producer = connection.kafka.producer({ transactionalId, createPartitioner: () => () => 0 });
+  await producer.connect();
+  onTestFinished(() => producer.disconnect());
+  return producer;
+}
+
+async function openTransaction(connection, name: string) {
+  const producer = await startProducer(connection, connection.groupId(name));
+  const transaction = await eventually(() => producer.transaction());
+  await transaction.send({ topic: connection.settings.topicName('reports'), messages: makeReports(3, name).map(json) });
+  return transaction;
+}
+
+test('open transactions delay a close, and are not stored when they abort in reverse order', async () => {
+  const connection = await connectWithNewTopics();
+  const stored = collectReports(connection);
+  const committed = makeReports(100);
+  const publish = (reports) =>
+    connection.publish(
+      'reports',
+      reports.map((one) => ({ ...json(one), partition: 0 })),
+    );
+  await publish(committed.slice(0, 10));
+  const first = await openTransaction(connection, 'first');
+  const second = await openTransaction(connection, 'second');
+  await publish(committed.slice(10));
+  const storedAtClose = waitUntilCaughtUp(connection, ['reports']).then(() => sortedUnitIds(stored));
+  await eventually(async () => expect(await fetchLag(connection, 'reports')).toBe(96));
+  await second.abort();
+  await first.abort();
+  expect(await storedAtClose).toEqual(sortedUnitIds(committed));
+});
+
+test('one batch of 150,000 records is stored, and what is too large becomes a dead letter', async () => {
+  const connection = await connectWithNewTopics();
+  const producer = await startProducer(connection);
+  const topic = connection.settings.topicName('reports');
+  const send = (messages) => producer.send({ topic, messages, compression: kafkajs.CompressionTypes.GZIP });
+  await send(makeReports(150_000).map((one) => ({ value: JSON.stringify(one) })));
+  await send([{ key: randomBytes(900_000), value: 'not json' }]);
+  await send([{ value: `{"unit_id": [${'{},'.repeat(2e6)}{}]}` }]);
+  await send([{ value: `{"unit_id": [${'{},'.repeat(1e7)}{}]}` }]);
+  await send([json(report('beside')), { value: Buffer.alloc(65 * 2 ** 20) }]);
+  await send([json(report('last'))]);
+  const stored = collectReports(connection);
+  await waitUntilCaughtUp(connection, ['reports']);
+  expect([stored.length, stored.at(-1).unit_id]).toEqual([150_001, 'last']);
+  expect((await deadLetters(connection)).map(({ reason }) => reason)).toEqual([
+    expect.stringContaining('cannot be read'),
+    expect.stringContaining('at most 1000000 objects'),
+    'the message is over 8 MB',
+    'the batch of offsets 150003 to 150004 cannot be read: it expands to over 64 MB',
+  ]);
 });
 
 test("a producer's own schema may be nested, use logical types and large longs, and change", async () => {

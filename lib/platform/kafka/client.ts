@@ -1,22 +1,18 @@
 /**
- * Configures kafkajs with the user's TLS and SASL settings, and with the compression codecs that it lacks. kafkajs is
+ * Configures kafkajs with the user's TLS and SASL settings, and with our compression codecs. kafkajs is
  * no longer maintained, so the build applies our repairs from infra/patches and bundles the result.
  */
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { decompress as unzstd } from 'fzstd';
 import kafkajs, { type Kafka, type KafkaConfig, type SASLOptions } from 'kafkajs';
 import type { Logger } from 'pino';
+import { codecs } from './codecs.ts';
 import type { KafkaSettings } from './settings.ts';
 
-const require = createRequire(import.meta.url);
 const { CompressionCodecs, CompressionTypes, logLevel } = kafkajs;
 
-CompressionCodecs[CompressionTypes.Snappy] = require('kafkajs-snappy');
-CompressionCodecs[CompressionTypes.LZ4] = new (require('@2l/kafkajs-lz4'))().codec;
-CompressionCodecs[CompressionTypes.ZSTD] = () => ({
-  decompress: async (bytes: Buffer) => Buffer.from(unzstd(bytes)),
-});
+for (const [name, codec] of Object.entries(codecs)) {
+  CompressionCodecs[CompressionTypes[name as keyof typeof codecs]] = () => codec;
+}
 
 function loadSecurityOptions(settings: KafkaSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
   const { kafkaSasl: mechanism, kafkaUsername: username, kafkaPassword: password } = settings;

@@ -30,6 +30,8 @@ export interface KafkaConnection {
   registry?: SchemaRegistry;
   log: Logger;
   admin(): Promise<Admin>;
+  /** Resolves when a broker has answered a request. */
+  ping(): Promise<unknown>;
   /** Each topic has a consumer group of its own. */
   groupId(name: string): string;
   /**
@@ -72,6 +74,7 @@ export function connectKafka(settings: KafkaSettings, log: Logger): KafkaConnect
     registry: settings.registryUrl ? openSchemaRegistry(settings.registryUrl) : undefined,
     log,
     admin: () => admin.connect().then(() => admin),
+    ping: () => admin.connect().then(() => admin.describeCluster()),
     groupId,
     async publish(name, allMessages, shorten) {
       const topic = settings.topicName(name);

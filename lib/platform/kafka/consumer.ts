@@ -104,7 +104,7 @@ async function runSession<Decoded>(
       const decoded = await handler.read({ partition, messages });
       queue.batches.push(decoded);
       queue.messages += messages.length;
-      for (const { value } of messages) queue.bytes += value?.length ?? 0;
+      for (const { key, value } of messages) queue.bytes += (key?.length ?? 0) + (value?.length ?? 0);
       await nextTurn();
     }
   }

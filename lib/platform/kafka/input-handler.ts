@@ -10,6 +10,7 @@ import type { KafkaConnection } from './connection.ts';
 import type { MessageHandler } from './consumer.ts';
 import { type DeadLetter, sendDeadLetters } from './dead-letters.ts';
 import { createValueDecoder } from './serialization.ts';
+import { MAX_MESSAGE_BYTES } from './topics.ts';
 
 const NO_BYTES = Buffer.alloc(0);
 const MAX_REASON_LENGTH = 500;
@@ -45,8 +46,14 @@ export function createInputHandler(
   return {
     async read({ partition, messages }) {
       const decode = await prepareDecoder(messages.map(({ value }) => value ?? NO_BYTES));
-      const { records, errors } = await readBatch(input, context, messages, ({ value }) => {
+      const { records, errors } = await readBatch(input, context, messages, (message) => {
+        const { value } = message;
+        // Our patch of kafkajs puts one such message in the place of a batch that it could not decode.
+        if ('unreadable' in message) throw new UserError('invalid', String(message.unreadable));
         if (!value?.length) throw new UserError('invalid', 'the message has no value');
+        if (value.length > MAX_MESSAGE_BYTES) {
+          throw new UserError('too-large', `the message is over ${MAX_MESSAGE_BYTES / 2 ** 20} MB`);
+        }
         return readRecord(decode(value));
       });
       const deadLetters = errors.map(({ index, reason }) => ({

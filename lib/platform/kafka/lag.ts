@@ -12,7 +12,8 @@ export async function fetchLag(connection: KafkaConnection, name: string): Promi
 
 /**
  * Resolves when everything that is in these topics now has been stored, by any replica. Messages that arrive later are
- * not waited for. There is no time limit, because with one a steady lag would keep a day from ever closing.
+ * not waited for, but an open transaction is, because it holds back the committed messages behind it.
+ * There is no time limit, because with one a steady lag would keep a day from ever closing.
  */
 export async function waitUntilCaughtUp(
   connection: KafkaConnection,

@@ -5,7 +5,7 @@
 import avro, { type Schema } from 'avsc';
 import type { Field, RecordSchema } from '../../../schemas/avro.ts';
 import { UserError } from '../../base/errors.ts';
-import { parseJson } from '../../records/json.ts';
+import { checkJsonSize, parseJson } from '../../records/json.ts';
 import { createAvroDecoder } from './avro.ts';
 import type { RegisteredSchema, SchemaRegistry } from './schema-registry.ts';
 
@@ -22,7 +22,10 @@ const JSON_FIRST_BYTES = [0x7b, 0xef];
 export type Decode = (value: Buffer) => unknown;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
-const decodeJson: Decode = (value) => parseJson(utf8.decode(value));
+const decodeJson: Decode = (value) => {
+  checkJsonSize(value);
+  return parseJson(utf8.decode(value));
+};
 const isFramed = (value: Buffer): boolean => value[0] === 0 && value.length >= FRAME_BYTES;
 const failingDecoder =
   (reason: string): Decode =>

@@ -3,7 +3,7 @@ import type { KafkaConnection } from './connection.ts';
 
 const FULL_REPLICATION = 3;
 /** The log of the largest auction is over Kafka's default limit of 1 MB. */
-const MAX_MESSAGE_BYTES = 8 * 2 ** 20;
+export const MAX_MESSAGE_BYTES = 8 * 2 ** 20;
 const CREATE_TIMEOUT_MS = 30_000;
 
 export interface TopicSpec {

@@ -7,6 +7,8 @@ const require = createRequire(import.meta.url);
 const encode = require('kafkajs/src/protocol/recordBatch/record/v0/index');
 const decode = require('kafkajs/src/protocol/recordBatch/record/v0/decoder');
 const Decoder = require('kafkajs/src/protocol/decoder');
+const filterAborted = require('kafkajs/src/consumer/filterAbortedMessages');
+const murmur2 = require('kafkajs/src/producer/partitioners/default/murmur2');
 const RequestQueue = require('kafkajs/src/network/requestQueue');
 
 test('the patched decoder of records reads what kafkajs encodes', () => {
@@ -41,4 +43,38 @@ test('a connection with no waiting request sets no timer', () => {
   onTestFinished(() => vi.useRealTimers());
   new RequestQueue({}).checkPendingRequests();
   expect(vi.getTimerCount()).toBe(0);
+});
+
+test('however transactions overlap, and wherever a fetch starts, only committed records are read', () => {
+  const step = fc.record({
+    producerId: fc.constantFrom('1', '2', '3'),
+    action: fc.constantFrom('send', 'send', 'commit', 'abort'),
+  });
+  const closing = ['1', '2', '3'].map((producerId) => ({ producerId, action: 'commit' }));
+  const property = fc.property(fc.array(step, { size: 'medium' }), fc.nat(10), (steps, start) => {
+    const open = { 1: [], 2: [], 3: [] };
+    const committed = [];
+    const abortedTransactions = [];
+    const messages = [...steps, ...closing].map(({ producerId, action }, offset) => {
+      const sent = action === 'send' ? [] : open[producerId].splice(0);
+      if (action === 'send') open[producerId].push(offset);
+      if (action === 'commit') committed.push(...sent.filter((at) => at >= start));
+      if (action === 'abort' && sent.length > 0 && offset >= start) {
+        abortedTransactions.push({ producerId, firstOffset: String(sent[0]) });
+      }
+      // Every ordinary record has the key of an abort marker, which is also the integer 0.
+      const key = Buffer.from([0, 0, 0, action === 'commit' ? 1 : 0]);
+      return { offset, key, isControlRecord: action !== 'send', batchContext: { producerId, inTransaction: true } };
+    });
+    const read = filterAborted({ messages: messages.slice(start), abortedTransactions });
+    expect(read.filter((message) => !message.isControlRecord).map(({ offset }) => offset)).toEqual(
+      committed.sort((a, b) => a - b),
+    );
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+test("keys hash as they do in Java's client", () => {
+  const keys = ['21', 'abc', 'foobar', 'a-little-bit-long-string'];
+  expect(keys.map(murmur2)).toEqual([-973932308, 479470107, -790332482, -985981536]);
 });
