@@ -71,6 +71,17 @@ function withConsistentBackups(send: Chdb['send']): Chdb['send'] {
   };
 }
 
+const CRASH_SIGNALS = ['SIGSEGV', 'SIGABRT', 'SIGBUS', 'SIGILL', 'SIGFPE', 'SIGSYS', 'SIGTRAP'] as const;
+
+/**
+ * ClickHouse's handler for these signals keeps a crashed process alive, with its port, for five minutes. The binding
+ * cannot switch it off, but Node restores a signal's default action when the last listener is removed.
+ */
+function removeCrashHandlers(): void {
+  const listener = (): void => {};
+  for (const signal of CRASH_SIGNALS) process.on(signal, listener).off(signal, listener);
+}
+
 /** Throws if another process holds the folder. */
 export function openChdb(folder: string): Chdb {
   const settings = {
@@ -123,6 +134,7 @@ export function openChdb(folder: string): Chdb {
       : run(buildBindings(statement) + statement.sql, statement.format);
 
   idle.push(acquireSession());
+  removeCrashHandlers();
   return {
     send: withConsistentBackups(send),
 

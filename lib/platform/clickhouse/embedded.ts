@@ -1,11 +1,11 @@
 /** Opens a data directory. One process holds its lock, and others either wait or go through that one's HTTP proxy. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../../base/errors.ts';
 import type { Engine } from './engine.ts';
 import type { HttpProxyOptions } from './http-proxy.ts';
-import { KNOWN_VERSIONS, rejectNewerVersions } from './migrate.ts';
+import { KNOWN_VERSIONS, listTableNames, rejectNewerVersions } from './migrate.ts';
 
 export interface EmbeddedOptions {
   /** Hold the directory, and let other commands work through this process. */
@@ -89,8 +89,26 @@ async function connectToProxy(addressFile: string): Promise<Engine | undefined> 
   }
 }
 
+/**
+ * The engine takes each file in the working directory that it starts in for a table, and would then not create ours
+ * of that name. `adkeep run > scores` makes such a file.
+ */
+export const hasFileNamedAsTable = (): boolean =>
+  listTableNames().some((name) => statSync(name, { throwIfNoEntry: false })?.isFile());
+
+function runInDirectory<Result>(directory: string, work: () => Result): Result {
+  const original = process.cwd();
+  process.chdir(directory);
+  try {
+    return work();
+  } finally {
+    process.chdir(original);
+  }
+}
+
 async function openAsHolder(folder: string, addressFile: string, { share }: EmbeddedOptions): Promise<Engine> {
-  const engine = (await import('./chdb.ts')).openChdb(folder);
+  const { openChdb } = await import('./chdb.ts');
+  const engine = hasFileNamedAsTable() ? runInDirectory(folder, () => openChdb(folder)) : openChdb(folder);
   rmSync(addressFile, { force: true });
   if (!share) return engine;
   const proxy = await (await import('./http-proxy.ts')).startHttpProxy(engine, share === true ? {} : share);

@@ -15,19 +15,27 @@ interface SqlRunner {
 
 const FOLDER = packageFile('infra/migrations');
 
+/** Any other name is a stray file, such as .DS_Store or an editor's backup, even where a store has recorded it. */
+const VERSION_NAME = /^(\d{3}-[\w-]+\.sql|[\w -]+ format \d+)$/;
+
+export const listMigrations = (folder: string): string[] =>
+  readdirSync(folder)
+    .filter((name) => VERSION_NAME.test(name))
+    .sort();
+
 /**
  * The schema versions that this release can read: its migrations, and every version of each stored format up to the
  * current one. A store records the versions that it may contain, so that an older release refuses to open it.
  */
 export const KNOWN_VERSIONS = [
-  ...readdirSync(FOLDER).sort(),
+  ...listMigrations(FOLDER),
   ...Object.entries(FORMAT_VERSIONS).flatMap(([kind, newest]) =>
     Array.from({ length: newest }, (_, index) => `${kind} format ${index + 1}`),
   ),
 ];
 
 export function rejectNewerVersions(versions: string[]): void {
-  const unknown = versions.find((version) => !KNOWN_VERSIONS.includes(version));
+  const unknown = versions.find((version) => VERSION_NAME.test(version) && !KNOWN_VERSIONS.includes(version));
   if (unknown) throw new UserError('conflict', `A newer adkeep wrote this store (${unknown}). Upgrade to open it.`);
 }
 
@@ -43,6 +51,12 @@ function loadStatements(version: string): string[] {
   const script = version.endsWith('.sql') ? readFileSync(`${FOLDER}/${version}`, 'utf8') : '';
   const statements = script.replace(/--.*/g, '').split(/;\s*$/m);
   return statements.map((sql) => withFsync(sql.trim())).filter(Boolean);
+}
+
+/** The names of all the tables and views that a store has. */
+export function listTableNames(): string[] {
+  const script = KNOWN_VERSIONS.flatMap(loadStatements).join('\n');
+  return ['migrations', ...Array.from(script.matchAll(/(?:TABLE|VIEW) (?:IF NOT EXISTS )?(\w+)/g), ([, name]) => name)];
 }
 
 /** chdb accepts a whole script, and runs it on its own thread without a pause. A server takes one statement at a time. */

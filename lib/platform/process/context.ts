@@ -1,5 +1,5 @@
 /** Opens the store for a command, for `serve` and for a cluster's replicas. */
-import type { EmbeddedOptions } from '../clickhouse/embedded.ts';
+import { type EmbeddedOptions, hasFileNamedAsTable } from '../clickhouse/embedded.ts';
 import { lazyStore, openStore, type Store } from '../clickhouse/store.ts';
 import { readSettings, type Settings } from './settings.ts';
 
@@ -42,5 +42,7 @@ export async function openContext(options: ContextOptions = {}): Promise<Context
   const { data, env, early, recovery = [], ...embedded } = options;
   const settings = { ...readSettings(env), ...(data && { data }) };
   const opening = openAndRecover(settings, embedded, recovery);
-  return { store: early ? lazyStore(opening) : await opening, settings, caughtUp: async () => {} };
+  // With such a file the store changes the working directory while it opens, so no other work may go on meanwhile.
+  const returnsEarly = early && !hasFileNamedAsTable();
+  return { store: returnsEarly ? lazyStore(opening) : await opening, settings, caughtUp: async () => {} };
 }

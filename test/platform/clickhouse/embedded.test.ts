@@ -1,7 +1,10 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { readDecision } from '../../../lib/platform/clickhouse/decisions.ts';
+import { listMigrations } from '../../../lib/platform/clickhouse/migrate.ts';
 import { openStore } from '../../../lib/platform/clickhouse/store.ts';
 import { temporaryFolder } from '../../support/adkeep.ts';
 
@@ -37,4 +40,30 @@ test('a held store is waited for, a shared one is used, and a killed holder lose
   const store = await openStore({ data });
   expect([await readDecision(store, 'true'), await readDecision(store, 'false')]).toEqual([1, 1]);
   await store.close();
+});
+
+test('files that are named as tables hide none, and relative paths still work', async () => {
+  const cwd = temporaryFolder();
+  for (const name of ['scores', 'reports', 'migrations']) writeFileSync(join(cwd, name), '');
+  writeFileSync(join(cwd, 'report.csv'), 'date,unit_id,cost\n2025-03-01,a,50\n');
+  execFileSync(process.execPath, [resolve('dist/adkeep.js'), 'import', 'report.csv', '--data', 'store'], { cwd });
+  const store = await openStore({ data: join(cwd, 'store') });
+  onTestFinished(() => store.close());
+  expect(await store.query('SELECT unit_id FROM reports')).toEqual([{ unit_id: 'a' }]);
+  expect(await store.query('SELECT * FROM scores')).toEqual([]);
+});
+
+test('a stray file is no migration, and a store that has recorded one opens', async () => {
+  const folder = temporaryFolder();
+  for (const name of ['.DS_Store', '._001-a.sql', '001-a copy.sql', '001-a.sql~', '002-b.sql', '001-a.sql']) {
+    writeFileSync(join(folder, name), '');
+  }
+  expect(listMigrations(folder)).toEqual(['001-a.sql', '002-b.sql']);
+
+  const data = temporaryFolder();
+  const store = await openStore({ data });
+  await store.insert('migrations', [{ name: '.DS_Store' }]);
+  await store.close();
+  appendFileSync(join(data, 'formats'), '\n.DS_Store');
+  await expect(openStore({ data }).then((again) => again.close())).resolves.toBeUndefined();
 });
