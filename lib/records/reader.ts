@@ -42,7 +42,11 @@ class FieldError extends UserError {
 }
 
 function reject(path: string, value: unknown, reason: string): never {
-  const text = JSON.stringify(value, (_, part) => (typeof part === 'bigint' ? String(part) : part));
+  // Only the start is quoted, so later parts are left out. A deeply nested value would otherwise overflow the stack.
+  let partsLeft = MAX_QUOTED_LENGTH + 1;
+  const text = JSON.stringify(value, (_, part) => {
+    if (partsLeft-- > 0) return typeof part === 'bigint' ? String(part) : part;
+  });
   const shown = typeof value === 'number' ? String(value) : (text ?? 'nothing');
   const quoted = shown.length > MAX_QUOTED_LENGTH ? `${shown.slice(0, MAX_QUOTED_LENGTH)}…` : shown;
   throw new FieldError(path, { quoted, reason });

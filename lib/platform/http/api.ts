@@ -37,6 +37,7 @@ function toErrorResponse(error: FastifyError | UserError, bodyLimit: number): Er
     return { status: 400, code: 'invalid', message: problems.join('; ') };
   }
   if (status === 413) return { status, code: 'too-large', message: `The body is over ${bodyLimit / 2 ** 20} MB.` };
+  if (status === 408 || status === 429) return { status, code: 'busy', message: error.message };
   if (status < 500) return { status, code: 'invalid', message: error.message };
   const message = 'The request failed, and the log says why. It is safe to send it again.';
   return { status: 500, code: 'internal', message };
@@ -50,6 +51,7 @@ function handleErrors(http: FastifyInstance, { log }: ServiceContext): void {
   http.setErrorHandler((error: FastifyError | UserError, { routeOptions }, reply) => {
     const { status, ...body } = toErrorResponse(error, routeOptions.bodyLimit);
     if (status === 500) log.error({ err: error, route: routeOptions.url }, 'request failed');
+    if (status === 429) reply.header('retry-after', 1);
     return reply.code(status).send(body);
   });
 }

@@ -3,7 +3,7 @@ import type { FastifyPluginAsync, FastifySchema, RawServerDefault } from 'fastif
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import * as z from 'zod';
 import { UserError } from '../../base/errors.ts';
-import { parseJson } from '../../records/json.ts';
+import { checkJsonSize, parseJson } from '../../records/json.ts';
 import { MAX_TEXT_LENGTH } from '../../records/reader.ts';
 import type { ServiceContext } from '../process/service.ts';
 import type { Access } from './tokens.ts';
@@ -36,6 +36,7 @@ export function describeRoute<Parts extends FastifySchema>(summary: string, part
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function parseBody(bytes: Buffer): unknown {
+  checkJsonSize(bytes);
   try {
     return bytes.length > 0 ? parseJson(utf8.decode(bytes)) : undefined;
   } catch (error) {
