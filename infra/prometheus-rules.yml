@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer"
 
+      - alert: AdkeepNotReady
+        expr: min by (check) (adkeep_ready) == 0
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "The {{ $labels.check }} check fails, and the log says why"
+
       - alert: AdkeepScoresStale
         expr: min by (source) (adkeep_newest_score_age_seconds) > 36 * 3600
         for: 10m
@@ -46,12 +53,22 @@ groups:
         annotations:
           summary: "{{ $value }} entries have not reached {{ $labels.destination }}"
 
+      # This goes by a job's last run on any replica, so it holds however seldom the job runs.
       - alert: AdkeepJobFailing
-        expr: sum by (task) (increase(adkeep_job_failures_total[10m])) > 3
-        for: 5m
+        expr: >
+          max by (task) (adkeep_job_ended_timestamp_seconds{outcome="failure"})
+          unless max by (task) (adkeep_job_ended_timestamp_seconds{outcome="success"})
+          > max by (task) (adkeep_job_ended_timestamp_seconds{outcome="failure"})
+        for: 20m
         labels: { severity: ticket }
         annotations:
           summary: "The job {{ $labels.task }} keeps failing, and the log says why"
+
+      - alert: AdkeepJobStuck
+        expr: time() - min by (task) (adkeep_job_started_timestamp_seconds) > 3600
+        labels: { severity: ticket }
+        annotations:
+          summary: "The job {{ $labels.task }} has been running for over an hour"
 
       - alert: AdkeepAuctionLogsDropped
         expr: sum(increase(adkeep_auction_logs_dropped_total[10m])) > 0

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fetches what the cluster tests and the Kafka benchmark run against: Apache Kafka, Redis and Python's Kafka client.
+# Fetches what the cluster tests and the Kafka benchmark run against: Apache Kafka, Redis, Python's Kafka client and promtool.
 # Downloads go to .cache, or to ADKEEP_CACHE. A second run does nothing.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
@@ -9,6 +9,7 @@ missing=()
 command -v java >/dev/null || missing+=(default-jre-headless)
 command -v mvn >/dev/null || missing+=(maven)
 command -v redis-server >/dev/null || missing+=(redis-server)
+command -v promtool >/dev/null || missing+=(prometheus)
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 if ((${#missing[@]})); then
   if ! command -v apt-get >/dev/null; then

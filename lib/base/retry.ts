@@ -24,3 +24,12 @@ export async function retryForever<Result>(
     }
   }
 }
+
+/** Stops waiting for `work` after a while. The work itself goes on. */
+export function withTimeout<Result>(limitMs: number, work: Promise<Result>): Promise<Result> {
+  // The timer is unreferenced, so that it does not delay the exit after the work has finished.
+  const timeout = sleep(limitMs, undefined, { ref: false }).then(() => {
+    throw new Error(`No answer in ${limitMs} ms`);
+  });
+  return Promise.race([work, timeout]);
+}

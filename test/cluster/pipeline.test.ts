@@ -202,6 +202,23 @@ const FAULTS = {
     await Promise.all([restart(services.scorer), restart(services.api)]);
   },
   'a restart of Kafka': () => restart(cluster.kafka),
+  async 'Kafka and Redis freezing'() {
+    const servers = [cluster.kafka, cluster.redis];
+    const listFailing = async ({ url }) => (await (await fetch(`${url}/readyz`)).json()).failing;
+    for (const server of servers) process.kill(server.pid(), 'SIGSTOP');
+    try {
+      await eventually(async () =>
+        expect(await Promise.all([services.ingest, services.scorer].map(listFailing))).toEqual([
+          ['kafka'],
+          ['redis', 'kafka'],
+        ]),
+      );
+      expect(services.scorer.output()).toMatch(/"check":"redis".*"not ready"/);
+      expect(await call(services.ingest, '/metrics')).toContain('adkeep_ready{check="kafka"} 0');
+    } finally {
+      for (const server of servers) process.kill(server.pid(), 'SIGCONT');
+    }
+  },
   async 'a restart of Redis'() {
     await cluster.redis.kill();
     return () => waitUntilDrained('closes').then(cluster.redis.start);

@@ -45,7 +45,8 @@ test('wakes during a run make one more run, without waiting for the period', asy
   const waker = replica();
   const finishes = [];
   runner.repeat('woken', 1e9, () => new Promise((finish) => finishes.push(finish)));
-  await eventually(() => expect([finishes.length, waker.isConnected()]).toEqual([1, true]));
+  await eventually(() => expect(finishes).toHaveLength(1));
+  await eventually(waker.checkWritable);
   for (const runs of [2, 3]) {
     for (let wakes = 0; wakes < 5; wakes++) waker.wake('woken');
     finishes.at(-1)();
@@ -90,7 +91,7 @@ test('when Redis comes back empty, schedules return and lost tasks are reported'
   const lost = expect(queues.distribute('nobody', [1])).rejects.toThrow('Redis has lost it');
   await eventually(() => expect(runs).toBeGreaterThan(1));
   await redis.kill();
-  await eventually(() => expect(queues.isConnected()).toBe(false));
+  await eventually(() => expect(queues.checkWritable()).rejects.toThrow('not connected'));
   const before = runs;
   await redis.start();
   await eventually(() => expect(runs).toBeGreaterThan(before + 3));
@@ -119,4 +120,23 @@ test('a schedule goes on when its next run is missing from Redis', async () => {
   await eventually(async () => expect([runs > 0, await client.del('test:broken:delayed')]).toEqual([true, 1]));
   const before = runs;
   await eventually(() => expect(runs).toBeGreaterThan(before + 1));
+});
+
+test('a read-only Redis fails the check and is connected to again, and jobs resume once it takes writes', async () => {
+  const queues = replica();
+  const operator = new Redis(redis.url);
+  onTestFinished(() => operator.disconnect());
+  const countConnections = async () => Number(/total_connections_received:(\d+)/.exec(await operator.info())[1]);
+  let runs = 0;
+  queues.repeat('failover', 50, async () => runs++);
+  await eventually(() => expect(runs).toBeGreaterThan(1));
+  const connections = await countConnections();
+  // Following itself, it stays a replica that never syncs.
+  await operator.replicaof('127.0.0.1', new URL(redis.url).port);
+  await eventually(() => expect(queues.checkWritable()).rejects.toThrow('READONLY'));
+  await eventually(async () => expect(await countConnections()).toBeGreaterThan(connections + 5));
+  await operator.replicaof('NO', 'ONE');
+  const before = runs;
+  await eventually(queues.checkWritable);
+  await eventually(() => expect(runs).toBeGreaterThan(before + 3));
 });

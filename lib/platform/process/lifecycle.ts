@@ -1,12 +1,13 @@
 /** Runs a long-lived process, with logs, metrics, health checks and an ordered shutdown. */
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type FastifyInstance, fastify } from 'fastify';
 import type { Logger } from 'pino';
 import { UserError } from '../../base/errors.ts';
+import { withTimeout } from '../../base/retry.ts';
 import { checkTokens } from '../http/tokens.ts';
 import { createLog } from './log.ts';
 import { createMetrics, type Metrics } from './metrics.ts';
+import { createReadiness, type Readiness } from './readiness.ts';
 import type { Settings } from './settings.ts';
 
 type Step = () => unknown;
@@ -20,24 +21,15 @@ export interface Lifecycle {
   stopping: AbortSignal;
   /** Steps run after the last request is answered, in the reverse of the order in which they were added. */
   onStop(label: string, step: Step): void;
-  /** The service is ready while no check throws or returns false. */
-  readyWhen(label: string, check: Step): void;
+  /** The service is ready while all its checks pass. */
+  readyWhen: Readiness['add'];
 }
 
 /** A step that takes longer is abandoned. That is as safe as a kill, because all work can be repeated. */
 const STOP_TIMEOUT_MS = 10_000;
-const CHECK_TIMEOUT_MS = 2000;
 const REQUEST_TIMEOUT_MS = 60_000;
 /** Users' ids appear in paths, and may be far longer than the router's default of 100 characters. */
 const MAX_PATH_PARAM_LENGTH = 16_384;
-
-function runWithTimeout(limitMs: number, step: Step): Promise<unknown> {
-  // The timer is unreferenced, so that it does not delay the exit after the step has finished.
-  const timeout = sleep(limitMs, undefined, { ref: false }).then(() => {
-    throw new Error(`No answer in ${limitMs} ms`);
-  });
-  return Promise.race([Promise.resolve().then(step), timeout]);
-}
 
 function createHttp(settings: Settings, metrics: Metrics): FastifyInstance {
   const http = fastify({
@@ -53,14 +45,11 @@ function createHttp(settings: Settings, metrics: Metrics): FastifyInstance {
   return http;
 }
 
-function addProbes({ http, metrics }: Lifecycle, checks: Map<string, Step>): void {
+function addProbes({ http, metrics }: Lifecycle, readiness: Readiness): void {
   const describe = (summary: string) => ({ schema: { summary } });
   http.get('/healthz', describe('Answers while the process lives'), async () => ({ status: 'ok' }));
   http.get('/readyz', describe('503 while something that the service needs is down'), async (_, reply) => {
-    const answers = await Promise.all(
-      [...checks.values()].map((check) => runWithTimeout(CHECK_TIMEOUT_MS, check).catch(() => false)),
-    );
-    const failing = [...checks.keys()].filter((_, index) => answers[index] === false);
+    const failing = await readiness.listFailing();
     return failing.length > 0 ? reply.code(503).send({ status: 'waiting', failing }) : { status: 'ok' };
   });
   http.get('/metrics', describe('Prometheus metrics'), async (_, reply) =>
@@ -78,21 +67,21 @@ export async function runService(
   const metrics = createMetrics();
   const http = createHttp(settings, metrics);
   const steps: [string, Step][] = [];
-  const checks = new Map<string, Step>();
   const stop = new AbortController();
+  const readiness = createReadiness({ log, metrics }, stop.signal);
   const lifecycle: Lifecycle = {
     log,
     metrics,
     http,
     stopping: stop.signal,
     onStop: (label, step) => steps.unshift([label, step]),
-    readyWhen: (label, check) => checks.set(label, check),
+    readyWhen: readiness.add,
   };
   const signal = Promise.race(['SIGTERM', 'SIGINT'].map((name) => once(process, name).then(() => name)));
 
   async function startUp(): Promise<void> {
     await start(lifecycle);
-    addProbes(lifecycle, checks);
+    addProbes(lifecycle, readiness);
     const address = await http.listen({ host: settings.host, port: settings.port }).catch((error) => {
       if (error.code !== 'EADDRINUSE') throw error;
       throw new UserError('conflict', `Port ${settings.port} is taken. Choose another with --port or ADKEEP_PORT.`);
@@ -108,7 +97,7 @@ export async function runService(
     stop.abort();
     lifecycle.onStop('http', () => http.close());
     for (const [label, step] of steps) {
-      await runWithTimeout(STOP_TIMEOUT_MS, step).catch((err) =>
+      await withTimeout(STOP_TIMEOUT_MS, Promise.resolve().then(step)).catch((err) =>
         log.error({ err, step: label }, 'did not stop cleanly'),
       );
     }

@@ -1,6 +1,6 @@
 /** Runs one replica of a cluster's service, connected to ClickHouse, Kafka and Redis. */
 import { Gauge } from 'prom-client';
-import { retryForever } from '../../base/retry.ts';
+import { retryForever, withTimeout } from '../../base/retry.ts';
 import type { Input } from '../inputs/input.ts';
 import { recordRejections } from '../inputs/rejections.ts';
 import { connectKafka, type KafkaConnection } from '../kafka/connection.ts';
@@ -13,6 +13,7 @@ import { openQueues, type Queues } from '../queue/bullmq.ts';
 import { bindJob, type QueueWorker, type RecurringJob } from '../queue/job.ts';
 import { openContext, type RecoveryStep } from './context.ts';
 import { type Lifecycle, runService } from './lifecycle.ts';
+import { checkStore } from './readiness.ts';
 import type { ServiceContext } from './service.ts';
 import { requireSetting } from './settings.ts';
 
@@ -36,6 +37,9 @@ export interface ReplicaOptions {
   start(replica: Replica): unknown;
 }
 
+/** While Kafka is frozen, a scrape must still bring the other metrics. */
+const LAG_TIMEOUT_MS = 3000;
+
 /** A consumer that is down reports nothing, so every service reports the lag of every topic. */
 function addLagMetric({ context, kafka }: Replica, topics: string[]): void {
   new Gauge({
@@ -45,7 +49,9 @@ function addLagMetric({ context, kafka }: Replica, topics: string[]): void {
     registers: [context.metrics.registry],
     async collect() {
       this.reset();
-      await Promise.allSettled(topics.map(async (topic) => this.set({ topic }, await fetchLag(kafka, topic))));
+      const setLag = async (topic: string): Promise<void> =>
+        this.set({ topic }, await withTimeout(LAG_TIMEOUT_MS, fetchLag(kafka, topic)));
+      await Promise.allSettled(topics.map(setLag));
     },
   });
 }
@@ -61,7 +67,7 @@ export function runReplica({ service, port, recovery, inputs, waitFor, start }: 
     const { log, metrics, stopping, onStop, readyWhen } = lifecycle;
     const { store } = await retryForever(() => openContext({ recovery }), log, stopping);
     onStop('store', () => store.close());
-    readyWhen('store', () => store.query('SELECT 1'));
+    readyWhen('store', () => checkStore(store));
     const kafka = connectKafka(settings, log);
     onStop('kafka', () => kafka.close());
     const queues = openQueues({ ...settings, redisUrl }, log);
@@ -95,7 +101,10 @@ function consumeInput({ context, kafka }: Replica, input: Input) {
 export function consumeInputs(replica: Replica, inputs: Input[]): void {
   const own = inputs.filter(({ service }) => service === replica.service);
   const consumers = own.map((input) => consumeInput(replica, input));
-  replica.lifecycle.readyWhen('kafka', () => consumers.every((consumer) => consumer.isMember()));
+  replica.lifecycle.readyWhen('kafka', () => {
+    if (!consumers.every((consumer) => consumer.isMember())) throw new Error('A consumer is not in its group');
+    return replica.kafka.ping();
+  });
   replica.lifecycle.onStop('consumers', () => Promise.all(consumers.map((consumer) => consumer.stop())));
 }
 
@@ -103,7 +112,8 @@ export function consumeInputs(replica: Replica, inputs: Input[]): void {
 export function runJobs(replica: Replica, jobs: RecurringJob[], workers: QueueWorker[] = []): void {
   const { lifecycle, context, queues } = replica;
   const isOwn = ({ service }: { service: string }): boolean => service === replica.service;
-  lifecycle.readyWhen('redis', queues.isConnected);
+  lifecycle.readyWhen('redis', queues.checkWritable);
+  lifecycle.readyWhen('kafka', replica.kafka.ping);
   for (const worker of workers.filter(isOwn)) {
     queues.work(worker.name, (task) => worker.run(context, task), worker.concurrency);
   }

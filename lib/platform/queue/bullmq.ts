@@ -12,7 +12,8 @@ import type { Settings } from '../process/settings.ts';
 type QueueSettings = Pick<Settings, 'prefix' | 'takeoverMs'> & { redisUrl: string };
 
 export interface Queues {
-  isConnected(): boolean;
+  /** Fails unless Redis takes a write, which a read-only or full one does not. */
+  checkWritable(): Promise<void>;
   /** Runs the job every so often on one replica at a time, however many replicas ask for it. */
   repeat(name: string, everyMs: number, run: () => Promise<unknown>): void;
   /** Asks for a repeated job to run now. If Redis is down, it runs at its next turn. */
@@ -32,7 +33,9 @@ const SCHEDULE_POLL_MS = 2000;
 const TASK_POLL_MS = 50;
 
 export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log: Logger): Queues {
-  const connection = new Redis(redisUrl, { maxRetriesPerRequest: null });
+  // A failover can leave us connected to what is now a replica. Connecting again finds the new primary.
+  const reconnectOnError = (error: Error): boolean => error.message.includes('READONLY');
+  const connection = new Redis(redisUrl, { maxRetriesPerRequest: null, reconnectOnError });
   connection.on('error', (error) => log.warn({ reason: error.message }, 'Redis does not answer'));
   // Each queue and worker repeats the connection's errors.
   const logError = (error: Error): void => log.debug({ reason: error.message }, 'queue error');
@@ -83,7 +86,10 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
   }
 
   return {
-    isConnected,
+    async checkWritable() {
+      if (!isConnected()) throw new Error('Redis is not connected');
+      await connection.set(`${prefix}:readiness-check`, '');
+    },
     work,
     repeat(name, everyMs, run) {
       keepScheduled(name, everyMs).catch(logError);

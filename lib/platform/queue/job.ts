@@ -42,14 +42,21 @@ export function bindJob(job: RecurringJob, context: ServiceContext, stopping: Ab
   const { name, service, everySeconds, waitFor } = job;
   const seconds = typeof everySeconds === 'number' ? everySeconds : everySeconds(context.settings);
   const jobContext = { ...context, caughtUp: (inputs = waitFor) => context.caughtUp(inputs) };
+  const { jobStartedAt, jobEndedAt, jobFailures } = context.metrics;
+  const labels = { task: name };
   async function run(): Promise<boolean> {
+    jobStartedAt.setToCurrentTime(labels);
     try {
       await job.run(jobContext);
+      jobEndedAt.setToCurrentTime({ ...labels, outcome: 'success' });
       return true;
     } catch (error) {
-      context.metrics.jobFailures.inc({ task: name });
+      jobFailures.inc(labels);
+      jobEndedAt.setToCurrentTime({ ...labels, outcome: 'failure' });
       if (!stopping.aborted) context.log.error({ err: error, job: name }, 'job failed');
       return false;
+    } finally {
+      jobStartedAt.remove(labels);
     }
   }
   return { name, service, everyMs: 1000 * seconds, run };
