@@ -22,9 +22,10 @@ cp "$checkout/examples/library.ts" .
 node library.js model.json | grep 'steady wins'
 
 mkfifo where
-ADKEEP_TOKEN=token ADKEEP_LOG_LEVEL=warn $adkeep serve --port 0 >where &
+token=only-for-this-test
+ADKEEP_TOKEN=$token ADKEEP_LOG_LEVEL=warn $adkeep serve --port 0 >where &
 read -r announcement <where
-get() { curl --fail --silent --show-error --header 'Authorization: Bearer token' "${announcement##* }/$1"; }
+get() { curl --fail --silent --show-error --header "Authorization: Bearer $token" "${announcement##* }/$1"; }
 get v1/status | grep -o '"closed_through":"[^"]*"'
 get "$(get '' | grep -o 'assets/[^"]*\.js')" >/dev/null
 echo "It works on Node $(node --version)."

@@ -7,6 +7,7 @@ import { couponRoutes } from '../lib/coupons/routes.ts';
 import { ingestRoutes } from '../lib/ingest/routes.ts';
 import { createInputRoutes } from '../lib/platform/http/input-routes.ts';
 import type { Routes } from '../lib/platform/http/routes.ts';
+import { sessionRoutes } from '../lib/platform/http/session-routes.ts';
 import { registryRoutes } from '../lib/registry/routes.ts';
 import { consoleRoutes } from './api/console-routes.ts';
 import { importKinds } from './import-kinds.ts';
@@ -23,5 +24,6 @@ export const routes: Routes[] = [
   callRoutes,
   couponRoutes,
   auctionRoutes,
+  sessionRoutes,
   consoleRoutes,
 ];

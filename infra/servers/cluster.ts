@@ -29,7 +29,7 @@ export async function startCluster(folder: string, settings: Record<string, stri
       ADKEEP_REDIS_URL: redis.url,
       ADKEEP_CLICKHOUSE_URL: clickhouse.url,
       ADKEEP_REGISTRY_URL: registry.url,
-      ADKEEP_TOKEN: 'the-test-token',
+      ADKEEP_TOKEN: 'the-token-of-the-test-cluster',
       ...settings,
     };
     await runCommand(['cluster', 'setup', '--partitions', '4'], env);

@@ -10,7 +10,8 @@ async function serveUntilStopped({ options: { data, json, port, host } }: Invoca
   await serve(await openRecoveredContext({ data, share: true }), {
     port,
     host,
-    onListening: (address) => print(json ? JSON.stringify(address) : `adkeep is serving at ${address.link}`),
+    onListening: (address) =>
+      print(json ? JSON.stringify(address) : `adkeep is serving at ${address.link}\n${address.note ?? ''}`.trimEnd()),
   });
   // A training run that was left unfinished would keep the process alive.
   process.exit();

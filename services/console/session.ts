@@ -8,7 +8,8 @@ interface Session {
 }
 
 const TOKEN_KEY = 'adkeep-token';
-export const WRONG_TOKEN = 'That token is wrong. Check it, or ask whoever runs adkeep for a new link.';
+export const WRONG_TOKEN = 'That token is wrong, or has expired. Check it, or ask whoever runs adkeep.';
+const EXPIRED_LINK = 'That link has expired. Paste the token from the file “token” in adkeep’s data folder.';
 
 let session: Session = { token: localStorage.getItem(TOKEN_KEY) ?? '', signInError: '' };
 const listeners = new Set<() => void>();
@@ -35,9 +36,19 @@ export function signIn(token: string): void {
   else if (token !== session.token) saveSession({ token, signInError: '' });
 }
 
+/** The token in a link that adkeep prints expires soon, so it is exchanged for a session's. */
+async function startSession(linkToken: string): Promise<void> {
+  const response = await fetch('v1/sessions', { method: 'POST', headers: { authorization: `Bearer ${linkToken}` } });
+  if (!response.ok) throw new Error('The link was refused.');
+  signIn((await response.json()).token);
+}
+
 /** The link's token is in the URL's fragment, which never reaches a server's log. It is removed from the address bar. */
 export function signInFromLink(): void {
   if (!location.hash.startsWith('#token=')) return;
-  signIn(new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B')).get('token') ?? '');
+  const token = new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B')).get('token') ?? '';
+  // An old link does not sign out someone who is still signed in.
+  if (token.startsWith('link.')) startSession(token).catch(() => session.token || signOut(EXPIRED_LINK));
+  else signIn(token);
   location.replace('#/');
 }

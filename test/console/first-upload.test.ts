@@ -1,9 +1,14 @@
 /** From an empty store to the first scores. The tests follow one another on one server. */
+
 import { expect, test } from 'vitest';
+import { issueToken } from '../../lib/platform/http/signed-tokens.ts';
 import { startServer, TOKEN } from '../support/server.ts';
 import { card, expectAccessible, loaded, openConsole, press, shows } from './browser.ts';
 
-const server = await startServer(undefined, { ADKEEP_SEND_TOKEN: 'only-sends', ADKEEP_READ_TOKEN: 'only-reads' });
+const server = await startServer(undefined, {
+  ADKEEP_SEND_TOKEN: 'a-token-that-only-sends',
+  ADKEEP_READ_TOKEN: 'a-token-that-only-reads',
+});
 
 const NAME = '<b>x</b>';
 const ODD_NAME = 'Sale 50% / #1? +ü';
@@ -29,6 +34,14 @@ async function drop(page, name: string, content: string) {
   await page.getByText('Drop an export here').dispatchEvent('drop', { dataTransfer });
 }
 
+test('a sign-in link starts a session, and one that has expired says so', async () => {
+  const page = await openConsole(server.url, issueToken(TOKEN, 'link', 0));
+  await shows(page.getByRole('alert'), 'That link has expired');
+  await page.goto(`${server.url}/#token=${issueToken(TOKEN, 'link')}`);
+  await shows(page.getByRole('heading', { level: 1 }), 'Welcome');
+  expect(await page.evaluate("localStorage.getItem('adkeep-token')")).toMatch(/^session\./);
+});
+
 test('a wrong token says so, as does one that may only send, and the right one opens the console', async () => {
   const page = await openConsole(server.url, 'guessed-token');
   const signIn = async (token: string) => {
@@ -37,7 +50,7 @@ test('a wrong token says so, as does one that may only send, and the right one o
   };
   await shows(page.getByRole('alert'), 'That token is wrong');
   await expectAccessible(page);
-  await signIn('only-sends');
+  await signIn('a-token-that-only-sends');
   await shows(page.getByRole('alert'), 'may only send');
   await signIn(TOKEN);
   await shows(page.getByRole('heading', { level: 1 }), 'Welcome');
@@ -106,7 +119,7 @@ test('a dropped export is explained before it is stored, and leads to the first 
 });
 
 test('an import can be undone, though not with a token that may only read', async () => {
-  const reader = await openConsole(server.url, 'only-reads');
+  const reader = await openConsole(server.url, 'a-token-that-only-reads');
   await reader.getByRole('link', { name: 'Data' }).click();
   await press(reader, 'Undo');
   await shows(reader.getByRole('alert'), 'may only read');
@@ -125,5 +138,5 @@ test('the page has a strict policy, and no token reaches the log', async () => {
   expect(policy).not.toMatch(/unsafe|\*|data:/);
   const { logs } = await server.stop();
   expect(logs).toContain('listening');
-  expect(logs).not.toMatch(new RegExp(`${TOKEN}|guessed-token|only-reads|only-sends`));
+  expect(logs).not.toMatch(new RegExp(`${TOKEN}|guessed-token|a-token-that-only-reads|a-token-that-only-sends`));
 });

@@ -3,7 +3,10 @@ import { parse } from 'csv-parse/sync';
 import { beforeAll, expect, test } from 'vitest';
 import { eventually, startServer } from '../support/server.ts';
 
-const server = await startServer(undefined, { ADKEEP_READ_TOKEN: 'only-reads', ADKEEP_SEND_TOKEN: 'only-sends' });
+const server = await startServer(undefined, {
+  ADKEEP_READ_TOKEN: 'a-token-that-only-reads',
+  ADKEEP_SEND_TOKEN: 'a-token-that-only-sends',
+});
 
 /** Each unit's daily cost up to the 27th of March, and after it. */
 const UNITS = [
@@ -97,7 +100,9 @@ test.each([
   ['POST', '/v1/files', [401, 403, 400]],
   ['POST', '/v1/files/1/undo', [401, 403, 403]],
 ])('%s %s answers a wrong, a reading and a sending token with %j, and is described', async (method, path, statuses) => {
-  const answers = ['wrong', 'only-reads', 'only-sends'].map((token) => server.call(method, path, undefined, token));
+  const answers = ['wrong', 'a-token-that-only-reads', 'a-token-that-only-sends'].map((token) =>
+    server.call(method, path, undefined, token),
+  );
   expect((await Promise.all(answers)).map(({ status }) => status)).toEqual(statuses);
   expect(Object.keys((await server.get('/openapi.json')).paths)).toContain(path.replace(/\/(any|1)\b/, '/{id}'));
 });

@@ -3,12 +3,18 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
+import { readSettings } from '../../lib/platform/process/settings.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 import { eventually, startServer, TOKEN } from '../support/server.ts';
 
 let server: Awaited<ReturnType<typeof startServer>>;
 beforeAll(async () => {
-  server = await startServer(undefined, { ADKEEP_READ_TOKEN: 'only-reads', ADKEEP_SEND_TOKEN: 'only-sends' });
+  // The small heap makes the server die if a body is parsed that should have been refused.
+  server = await startServer(undefined, {
+    NODE_OPTIONS: '--max-old-space-size=200',
+    ADKEEP_READ_TOKEN: 'a-token-that-only-reads',
+    ADKEEP_SEND_TOKEN: 'a-token-that-only-sends',
+  });
 });
 
 test.each([
@@ -23,7 +29,9 @@ test.each([
   ['POST', '/v1/models/any/promote', [401, 403, 403]],
 ])('%s %s answers a wrong, a reading and a sending token with %j', async (method, path, statuses) => {
   const body = method === 'POST' ? [] : undefined;
-  const answers = ['wrong', 'only-reads', 'only-sends'].map((token) => server.call(method, path, body, token));
+  const answers = ['wrong', 'a-token-that-only-reads', 'a-token-that-only-sends'].map((token) =>
+    server.call(method, path, body, token),
+  );
   expect((await Promise.all(answers)).map(({ status }) => status)).toEqual(statuses);
 });
 
@@ -71,6 +79,31 @@ test.each([
   });
 });
 
+test.each(
+  [
+    ['/v1/reports', `[${'{},'.repeat(1e7)}{}]`],
+    ['/v1/reports', `[{"unit_id": [${'{},'.repeat(1e7)}{}]}]`],
+    ['/v1/reports', `[[${'0.5,'.repeat(7e6)}0]]`],
+    ['/v1/reports', '['.repeat(1e7) + ']'.repeat(1e7)],
+  ].map(([path, body]) => ({ path, body })),
+)('JSON with millions of parts is refused unparsed (%#)', async ({ path, body }) => {
+  expect(await server.call('POST', path, body)).toMatchObject({ status: 413, body: { code: 'too-large' } });
+});
+
+test('commas and brackets inside text do not count as parts', async () => {
+  const note = `\\"${'[{,'.repeat(1e6)}`;
+  expect(await server.post('/v1/reports', [note, note])).toMatchObject({ read: 2 });
+});
+
+test('a deeply nested field is rejected, and the record beside it is read', async () => {
+  const nested = '['.repeat(10_000) + ']'.repeat(10_000);
+  const good = '"date": "2025-03-01", "unit_id": "a/b é", "cost": 20';
+  const bad = ['date', 'unit_id', 'cost', 'signals'].map((field) => `{${good}, "${field}": ${nested}}`);
+  const receipt = await server.post('/v1/reports', `[${bad}, {${good}}]`);
+  expect(receipt).toMatchObject({ read: 5, rejected: 4, duplicate: 1 });
+  expect(receipt.errors[1].reason).toMatch(/^unit_id: \[{60}… is not text/);
+});
+
 /** A batch whose body is announced, and never comes. */
 function announce(bytes: number) {
   const headers = { authorization: `Bearer ${TOKEN}`, 'content-length': bytes };
@@ -85,11 +118,24 @@ test('a body past the limit is refused before it is read', async () => {
   upload.destroy();
 });
 
-test('a sender is told to wait while too much is in hand, and is let in afterwards', async () => {
-  const uploads = [1, 2, 3, 4].map(() => announce(32 * 2 ** 20));
-  await eventually(async () => expect((await server.call('POST', '/v1/actions', [])).status).toBe(429));
+test('senders that stall before their body hold up nobody', async () => {
+  const uploads = [1, 2, 3, 4, 5].map(() => announce(32 * 2 ** 20));
+  await Promise.all(uploads.map(async (upload) => once((await once(upload, 'socket'))[0], 'connect')));
+  await server.get('/healthz');
+  expect((await server.call('POST', '/v1/actions', [])).status).toBe(200);
   for (const upload of uploads) upload.destroy();
+});
+
+test('a sender is told to wait while too much is in hand, until one that has stalled gives way', async () => {
+  const uploads = [1, 2, 3, 4].map(() => announce(32 * 2 ** 20));
+  const firstAnswer = Promise.any(uploads.map((upload) => once(upload, 'response')));
+  for (const upload of uploads) upload.write(Buffer.alloc(32 * 2 ** 20 - 10_000));
+  const trickle = setInterval(() => uploads.map((upload) => upload.write(' ')), 20);
+  await eventually(async () => expect((await server.call('POST', '/v1/actions', [])).status).toBe(429));
+  clearInterval(trickle);
   await eventually(() => server.post('/v1/actions', []));
+  expect((await firstAnswer)[0].statusCode).toBe(408);
+  for (const upload of uploads) upload.destroy();
 });
 
 test("the description has the schemas' fields and the lists' parameters", async () => {
@@ -120,12 +166,15 @@ test('it stops cleanly on SIGTERM, and has logged only JSON, without a token', a
   expect(logs + server.link).not.toContain(TOKEN);
 });
 
-test('with no token set, one is made, kept privately and put in the link', async () => {
+test('with no token set, one is made, kept privately and never printed', async () => {
   const own = await startServer(server.adkeep.data, { ADKEEP_TOKEN: '' });
   const file = join(own.adkeep.data, 'token');
   const token = readFileSync(file, 'utf8').trim();
   expect(statSync(file).mode & 0o077).toBe(0);
-  expect(own.link).toBe(`${own.url}/#token=${token}`);
+  expect(own.link).not.toContain(token);
+  const session = (await own.call('POST', '/v1/sessions', undefined, own.link.split('/#token=')[1])).body.token;
+  expect((await own.call('GET', '/v1/status', undefined, session)).status).toBe(200);
+  expect((await own.call('POST', '/v1/sessions', undefined, session)).status).toBe(409);
   expect((await own.call('GET', '/v1/status', undefined, token)).status).toBe(200);
   expect((await own.call('GET', '/v1/status', undefined, '')).status).toBe(401);
   await own.stop();
@@ -134,4 +183,13 @@ test('with no token set, one is made, kept privately and put in the link', async
 test('a webhook without a secret is refused at the start', async () => {
   const { status, stderr } = await commandLine(server.adkeep.data, { ADKEEP_WEBHOOK_URL: server.url }).run('serve');
   expect([status, stderr]).toEqual([2, expect.stringContaining('ADKEEP_WEBHOOK_SECRET')]);
+});
+
+test.each(['ADKEEP_TOKEN', 'ADKEEP_READ_TOKEN', 'ADKEEP_SEND_TOKEN'])('a short %s is refused', (name) => {
+  expect(() => readSettings({ [name]: 'a' })).toThrow(`${name}: must have at least 16 characters`);
+});
+
+test.each(['SIGSEGV', 'SIGABRT'])('%s ends the server', async (signal) => {
+  const crashing = await startServer(server.adkeep.data);
+  expect((await crashing.stop(signal)).status).toBe(null);
 });

@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { afterAll, vi } from 'vitest';
 import { commandLine } from './adkeep.ts';
 
-export const TOKEN = 'the-main-token';
+export const TOKEN = 'the-main-token-of-the-tests';
 
 const cleanUps = [];
 afterAll(() => Promise.all(cleanUps.map((cleanUp) => cleanUp())));

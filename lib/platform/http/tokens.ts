@@ -1,6 +1,7 @@
 /** Checks bearer tokens. The main token may do everything, and the other two may only read or only send. */
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { FastifyRequest, onRequestHookHandler } from 'fastify';
+import { verifyToken } from './signed-tokens.ts';
 
 export type Access = 'main' | 'read' | 'send';
 
@@ -27,6 +28,9 @@ function findRequiredAccess({ routeOptions, url, method }: FastifyRequest): Acce
   return routeOptions.config.access ?? (method === 'GET' || method === 'HEAD' ? 'read' : 'main');
 }
 
+export const readBearerToken = ({ headers }: FastifyRequest): string =>
+  /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+
 export function checkTokens(tokens: Partial<Record<Access, string>>): onRequestHookHandler {
   const known = Object.entries(tokens).flatMap(([access, token]) =>
     token ? [{ access, matches: createSecretMatcher(token) }] : [],
@@ -34,12 +38,13 @@ export function checkTokens(tokens: Partial<Record<Access, string>>): onRequestH
   return (request, reply, done) => {
     const needed = findRequiredAccess(request);
     if (!needed) return done();
-    const given = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
-    const granted = known.find(({ matches }) => matches(given))?.access;
+    const given = readBearerToken(request);
+    const isSigned = tokens.main && verifyToken(tokens.main, given);
+    const granted = isSigned ? 'main' : known.find(({ matches }) => matches(given))?.access;
     if (granted === 'main' || granted === needed) return done();
     if (granted) reply.code(403).send({ code: 'forbidden', message: `This token may only ${granted}.` });
     else {
-      const message = 'The token is missing or wrong. Send "Authorization: Bearer TOKEN".';
+      const message = 'The token is missing, wrong or expired. Send "Authorization: Bearer TOKEN".';
       reply.code(401).header('www-authenticate', 'Bearer').send({ code: 'unauthorized', message });
     }
   };

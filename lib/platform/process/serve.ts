@@ -5,10 +5,12 @@ import { join } from 'node:path';
 import type { FastifyInstance } from 'fastify';
 import { addApi } from '../http/api.ts';
 import type { Routes } from '../http/routes.ts';
+import { issueToken, LINK_MINUTES } from '../http/signed-tokens.ts';
 import { bindJob, type RecurringJob } from '../queue/job.ts';
 import { createTimer } from '../queue/timer.ts';
 import type { Context } from './context.ts';
 import { runService } from './lifecycle.ts';
+import { checkStore } from './readiness.ts';
 import type { ServiceContext } from './service.ts';
 
 /** Posts to the process's own API, as a client would, and resolves to the response's body. */
@@ -25,14 +27,16 @@ export interface ServeOptions {
   host?: string;
   /** More jobs of the caller's own, which may post to the API. */
   createExtraJobs?(context: ServiceContext, post: Post): RecurringJob[];
-  /** `link` opens the console. It includes the token only if we generated that, since the user's own is their secret. */
-  onListening(address: { url: string; link: string }): unknown;
+  /** `link` opens the console. If we generated the token, the link signs in for a while, and `note` says so. */
+  onListening(address: { url: string; link: string; note?: string }): unknown;
 }
 
 const TOKEN_BYTES = 24;
 
+const tokenFile = (data: string): string => join(data, 'token');
+
 async function loadOrCreateToken(data: string): Promise<string> {
-  const file = join(data, 'token');
+  const file = tokenFile(data);
   const saved = (await readFile(file, 'utf8').catch(() => '')).trim();
   if (saved) return saved;
   const token = randomBytes(TOKEN_BYTES).toString('base64url');
@@ -62,7 +66,7 @@ export async function serveApplication(
 
   await runService('serve', settings, async ({ http, log, metrics, stopping, onStop, readyWhen }) => {
     onStop('store', () => store.close());
-    readyWhen('store', () => store.query('SELECT 1'));
+    readyWhen('store', () => checkStore(store));
     const timer = createTimer();
     const context = { ...opened, settings, log, metrics, wake: timer.wake };
     const jobs = [
@@ -76,7 +80,11 @@ export async function serveApplication(
     http.addHook('onListen', async () => {
       timer.start(jobs.map((job) => bindJob(job, context, stopping)));
       const url = http.listeningOrigin;
-      await options.onListening({ url, link: configured.token ? url : `${url}/#token=${token}` });
+      const signIn = {
+        link: `${url}/#token=${issueToken(token, 'link')}`,
+        note: `The link signs you in for the next ${LINK_MINUTES} minutes. Later, use the token in ${tokenFile(settings.data)}.`,
+      };
+      await options.onListening({ url, ...(configured.token ? { link: url } : signIn) });
     });
   });
 }

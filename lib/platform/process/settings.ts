@@ -13,6 +13,7 @@ function isTimeZone(timeZone: string): boolean {
 }
 
 const text = z.string().optional();
+const token = z.string().min(16, 'must have at least 16 characters. Make one with `openssl rand -hex 24`.').optional();
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }).optional();
 const amount = z.coerce.number({ error: 'must be a number' }).min(0, 'must not be negative');
 
@@ -41,9 +42,9 @@ export const settingsSchema = z.object({
 
   host: z.string().default('127.0.0.1').describe('The address to listen on. `--host` overrides it.'),
   port: amount.int().max(65_535).default(8484).describe('The port to listen on. `--port` overrides it.'),
-  token: text.describe('The main token, which may do everything. Without it, `serve` makes one and keeps it.'),
-  readToken: text.describe('A token that may only read, for Prometheus and dashboards.'),
-  sendToken: text.describe('A token that may only post records, close days and run auctions.'),
+  token: token.describe('The main token, which may do everything. Without it, `serve` makes one and keeps it.'),
+  readToken: token.describe('A token that may only read, for Prometheus and dashboards.'),
+  sendToken: token.describe('A token that may only post records, close days and run auctions.'),
   logLevel: z
     .enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'])
     .default('info')

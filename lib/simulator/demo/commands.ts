@@ -79,7 +79,9 @@ async function runLive(options: Options, serve: Serve): Promise<never> {
     onListening(address) {
       const invitation = `The simulator goes on, a day every two minutes, until Ctrl-C. The console: ${address.link}`;
       return print(
-        options.json ? JSON.stringify({ ...result, ...address }) : joinParagraphs(render(result), invitation),
+        options.json
+          ? JSON.stringify({ ...result, ...address })
+          : joinParagraphs(render(result), invitation, address.note),
       );
     },
   });
