@@ -123,7 +123,8 @@ test('a schedule goes on when its next run is missing from Redis', async () => {
 });
 
 test('a read-only Redis fails the check and is connected to again, and jobs resume once it takes writes', async () => {
-  const queues = replica();
+  // A run that could not be marked as done holds its lock until the takeover.
+  const queues = replica(2000);
   const operator = new Redis(redis.url);
   onTestFinished(() => operator.disconnect());
   const countConnections = async () => Number(/total_connections_received:(\d+)/.exec(await operator.info())[1]);
