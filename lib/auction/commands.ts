@@ -2,11 +2,14 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { commandAction, type Invocation, integerOption, numberOption } from '../platform/cli/command.ts';
 import { progress, warn, write } from '../platform/cli/output.ts';
-import { renderAudit, renderFrontier, renderRollout, renderTraining } from './render.ts';
+import { renderAudit, renderFrontier, renderTraining } from './render.ts';
+import { renderRollout, renderTests } from './rollout/render.ts';
+import { MAX_SETTLE_HOURS, SPLITS, type Split } from './rollout/splits.ts';
 import type { MechanismOptions } from './serving/batch-jobs.ts';
 import { type AuctionSettings, parseWeights } from './training/settings.ts';
 
 const importTrainingJobs = () => import('./training/jobs.ts');
+const importRolloutJobs = () => import('./rollout/jobs.ts');
 const fractionOption = numberOption(0, 1);
 
 function lambdasOption(text: string): number[] {
@@ -60,6 +63,14 @@ const toTrainingOptions = ({ data: _data, json: _json, ...settings }: TrainingIn
   progress,
 });
 
+type ShareInvocation = Invocation<{ split?: Split; guardrail?: number; settleHours?: number }>;
+
+async function showOrSetShare({ args, options, context: getContext }: ShareInvocation) {
+  const { split, guardrail, settleHours: settle_hours } = options;
+  const share = args.length > 0 ? Number(args[0]) : undefined;
+  return (await importRolloutJobs()).setShare(await getContext(), { share, split, guardrail, settle_hours });
+}
+
 export function addAuctionCommands(program: Command): void {
   const auction = program.command('auction').description('run, learn, audit and roll out an auction');
 
@@ -107,21 +118,32 @@ export function addAuctionCommands(program: Command): void {
     .command('share')
     .description("show the champion's share of live traffic and its A/B test, or set the share")
     .argument('[share]', 'from 0, which is shadow, to 1', fractionOption)
+    .addOption(
+      new Option(
+        '--split <by>',
+        'budget and market measure the gain; request is only a check (at first request)',
+      ).choices(SPLITS),
+    )
     .option(
       '--guardrail <fall>',
-      'the fall in revenue at which the share is taken back (at first 0.05)',
+      'the fall in a protected metric at which the share is taken back (at first 0.05)',
       fractionOption,
     )
+    .option(
+      '--settle-hours <hours>',
+      'how much of its start a test leaves out, while bidders adjust (at first 48)',
+      numberOption(0, MAX_SETTLE_HOURS),
+    )
+    .action(commandAction(showOrSetShare, renderRollout));
+
+  auction
+    .command('tests')
+    .description('list every live test, with its mechanism, period and result')
     .action(
       commandAction(
-        async ({ args, options: { guardrail }, context: getContext }: Invocation<{ guardrail?: number }>) => {
-          const { reportRollout, setShare } = await import('./rollout/jobs.ts');
-          const share = args.length > 0 ? Number(args[0]) : undefined;
-          return (share ?? guardrail) === undefined
-            ? reportRollout(await getContext())
-            : setShare(await getContext(), { share, guardrail });
-        },
-        renderRollout,
+        async ({ context: getContext }: Invocation<object>) =>
+          (await importRolloutJobs()).reportTests(await getContext()),
+        renderTests,
       ),
     );
 }

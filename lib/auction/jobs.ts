@@ -3,9 +3,11 @@ import { type AuctionLog, auctionLogSchema, type Feedback, feedbackSchema } from
 import type { ImportKind } from '../ingest/imports/store.ts';
 import type { Input } from '../platform/inputs/input.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
+import { trimBuffer } from './logs/buffer-store.ts';
 import { appendAuctionLogs, appendFeedback, encodeImportedLogs, publishAuctions, storeFeedback } from './logs/store.ts';
 import { createAuctionReader, validateAuction } from './logs/validate.ts';
-import { checkGuardrail } from './rollout/jobs.ts';
+import { checkGuardrail, finalizeTests, syncRollout } from './rollout/jobs.ts';
+import { isMeasuring } from './rollout/rollout.ts';
 import { retrainAuction } from './training/jobs.ts';
 
 const MAX_GUARDRAIL_SECONDS = 30;
@@ -24,7 +26,13 @@ export const auctionJobs: RecurringJob[] = [
     service: 'trainer',
     everySeconds: (settings) => 60 * settings.auctionRetrainMinutes,
     waitFor: ['auctions', 'feedback'],
-    run: retrainAuction,
+    async run(context) {
+      const { store, settings } = context;
+      await context.caughtUp();
+      await finalizeTests(context);
+      if (settings.auctionBuffer) await trimBuffer(store, settings.auctionBuffer);
+      if (!isMeasuring(await syncRollout(store))) await retrainAuction(context);
+    },
   },
 ];
 

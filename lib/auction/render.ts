@@ -6,14 +6,13 @@ import type { Estimate } from '../base/statistics/intervals.ts';
 import { formatTable, joinParagraphs } from '../base/text-table.ts';
 import type { AuctionMetrics } from './metrics.ts';
 import { METRIC_NAMES, METRICS } from './metrics.ts';
-import type { RolloutReport } from './rollout/jobs.ts';
 import type { Audit } from './training/audit.ts';
 import type { Frontier } from './training/frontier.ts';
 import type { AuctionTraining } from './training/jobs.ts';
 import type { AdvertiserImpact } from './training/tolerance.ts';
 
-const formatChange = (ratio: number): string => withSign(formatPercent(ratio - 1, 1));
-const formatChangeWithInterval = ({ value, low, high }: Estimate): string =>
+export const formatChange = (ratio: number): string => withSign(formatPercent(ratio - 1, 1));
+export const formatChangeWithInterval = ({ value, low, high }: Estimate): string =>
   `${formatChange(value)} (${formatChange(low)} to ${formatChange(high)})`;
 
 const formatChanges = (metrics: AuctionMetrics): string =>
@@ -85,24 +84,3 @@ export const renderFrontier = ({ curves }: { curves: Frontier }): string =>
       ),
     ),
   );
-
-export function renderRollout(report: RolloutReport): string {
-  const { champion, share, guardrail, since, until, pulled_back, experiment } = report;
-  if (!champion) return 'GSP runs every auction: there is no learned mechanism yet. Run: adkeep auction train';
-  const { auctions, ratios } = experiment;
-  const rows = METRICS.map((metric) => ({
-    Metric: METRIC_NAMES[metric],
-    'Against GSP (95% interval)': ratios[metric] ? formatChangeWithInterval(ratios[metric]) : 'too early to tell',
-  }));
-  return joinParagraphs(
-    share === 0
-      ? `${champion} runs in shadow, and GSP runs every auction.`
-      : `${champion} runs ${formatPercent(share, 1)} of auctions.`,
-    pulled_back && `Its share was taken back at ${until}, when revenue fell past the guardrail.`,
-    share > 0 && share < 1 && `It is pulled back if revenue falls ${formatPercent(guardrail, 1)} below GSP's.`,
-    share === 1 && 'No auction is left to GSP, so there is no A/B test and NO GUARDRAIL. A share of 0.95 keeps both.',
-    since &&
-      `Since ${since}: ${formatCount(auctions.learned)} auctions, ${formatCount(auctions.explored)} of them explored, and ${formatCount(auctions.gsp)} by GSP.`,
-    since && formatTable(rows),
-  );
-}

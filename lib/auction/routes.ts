@@ -5,7 +5,8 @@ import { describeRoute, type Routes } from '../platform/http/routes.ts';
 import { toJsonSchema } from '../records/json-schema.ts';
 import { createStoreSink } from './logs/store.ts';
 import { createAuctionRequestReader } from './logs/validate.ts';
-import { reportRollout, setShare } from './rollout/jobs.ts';
+import { reportRollout, reportTests, setShare } from './rollout/jobs.ts';
+import { MAX_SETTLE_HOURS, SPLITS } from './rollout/splits.ts';
 import { startAuctioneer } from './serving/jobs.ts';
 import { auditAuction, latestAudit, latestFrontier, traceFrontier } from './training/jobs.ts';
 
@@ -14,7 +15,14 @@ const MAX_REQUEST_BYTES = 8 * 2 ** 20;
 
 const auctionParts = { body: toJsonSchema(auctionRequestSchema), response: { 200: toJsonSchema(auctionResultSchema) } };
 const fraction = z.number().min(0).max(1).optional();
-const shareParts = { body: z.strictObject({ share: fraction, guardrail: fraction }) };
+const shareParts = {
+  body: z.strictObject({
+    share: fraction,
+    split: z.enum(SPLITS).optional(),
+    guardrail: fraction,
+    settle_hours: z.number().min(0).max(MAX_SETTLE_HOURS).optional(),
+  }),
+};
 
 /** Logs go straight to the store, unless a cluster passes `publishLogs` to send them through Kafka. */
 export function createAuctionRoutes(publishLogs?: (logs: AuctionLog[]) => Promise<unknown>): Routes {
@@ -41,9 +49,12 @@ export function createAuctionRoutes(publishLogs?: (logs: AuctionLog[]) => Promis
         frontier: (await latestFrontier.read(store)) ?? null,
       }),
     );
+    api.get('/v1/auction/tests', describeRoute('Every live test, newest first'), async () => ({
+      items: await reportTests(context),
+    }));
     api.post(
       '/v1/auction/share',
-      describeRoute("Set the champion's share of traffic, or the guardrail", shareParts),
+      describeRoute("Set the champion's share of traffic, the split or the guardrail", shareParts),
       ({ body }) => setShare(context, body),
     );
     api.post('/v1/auction/audit', describeRoute('Audit the mechanism in use, in some seconds'), () =>

@@ -1,5 +1,6 @@
 /** The auction service answers auctions from memory. Logs and feedback go to Kafka, for auction-log to store. */
 import { feedbackInput } from '../../lib/auction/jobs.ts';
+import { withTimes } from '../../lib/auction/logs/feedback.ts';
 import { createAuctionRoutes } from '../../lib/auction/routes.ts';
 import { addApi } from '../../lib/platform/http/api.ts';
 import { createInputRoutes } from '../../lib/platform/http/input-routes.ts';
@@ -14,7 +15,7 @@ export function start({ lifecycle, context, kafka }: Replica): Promise<void> {
   const feedbackToKafka: typeof feedbackInput = {
     ...feedbackInput,
     async store(_context, feedback) {
-      await publishFeedback(feedback.map((record) => ({ key: record.auction_id, record })));
+      await publishFeedback(withTimes(feedback).map((record) => ({ key: record.auction_id, record })));
       return { stored: feedback.length, duplicate: 0 };
     },
   };

@@ -15,13 +15,14 @@ export type BufferedLog = LoggedAuction & { partial?: boolean };
 
 export interface SerializedLogs {
   logs: Uint8Array;
-  /** The newest day comes first. */
   intents: Uint8Array;
   timeZone: string;
 }
 
 export interface IntentRow {
   as_of: string;
+  /** It is empty for the day's scores as they stand now. */
+  snapshot: string;
   unit_id: string;
   intent: Record<string, number>;
 }
@@ -33,6 +34,7 @@ type LogRow = Omit<BufferedLog, 'user'> & {
   ads_extra: CandidateExtra;
   mechanism: string;
   intent_as_of: string | null;
+  intent_snapshot: string;
 };
 
 /** Decodes one line at a time, because the whole can exceed the longest string that Node allows. */
@@ -51,12 +53,16 @@ function* parseJsonLines<Row>(bytes: Uint8Array): Generator<Row> {
  */
 export function parseLogs(serialized: SerializedLogs): BufferedLog[] {
   const snapshots = new Map<string, Map<string, IntentRow['intent']>>();
-  for (const { as_of, unit_id, intent } of parseJsonLines<IntentRow>(serialized.intents)) {
-    snapshots.set(as_of, (snapshots.get(as_of) ?? new Map()).set(unit_id, intent));
+  const scoredDays = new Set<string>();
+  for (const { as_of, snapshot, unit_id, intent } of parseJsonLines<IntentRow>(serialized.intents)) {
+    const key = snapshot || as_of;
+    snapshots.set(key, (snapshots.get(key) ?? new Map()).set(unit_id, intent));
+    if (!snapshot) scoredDays.add(as_of);
   }
-  const snapshotDays = [...snapshots.keys()];
+  const snapshotDays = [...scoredDays].sort().reverse();
   const zone = getTimeZone(serialized.timeZone);
-  function findIntents({ time, mechanism, intent_as_of }: LogRow): Intents | undefined {
+  function findIntents({ time, mechanism, intent_as_of, intent_snapshot }: LogRow): Intents | undefined {
+    if (intent_snapshot) return snapshots.get(intent_snapshot);
     const day = mechanism ? intent_as_of : snapshotDays.find((one) => one < formatDay(zone.dayAt(Date.parse(time))));
     return snapshots.get(day ?? '');
   }

@@ -28,7 +28,7 @@ import {
   encodeRequestExtra,
   REQUEST_COLUMNS,
 } from './extra-fields.ts';
-import { selectNewFeedback } from './feedback.ts';
+import { selectNewFeedback, withTimes } from './feedback.ts';
 
 /** Auctions are cleared again from their logs, so money is stored as Float64 and not rounded to micros. */
 const withUnroundedMoney = (schema: RecordSchema): RecordSchema =>
@@ -52,6 +52,7 @@ const encodeLogs = rowEncoder<AuctionLog>({
   model: text,
   exploration: nullable(long),
   intent_as_of: nullable(date),
+  intent_snapshot: text,
   test: long,
   delivery: long,
 });
@@ -65,6 +66,7 @@ const COMPUTED_COLUMNS: ComputedColumns<AuctionLog> = {
   model: ({ served }) => served?.model,
   exploration: ({ served }) => served?.exploration,
   intent_as_of: ({ served }) => served?.intent_as_of,
+  intent_snapshot: ({ served }) => served?.intent_snapshot,
   test: ({ served }) => served?.test,
 };
 
@@ -126,29 +128,33 @@ export async function publishAuctions(store: Store, id: number): Promise<number>
 
 /** A retried live request counts once. */
 export async function countAuctions(store: Store): Promise<{ rows: number }> {
-  const rows = "countIf(mechanism = '') + uniqExactIf(cityHash64(id), mechanism != '')";
+  const rows = "countIf(mechanism = '') + uniqExactIf(cityHash64(id, toDate(time)), mechanism != '')";
   return (await store.query<{ rows: number }>(`SELECT ${rows} AS rows FROM auctions FINAL`))[0];
 }
 
-/** Feedback is joined to its auction by id, so its own `time` is not stored. */
-const { time: _, ...feedbackWriters } = schemaWriters(withUnroundedMoney(feedbackSchema));
-const encodeFeedback = rowEncoder<Feedback>(feedbackWriters);
+const encodeFeedback = rowEncoder<Feedback>(schemaWriters(withUnroundedMoney(feedbackSchema)));
 
-/** The table keeps the maximum of each outcome, so repeated feedback changes nothing. It may precede its auction. */
+/** Only the maximum of each outcome counts, so repeated feedback changes nothing. It may precede its auction. */
 export const appendFeedback = (store: Store, feedback: Feedback[]): Promise<void> =>
-  store.insert('feedback', encodeFeedback(feedback));
+  store.insert('feedback', encodeFeedback(withTimes(feedback)));
 
+/** Returns what was heard of each ad on each day. */
 export async function loadFeedback(store: Store, auctionIds: string[]): Promise<Feedback[]> {
-  const sql = 'SELECT * EXCEPT received FROM feedback FINAL WHERE auction_id IN {ids:Array(String)}';
+  const sql = `SELECT auction_id, unit_id, day AS time, clicked, carted, converted, gmv FROM (
+      SELECT auction_id, unit_id, toDate(if(time = 0, received, time)) AS day,
+        max(clicked) AS clicked, max(carted) AS carted, max(converted) AS converted, max(gmv) AS gmv
+      FROM feedback WHERE auction_id IN {ids:Array(String)} GROUP BY auction_id, unit_id, day
+    )`;
   const rows: Feedback[][] = [];
   for (const ids of chunkIds(new Set(auctionIds))) rows.push(await store.query(sql, { ids }));
   return rows.flat();
 }
 
-/** Appends only the feedback that is new, and counts the rest as duplicates. */
+/** Feedback that looks like a duplicate is stored too, because its time may place it with another auction of that id. */
 export async function storeFeedback(store: Store, feedback: Feedback[]): Promise<StoreCounts> {
   const auctionIds = feedback.map(({ auction_id }) => auction_id);
-  const fresh = selectNewFeedback(feedback, await loadFeedback(store, auctionIds));
-  await appendFeedback(store, fresh);
+  const timed = withTimes(feedback);
+  const fresh = selectNewFeedback(timed, await loadFeedback(store, auctionIds));
+  await appendFeedback(store, timed);
   return { stored: fresh.length, duplicate: feedback.length - fresh.length };
 }

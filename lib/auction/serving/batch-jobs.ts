@@ -5,7 +5,7 @@ import { describeFault, fileError } from '../../ingest/files/errors.ts';
 import { openTable } from '../../ingest/files/formats/open.ts';
 import type { FileRow } from '../../ingest/files/formats/table.ts';
 import type { Context } from '../../platform/process/context.ts';
-import { findNewestIntentDay, loadIntents } from '../logs/buffer-store.ts';
+import { findNewestIntents, loadSnapshot } from '../logs/intent-store.ts';
 import { createAuctionRequestReader } from '../logs/validate.ts';
 import { usesIntents } from '../mechanism/deep-gsp.ts';
 import type { Intents } from '../mechanism/features.ts';
@@ -53,8 +53,8 @@ export async function* runAuctionFile(
   let intents: Intents | undefined;
   if ('model' in spec && usesIntents(spec.model)) {
     const { store } = await getContext();
-    const day = await findNewestIntentDay(store);
-    intents = day ? await loadIntents(store, day) : undefined;
+    const newest = await findNewestIntents(store);
+    intents = newest && (await loadSnapshot(store, newest));
   }
   const mechanism = createMechanism(spec);
   const read = createAuctionRequestReader();

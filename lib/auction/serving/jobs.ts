@@ -5,13 +5,14 @@ import { formatTime } from '../../base/day.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
 import { bindJob, type RecurringJob } from '../../platform/queue/job.ts';
 import { createTimer } from '../../platform/queue/timer.ts';
-import { findNewestIntentDay, loadIntents } from '../logs/buffer-store.ts';
-import { deepGsp, type LearnedMechanism, usesIntents } from '../mechanism/deep-gsp.ts';
+import { loadModel } from '../../registry/store.ts';
+import { findNewestIntents, type IntentSnapshot, loadSnapshot, takeSnapshot } from '../logs/intent-store.ts';
+import { type LearnedMechanism, type LearnedModel, usesIntents } from '../mechanism/deep-gsp.ts';
 import type { Intents } from '../mechanism/features.ts';
 import { gsp, runAuction } from '../mechanism/mechanism.ts';
-import { loadRollout } from '../rollout/jobs.ts';
+import { createMechanism } from '../mechanism/spec.ts';
+import { syncRollout } from '../rollout/jobs.ts';
 import { assignArm, INITIAL_ROLLOUT } from '../rollout/rollout.ts';
-import { loadChampionMechanism } from '../training/store.ts';
 import { createLogQueue, type LogSink } from './log-queue.ts';
 
 export interface Auctioneer {
@@ -29,23 +30,29 @@ export function startAuctioneer<Chunk>(context: ServiceContext, sink: LogSink<Ch
 
   const control: LearnedMechanism = gsp();
   let rollout = INITIAL_ROLLOUT;
-  let champion: LearnedMechanism | undefined;
-  let snapshot: { day: string | null; intents?: Intents } = { day: null };
+  let champion = control;
+  let snapshot: Partial<IntentSnapshot> & { intents?: Intents } = {};
+  let hasServed = false;
 
-  async function refresh(): Promise<void> {
-    rollout = await loadRollout(context);
-    const stored = await loadChampionMechanism(store);
-    const day = await findNewestIntentDay(store);
-    if (!day || !stored || !usesIntents(stored.model)) snapshot = { day };
-    else if (day !== snapshot.day || !snapshot.intents) snapshot = { day, intents: await loadIntents(store, day) };
-    if (stored?.id !== champion?.model) champion = stored && deepGsp(stored.model, stored.id);
+  /** A server that runs no auctions takes no snapshots. */
+  async function refreshSnapshot(needsIntents: boolean): Promise<typeof snapshot> {
+    const newest = await findNewestIntents(store);
+    if (!newest || !(needsIntents || hasServed)) return { day: newest?.day };
+    if (newest.id === snapshot.id && (snapshot.intents || !needsIntents)) return snapshot;
+    if (needsIntents) return { ...newest, intents: await loadSnapshot(store, newest) };
+    await takeSnapshot(store, newest);
+    return newest;
   }
 
-  function chooseMechanism(requestId: string): { mechanism: LearnedMechanism; exploration?: number } {
-    const { arm, explorationSeed } = assignArm(requestId, rollout, settings.auctionExploration);
-    return champion && arm === 'champion'
-      ? { mechanism: champion, exploration: explorationSeed }
-      : { mechanism: control };
+  /** The test and its mechanism change together, so that no auction is logged under another mechanism's test. */
+  async function refresh(): Promise<void> {
+    const next = await syncRollout(store);
+    if (next.share === 0) rollout = next;
+    const id = (next.share > 0 && next.mechanism) || undefined;
+    const model = id ? await loadModel<LearnedModel>(store, id) : undefined;
+    snapshot = await refreshSnapshot(model !== undefined && usesIntents(model));
+    if (id !== champion.model) champion = model ? createMechanism({ model, id }) : control;
+    rollout = next;
   }
 
   const timer = createTimer();
@@ -63,14 +70,23 @@ export function startAuctioneer<Chunk>(context: ServiceContext, sink: LogSink<Ch
 
   return {
     run(request) {
-      const { mechanism, exploration } = chooseMechanism(request.id);
+      hasServed = true;
+      const { arm, explorationSeed: exploration } = assignArm(request, rollout, settings.auctionExploration);
+      const mechanism = arm === 'champion' ? champion : control;
       const auction = { intents: snapshot.intents, ...request };
       const result = runAuction(mechanism, auction, mechanism.score(auction, exploration));
       auctionsRun.inc({ mechanism: mechanism.name });
       logQueue.add({
         time: formatTime(Date.now()),
         shown: result.winners.map(({ unit_id, slot, cpc }) => ({ unit_id, slot, cpc })),
-        served: { mechanism: mechanism.name, model: mechanism.model, exploration, intent_as_of: snapshot.day },
+        served: {
+          mechanism: mechanism.name,
+          model: mechanism.model,
+          exploration,
+          intent_as_of: snapshot.day,
+          intent_snapshot: snapshot.id,
+          test: arm && rollout.test,
+        },
         ...request,
       });
       return result;

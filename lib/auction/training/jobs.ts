@@ -6,7 +6,8 @@ import type { Context } from '../../platform/process/context.ts';
 import { workerClient } from '../../platform/process/workers.ts';
 import { loadIncumbent, submitChallenger } from '../../registry/jobs.ts';
 import { hashModel } from '../../registry/models.ts';
-import { findMatureSpan, readIntents, readLogs, trimBuffer } from '../logs/buffer-store.ts';
+import { findMatureSpan, readLogs } from '../logs/buffer-store.ts';
+import { readIntents } from '../logs/intent-store.ts';
 import type { LearnedModel } from '../mechanism/deep-gsp.ts';
 import { chooseMechanism, type MechanismOptions } from '../serving/batch-jobs.ts';
 import type { auctionTasks } from '../tasks.ts';
@@ -117,8 +118,7 @@ export async function traceFrontier(
 
 /** The scheduled job. It trains with the last settings, if any logs have matured since the last training. */
 export async function retrainAuction(context: Context): Promise<AuctionTraining | undefined> {
-  const { store, settings } = context;
-  await trimBuffer(store, settings.auctionBuffer);
+  const { store } = context;
   await pruneMechanisms(store);
   const span = await findMatureSpan(store, matureBefore(context), MAX_LOGS);
   if (span.logs === 0 || JSON.stringify(span) === (await lastTrainingSpan.read(store))) return undefined;

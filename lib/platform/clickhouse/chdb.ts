@@ -36,7 +36,9 @@ function formatParam(value: Value, isNested = false): string {
  * process, so a live lookup would wait behind every scan.
  */
 function buildBindings({ sql, params = {}, rawParams = {} }: ChdbStatement): string {
-  const names = new Set(Array.from(sql.matchAll(/\{(\w+):/g), ([, name]) => name));
+  // The parameters in a view's definition get their values when the view is read.
+  const withoutViews = sql.replace(/CREATE (OR REPLACE )?VIEW[^;]*/g, '');
+  const names = new Set(Array.from(withoutViews.matchAll(/\{(\w+):/g), ([, name]) => name));
   const assignments = [...names].map((name) => {
     if (params[name] === undefined && rawParams[name] === undefined)
       throw new Error(`No value for {${name}} in ${sql}`);

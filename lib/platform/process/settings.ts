@@ -69,8 +69,8 @@ export const settingsSchema = z.object({
   auctionBuffer: amount
     .int()
     .positive()
-    .default(1_000_000)
-    .describe('How many auctions are kept. Older ones, even if imported, are deleted at each scheduled retraining.'),
+    .optional()
+    .describe('If set, only this many live auctions are kept, and older ones are deleted. Imported logs always stay.'),
   auctionExploration: amount
     .max(1)
     .default(0.05)

@@ -1,9 +1,11 @@
 /** The page that compares the learned auction with GSP: its frontier, its A/B test and its audit. */
 import type { ReactNode } from 'react';
 import { METRIC_NAMES, METRICS } from '../../../lib/auction/metrics.ts';
-import type { RolloutReport } from '../../../lib/auction/rollout/jobs.ts';
+import type { LiveTest, RolloutReport } from '../../../lib/auction/rollout/jobs.ts';
+import { describeStanding, SPLIT_MEANINGS } from '../../../lib/auction/rollout/splits.ts';
 import type { Audit } from '../../../lib/auction/training/audit.ts';
 import type { Frontier } from '../../../lib/auction/training/frontier.ts';
+import type { Estimate } from '../../../lib/base/statistics/intervals.ts';
 import { post, useApiQuery } from '../api.ts';
 import { Chart, type Series } from '../components/chart.tsx';
 import { Intervals, Stat, Stats } from '../components/figures.tsx';
@@ -60,8 +62,59 @@ const listAuditChecks = (audit: Audit): string[][] => [
   ['Advertisers who lose more than allowed', percent(audit.advertisers.share_below), '0%'],
 ];
 
-function Rollout({ champion, share, guardrail, since, pulled_back, experiment, audit, frontier }: Report): ReactNode {
+function LiveTestCard({ test }: { test?: LiveTest }): ReactNode {
+  if (!test) {
+    return (
+      <Card title="Live test">
+        <EmptyState title="Not started">
+          It starts when an operator gives the learned auction a share of traffic.
+        </EmptyState>
+      </Card>
+    );
+  }
+  const { split, since, measures_rollout, settled_at, experiment } = test;
+  return (
+    <Card
+      title={split === 'request' ? 'Live check, split by request' : `Live test, split by ${split}`}
+      description={`Against GSP since ${time(since)}, with 95% intervals that hold however often you look. ${SPLIT_MEANINGS[split]}`}
+    >
+      {split !== 'request' && !measures_rollout && (
+        <Notice tone="warn">Bidders need until {time(settled_at)} to settle, so these are early figures.</Notice>
+      )}
+      <Intervals
+        format={formatLift}
+        zero={1}
+        rows={METRICS.map((metric) => [METRIC_NAMES[metric], experiment.ratios[metric]])}
+      />
+    </Card>
+  );
+}
+
+const formatResult = (ratio: Estimate | null): string =>
+  ratio ? `${formatLift(ratio.value)} (${formatLift(ratio.low)} to ${formatLift(ratio.high)})` : formatLift(null);
+
+const RecentTestsCard = ({ tests }: { tests: LiveTest[] }): ReactNode => (
+  <Card title="Recent tests" description="Each test has one mechanism. A new share, split or champion starts the next.">
+    <Table
+      label="tests"
+      rows={tests}
+      columns={[
+        ['Mechanism', ({ mechanism }) => mechanism ?? 'unknown', 'extra'],
+        ['Split', ({ share, split }) => `${percent(share)} by ${split}`],
+        ['From', ({ since }) => time(since), 'extra'],
+        ['To', ({ until }) => (until ? time(until) : 'running'), 'extra'],
+        ['Revenue', ({ experiment }) => formatResult(experiment.ratios.rpm), 'figure'],
+        ['Sales', ({ experiment }) => formatResult(experiment.ratios.gpm), 'figure extra'],
+        ['Standing', describeStanding],
+      ]}
+    />
+  </Card>
+);
+
+function Rollout(report: Report): ReactNode {
+  const { champion, share, guardrail, expected, pulled_back, reason, experiment, tests, audit, frontier } = report;
   const { auctions, ratios } = experiment;
+  const watched = METRICS.filter((metric) => expected[metric]).map((metric) => METRIC_NAMES[metric].toLowerCase());
   if (!champion) {
     return (
       <EmptyState title="No auction has been learned yet">
@@ -72,7 +125,7 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
   }
   return (
     <>
-      {pulled_back && <Notice tone="warn">Revenue fell past the guardrail, so all traffic went back to GSP.</Notice>}
+      {pulled_back && <Notice tone="warn">The guardrail gave all traffic back to GSP. {reason}</Notice>}
       {share === 1 && (
         <Notice tone="warn">No auction is left to GSP, so there is no comparison and no guardrail.</Notice>
       )}
@@ -80,7 +133,10 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
         <Stat label="Share of traffic" value={finePercent(share)}>
           {share > 0 ? 'Run by the learned auction' : 'It runs only in shadow'}
         </Stat>
-        <Stat label="Revenue against GSP" value={formatLift(ratios.rpm?.value)}>
+        <Stat
+          label={tests[0]?.split === 'request' ? 'Revenue against GSP, as a check' : 'Revenue against GSP'}
+          value={formatLift(ratios.rpm?.value)}
+        >
           {ratios.rpm
             ? `Between ${formatLift(ratios.rpm.low)} and ${formatLift(ratios.rpm.high)}`
             : 'Too early to tell'}
@@ -89,27 +145,12 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
           {count(auctions.gsp)} of them by GSP
         </Stat>
         <Stat label="Guardrail" value={percentChange(-guardrail)}>
-          At this fall in revenue, GSP takes over
+          GSP takes over if {new Intl.ListFormat('en', { type: 'disjunction' }).format(watched)} fall this far short
         </Stat>
       </Stats>
       <FrontierCard curves={frontier?.curves ?? []} />
       <div className="halves">
-        <Card
-          title="Live A/B test"
-          description={since && `The learned auction against GSP since ${time(since)}, with 95% intervals.`}
-        >
-          {since ? (
-            <Intervals
-              format={formatLift}
-              zero={1}
-              rows={METRICS.map((metric) => [METRIC_NAMES[metric], ratios[metric]])}
-            />
-          ) : (
-            <EmptyState title="Not started">
-              It starts when an operator gives the learned auction a share of traffic.
-            </EmptyState>
-          )}
-        </Card>
+        <LiveTestCard test={tests.find((test) => test.share < 1)} />
         <Card
           title="Audit"
           description={audit && `Whether its prices are fair, on the newest ${count(audit.auctions)} auctions.`}
@@ -127,6 +168,7 @@ function Rollout({ champion, share, guardrail, since, pulled_back, experiment, a
           />
         </Card>
       </div>
+      {tests.length > 0 && <RecentTestsCard tests={tests} />}
     </>
   );
 }

@@ -1,9 +1,10 @@
 import { pino } from 'pino';
 import { expect, test, vi } from 'vitest';
 import { auctionImportKinds } from '../../../lib/auction/jobs.ts';
-import { findMatureSpan, readIntents, readLogs, trimBuffer } from '../../../lib/auction/logs/buffer-store.ts';
+import { findMatureSpan, readLogs, trimBuffer } from '../../../lib/auction/logs/buffer-store.ts';
+import { readIntents } from '../../../lib/auction/logs/intent-store.ts';
 import { parseLogs } from '../../../lib/auction/logs/parse.ts';
-import { countAuctions, storeFeedback } from '../../../lib/auction/logs/store.ts';
+import { appendAuctionLogs, countAuctions, createStoreSink, storeFeedback } from '../../../lib/auction/logs/store.ts';
 import { startAuctioneer } from '../../../lib/auction/serving/jobs.ts';
 import { AUCTION, pruneMechanisms } from '../../../lib/auction/training/store.ts';
 import { mean } from '../../../lib/base/numbers.ts';
@@ -89,7 +90,10 @@ test('a retried live auction counts once, and an id reused by another system cou
 });
 
 test('the buffer keeps the newest logs, and past its budget of ads some keep only the shown ones', async () => {
-  await importLogs(Array.from({ length: 300 }, (_, at) => log(`r${at}`, -at)));
+  await appendAuctionLogs(
+    context.store,
+    Array.from({ length: 300 }, (_, at) => log(`r${at}`, -at)),
+  );
   await trimBuffer(context.store, 200);
   const logs = await readBuffer(NOON, 100);
   expect([logs.length, logs[0].id]).toEqual([200, 'r199']);
@@ -128,4 +132,62 @@ test('with the store down, auctions run on GSP and their logs wait', async () =>
   await auctioneer.stop();
   expect(send.mock.calls.at(-1)[0].flat()).toMatchObject([{ id: 'r', served: { mechanism: 'gsp' } }]);
   expect(send.mock.calls.length).toBeGreaterThan(1);
+});
+
+test('imported logs are never trimmed, and by default nothing is', async () => {
+  await importLogs([log('old', -9), log('older', -10)]);
+  await appendAuctionLogs(context.store, [log('live', -2), log('newer', -1)]);
+  await trimBuffer(context.store, 1);
+  expect((await readBuffer()).map(({ id }) => id)).toEqual(['older', 'old', 'newer']);
+  expect(context.settings.auctionBuffer).toBeUndefined();
+});
+
+test.each([undefined, { mechanism: 'gsp' }])(
+  'feedback joins only its own day of an id that recurs, if served is %j',
+  async (served) => {
+    const day = 24 * 60;
+    await appendAuctionLogs(
+      context.store,
+      [-3, -2, -1].map((days) => ({ ...log('r', days * day), served })),
+    );
+    const about = (minutes, outcome) => ({ auction_id: 'r', unit_id: 'a', time: log('', minutes).time, ...outcome });
+    await storeFeedback(context.store, [about(-3 * day + 5, { clicked: true }), about(-2 * day - 60, { gmv: 7 })]);
+    const untimed = { auction_id: 'r', unit_id: 'a', clicked: true };
+    expect(await storeFeedback(context.store, [untimed])).toEqual({ stored: 1, duplicate: 0 });
+    const expected = [
+      { clicked: true, gmv: 7 },
+      { clicked: false, gmv: 0 },
+      { clicked: true, gmv: 0 },
+    ];
+    expect((await readBuffer()).map(({ shown }) => shown[0])).toMatchObject(expected);
+    expect(
+      await context.store.query(
+        'SELECT shown[1].clicked AS clicked, shown[1].gmv AS gmv FROM auction_outcomes ORDER BY time',
+      ),
+    ).toEqual(expected);
+    expect(await countAuctions(context.store)).toEqual({ rows: 3 });
+  },
+);
+
+test('a live auction keeps the intents that it read when their day is scored again, and later ones get the new', async () => {
+  const service = { ...context, log: pino({ level: 'silent' }), metrics: createMetrics() };
+  const auctioneer = startAuctioneer(service, createStoreSink(context.store));
+  const serve = (id) => auctioneer.run({ id, slots: 1, candidates });
+  serve('first');
+  for (const run of [1, 2]) {
+    const scoring = { as_of: '2026-03-01', source: 'default', level: 'unit', task: 'churn', model: 'm', run };
+    await context.store.insert('scores', [{ ...scoring, unit_id: 'a', intent: { roi: run } }]);
+    await context.store.insert('scored_days', [scoring]);
+    const readsNewIntents = async () => {
+      serve(`run ${run} at ${Date.now()}`);
+      expect((await readBuffer(Date.now())).at(-1)?.intents?.get('a')).toEqual({ roi: run });
+      expect(
+        await context.store.query('SELECT DISTINCT intent_snapshot FROM auctions WHERE notEmpty(intent_snapshot)'),
+      ).toHaveLength(run);
+    };
+    await vi.waitFor(readsNewIntents, { timeout: 60_000, interval: 300 });
+  }
+  await auctioneer.stop();
+  const afterSnapshot = (await readBuffer(Date.now())).map(({ intents }) => intents?.get('a').roi);
+  expect(afterSnapshot.slice(afterSnapshot.indexOf(1)).join('')).toMatch(/^1+2+$/);
 });
