@@ -29,7 +29,7 @@ function selectLargerHalf<Item extends { baseline: number }>(items: Item[]): Ite
 }
 
 /** The market's move: the median of spend over baseline, among the larger half of advertisers. */
-function computeMarketMove(advertisers: Array<{ baseline: number; spend: number }>): number {
+export function computeMarketMove(advertisers: Array<{ baseline: number; spend: number }>): number {
   const ratios = selectLargerHalf(advertisers).map(({ baseline, spend }) => spend / baseline);
   if (ratios.length === 0) return 1;
   const [lower] = quantiles(ratios, [0.5]);

@@ -5,6 +5,8 @@ import { findCallReasons } from '../reasons/find-reasons.ts';
 import type { CallReason } from '../reasons/reason.ts';
 import type { Forecast } from './forecast.ts';
 import { computeRecentPace, type MarketSeries } from './market.ts';
+import { computeFeatures } from './features.ts';
+import { type CallModel, type Prediction, predict } from './model.ts';
 import type { AdvertiserSeries } from './series.ts';
 import type { FallSettings } from './settings.ts';
 
@@ -16,6 +18,7 @@ export interface CallScorer {
   id: string;
   tier: CallTier;
   settings: FallSettings;
+  model?: CallModel;
 }
 
 export const createRuleScorer = (settings: FallSettings): CallScorer => ({ id: RULE_ID, tier: 'rule', settings });
@@ -45,15 +48,40 @@ function forecastByRule(series: AdvertiserSeries, market: MarketSeries, settings
   };
 }
 
-function isStillSpending({ daily, timeline }: AdvertiserSeries): boolean {
+/** A call is worth making only if the advertiser is more likely to fall than not. */
+const MIN_RISK = 0.5;
+
+function forecastByModel(series: AdvertiserSeries, market: MarketSeries, prediction: Prediction): Forecast {
+  const risk = series.baseline > 0 ? prediction.risk : 0;
+  // The market's coming move is unknown. A slump that has begun is taken to last, but a boom is not.
+  const loss = prediction.lostShare * series.baseline * Math.min(1, market.recentMove);
+  return {
+    fall_risk: roundTo(risk, 4),
+    loss_at_risk: roundTo(loss, 2),
+    // Multiplying by the risk once more keeps healthy whales from the top of the list.
+    priority: loss * risk,
+    worth_call: risk >= MIN_RISK && loss >= MIN_LOSS_SHARE * market.meanBaseline,
+  };
+}
+
+/** Forecasts for some or all of the advertisers of one source and day. */
+export function forecastCalls(scorer: CallScorer, everyone: AdvertiserSeries[], market: MarketSeries): Forecast[] {
+  const { model, settings } = scorer;
+  if (!model) return everyone.map((series) => forecastByRule(series, market, settings));
+  const names = model.inputs.map(({ name }) => name);
+  const predictions = predict(model, computeFeatures(everyone, market, names), names);
+  return everyone.map((series, row) => forecastByModel(series, market, predictions[row]));
+}
+
+export function isStillSpending({ daily, timeline }: AdvertiserSeries): boolean {
   const idleDays = daily.cost.findIndex((cost) => cost > 0);
   return idleDays >= 0 && timeline.restDays.slice(0, idleDays).every(Boolean);
 }
 
 /** Scores some or all of the advertisers of one source and day. */
 export function scoreCalls(scorer: CallScorer, everyone: AdvertiserSeries[], market: MarketSeries): CallScore[] {
-  return everyone.map((series) => {
-    const forecast = forecastByRule(series, market, scorer.settings);
+  return forecastCalls(scorer, everyone, market).map((forecast, row) => {
+    const series = everyone[row];
     return {
       advertiser_id: series.advertiser.id,
       unit_id: series.level === 'unit' ? series.id : '',

@@ -1,4 +1,5 @@
 /** An advertiser's last days as plain arrays, which are all that the call list's model reads about it. */
+import { sumBy } from 'es-toolkit';
 import type { Level } from '../../../schemas/generated.ts';
 import type { Day } from '../../base/day.ts';
 import { zeros } from '../../base/numbers.ts';
@@ -7,6 +8,7 @@ import {
   HISTORY_DAYS,
   type MarketHistory,
   REPORT,
+  REPORT_WIDTH,
   type UnitHistory,
 } from '../../churn/windows/history.ts';
 import { buildTimeline, isClosed, knownRows, type Timeline } from '../../churn/windows/timeline.ts';
@@ -40,6 +42,8 @@ export interface AdvertiserSeries {
   units: SeriesUnit[];
   /** The sum of its units, each times its weight. A unit that has ended as planned therefore leaves no trace. */
   daily: DailyMeasures;
+  /** The user's own signals by days ago: the mean over its units, weighted by their spend, or NaN on a day with none. */
+  signals: Map<string, number[]>;
   /** What it would spend over the horizon at the pace of its baseline days. */
   baseline: number;
 }
@@ -82,6 +86,29 @@ export function addUnit(daily: DailyMeasures, unit: UnitHistory, timeline: Timel
   return daily;
 }
 
+/** A unit is weighted by all of its spend and not by the day's, or a declined card would count for nothing. */
+function averageSignals(units: SeriesUnit[], timeline: Timeline): Map<string, number[]> {
+  const sums = new Map<string, { values: number[]; weights: number[] }>();
+  for (const { history, weight } of units) {
+    const { reports, signals } = history;
+    if (!signals) continue;
+    const rows = knownRows(history, timeline);
+    const spend = weight * sumBy(rows, (row) => reports[row + REPORT.cost]);
+    for (const [name, column] of Object.entries(signals)) {
+      const signal = sums.get(name) ?? { values: zeros(timeline.days.length), weights: zeros(timeline.days.length) };
+      sums.set(name, signal);
+      for (const row of rows) {
+        const value = column[row / REPORT_WIDTH];
+        if (Number.isNaN(value)) continue;
+        const ago = timeline.ago[reports[row + REPORT.day] - timeline.from];
+        signal.values[ago] += spend * value;
+        signal.weights[ago] += spend;
+      }
+    }
+  }
+  return new Map([...sums].map(([name, { values, weights }]) => [name, values.map((sum, ago) => sum / weights[ago])]));
+}
+
 const hasSpentRecently = (unit: UnitHistory, timeline: Timeline): boolean =>
   knownRows(unit, timeline, RECENT_DAYS).some((row) => unit.reports[row + REPORT.cost] > 0);
 
@@ -103,7 +130,7 @@ function buildOneSeries(
   });
   const baseline = Math.max(0, horizon * meanOver(daily.cost, 0, baselineDays));
   const { id } = level === 'unit' ? histories[0] : advertiser;
-  return { id, level, advertiser, timeline, units, daily, baseline };
+  return { id, level, advertiser, timeline, units, daily, signals: averageSignals(units, timeline), baseline };
 }
 
 /** The series of all who are scored at the end of a closed day. They hold nothing that was learned after it. */
@@ -112,14 +139,17 @@ export function buildSeries(
   asOf: Day,
   level: Level,
   settings: FallSettings,
+  isSampled: () => boolean = () => true,
 ): AdvertiserSeries[] {
   if (!isClosed(calendar, asOf)) return [];
   const timeline = buildTimeline(calendar, asOf, SERIES_DAYS - HISTORY_DAYS);
   return advertisers
     .flatMap((advertiser) =>
       level === 'unit'
-        ? advertiser.units.map((unit) => buildOneSeries(level, advertiser, [unit], timeline, settings))
-        : [buildOneSeries(level, advertiser, advertiser.units, timeline, settings)],
+        ? advertiser.units.map((unit) => ({ advertiser, units: [unit] }))
+        : [{ advertiser, units: advertiser.units }],
     )
+    .filter(isSampled)
+    .map(({ advertiser, units }) => buildOneSeries(level, advertiser, units, timeline, settings))
     .filter((series) => series !== undefined);
 }

@@ -1,0 +1,82 @@
+/**
+ * Fits a call model by cross-fitting. Each member trains without one fold of the advertisers, so every example has a
+ * prediction by a network that never saw it. Those predictions calibrate the model and measure it.
+ */
+import { createHash } from 'node:crypto';
+import { clamp } from 'es-toolkit';
+import type { Day } from '../../base/day.ts';
+import { memoize } from '../../base/memoize.ts';
+import { indices, mean } from '../../base/numbers.ts';
+import { seededRandom } from '../../base/random.ts';
+import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
+import { fitPlattScaling, type PlattScaling } from '../../churn/model/calibration.ts';
+import { saveWeights } from '../../nn/weights.ts';
+import type { Example, Examples } from './examples.ts';
+import type { Outcome } from './label.ts';
+import { type CallModel, computeLogits, type ModelInput, scaleInputs } from './model.ts';
+import { type Dataset, HYPERPARAMETERS, OUTPUT, OUTPUT_WIDTH, trainNetwork } from './network.ts';
+import { fitQuantileScale } from './quantile-scaling.ts';
+import type { FallSettings } from './settings.ts';
+
+const FOLDS = 4;
+
+/** An advertiser is in the same fold in every training, so a champion can be measured on it just as a challenger is. */
+export const findFold = memoize((id: string): number => createHash('sha256').update(id).digest()[0] % FOLDS);
+
+const lostShare = ({ fell, shortfall }: Outcome): number => (fell ? shortfall : 0);
+
+/** The list is judged by money, so large advertisers count for somewhat more. */
+const sizeWeight = ({ size }: Example): number => clamp(size, 0.05, 20) ** HYPERPARAMETERS.sizePower;
+
+function buildDataset(examples: Example[], inputs: Float32Array, { fallShare }: FallSettings): Dataset {
+  const { aux, early } = HYPERPARAMETERS;
+  const targets = new Float32Array(examples.length * OUTPUT_WIDTH);
+  const lossWeights = new Float32Array(targets.length);
+  const meanWeight = mean(examples.map(sizeWeight));
+  const otherShortfalls = [-fallShare, 0, (1 + fallShare) / 2, 0.95];
+  examples.forEach((example, row) => {
+    let cell = row * OUTPUT_WIDTH;
+    function addTarget(outcome: Outcome | undefined, weight: number, read: (known: Outcome) => number | boolean): void {
+      targets[cell] = outcome ? Number(read(outcome)) : 0;
+      lossWeights[cell++] = (weight * (outcome?.weight ?? 0) * sizeWeight(example)) / meanWeight;
+    }
+    addTarget(example.outcome, 1, ({ fell }) => fell);
+    addTarget(example.outcome, 1, lostShare);
+    for (const level of otherShortfalls) addTarget(example.outcome, aux, ({ shortfall }) => shortfall > level);
+    addTarget(example.earlyOutcome, early, ({ fell }) => fell);
+    addTarget(example.earlyOutcome, early, lostShare);
+  });
+  return { width: inputs.length / examples.length, inputs, targets, lossWeights };
+}
+
+export function fitCallModel({ examples, names, features }: Examples, settings: FallSettings, through: Day): CallModel {
+  const inputs = names.flatMap((name, column): ModelInput[] => {
+    const scale = fitQuantileScale(features, names.length, column);
+    return scale && !new RegExp(HYPERPARAMETERS.drop).test(name) ? [{ name, ...scale }] : [];
+  });
+  const dataset = buildDataset(examples, scaleInputs(inputs, features, names), settings);
+  const folds = examples.map(({ id }) => findFold(id));
+  const members = indices(FOLDS).map((fold) => {
+    const rows = indices(examples.length).filter((row) => folds[row] !== fold);
+    return saveWeights(trainNetwork(dataset, rows, seededRandom(fold)));
+  });
+
+  const logits = computeLogits({ inputs, members }, dataset.inputs, folds);
+  function calibrate(output: keyof typeof OUTPUT): PlattScaling {
+    return fitPlattScaling(
+      logits.map((logit, row) => {
+        const cell = row * OUTPUT_WIDTH + OUTPUT[output];
+        return { logit: logit[output], target: dataset.targets[cell], weight: dataset.lossWeights[cell] };
+      }),
+    );
+  }
+  return {
+    format: FORMAT_VERSIONS['call model'],
+    settings,
+    trainedFrom: examples.reduce((first, { day }) => Math.min(first, day), through),
+    trainedThrough: through,
+    inputs,
+    members,
+    calibration: { fall: calibrate('fall'), lostShare: calibrate('lostShare') },
+  };
+}

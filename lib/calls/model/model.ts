@@ -1,0 +1,77 @@
+/** The format of a saved call model, and its predictions. Its field names are stored, so they cannot change. */
+import type { Day } from '../../base/day.ts';
+import { checkFormatVersion } from '../../base/stored-formats.ts';
+import { applyPlattScaling, type PlattScaling } from '../../churn/model/calibration.ts';
+import { loadWeights, type SavedWeights, type Weights } from '../../nn/weights.ts';
+import { type LayerName, OUTPUT, OUTPUT_WIDTH, runNetwork } from './network.ts';
+import { applyQuantileScale, type QuantileScale } from './quantile-scaling.ts';
+import type { FallSettings } from './settings.ts';
+
+export interface ModelInput extends QuantileScale {
+  name: string;
+}
+
+/** Everything that scoring needs, as plain JSON. */
+export interface CallModel {
+  format: number;
+  settings: FallSettings;
+  /** The first day that it scored in training, and the last day that its labels read. */
+  trainedFrom: Day;
+  trainedThrough: Day;
+  inputs: ModelInput[];
+  /** Each member was trained without one fold of the advertisers. */
+  members: SavedWeights<LayerName>[];
+  calibration: Record<keyof typeof OUTPUT, PlattScaling>;
+}
+
+export interface Prediction {
+  risk: number;
+  /** The expected lost money, as a share of the baseline. */
+  lostShare: number;
+}
+
+/** Picks a model's inputs from rows of features with these names, and scales them. */
+export function scaleInputs(inputs: ModelInput[], features: Float32Array, names: string[]): Float32Array {
+  const count = features.length / names.length;
+  const scaled = new Float32Array(count * inputs.length);
+  const columns = inputs.map(({ name }) => names.indexOf(name));
+  let cell = 0;
+  for (let row = 0; row < count; row++) {
+    for (let input = 0; input < inputs.length; input++) {
+      const value = columns[input] < 0 ? Number.NaN : features[row * names.length + columns[input]];
+      scaled[cell++] = applyQuantileScale(inputs[input], value);
+    }
+  }
+  return scaled;
+}
+
+const loadedMembers = new WeakMap<CallModel['members'], Weights<LayerName>[]>();
+
+/** Returns the logits of each row: the mean over all members, or those of the one member that `folds` names for it. */
+export function computeLogits(
+  { inputs, members }: Pick<CallModel, 'inputs' | 'members'>,
+  scaled: Float32Array,
+  folds?: number[],
+): Array<Record<keyof typeof OUTPUT, number>> {
+  const loaded = loadedMembers.get(members) ?? members.map(loadWeights);
+  loadedMembers.set(members, loaded);
+  const outputs = loaded.map((weights) => runNetwork(weights, scaled, inputs.length));
+  function readLogit(row: number, output: number): number {
+    const cell = row * OUTPUT_WIDTH + output;
+    if (folds) return outputs[folds[row]][cell];
+    return outputs.reduce((total, logits) => total + logits[cell], 0) / outputs.length;
+  }
+  return Array.from({ length: scaled.length / inputs.length }, (_, row) => ({
+    fall: readLogit(row, OUTPUT.fall),
+    lostShare: readLogit(row, OUTPUT.lostShare),
+  }));
+}
+
+/** Predicts from rows of features with these names. With `folds`, a row is judged by the member that never saw it. */
+export function predict(model: CallModel, features: Float32Array, names: string[], folds?: number[]): Prediction[] {
+  checkFormatVersion('call model', model.format);
+  return computeLogits(model, scaleInputs(model.inputs, features, names), folds).map((logits) => {
+    const risk = applyPlattScaling(model.calibration.fall, logits.fall);
+    return { risk, lostShare: Math.min(risk, applyPlattScaling(model.calibration.lostShare, logits.lostShare)) };
+  });
+}
