@@ -25,7 +25,6 @@ CREATE TABLE IF NOT EXISTS call_days (
   model String,
   tier LowCardinality(String),
   horizon UInt16,
-  hindsight Bool,
   inputs String,
   market String CODEC(ZSTD)
 ) ENGINE = ReplacingMergeTree(run) ORDER BY (source, as_of);

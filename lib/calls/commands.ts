@@ -11,6 +11,7 @@ import { commandAction, type Invocation, integerOption } from '../platform/cli/c
 import { progress } from '../platform/cli/output.ts';
 import { addListCommand } from './list/commands.ts';
 import { renderCallList } from './list/render.ts';
+import { describeCallTraining } from './model/card.ts';
 import type { RunOptions, RunResult } from './run/jobs.ts';
 
 type RunOutput = ImportResult & RunResult;
@@ -28,6 +29,7 @@ function renderRun(result: RunOutput): string {
   return joinParagraphs(
     renderImport(result),
     renderLists(result),
+    describeCallTraining(result.call_training),
     too_little,
     model && describeModel(model),
     training?.gate.against && describeGateOutcome(training),

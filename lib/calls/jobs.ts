@@ -1,11 +1,14 @@
 /** What the call list asks of the services: its recurring jobs, and the input of actions. */
+
 import { type Action, actionSchema } from '../../schemas/generated.ts';
 import { receiveActions } from '../churn/scoring/live-jobs.ts';
 import type { Input } from '../platform/inputs/input.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
 import { alertOnActions, updateCallAlerts } from './alerts/jobs.ts';
+import { callModelJobs } from './model/daily-jobs.ts';
 
 export const callJobs: RecurringJob[] = [
+  ...callModelJobs,
   { name: 'call-alerts', service: 'scorer', everySeconds: 2, run: updateCallAlerts },
 ];
 

@@ -1,12 +1,10 @@
-/** Churn's commands: train, score, backtest, models and intent. */
+/** Churn's commands: score, models and intent. */
 import type { Command } from 'commander';
 import type { Context } from '../platform/process/context.ts';
 import { addModelsCommand } from '../registry/commands.ts';
-import { addBacktestCommand } from './backtest/commands.ts';
 import { addIntentCommands } from './intent/commands.ts';
 import { addMonitorCommand } from './monitoring/commands.ts';
 import { addScoreCommand } from './scoring/commands.ts';
-import { addTrainCommand } from './training/commands.ts';
 import { renderModelTable } from './training/describe.ts';
 
 /** Without an id, `adkeep models` means the champion of the target that was trained last. */
@@ -17,9 +15,7 @@ async function findDefaultId(context: Context): Promise<string | undefined> {
 }
 
 export function addChurnCommands(program: Command): void {
-  addTrainCommand(program);
   addScoreCommand(program);
-  addBacktestCommand(program);
   const models = addModelsCommand(program, { renderModels: renderModelTable, findDefaultId });
   addMonitorCommand(models);
   addIntentCommands(program);

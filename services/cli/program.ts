@@ -2,7 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { addAuctionCommands } from '../../lib/auction/commands.ts';
 import { packageFile } from '../../lib/base/package.ts';
+import { addBacktestCommand } from '../../lib/calls/backtest/commands.ts';
 import { addCallCommands } from '../../lib/calls/commands.ts';
+import { addTrainCommand } from '../../lib/calls/model/commands.ts';
 import { addChurnCommands } from '../../lib/churn/commands.ts';
 import { addCouponCommands } from '../../lib/coupons/commands.ts';
 import { addIngestCommands } from '../../lib/ingest/commands.ts';
@@ -35,6 +37,8 @@ export function createProgram(): Program {
   addCallCommands(program, loadImportKinds);
   addIngestCommands(program, loadImportKinds);
   addStatusCommand(program);
+  addTrainCommand(program);
+  addBacktestCommand(program);
   addChurnCommands(program);
   addCouponCommands(program);
   addAuctionCommands(program);

@@ -37,7 +37,7 @@ export interface Examples {
 }
 
 /** An example has at least this many days behind it. */
-export const MIN_PAST_DAYS = 14;
+const MIN_PAST_DAYS = 14;
 
 /** Neighbouring days say nearly the same, so more examples than this add time and little else. */
 const MAX_EXAMPLES = 16_000;
@@ -46,7 +46,7 @@ const MIN_EXAMPLES_A_DAY = 300;
 const MAX_SIGNALS = 32;
 
 /** Lists the closed days on which an example can end, given that `days` more must be known by `through`. */
-export function listExampleDays({ calendar }: MarketHistory, days: number, through: Day): Day[] {
+function listExampleDays({ calendar }: MarketHistory, days: number, through: Day): Day[] {
   const closed = indices(through + 1 - days - calendar.first, calendar.first).filter((day) => isClosed(calendar, day));
   return closed.slice(MIN_PAST_DAYS - 1);
 }
@@ -76,8 +76,8 @@ export function drawExamples(histories: CallHistory[], settings: FallSettings, t
     for (const day of days) {
       const everyone = buildSeries(history, day, history.level, settings, () => random() < share);
       const market = summarizeMarket(everyone, settings);
-      const outcomes = labelSeries(everyone, settings, through);
-      const earlyOutcomes = labelSeries(everyone, settings, through, earlyDays);
+      const outcomes = labelSeries(everyone, history.calendar, settings, through);
+      const earlyOutcomes = labelSeries(everyone, history.calendar, settings, through, earlyDays);
       const labelled = everyone.filter((series, row) => {
         const { id, baseline } = series;
         if (baseline === 0 || !(outcomes[row] ?? earlyOutcomes[row])) return false;

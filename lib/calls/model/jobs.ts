@@ -1,18 +1,35 @@
 /** Scores a closed day's advertisers into the store. A large market is read a piece at a time, to bound memory. */
 import { Readable } from 'node:stream';
+import { type Day, formatDay } from '../../base/day.ts';
+import { defaultSettings } from '../../churn/model/settings.ts';
 import type { SourceDay } from '../../churn/scoring/select-days.ts';
-import { loadSample } from '../../churn/training/store.ts';
+import { loadSample, loadTrainingHistory } from '../../churn/training/store.ts';
 import { listShards, splitShards } from '../../churn/windows/store.ts';
 import { listTransferables, type PackedMarket } from '../../churn/windows/unpack.ts';
+import { loadRevision } from '../../ingest/days/revision-store.ts';
+import { loadLastClosedDays } from '../../ingest/days/store.ts';
 import { estimateSourceSize } from '../../ingest/units/store.ts';
+import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { SCORING_THREADS, workerClient } from '../../platform/process/workers.ts';
+import { listCards, loadModel, loadPromotions } from '../../registry/store.ts';
 import type { callTasks } from '../tasks.ts';
+import { CALL_MODEL, type CallCard } from './card.ts';
 import type { MarketSeries } from './market.ts';
-import { type CallScorer, createRuleScorer } from './score.ts';
+import type { CallModel } from './model.ts';
+import { type CallScorer, createScorer } from './score.ts';
 import { SERIES_DAYS } from './series.ts';
-import { toFallSettings } from './settings.ts';
-import { type CallRun, loadCallLevel, loadCallRun, loadInputsVersion, saveCallRun } from './store.ts';
+import { type FallSettings, toFallSettings } from './settings.ts';
+import {
+  type CallRun,
+  deleteRunsBefore,
+  loadCallLevel,
+  loadCallRun,
+  loadReportsVersion,
+  saveCallRun,
+} from './store.ts';
+import { isTrainedFor } from './tiers.ts';
+import { fitInWorker } from './training-jobs.ts';
 
 const runInWorker = workerClient<typeof callTasks>();
 
@@ -52,16 +69,60 @@ async function scoreCallDay(
     );
   }
   const { id: model, tier, settings } = scorer;
-  const callRun = { source, day, run, level, model, tier, horizon: settings.horizon, hindsight: false, inputs, market };
+  const callRun = { source, day, run, level, model, tier, horizon: settings.horizon, inputs, market };
   await saveCallRun(store, callRun);
   return callRun;
+}
+
+/**
+ * Chooses a scorer that knows nothing from after the day: the champion, or else the last one before it that was trained
+ * by then. It is undefined if there are models, but none of them will do.
+ */
+async function findScorer(store: Store, requested: FallSettings, day: Day): Promise<CallScorer | undefined> {
+  const promotions = await loadPromotions(store, CALL_MODEL);
+  if (!promotions.at(-1)?.model) return createScorer(requested);
+  const cards = (await listCards(store)) as CallCard[];
+  const usable = new Set(
+    cards
+      .filter(({ task }) => task === CALL_MODEL.task)
+      .filter(({ last_day, fall }) => last_day <= formatDay(day) && isTrainedFor(fall, requested))
+      .map(({ id }) => id),
+  );
+  const id = promotions.findLast(({ model }) => usable.has(model))?.model;
+  return id ? createScorer(requested, await loadModel<CallModel>(store, id)) : undefined;
+}
+
+/** Trains the model that there would have been on a past day. It is used once, and the registry does not keep it. */
+async function trainScorerFor(context: Context, requested: FallSettings, day: Day): Promise<CallScorer> {
+  const { markets } = await loadTrainingHistory(context.store, defaultSettings());
+  const trained = await fitInWorker(context, { markets, through: day });
+  return createScorer(requested, typeof trained !== 'string' && trained.verdict.passed ? trained.model : undefined);
 }
 
 /** Returns the run that holds a closed day's scores. It scores the day first, unless its stored scores are current. */
 export async function ensureCallScores(context: Context, { source, day }: SourceDay): Promise<CallRun> {
   const { store } = context;
-  const scorer = createRuleScorer(toFallSettings(context.settings));
-  const [stored, inputs] = await Promise.all([loadCallRun(store, source, day), loadInputsVersion(store, source, day)]);
-  if (stored?.model === scorer.id && stored.inputs === inputs) return stored;
-  return scoreCallDay(context, { source, day }, scorer, inputs);
+  const requested = toFallSettings(context.settings);
+  const [stored, reports, revision, lastClosedDays, found] = await Promise.all([
+    loadCallRun(store, source, day),
+    loadReportsVersion(store, source, day),
+    loadRevision(store, source),
+    loadLastClosedDays(store),
+    findScorer(store, requested, day),
+  ]);
+  const ofPastDay = `${requested.horizon}/${requested.fallShare}/${reports}/`;
+  const inputs = `${ofPastDay}${revision}`;
+  // The latest list follows every change. An earlier one stays as it was, unless the reports behind it have changed.
+  const isLatest = day === lastClosedDays.get(source);
+  const isCurrent = isLatest ? stored?.inputs === inputs : stored?.inputs.startsWith(ofPastDay);
+  const isByRightScorer = stored?.model === found?.id || (stored?.tier !== 'rule' && !(isLatest && found));
+  if (stored && isCurrent && isByRightScorer) return stored;
+  const callRun = await scoreCallDay(
+    context,
+    { source, day },
+    found ?? (await trainScorerFor(context, requested, day)),
+    inputs,
+  );
+  if (stored) await deleteRunsBefore(store, stored);
+  return callRun;
 }

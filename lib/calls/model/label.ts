@@ -1,8 +1,11 @@
 /** The label: whether an advertiser went on to fall, and how much money went with it. */
 import type { Day } from '../../base/day.ts';
+import { indices } from '../../base/numbers.ts';
 import { untreatedWeight } from '../../churn/windows/coupon-treatment.ts';
 import { REPORT } from '../../churn/windows/history.ts';
 import { isClosed, selectReportRows } from '../../churn/windows/timeline.ts';
+import type { Calendar } from '../../ingest/days/calendar.ts';
+import { maskHeldDays } from '../../ingest/holds/hold.ts';
 import { computeMarketMove } from './market.ts';
 import type { AdvertiserSeries } from './series.ts';
 import type { FallSettings } from './settings.ts';
@@ -21,10 +24,15 @@ export interface Outcome {
 const MIN_KNOWN_SHARE = 0.75;
 
 /** Its spend on each day of the horizon, as known on `through`. A day that is not closed is NaN. */
-export function readFutureSpend({ units, timeline }: AdvertiserSeries, horizon: number, through: Day): number[] {
+export function readFutureSpend(
+  { units, timeline }: AdvertiserSeries,
+  calendar: Calendar,
+  horizon: number,
+  through: Day,
+): number[] {
   const first = timeline.asOf + 1;
   const costs: number[] = [];
-  for (let day = first; day < first + horizon; day++) costs.push(isClosed(timeline.calendar, day) ? 0 : Number.NaN);
+  for (let day = first; day < first + horizon; day++) costs.push(isClosed(calendar, day) ? 0 : Number.NaN);
   for (const { history } of units) {
     for (const row of selectReportRows(history, first, first + horizon - 1, through)) {
       costs[history.reports[row + REPORT.day] - first] += history.reports[row + REPORT.cost];
@@ -33,17 +41,22 @@ export function readFutureSpend({ units, timeline }: AdvertiserSeries, horizon: 
   return costs;
 }
 
-/** Its spend over the next `days` days, scaled to the length of the horizon, or NaN if that is not known. */
-function measureSpend(series: AdvertiserSeries, days: number, horizon: number, through: Day): number {
-  if (series.timeline.asOf + days > through) return Number.NaN;
+/** Its daily spend over the next `days` days, or NaN if they have not passed or it was held on one of them. */
+function measureSpend(series: AdvertiserSeries, calendar: Calendar, days: number, through: Day): number {
+  const { asOf } = series.timeline;
+  if (asOf + days > through) return Number.NaN;
+  const own = maskHeldDays(calendar, series.advertiser.holds, through);
+  if (own !== calendar && indices(days, asOf + 1).some((day) => isClosed(own, day) !== isClosed(calendar, day))) {
+    return Number.NaN;
+  }
   let total = 0;
   let knownDays = 0;
-  for (const cost of readFutureSpend(series, days, through)) {
+  for (const cost of readFutureSpend(series, calendar, days, through)) {
     if (Number.isNaN(cost)) continue;
     total += cost;
     knownDays++;
   }
-  return knownDays >= MIN_KNOWN_SHARE * days ? (horizon * total) / knownDays : Number.NaN;
+  return knownDays >= MIN_KNOWN_SHARE * days ? total / knownDays : Number.NaN;
 }
 
 /**
@@ -52,6 +65,7 @@ function measureSpend(series: AdvertiserSeries, days: number, horizon: number, t
  */
 export function labelSeries(
   everyone: AdvertiserSeries[],
+  calendar: Calendar,
   { horizon, fallShare }: FallSettings,
   through: Day,
   days: number = horizon,
@@ -59,7 +73,7 @@ export function labelSeries(
   const measured = everyone.map((series) => {
     const { asOf } = series.timeline;
     const weight = untreatedWeight(series.advertiser.coupons, asOf, asOf + days);
-    const spend = weight > 0 ? measureSpend(series, days, horizon, through) : Number.NaN;
+    const spend = weight > 0 ? horizon * measureSpend(series, calendar, days, through) : Number.NaN;
     return { baseline: series.baseline, spend, weight };
   });
   const move = computeMarketMove(measured.filter(({ spend }) => !Number.isNaN(spend)));

@@ -15,6 +15,8 @@ export interface MarketSeries {
   /** The mean and the median of the advertisers' baselines, which give the market's scale in money. */
   meanBaseline: number;
   medianBaseline: number;
+  /** The mean baseline, or the 90th percentile if a few whales lift the mean above that. */
+  typicalBaseline: number;
 }
 
 /** With fewer spenders than this, their moves say nothing about a market. */
@@ -46,8 +48,10 @@ export const computeRecentPace = ({ daily: { cost } }: AdvertiserSeries): number
 
 /** The series must all be of one source and day. */
 export function summarizeMarket(everyone: AdvertiserSeries[], { horizon }: FallSettings): MarketSeries {
-  const index = createMeasures(everyone[0]?.timeline.days.length ?? 0);
-  const larger = selectLargerHalf(everyone);
+  const days = everyone.reduce((most, { daily }) => Math.max(most, daily.cost.length), 0);
+  const index = createMeasures(days);
+  // An advertiser that had held days counts its days differently, so they cannot be added to the others'.
+  const larger = selectLargerHalf(everyone.filter(({ daily }) => daily.cost.length === days));
   for (const measure of MEASURES) {
     if (larger.length === 0) index[measure].fill(1);
     for (const { daily } of larger) {
@@ -57,12 +61,15 @@ export function summarizeMarket(everyone: AdvertiserSeries[], { horizon }: FallS
     }
   }
   const baselines = everyone.map(({ baseline }) => baseline).filter((baseline) => baseline > 0);
+  const meanBaseline = mean(baselines) || 0;
+  const [medianBaseline = 0, largeBaseline = 0] = quantiles(baselines, [0.5, 0.9]);
   return {
     index,
     recentMove: computeMarketMove(
       everyone.map((series) => ({ baseline: series.baseline, spend: horizon * computeRecentPace(series) })),
     ),
-    meanBaseline: mean(baselines) || 0,
-    medianBaseline: quantiles(baselines, [0.5])[0] ?? 0,
+    meanBaseline,
+    medianBaseline,
+    typicalBaseline: Math.min(meanBaseline, largeBaseline),
   };
 }

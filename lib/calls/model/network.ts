@@ -11,16 +11,16 @@ export type LayerName = 'hidden' | 'output' | 'linear';
 export const HYPERPARAMETERS = {
   hiddenSize: 32,
   batchSize: 128,
-  epochs: 8,
-  minSteps: 200,
+  epochs: 3,
+  minSteps: 100,
   maxSteps: 800,
   learningRate: 0.01,
   weightDecay: 0.3,
   /** The standard deviation of the noise that is added to the inputs, whose own is 1. */
-  inputNoise: 0.4,
+  inputNoise: 0.8,
   sizePower: 0.25,
   aux: 0.5,
-  early: 0.5,
+  early: 1,
   drop: '^$',
 };
 

@@ -1,14 +1,17 @@
 /** Scores advertisers for the call list, and decides who is worth a call. */
 import { roundTo } from '../../base/numbers.ts';
 import { RULE_ID } from '../../churn/scoring/scorer.ts';
+import { hasStoppedWithOthers } from '../../ingest/holds/hold.ts';
 import { findCallReasons } from '../reasons/find-reasons.ts';
 import type { CallReason } from '../reasons/reason.ts';
+import { computeModelId } from './card.ts';
+import { computeFeatures } from './features.ts';
 import type { Forecast } from './forecast.ts';
 import { computeRecentPace, type MarketSeries } from './market.ts';
-import { computeFeatures } from './features.ts';
 import { type CallModel, type Prediction, predict } from './model.ts';
 import type { AdvertiserSeries } from './series.ts';
 import type { FallSettings } from './settings.ts';
+import { isBleeding, isLargeDrop, isWorthTheRisk } from './worth-a-call.ts';
 
 /** `model` has the horizon that was asked for, `short` is a model with a shorter one, and `rule` is the biggest drop. */
 export type CallTier = 'model' | 'short' | 'rule';
@@ -21,7 +24,12 @@ export interface CallScorer {
   model?: CallModel;
 }
 
-export const createRuleScorer = (settings: FallSettings): CallScorer => ({ id: RULE_ID, tier: 'rule', settings });
+/** Without a model, it is the rule. */
+export function createScorer(requested: FallSettings, model?: CallModel): CallScorer {
+  if (!model) return { id: RULE_ID, tier: 'rule', settings: requested };
+  const tier = model.settings.horizon < requested.horizon ? 'short' : 'model';
+  return { id: computeModelId(model), tier, settings: model.settings, model };
+}
 
 export interface CallScore extends Forecast {
   advertiser_id: string;
@@ -33,9 +41,6 @@ export interface CallScore extends Forecast {
   reasons: CallReason[];
 }
 
-/** A loss is worth a call only from this share of the mean advertiser's baseline. */
-const MIN_LOSS_SHARE = 0.05;
-
 /** The rule takes the drop so far, beyond the market's, to last through the horizon. */
 function forecastByRule(series: AdvertiserSeries, market: MarketSeries, settings: FallSettings): Forecast {
   const expected = series.baseline * market.recentMove;
@@ -44,14 +49,16 @@ function forecastByRule(series: AdvertiserSeries, market: MarketSeries, settings
     fall_risk: null,
     loss_at_risk: roundTo(Math.max(0, drop), 2),
     priority: drop,
-    worth_call: drop > settings.fallShare * expected && drop >= MIN_LOSS_SHARE * market.meanBaseline,
+    worth_call: isLargeDrop(drop, expected, market, settings) || isBleeding(series, market, settings),
   };
 }
 
-/** A call is worth making only if the advertiser is more likely to fall than not. */
-const MIN_RISK = 0.5;
-
-function forecastByModel(series: AdvertiserSeries, market: MarketSeries, prediction: Prediction): Forecast {
+function forecastByModel(
+  series: AdvertiserSeries,
+  market: MarketSeries,
+  settings: FallSettings,
+  prediction: Prediction,
+): Forecast {
   const risk = series.baseline > 0 ? prediction.risk : 0;
   // The market's coming move is unknown. A slump that has begun is taken to last, but a boom is not.
   const loss = prediction.lostShare * series.baseline * Math.min(1, market.recentMove);
@@ -60,22 +67,35 @@ function forecastByModel(series: AdvertiserSeries, market: MarketSeries, predict
     loss_at_risk: roundTo(loss, 2),
     // Multiplying by the risk once more keeps healthy whales from the top of the list.
     priority: loss * risk,
-    worth_call: risk >= MIN_RISK && loss >= MIN_LOSS_SHARE * market.meanBaseline,
+    worth_call: isWorthTheRisk(risk, loss, market) || isBleeding(series, market, settings),
   };
 }
 
 /** Forecasts for some or all of the advertisers of one source and day. */
 export function forecastCalls(scorer: CallScorer, everyone: AdvertiserSeries[], market: MarketSeries): Forecast[] {
   const { model, settings } = scorer;
-  if (!model) return everyone.map((series) => forecastByRule(series, market, settings));
-  const names = model.inputs.map(({ name }) => name);
-  const predictions = predict(model, computeFeatures(everyone, market, names), names);
-  return everyone.map((series, row) => forecastByModel(series, market, predictions[row]));
+  const names = model?.inputs.map(({ name }) => name) ?? [];
+  const predictions = model && predict(model, computeFeatures(everyone, market, names), names);
+  return everyone.map((series, row) => {
+    const forecast = predictions
+      ? forecastByModel(series, market, settings, predictions[row])
+      : forecastByRule(series, market, settings);
+    // One summary has already told of those that stopped together.
+    const { advertiser, timeline } = series;
+    forecast.worth_call &&= !hasStoppedWithOthers(
+      advertiser.holds,
+      timeline.days[countIdleDays(series)],
+      timeline.asOf,
+    );
+    return forecast;
+  });
 }
 
-export function isStillSpending({ daily, timeline }: AdvertiserSeries): boolean {
-  const idleDays = daily.cost.findIndex((cost) => cost > 0);
-  return idleDays >= 0 && timeline.restDays.slice(0, idleDays).every(Boolean);
+const countIdleDays = ({ daily }: AdvertiserSeries): number => daily.cost.findIndex((cost) => cost > 0);
+
+export function isStillSpending(series: AdvertiserSeries): boolean {
+  const idleDays = countIdleDays(series);
+  return idleDays >= 0 && series.timeline.restDays.slice(0, idleDays).every(Boolean);
 }
 
 /** Scores some or all of the advertisers of one source and day. */

@@ -13,7 +13,10 @@ import {
 } from '../../churn/windows/history.ts';
 import { buildTimeline, isClosed, knownRows, type Timeline } from '../../churn/windows/timeline.ts';
 import { plannedEnd } from '../../churn/windows/windows.ts';
+import type { Calendar } from '../../ingest/days/calendar.ts';
+import { maskHeldDays } from '../../ingest/holds/hold.ts';
 import { type FallSettings, RECENT_DAYS } from './settings.ts';
+import { findReplacedUnits } from './swaps.ts';
 
 /** The most days that a series holds. */
 export const SERIES_DAYS = HISTORY_DAYS + 1;
@@ -112,19 +115,26 @@ function averageSignals(units: SeriesUnit[], timeline: Timeline): Map<string, nu
 const hasSpentRecently = (unit: UnitHistory, timeline: Timeline): boolean =>
   knownRows(unit, timeline, RECENT_DAYS).some((row) => unit.reports[row + REPORT.cost] > 0);
 
-/** Returns undefined unless one of the units spent recently. */
+const buildSeriesTimeline = (calendar: Calendar, asOf: Day): Timeline =>
+  buildTimeline(calendar, asOf, SERIES_DAYS - HISTORY_DAYS);
+
+/** Returns undefined if the advertiser is held, or if none of the units spent recently. */
 function buildOneSeries(
   level: Level,
   advertiser: AdvertiserHistory,
   histories: UnitHistory[],
-  timeline: Timeline,
+  marketTimeline: Timeline,
   { horizon, baselineDays }: FallSettings,
 ): AdvertiserSeries | undefined {
+  const { asOf } = marketTimeline;
+  const calendar = maskHeldDays(marketTimeline.calendar, advertiser.holds, asOf);
+  if (!isClosed(calendar, asOf)) return undefined;
+  const timeline = calendar === marketTimeline.calendar ? marketTimeline : buildSeriesTimeline(calendar, asOf);
   if (!histories.some((unit) => hasSpentRecently(unit, timeline))) return undefined;
   const daily = createMeasures(timeline.days.length);
   const units = histories.map((history) => {
     const endDay = plannedEnd(history, knownRows(history, timeline));
-    const weight = Math.min(1, Math.max(0, endDay - timeline.asOf) / horizon);
+    const weight = Math.min(1, Math.max(0, endDay - asOf) / horizon);
     addUnit(daily, history, timeline, weight);
     return { history, endDay, weight };
   });
@@ -142,8 +152,8 @@ export function buildSeries(
   isSampled: () => boolean = () => true,
 ): AdvertiserSeries[] {
   if (!isClosed(calendar, asOf)) return [];
-  const timeline = buildTimeline(calendar, asOf, SERIES_DAYS - HISTORY_DAYS);
-  return advertisers
+  const timeline = buildSeriesTimeline(calendar, asOf);
+  const everyone = advertisers
     .flatMap((advertiser) =>
       level === 'unit'
         ? advertiser.units.map((unit) => ({ advertiser, units: [unit] }))
@@ -152,4 +162,7 @@ export function buildSeries(
     .filter(isSampled)
     .map(({ advertiser, units }) => buildOneSeries(level, advertiser, units, timeline, settings))
     .filter((series) => series !== undefined);
+  // A unit that was replaced has nothing left to lose.
+  if (level === 'unit') for (const series of findReplacedUnits(everyone)) series.baseline = 0;
+  return everyone;
 }

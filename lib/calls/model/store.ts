@@ -17,8 +17,6 @@ export interface CallRun {
   model: string;
   tier: CallTier;
   horizon: number;
-  /** Whether the model was trained on later days. */
-  hindsight: boolean;
   /** A version of the reports that it read. */
   inputs: string;
   market: MarketSeries;
@@ -38,6 +36,14 @@ export async function saveCallRun(store: Store, { day, market, ...run }: CallRun
   await store.insert('call_days', [{ ...run, as_of: formatDay(day), market: JSON.stringify(market) }]);
 }
 
+/** The run that was current until now is kept, because a reader may be half way through it. */
+export async function deleteRunsBefore(store: Store, { source, day, run }: CallRun): Promise<void> {
+  const older = `FROM call_scores WHERE ${OF_DAY} AND run < {run:UInt64}`;
+  const params = { source, day: formatDay(day), run };
+  if ((await store.query(`SELECT 1 ${older} LIMIT 1`, params)).length > 0)
+    await store.execute(`DELETE ${older}`, params);
+}
+
 /** Whether a source's calls are about advertisers or units, as it was on a day. */
 export async function loadCallLevel(store: Store, source: string, day: Day): Promise<Level> {
   const [{ advertisers }] = await store.query<{ advertisers: number }>(
@@ -50,9 +56,9 @@ export async function loadCallLevel(store: Store, source: string, day: Day): Pro
 }
 
 /** A version of a source's reports up to a day. It changes when any of those days is restated, withdrawn or closed. */
-export async function loadInputsVersion(store: Store, source: string, day: Day): Promise<string> {
+export async function loadReportsVersion(store: Store, source: string, day: Day): Promise<string> {
   const [{ version }] = await store.query<{ version: string }>(
-    `SELECT toString(sum(cityHash64(day, state, changes))) AS version FROM days FINAL
+    `SELECT toString(sum(cityHash64(day, state, changes, revision))) AS version FROM days FINAL
      WHERE source = {source:String} AND day <= {day:UInt16}`,
     { source, day },
   );

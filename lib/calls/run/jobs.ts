@@ -13,13 +13,15 @@ import {
   streamScores,
 } from '../../churn/scoring/store.ts';
 import type { ChurnCard, TrainingResult } from '../../churn/training/card.ts';
-import { type TrainOptions, train } from '../../churn/training/jobs.ts';
+import type { TrainOptions } from '../../churn/training/jobs.ts';
 import { resolveSettings, saveChurnSettings } from '../../churn/training/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { findModel } from '../../registry/jobs.ts';
 import type { ListedModel } from '../../registry/models.ts';
 import type { CallList } from '../list/call.ts';
 import { loadCallList } from '../list/jobs.ts';
+import type { CallTraining } from '../model/card.ts';
+import { trainBoth } from '../model/training-jobs.ts';
 
 export interface RunOptions extends TrainOptions {
   /** The length of the call list. */
@@ -33,6 +35,7 @@ export interface RunResult extends ScoreTotals {
   training: TrainingResult | null;
   /** When there was too little data to train on, this says what was lacking. */
   too_little: string | null;
+  call_training: CallTraining;
   /** Null when the rule made the ranking. */
   model: ListedModel<ChurnCard> | null;
   /** The advertisers that are worth a call. The three lists below are of the churn model's own scores. */
@@ -53,13 +56,12 @@ async function tryToTrain(
   context: Context,
   options: TrainOptions,
   isChurn: boolean,
-): Promise<Pick<RunResult, 'training' | 'too_little'>> {
-  try {
-    return { training: await train(context, options), too_little: null };
-  } catch (error) {
-    if (!(isChurn && error instanceof UserError && error.code === 'too-little-data')) throw error;
-    return { training: null, too_little: error.message };
-  }
+): Promise<Pick<RunResult, 'training' | 'too_little' | 'call_training'>> {
+  const { churn, calls } = await trainBoth(context, options);
+  if (churn.status === 'fulfilled') return { training: churn.value, too_little: null, call_training: calls };
+  const error = churn.reason;
+  if (!(isChurn && error instanceof UserError && error.code === 'too-little-data')) throw error;
+  return { training: null, too_little: error.message, call_training: calls };
 }
 
 export async function trainAndScore(

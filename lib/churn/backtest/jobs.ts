@@ -9,7 +9,7 @@ import type { ChurnSettings } from '../model/settings.ts';
 import type { churnTasks } from '../tasks.ts';
 import type { ChurnTarget } from '../training/card.ts';
 import type { TrainOptions } from '../training/jobs.ts';
-import { loadTrainingHistory, resolveSettings } from '../training/store.ts';
+import { loadTrainingHistory, resolveSettings, type TrainingHistory } from '../training/store.ts';
 import { listTransferables } from '../windows/unpack.ts';
 import { chooseCutoff } from './cutoff.ts';
 import type { BacktestMetrics } from './metrics.ts';
@@ -36,10 +36,11 @@ const backtestKey = (target: ChurnTarget): string => `backtest/${formatModelKey(
 export async function backtest(
   { store }: Context,
   { progress, ...requested }: BacktestOptions = {},
+  history?: TrainingHistory,
 ): Promise<Backtest> {
   const settings = await resolveSettings(store, requested);
   const { level, horizon } = settings;
-  const { markets, first, through } = await loadTrainingHistory(store, settings);
+  const { markets, first, through } = history ?? (await loadTrainingHistory(store, settings));
   const cutoff = chooseCutoff(first, through, settings, requested.cutoff);
 
   const metrics = await runInWorker(

@@ -17,7 +17,9 @@ const DERIVED_STATE = ['backtest/', 'watch/', 'retrained/'];
 
 export async function deleteVoidResults(store: Store, withdrawal: Withdrawal, models: string[]): Promise<void> {
   const params = { ...withdrawal, models, prefixes: DERIVED_STATE };
-  for (const table of ['scores', 'scored_days']) await store.execute(`DELETE FROM ${table} WHERE ${IS_VOID}`, params);
+  for (const table of ['scores', 'scored_days', 'call_days']) {
+    await store.execute(`DELETE FROM ${table} WHERE ${IS_VOID}`, params);
+  }
   await store.execute(
     `DELETE FROM notes WHERE arrayExists(prefix -> startsWith(key, prefix), {prefixes:Array(String)})
      AND toUnixTimestamp64Milli(time) >= {since:Int64}`,

@@ -1,10 +1,7 @@
-/** `adkeep train`, and the options that other commands share with it. */
+/** The options of `adkeep train`, which other commands share. */
 import { type Command, Option } from 'commander';
-import { joinParagraphs } from '../../base/text-table.ts';
-import { commandAction, type Invocation, integerOption, numberOption } from '../../platform/cli/command.ts';
-import { progress } from '../../platform/cli/output.ts';
-import { type ChurnSettings, FORMS, TASKS } from '../model/settings.ts';
-import { describeGateOutcome, describeModel } from './describe.ts';
+import { integerOption, numberOption } from '../../platform/cli/command.ts';
+import { FORMS, TASKS } from '../model/settings.ts';
 
 const LEVELS = ['unit', 'advertiser'];
 const MAX_DAYS = 90;
@@ -26,17 +23,3 @@ export const withModelOptions = (command: Command): Command =>
     )
     .option('--seed <n>', 'the same seed and data give the same model (at first: 1)', integerOption())
     .addOption(new Option('--form <form>', "our wider network, or the paper's own (at first: wide)").choices(FORMS));
-
-export function addTrainCommand(program: Command): void {
-  withModelOptions(program.command('train'))
-    .description('fit a model on all that has a label, and keep these settings')
-    .action(
-      commandAction(
-        async ({ options, context }: Invocation<Partial<ChurnSettings>>) => {
-          const { train } = await import('./jobs.ts');
-          return train(await context(), { ...options, progress });
-        },
-        (result) => joinParagraphs(describeModel(result), describeGateOutcome(result)),
-      ),
-    );
-}

@@ -8,7 +8,7 @@ import type { ChurnSettings } from '../model/settings.ts';
 import type { churnTasks } from '../tasks.ts';
 import { listTransferables } from '../windows/unpack.ts';
 import { buildChurnCard, type ChurnCard, type TrainingResult } from './card.ts';
-import { loadTrainingHistory, resolveSettings, saveChurnSettings } from './store.ts';
+import { loadTrainingHistory, resolveSettings, saveChurnSettings, type TrainingHistory } from './store.ts';
 
 const runInWorker = workerClient<typeof churnTasks>();
 
@@ -21,12 +21,13 @@ export async function challengeChampion(
   context: Context,
   settings: ChurnSettings,
   progress?: Progress,
+  history?: TrainingHistory,
 ): Promise<TrainingResult> {
   const { store } = context;
   const incumbent = await loadIncumbent<ChurnModel>(store, settings);
   const { champion } = incumbent;
   progress?.('Reading the history', 0);
-  const { markets, through } = await loadTrainingHistory(store, settings);
+  const { markets, through } = history ?? (await loadTrainingHistory(store, settings));
   const { model, verdict } = await runInWorker(
     'trainChurn',
     { markets, through, settings, champion: champion?.model },
@@ -38,9 +39,13 @@ export async function challengeChampion(
 }
 
 /** Settings are saved only after they have given a model, so a slip such as --horizon 300 does not stop retraining. */
-export async function train(context: Context, { progress, ...requested }: TrainOptions = {}): Promise<TrainingResult> {
+export async function train(
+  context: Context,
+  { progress, ...requested }: TrainOptions = {},
+  history?: TrainingHistory,
+): Promise<TrainingResult> {
   const settings = await resolveSettings(context.store, requested);
-  const result = await challengeChampion(context, settings, progress);
+  const result = await challengeChampion(context, settings, progress, history);
   await saveChurnSettings(context.store, settings);
   return result;
 }

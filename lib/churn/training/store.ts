@@ -23,7 +23,7 @@ const MAX_UNIT_DAYS = 2_000_000;
 /** This limit on reports and actions also bounds a sample whose units are busy or often restated. */
 const MAX_SAMPLE_ROWS = 2_500_000;
 
-interface TrainingHistory {
+export interface TrainingHistory {
   markets: PackedMarket[];
   first: Day;
   through: Day;

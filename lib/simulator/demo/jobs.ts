@@ -1,12 +1,12 @@
 /** Prepares `demo --serve`: a history that fills every page of the console, and a live feed that continues it. */
 import { DAY_MS, formatDay } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
+import { trainModels } from '../../calls/model/training-jobs.ts';
 import { backtest } from '../../churn/backtest/jobs.ts';
 import { loadCheckpoint, saveCheckpoint } from '../../churn/scoring/checkpoint-store.ts';
 import { scoreDay } from '../../churn/scoring/jobs.ts';
 import type { ScoringSeries } from '../../churn/scoring/plan-scoring.ts';
 import { loadActiveScorer } from '../../churn/scoring/scorer-store.ts';
-import { train } from '../../churn/training/jobs.ts';
 import { issueCoupons } from '../../coupons/jobs.ts';
 import { listCoupons, putRedemptions } from '../../coupons/store.ts';
 import { DEFAULT_SOURCE } from '../../ingest/deliveries.ts';
@@ -75,7 +75,7 @@ export async function prepareDemo(context: Context, { advertisers, days, seed, p
 
   async function storeHistory(): Promise<void> {
     await storeDays(context, market, DAYS_BEFORE_COUPONS, progress);
-    await train(context, { progress });
+    await trainModels(context, { progress });
     const withLargeBudget = {
       ...context,
       settings: { ...context.settings, couponBudget: COUPON_BUDGET_PER_ADVERTISER * advertisers },

@@ -1,15 +1,10 @@
-/** `adkeep backtest`, and the tables in which it shows its result. */
-import type { Command } from 'commander';
 import { formatCount, formatDecimal, formatPercent } from '../../base/format.ts';
 import { formatTable, joinParagraphs } from '../../base/text-table.ts';
-import { commandAction, dayOption, type Invocation } from '../../platform/cli/command.ts';
-import { progress } from '../../platform/cli/output.ts';
-import { withModelOptions } from '../training/commands.ts';
 import { describeTarget } from '../training/describe.ts';
-import type { Backtest, BacktestOptions } from './jobs.ts';
+import type { Backtest } from './jobs.ts';
 import type { GroupMetrics, MetricName } from './metrics.ts';
 
-function renderBacktest(result: Backtest): string {
+export function renderBacktest(result: Backtest): string {
   const { settings, all, still_spending, new_advertisers } = result;
   const groups = Object.entries({ 'Still spending': still_spending, All: all, 'New advertisers': new_advertisers });
   const row = (label: string, cell: (group: GroupMetrics) => string): Record<string, string> => ({
@@ -60,16 +55,4 @@ function renderBacktest(result: Backtest): string {
     ),
     result.weak && 'The model was weak: it had little to learn from before the cut-off.',
   );
-}
-
-export function addBacktestCommand(program: Command): void {
-  withModelOptions(program.command('backtest'))
-    .description('train on the past and test on the future, beside the baselines')
-    .option('--cutoff <day>', 'training labels end by this day, and the test starts on it', dayOption)
-    .action(
-      commandAction(async ({ options, context }: Invocation<BacktestOptions>) => {
-        const { backtest } = await import('./jobs.ts');
-        return backtest(await context(), { ...options, progress });
-      }, renderBacktest),
-    );
 }

@@ -1,0 +1,52 @@
+/** Decides who is worth a call. Every floor in money is a share of the market's typical baseline. */
+import type { MarketSeries } from './market.ts';
+import { type AdvertiserSeries, meanOver } from './series.ts';
+import type { FallSettings } from './settings.ts';
+
+/**
+ * A fall must be more likely than not, unless a great deal is at stake. The stake is the expected loss times the risk.
+ * No stake is enough below the lower risk, which keeps steady whales off the list.
+ */
+const THRESHOLDS = [
+  { risk: 0.5, stake: 0.2 },
+  { risk: 0.3, stake: 0.5 },
+];
+
+export const isWorthTheRisk = (risk: number, loss: number, { typicalBaseline }: MarketSeries): boolean =>
+  loss > 0 && THRESHOLDS.some((least) => risk >= least.risk && loss * risk >= least.stake * typicalBaseline);
+
+/** The floor for a loss that has already begun. */
+const MIN_LOSS = 0.2;
+
+/** Without a model, the drop so far must itself be as large as a fall. */
+export const isLargeDrop = (drop: number, expected: number, market: MarketSeries, settings: FallSettings): boolean =>
+  drop > settings.fallShare * expected && drop >= MIN_LOSS * market.typicalBaseline;
+
+const WEEK = 7;
+const BLEEDING_WEEKS = 6;
+const MIN_BLEEDING_WEEKS = 3;
+/** A week counts as lower if it is below this share of the week before. */
+const LOWER_SHARE = 0.95;
+
+/**
+ * Whether it spends every day, but has spent less week after week, beyond the market, by as much as a fall. A slow
+ * decline drags the baseline down with it, so it may never be a fall from one month to the next.
+ */
+export function isBleeding(
+  { daily, baseline }: AdvertiserSeries,
+  market: MarketSeries,
+  settings: FallSettings,
+): boolean {
+  const weekly = (values: number[], week: number): number => meanOver(values, WEEK * week, WEEK * (week + 1));
+  const pace = (week: number): number =>
+    (weekly(daily.cost, week) * weekly(market.index.cost, 0)) / weekly(market.index.cost, week);
+  let weeks = 0;
+  while (weeks < BLEEDING_WEEKS && pace(weeks) < LOWER_SHARE * pace(weeks + 1)) weeks++;
+  const drop = pace(weeks) - pace(0);
+  return (
+    baseline > 0 &&
+    weeks >= MIN_BLEEDING_WEEKS &&
+    isLargeDrop(drop * settings.horizon, pace(weeks) * settings.horizon, market, settings) &&
+    daily.cost.slice(0, WEEK * weeks).every((cost) => cost > 0)
+  );
+}
