@@ -63,7 +63,7 @@ export const loadAlertCheckpoint = (store: Store, source: string): Promise<Alert
 export const saveAlertCheckpoint = (store: Store, source: string, checkpoint: AlertCheckpoint): Promise<void> =>
   putState(store, checkpointKey(source), checkpoint);
 
-/** Lists the days in a range that were scored without hindsight, oldest first. */
+/** Lists the days in a range that were scored, oldest first. */
 export const listScoredDays = (
   store: Store,
   source: string,
@@ -72,6 +72,6 @@ export const listScoredDays = (
 ): Promise<Array<Pick<CallRun, 'day' | 'run'>>> =>
   store.query(
     `SELECT toUInt16(as_of) AS day, run FROM call_days FINAL
-     WHERE source = {source:String} AND day BETWEEN {from:Int32} AND {through:Int32} AND NOT hindsight ORDER BY day`,
+     WHERE source = {source:String} AND day BETWEEN {from:Int32} AND {through:Int32} ORDER BY day`,
     { source, from, through },
   );

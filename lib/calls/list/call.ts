@@ -37,7 +37,6 @@ export interface CallSource {
   method: CallTier;
   model: string;
   horizon: number;
-  hindsight: boolean;
   scored: number;
   worth_call: number;
   /** Of those that are worth a call. */

@@ -1,11 +1,10 @@
 /** Says what made a call list, in the same words for the command and the console. */
 import type { CallSource } from './call.ts';
 
-export function describeMethod({ method, horizon, hindsight }: CallSource): string {
+export function describeMethod({ method, horizon }: CallSource): string {
   if (method === 'rule') {
     return 'There is no model of falls yet, so they are ranked by a rule: the biggest drop so far.';
   }
   const model = method === 'short' ? 'History is still short, so a short-range model' : 'A model';
-  const caveat = hindsight ? ' It has learned from later days, which flatters it.' : '';
-  return `${model} gives each one's chance of a fall in spend over the next ${horizon} days.${caveat}`;
+  return `${model} gives each one's chance of a fall in spend over the next ${horizon} days.`;
 }

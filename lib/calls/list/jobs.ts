@@ -43,9 +43,9 @@ export async function loadCallList(context: Context, request: CallRequest): Prom
     ]);
     const calls = await wordCalls(store, run, scores);
     for (const [index, score] of scores.entries()) ranked.push({ score, call: calls[index] });
-    const { source, level, tier, model, horizon, hindsight } = run;
+    const { source, level, tier, model, horizon } = run;
     const as_of = formatDay(run.day);
-    list.sources.push({ source, as_of, level, method: tier, model, horizon, hindsight, ...totals });
+    list.sources.push({ source, as_of, level, method: tier, model, horizon, ...totals });
     if (as_of > (list.as_of ?? '')) list.as_of = as_of;
   }
   ranked.sort((a, b) => compareCalls(a.score, b.score));
