@@ -12,13 +12,12 @@ import { UserError } from '../base/errors.ts';
 import { getTimeZone } from '../base/time-zone.ts';
 import { parseTime, toDateValue } from '../platform/clickhouse/row-binary.ts';
 import type { Input, StoreCounts } from '../platform/inputs/input.ts';
-import { recordRejections } from '../platform/inputs/rejections.ts';
 import type { Context } from '../platform/process/context.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
 import { countNewActions, encodeActions, publishActions } from './actions/store.ts';
 import { checkStagedCurrencies, rateImportKind, rateInput, validateCurrencies } from './currency/jobs.ts';
 import { deriveDays } from './days/derive-jobs.ts';
-import { closeDay, closeDueDays, validateClosingDay } from './days/jobs.ts';
+import { checkClosing, closeDay, closeDueDays, deriveChangedDays } from './days/jobs.ts';
 import { loadLastClosedDays, markDaysChanged } from './days/store.ts';
 import { DEFAULT_SOURCE, nextTimestamp } from './deliveries.ts';
 import { alertOnOutages, alertOnSilence } from './feeds/jobs.ts';
@@ -89,24 +88,28 @@ const reportInput: Input<Report> = {
   },
 };
 
+function describeRefusal(error: unknown): string {
+  if (error instanceof UserError) return error.message;
+  throw error;
+}
+
+/** A close that is refused becomes a dead letter, because it would be refused again on every retry. */
 const closeInput: Input<DayClose> = {
   name: 'closes',
   schema: dayCloseSchema,
   service: 'ingest',
   kafkaOnly: true,
-  validate: (closes, { settings }) => closes.map(({ date }) => validateClosingDay(parseDay(date), settings.timeZone)),
-  async store(context, closes) {
-    const reasons: string[] = [];
+  async validate(closes, context) {
+    const reasons: (string | undefined)[] = [];
     for (const { source, date } of closes) {
-      // A close that is refused would be refused again on every retry, and so block the topic.
-      await closeDay(context, source ?? DEFAULT_SOURCE, parseDay(date)).catch((error) => {
-        if (!(error instanceof UserError && error.code === 'not-found')) throw error;
-        context.log.warn({ source, date }, error.message);
-        reasons.push(`${date}: ${error.message}`);
-      });
+      const checked = checkClosing(context, source ?? DEFAULT_SOURCE, parseDay(date));
+      reasons.push(await checked.then(() => undefined, describeRefusal));
     }
-    await recordRejections(context.store, { origin: 'Kafka', kind: 'closes', rejected: reasons.length, reasons });
-    return { stored: closes.length - reasons.length, duplicate: 0 };
+    return reasons;
+  },
+  async store(context, closes) {
+    for (const { source, date } of closes) await closeDay(context, source ?? DEFAULT_SOURCE, parseDay(date));
+    return { stored: closes.length, duplicate: 0 };
   },
 };
 
@@ -148,6 +151,7 @@ export const ingestImportKinds: ImportKind[] = [rateImportKind, reportImportKind
 
 export const ingestJobs: RecurringJob[] = [
   { name: 'close-days', service: 'scorer', everySeconds: 1, waitFor: ['reports', 'actions'], run: closeDueDays },
+  { name: 'sum-days', service: 'scorer', everySeconds: 60, run: deriveChangedDays },
   { name: 'watch-feeds', service: 'scorer', everySeconds: 1, run: alertOnOutages },
   { name: 'watch-silence', service: 'scorer', everySeconds: 600, run: (context) => alertOnSilence(context) },
 ];

@@ -1,24 +1,28 @@
-/** The routes that close a day, import a file and report on the health of the data. */
+/** The routes that close days, release held data, import a file and report on the health of the data. */
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { formatDay, parseDay } from '../base/day.ts';
+import { type DayRange, formatDay, parseDay } from '../base/day.ts';
 import { describeRoute, type Routes } from '../platform/http/routes.ts';
 import { listRejections } from '../platform/inputs/rejections.ts';
 import type { Context } from '../platform/process/context.ts';
-import { closeDay } from './days/jobs.ts';
+import { closeDays, reopenDays } from './days/jobs.ts';
 import { listOutages } from './days/store.ts';
 import { DEFAULT_SOURCE } from './deliveries.ts';
+import { listHeld, requireRelease } from './holds/jobs.ts';
 import { fileRoutes } from './imports/routes.ts';
 import { type ImportKind, listImports } from './imports/store.ts';
 
 const MAX_LISTED_FILES = 20;
 
-const closeRequest = {
-  params: z.object({
-    day: z.iso.date('must be a day, as YYYY-MM-DD').refine((day) => day >= '1970', 'is before 1970'),
-  }),
-  querystring: z.object({ source: z.string().trim().min(1).default(DEFAULT_SOURCE) }),
-};
+const isoDay = z.iso.date('must be a day, as YYYY-MM-DD').refine((day) => day >= '1970', 'is before 1970');
+const sourceName = z.string().trim().min(1);
+
+const dayRequest = <Shape extends z.ZodRawShape>(more: Shape) => ({
+  params: z.object({ day: isoDay }),
+  querystring: z.object({ source: sourceName.default(DEFAULT_SOURCE), through: isoDay.optional(), ...more }),
+});
+
+const toRange = (day: string, through = day): DayRange => ({ from: parseDay(day), through: parseDay(through) });
 
 async function loadDataHealth({ store }: Context) {
   const [outages, rejections, imports] = await Promise.all([
@@ -41,12 +45,44 @@ export function ingestRoutes(importKinds: ImportKind[]): Routes {
   return async (api, { context }) => {
     api.post(
       '/v1/days/:day/close',
-      describeRoute("The sender's word that a day's reports are all in", closeRequest, 'send'),
-      async ({ params: { day }, query: { source } }) => {
-        await closeDay(context, source, parseDay(day));
+      describeRoute(
+        "The sender's word that a day's reports are all in",
+        dayRequest({ force: z.stringbool().optional() }),
+        'send',
+      ),
+      async ({ params: { day }, query: { source, through, force } }) => {
+        const waiting = await closeDays(context, source, toRange(day, through), force);
         context.wake('score-days');
-        return { source, day, state: 'closed' };
+        return { source, day, state: waiting.length > 0 ? 'waiting' : 'closed' };
       },
+    );
+
+    api.post(
+      '/v1/days/:day/reopen',
+      describeRoute('Open a day again, and withdraw what was made from it', dayRequest({})),
+      async ({ params: { day }, query: { source, through } }) => {
+        await reopenDays(context, source, toRange(day, through));
+        context.wake('score-days');
+        return { source, day, state: 'open' };
+      },
+    );
+
+    api.post(
+      '/v1/days/:day/release',
+      describeRoute("Take a day's held data as right", dayRequest({ id: z.string().optional() })),
+      async ({ params: { day }, query: { source, through, id } }) => {
+        const released = await requireRelease(context, source, toRange(day, through), id);
+        context.wake('score-days');
+        return { source, day, released };
+      },
+    );
+
+    api.get(
+      '/v1/holds',
+      describeRoute('The advertisers and values that are held', {
+        querystring: z.object({ source: sourceName.optional() }),
+      }),
+      async ({ query: { source } }) => ({ items: await listHeld(context, source) }),
     );
 
     api.get('/v1/health/data', describeRoute('Held days, rejected records and the latest files'), () =>

@@ -1,4 +1,5 @@
 /** Takes back what was made from withdrawn data, so that it is made again. Coupons, holdouts and notes stay. */
+import { withdrawAlerts } from '../../alerts/store.ts';
 import { formatDay } from '../../base/day.ts';
 import { listWithdrawals, type Withdrawal } from '../../ingest/days/revision-store.ts';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
@@ -14,13 +15,14 @@ const APPLIED_THROUGH = 'withdrawn-through';
 
 /** Each step is safe to repeat, and nothing is deleted while a later step still needs it. */
 async function applyWithdrawal(store: Store, withdrawal: Withdrawal): Promise<void> {
-  const { from, since, at } = withdrawal;
+  const { source, from, since, at } = withdrawal;
   const voidCards = (await listCards(store)).filter(({ task, last_day, trained_at }) => {
     const trainedAt = Date.parse(trained_at);
     return task !== 'auction' && last_day >= formatDay(from) && trainedAt >= since && trainedAt <= at;
   });
   const models = voidCards.map(({ id }) => id);
   await retireModels(store, voidCards);
+  await withdrawAlerts(store, { source, from, since: new Date(since).toISOString() });
   await requeueDays(store, await listVoidRuns(store, withdrawal, models));
   await deleteVoidResults(store, withdrawal, models);
   await deleteModels(store, models);

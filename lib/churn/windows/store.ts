@@ -9,12 +9,15 @@ import type { Day, DayRange } from '../../base/day.ts';
 import { NEVER } from '../../base/day.ts';
 import { MONEY_FIELDS, rateSql } from '../../ingest/currency/store.ts';
 import { loadCalendar } from '../../ingest/days/store.ts';
+import { MAX_HELD_DAYS } from '../../ingest/holds/absences.ts';
+import { listHolds } from '../../ingest/holds/store.ts';
 import { listSignalNames } from '../../ingest/reports/store.ts';
 import { chunkIds, type Params } from '../../platform/clickhouse/engine.ts';
 import { type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
 import { type MarketHistory, REPORT_MEASURES, type ReportMeasure } from './history.ts';
+import { type Holds, indexHolds, selectHolds } from './holds.ts';
 import { type PackedMarket, splitByAdvertiser, TARGETS, type UnitRow, unpack, VERBS } from './unpack.ts';
 
 /**
@@ -155,9 +158,17 @@ interface Roster extends Omit<PackedMarket, 'reports' | 'actions'> {
   readParams: ReadParams;
 }
 
+async function loadHolds(store: Store, source: string, { from, through }: DayRange): Promise<Holds> {
+  const days = await listHolds(store, source, { from: from - MAX_HELD_DAYS, through });
+  return indexHolds(
+    days.flatMap(({ day, absences }) => absences.map((absence) => ({ ...absence, first: day }))),
+    days.flatMap(({ day, outliers }) => outliers.map((outlier) => ({ ...outlier, day }))),
+  );
+}
+
 async function readRoster(store: Store, unitsSql: string, readParams: ReadParams): Promise<Roster> {
   const { source, through } = readParams;
-  const [listed, [calendar, lastClosed], imports, signalNames] = await Promise.all([
+  const [listed, [calendar, lastClosed], imports, signalNames, holds] = await Promise.all([
     store.chunks(
       `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
          place % {partUnits:UInt32} = 0 AS isFirst, 
@@ -173,11 +184,21 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
       { source },
     ),
     listSignalNames(store, source, through),
+    loadHolds(store, source, readParams),
   ]);
   const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [], reports: [], actions: [] };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
   const units = { ...noUnits, ...decodeColumns(listed) };
-  return { source, calendar, lastClosed, closedAfter, signalNames, units, readParams: { ...readParams, signalNames } };
+  return {
+    source,
+    calendar,
+    lastClosed,
+    closedAfter,
+    signalNames,
+    holds,
+    units,
+    readParams: { ...readParams, signalNames },
+  };
 }
 
 /** A read uses one thread, because several run at once, and large blocks, because each chunk is costly to hand over. */
@@ -217,7 +238,13 @@ async function readPacked(
     read('reports', reportsSql(forLabels, rest.signalNames)),
     read('actions', ACTIONS),
   ]);
-  return { ...rest, units: { unit, id, advertiser, category, isFirst }, reports, actions };
+  return {
+    ...rest,
+    holds: selectHolds(rest.holds, advertiser, id),
+    units: { unit, id, advertiser, category, isFirst },
+    reports,
+    actions,
+  };
 }
 
 function readShardRoster(store: Store, { source, first, last, whole }: Shard, range: DayRange): Promise<Roster> {

@@ -18,6 +18,7 @@ import {
   REPORT_MEASURES,
   REPORT_WIDTH,
 } from './history.ts';
+import { applyHolds, type Holds } from './holds.ts';
 
 export interface UnitRow {
   /** A hash of `id`, by which reports and actions name the unit. */
@@ -40,6 +41,7 @@ export interface PackedMarket {
   coupons?: Map<string, CouponAssignment[]>;
   /** The reports have a column for each, named `signal0`, `signal1` and so on. */
   signalNames: string[];
+  holds: Holds;
   units: Columns<UnitRow>;
   /** Chunks in ClickHouse's Native format. The rows are in no order, and may include those of other units. */
   reports: Uint8Array[];
@@ -262,6 +264,7 @@ export function* unpackInParts(
       });
     }
     copyReports(columns, versions, buffer);
+    applyHolds(advertisers, packed.holds);
     yield { source, calendar, advertisers };
   }
 }

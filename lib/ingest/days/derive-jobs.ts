@@ -1,24 +1,26 @@
-/** Derives the `days` table from a source's reports, imports and closings. Of two concurrent runs, the later one wins. */
+/** Derives `days` and `holds` from a source's reports, imports and closings. Of two concurrent runs, the later one wins. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Day } from '../../base/day.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { nextTimestamp } from '../deliveries.ts';
+import { judgeDays } from '../holds/judge-jobs.ts';
+import { saveHolds } from '../holds/store.ts';
 import { listImports } from '../imports/store.ts';
 import { sumDays } from '../reports/store.ts';
+import { resolveClaims } from './claims.ts';
 import { type Claims, classifyDays, type DayVerdict, findLastDueDay } from './classify.ts';
-import { type ClosingCause, listClosings, listDayChanges, listDays, markDaysChanged, saveDays } from './store.ts';
-import { EMPTY_TOTALS, type SourceDay, selectUrgentDays, updateTotals } from './totals.ts';
+import { listClosings, listDayChanges, listDays, markDaysChanged, saveDays } from './store.ts';
+import { EMPTY_TOTALS, isRevised, type SourceDay, selectUrgentDays, updateTotals } from './totals.ts';
 
 const OPEN: DayVerdict = { state: 'open', expected: 0 };
 
 async function loadClaims(store: Store, source: string): Promise<Claims> {
   const [imports, closings] = await Promise.all([listImports(store), listClosings(store, source)]);
-  const closedBy = (cause: ClosingCause): Day[] => closings.filter((row) => row.cause === cause).map(({ day }) => day);
   const files = imports
     .filter(({ kind, state }) => kind === 'reports' && (state === 'published' || state === 'done'))
-    .flatMap(({ sources, today }) => sources.map((part) => ({ ...part, today })))
+    .flatMap(({ id, sources, today }) => sources.map((part) => ({ ...part, today, at: id })))
     .filter((part) => part.source === source);
-  return { files, confirmed: new Set(closedBy('sender')), dueThrough: Math.max(-1, ...closedBy('later-reports')) };
+  return resolveClaims(files, closings);
 }
 
 /**
@@ -32,7 +34,8 @@ export async function deriveDays(store: Store, source: string, { quick = false }
   const [stored, dayChanges] = await Promise.all([listDays(store, source), listDayChanges(store, source)]);
   const before = new Map(stored.map((row) => [row.day, row]));
   const after = new Map(before);
-  const getRow = (day: Day): SourceDay => after.get(day) ?? { source, day, changes: 0, ...OPEN, ...EMPTY_TOTALS };
+  const getRow = (day: Day): SourceDay =>
+    after.get(day) ?? { source, day, changes: 0, level: 1, revision: 0, ...OPEN, ...EMPTY_TOTALS };
 
   const changed = dayChanges
     .filter(({ day, changes }) => getRow(day).changes !== changes)
@@ -50,9 +53,23 @@ export async function deriveDays(store: Store, source: string, { quick = false }
   if (isNewlyDue) await markDaysChanged(store, [{ source, days: [due] }]);
 
   const verdicts = classifyDays(counts, claims);
-  const updated = [...new Set([...after.keys(), ...verdicts.keys()])]
-    .map((day) => ({ ...getRow(day), ...(verdicts.get(day) ?? OPEN) }))
+  const classified = [...new Set([...after.keys(), ...verdicts.keys()])]
+    .sort((a, b) => a - b)
+    .map((day) => ({ ...getRow(day), ...(verdicts.get(day) ?? OPEN) }));
+  // A release changes no report, so a full run also judges the days that were only marked as changed.
+  const isMarked = ({ day, state }: SourceDay): boolean => !quick && state === 'closed' && daysToSum.includes(day);
+  const first = classified.find((row) => isRevised(before.get(row.day), row) || isMarked(row));
+  const judgement = first && (await judgeDays(store, source, classified, first.day));
+  const changedHolds = judgement?.changedHolds ?? [];
+  const updated = classified
+    .map((row) => ({ ...row, level: judgement?.levels.get(row.day) ?? row.level }))
+    .map((row) => {
+      const hasNewHolds = changedHolds.some(({ day }) => day === row.day);
+      return hasNewHolds || isRevised(before.get(row.day), row) ? { ...row, revision: version } : row;
+    })
     .filter((row) => !isDeepStrictEqual(row, before.get(row.day)));
+  // The holds go first, so that no day is ever seen closed without them.
+  await saveHolds(store, changedHolds, version);
   await saveDays(store, updated, version);
   return isNewlyDue ? due : undefined;
 }

@@ -1,10 +1,13 @@
-/** Closes a stream's days. This is separate from storing reports, because it must wait for what Kafka still holds. */
-import { type Day, formatDay } from '../../base/day.ts';
+/** Closes and reopens days. This is separate from storing reports, because it must wait for what Kafka still holds. */
+import { range } from 'es-toolkit';
+import { type Day, type DayRange, formatDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
 import type { Context } from '../../platform/process/context.ts';
+import { releaseHolds } from '../holds/jobs.ts';
 import { deriveDays } from './derive-jobs.ts';
-import { addClosing, listChangedSources, listKnownSources } from './store.ts';
+import { addWithdrawals } from './revision-store.ts';
+import { addClosings, listChangedSources, listDayChanges, listDays, listKnownSources } from './store.ts';
 
 /** Closes the days that later reports have made due, and the holes that were backfilled. It is cheap to call often. */
 export async function closeDueDays({ store, caughtUp }: Context): Promise<void> {
@@ -12,35 +15,84 @@ export async function closeDueDays({ store, caughtUp }: Context): Promise<void> 
     const due = await deriveDays(store, source, { quick: true });
     if (due === undefined) continue;
     await caughtUp();
-    await addClosing(store, source, due, 'later-reports');
+    await addClosings(store, source, [due], 'later-reports');
     await deriveDays(store, source);
   }
 }
 
-/** Returns the reason why a day cannot be closed yet, if there is one. */
-export function validateClosingDay(day: Day, timeZone: string): string | undefined {
-  if (day < getTimeZone(timeZone).today()) return undefined;
-  return `${formatDay(day)} is not over yet in ${timeZone}, so it cannot be closed.`;
+/** Sums the restatements that `closeDueDays` has postponed, so that they too reach the scores. */
+export async function deriveChangedDays({ store }: Context): Promise<void> {
+  for (const source of await listChangedSources(store)) await deriveDays(store, source);
+}
+
+/** A close may come this many days ahead of the last report, which covers a weekend. It then waits for the reports. */
+const MAX_DAYS_AHEAD = 3;
+
+/** The most days that one request may close or reopen. */
+const MAX_RANGE_DAYS = 3660;
+
+function listRange({ from, through }: DayRange): Day[] {
+  if (through < from) throw new UserError('invalid', `The range ends on ${formatDay(through)}, before it begins.`);
+  if (through - from >= MAX_RANGE_DAYS) throw new UserError('invalid', `A range has at most ${MAX_RANGE_DAYS} days.`);
+  return range(from, through + 1);
+}
+
+/** Closing a day of a misspelt source would create that source, and leave the real day open. */
+async function checkSource({ store }: Context, source: string): Promise<void> {
+  const known = await listKnownSources(store);
+  if (known.includes(source)) return;
+  const advice = known.length > 0 ? `Give one of: ${known.join(', ')}.` : 'Send its reports first.';
+  throw new UserError('not-found', `Source "${source}" has no reports. ${advice}`);
+}
+
+/** Throws a UserError if the days through this one cannot be closed. It first waits for what Kafka still holds. */
+export async function checkClosing(context: Context, source: string, through: Day, force = false): Promise<void> {
+  const { store, settings, caughtUp } = context;
+  const { timeZone } = settings;
+  if (through >= getTimeZone(timeZone).today()) {
+    throw new UserError('invalid', `${formatDay(through)} is not over yet in ${timeZone}, so it cannot be closed.`);
+  }
+  await caughtUp();
+  await checkSource(context, source);
+  if (force) return;
+  const [days, changes] = await Promise.all([listDays(store, source), listDayChanges(store, source)]);
+  const reported = [...days.filter(({ rows }) => rows > 0), ...changes.filter(({ streamed }) => streamed)];
+  const last = Math.max(0, ...reported.map(({ day }) => day));
+  if (through - last <= MAX_DAYS_AHEAD) return;
+  const problem = `Source "${source}" has no reports after ${formatDay(last)}, so closing ${formatDay(through)} would say that everyone has stopped.`;
+  throw new UserError('conflict', `${problem} If that is so, close it with --force, or with ?force=true over HTTP.`);
 }
 
 /**
- * Records the sender's word that a day's reports are all in, which closes even a hole. The HTTP route, the command and
- * the Kafka topic all call this.
+ * Records the sender's word that the days' reports are all in, which closes even a hole. With `force`, it also closes
+ * days beyond the last report, and releases what the days hold. Returns the days that still wait for their reports.
  */
-export async function closeDay(context: Context, source: string, day: Day): Promise<void> {
-  const { store, settings, caughtUp } = context;
-  const reason = validateClosingDay(day, settings.timeZone);
-  if (reason) throw new UserError('invalid', reason);
-  await caughtUp();
-  // Closing a day of a misspelt source would create that source, and leave the real day open.
-  const known = await listKnownSources(store);
-  if (known.length > 0 && !known.includes(source)) {
-    throw new UserError('not-found', `Source "${source}" has no reports. Give one of: ${known.join(', ')}.`);
-  }
-  // Days are scored in order, so the earlier days that this one's reports have made due must close first.
+export async function closeDays(context: Context, source: string, days: DayRange, force = false): Promise<Day[]> {
+  const { store } = context;
+  const listed = listRange(days);
+  await checkClosing(context, source, days.through, force);
+  // Days are scored in order, so the earlier days that these ones' reports have made due must close first.
   await closeDueDays(context);
-  await addClosing(store, source, day, 'sender');
+  await addClosings(store, source, listed, force ? 'forced' : 'sender');
   await deriveDays(store, source);
+  if (force) await releaseHolds(context, source, days);
+  const closed = new Set((await listDays(store, source)).flatMap(({ day, state }) => (state === 'closed' ? day : [])));
+  return listed.filter((day) => !closed.has(day));
+}
+
+export const closeDay = (context: Context, source: string, day: Day): Promise<Day[]> =>
+  closeDays(context, source, { from: day, through: day });
+
+/** Opens days again, and withdraws what was made from them. A later close, file or report can close them anew. */
+export async function reopenDays(context: Context, source: string, days: DayRange): Promise<void> {
+  const { store } = context;
+  const listed = listRange(days);
+  await checkSource(context, source);
+  const closed = (await listDays(store, source)).filter(({ day, state }) => state === 'closed' && listed.includes(day));
+  await addClosings(store, source, listed, 'reopened');
+  await deriveDays(store, source);
+  if (closed.length === 0) return;
+  await addWithdrawals(store, [{ source, from: closed[0].day, since: 0, at: Date.now() }]);
 }
 
 /** Chooses the source for `adkeep close`, where it need not be named if the store has only one. */

@@ -1,5 +1,5 @@
 /**
- * Tells an outage from a quiet day by the number of advertisers that spend. The test is a quasi-Poisson likelihood
+ * Tells whether an empty day is an outage or a quiet day, by the number of advertisers that spend. The test is a quasi-Poisson likelihood
  * ratio against a weekly baseline, and it looks only at earlier days.
  */
 import type { Day } from '../../base/day.ts';

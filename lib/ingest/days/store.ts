@@ -1,6 +1,7 @@
 /** The `days` table, which has each day's state and totals, and the closings and changes from which it is derived. */
 import type { Day } from '../../base/day.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
+import { nextTimestamp } from '../deliveries.ts';
 import { buildCalendar, type Calendar } from './calendar.ts';
 import type { Outage } from './outage.ts';
 import type { SourceDay } from './totals.ts';
@@ -70,15 +71,26 @@ export function listDayChanges(
   return store.query('SELECT day, changes, streamed FROM day_changes FINAL WHERE source = {source:String}', { source });
 }
 
-export type ClosingCause = 'sender' | 'later-reports';
-
-export async function addClosing(store: Store, source: string, day: Day, cause: ClosingCause): Promise<void> {
-  await store.insert('closings', [{ source, day, cause }]);
-  await markDaysChanged(store, [{ source, days: [day] }]);
+export interface Closing {
+  day: Day;
+  cause: 'sender' | 'forced' | 'later-reports' | 'reopened';
+  /** In microseconds. Of a day's closings and reopenings, the latest counts. */
+  at: number;
 }
 
-export function listClosings(store: Store, source: string): Promise<{ day: Day; cause: ClosingCause }[]> {
-  return store.query('SELECT day, cause FROM closings WHERE source = {source:String}', { source });
+export async function addClosings(store: Store, source: string, days: Day[], cause: Closing['cause']): Promise<void> {
+  const at = nextTimestamp();
+  await store.insert(
+    'closings',
+    days.map((day) => ({ source, day, cause, at })),
+  );
+  await markDaysChanged(store, [{ source, days }]);
+}
+
+export function listClosings(store: Store, source: string): Promise<Closing[]> {
+  const sql =
+    'SELECT day, cause, max(closings.at) AS at FROM closings WHERE source = {source:String} GROUP BY day, cause';
+  return store.query(sql, { source });
 }
 
 const CHANGED_SOURCES = `SELECT DISTINCT source FROM day_changes FINAL

@@ -13,6 +13,8 @@ export interface DayTotals {
   spenders: number;
   /** How many advertisers spent. */
   advertisers: number;
+  /** A hash of the current reports. */
+  digest: string;
 }
 
 /** A row of the `days` table. */
@@ -21,9 +23,13 @@ export interface SourceDay extends DayTotals, DayVerdict {
   day: Day;
   /** How many changes to the day's reports the totals include. */
   changes: number;
+  /** The market's spend as a share of the usual. It is 1 except in a slump. */
+  level: number;
+  /** When anything that a score reads of this day last changed, in microseconds. It is 0 until the day first closes. */
+  revision: number;
 }
 
-export const EMPTY_TOTALS: DayTotals = { rows: 0, cost: '0', spenders: 0, advertisers: 0 };
+export const EMPTY_TOTALS: DayTotals = { rows: 0, cost: '0', spenders: 0, advertisers: 0, digest: '' };
 
 /** A quick run sums closed days again only while they have no more rows than this. */
 const MAX_QUICK_ROWS = 200_000;
@@ -41,4 +47,10 @@ export function selectUrgentDays(changed: SourceDay[], { files, confirmed, dueTh
 export function updateTotals(day: SourceDay, totals: DayTotals): SourceDay {
   const isRestatement = day.state === 'closed' && day.rows === totals.rows;
   return { ...day, ...totals, spenders: isRestatement ? day.spenders : totals.spenders };
+}
+
+/** Whether a score that read the day as it was `before` is out of date. No score reads a day that is not closed. */
+export function isRevised(before: SourceDay | undefined, after: SourceDay): boolean {
+  if (before?.state !== 'closed') return after.state === 'closed';
+  return (['state', 'digest', 'cost', 'level'] as const).some((name) => before[name] !== after[name]);
 }

@@ -24,3 +24,25 @@ export function maskHeldDays(calendar: Calendar, holds: Absence[] | undefined, k
 /** Whether it has not spent since a stop that one summary has announced, and so deserves no alert of its own. */
 export const hasStoppedWithOthers = (holds: Absence[] | undefined, lastSpendDay: Day, asOf: Day): boolean =>
   holds?.some(({ first, stoppedOn }) => stoppedOn <= asOf && lastSpendDay < first) ?? false;
+
+/** A unit's cost that is absurd beside its own history. Until it is corrected or released, `usual` stands in for it. */
+export interface Outlier {
+  day: Day;
+  unit_id: string;
+  advertiser_id: string;
+  cost: number;
+  usual: number;
+}
+
+/** The days on which a unit spent, in order, with each day's cost and clicks. */
+export interface UnitSpend {
+  unit_id: string;
+  advertiser_id: string;
+  /** Its earliest planned end, or NEVER. */
+  endDay: Day;
+  days: Day[];
+  costs: number[];
+  clicks: number[];
+}
+
+export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1];

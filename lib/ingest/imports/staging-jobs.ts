@@ -1,4 +1,5 @@
 /** Stores a file's records all or nothing: the whole file is staged before any of it is published. */
+import type { Day } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
 import type { StoreCounts } from '../../platform/inputs/input.ts';
@@ -17,6 +18,8 @@ interface IncomingFile {
   source?: string;
   /** Valid records. If the iterator throws, nothing of the file is kept. */
   batches: AsyncIterable<unknown[]> | Iterable<unknown[]>;
+  /** The last day that an export says it covers, which may be later than its last row. It is read after `batches`. */
+  coversThrough?: Day | (() => Day | undefined);
 }
 
 export interface ImportOutcome extends StoreCounts {
@@ -72,6 +75,8 @@ export async function stageFile(context: Context, file: IncomingFile, kinds = in
     const [rows] = await Promise.all([writeStaged(context, file, importKind, id), dropAbandoned(store, kind)]);
     const staged = await summarizeStaged(store, kind, id);
     if (staged.rows !== rows) throw new UserError('conflict', `The store lost part of ${path}. Import it again.`);
+    const lastDay = typeof file.coversThrough === 'function' ? file.coversThrough() : file.coversThrough;
+    for (const { days } of staged.sources) if (lastDay && lastDay > days[days.length - 1]) days.push(lastDay);
     const record: Import = {
       id,
       state: 'staged',

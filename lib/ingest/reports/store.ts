@@ -246,7 +246,7 @@ export async function sumDays(store: Store, source: string, days: Day[]): Promis
       store.query(
         `SELECT day, count() AS versions, uniqExact(cityHash64(unit_id)) AS rows, toString(sum(report.cost)) AS cost,
            uniqExactIf(cityHash64(unit_id), report.cost > 0) AS spenders,
-           uniqExactIf(bucket, report.cost > 0) AS advertisers
+           uniqExactIf(bucket, report.cost > 0) AS advertisers, hex(sum(content)) AS digest
          FROM ${convertReportsSql(reports, rateSql('day', '{days:Array(UInt16)}'))} AS report GROUP BY day`,
         { source, days, ...range },
       );
