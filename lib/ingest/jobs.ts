@@ -20,7 +20,7 @@ import { deriveDays } from './days/derive-jobs.ts';
 import { checkClosing, closeDay, closeDueDays, deriveChangedDays } from './days/jobs.ts';
 import { loadLastClosedDays, markDaysChanged } from './days/store.ts';
 import { DEFAULT_SOURCE, nextTimestamp } from './deliveries.ts';
-import { alertOnOutages, alertOnSilence } from './feeds/jobs.ts';
+import { alertOnIncidents, alertOnSilence } from './feeds/jobs.ts';
 import type { Import } from './imports/record.ts';
 import type { ImportKind } from './imports/store.ts';
 import { countNewReports, encodeReports, publishReports } from './reports/store.ts';
@@ -152,6 +152,6 @@ export const ingestImportKinds: ImportKind[] = [rateImportKind, reportImportKind
 export const ingestJobs: RecurringJob[] = [
   { name: 'close-days', service: 'scorer', everySeconds: 1, waitFor: ['reports', 'actions'], run: closeDueDays },
   { name: 'sum-days', service: 'scorer', everySeconds: 60, run: deriveChangedDays },
-  { name: 'watch-feeds', service: 'scorer', everySeconds: 1, run: alertOnOutages },
+  { name: 'watch-feeds', service: 'scorer', everySeconds: 1, run: alertOnIncidents },
   { name: 'watch-silence', service: 'scorer', everySeconds: 600, run: (context) => alertOnSilence(context) },
 ];

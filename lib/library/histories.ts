@@ -16,6 +16,7 @@ import { buildCalendar, type Calendar, lastClosedDay } from '../ingest/days/cale
 import { classifyDays, type DayCounts } from '../ingest/days/classify.ts';
 import { replayVersions, type Validity, WHOLE_DAY } from '../ingest/reports/versions.ts';
 import { toMicros } from '../records/values.ts';
+import { holdSuspectData } from './holds.ts';
 
 /** The rows that add up to one version of a unit's day, or of a segment of it. */
 type DayVersion = Validity & { day: Day; rows: Report[] };
@@ -103,12 +104,15 @@ function listPastActions(actions: Action[], zone: TimeZone): PastAction[] {
     }));
 }
 
-/** A unit's advertiser and its category are the earliest that its reports give. */
-const findEarliest = ({ versions }: UnitRecords, field: 'advertiser_id' | 'category'): string | null | undefined =>
+/** A unit's category is the earliest that its reports give. */
+const findEarliest = ({ versions }: UnitRecords, field: 'category'): string | null | undefined =>
   versions.flatMap(({ rows }) => rows).find((row) => row[field])?.[field];
 
+/** A unit belongs to the advertiser that its latest report names. */
 const findAdvertiser = (unit: UnitRecords): string =>
-  findEarliest(unit, 'advertiser_id') ?? unit.actions.find((action) => action.advertiser_id)?.advertiser_id ?? unit.id;
+  unit.versions.flatMap(({ rows }) => rows).findLast((row) => row.advertiser_id)?.advertiser_id ??
+  unit.actions.find((action) => action.advertiser_id)?.advertiser_id ??
+  unit.id;
 
 /** Takes the validated records of one source. */
 export function buildMarket(
@@ -134,5 +138,6 @@ export function buildMarket(
     actions: listPastActions(unit.actions, zone),
   });
   const advertisers = Array.from(groupBy(units, findAdvertiser), ([id, own]) => ({ id, units: own.map(buildHistory) }));
+  holdSuspectData(advertisers, calendar);
   return { source, calendar, advertisers };
 }

@@ -15,6 +15,11 @@ export function listVoidRuns(store: Store, withdrawal: Withdrawal, models: strin
 /** The prefixes of the state that sums up scores or training: backtests, monitoring reports and retraining marks. */
 const DERIVED_STATE = ['backtest/', 'watch/', 'retrained/'];
 
+/** State that names no date from the withdrawn days on cannot have read them, unless one of these models made it. */
+const IS_VOID_STATE = `toUnixTimestamp64Milli(time) >= {since:Int64} AND (
+  startsWith(key, 'retrained/') OR has({models:Array(String)}, JSONExtractString(value, 'model'))
+  OR arrayExists(date -> toUInt16(toDate(date)) >= {from:UInt16}, extractAll(value, '"([0-9]{4}-[0-9]{2}-[0-9]{2})"')))`;
+
 export async function deleteVoidResults(store: Store, withdrawal: Withdrawal, models: string[]): Promise<void> {
   const params = { ...withdrawal, models, prefixes: DERIVED_STATE };
   for (const table of ['scores', 'scored_days', 'call_days']) {
@@ -22,7 +27,7 @@ export async function deleteVoidResults(store: Store, withdrawal: Withdrawal, mo
   }
   await store.execute(
     `DELETE FROM notes WHERE arrayExists(prefix -> startsWith(key, prefix), {prefixes:Array(String)})
-     AND toUnixTimestamp64Milli(time) >= {since:Int64}`,
+     AND ${IS_VOID_STATE}`,
     params,
   );
 }

@@ -45,8 +45,12 @@ const UNIT = `${hash53('cityHash64(unit_id)')} AS unit`;
 function describeUnitsSql(facts: string): string {
   const earliest = (column: string): string =>
     `argMinIf(fact.${column}, (first_day, -first_arrival), fact.${column} != '' AND first_day <= {through:UInt16})`;
+  // A unit belongs to the advertiser of its latest report. Of two that name the same day, the later arrival counts.
+  const latestAdvertiser = `argMaxIf(fact.advertiser_id,
+    (reported, least(last_day, {through:UInt16}), if(last_day <= {through:UInt16}, last_arrival, 0), first_day),
+    fact.advertiser_id != '' AND first_day <= {through:UInt16})`;
   return `
-    SELECT unit_id AS id, coalesce(nullIf(${earliest('advertiser_id')}, ''), id) AS advertiser,
+    SELECT unit_id AS id, coalesce(nullIf(${latestAdvertiser}, ''), id) AS advertiser,
       murmurHash3_32(advertiser) AS home, ${earliest('category')} AS category,
       groupUniqArrayIf(bucket, reported) AS reports, groupUniqArrayIf(bucket, NOT reported) AS actions
     FROM unit_facts AS fact WHERE ${OF_SOURCE} AND ${facts}

@@ -7,7 +7,14 @@ import type { Context } from '../../platform/process/context.ts';
 import { releaseHolds } from '../holds/jobs.ts';
 import { deriveDays } from './derive-jobs.ts';
 import { addWithdrawals } from './revision-store.ts';
-import { addClosings, listChangedSources, listDayChanges, listDays, listKnownSources } from './store.ts';
+import {
+  addClosings,
+  listChangedSources,
+  listDayChanges,
+  listDays,
+  listKnownSources,
+  loadLastClosedDays,
+} from './store.ts';
 
 /** Closes the days that later reports have made due, and the holes that were backfilled. It is cheap to call often. */
 export async function closeDueDays({ store, caughtUp }: Context): Promise<void> {
@@ -88,11 +95,13 @@ export async function reopenDays(context: Context, source: string, days: DayRang
   const { store } = context;
   const listed = listRange(days);
   await checkSource(context, source);
-  const closed = (await listDays(store, source)).filter(({ day, state }) => state === 'closed' && listed.includes(day));
+  const lastBefore = (await loadLastClosedDays(store)).get(source) ?? 0;
   await addClosings(store, source, listed, 'reopened');
   await deriveDays(store, source);
-  if (closed.length === 0) return;
-  await addWithdrawals(store, [{ source, from: closed[0].day, since: 0, at: Date.now() }]);
+  const last = (await loadLastClosedDays(store)).get(source) ?? 0;
+  // A day in the middle of the history only becomes unknown, which changes no earlier list, just as a restatement.
+  if (last >= lastBefore) return;
+  await addWithdrawals(store, [{ source, from: last + 1, since: 0, at: Date.now() }]);
 }
 
 /** Chooses the source for `adkeep close`, where it need not be named if the store has only one. */

@@ -44,6 +44,10 @@ export function listOutages(store: Store): Promise<Outage[]> {
   );
 }
 
+export function listSlumps(store: Store): Promise<{ source: string; day: Day; level: number }[]> {
+  return store.query("SELECT source, day, level FROM days FINAL WHERE state = 'closed' AND level < 1");
+}
+
 /** Returns the calendar up to `through`, and the source's last closed day, which may be later. */
 export async function loadCalendar(store: Store, source: string, through: Day): Promise<[Calendar, Day]> {
   const closed = await store.query<{ day: Day; spenders: number; level: number }>(

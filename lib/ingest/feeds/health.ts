@@ -1,7 +1,6 @@
-/** Decides whether a feed has a new outage, has fallen silent, or is still sending history. */
+/** Decides whether a feed has a recent outage, has fallen silent, or is still sending history. */
 import { DAY_MS, type Day } from '../../base/day.ts';
 import type { TimeZone } from '../../base/time-zone.ts';
-import type { Outage } from '../days/outage.ts';
 
 /** The oldest that a live feed's last closed day can be: it closes on reports for two days later, which take a third. */
 export const MAX_LIVE_LAG_DAYS = 3;
@@ -32,14 +31,7 @@ const listGaps = (values: number[]): number[] =>
     .map((value, index) => value - values[index])
     .sort((a, b) => b - a);
 
-/** An outage grows at its end and may be backfilled from its start, so it is new only if it overlaps none seen before. */
-export function findNewOutages(current: Outage[], seen: Outage[]): Outage[] {
-  return current.filter(
-    ({ source, first, last }) => !seen.some((old) => old.source === source && old.first <= last && first <= old.last),
-  );
-}
-
-export const isRecentOutage = ({ last }: Outage, lastClosed: Day = last): boolean =>
+export const isRecentOutage = ({ last }: { last: Day }, lastClosed: Day = last): boolean =>
   last + MAX_OUTAGE_AGE_DAYS >= lastClosed;
 
 /** The longest gap between a feed's recent days, such as a weekend. It is undefined if there is only one day. */

@@ -1,5 +1,6 @@
 /** Watches the feeds for an outage, for silence, and for a load of history that is still under way. */
 import { isDeepStrictEqual } from 'node:util';
+import { difference } from 'es-toolkit';
 import type { Alert } from '../../../schemas/alert.ts';
 import { buildAlertId, formatEndOfDay } from '../../alerts/alert.ts';
 import { raiseAlerts } from '../../alerts/jobs.ts';
@@ -9,50 +10,53 @@ import { getTimeZone } from '../../base/time-zone.ts';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
-import type { Outage } from '../days/outage.ts';
-import { listClosedRanges, listDays, listOutages, loadLastClosedDays } from '../days/store.ts';
+import { listClosedRanges, listDays, listOutages, listSlumps, loadLastClosedDays } from '../days/store.ts';
+import { listHoldSummaries } from '../holds/store.ts';
 import {
   computeQuietSeconds,
   findLongestGap,
-  findNewOutages,
   isRecentOutage,
   isSilent,
   MAX_LIVE_LAG_DAYS,
   RHYTHM_DAYS,
 } from './health.ts';
+import { buildIncidents, findNewIncidents, type Incident } from './incidents.ts';
 import { hasReportsWithin, listArrivals } from './store.ts';
 
-/** The key of the state that holds the outages which have had their alert. */
-const SEEN_OUTAGES = 'outages';
+/** The key of the state that holds the incidents which have had their alert. */
+const SEEN_INCIDENTS = 'outages';
 
 /** The id names the first bad day, so a silence that later turns out to be a hole raises only one alert. */
-function buildFeedAlert(source: string, first: Day, finding: string, timeZone: string): Alert {
-  const advice = 'No churn is read into the gap. Send the reports, or close the days if they are right.';
-  return {
-    id: buildAlertId('feed', source, formatDay(first)),
-    kind: 'feed',
-    time: formatEndOfDay(first, timeZone),
-    source,
-    message: `Source "${source}" looks down: ${finding}. ${advice}`,
-  };
+function buildFeedAlert({ source, kind, first, message }: Omit<Incident, 'last'>, timeZone: string): Alert {
+  const id = buildAlertId('feed', source, formatDay(first), ...(kind ? [kind] : []));
+  return { id, kind: 'feed', time: formatEndOfDay(first, timeZone), source, message };
 }
 
-function describeOutage({ first, advertisers, expected }: Outage): string {
-  return expected
-    ? `only ${advertisers} of the usual ${expected} advertisers have spend on ${formatDay(first)}`
-    : `the reports from ${formatDay(first)} on are missing`;
+export async function listIncidents({ store }: Context): Promise<Incident[]> {
+  return buildIncidents(...(await Promise.all([listOutages(store), listHoldSummaries(store), listSlumps(store)])));
 }
 
-export async function alertOnOutages(context: ServiceContext): Promise<void> {
+/** A day whose reports are still arriving may only be half loaded. */
+async function isStillArriving({ store, settings }: Context, { source, first }: Incident): Promise<boolean> {
+  const [arrival] = await listArrivals(store, source, first);
+  return arrival?.day === first && Date.now() - arrival.last < 1000 * settings.quietSeconds;
+}
+
+export async function alertOnIncidents(context: ServiceContext): Promise<void> {
   const { store, settings } = context;
-  const [current, seen = []] = await Promise.all([listOutages(store), readState<Outage[]>(store, SEEN_OUTAGES)]);
+  const [current, seen = []] = await Promise.all([
+    listIncidents(context),
+    readState<Incident[]>(store, SEEN_INCIDENTS),
+  ]);
   if (isDeepStrictEqual(current, seen)) return;
   const lastClosed = await loadLastClosedDays(store);
-  for (const outage of findNewOutages(current, seen)) {
-    const alert = buildFeedAlert(outage.source, outage.first, describeOutage(outage), settings.timeZone);
-    await raiseAlerts(context, [alert], isRecentOutage(outage, lastClosed.get(outage.source)) ? 'notify' : 'record');
+  const postponed: Incident[] = [];
+  for (const incident of findNewIncidents(current, seen)) {
+    const mode = isRecentOutage(incident, lastClosed.get(incident.source)) ? 'notify' : 'record';
+    if (await isStillArriving(context, incident)) postponed.push(incident);
+    else await raiseAlerts(context, [buildFeedAlert(incident, settings.timeZone)], mode);
   }
-  await putState(store, SEEN_OUTAGES, current);
+  await putState(store, SEEN_INCIDENTS, difference(current, postponed));
 }
 
 /** A stream that stops altogether makes no day due, so only the clock can detect it. Files are never expected. */
@@ -67,8 +71,9 @@ export async function alertOnSilence(context: ServiceContext, now = Date.now()):
     if (longestGap === undefined || zone.dayAt(now) <= newest + longestGap) continue;
     const [arrival] = await listArrivals(store, source, newest);
     if (!arrival || !isSilent({ ...arrival, day: newest }, longestGap, now, zone)) continue;
-    const finding = `no report has come for any day after ${formatDay(newest)}`;
-    const alert = buildFeedAlert(source, newest + 1, finding, settings.timeZone);
+    const finding = `Source "${source}" looks down: no report has come for any day after ${formatDay(newest)}.`;
+    const message = `${finding} No churn is read into the gap. Send the reports, or close the days if they are right.`;
+    const alert = buildFeedAlert({ source, first: newest + 1, message }, settings.timeZone);
     const [latest] = await listAlerts(store, { kind: 'feed', source }, 1);
     if (latest?.id !== alert.id) await raiseAlerts(context, [alert]);
   }

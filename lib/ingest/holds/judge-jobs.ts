@@ -6,9 +6,16 @@ import { type Day, type DayRange, NEVER } from '../../base/day.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { SourceDay } from '../days/totals.ts';
 import { BASELINE_DAYS, findGaps, listAbsences, MAX_HELD_DAYS } from './absences.ts';
-import type { Outlier } from './hold.ts';
+import type { Outlier, UnitSpend } from './hold.ts';
 import { computeLevels } from './levels.ts';
-import { computeTypicalCosts, findOutliers, MIN_JUMP_WITHOUT_HISTORY, OUTLIER_HISTORY_DAYS } from './outliers.ts';
+import {
+  computeTypicalCosts,
+  findInflatedDays,
+  findOutliers,
+  holdInflatedDays,
+  MIN_JUMP_WITHOUT_HISTORY,
+  OUTLIER_HISTORY_DAYS,
+} from './outliers.ts';
 import { buildPanel } from './panel.ts';
 import {
   type DayHolds,
@@ -66,7 +73,12 @@ async function judgeValues(store: Store, closed: SourceDay[], from: Day): Promis
     const units = await loadJumpySpend(store, slice, minFirst);
     outliers.push(units.flatMap((unit) => findOutliers(unit, typicalCosts)));
   }
-  return outliers.flat();
+  const factors = findInflatedDays(outliers.flat(), read);
+  const units: UnitSpend[][] = [];
+  for (const day of factors.keys()) {
+    units.push(await loadSpend(store, { source: read[0].source, from: day, through: day, low: 0, high: 1 }));
+  }
+  return holdInflatedDays(outliers.flat(), units.flat(), factors);
 }
 
 /**

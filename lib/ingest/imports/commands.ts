@@ -7,7 +7,6 @@ import { formatTable, joinParagraphs } from '../../base/text-table.ts';
 import { commandAction, dayOption, type Invocation } from '../../platform/cli/command.ts';
 import { progress, warn } from '../../platform/cli/output.ts';
 import type { Context } from '../../platform/process/context.ts';
-import type { Outage } from '../days/outage.ts';
 import type { ImportedFile, ImportOptions, ImportResult } from './jobs.ts';
 import type { Import } from './record.ts';
 import type { ImportKind } from './store.ts';
@@ -31,23 +30,25 @@ export function withImportOptions(command: Command): Command {
     .option('--encoding <name>', 'the encoding of the text, such as windows-1252');
 }
 
-function describeOutage({ source, first, last }: Outage): string {
-  const days = first === last ? `on ${formatDay(first)}` : `from ${formatDay(first)} to ${formatDay(last)}`;
-  const effect = 'That is taken for an outage, and gives no score or label';
-  const remedy = `If nothing is missing: adkeep close ${formatDay(first)}${first === last ? '' : ' (and each later day)'}`;
-  return `most advertisers of source "${source}" are missing ${days}. ${effect}. ${remedy}`;
-}
+const MAX_WARNED_INCIDENTS = 3;
 
-/** Warns of the outages that lie in the imported days, or in the gap just before them. */
-async function warnOfOutages({ store }: Context, { files }: ImportResult): Promise<void> {
+/** Warns of the latest incidents that lie in the imported days, or in the gap just before them. */
+async function warnOfIncidents(context: Context, { files }: ImportResult): Promise<void> {
   const reportFiles = files.filter(({ kind, dry_run, first_day }) => kind === 'reports' && !dry_run && first_day);
   if (reportFiles.length === 0) return;
-  const { listOutages } = await import('../days/store.ts');
-  for (const outage of await listOutages(store)) {
-    const touches = ({ first_day, last_day }: ImportedFile): boolean =>
-      formatDay(outage.first) <= (last_day ?? '') && formatDay(outage.last + 1) >= (first_day ?? '');
-    if (reportFiles.some(touches)) warn(`warning: ${describeOutage(outage)}`);
-  }
+  const { listIncidents } = await import('../feeds/jobs.ts');
+  const incidents = (await listIncidents(context)).filter(({ source, first, last }) =>
+    reportFiles.some(
+      (file) =>
+        (file.source === source || file.columns.source) &&
+        formatDay(first) <= (file.last_day ?? '') &&
+        formatDay(last + 1) >= (file.first_day ?? ''),
+    ),
+  );
+  for (const { message } of incidents.slice(-MAX_WARNED_INCIDENTS)) warn(`warning: ${message}`);
+  const more = incidents.length - MAX_WARNED_INCIDENTS;
+  if (more > 0)
+    warn(`warning: Earlier days have ${pluralize(more, 'more incident')}. \`adkeep holds\` lists what is held.`);
 }
 
 /** Imports the files that the arguments name, and prints what went wrong. A rejected row makes the exit status 1. */
@@ -63,7 +64,7 @@ export async function runImport(
     for (const warning of warnings) warn(`warning: ${path}: ${warning}`);
     if (rejected > 0) process.exitCode = 1;
   }
-  await warnOfOutages(await context(), result);
+  await warnOfIncidents(await context(), result);
   return result;
 }
 

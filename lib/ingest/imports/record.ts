@@ -27,9 +27,11 @@ export interface Import {
   sources: ImportedSource[];
 }
 
-/** Finds a finished import of the same records. */
-export function findIdenticalImport({ kind, fingerprint }: Import, imports: Import[]): Import | undefined {
-  return imports.find((other) => other.state === 'done' && other.kind === kind && other.fingerprint === fingerprint);
+/** Finds the latest finished import of the same records, which covered the same days. */
+export function findIdenticalImport(record: Import, imports: Import[]): Import | undefined {
+  const identify = ({ kind, fingerprint, sources }: Import): string =>
+    [kind, fingerprint, ...sources.map(({ days }) => days.at(-1))].join();
+  return imports.find((other) => other.state === 'done' && identify(other) === identify(record));
 }
 
 /** Finds a later import that may repeat this one's rows. Those were not stored again, so an undo would lose them. */

@@ -1,19 +1,14 @@
 import { expect, test } from 'vitest';
 import { DAY_MS } from '../../../lib/base/day.ts';
 import { getTimeZone } from '../../../lib/base/time-zone.ts';
-import {
-  computeQuietSeconds,
-  findLongestGap,
-  findNewOutages,
-  isRecentOutage,
-  isSilent,
-} from '../../../lib/ingest/feeds/health.ts';
+import { computeQuietSeconds, findLongestGap, isRecentOutage, isSilent } from '../../../lib/ingest/feeds/health.ts';
+import { findNewIncidents } from '../../../lib/ingest/feeds/incidents.ts';
 
 const outage = (first: number, last: number, source = 'a') => ({ source, first, last, advertisers: 0, expected: 0 });
 
 test('an outage that grew or was partly backfilled is not new, but one of other days or another source is', () => {
   const current = [outage(12, 15), outage(20, 20), outage(10, 12, 'b')];
-  expect(findNewOutages(current, [outage(10, 12)])).toEqual(current.slice(1));
+  expect(findNewIncidents(current, [outage(10, 12)])).toEqual(current.slice(1));
 });
 
 test('an outage is recent for two weeks after its end', () => {

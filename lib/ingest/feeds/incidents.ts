@@ -1,0 +1,78 @@
+/** Describes what is wrong with a source's days, for feed alerts and for the warnings of an import. */
+import { type Day, formatDay } from '../../base/day.ts';
+import { pluralize } from '../../base/format.ts';
+import type { Outage } from '../days/outage.ts';
+import type { HoldSummary } from '../holds/store.ts';
+
+export interface Incident {
+  source: string;
+  /** Holes, missing advertisers and slumps have no kind, because one cause often shows as several of them. */
+  kind?: 'values' | 'stopped';
+  first: Day;
+  last: Day;
+  message: string;
+}
+
+export interface Slump {
+  source: string;
+  day: Day;
+  level: number;
+}
+
+const describeDays = (first: Day, last: Day): string =>
+  first === last ? `on ${formatDay(first)}` : `from ${formatDay(first)} to ${formatDay(last)}`;
+
+function describeOutage({ source, first, last }: Outage): Incident {
+  const range = `${formatDay(first)}${first === last ? '' : ` --through ${formatDay(last)}`}`;
+  const finding = `Source "${source}" has no spend ${describeDays(first, last)}, so its reports seem to be missing.`;
+  const advice = `No churn is read into the gap. Send the reports or, if nobody spent, run: adkeep close ${range}`;
+  return { source, first, last, message: `${finding} ${advice}` };
+}
+
+function describeHolds({ source, day, last, advertisers, stopped, stoppedOn, values }: HoldSummary): Incident[] {
+  const date = formatDay(day);
+  const incidents: Incident[] = [];
+  if (advertisers > 0 && stoppedOn !== day) {
+    const finding = `${pluralize(advertisers, 'advertiser')} of source "${source}" went missing together on ${date}.`;
+    const advice = `Send their reports or, if they have really stopped, run: adkeep release ${date}`;
+    const message = `${finding} They are held for up to a week, and the others are scored as usual. ${advice}`;
+    incidents.push({ source, first: day, last, message });
+  }
+  if (stopped > 0) {
+    const finding = `${pluralize(stopped, 'advertiser')} of source "${source}" stopped together on ${date}, and no reports have filled the gap.`;
+    const message = `${finding} They now count as stopped, and get no alert or coupon of their own.`;
+    incidents.push({ source, kind: 'stopped', first: stoppedOn, last: stoppedOn, message });
+  }
+  if (values > 0) {
+    const finding = `Source "${source}" has ${pluralize(values, 'absurd cost')} on ${date}, which \`adkeep holds\` lists.`;
+    const advice = `Correct the reports or, if they are right, run: adkeep release ${date}`;
+    const message = `${finding} Scores use each unit's usual cost instead. ${advice}`;
+    incidents.push({ source, kind: 'values', first: day, last: day, message });
+  }
+  return incidents;
+}
+
+function describeSlump({ source, day, level }: Slump): Incident {
+  const finding = `The typical advertiser of source "${source}" spent ${Math.round(100 * level)}% of its usual on ${formatDay(day)}.`;
+  const advice = 'Everyone is scored against that fall. If it was no holiday, check the reports.';
+  return { source, first: day, last: day, message: `${finding} ${advice}` };
+}
+
+const touches = (a: Omit<Incident, 'message'>, b: Omit<Incident, 'message'>): boolean =>
+  a.source === b.source && a.kind === b.kind && a.first <= b.last + 1 && b.first <= a.last + 1;
+
+/** Lists the incidents in order of day. Those that touch are one incident, which its first day describes. */
+export function buildIncidents(outages: Outage[], holds: HoldSummary[], slumps: Slump[]): Incident[] {
+  const all = [...outages.map(describeOutage), ...holds.flatMap(describeHolds), ...slumps.map(describeSlump)];
+  const incidents: Incident[] = [];
+  for (const incident of all.sort((a, b) => a.first - b.first)) {
+    const earlier = incident.kind === 'stopped' ? undefined : incidents.findLast((other) => touches(other, incident));
+    if (earlier) earlier.last = Math.max(earlier.last, incident.last);
+    else incidents.push(incident);
+  }
+  return incidents;
+}
+
+/** An incident grows at its end and may be backfilled from its start, so it is new only if it touches none seen before. */
+export const findNewIncidents = (current: Incident[], seen: Omit<Incident, 'message'>[]): Incident[] =>
+  current.filter((incident) => !seen.some((old) => touches(old, incident)));
