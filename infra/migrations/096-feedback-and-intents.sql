@@ -23,6 +23,7 @@ WITH
   recent_feedback AS (
     SELECT auction_id, unit_id, clicked, carted, converted, gmv, if(time = 0, toDateTime64(received, 3, 'UTC'), time) AS heard_at
     FROM feedback WHERE heard_at >= first_time - INTERVAL 1 DAY
+      AND auction_id IN (SELECT id FROM auctions WHERE time BETWEEN first_time AND last_time)
   ),
   showings AS (
     SELECT id AS auction_id, arrayJoin(shown.unit_id) AS unit_id,

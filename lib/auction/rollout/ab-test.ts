@@ -39,7 +39,7 @@ interface Sample {
 const MIN_EVENTS = 30;
 const UNDERLYING_EVENT: Record<Metric, Metric> = { rpm: 'ctr', ctr: 'ctr', acr: 'acr', cvr: 'cvr', gpm: 'cvr' };
 /** The intervals are tightest at these sizes of the smaller arm. */
-const PLANNED_REQUESTS = 50_000;
+const PLANNED_REQUESTS = 10_000;
 const PLANNED_MARKETS = 20;
 /** A market's past is shrunk towards the average, as if it had this many more auctions there. */
 const PRIOR_AUCTIONS = 100;

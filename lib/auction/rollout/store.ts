@@ -1,11 +1,12 @@
 /** Stores the history of the rollout, and reads what happened in each arm of a live test. */
 import { decideOnce, listDecisions } from '../../platform/clickhouse/decisions.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
-import { OUTCOMES_IN_SPAN, WITHOUT_RETRIES } from '../logs/buffer-store.ts';
+import { IN_SPAN, OUTCOMES_IN_SPAN, WITHOUT_RETRIES } from '../logs/buffer-store.ts';
 import { auctionState } from '../training/store.ts';
 import type { AbTest, AuctionGroup } from './ab-test.ts';
 import type { Period } from './periods.ts';
 import { INITIAL_ROLLOUT, type Rollout } from './rollout.ts';
+import { type MinuteCount, mergeGroups, slicePeriod } from './slices.ts';
 
 /** Each change is a decision under its number, which is padded so that the keys sort. */
 const CHANGES = 'auction/rollout/';
@@ -71,8 +72,9 @@ const GROUPINGS = {
   market: { isChampion: 'false', market: MARKET, condition: "market != ''" },
 };
 
-/** Groups a period's auctions, with the feedback so far. */
-export function loadAuctionGroups(store: Store, period: Period, by: keyof typeof GROUPINGS): Promise<AuctionGroup[]> {
+type Grouping = keyof typeof GROUPINGS;
+
+function queryGroups(store: Store, period: Period, by: Grouping): Promise<AuctionGroup[]> {
   const { isChampion, market, condition } = GROUPINGS[by];
   return store.query(
     `SELECT isChampion, market, count() AS auctions, count(exploration) AS explored,
@@ -84,4 +86,35 @@ export function loadAuctionGroups(store: Store, period: Period, by: keyof typeof
      GROUP BY isChampion, market`,
     { ...period },
   );
+}
+
+const AUCTIONS_PER_SLICE = 250_000;
+/** Feedback thins out with time, so a full slice is read again only once it has grown older by this share. */
+const REREAD_AGE_SHARE = 0.1;
+const cachedSlices = new WeakMap<Store, Map<string, { expires: number; groups: AuctionGroup[] }>>();
+
+/** Groups a period's auctions, with the feedback so far. */
+export async function loadAuctionGroups(
+  store: Store,
+  period: Period,
+  by: Grouping,
+  auctionsPerSlice = AUCTIONS_PER_SLICE,
+): Promise<AuctionGroup[]> {
+  const minutes = await store.query<MinuteCount>(
+    `SELECT toDateTime64(toStartOfMinute(time), 3, 'UTC') AS minute, count() AS auctions FROM auctions
+     WHERE ${IN_SPAN} GROUP BY minute ORDER BY minute`,
+    { ...period },
+  );
+  const now = Date.now();
+  const cache = new Map([...(cachedSlices.get(store) ?? [])].filter(([, { expires }]) => expires > now));
+  cachedSlices.set(store, cache);
+  const groups: AuctionGroup[][] = [];
+  for (const slice of slicePeriod(period, minutes, auctionsPerSlice)) {
+    const key = JSON.stringify([slice, by]);
+    const expires = now + REREAD_AGE_SHARE * (now - Date.parse(slice.last));
+    const entry = cache.get(key) ?? { expires, groups: await queryGroups(store, slice, by) };
+    if (slice.last !== period.last) cache.set(key, entry);
+    groups.push(entry.groups);
+  }
+  return mergeGroups(groups.flat());
 }

@@ -145,7 +145,7 @@ function Rollout(report: Report): ReactNode {
           {count(auctions.gsp)} of them by GSP
         </Stat>
         <Stat label="Guardrail" value={percentChange(-guardrail)}>
-          GSP takes over if {new Intl.ListFormat('en', { type: 'disjunction' }).format(watched)} fall this far short
+          GSP takes over at this shortfall in {new Intl.ListFormat('en', { type: 'disjunction' }).format(watched)}
         </Stat>
       </Stats>
       <FrontierCard curves={frontier?.curves ?? []} />
