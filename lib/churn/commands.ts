@@ -7,7 +7,7 @@ import { addMonitorCommand } from './monitoring/commands.ts';
 import { addScoreCommand } from './scoring/commands.ts';
 import { renderModelTable } from './training/describe.ts';
 
-/** Without an id, `adkeep models` means the champion of the target that was trained last. */
+/** Without an id, `adkeep models` means the champion for unit churn. */
 async function findDefaultId(context: Context): Promise<string | undefined> {
   const { loadActiveScorer } = await import('./scoring/scorer-store.ts');
   const { id, model } = await loadActiveScorer(context);

@@ -3,7 +3,7 @@ import { UserError } from '../../base/errors.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { listChampions, loadChampionId } from '../../registry/store.ts';
-import { TASKS } from '../model/settings.ts';
+import { defaultSettings, TASKS } from '../model/settings.ts';
 import type { ChurnTarget } from '../training/card.ts';
 import { loadChurnModel, resolveSettings } from '../training/store.ts';
 import { RULE_ID, type Scorer } from './scorer.ts';
@@ -21,11 +21,10 @@ export async function loadChampionScorers(store: Store): Promise<Scorer[]> {
 
 /** Loads the target's champion. Until the churn task has one, the rule stands in for it. */
 export async function loadActiveScorer({ store }: Context, requested: Partial<ChurnTarget> = {}): Promise<Scorer> {
-  const target =
-    requested.level && requested.task ? (requested as ChurnTarget) : await resolveSettings(store, requested);
+  const { level, task } = defaultSettings(requested.level, requested.task);
+  const target = { level, task };
   const id = await loadChampionId(store, target);
   if (id) return loadScorer(store, id);
-  const { level, task } = target;
   if (task === 'churn') return { id: RULE_ID, settings: await resolveSettings(store, target) };
   const command = `adkeep train --level ${level} --task ${task}`;
   throw new UserError('not-found', `There is no ${task} model at the ${level} level yet. Run: ${command}`);

@@ -8,8 +8,8 @@ const MAX_DAYS = 90;
 
 export const withTargetOptions = (command: Command): Command =>
   command
-    .addOption(new Option('--level <level>', 'whom to score (default: as last trained, or unit)').choices(LEVELS))
-    .addOption(new Option('--task <task>', 'what to predict (default: as last trained, or churn)').choices(TASKS));
+    .addOption(new Option('--level <level>', 'whom to score (default: unit)').choices(LEVELS))
+    .addOption(new Option('--task <task>', 'what to predict (default: churn)').choices(TASKS));
 
 /** None of these has a default here, because a setting that is left out keeps its saved value. */
 export const withModelOptions = (command: Command): Command =>

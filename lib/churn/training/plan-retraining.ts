@@ -5,10 +5,10 @@ import type { ChurnTarget } from './card.ts';
 
 /**
  * Takes each setting from the request, or else from those saved for the target, or else from the defaults. The target
- * itself defaults to the one trained last, which comes first in `saved`.
+ * itself is never taken from an earlier request, so a command without options always means unit churn.
  */
 export function mergeSettings(requested: Partial<ChurnSettings>, saved: ChurnSettings[]): ChurnSettings {
-  const defaults = defaultSettings(requested.level ?? saved[0]?.level, requested.task ?? saved[0]?.task);
+  const defaults = defaultSettings(requested.level, requested.task);
   const previous = saved.find((settings) => formatModelKey(settings) === formatModelKey(defaults));
   const names = Object.keys(defaults) as (keyof ChurnSettings)[];
   const entries = names.map((name) => [name, requested[name] ?? previous?.[name] ?? defaults[name]]);

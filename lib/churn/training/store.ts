@@ -78,7 +78,7 @@ export const loadChurnModel = (store: Store, id: string): Promise<ChurnModel> =>
 export const saveChurnSettings = (store: Store, settings: ChurnSettings): Promise<void> =>
   putState(store, `settings/${formatModelKey(settings)}`, settings);
 
-/** Loads each target's settings, with the most recently saved first. */
+/** Loads each target's settings. */
 export const loadSavedSettings = (store: Store): Promise<ChurnSettings[]> => listState(store, 'settings/');
 
 /** Completes the requested settings from the saved ones and the defaults. */

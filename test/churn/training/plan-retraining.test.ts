@@ -9,9 +9,12 @@ const unitChurn = { level: 'unit', task: 'churn' };
 const advertiserChurn = { level: 'advertiser', task: 'churn', horizon: 20 };
 
 test.each([
-  [{}, { level: 'advertiser', horizon: 20, window: 10 }],
-  [{ horizon: 5 }, { level: 'advertiser', horizon: 5 }],
-  [{ level: 'unit' }, { level: 'unit', horizon: 10 }],
+  [{ level: 'advertiser' }, { level: 'advertiser', horizon: 20, window: 10 }],
+  [
+    { level: 'advertiser', horizon: 5 },
+    { level: 'advertiser', horizon: 5 },
+  ],
+  [{}, { level: 'unit', task: 'churn', horizon: 10 }],
 ])('the request %o is completed from the saved settings, then the defaults', (requested, expected) => {
   expect(mergeSettings(requested, [advertiserChurn])).toMatchObject(expected);
 });
