@@ -40,7 +40,7 @@ export interface Window {
   idleDays: number;
   /** Whether it spent on the last day on which the market did not rest. */
   stillSpending: boolean;
-  /** Whether its planned end is past, or falls within the horizon. */
+  /** Whether its planned end is past or falls within the horizon, and it has not stopped well before that end. */
   hasPlannedEnd: boolean;
   /** Whether it stopped together with many others, which one summary has announced. */
   stoppedWithOthers: boolean;
@@ -85,6 +85,19 @@ function hasEndDate({ reports }: UnitHistory): boolean {
   return false;
 }
 
+/** A budget often runs out a little before its end date, so stopping up to this many days early is still as planned. */
+const EARLY_END_DAYS = 3;
+
+const isStillSpending = ({ restDays }: Timeline, idleDays: number): boolean =>
+  restDays.slice(0, idleDays).every(Boolean);
+
+function isEndingAsPlanned(unit: UnitHistory, timeline: Timeline, idleDays: number, horizon: number): boolean {
+  if (!hasEndDate(unit)) return false;
+  const end = plannedEnd(unit, knownRows(unit, timeline));
+  if (end > timeline.asOf + horizon) return false;
+  return isStillSpending(timeline, idleDays) || end <= timeline.days[idleDays] + EARLY_END_DAYS;
+}
+
 function buildWindow(
   source: string,
   unitId: string,
@@ -97,14 +110,13 @@ function buildWindow(
   const costs = zeros(settings.window);
   let hasPlannedEnd = true;
   for (const unit of units) {
-    if (addSpend(unit, timeline, costs) === Infinity) continue;
-    hasPlannedEnd &&= hasEndDate(unit) && plannedEnd(unit, knownRows(unit, timeline)) <= asOf + settings.horizon;
+    const unitIdleDays = addSpend(unit, timeline, costs);
+    if (unitIdleDays !== Infinity) hasPlannedEnd &&= isEndingAsPlanned(unit, timeline, unitIdleDays, settings.horizon);
   }
   const { calendar, days } = timeline;
   const cost = roundToMicros(sumBy(costs, (daily, ago) => daily * levelOn(calendar, days[ago] ?? asOf)));
   if (cost <= settings.epsilon) return undefined;
   const idleDays = costs.findIndex((daily) => daily > 0);
-  const stillSpending = timeline.restDays.slice(0, idleDays).every(Boolean);
   return {
     source,
     unitId,
@@ -112,7 +124,7 @@ function buildWindow(
     asOf,
     cost,
     idleDays,
-    stillSpending,
+    stillSpending: isStillSpending(timeline, idleDays),
     hasPlannedEnd,
     stoppedWithOthers: hasStoppedWithOthers(advertiser.holds, days[idleDays], asOf),
     pendingActions: [],

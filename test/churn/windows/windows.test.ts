@@ -93,6 +93,23 @@ describe('what became of them', () => {
     expect(outcome(plannedLate)).toBeUndefined();
   });
 
+  it.each([
+    ['spends on, with its end a week away', 10, 16, true],
+    ['stopped two days before its end', 7, 8, true],
+    ['went dark, with its end a week away', 7, 16, false],
+    ['went dark six days before an end that is now past', 3, 8, false],
+  ])('says whether a unit that %s is ending as planned', (_, spendingDays, end, expected) => {
+    const ending = unit('u', days(spendingDays, 8), { end_date: formatDay(START + end) });
+    expect(windowOf(market(ending), 9).hasPlannedEnd).toBe(expected);
+  });
+
+  it('forgets an end that was taken off', () => {
+    const planned = unit('u', days(9, 8), { end_date: formatDay(START + 10) });
+    const reopened = market(planned, unit('u', [...days(9, 0), 8], { end_date: '' }));
+    expect(windowOf(reopened, 9).hasPlannedEnd).toBe(false);
+    expect(outcome(reopened).positive).toBe(true);
+  });
+
   it('forgets an end that the unit has spent past', () => {
     const extended = market(unit('u', [8, 8], { end_date: formatDay(START + 1) }), unit('u', [0, 0, ...days(8, 8)]));
     expect(outcome(extended).positive).toBe(true);
