@@ -43,7 +43,7 @@ export function buildWorkload(): Workload {
     };
   }
   return {
-    freshWeights: () => initialWeights(seededRandom(1), settings.form, dataset.idCount),
+    freshWeights: () => initialWeights(seededRandom(1), dataset),
     batches: (size) =>
       Array.from({ length: WINDOWS / size }, (_, index) =>
         buildBatch(order.subarray(index * size, (index + 1) * size)),

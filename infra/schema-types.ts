@@ -19,7 +19,10 @@ function toTypeScript(avro: AvroType, declarations: string[]): string {
   if (avro.type === 'map') return `Record<string, ${inner(avro.values)}>`;
   const body =
     avro.type === 'enum'
-      ? avro.symbols.map((symbol) => `'${symbol}'`).join(' | ')
+      ? avro.symbols
+          .map((symbol) => `'${symbol}'`)
+          .concat(avro.default ? ['(string & {})'] : [])
+          .join(' | ')
       : `{ ${avro.fields.map((field) => `${field.name}${'default' in field ? '?' : ''}: ${inner(field.type)}`).join('; ')} }`;
   declarations.push(`export type ${avro.name} = ${body};`);
   return avro.name;

@@ -5,7 +5,8 @@ export type AvroType =
   | string
   | AvroType[]
   | RecordSchema
-  | { type: 'enum'; name: string; symbols: string[] }
+  /** An enum with a `default` is open: it also takes names of the user's own, which Avro reads as that symbol. */
+  | { type: 'enum'; name: string; symbols: string[]; default?: string }
   | { type: 'array'; items: AvroType }
   | { type: 'map'; values: AvroType };
 

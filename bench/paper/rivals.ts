@@ -2,8 +2,8 @@
 
 import { HABITS_WIDTH } from '../../lib/churn/features/advertiser.ts';
 import type { FeatureBatch } from '../../lib/churn/features/batch.ts';
+import { getSummaryWidth } from '../../lib/churn/features/batch.ts';
 import { DAY_WIDTH } from '../../lib/churn/features/days.ts';
-import { SUMMARY_WIDTH } from '../../lib/churn/features/summary.ts';
 import type { WeightName } from '../../lib/churn/model/dspn.ts';
 import type { Ops } from '../../lib/nn/ops.ts';
 
@@ -39,7 +39,11 @@ function embedInputs<Value>({ ops, batch, weights, getShape, days }: NetworkCont
   );
   const dayWidth = names.reduce((width, name) => width + getShape(weights[name]).columns, DAY_WIDTH);
   const ids = ops.reshape(ops.embed(weights.ids, batch.ids), 3 * getShape(weights.ids).columns);
-  const profile = ops.concat(ids, ops.input(batch.habits, HABITS_WIDTH), ops.input(batch.summary, SUMMARY_WIDTH));
+  const profile = ops.concat(
+    ids,
+    ops.input(batch.habits, HABITS_WIDTH),
+    ops.input(batch.summary, getSummaryWidth(batch)),
+  );
   return { daily, profile, all: ops.concat(ops.reshape(daily, days * dayWidth), profile) };
 }
 

@@ -35,7 +35,7 @@ export interface Metrics {
 /** Trains the network, and returns a function from some of the plan's rows to their churn logits. */
 function train(network: Network, plan: TrainingPlan): (rows: number[]) => number[] {
   const random = seededRandom(1, 0);
-  const weights: Weights = initialWeights(random, plan.form, plan.idCount);
+  const weights: Weights = initialWeights(random, plan);
   const days = plan.batch.dayWeights.length / plan.batch.size;
   const createContext = <Value>(
     ops: Ops<Value>,

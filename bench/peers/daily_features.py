@@ -209,6 +209,8 @@ def summary(own, replayed, account, advertiser, epsilon):
     material = means((cost / F(epsilon)).clip(0, 1), (0, DAYS, 0.7), (0, DAYS, 0.9), (0, DAYS, 0.97))
     shares = np.minimum(1, abs(cost[:, :WINDOW].T) / total)
     changes, budget, nothing = replayed.budget_changes, replayed.budget, np.zeros_like(total)
+    log_fall = lambda before: np.log(0.03 + np.maximum(0, -growth(latest, before)))
+    swing = np.median(abs(growth(cost[:, 1:8], cost[:, 2:9])), 1)
     columns = [
         *account.signs[:, advertiser],
         *map(over_epsilon, (pace, latest, cost_3, cost_30 * 30 / np.minimum(age, 30), lifelong)),
@@ -240,5 +242,8 @@ def summary(own, replayed, account, advertiser, epsilon):
         np.where(budget > 0, np.minimum(1.5, latest / budget), 0),
         np.where(budget > 0, over_epsilon(budget) - over_epsilon(pace), 0),
         *[nothing] * 5,
+        log_fall(cost[:, 1]),
+        log_fall(cost[:, 1:4].min(1)),
+        np.arcsinh(np.minimum(0, growth(latest, cost[:, 1])) / (0.02 + swing)),
     ]
     return np.array(columns, F).T

@@ -10,6 +10,7 @@ import {
   type PastAction,
   REPORT,
   REPORT_WIDTH,
+  toPastAction,
   type UnitHistory,
 } from '../churn/windows/history.ts';
 import { buildCalendar, type Calendar, lastClosedDay } from '../ingest/days/calendar.ts';
@@ -94,14 +95,7 @@ function listPastActions(actions: Action[], zone: TimeZone): PastAction[] {
   const repeats = groupBy(actions, (action) => action.event_id ?? JSON.stringify({ ...action, advertiser_id: null }));
   return Array.from(repeats.values(), ([first]) => first)
     .sort((a, b) => Date.parse(a.time) - Date.parse(b.time))
-    .map((action) => ({
-      day: zone.dayAt(Date.parse(action.time)),
-      target: action.target,
-      targetId: action.target_id ?? '',
-      verb: action.action,
-      oldValue: action.old_value ?? NaN,
-      newValue: action.new_value ?? NaN,
-    }));
+    .map((action) => toPastAction(action, zone.dayAt(Date.parse(action.time))));
 }
 
 /** A unit's category is the earliest that its reports give. */

@@ -21,7 +21,7 @@ export function toJsonSchema(type: AvroType, field: Partial<Field> = {}): JsonSc
     return JSON_NUMBER_TYPES[type] ? { type: JSON_NUMBER_TYPES[type], minimum, maximum } : { type };
   switch (type.type) {
     case 'enum':
-      return { type: 'string', enum: type.symbols };
+      return type.default ? { type: 'string' } : { type: 'string', enum: type.symbols };
     case 'array':
       return { type: 'array', items: toJsonSchema(type.items, field), maxItems };
     case 'map':

@@ -5,6 +5,7 @@ import type { AvroType, Field, RecordSchema } from '../../schemas/avro.ts';
 import { type Day, formatDay, formatTime, NO_PLANNED_END } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { memoizeLast } from '../base/memoize.ts';
+import { findMisspelling } from '../base/misspellings.ts';
 import { getTimeZone, type TimeZone } from '../base/time-zone.ts';
 import { buildGetter, type Getter, type Mapping } from './mapping.ts';
 import { isObject, readBoolean, readDay, readInstant, readNumber, readText } from './values.ts';
@@ -111,6 +112,27 @@ function signalReader(path: string, field: Field): Reader {
   };
 }
 
+const NAME_PATTERN = /^\p{L}.{0,63}$/u;
+/** Shorter names, such as "age" and "tag", often differ by one letter without being misspelt. */
+const MIN_MISSPELT_LENGTH = 4;
+
+/** Takes a symbol or a name of the user's own, which it writes in snake case. A misspelt symbol is not such a name. */
+function openEnumReader(path: string, symbols: string[]): Reader {
+  return (value) => {
+    if (symbols.includes(value as string)) return value;
+    const words =
+      readText(value)
+        ?.toLowerCase()
+        .match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+    const name = words.join('_');
+    if (symbols.includes(name)) return name;
+    if (!NAME_PATTERN.test(name))
+      reject(path, value, 'is not a name that starts with a letter and has at most 64 characters');
+    const meant = name.length >= MIN_MISSPELT_LENGTH && findMisspelling(name, symbols);
+    return meant ? reject(path, value, `looks like a misspelling of ${meant}`) : name;
+  };
+}
+
 function arrayReader(path: string, { maxItems = Number.POSITIVE_INFINITY }: Field, readItem: Reader): Reader {
   return (value) => {
     if (!Array.isArray(value)) reject(path, value, 'is not a list');
@@ -164,6 +186,7 @@ function valueReader(type: AvroType, field: Field, path: string, zone: TimeZone)
     case 'array':
       return arrayReader(path, field, valueReader(type.items, field, `${path}[]`, zone));
     case 'enum':
+      if (type.default) return openEnumReader(path, type.symbols);
       return (value) =>
         type.symbols[type.symbols.indexOf(readText(value)?.toLowerCase() ?? '')] ??
         reject(path, value, `is not one of ${type.symbols.join(', ')}`);

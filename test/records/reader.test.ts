@@ -97,3 +97,16 @@ test('the JSON Schema of a report requires its date, unit and cost', () => {
     properties: { date: { format: 'date' }, clicks: { anyOf: [{ type: 'null' }, { type: 'number', minimum: 0 }] } },
   });
 });
+
+test("an action's target may be a name of the user's own, but not a misspelt built-in one", () => {
+  const readTarget = (target) =>
+    recordReader(actionSchema)({ time: '2026-03-01T10:00Z', unit_id: 'u', target, action: 'change' }).target;
+  expect(['Target ROAS', 'target_roas', ' Budget', 'age'].map(readTarget)).toEqual([
+    'target_roas',
+    'target_roas',
+    'budget',
+    'age',
+  ]);
+  expect(() => readTarget('budgets')).toThrow('target: "budgets" looks like a misspelling of budget');
+  expect(() => readTarget('0.5')).toThrow('is not a name');
+});

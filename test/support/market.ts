@@ -1,12 +1,13 @@
 /** Builds the churn model's input without a store. It handles only clean records of one source, in UTC. */
 
-import { type Day, NEVER, parseDay } from '../../lib/base/day.ts';
+import { type Day, NEVER, NO_PLANNED_END, parseDay } from '../../lib/base/day.ts';
 import { MEASURES } from '../../lib/churn/features/indicators.ts';
 import {
   type AdvertiserHistory,
   type MarketHistory,
   REPORT,
   REPORT_WIDTH,
+  toPastAction,
   type UnitHistory,
 } from '../../lib/churn/windows/history.ts';
 import { Marketplace, type MarketplaceOptions } from '../../lib/simulator/advertisers/marketplace.ts';
@@ -23,9 +24,14 @@ function groupBy<Item>(items: Item[], getKey: (item: Item) => string): Map<strin
   return groups;
 }
 
+function toEndDay(endDate: Report['end_date']): Day {
+  if (endDate === '') return NO_PLANNED_END;
+  return endDate ? toDay(endDate) : NEVER;
+}
+
 /** A later report of the same day is a restatement, known from the day of its `reported_at`. */
 function reportRows(reports: Report[]): Float64Array {
-  const sorted = reports.map((report) => ({ day: toDay(report.date), report })).sort((a, b) => a.day - b.day);
+  const sorted = reports.map((report) => ({ day: toDay(report.date), report }));
   const rows = new Float64Array(sorted.length * REPORT_WIDTH);
   sorted.forEach(({ day, report }, index) => {
     const row = index * REPORT_WIDTH;
@@ -35,28 +41,29 @@ function reportRows(reports: Report[]): Float64Array {
     rows[row + REPORT.day] = day;
     rows[row + REPORT.knownFrom] = knownFrom;
     rows[row + REPORT.knownUntil] = NEVER;
-    rows[row + REPORT.endDay] = report.end_date ? toDay(report.end_date) : NEVER;
+    rows[row + REPORT.endDay] = toEndDay(report.end_date);
     rows[row + REPORT.gmv] = report.gmv ?? 0;
     for (const measure of MEASURES) rows[row + REPORT[measure]] = report[measure] ?? 0;
   });
   return rows;
 }
 
-function unitHistory(id: string, reports: Report[], actions: Action[] = []): UnitHistory {
+function signalColumns(reports: Report[]): UnitHistory['signals'] {
+  const names = [...new Set(reports.flatMap(({ signals }) => Object.keys(signals ?? {})))];
+  const column = (name: string) => Float32Array.from(reports, ({ signals }) => signals?.[name] ?? NaN);
+  return names.length > 0 ? Object.fromEntries(names.map((name) => [name, column(name)])) : undefined;
+}
+
+function unitHistory(id: string, unsorted: Report[], actions: Action[] = []): UnitHistory {
+  const reports = unsorted.toSorted((a, b) => toDay(a.date) - toDay(b.date));
   return {
     id,
     category: reports[0].category ?? '',
     reports: reportRows(reports),
+    signals: signalColumns(reports),
     actions: actions
       .toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time))
-      .map((action) => ({
-        day: toDay(action.time),
-        target: action.target,
-        targetId: action.target_id ?? '',
-        verb: action.action,
-        oldValue: action.old_value ?? Number.NaN,
-        newValue: action.new_value ?? Number.NaN,
-      })),
+      .map((action) => toPastAction(action, toDay(action.time))),
   };
 }
 

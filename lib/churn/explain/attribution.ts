@@ -1,7 +1,9 @@
-/** Attributes a window's risk to the indicators that deviate from their usual values. */
+/** Attributes a window's risk to the indicators that deviate from their usual values, and to its custom inputs. */
 import { zeros } from '../../base/numbers.ts';
-import { type FeatureBatch, selectWindows } from '../features/batch.ts';
+import { type FeatureBatch, getSummaryWidth, selectWindows } from '../features/batch.ts';
+import { type CustomFact, FEATURES_PER_INPUT } from '../features/custom-inputs.ts';
 import { DAY_WIDTH } from '../features/days.ts';
+import type { WindowFacts } from '../features/facts.ts';
 import { COST_COLUMN, INDICATORS, isPrice } from '../features/indicators.ts';
 import { RISK, RISK_WIDTH } from '../model/dspn.ts';
 
@@ -74,4 +76,44 @@ export function measureAttributions(
     attribution.contribution =
       risks[window * RISK_WIDTH + RISK.outcome] - occludedRisks[row * RISK_WIDTH + RISK.outcome];
   });
+}
+
+/** A custom input that is within this many standard deviations of its mean is too ordinary to be a reason. */
+const MIN_CUSTOM_DEVIATION = 0.5;
+
+export interface CustomAttribution {
+  fact: CustomFact;
+  /** How far the risk's logit would fall if the input were at its mean. */
+  contribution: number;
+}
+
+/** Measures the custom inputs by occlusion too. `facts` has a list for each window, which is empty to skip that window. */
+export function measureCustomAttributions(
+  batch: FeatureBatch,
+  facts: WindowFacts['custom'][],
+  risks: Float32Array,
+  computeRisks: (batch: FeatureBatch) => Float32Array,
+): CustomAttribution[][] {
+  const width = getSummaryWidth(batch);
+  const candidates = facts.flatMap((list, window) =>
+    list.flatMap((fact, input) => {
+      const column = width - (list.length - input) * FEATURES_PER_INPUT;
+      const isUnusual = Math.abs(batch.summary[window * width + column]) >= MIN_CUSTOM_DEVIATION;
+      return fact && (isUnusual || fact.kind === 'target') ? [{ window, column, fact }] : [];
+    }),
+  );
+  const attributions = facts.map((): CustomAttribution[] => []);
+  if (candidates.length === 0) return attributions;
+
+  const rows = Uint32Array.from(candidates, ({ window }) => window);
+  const occluded = selectWindows(batch, rows);
+  for (const [row, { column }] of candidates.entries()) {
+    occluded.summary.fill(0, row * width + column, row * width + column + FEATURES_PER_INPUT);
+  }
+  const occludedRisks = computeRisks(occluded);
+  candidates.forEach(({ window, fact }, row) => {
+    const contribution = risks[window * RISK_WIDTH + RISK.outcome] - occludedRisks[row * RISK_WIDTH + RISK.outcome];
+    attributions[window].push({ fact, contribution });
+  });
+  return attributions;
 }

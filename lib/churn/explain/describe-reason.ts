@@ -2,6 +2,7 @@
 import { formatCount, pluralize } from '../../base/format.ts';
 import { roundTo } from '../../base/numbers.ts';
 import { INDICATOR_DEFINITIONS, INDICATOR_LABELS, type Indicator } from '../features/indicators.ts';
+import type { PastAction } from '../windows/history.ts';
 import type { Reason } from './reasons.ts';
 
 const SHOWN_AS_PERCENT: Indicator[] = ['ctr', 'cvr', 'cart_rate', 'favorite_rate'];
@@ -18,8 +19,19 @@ const formatIndicator = (indicator: Indicator, value: number): string =>
 const describeSensitivity = ({ indicator, isSensitive }: { indicator: Indicator; isSensitive: boolean }): string =>
   isSensitive ? `; this advertiser is sensitive to ${INDICATOR_LABELS[indicator][1]}` : '';
 
+function describeChange({ verb, oldValue, newValue }: PastAction): string {
+  if (verb !== 'change') return verb === 'resume' ? 'switched on' : 'switched off';
+  if (Number.isNaN(newValue)) return 'changed';
+  if (Number.isNaN(oldValue)) return `set to ${formatAmount(newValue)}`;
+  return `${newValue < oldValue ? 'lowered' : 'raised'} from ${formatAmount(oldValue)} to ${formatAmount(newValue)}`;
+}
+
 export function describeReason(reason: Reason): string {
   switch (reason.kind) {
+    case 'signal':
+      return `${reason.name} is ${formatAmount(reason.value)}, against a typical ${formatAmount(reason.typical)}`;
+    case 'target':
+      return `${reason.name} ${describeChange(reason.action)}`;
     case 'planned-end':
       return 'it has a planned end, which is not churn';
     case 'paused':

@@ -1,5 +1,6 @@
 /** Chooses the reasons for a unit's score. They are data, and describe-reason.ts turns them into English. */
 import { sum, zeros } from '../../base/numbers.ts';
+import type { CustomFact } from '../features/custom-inputs.ts';
 import { SATISFACTION_DECAY } from '../features/days.ts';
 import { COST_COLUMN, INDICATORS, type Indicator, indicatorValue, MEASURES } from '../features/indicators.ts';
 import type { Performance } from '../features/performance.ts';
@@ -9,6 +10,7 @@ import type { Window } from '../windows/windows.ts';
 import { type Attribution, isWorse } from './attribution.ts';
 
 export type Reason =
+  | CustomFact
   | { kind: 'planned-end' }
   | { kind: 'paused' }
   | { kind: 'idle'; days: number }
@@ -32,6 +34,8 @@ const MAX_INDICATOR_REASONS = 2;
 const THRESHOLDS = {
   /** An indicator adds more than this to the risk's logit. */
   contribution: 0.05,
+  /** A signal or a target of the user's own adds more than this. */
+  customContribution: 0.25,
   /** Its plain value has moved by at least this share, in the direction that the network saw. */
   plainChange: 0.02,
   /** An advertiser is sensitive to an indicator that it weighs this many times as much as the market does. */
@@ -90,6 +94,13 @@ function findIndicatorReasons({ attributions, intent, facts }: Prediction, model
   return reasons;
 }
 
+const findCustomReasons = ({ customAttributions }: Prediction): Reason[] =>
+  customAttributions
+    .filter(({ contribution }) => contribution > THRESHOLDS.customContribution)
+    .sort((a, b) => b.contribution - a.contribution)
+    .slice(0, MAX_INDICATOR_REASONS)
+    .map(({ fact }) => fact);
+
 const isFallInSpend = (reason: Reason): boolean =>
   reason.kind === 'indicator-changed' && reason.indicator === 'cost' && reason.recent <= reason.usual;
 
@@ -102,7 +113,7 @@ export function findReasons(window: Window, prediction: Prediction, model: Churn
   if (window.hasPlannedEnd) reasons.push({ kind: 'planned-end' });
   if (actions.pausedNow === 1) reasons.push({ kind: 'paused' });
   if (!window.stillSpending) reasons.push({ kind: 'idle', days: idleDays });
-  reasons.push(...findIndicatorReasons(prediction, model));
+  reasons.push(...findCustomReasons(prediction), ...findIndicatorReasons(prediction, model));
 
   const budgetShare = Math.exp(sum(actions.budgetChanges));
   if (budgetShare < THRESHOLDS.budgetShare) reasons.push({ kind: 'budget-cut', share: 1 - budgetShare, windowDays });

@@ -30,6 +30,7 @@ export const ACTION_KIND_COUNT = Object.keys(ACTION_KIND).length;
 export function classifyAction({ target, verb, oldValue, newValue }: PastAction): number {
   const stops = verb === 'delete' || verb === 'pause';
   const lowers = newValue < oldValue;
+  if (target === 'custom') return ACTION_KIND.other;
   if (target === 'unit') {
     if (stops) return ACTION_KIND.paused;
     return verb === 'change' ? ACTION_KIND.other : ACTION_KIND.resumed;

@@ -9,7 +9,7 @@ export interface FeatureBatch {
   days: Float32Array;
   /** [window · day]: each day's weight in its window's satisfaction. */
   dayWeights: Float32Array;
-  /** [window, SUMMARY_WIDTH]: the signs of churn that are not about performance. */
+  /** [window, feature]: the signs of churn that are not about performance. The model's vocabulary sets the width. */
   summary: Float32Array;
   /** [window, HABITS_WIDTH]: the advertiser's long-run mix of actions. */
   habits: Float32Array;
@@ -20,6 +20,8 @@ export interface FeatureBatch {
   tags: Bags;
   positions: Bags;
 }
+
+export const getSummaryWidth = ({ summary, size }: FeatureBatch): number => summary.length / size;
 
 /** Builds embedding bags, one after another. An entry is two numbers: a row of the embedding table, and its weight. */
 export class BagWriter {

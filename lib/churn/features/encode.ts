@@ -5,10 +5,11 @@ import { writeActionSequences } from './action-sequence.ts';
 import { createActionEncoder } from './actions.ts';
 import { type AdvertiserFeatures, computeAdvertiserFeatures, HABITS_WIDTH } from './advertiser.ts';
 import { BagWriter, type FeatureBatch } from './batch.ts';
+import { FEATURES_PER_INPUT, writeCustomInputs } from './custom-inputs.ts';
 import { DAY_COLUMN, DAY_WIDTH, writePaperDays, writeWideDays } from './days.ts';
 import type { WindowFacts } from './facts.ts';
 import { computePerformance } from './performance.ts';
-import { SUMMARY_WIDTH, writeSummary } from './summary.ts';
+import { writeSummary } from './summary.ts';
 import { IDS_PER_WINDOW, listEmbeddingIds, type Vocabulary } from './vocabulary.ts';
 
 /** A larger batch is for training. It goes in shared memory, so that the workers need no copies of it. */
@@ -36,7 +37,9 @@ export function encodeWindows(
   const dayCount = size * windowDays;
   const days = allocate(size, windowDays * DAY_WIDTH);
   const dayWeights = allocate(size, windowDays);
-  const summary = allocate(size, SUMMARY_WIDTH);
+  const { builtInWidth, customInputs } = vocabulary;
+  const summaryWidth = builtInWidth + FEATURES_PER_INPUT * customInputs.length;
+  const summary = allocate(size, summaryWidth);
   const habits = allocate(size, HABITS_WIDTH);
   const ids = new BagWriter(IDS_PER_WINDOW * size, IDS_PER_WINDOW * size);
   const bags = {
@@ -59,6 +62,7 @@ export function encodeWindows(
       performance: computePerformance(window, windowDays),
       actions: writeActionSequences(window, windowDays, vocabulary, encodeActions, bags),
       advertiser,
+      custom: writeCustomInputs(summary, index * summaryWidth + builtInWidth, window, customInputs, windowDays),
     };
     allFacts?.push(facts);
 
@@ -69,7 +73,7 @@ export function encodeWindows(
       writeWideDays(rows, window.timeline, facts, settings.epsilon);
       habits.set(advertiser.habits, index * HABITS_WIDTH);
     }
-    writeSummary(summary, index * SUMMARY_WIDTH, window, facts, settings);
+    writeSummary(summary, index * summaryWidth, builtInWidth, window, facts, settings);
     for (const id of listEmbeddingIds(window)) {
       const row = vocabulary.ids.get(id);
       if (row !== undefined) ids.add(row, 1);

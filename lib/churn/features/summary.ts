@@ -55,7 +55,22 @@ const overEpsilon = ({ horizon, epsilon }: WindowStats, daily: number): number =
 const overPace = ({ pace }: WindowStats, daily: number): number => Math.log(0.05 + Math.max(0, daily) / pace);
 const logShare = (share: number): number => Math.log(0.01 + share);
 
-/** The unit's own features. Saved models depend on their order. */
+/** The size of a fall on a log scale, which tells a small one from none at all. A rise counts as none. */
+const logFall = (now: number, before: number): number => Math.log(0.03 + Math.max(0, -relativeChange(now, before)));
+
+const SWING_DAYS = 7;
+/** It is reused across calls, to save an allocation for every window. */
+const swings = new Float64Array(SWING_DAYS);
+
+/** The median size of the change from one day to the next, over the week before the last day. */
+function medianDailySwing(costs: number[]): number {
+  for (let ago = 1; ago <= SWING_DAYS; ago++) {
+    swings[ago - 1] = Math.abs(relativeChange(costs[ago] ?? 0, costs[ago + 1] ?? 0));
+  }
+  return swings.sort()[SWING_DAYS >> 1];
+}
+
+/** The unit's own features. A saved model reads as many of them as there were in its day, so new ones go last. */
 const UNIT_FEATURES = Object.values<(stats: WindowStats) => number>({
   // How far its spend is above the amount that counts as none.
   levelWindow: (stats) => overEpsilon(stats, stats.pace),
@@ -131,10 +146,16 @@ const UNIT_FEATURES = Object.values<(stats: WindowStats) => number>({
         pendingCounts[ACTION_KIND.positionLowered] +
         pendingCounts[ACTION_KIND.positionDropped],
     ),
+
+  // Whether its last day was cut short, as when a campaign is switched off during it. These came with model format 2.
+  lastDayFall: ({ costs }) => logFall(costs[0], costs[1] ?? 0),
+  lastDayFallBelowRecent: ({ costs }) => logFall(costs[0], Math.min(costs[1] ?? 0, costs[2] ?? 0, costs[3] ?? 0)),
+  lastDayFallVsSwing: ({ costs }) =>
+    Math.asinh(Math.min(0, relativeChange(costs[0], costs[1] ?? 0)) / (0.02 + medianDailySwing(costs))),
 });
 
-/** A summary holds the advertiser's features, and then the unit's. */
-export const SUMMARY_WIDTH = ADVERTISER_WIDTH + UNIT_FEATURES.length;
+/** A summary holds the advertiser's features, then the unit's, and after these built-in ones those of custom inputs. */
+export const BUILT_IN_WIDTH = ADVERTISER_WIDTH + UNIT_FEATURES.length;
 
 /** With an epsilon of 0, the features use the window's spend over this number in its place. */
 const FALLBACK_EPSILON_DIVISOR = 1000;
@@ -196,17 +217,18 @@ function collectStats(window: Window, facts: WindowFacts, settings: ChurnSetting
   return stats;
 }
 
-/** Writes a window's SUMMARY_WIDTH features into `out`, from `offset` on. */
+/** Writes a window's first `width` built-in features into `out`, from `offset` on. */
 export function writeSummary(
   out: Float32Array,
   offset: number,
+  width: number,
   window: Window,
   facts: WindowFacts,
   settings: ChurnSettings,
 ): void {
   const stats = collectStats(window, facts, settings);
   out.set(facts.advertiser.values, offset);
-  for (let feature = 0; feature < UNIT_FEATURES.length; feature++) {
+  for (let feature = 0; feature < width - ADVERTISER_WIDTH; feature++) {
     out[offset + ADVERTISER_WIDTH + feature] = UNIT_FEATURES[feature](stats);
   }
 }

@@ -16,11 +16,17 @@ interface SavedTargetVocabulary {
   typical: number;
 }
 
+/** An input of the user's own. A signal's `quantiles` are evenly spaced among its values in training, in ascending order. */
+export type CustomInput = { kind: 'signal'; name: string; quantiles: number[] } | { kind: 'target'; name: string };
+
 /** The vocabulary as a saved model holds it. */
 export interface SavedVocabulary {
   ids: string[];
   tag: SavedTargetVocabulary;
   position: SavedTargetVocabulary;
+  /** How many built-in features its summary has. This and `customInputs` are absent in model format 1. */
+  builtInWidth?: number;
+  customInputs?: CustomInput[];
 }
 
 interface TargetVocabulary extends Pick<SavedTargetVocabulary, 'typical'> {
@@ -28,10 +34,14 @@ interface TargetVocabulary extends Pick<SavedTargetVocabulary, 'typical'> {
   rows: Map<string, number>;
 }
 
+const FORMAT_1_BUILT_IN_WIDTH = 63;
+
 export interface Vocabulary {
   ids: Map<string, number>;
   tag: TargetVocabulary;
   position: TargetVocabulary;
+  builtInWidth: number;
+  customInputs: CustomInput[];
 }
 
 export const IDS_PER_WINDOW = 3;
@@ -65,10 +75,15 @@ function fitTargetVocabulary(actions: PastAction[]): SavedTargetVocabulary {
   };
 }
 
-export function fitVocabulary(windows: Window[]): SavedVocabulary {
+/** Each unit's actions up to its last window. */
+export function listSeenActions(windows: Window[]): PastAction[] {
   const lastDays = new Map<UnitHistory, number>();
   for (const { units, asOf } of windows) for (const unit of units) lastDays.set(unit, asOf);
-  const actions = [...lastDays].flatMap(([unit, asOf]) => unit.actions.filter(({ day }) => day <= asOf));
+  return [...lastDays].flatMap(([unit, asOf]) => unit.actions.filter(({ day }) => day <= asOf));
+}
+
+export function fitVocabulary(windows: Window[]): SavedVocabulary {
+  const actions = listSeenActions(windows);
   return {
     ids: findLargestIds(windows),
     tag: fitTargetVocabulary(actions.filter(({ target }) => target === 'tag')),
@@ -79,10 +94,18 @@ export function fitVocabulary(windows: Window[]): SavedVocabulary {
 const numberRows = (keys: string[], firstRow: number): Map<string, number> =>
   new Map(keys.map((key, index) => [key, firstRow + index]));
 
-export function loadVocabulary({ ids, tag, position }: SavedVocabulary): Vocabulary {
+export function loadVocabulary({
+  ids,
+  tag,
+  position,
+  builtInWidth = FORMAT_1_BUILT_IN_WIDTH,
+  customInputs = [],
+}: SavedVocabulary): Vocabulary {
   return {
     ids: numberRows(ids, 0),
     tag: { rows: numberRows(tag.types, 1), typical: tag.typical },
     position: { rows: numberRows(position.types, 1), typical: position.typical },
+    builtInWidth,
+    customInputs,
   };
 }

@@ -5,10 +5,9 @@ import { ACTION_WIDTH, MAX_ACTIONS, type Ops } from '../../nn/ops.ts';
 import { denseWeights, randomMatrix } from '../../nn/weights.ts';
 import { MOVE_COUNT } from '../features/actions.ts';
 import { HABITS_WIDTH } from '../features/advertiser.ts';
-import type { FeatureBatch } from '../features/batch.ts';
+import { type FeatureBatch, getSummaryWidth } from '../features/batch.ts';
 import { DAY_WIDTH } from '../features/days.ts';
 import { INDICATORS, INTENT_WIDTH, isPrice } from '../features/indicators.ts';
-import { SUMMARY_WIDTH } from '../features/summary.ts';
 import { IDS_PER_WINDOW, TARGET_TYPES } from '../features/vocabulary.ts';
 import { HYPERPARAMETERS } from './hyperparameters.ts';
 import type { Form } from './settings.ts';
@@ -29,9 +28,12 @@ export type WeightName =
   | 'firstInputs' | 'firstRecurrent' | 'secondInputs' | 'secondRecurrent'
   | 'intent' | 'hidden' | 'head';
 
-export function initialWeights(random: Random, form: Form, idCount: number): Record<WeightName, Matrix> {
+export function initialWeights(
+  random: Random,
+  { form, idCount, batch }: { form: Form; idCount: number; batch: FeatureBatch },
+): Record<WeightName, Matrix> {
   const [firstState, secondState] = widths.gru[form];
-  const headInputs = SUMMARY_WIDTH + secondState + 1;
+  const headInputs = getSummaryWidth(batch) + secondState + 1;
   const embedding = (rows: number, width: number): Matrix => randomMatrix(random, rows, width, initialScale.embedding);
   const queries = (): Matrix => randomMatrix(random, DAY_CONTEXT_WIDTH, MAX_ACTIONS * ACTION_WIDTH);
   const recurrent = (size: number): Matrix => randomMatrix(random, size, GATES * size, 1 / Math.sqrt(size));
@@ -118,7 +120,7 @@ export function dspn<Value>(
 
   // The head adds the risk that is not about performance, and satisfaction is subtracted from both of its logits.
   // In the paper's form the outcome's logit is minus satisfaction (s − 2s), and the head predicts only lost spend.
-  const features = ops.concat(ops.input(batch.summary, SUMMARY_WIDTH), state, satisfaction);
+  const features = ops.concat(ops.input(batch.summary, getSummaryWidth(batch)), state, satisfaction);
   const hidden = ops.activate(ops.dense(features, weights.hidden), 'relu');
   const head = ops.dense(ops.concat(features, hidden), weights.head);
   const risks =

@@ -28,8 +28,13 @@ export const HYPERPARAMETERS = {
 
   /** The networks whose mean is the model. */
   ensembleSize: 4,
-  /** The extra networks that never see the validation windows. Their agreement is the evidence for intent. */
+  /** This many of them are measured before they see the validation windows. Their agreement is the evidence for intent. */
   validationNetworks: 2,
+  /**
+   * They then catch up on the windows that they missed, mixed with this share of the others so that they do not forget
+   * those, at this share of the learning rate.
+   */
+  catchUp: { replayShare: 0.25, learningRateShare: 0.15, minSteps: 60 },
 
   batchSize: 64,
   /** Training is one epoch, or this many steps if that is more. */

@@ -2,7 +2,13 @@
 import { chunk, clamp } from 'es-toolkit';
 import { checkFormatVersion } from '../../base/stored-formats.ts';
 import { loadWeights, type Weights } from '../../nn/weights.ts';
-import { type Attribution, estimateAttributions, measureAttributions } from '../explain/attribution.ts';
+import {
+  type Attribution,
+  type CustomAttribution,
+  estimateAttributions,
+  measureAttributions,
+  measureCustomAttributions,
+} from '../explain/attribution.ts';
 import { isUnusuallyPaused } from '../features/action-sequence.ts';
 import type { FeatureBatch } from '../features/batch.ts';
 import { encodeWindows } from '../features/encode.ts';
@@ -26,6 +32,8 @@ export interface Prediction {
   intent: Float32Array;
   /** What each unusual indicator adds to the risk. It is empty unless `explain` was asked for. */
   attributions: Attribution[];
+  /** The same for the user's signals and targets. They are measured only for windows with some risk. */
+  customAttributions: CustomAttribution[];
   facts: WindowFacts;
 }
 
@@ -111,6 +119,7 @@ function buildPrediction(model: ChurnModel, pass: ForwardPass, row: number, expl
     satisfaction: sigmoid(outputs.satisfaction[row]),
     intent,
     attributions: hasAttributions ? estimateAttributions(pass.batch, row, intent) : [],
+    customAttributions: [],
     facts,
   };
 }
@@ -132,6 +141,11 @@ export function* predictWindows(
       isWorthMeasuring(model, pass.windows[row], prediction) ? prediction.attributions : [],
     );
     measureAttributions(pass.batch, toMeasure, pass.outputs.risks, computeRisks);
+    if (explain && model.settings.task === 'churn' && model.vocabulary.customInputs?.length) {
+      const facts = predictions.map(({ risk, facts }) => (risk >= model.threshold / 2 ? facts.custom : []));
+      const measured = measureCustomAttributions(pass.batch, facts, pass.outputs.risks, computeRisks);
+      for (const [row, prediction] of predictions.entries()) prediction.customAttributions = measured[row];
+    }
     yield* predictions;
   }
 }

@@ -1,8 +1,11 @@
 /** Turns labelled windows into the arrays that networks are trained on, and plans how long and how fast they train. */
 import { sumBy } from 'es-toolkit';
+import { seededRandom } from '../../base/random.ts';
 import type { FeatureBatch } from '../features/batch.ts';
+import { fitCustomInputs } from '../features/custom-inputs.ts';
 import { encodeWindows } from '../features/encode.ts';
 import { applyScaling, fitScaling, type Scaling } from '../features/scaling.ts';
+import { BUILT_IN_WIDTH } from '../features/summary.ts';
 import { fitVocabulary, loadVocabulary, type SavedVocabulary } from '../features/vocabulary.ts';
 import { RISK, RISK_WIDTH } from '../model/dspn.ts';
 import { HYPERPARAMETERS } from '../model/hyperparameters.ts';
@@ -26,13 +29,15 @@ export interface Dataset extends Targets {
   noise: number;
 }
 
-export interface TrainingPlan extends Dataset {
+export interface Schedule {
   /** The windows to train on. One that is listed twice is drawn twice as often. */
   rows: Uint32Array;
   /** The peak of the schedule. */
   learningRate: number;
   steps: number;
 }
+
+export interface TrainingPlan extends Dataset, Schedule {}
 
 export function buildTargets(windows: LabelledWindow[], settings: ChurnSettings): Targets {
   const { recencyHalfLife, minRecencyWeight, maxSpendWeight } = HYPERPARAMETERS;
@@ -73,7 +78,11 @@ export function buildDataset(
   windows: LabelledWindow[],
   settings: ChurnSettings,
 ): { dataset: Dataset; vocabulary: SavedVocabulary; scaling: Scaling } {
-  const vocabulary = fitVocabulary(windows);
+  const vocabulary = {
+    ...fitVocabulary(windows),
+    builtInWidth: BUILT_IN_WIDTH,
+    customInputs: fitCustomInputs(windows, settings.window),
+  };
   const batch = encodeWindows(windows, settings, loadVocabulary(vocabulary));
   const scaling = fitScaling(batch, new Set(windows.map(({ advertiserId }) => advertiserId)).size);
   const dataset = {
@@ -111,4 +120,14 @@ export function planTraining(windows: LabelledWindow[], trainRows: number[], dat
   const steps = Math.max(minSteps, Math.ceil(rows.length / batchSize));
   const learningRate = learningRateScale / Math.cbrt(steps);
   return { ...dataset, lossWeights, rows: Uint32Array.from(rows), learningRate, steps };
+}
+
+/** Plans how a network that has trained only on `seenRows` learns the rest of the full plan's windows. */
+export function planCatchUp(fullPlan: Schedule, seenRows: number[], seed: number): Schedule {
+  const { catchUp, batchSize } = HYPERPARAMETERS;
+  const random = seededRandom(seed);
+  const seen = new Set(seenRows);
+  const rows = fullPlan.rows.filter((row) => !seen.has(row) || random() < catchUp.replayShare);
+  const steps = Math.max(catchUp.minSteps, Math.ceil(rows.length / batchSize));
+  return { rows, steps, learningRate: catchUp.learningRateShare * fullPlan.learningRate };
 }

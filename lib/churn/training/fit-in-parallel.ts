@@ -7,10 +7,11 @@ import { sum } from '../../base/numbers.ts';
 import { packageFile } from '../../base/package.ts';
 import { noProgress, type Progress } from '../../base/progress.ts';
 import { selectRuntime } from '../../nn/select-runtime.ts';
+import { HYPERPARAMETERS } from '../model/hyperparameters.ts';
 import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import type { MarketHistory } from '../windows/history.ts';
-import { fit, NETWORK_COUNT, type TrainMembers } from './fit.ts';
+import { fit, type TrainMembers } from './fit.ts';
 
 const PROGRESS_INTERVAL_MS = 200;
 
@@ -36,13 +37,13 @@ export async function fitModel(
   selectRuntime();
   progress('Making features', 0);
   // The pool is created now, so that its threads start while the features are computed.
-  const threads = Math.min(NETWORK_COUNT, availableParallelism());
+  const threads = Math.min(HYPERPARAMETERS.ensembleSize, availableParallelism());
   const pool = new Piscina({ filename: packageFile('dist/fit.worker.cjs'), minThreads: threads, maxThreads: threads });
   let progressTimer: NodeJS.Timeout | undefined;
   const trainMembers: TrainMembers = (plans) => {
     const batch = toSharedMemory(plans[0].batch);
     const stepsDone = toSharedMemory(new Int32Array(plans.length));
-    const totalSteps = sumBy(plans, ({ steps }) => steps);
+    const totalSteps = sumBy(plans, ({ steps, catchUp }) => steps + (catchUp?.steps ?? 0));
     progressTimer = setInterval(() => progress('Training', sum(stepsDone) / totalSteps), PROGRESS_INTERVAL_MS);
     return Promise.all(plans.map((plan, index) => pool.run({ plan: { ...plan, batch }, stepsDone, index })));
   };

@@ -1,6 +1,6 @@
 /**
- * Fits a churn model. The ensemble's members train on every window. Two more networks train without the validation
- * windows and are measured on them, which gives the metrics, the alert threshold and the evidence for intent.
+ * Fits a churn model. Two of the ensemble's members first train without the validation windows and are measured on
+ * them, which gives the metrics, the alert threshold and the evidence for intent. In the end all have seen every window.
  */
 import type { Day } from '../../base/day.ts';
 import { indices } from '../../base/numbers.ts';
@@ -14,7 +14,7 @@ import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import type { MarketHistory } from '../windows/history.ts';
 import type { LabelledWindow } from '../windows/windows.ts';
-import { buildDataset, planTraining } from './dataset.ts';
+import { buildDataset, planCatchUp, planTraining } from './dataset.ts';
 import { countUnits, drawSamples, requireEnoughData, splitForValidation } from './samples.ts';
 import type { MemberPlan, TrainedMember } from './train-network.ts';
 import { chooseEvalRows, validate } from './validate.ts';
@@ -23,7 +23,6 @@ import { chooseEvalRows, validate } from './validate.ts';
 export type TrainMembers = (plans: MemberPlan[]) => Promise<TrainedMember[]>;
 
 const { ensembleSize, validationNetworks } = HYPERPARAMETERS;
-export const NETWORK_COUNT = ensembleSize + validationNetworks;
 
 /** A model is weak if fewer units had the outcome, or if its AUC among those still spending is lower. */
 const WEAK_BELOW = { positives: 50, auc: 0.6 };
@@ -65,16 +64,20 @@ export async function fit(
   const evalRows = chooseEvalRows(split);
 
   const fullPlan = planTraining(windows, indices(windows.length), dataset);
-  const validationPlan = planTraining(windows, split.trainRows, dataset);
-  const networks = await trainMembers(
-    indices(NETWORK_COUNT).map((member) => ({
-      ...(member < ensembleSize ? fullPlan : validationPlan),
+  const validationPlan = {
+    ...planTraining(windows, split.trainRows, dataset),
+    lossWeights: fullPlan.lossWeights,
+    catchUp: planCatchUp(fullPlan, split.trainRows, settings.seed),
+  };
+  const members = await trainMembers(
+    indices(ensembleSize).map((member) => ({
+      ...(member < validationNetworks ? validationPlan : fullPlan),
       seed: [settings.seed, member],
       evalRows,
     })),
   );
-  const members = networks.slice(0, ensembleSize);
-  const validated = validate(members, networks.slice(ensembleSize), { windows, dataset, split, evalRows, settings });
+  const validators = members.flatMap(({ beforeCatchUp }) => beforeCatchUp ?? []);
+  const validated = validate(members, validators, { windows, dataset, split, evalRows, settings });
 
   const positives = countUnits(windows, true);
   const auc = validated.validation.stillSpendingAuc ?? 0;

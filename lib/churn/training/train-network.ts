@@ -10,7 +10,7 @@ import { type FeatureBatch, selectRows, selectWindows } from '../features/batch.
 import { type DspnOutputs, dspn, initialWeights, RISK_WIDTH, type WeightName } from '../model/dspn.ts';
 import { runEnsemble } from '../model/ensemble.ts';
 import { HYPERPARAMETERS } from '../model/hyperparameters.ts';
-import type { TrainingPlan } from './dataset.ts';
+import type { Schedule, TrainingPlan } from './dataset.ts';
 
 const { batchSize, warmupSteps, weightDecay, idDropout, inputNoise } = HYPERPARAMETERS;
 
@@ -86,19 +86,32 @@ export interface MemberPlan extends TrainingPlan {
   seed: [model: number, member: number];
   /** The windows to run the trained network on, while it still has a thread to itself. */
   evalRows: Uint32Array;
+  /** More training, after the network has been run on `evalRows` once. */
+  catchUp?: Schedule;
 }
 
 export interface TrainedMember {
   weights: SavedWeights<WeightName>;
   /** Its outputs for the plan's `evalRows`. */
   outputs: DspnOutputs<Float32Array>;
+  beforeCatchUp?: TrainedMember;
 }
 
 /** Trains one DSPN from scratch. */
 export function trainMember(plan: MemberPlan, onStep?: (stepsDone: number) => void): TrainedMember {
-  const { form, idCount, seed, evalRows } = plan;
+  const { form, seed, evalRows, catchUp } = plan;
   const random = seededRandom(...seed);
-  const weights = initialWeights(random, form, idCount);
-  trainNetwork(weights, (ops, parameters, batch) => dspn(ops, parameters, batch, form).risks, plan, random, onStep);
-  return { weights: saveWeights(weights), outputs: runEnsemble([weights], form, plan.batch, evalRows) };
+  const weights = initialWeights(random, plan);
+  function trainOn(schedule: Schedule, stepsBefore: number): TrainedMember {
+    trainNetwork(
+      weights,
+      (ops, parameters, batch) => dspn(ops, parameters, batch, form).risks,
+      { ...plan, ...schedule },
+      random,
+      (steps) => onStep?.(stepsBefore + steps),
+    );
+    return { weights: saveWeights(weights), outputs: runEnsemble([weights], form, plan.batch, evalRows) };
+  }
+  const trained = trainOn(plan, 0);
+  return catchUp ? { ...trainOn(catchUp, plan.steps), beforeCatchUp: trained } : trained;
 }

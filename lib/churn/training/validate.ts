@@ -88,7 +88,7 @@ function chooseThreshold(examples: Example[]): number {
   return Math.max(MIN_THRESHOLD, descending[flagged - 1] ?? DEFAULT_THRESHOLD);
 }
 
-/** `members` are the model's own networks, and `validators` are those that never saw the validation windows. */
+/** `members` are the model's own networks, and `validators` are some of them before they saw the validation windows. */
 export function validate(
   members: TrainedMember[],
   validators: TrainedMember[],

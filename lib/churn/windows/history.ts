@@ -1,5 +1,5 @@
 /** The history that the churn model reads. It is plain data, which the store fills and which can be sent to workers. */
-import { type Report, reportSchema, type Target, type Verb } from '../../../schemas/generated.ts';
+import { type Action, type Report, reportSchema, type Verb } from '../../../schemas/generated.ts';
 import type { Day } from '../../base/day.ts';
 import type { Calendar } from '../../ingest/days/calendar.ts';
 import type { Absence } from '../../ingest/holds/hold.ts';
@@ -31,15 +31,32 @@ export const REPORT = Object.fromEntries(REPORT_COLUMNS.map((name, offset) => [n
   Record<(typeof REPORT_COLUMNS)[number], number>
 >;
 
+/** Every target of the user's own, such as `target_roas`, is `custom`. */
+export const TARGETS = ['custom', 'tag', 'position', 'budget', 'unit'] as const;
+export type Target = (typeof TARGETS)[number];
+
 export interface PastAction {
   day: Day;
   target: Target;
-  /** Empty when absent. */
+  /** The type of a tag or a position, or the name of a custom target. Empty when absent. */
   targetId: string;
   verb: Verb;
   /** NaN when absent. */
   oldValue: number;
   newValue: number;
+}
+
+/** An action as the model reads it. The store's query does the same. */
+export function toPastAction({ target, target_id, action, old_value, new_value }: Action, day: Day): PastAction {
+  const known = TARGETS.find((name) => name === target);
+  return {
+    day,
+    target: known ?? 'custom',
+    targetId: known ? (target_id ?? '') : target,
+    verb: action,
+    oldValue: old_value ?? NaN,
+    newValue: new_value ?? NaN,
+  };
 }
 
 export interface UnitHistory {

@@ -16,9 +16,9 @@ import { chunkIds, type Params } from '../../platform/clickhouse/engine.ts';
 import { type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
-import { type MarketHistory, REPORT_MEASURES, type ReportMeasure } from './history.ts';
+import { type MarketHistory, REPORT_MEASURES, type ReportMeasure, TARGETS } from './history.ts';
 import { type Holds, indexHolds, selectHolds } from './holds.ts';
-import { type PackedMarket, splitByAdvertiser, TARGETS, type UnitRow, unpack, VERBS } from './unpack.ts';
+import { type PackedMarket, splitByAdvertiser, type UnitRow, unpack, VERBS } from './unpack.ts';
 
 /**
  * A larger advertiser is read in parts of this size, in order of unit id, which bounds memory and a live score's delay.
@@ -131,12 +131,16 @@ const reportsSql = (forLabels: boolean, signalNames: string[]): string => `
     toFloat64(toUnixTimestamp64Milli(reported_at)) AS reportedAt, toUInt8(from_file + 0) AS fromFile, known
   FROM reports AS report WHERE ${ROWS} AND day BETWEEN {from:UInt16} AND {through:UInt16}`;
 
-/** SQL for an enum's index. Adding `0 * day` makes it a plain column, since the decoder cannot read LowCardinality. */
-const enumIndexSql = (names: string[], column: string): string =>
-  `toUInt8(indexOf([${names.map((name) => `'${name}'`)}], ${column}) - 1 + 0 * day)`;
+/**
+ * SQL for an enum's index, which is 0 for any other name. Adding `0 * day` makes it a plain column, since the decoder
+ * cannot read LowCardinality.
+ */
+const enumIndexSql = (names: readonly string[], column: string): string =>
+  `toUInt8(indexOf([${names.slice(1).map((name) => `'${name}'`)}], ${column}) + 0 * day)`;
 
 const ACTION_COLUMNS = `${UNIT}, day, toFloat64(toUnixTimestamp64Milli(time)) AS at, toFloat64(event.arrival) AS arrival,
-  ${enumIndexSql(TARGETS, 'event.target')} AS target, target_id AS targetId, ${enumIndexSql(VERBS, 'action')} AS verb,
+  ${enumIndexSql(TARGETS, 'event.target')} AS target, ${enumIndexSql(VERBS, 'action')} AS verb,
+  if(target = 0 AND event.target != 'custom', CAST(event.target AS String), target_id) AS targetId,
   ifNull(toFloat64(old_value), nan) AS oldValue, ifNull(toFloat64(new_value), nan) AS newValue`;
 
 /** Reads the actions in the range. Of the earlier ones, only the last of each verb on each target still matters. */

@@ -1,5 +1,5 @@
 /** Decodes the rows that the store read into market histories. It runs no queries, so workers can do the decoding. */
-import type { Target, Verb } from '../../../schemas/generated.ts';
+import type { Verb } from '../../../schemas/generated.ts';
 import { type Day, NEVER } from '../../base/day.ts';
 import type { Calendar } from '../../ingest/days/calendar.ts';
 import { forEachVersion, type Version } from '../../ingest/reports/versions.ts';
@@ -17,6 +17,8 @@ import {
   REPORT,
   REPORT_MEASURES,
   REPORT_WIDTH,
+  TARGETS,
+  type Target,
 } from './history.ts';
 import { applyHolds, type Holds } from './holds.ts';
 
@@ -62,9 +64,8 @@ type ActionRow = Record<'day' | 'at' | 'arrival' | 'target' | 'verb' | 'oldValue
   targetId: string;
 };
 
-/** An action's target and verb arrive as indexes into these lists. */
-export const TARGETS: Target[] = ['tag', 'position', 'budget', 'unit'];
 const MONEY_TARGETS: Target[] = ['tag', 'budget'];
+/** An action's verb arrives as an index into this list, and its target as one into TARGETS. */
 export const VERBS: Verb[] = ['add', 'change', 'delete', 'pause', 'resume'];
 
 /** Group `g` has the rows from `order[starts[g]]` up to `order[starts[g + 1]]`. */

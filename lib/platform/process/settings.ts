@@ -1,7 +1,7 @@
 /** Reads the settings from the environment: `timeZone` comes from ADKEEP_TIME_ZONE. An empty variable counts as unset. */
 import * as z from 'zod';
 import { UserError } from '../../base/errors.ts';
-import { findMisspelling } from './misspellings.ts';
+import { findMisspelling } from '../../base/misspellings.ts';
 
 function isTimeZone(timeZone: string): boolean {
   try {

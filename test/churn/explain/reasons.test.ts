@@ -20,7 +20,9 @@ function reasonsAfter({ cost = 100, clicks = 50, attributed = [], pausedNow = 0,
     contribution: 1 - rank / 10,
   }));
   const window = { cost: 10 * cost, idleDays: 0, stillSpending: true };
-  return findReasons(window, { attributions, facts, spendAtRisk: cost }, model).map(describeReason);
+  return findReasons(window, { attributions, customAttributions: [], facts, spendAtRisk: cost }, model).map(
+    describeReason,
+  );
 }
 
 test('a steady unit has no warning sign', () => {

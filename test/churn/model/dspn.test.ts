@@ -79,7 +79,7 @@ describe('features', () => {
 
 describe.each(FORMS)('the %s form', (form) => {
   const { dataset } = buildDataset(samples, { ...settings, form });
-  const weights = initialWeights(seededRandom(1), form, dataset.idCount);
+  const weights = initialWeights(seededRandom(1), dataset);
   const batch = selectWindows(
     dataset.batch,
     Uint32Array.from({ length: 70 }, (_, row) => 13 * row),

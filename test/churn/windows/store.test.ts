@@ -143,3 +143,23 @@ test("a stamped restatement that is streamed with the next day's reports is used
   await closeDay(ports, 'default', START + 2);
   expect([await firstDayOn(1), await firstDayOn(2)]).toEqual([10, 12]);
 });
+
+test("a target of the user's own is read alike under its name and as Avro's custom", async () => {
+  await emptyTables(ports);
+  await importReports(
+    ports,
+    span(0, 2).map((day) => report(day, 'a', 10)),
+  );
+  const change = (day, target, target_id) => ({ time: at(day), unit_id: 'a', action: 'change', target, target_id });
+  await importActions(ports, [
+    change(0, 'target_roas', null),
+    change(1, 'custom', 'target_roas'),
+    change(1, 'tag', 'x'),
+  ]);
+  const [{ advertisers }] = await marketsThrough(ports, 2);
+  expect(advertisers[0].units[0].actions).toMatchObject([
+    { target: 'custom', targetId: 'target_roas', verb: 'change' },
+    { target: 'custom', targetId: 'target_roas' },
+    { target: 'tag', targetId: 'x' },
+  ]);
+});

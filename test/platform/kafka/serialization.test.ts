@@ -97,3 +97,14 @@ test('plain Avro from an older producer is read even where a nested record has g
   expect(decode(avro.Type.forSchema(released).toBuffer(log))).toMatchObject(log);
   expect(decode(avro.Type.forSchema(auctionLogSchema).toBuffer(newer))).toMatchObject(newer);
 });
+
+test('actions written with the targets of release 0.1.0 read as they did', async () => {
+  const symbols = ['tag', 'position', 'budget', 'unit'];
+  const fields = actionSchema.fields.map((field) =>
+    field.name === 'target' ? { name: 'target', type: { type: 'enum', name: 'Target', symbols } } : field,
+  );
+  const released = avro.Type.forSchema({ ...actionSchema, fields });
+  expect(() => avro.Type.forSchema(actionSchema).createResolver(released)).not.toThrow();
+  for (const target of symbols)
+    expect(await decodeOne(released.toBuffer({ ...action, target }))).toMatchObject({ target });
+});
