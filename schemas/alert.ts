@@ -4,7 +4,7 @@
 import type { Field, RecordSchema } from './avro.ts';
 import { type Report, reportSchema, type Score, scoreSchema } from './generated.ts';
 
-export const ALERT_KINDS = ['churn', 'feed', 'drift'] as const;
+export const ALERT_KINDS = ['churn', 'feed', 'drift', 'delivery'] as const;
 
 /** An alert is resolved when its advertiser recovers, and withdrawn when the data that raised it is undone. */
 export type AlertStatus = 'active' | 'resolved' | 'withdrawn';
@@ -36,7 +36,7 @@ export const alertSchema: RecordSchema = {
   type: 'record',
   name: 'Alert',
   namespace: 'adkeep',
-  doc: 'An advertiser or a unit at risk, a feed that lost its data, or a model that drifts.',
+  doc: 'An advertiser or a unit at risk, a feed that lost its data, a model that drifts, or a delivery that was given up.',
   fields: [
     { name: 'id', type: 'string', doc: 'One for each episode. A repeat has the same id.' },
     { name: 'kind', type: { type: 'enum', name: 'AlertKind', symbols: [...ALERT_KINDS] } },

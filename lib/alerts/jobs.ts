@@ -8,6 +8,7 @@ import type { Destination } from './outbox/destination.ts';
 import { deliver } from './outbox/jobs.ts';
 import { createSlackDestination } from './outbox/slack-jobs.ts';
 import type { OutboxTopic } from './outbox/store.ts';
+import { reportUndelivered } from './outbox/undelivered-jobs.ts';
 import { createWebhookDestination } from './outbox/webhook.ts';
 import { alertTopic, insertAlerts } from './store.ts';
 
@@ -52,11 +53,19 @@ export function createHttpDestinations(context: Context, topics: OutboxTopic[]):
   return destinations;
 }
 
-/** Each destination has a job of its own, so one that hangs delays no other. */
+/** Each destination has jobs of its own, so one that hangs delays no other. */
 export const createDeliveryJobs = (destinations: Destination[]): RecurringJob[] =>
-  destinations.map((destination) => ({
-    name: deliveryJobName(destination.name),
-    service: 'scorer',
-    everySeconds: 1,
-    run: (context) => deliver(context, destination),
-  }));
+  destinations.flatMap((destination): RecurringJob[] => [
+    {
+      name: deliveryJobName(destination.name),
+      service: 'scorer',
+      everySeconds: 1,
+      run: (context) => deliver(context, destination),
+    },
+    {
+      name: `report-undelivered-${destination.name}`,
+      service: 'scorer',
+      everySeconds: 3600,
+      run: (context) => reportUndelivered(context, destination),
+    },
+  ]);

@@ -60,7 +60,7 @@ export async function startServer(data?: string, settings = {}, command = ['serv
 }
 
 /** `answer` gives the status for each request. Those answered with 200 are `taken`. */
-export async function startReceiver(answer = (_request) => 200) {
+export async function startReceiver(answer = (_request) => 200, headers = {}) {
   const seen = [];
   const taken = [];
   const server = createServer(async (incoming, response) => {
@@ -69,7 +69,7 @@ export async function startReceiver(answer = (_request) => 200) {
     seen.push(request);
     const status = await answer(request);
     if (status === 200) taken.push(request);
-    response.writeHead(status, { location: '/elsewhere' }).end();
+    response.writeHead(status, { location: '/elsewhere', ...headers }).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   cleanUps.push(() => server.close().closeAllConnections());

@@ -1,8 +1,12 @@
 /** Delivers the outbox's entries to one destination, at least once. */
 import { chunk } from 'es-toolkit';
+import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
-import type { Destination, Parcel } from './destination.ts';
+import { type Destination, type Parcel, RetryLaterError } from './destination.ts';
 import { loadDueEntries, loadTableVersion, recordAttempts } from './store.ts';
+
+/** A pause is kept in the store, so that it holds for every replica, and through a restart. */
+const pauseKey = ({ name, receiver = name }: Destination): string => `paused-until/${receiver}`;
 
 async function sendParcel({ store }: ServiceContext, destination: Destination, parcel: Parcel): Promise<void> {
   const { topic } = destination;
@@ -28,9 +32,11 @@ async function sendParcels(context: ServiceContext, destination: Destination, pa
     metrics.deliveries.inc({ ...labels, outcome: delivered ? 'delivered' : 'failed' });
     if (delivered) metrics.outboxDepth.dec(labels);
   }
-  const failure = results.find((result) => result.status === 'rejected');
-  if (failure) log.warn({ ...labels, reason: failure.reason.message }, 'delivery failed');
-  return !failure;
+  const errors = results.flatMap((result) => (result.status === 'rejected' ? result.reason : []));
+  if (errors.length > 0) log.warn({ ...labels, reason: errors[0].message }, 'delivery failed');
+  const retryTimes = errors.filter((error) => error instanceof RetryLaterError).map(({ retryAt }) => retryAt);
+  if (retryTimes.length > 0) await putState(store, pauseKey(destination), Math.max(...retryTimes));
+  return errors.length === 0;
 }
 
 /** The version that the topic's table had when each destination last had nothing left to send. */
@@ -46,6 +52,8 @@ export async function deliver(context: ServiceContext, destination: Destination)
   if (depth === 0) drainedVersions.set(destination, version);
   metrics.outboxDepth.set({ destination: name }, depth);
   if (due.length === 0) return;
+  const pausedUntil = (await readState<number>(store, pauseKey(destination))) ?? 0;
+  if (Date.now() < pausedUntil) return;
 
   const parcels = (await destination.group?.(due)) ?? [due];
   for (const concurrent of chunk(parcels, concurrency)) {

@@ -34,10 +34,16 @@ export interface DeliveryAttempt {
   delivered: boolean;
 }
 
-/** An entry is retried for this long. The table keeps attempts one day longer, so that nothing is sent again. */
-const RETRY_DAYS = 14;
+/** An entry is retried for this long, and then reported as undelivered. */
+export const RETRY_DAYS = 14;
 const MAX_BACKOFF_SECONDS = 300;
 const MAX_DUE_ENTRIES = 5000;
+
+const ATTEMPTS = 'SELECT id FROM outbox_attempts WHERE destination = {destination:String}';
+
+/** The FROM and WHERE clauses for the entries written after a time that the destination has not accepted. */
+const undeliveredSql = ({ entries }: OutboxTopic, after: string): string =>
+  `FROM (${entries}) WHERE written_at > ${after} AND id NOT IN (${ATTEMPTS} AND delivered AND time > ${after})`;
 
 /**
  * Loads the oldest entries that the destination has not accepted. After a failure an entry waits out an exponential
@@ -45,24 +51,44 @@ const MAX_DUE_ENTRIES = 5000;
  */
 export async function loadDueEntries(
   store: Store,
-  { entries }: OutboxTopic,
+  topic: OutboxTopic,
   destination: string,
 ): Promise<{ due: OutboxEntry[]; depth: number }> {
-  const attempts = 'SELECT id FROM outbox_attempts WHERE destination = {destination:String}';
-  const undelivered = `FROM (${entries})
-    WHERE written_at > now() - INTERVAL ${RETRY_DAYS} DAY AND id NOT IN (${attempts} AND delivered)`;
+  const undelivered = undeliveredSql(topic, `now() - INTERVAL ${RETRY_DAYS} DAY`);
   const [{ depth }] = await store.query<{ depth: number }>(`SELECT count() AS depth ${undelivered}`, { destination });
   if (depth === 0) return { due: [], depth };
   const rows = await store.query<OutboxEntry<string>>(
     `SELECT id, body, dateDiff('millisecond', written_at, now64(3)) AS ageMs ${undelivered}
      AND id NOT IN (
-       ${attempts} AND NOT delivered GROUP BY id
+       ${ATTEMPTS} AND NOT delivered GROUP BY id
        HAVING dateDiff('millisecond', max(time), now64(3)) < 1000 * least(exp2(count() - 1), ${MAX_BACKOFF_SECONDS})
      )
      ORDER BY written_at, id LIMIT ${MAX_DUE_ENTRIES}`,
     { destination },
   );
   return { due: rows.map((row) => ({ ...row, body: JSON.parse(row.body) })), depth };
+}
+
+export interface Undelivered {
+  count: number;
+  /** When the oldest and the newest of them were written. */
+  first: string;
+  last: string;
+}
+
+/** Sums up the entries written in a period, given in milliseconds, that the destination never accepted. */
+export async function summarizeUndelivered(
+  store: Store,
+  topic: OutboxTopic,
+  period: { destination: string; after: number; through: number },
+): Promise<Undelivered> {
+  const [summary] = await store.query<Undelivered>(
+    `SELECT count() AS count, min(written_at) AS first, max(written_at) AS last
+     ${undeliveredSql(topic, 'fromUnixTimestamp64Milli({after:Int64})')}
+       AND written_at <= fromUnixTimestamp64Milli({through:Int64})`,
+    period,
+  );
+  return summary;
 }
 
 /** Names the table's parts. Every insert adds a part, so the table has no new row while this stays the same. */

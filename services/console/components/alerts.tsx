@@ -19,6 +19,7 @@ function describeAlert({
   source,
 }: InboxAlert): [title: string, link: string] {
   if (kind === 'churn') return [unit_name || unit_id, subjectLink(level, unit_id, source)];
+  if (kind === 'delivery') return ['Some messages were not delivered', '#/'];
   if (kind === 'feed') return ['Reports are missing', '#/data'];
   return id.startsWith('drift:auction:')
     ? ['The auction went back to GSP', '#/auction']

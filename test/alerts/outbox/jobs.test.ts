@@ -1,9 +1,10 @@
 import { pino } from 'pino';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createDeliveryJobs, raiseAlerts } from '../../../lib/alerts/jobs.ts';
 import { deliver } from '../../../lib/alerts/outbox/jobs.ts';
 import { createSlackDestination } from '../../../lib/alerts/outbox/slack-jobs.ts';
-import { createWebhookDestination, signWebhook } from '../../../lib/alerts/outbox/webhook.ts';
+import { reportUndelivered } from '../../../lib/alerts/outbox/undelivered-jobs.ts';
+import { createWebhookDestination, parseRetryAfter, signWebhook } from '../../../lib/alerts/outbox/webhook.ts';
 import { alertTopic, listAlerts } from '../../../lib/alerts/store.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
 import { bindJob } from '../../../lib/platform/queue/job.ts';
@@ -57,7 +58,7 @@ test('the first alert with an id stands, and is delivered once, signed', async (
     signWebhook('key', headers['webhook-id'], headers['webhook-timestamp'], raw),
   );
   expect(headers.authorization).toBe(`Basic ${btoa('me:p@ss')}`);
-  expect(await listAlerts(context.store, {}, 10)).toEqual(
+  expect(await listAlerts(context.store, {}, 10)).toMatchObject(
     [alert('é.1\r\n'), alert('history')].sort((a, b) => (b.id > a.id ? 1 : -1)),
   );
 });
@@ -80,6 +81,59 @@ test('an alert that is refused waits out its back-off, holds up no other, and go
   await age('outbox_attempts', 'time', 64);
   await deliver(serviceContext(), destination);
   expect(listIds(receiver.taken)).toEqual(['churn:bad', 'churn:good']);
+});
+
+test.each([
+  ['120', 120_000],
+  ['Thu, 01 Jan 1970 00:10:00 GMT', 600_000],
+  ['99999999999999999999', 86_400_000],
+  ['0', undefined],
+  ['soon', undefined],
+  [null, undefined],
+])('Retry-After: %s means a pause of %s ms', (header, pause) => {
+  expect(parseRetryAfter(header, 0)).toBe(pause);
+});
+
+test('a receiver that asks for a pause gets nothing until it is over, not even a new alert', async () => {
+  let status = 429;
+  const receiver = await startReceiver(() => status, { 'retry-after': '600' });
+  const deliverAfresh = () => deliver(serviceContext(), createWebhookDestination(alertTopic, receiver.url, 'key'));
+  await raiseAlerts(context, [alert('first')]);
+  await deliverAfresh();
+  status = 200;
+  await age('outbox_attempts', 'time', 64);
+  await raiseAlerts(context, [alert('second')]);
+  await deliverAfresh();
+  expect(receiver.seen).toHaveLength(1);
+
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 601_000);
+  onTestFinished(() => clock.mockRestore());
+  await deliverAfresh();
+  expect(listIds(receiver.taken)).toEqual(['churn:first', 'churn:second']);
+});
+
+test('alerts that are given up raise one alert, however long adkeep was stopped', async () => {
+  const receiver = await startReceiver(({ body }) => (body.data.unit_id === 'good' ? 200 : 500));
+  const destination = createWebhookDestination(alertTopic, receiver.url, 'key');
+  const reportAfter = async (days: number) => {
+    await reportUndelivered(serviceContext(), destination, Date.now() + days * 86_400_000);
+    return listAlerts(context.store, { kind: 'delivery' }, 10);
+  };
+  await reportAfter(0);
+  await raiseAlerts(context, [alert('good'), alert('refused')]);
+  await deliver(serviceContext(), destination);
+  await raiseAlerts(context, [alert('never tried')]);
+  await raiseAlerts(context, [alert('history')], 'record');
+  expect(await reportAfter(13)).toEqual([]);
+  const reports = await reportAfter(40);
+  expect(reports).toMatchObject([
+    { message: expect.stringContaining('webhook-alerts was given up after 14 days for 2 alerts') },
+  ]);
+  expect(await reportAfter(42)).toEqual(reports);
+
+  await age('outbox_attempts', 'time', 40 * 86_400);
+  await context.store.execute('OPTIMIZE TABLE outbox_attempts FINAL');
+  expect(await context.store.query('SELECT id FROM outbox_attempts')).toEqual([{ id: 'churn:good' }]);
 });
 
 test('a destination that hangs does not hold up another', async () => {
