@@ -37,8 +37,8 @@ export const churnTasks = {
   trainChurn(input: HistoryInput & { champion?: ChurnModel }, progress: Progress) {
     const { through, settings, champion } = input;
     const markets = unpack(input.markets);
-    return trainChallenger({ markets, through, champion }, (day, step) =>
-      fitModel(markets, settings, day, step ? (_, share) => progress(step, share) : progress),
+    return trainChallenger({ markets, through, settings, champion }, (day) =>
+      fitModel(markets, settings, day, progress),
     );
   },
 

@@ -5,6 +5,7 @@ import { mean } from '../../base/numbers.ts';
 import { auc } from '../../base/statistics/auc.ts';
 import { bootstrapIntervals } from '../../base/statistics/bootstrap.ts';
 import { rankScores } from '../../base/statistics/ranking.ts';
+import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
 import { type Outcome, predictOutcomes } from '../backtest/metrics.ts';
 import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
@@ -35,25 +36,38 @@ const BRIER_TOLERANCE = 1.05;
 
 /** With fewer windows of either outcome, a comparison is a coin toss. */
 const MIN_WINDOWS_PER_CLASS = 10;
-const MAX_TEST_DAYS = 14;
+/** A whole week of windows is tested, so that every weekday counts once. */
+const TEST_DAYS = 7;
 
 /** These settings decide who is scored and what counts as leaving. Models that differ in them cannot be compared. */
 const haveSameLabels = (a: ChurnSettings, b: ChurnSettings): boolean =>
   a.epsilon === b.epsilon && a.window === b.window && a.horizon === b.horizon;
 
+/** The champion, as far as planning its challenge needs it. */
+type Incumbent = Pick<ChurnModel, 'format' | 'settings' | 'trainedThrough' | 'weak'>;
+
+export type ChallengePlan =
+  { test: 'none'; reason: string } | { test: 'validation' } | { test: 'unseen-days'; trainThrough: Day };
+
 /**
- * Tests on the later half of the days whose labels matured after the champion was trained. The challenger trains up to
- * `trainThrough`, so when many days are new it can show what it gains from the earlier half.
+ * The challenger learns nothing after `trainThrough`, and the outcomes that it is tested on all fall after that day. So
+ * the model that is judged is the one that goes live, and neither it nor the champion has seen any part of them.
  */
-export function planGateDays(
-  championThrough: Day,
-  through: Day,
-  horizon: number,
-): { testFrom: Day; trainThrough: Day } {
-  const testDays = Math.min(MAX_TEST_DAYS, Math.ceil((through - championThrough) / 2));
-  const testFrom = through - horizon + 1 - testDays;
-  return { testFrom, trainThrough: Math.max(championThrough, testFrom) };
+export function planChallenge(champion: Incumbent | undefined, settings: ChurnSettings, through: Day): ChallengePlan {
+  const uncontested = (reason: string): ChallengePlan => ({ test: 'none', reason });
+  if (!champion) return uncontested('it is the first model');
+  if (champion.format < FORMAT_VERSIONS.model) return uncontested('the champion is of an older format');
+  if (!haveSameLabels(settings, champion.settings)) {
+    return uncontested("its epsilon, window or horizon differs, so the champion's labels no longer hold");
+  }
+  if (champion.trainedThrough > through) return uncontested("the champion's last days are no longer stored");
+  const trainThrough = through - settings.horizon - TEST_DAYS + 1;
+  return trainThrough < champion.trainedThrough ? { test: 'validation' } : { test: 'unseen-days', trainThrough };
 }
+
+/** Scheduled retraining waits until there are days to test on, unless the champion is weak and needs every new day. */
+export const isChallengeDue = (champion: Incumbent | undefined, settings: ChurnSettings, through: Day): boolean =>
+  champion?.weak === true || planChallenge(champion, settings, through).test !== 'validation';
 
 /** Prefers the windows that are still spending, whose warnings are worth money. Returns nothing if all are too few. */
 function chooseTestWindows(windows: LabelledWindow[]): LabelledWindow[] | undefined {
@@ -88,7 +102,6 @@ const FINDINGS = {
 const TEST_SETS = {
   validation: 'on validation, with too few new days to test on',
   'unseen-days': 'on days that neither had seen',
-  'after-refit': 'on the newest days, once it has learned from them',
 };
 
 export function compareMetrics(challenger: EvalMetrics, champion: EvalMetrics): keyof typeof FINDINGS {
@@ -123,44 +136,22 @@ function compareOnValidation(challenger: ChurnModel, champion: ChurnModel): Verd
 export interface GateInput {
   markets: MarketHistory[];
   through: Day;
+  settings: ChurnSettings;
   champion?: ChurnModel;
 }
 
-/** Fits a model with the challenger's settings on the labels known by a day. `step` names the fit in a progress bar. */
-export type FitChallenger = (through: Day, step?: string) => Promise<ChurnModel>;
+/** Fits a model with the challenger's settings on the labels known by a day. */
+export type FitChallenger = (through: Day) => Promise<ChurnModel>;
 
-async function runGate(
-  challenger: ChurnModel,
-  { markets, through, champion }: GateInput,
-  fit: FitChallenger,
-): Promise<Verdict> {
-  const { settings } = challenger;
-  if (!champion) return { passed: true, reason: 'it is the first model' };
-  if (champion.format < challenger.format) return { passed: true, reason: 'the champion is of an older format' };
-  if (!haveSameLabels(settings, champion.settings)) {
-    return { passed: true, reason: "its epsilon, window or horizon differs, so the champion's labels no longer hold" };
-  }
-  if (champion.trainedThrough > through)
-    return { passed: true, reason: "the champion's last days are no longer stored" };
-
-  const { testFrom, trainThrough } = planGateDays(champion.trainedThrough, through, settings.horizon);
-  const windows = chooseTestWindows(buildLabelledWindows(markets, settings, testFrom, through));
-  // This twin of the challenger has not seen the test days, which makes the comparison fair.
-  const twin = windows && (await fit(trainThrough, 'Testing against the champion').catch(ignoreTooLittleData));
-  if (!windows || !twin) return compareOnValidation(challenger, champion);
-
+function compareOnUnseenDays(challenger: ChurnModel, champion: ChurnModel, windows: LabelledWindow[]): Verdict {
   const measure = (model: ChurnModel): EvalMetrics => evaluate(predictOutcomes(model, windows));
-  const championMetrics = measure(champion);
-  const verdict = buildVerdict(measure(twin), championMetrics, 'unseen-days');
-  // The model that would be used has learned from the test days too. If that made it worse, something in them is wrong.
-  const refitted = buildVerdict(measure(challenger), championMetrics, 'after-refit');
   const test = {
-    first_day: formatDay(testFrom),
-    last_day: formatDay(through - settings.horizon),
+    first_day: formatDay(challenger.trainedThrough),
+    last_day: formatDay(challenger.trainedThrough + TEST_DAYS - 1),
     windows: windows.length,
     positives: windows.filter((window) => window.positive).length,
   };
-  return { ...(verdict.passed && !refitted.passed ? refitted : verdict), test };
+  return { ...buildVerdict(measure(challenger), measure(champion), 'unseen-days'), test };
 }
 
 /** For a promise's `catch`: it turns a lack of data into `undefined`, and rethrows any other error. */
@@ -168,11 +159,19 @@ export function ignoreTooLittleData(error: unknown): undefined {
   if (!(error instanceof UserError && error.code === 'too-little-data')) throw error;
 }
 
-/** Fits a challenger on all of the data, and decides whether it should take over. */
+/** Fits a challenger, and decides whether it should take over. */
 export async function trainChallenger(
-  input: GateInput,
+  { markets, through, settings, champion }: GateInput,
   fit: FitChallenger,
 ): Promise<{ model: ChurnModel; verdict: Verdict }> {
-  const model = await fit(input.through);
-  return { model, verdict: await runGate(model, input, fit) };
+  const plan = planChallenge(champion, settings, through);
+  if (plan.test === 'none') return { model: await fit(through), verdict: { passed: true, reason: plan.reason } };
+  const incumbent = champion as ChurnModel;
+  if (plan.test === 'unseen-days') {
+    const windows = chooseTestWindows(buildLabelledWindows(markets, settings, plan.trainThrough, through));
+    const model = windows && (await fit(plan.trainThrough).catch(ignoreTooLittleData));
+    if (windows && model) return { model, verdict: compareOnUnseenDays(model, incumbent, windows) };
+  }
+  const model = await fit(through);
+  return { model, verdict: compareOnValidation(model, incumbent) };
 }

@@ -5,12 +5,13 @@ import { isLoadingHistory } from '../../ingest/feeds/jobs.ts';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
-import { listModels } from '../../registry/jobs.ts';
+import { listModels, loadIncumbent } from '../../registry/jobs.ts';
 import { formatModelKey } from '../../registry/models.ts';
+import type { ChurnModel } from '../model/model.ts';
 import { hasUnscoredDays } from '../scoring/daily-jobs.ts';
 import { loadChampionScorers } from '../scoring/scorer-store.ts';
 import type { TrainingResult } from './card.ts';
-import { ignoreTooLittleData } from './gate.ts';
+import { ignoreTooLittleData, isChallengeDue } from './gate.ts';
 import { challengeChampion } from './jobs.ts';
 import { isTrainedThrough, listRetrainingSettings } from './plan-retraining.ts';
 import { loadSavedSettings } from './store.ts';
@@ -21,12 +22,14 @@ export async function retrainIfDue(context: Context): Promise<TrainingResult[]> 
   const ranges = await listClosedRanges(store);
   if (ranges.length === 0) return [];
   const dataVersion = JSON.stringify(ranges);
-  const lastDay = formatDay(Math.max(...ranges.map(({ last }) => last)));
+  const lastDay = Math.max(...ranges.map(({ last }) => last));
   const results: TrainingResult[] = [];
   for (const settings of listRetrainingSettings(await loadSavedSettings(store))) {
     const key = `retrained/${formatModelKey(settings)}`;
     if ((await readState(store, key)) === dataVersion) continue;
-    if (!isTrainedThrough(await listModels(context), settings, lastDay)) {
+    const { champion } = await loadIncumbent<ChurnModel>(store, settings);
+    const isTrained = isTrainedThrough(await listModels(context), settings, formatDay(lastDay));
+    if (!isTrained && isChallengeDue(champion?.model, settings, lastDay)) {
       const result = await challengeChampion(context, settings).catch(ignoreTooLittleData);
       if (result) results.push(result);
     }

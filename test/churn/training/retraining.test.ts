@@ -2,13 +2,19 @@ import { expect, test } from 'vitest';
 import { listAlerts } from '../../../lib/alerts/store.ts';
 import { formatDay, parseDay } from '../../../lib/base/day.ts';
 import { seededRandom } from '../../../lib/base/random.ts';
+import { defaultSettings } from '../../../lib/churn/model/settings.ts';
 import { listMonitorReports, monitorModels } from '../../../lib/churn/monitoring/jobs.ts';
 import { scoreDay } from '../../../lib/churn/scoring/jobs.ts';
 import { loadActiveScorer } from '../../../lib/churn/scoring/scorer-store.ts';
+import { fitModel } from '../../../lib/churn/training/fit-in-parallel.ts';
+import { trainChallenger } from '../../../lib/churn/training/gate.ts';
 import { train } from '../../../lib/churn/training/jobs.ts';
 import { retrainIfDue } from '../../../lib/churn/training/retrain-jobs.ts';
+import { loadTrainingHistory } from '../../../lib/churn/training/store.ts';
+import { unpack } from '../../../lib/churn/windows/unpack.ts';
 import { ingestFile } from '../../../lib/ingest/imports/staging-jobs.ts';
 import { listModels, pin, promote, rollBack, unpin } from '../../../lib/registry/jobs.ts';
+import { loadModel } from '../../../lib/registry/store.ts';
 import { Marketplace } from '../../../lib/simulator/advertisers/marketplace.ts';
 import { temporaryContext } from '../../support/context.ts';
 
@@ -80,7 +86,11 @@ test('a lasting shift in an input raises one drift alert, before any label is in
   ]);
 });
 
+const loadMarkets = async () => unpack((await loadTrainingHistory(context.store, defaultSettings())).markets);
+let trueMarkets: Awaited<ReturnType<typeof loadMarkets>>;
+
 test('a challenger trained on corrupted labels is refused, and stays listed', async () => {
+  trueMarkets = await loadMarkets();
   // A bad restatement: every unit spends to the end of day 65, except that some healthy ones stop at random.
   const random = seededRandom(1);
   const units = new Map(days(0, 66).map((row) => [row.unit_id, row]));
@@ -96,7 +106,19 @@ test('a challenger trained on corrupted labels is refused, and stays listed', as
   await load([...restated, ...days(66, 100)]);
   const challenger = await train(context);
   expect(challenger).toMatchObject({ state: 'refused', gate: { against: first, test: { last_day: '2026-03-31' } } });
+  expect(challenger.last_day).toBe('2026-03-25');
   expect(await inUse()).toBe(first);
+});
+
+test('a worse model is refused even when it knows only one day more than the champion', async () => {
+  const settings = defaultSettings();
+  const through = start + 76;
+  const corrupted = await loadMarkets();
+  const champion = await loadModel(context.store, first);
+  const fit = (day: number) => fitModel(corrupted, settings, day, () => {});
+  const { model, verdict } = await trainChallenger({ markets: trueMarkets, through, settings, champion }, fit);
+  expect(model.trainedThrough).toBe(champion.trainedThrough + 1);
+  expect(verdict).toMatchObject({ passed: false, test: { first_day: '2026-03-02', last_day: '2026-03-08' } });
 });
 
 test('an operator can promote, pin, unpin and roll back', async () => {
