@@ -312,6 +312,12 @@ test('the close command waits for a backfill that Kafka still holds', async () =
   );
 });
 
+test('reports outlast a long stop of ingest', async () => {
+  const resources = [{ type: 2, name: cluster.stream.settings.topicName('reports'), configNames: ['retention.ms'] }];
+  const described = await (await cluster.stream.admin()).describeConfigs({ resources });
+  expect(described.resources[0].configEntries[0].configValue / 86_400_000).toBe(90);
+});
+
 test('dead letters are counted, listed, and replayed under a corrected mapping', async () => {
   const theirs = { source: 'theirs', date: '2026-01-01', unit_id: 'u1', metrics: { spend: 12.5 } };
   await send('reports', [theirs, { ...theirs, date: 'soon' }]);

@@ -36,8 +36,7 @@ function addSetup(cluster: Command, loadCluster: ClusterLoader): void {
     // Opening the store creates its tables.
     await openClusterContext(invocation);
     const { inputs, outputs } = await loadCluster();
-    const names = [...inputs.map(({ name }) => name), ...outputs];
-    return (await loadAdmin()).setUpTopics(names, invocation.options.partitions);
+    return (await loadAdmin()).setUpTopics(inputs, outputs, invocation.options.partitions);
   }
   const help = 'for each new topic; the most replicas that can share it';
   cluster

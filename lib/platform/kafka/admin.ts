@@ -1,5 +1,6 @@
 /** What an operator's commands do to Kafka: create the topics, wait for the consumers, and deal with dead letters. */
 import { pino } from 'pino';
+import { DAY_MS } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import type { Input } from '../inputs/input.ts';
 import type { Context } from '../process/context.ts';
@@ -34,10 +35,20 @@ async function withKafka<Result>(work: (connection: KafkaConnection) => Promise<
 export const waitForKafka = (names: string[]): Promise<void> =>
   withKafka((connection) => waitUntilCaughtUp(connection, names));
 
-/** Creates the named topics and the dead-letter topic, where they are missing. */
-export const setUpTopics = (names: string[], partitions: number) =>
+/** Kafka would delete reports after a week even if they were unread. Auction logs are too large to keep for longer. */
+const INGEST_TOPIC_CONFIG = { 'retention.ms': String(90 * DAY_MS) };
+
+/** Creates the input, output and dead-letter topics, where they are missing. */
+export const setUpTopics = (inputs: Input[], outputs: string[], partitions: number) =>
   withKafka(async (connection) => {
-    const specs = names.map((name) => ({ name, partitions }));
+    const specs = [
+      ...inputs.map(({ name, service }) => ({
+        name,
+        partitions,
+        config: service === 'ingest' ? INGEST_TOPIC_CONFIG : {},
+      })),
+      ...outputs.map((name) => ({ name, partitions })),
+    ];
     return { topics: await createTopics(connection, [...specs, deadLetterTopic]) };
   });
 

@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { auctionJobs } from '../../../lib/auction/jobs.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
 import { readSettings } from '../../../lib/platform/process/settings.ts';
 import { bindJob } from '../../../lib/platform/queue/job.ts';
@@ -17,6 +18,13 @@ test.each([[['auctions', 'feedback']], [undefined]])('a job with waitFor %j wait
   expect(context.caughtUp).toHaveBeenCalledExactlyOnceWith(waitFor);
 });
 
+test('the revenue guardrail does not wait for reports or actions, so it runs while ingest is down', async () => {
+  const guardrail = auctionJobs.find(({ name }) => name === 'guard-revenue');
+  const { context, run } = bind({ ...guardrail, run: ({ caughtUp }) => caughtUp() });
+  await run();
+  expect(context.caughtUp).toHaveBeenCalledExactlyOnceWith(['auctions', 'feedback']);
+});
+
 test('a period may depend on the settings', () => {
   expect(bind({ everySeconds: (settings) => 60 * settings.auctionRetrainMinutes }).everyMs).toBe(900_000);
 });
@@ -26,6 +34,9 @@ test('a failure is counted and logged, and not thrown', async () => {
   expect(await run()).toBe(false);
   expect(context.log.error).toHaveBeenCalledOnce();
   expect(await context.metrics.registry.metrics()).toContain('adkeep_job_failures_total{task="job"} 1');
+  const { jobEndedAt, jobStartedAt } = context.metrics;
+  expect((await jobEndedAt.get()).values).toMatchObject([{ labels: { task: 'job', outcome: 'failure' } }]);
+  expect((await jobStartedAt.get()).values).toEqual([]);
 });
 
 test('a failure during shutdown is not logged', async () => {
