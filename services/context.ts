@@ -1,12 +1,14 @@
 /** Opens the store with the features' recovery steps. Commands, `serve` and replicas all use this list. */
 
 import { withdrawResults } from '../lib/churn/scoring/withdraw-jobs.ts';
+import { applyTimeZone } from '../lib/ingest/actions/jobs.ts';
 import { applyCurrencySetting } from '../lib/ingest/currency/jobs.ts';
 import { finishInterruptedImports } from '../lib/ingest/imports/publish-jobs.ts';
 import { type Context, type ContextOptions, openContext, type RecoveryStep } from '../lib/platform/process/context.ts';
 import { importKinds } from './import-kinds.ts';
 
 export const recovery: RecoveryStep[] = [
+  applyTimeZone,
   (context) => finishInterruptedImports(context, importKinds),
   applyCurrencySetting,
   withdrawResults,

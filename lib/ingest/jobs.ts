@@ -11,7 +11,7 @@ import { type Day, parseDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { getTimeZone } from '../base/time-zone.ts';
 import { parseTime, toDateValue } from '../platform/clickhouse/row-binary.ts';
-import type { Input, StoreCounts } from '../platform/inputs/input.ts';
+import type { Input, Provenance, StoreCounts } from '../platform/inputs/input.ts';
 import type { Context } from '../platform/process/context.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
 import { countNewActions, encodeActions, publishActions } from './actions/store.ts';
@@ -23,6 +23,12 @@ import { DEFAULT_SOURCE, nextTimestamp } from './deliveries.ts';
 import { alertOnIncidents, alertOnSilence } from './feeds/jobs.ts';
 import type { Import } from './imports/record.ts';
 import type { ImportKind } from './imports/store.ts';
+import {
+  countReplacedReports,
+  hasLaterReports,
+  insertLateReports,
+  restoreEarlierVersions,
+} from './reports/repeat-store.ts';
 import { countNewReports, encodeReports, publishReports } from './reports/store.ts';
 import { rebuildUnits } from './units/store.ts';
 
@@ -36,7 +42,11 @@ function listDaysBySource(reports: Report[]): { source: string; days: Day[] }[] 
 }
 
 /** Stores reports durably, and returns the id of their delivery. It closes no day: `closeDueDays` does that. */
-export async function appendReports({ store, settings }: Context, reports: Report[]): Promise<number> {
+export async function appendReports(
+  { store, settings }: Context,
+  reports: Report[],
+  { isRedelivery, arrivedAt }: Provenance = {},
+): Promise<number> {
   const delivery = { id: nextTimestamp(reports.length), source: DEFAULT_SOURCE };
   const sources = listDaysBySource(reports);
   const newestDays = new Map(sources.map(({ source, days }) => [source, Math.max(...days)]));
@@ -51,7 +61,10 @@ export async function appendReports({ store, settings }: Context, reports: Repor
     return Math.max(lastClosed.get(name) ?? 0, Math.min(stampedDay, newestDays.get(name) ?? 0));
   }
 
-  await store.insert('reports', encodeReports(reports, delivery, computeKnownDay));
+  const rows = encodeReports(reports, delivery, computeKnownDay, arrivedAt);
+  const batch = { id: delivery.id, rows, count: reports.length, sources };
+  await (arrivedAt ? insertLateReports(store, batch) : store.insert('reports', rows));
+  if (!arrivedAt && !isRedelivery) await restoreEarlierVersions(store, batch);
   await markDaysChanged(store, sources, { streamed: true });
   return delivery.id;
 }
@@ -64,9 +77,13 @@ export async function appendActions({ store, settings }: Context, actions: Actio
 }
 
 /** Appends reports and counts the duplicates, which are those that changed no total. */
-export async function ingestReports(context: Context, reports: Report[]): Promise<StoreCounts> {
+export async function ingestReports(
+  context: Context,
+  reports: Report[],
+  provenance?: Provenance,
+): Promise<StoreCounts> {
   if (reports.length === 0) return { stored: 0, duplicate: 0 };
-  const stored = await countNewReports(context.store, await appendReports(context, reports), reports);
+  const stored = await countNewReports(context.store, await appendReports(context, reports, provenance), reports);
   return { stored, duplicate: reports.length - stored };
 }
 
@@ -81,9 +98,10 @@ const reportInput: Input<Report> = {
   schema: reportSchema,
   service: 'ingest',
   validate: (reports, { store }) => validateCurrencies(store, reports),
-  async store(context, reports, transport) {
-    if (transport === 'http') return ingestReports(context, reports);
-    await appendReports(context, reports);
+  isVersioned: true,
+  async store(context, reports, transport, provenance) {
+    if (transport === 'http') return ingestReports(context, reports, provenance);
+    await appendReports(context, reports, provenance);
     return { stored: reports.length, duplicate: 0 };
   },
 };
@@ -123,6 +141,8 @@ const reportImportKind: ImportKind<Report> = {
   schema: reportSchema,
   encode: (reports, delivery) => encodeReports(reports, delivery),
   checkStaged: checkStagedCurrencies,
+  mayBeOutdated: hasLaterReports,
+  countReplaced: countReplacedReports,
   async publish(store, { id, sources }, timeZone) {
     const stored = await publishReports(store, { id, timeZone, lastClosed: await loadLastClosedDays(store) });
     await markDaysChanged(store, sources);

@@ -14,7 +14,7 @@ import { createAuctionRequestReader } from '../auction/logs/validate.ts';
 import { runAuction } from '../auction/mechanism/mechanism.ts';
 import { createMechanism, type MechanismSpec } from '../auction/mechanism/spec.ts';
 import { groupBy } from '../base/collections.ts';
-import { parseDay } from '../base/day.ts';
+import { formatDay, parseDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { checkFormatVersion } from '../base/stored-formats.ts';
 import { getTimeZone } from '../base/time-zone.ts';
@@ -115,14 +115,19 @@ export function scorer(exported: ExportedModel): (records: Records) => Score[] {
   return (records) => {
     const { reports, actions, asOf, timeZone } = parseArgument(recordsSchema, records);
     const actionsBySource = readBySource<Action>(actionSchema, actions ?? [], timeZone);
+    const lastDays = new Map<string, string>();
     const windows = [...readBySource<Report>(reportSchema, reports, timeZone)].flatMap(([source, sourceReports]) => {
       const market = buildMarket(source, sourceReports, actionsBySource.get(source) ?? [], getTimeZone(timeZone));
       const { first, closed } = market.calendar;
+      lastDays.set(source, formatDay(lastClosedDay(market.calendar)));
       const day = asOf === undefined ? lastClosedDay(market.calendar) : parseDay(asOf);
       if (closed[day - first]) return buildWindows(market, day, settings);
       throw new UserError('invalid', `The reports of source "${source}" close no day${asOf ? ` "${asOf}"` : ''}.`);
     });
-    return scoreWith({ id: exported.id, model, settings }, windows).sort(
+    const scores = scoreWith({ id: exported.id, model, settings }, windows);
+    // As in the store, a source's last day has no later one that the model could have seen.
+    for (const score of scores) score.hindsight &&= score.as_of !== lastDays.get(score.source);
+    return scores.sort(
       (a, b) => getRisk(b) - getRisk(a) || b.spend_at_risk - a.spend_at_risk || b.window_cost - a.window_cost,
     );
   };

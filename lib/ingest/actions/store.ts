@@ -62,3 +62,16 @@ export async function sortUnitsByStorageOrder(store: Store, source: string, unit
     .sort((a, b) => a.position - b.position)
     .map(({ unit_id }) => unit_id);
 }
+
+/** Moves each action to its day in this time zone, and returns the sources of those that moved. */
+export async function moveActionsToZone(store: Store, timeZone: string): Promise<string[]> {
+  const day = 'toUInt16(toDate(time, {timeZone:String}))';
+  const moved = await store.query<{ source: string }>(`SELECT DISTINCT source FROM actions WHERE day != ${day}`, {
+    timeZone,
+  });
+  if (moved.length === 0) return [];
+  await store.execute(`ALTER TABLE actions UPDATE day = ${day} WHERE day != ${day} SETTINGS mutations_sync = 2`, {
+    timeZone,
+  });
+  return moved.map(({ source }) => source);
+}

@@ -2,6 +2,9 @@
 import type { Day } from '../../base/day.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 
+/** The key of the state that holds the time zone in which the stored actions' days are counted. */
+export const TIME_ZONE_KEY = 'time-zone';
+
 /**
  * Loads a value that changes whenever anything does that a score of the source's last closed day reads. It is undefined
  * while a file is being published or undone, because a score could then see half of it.
@@ -11,6 +14,8 @@ export async function loadRevision(store: Store, source: string): Promise<string
     `SELECT hex(sum(hash)) AS revision, sum(is_unfinished) AS unfinished FROM (
        SELECT cityHash64(day, days.revision) AS hash, 0 AS is_unfinished FROM days FINAL
        WHERE source = {source:String} AND days.revision > 0
+       UNION ALL
+       SELECT cityHash64(value), 0 FROM notes FINAL WHERE key = '${TIME_ZONE_KEY}'
        UNION ALL
        SELECT cityHash64(id, step), state NOT IN ('done', 'undone') FROM imports FINAL
        WHERE kind IN ('reports', 'actions') AND has(sources.source, {source:String}))`,

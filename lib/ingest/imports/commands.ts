@@ -80,6 +80,9 @@ function renderFile(file: ImportedFile): string {
     file.first_day && `${units}, ${file.first_day} to ${file.last_day}${file.cost === null ? '' : cost.trimEnd()}`,
     `columns: ${columns.map(([field, name]) => (field === name ? field : `${field} = "${name}"`)).join(', ')}`,
     ...file.skipped.map(({ line, reason, text }) => `skipped line ${line} (${reason}): ${text.replace(/\s+/g, ' ')}`),
+    ...(file.replaced ?? []).map(
+      ({ path, rows }) => `replaced ${pluralize(rows, 'report')} from ${path ?? 'the stream'}`,
+    ),
     file.id && file.stored > 0 && `to take it back: adkeep undo ${file.id}`,
   ];
   const hasOneSource = (file.kind === 'reports' || file.kind === 'actions') && !file.columns.source;

@@ -25,6 +25,8 @@ interface IncomingFile {
 export interface ImportOutcome extends StoreCounts {
   /** The id that `undoImport` takes. A file that was imported before has that import's id, and an empty file has none. */
   id: number | null;
+  /** The earlier figures that it replaced, by the file that had brought them. `path` is null for streamed ones. */
+  replaced?: { path: string | null; rows: number }[];
 }
 
 /** Each insert costs some milliseconds and leaves a part to merge, so small batches are joined up to this size. */
@@ -95,17 +97,24 @@ export async function stageFile(context: Context, file: IncomingFile, kinds = in
   }
 }
 
-/** Makes a staged file visible, unless it is empty or was imported before. If that fails, the import is undone. */
+/** Makes a staged file visible, unless it is empty, or was imported before and still stands. If that fails, the import is undone. */
 export async function publishFile(context: Context, record: Import, kinds: ImportKind[]): Promise<ImportOutcome> {
   const { id, kind, rows } = record;
-  const earlier = findIdenticalImport(record, await listImports(context.store));
-  if (earlier || rows === 0) {
+  const { mayBeOutdated, countReplaced } = getImportKind(kinds, kind);
+  const imports = await listImports(context.store);
+  const earlier = findIdenticalImport(record, imports);
+  if (rows === 0 || (earlier && !(await mayBeOutdated?.(context.store, earlier)))) {
     await dropStaged(context.store, kind, id);
     return { id: earlier?.id ?? null, stored: 0, duplicate: rows };
   }
   try {
     const { stored } = await advanceImport(context, record, kinds);
-    return { id, stored, duplicate: rows - stored };
+    const counts = (stored > 0 && (await countReplaced?.(context.store, record))) || [];
+    const replaced = counts.map((old) => ({
+      path: imports.find((other) => other.id === old.id)?.path ?? null,
+      rows: old.rows,
+    }));
+    return { id, stored, duplicate: rows - stored, ...(replaced.length > 0 && { replaced }) };
   } catch (error) {
     await advanceImport(context, { ...record, state: 'undoing' }, kinds);
     throw error;

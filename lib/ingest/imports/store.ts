@@ -21,6 +21,10 @@ export interface ImportKind<Item = unknown> extends FileKind {
   checkStaged?(store: Store, record: Import): Promise<void>;
   /** Throws a UserError if other data depends on this import. */
   checkUndo?(store: Store, record: Import): Promise<void>;
+  /** Whether later records may have replaced this import's, so that its file must be stored again if it comes again. */
+  mayBeOutdated?(store: Store, record: Import): Promise<boolean>;
+  /** Counts the rows that a published import replaced, by the id of their import, or 0 for streamed ones. */
+  countReplaced?(store: Store, record: Import): Promise<{ id: number; rows: number }[]>;
   /** Copies the staged rows into the main table, and returns how many of them were new. */
   publish(store: Store, record: Import, timeZone: string): Promise<number>;
   /** Updates what is derived from the table, once the import is logged as published. */

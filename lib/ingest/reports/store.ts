@@ -23,13 +23,16 @@ import { sliceDays } from './slices.ts';
 
 const isMeasure = ({ type }: Field): boolean => [type].flat().includes('double');
 
-const FIELDS = reportSchema.fields.map(({ name }) => name);
+export const FIELDS = reportSchema.fields.map(({ name }) => name);
 const MEASURES = reportSchema.fields.filter(isMeasure).map(({ name }) => name);
 /** The rows of one file that agree in these fields add up to one version. */
 const VERSION_KEY = ['source', 'date', 'unit_id', 'segment', 'reported_at'];
 
 /** The models read this many of a source's signals. */
 const MAX_SIGNALS = 64;
+
+/** A hash of what a score reads of a report besides its measures. */
+const DETAILS = 'cityHash64(currency, end_date, mapSort(signals))';
 
 const IN_RANGE = 'day BETWEEN {from:UInt16} AND {through:UInt16}';
 
@@ -42,12 +45,19 @@ const encode = rowEncoder<Report>({
 });
 
 /** `getKnownDay` gives the first day whose score may use a streamed restatement. A file's is set when it is published. */
-export function encodeReports(reports: Report[], delivery: Delivery, getKnownDay = (_: Report): Day => 0): EncodedRows {
+export function encodeReports(
+  reports: Report[],
+  delivery: Delivery,
+  getKnownDay = (_: Report): Day => 0,
+  arrivedAt?: number[],
+): EncodedRows {
   const isFile = delivery.offset !== undefined;
+  // A late report is placed just before its first arrival, so that it cannot pass one that arrived with it.
+  const getStart = (index: number): number => (arrivedAt ? Math.max(0, 1000 * arrivedAt[index] - reports.length) : delivery.id);
   return encode(reports, {
     source: (report) => report.source ?? delivery.source,
     delivery: () => delivery.id,
-    arrival: (_, index) => delivery.id + (isFile ? 0 : index),
+    arrival: (_, index) => getStart(index) + (isFile ? 0 : index),
     from_file: () => isFile,
     known: getKnownDay,
   });
@@ -122,7 +132,7 @@ async function countChangedRows(
       SELECT *, -1 AS sign FROM ${currentReportsSql(before)}
       UNION ALL SELECT *, 1 AS sign FROM ${currentReportsSql(after)})
     GROUP BY unit_day
-    HAVING min(sign) = 1 OR ${MEASURES.map((name) => `abs(toFloat64(sum(sign * ${name}))) > 1e-7`).join(' OR ')})`;
+    HAVING min(sign) = 1 OR groupBitOrIf(${DETAILS}, sign = 1) != groupBitOrIf(${DETAILS}, sign = -1) OR ${MEASURES.map((name) => `abs(toFloat64(sum(sign * ${name}))) > 1e-7`).join(' OR ')})`;
 
   const [{ earlier }] = await store.query<{ earlier: number }>(
     `SELECT count() AS earlier FROM reports WHERE ${before}`,
@@ -157,7 +167,7 @@ export async function countNewReports(store: Store, delivery: number, reports: R
   const days = [...new Set(reports.map(({ date }) => toDateValue(date)))];
   const range = { from: Math.min(...days), through: Math.max(...days) };
   const buckets = await findBuckets(store, new Set(reports.map(({ unit_id }) => unit_id)));
-  return countChangedRows(store, 'reports', delivery, range, buckets);
+  return Math.min(reports.length, await countChangedRows(store, 'reports', delivery, range, buckets));
 }
 
 /** Builds the expression that merges one field over the staged rows of a version. */

@@ -1,7 +1,8 @@
 /**
  * Decides which of a unit-day's stored rows was current at each time. Taken in order of arrival, the rules are:
  *
- * 1. A streamed row that was seen before is a redelivery, and is ignored. A new file may go back to earlier values.
+ * 1. A streamed row whose `content` was seen before is ignored. A file may go back to earlier values, and so may a
+ *    stream, whose report then gets a new `content` in repeat-store.ts.
  * 2. A row replaces the current row of its segment, unless its `reported_at` is earlier than one seen for that segment.
  * 3. A whole-day row replaces the segments that arrived before it, and a segment replaces an earlier whole-day row.
  *

@@ -9,6 +9,14 @@ export interface StoreCounts {
   duplicate: number;
 }
 
+/** What the transport knows of records that it may have brought before, or that it brings late. */
+export interface Provenance {
+  /** They have the Kafka offsets of stored records, or repeat an HTTP batch. */
+  isRedelivery?: boolean;
+  /** For replayed dead letters: when each of them first arrived, in milliseconds since 1970. */
+  arrivedAt?: number[];
+}
+
 type Reasons = (string | undefined)[];
 
 /** A kind of record that users send. One declaration gives both `POST /v1/NAME` and the Kafka topic of that name. */
@@ -19,13 +27,20 @@ export interface Input<Item = unknown> {
   service: 'ingest' | 'auction-log';
   /** Set for an input that has no batch route, because its feature offers another route in its place. */
   kafkaOnly?: boolean;
+  /** Set if a record that is sent again replaces a later version, so that a redelivery must be told apart from it. */
+  isVersioned?: boolean;
   /** Checks what the schema cannot express, and returns, in the place of each record to reject, the reason. */
   validate?(records: Item[], service: ServiceContext): Reasons | Promise<Reasons>;
   /**
    * Resolves when the records are durable. Only an HTTP sender is told how many were duplicates, so for Kafka a feature
    * may skip that query and count every record as stored.
    */
-  store(service: ServiceContext, records: Item[], transport: 'http' | 'kafka'): Promise<StoreCounts>;
+  store(
+    service: ServiceContext,
+    records: Item[],
+    transport: 'http' | 'kafka',
+    provenance?: Provenance,
+  ): Promise<StoreCounts>;
 }
 
 /** Reads and validates a batch. `read` gives one record, or throws. Each rejection has the index of its entry. */

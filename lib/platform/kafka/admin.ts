@@ -82,8 +82,8 @@ export const replayDeadLetters = (context: Context, inputs: Input[]) =>
     await readDeadLetters(connection, { commit: true }, async (letters) => {
       for (const [name, handler] of handlers) {
         const batches = [];
-        for (const { input, partition, message } of letters) {
-          if (input === name) batches.push(await handler.read({ partition, messages: [message] }));
+        for (const { input, partition, message, arrived } of letters) {
+          if (input === name) batches.push(await handler.read({ partition, messages: [message] }, arrived));
         }
         await handler.write(batches);
       }

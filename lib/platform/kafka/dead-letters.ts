@@ -19,6 +19,8 @@ export interface DeadLetter {
   topic: string;
   partition: number;
   reason: string;
+  /** When it was first read, in milliseconds since 1970. Its replay replaces nothing that came after that. */
+  arrived: number;
   /** The message as it first arrived, with its offset in the original topic. */
   message: KafkaMessage;
 }
@@ -36,6 +38,7 @@ function fromMessage(letter: KafkaMessage): DeadLetter {
     topic: header('topic'),
     partition: Number(header('partition')),
     reason: header('reason'),
+    arrived: Number(header('arrived')),
     message: { ...letter, offset: header('offset') },
   };
 }

@@ -5,9 +5,10 @@ import { UserError } from '../../base/errors.ts';
 import { parseMapping } from '../../records/mapping.ts';
 import { recordReader } from '../../records/reader.ts';
 import { type Input, readBatch } from '../inputs/input.ts';
+import { loadStoredOffsets, saveStoredOffsets } from '../inputs/redeliveries.ts';
 import type { ServiceContext } from '../process/service.ts';
 import type { KafkaConnection } from './connection.ts';
-import type { MessageHandler } from './consumer.ts';
+import type { MessageBatch, MessageHandler } from './consumer.ts';
 import { type DeadLetter, sendDeadLetters } from './dead-letters.ts';
 import { createValueDecoder } from './serialization.ts';
 import { MAX_MESSAGE_BYTES } from './topics.ts';
@@ -16,7 +17,12 @@ const NO_BYTES = Buffer.alloc(0);
 const MAX_REASON_LENGTH = 500;
 
 interface DecodedBatch {
+  partition: number;
   records: unknown[];
+  /** The offset of each record. */
+  offsets: number[];
+  /** Set for a replayed dead letter: when it first arrived. */
+  arrived?: number;
   deadLetters: DeadLetter[];
 }
 
@@ -33,18 +39,60 @@ function buildReader(context: ServiceContext, input: Input, mappingPairs: string
   return recordReader(input.schema, { timeZone: context.settings.timeZone, mapping });
 }
 
+interface InputHandler extends MessageHandler<DecodedBatch> {
+  /** `arrived` is given for a dead letter that is being replayed. */
+  read(batch: MessageBatch, arrived?: number): Promise<DecodedBatch>;
+}
+
+/** Stores the records whose offsets were stored before as a redelivery, and the others as new versions. */
+async function storeVersioned(
+  context: ServiceContext,
+  input: Input,
+  topic: string,
+  batches: DecodedBatch[],
+): Promise<void> {
+  if (batches[0].arrived !== undefined) {
+    const arrivedAt = batches.flatMap(({ records, arrived = 0 }) => records.map(() => arrived));
+    await input.store(
+      context,
+      batches.flatMap(({ records }) => records),
+      'kafka',
+      { arrivedAt },
+    );
+    return;
+  }
+  const stored = await loadStoredOffsets(
+    context.store,
+    topic,
+    batches.map(({ partition }) => partition),
+  );
+  const highest = new Map<number, number>();
+  const repeated: unknown[] = [];
+  const fresh: unknown[] = [];
+  for (const { partition, records, offsets } of batches) {
+    offsets.forEach((offset, index) => {
+      (offset <= stored[partition] ? repeated : fresh).push(records[index]);
+    });
+    const last = offsets.at(-1) ?? -1;
+    if (last > stored[partition]) highest.set(partition, last);
+  }
+  if (repeated.length > 0) await input.store(context, repeated, 'kafka', { isRedelivery: true });
+  if (fresh.length > 0) await input.store(context, fresh, 'kafka');
+  await saveStoredOffsets(context.store, topic, highest);
+}
+
 /** `onWritten` is told after each write how many records were stored, and why each of the others was rejected. */
 export function createInputHandler(
   connection: KafkaConnection,
   context: ServiceContext,
   input: Input,
   onWritten?: (stored: number, reasons: string[]) => unknown,
-): MessageHandler<DecodedBatch> {
+): InputHandler {
   const topic = connection.settings.topicName(input.name);
   const prepareDecoder = createValueDecoder(input.schema, connection.registry);
   const readRecord = buildReader(context, input, connection.settings.fieldMapping(input.name));
   return {
-    async read({ partition, messages }) {
+    async read({ partition, messages }, arrived) {
       const decode = await prepareDecoder(messages.map(({ value }) => value ?? NO_BYTES));
       const { records, errors } = await readBatch(input, context, messages, (message) => {
         const { value } = message;
@@ -61,14 +109,21 @@ export function createInputHandler(
         topic,
         partition,
         reason: reason.slice(0, MAX_REASON_LENGTH),
+        arrived: arrived ?? Date.now(),
         message: messages[index],
       }));
-      return { records, deadLetters };
+      const rejected = new Set(errors.map(({ index }) => index));
+      const offsets = messages.filter((_, index) => !rejected.has(index)).map(({ offset }) => Number(offset));
+      return { partition, records, offsets, arrived, deadLetters };
     },
     async write(batches) {
       const records = batches.flatMap((batch) => batch.records);
       const deadLetters = batches.flatMap((batch) => batch.deadLetters);
-      if (records.length > 0) await input.store(context, records, 'kafka');
+      if (records.length > 0) {
+        await (input.isVersioned
+          ? storeVersioned(context, input, topic, batches)
+          : input.store(context, records, 'kafka'));
+      }
       await sendDeadLetters(connection, deadLetters);
       const reasons = deadLetters.map(({ reason }) => reason);
       await onWritten?.(records.length, reasons);

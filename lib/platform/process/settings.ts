@@ -33,7 +33,7 @@ export const settingsSchema = z.object({
     .string()
     .refine(isTimeZone, 'must be a time zone, such as Europe/Berlin')
     .default('UTC')
-    .describe("The account's time zone, in which days begin and end."),
+    .describe("The account's time zone, in which days begin and end. The store remembers the last one that was set."),
   // This one is only validated here. Every thread reads it for itself, in lib/nn/select-runtime.ts.
   runtime: z
     .enum(['wasm', 'tensorflow'])
@@ -144,7 +144,10 @@ export const settingsSchema = z.object({
     .describe('How long a silent replica keeps its partitions and jobs. Brokers usually refuse less than 6000.'),
 });
 
-export type Settings = z.infer<typeof settingsSchema>;
+export type Settings = z.infer<typeof settingsSchema> & {
+  /** Whether the time zone was given, and is not merely the default. */
+  isTimeZoneSet?: boolean;
+};
 
 /** The environment variable that holds a setting. */
 export const variableName = (key: PropertyKey): string =>
@@ -186,7 +189,7 @@ export function readSettings(env = process.env): Settings {
   if (!settings.kafkaUsername !== !settings.kafkaPassword) {
     throw new UserError('usage', 'ADKEEP_KAFKA_USERNAME and ADKEEP_KAFKA_PASSWORD go together.');
   }
-  return settings;
+  return { ...settings, isTimeZoneSet: Boolean(env[variableName('timeZone')]?.trim()) };
 }
 
 type ClusterSetting = 'clickhouseUrl' | 'kafkaBrokers' | 'redisUrl' | 'token';
