@@ -17,9 +17,9 @@ const actionsInput: Input<Action> = {
   name: 'actions',
   schema: actionSchema,
   service: 'ingest',
-  async store(context, actions, ...delivery) {
+  async store(context, actions, transport) {
     const stopTimer = context.metrics.actionSeconds.startTimer();
-    const counts = await receiveActions(context, actions, ...delivery);
+    const counts = await receiveActions(context, actions, transport);
     await alertOnActions(context, actions);
     stopTimer();
     return counts;
