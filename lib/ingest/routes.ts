@@ -8,6 +8,7 @@ import type { Context } from '../platform/process/context.ts';
 import { closeDays, reopenDays } from './days/jobs.ts';
 import { listOutages } from './days/store.ts';
 import { DEFAULT_SOURCE } from './deliveries.ts';
+import { listIncidents } from './feeds/jobs.ts';
 import { listHeld, requireRelease } from './holds/jobs.ts';
 import { fileRoutes } from './imports/routes.ts';
 import { type ImportKind, listImports } from './imports/store.ts';
@@ -24,14 +25,17 @@ const dayRequest = <Shape extends z.ZodRawShape>(more: Shape) => ({
 
 const toRange = (day: string, through = day): DayRange => ({ from: parseDay(day), through: parseDay(through) });
 
-async function loadDataHealth({ store }: Context) {
-  const [outages, rejections, imports] = await Promise.all([
+async function loadDataHealth(context: Context) {
+  const { store } = context;
+  const [incidents, outages, rejections, imports] = await Promise.all([
+    listIncidents(context),
     listOutages(store),
     listRejections(store),
     listImports(store),
   ]);
   return {
     held: outages.map((run) => ({ ...run, first: formatDay(run.first), last: formatDay(run.last) })).reverse(),
+    incidents: incidents.map((run) => ({ ...run, first: formatDay(run.first), last: formatDay(run.last) })).reverse(),
     rejections,
     files: imports
       .slice(0, MAX_LISTED_FILES)

@@ -53,7 +53,8 @@ export function encodeReports(
 ): EncodedRows {
   const isFile = delivery.offset !== undefined;
   // A late report is placed just before its first arrival, so that it cannot pass one that arrived with it.
-  const getStart = (index: number): number => (arrivedAt ? Math.max(0, 1000 * arrivedAt[index] - reports.length) : delivery.id);
+  const getStart = (index: number): number =>
+    arrivedAt ? Math.max(0, 1000 * arrivedAt[index] - reports.length) : delivery.id;
   return encode(reports, {
     source: (report) => report.source ?? delivery.source,
     delivery: () => delivery.id,

@@ -37,24 +37,18 @@ const StoreSummary = ({ closed_through, reports, actions, auctions, sources }: S
   </>
 );
 
-const Health = ({ held, rejections, files }: DataHealth): ReactNode => (
+const Health = ({ incidents, rejections, files }: DataHealth): ReactNode => (
   <>
     <div className="halves">
-      <Card title="Held days" description="Days whose reports look incomplete. No warning is drawn from them.">
+      <Card title="Held days" description="Reports that look incomplete or absurd. No warning is drawn from them.">
         <Table
           label="held days"
-          rows={held}
+          rows={incidents}
           empty={<EmptyState title="No day is held" />}
           columns={[
             ['Days', ({ first, last }) => dateRange(first, last)],
             ['Source', ({ source }) => source],
-            [
-              'Why',
-              ({ advertisers, expected }) =>
-                expected
-                  ? `Only ${count(advertisers)} of the usual ${count(expected)} advertisers spent`
-                  : 'No reports',
-            ],
+            ['Why', ({ message }) => message],
           ]}
         />
       </Card>
