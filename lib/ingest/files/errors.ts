@@ -79,26 +79,22 @@ export function describeFault(fault: RowFault): string {
   }
 }
 
+export function encodingError(likelyEncoding = 'NAME'): AmbiguityError {
+  const examples = 'Excel saves CSV as windows-1252 in the Americas and western Europe, and as shift_jis in Japan';
+  return new AmbiguityError({
+    problem: `its text is damaged, or in another encoding. Save it as UTF-8, or name its encoding (${examples}).`,
+    fixes: [{ option: 'encoding', value: likelyEncoding }],
+  });
+}
+
 function toUserError(error: unknown): UserError {
   if (error instanceof UserError) return error;
   const { code, message } = error as { code?: string; message: string };
-  const fixes: Fix[] = [{ option: 'encoding', value: 'NAME' }];
-  const examples = 'Excel saves CSV as windows-1252 in the Americas and western Europe, and as shift_jis in Japan';
   switch (code) {
     case 'ENOENT':
       return new UserError('invalid', 'there is no such file');
     case 'Z_BUF_ERROR':
       return new UserError('invalid', 'the gzip data is cut short');
-    case 'ERR_ENCODING_INVALID_ENCODED_DATA':
-      return new AmbiguityError({
-        problem: `its text is damaged, or in another encoding. Save it as UTF-8, or name its encoding (${examples}).`,
-        fixes,
-      });
-    case 'ERR_ENCODING_NOT_SUPPORTED':
-      return new AmbiguityError(
-        { problem: `the encoding that was given is not known (${examples}).`, fixes },
-        'invalid',
-      );
     default:
       return new UserError('invalid', `it cannot be read (${message})`);
   }

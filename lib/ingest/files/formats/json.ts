@@ -39,7 +39,7 @@ export function openJsonLines(blocks: TextBlocks): Promise<FileTable> {
 /** An array is parsed whole, so its size is limited. A row's line is its position in the array. */
 export async function openJsonArray(blocks: TextBlocks): Promise<FileTable> {
   let text = '';
-  for await (const block of blocks()) {
+  for await (const block of blocks(undefined, MAX_ARRAY_LENGTH)) {
     text += block;
     if (text.length > MAX_ARRAY_LENGTH) throw new UserError('too-large', 'a JSON array may be 64 MB. Use JSON Lines.');
   }

@@ -1,6 +1,5 @@
 /** Reads an .xlsx workbook, and chooses the sheet that holds the data. */
 import { chunk, maxBy } from 'es-toolkit';
-import { unzipSync } from 'fflate';
 import readXlsxFile from 'read-excel-file/universal';
 import { UserError } from '../../../base/errors.ts';
 import { AmbiguityError } from '../errors.ts';
@@ -24,28 +23,8 @@ export interface SheetOptions {
   holdsData(table: FileTable): boolean;
 }
 
-const MAX_UNPACKED_BYTES = 256 * 2 ** 20;
 /** Meta writes each report twice: once with subtotals, and once without them under this name. */
 const META_RAW_SHEET = 'Raw Data Report';
-
-/** Refuses other zip files and oversized workbooks from the archive's directory alone, before anything is unpacked. */
-function checkArchive(bytes: Buffer): void {
-  const names: string[] = [];
-  let unpackedBytes = 0;
-  unzipSync(bytes, {
-    filter({ name, originalSize }) {
-      names.push(name);
-      unpackedBytes += originalSize;
-      return false;
-    },
-  });
-  if (!names.includes('xl/workbook.xml')) {
-    throw new UserError('invalid', 'it is an archive but no .xlsx workbook. Unzip it, or save it as .xlsx or CSV.');
-  }
-  if (unpackedBytes > MAX_UNPACKED_BYTES) {
-    throw new UserError('too-large', 'the workbook unpacks to more than the limit of 256 MB. Save it as CSV.');
-  }
-}
 
 /** A number of over 15 digits is an id, and stays text so that it loses no digit. */
 const parseNumber = (text: string): number | string => (Math.abs(Number(text)) < 1e15 ? Number(text) : text);
@@ -77,7 +56,6 @@ export async function openWorkbook(
   bytes: Buffer,
   { sheet: wanted, scoreHeader, holdsData }: SheetOptions,
 ): Promise<FileTable> {
-  checkArchive(bytes);
   const sheets = await readXlsxFile(new Uint8Array(bytes).buffer, { parseNumber });
   const named = sheets.find(({ sheet }) => sheet === (wanted ?? META_RAW_SHEET));
   if (named) return buildSheetTable(named.sheet, named.data, scoreHeader);
