@@ -22,9 +22,12 @@ const DELIMITERS = [',', ';', '\t', '|'];
 /** A quote that is still open after this many characters is taken to be a stray one. */
 const MAX_QUOTED_LENGTH = 2 ** 20;
 
-/** The last row of the result is what follows the last complete one: nothing, or a row whose quote is still open. */
+/**
+ * Parses the complete rows, and leaves `meta.cursor` at the start of a row whose quote is still open. This is Papa's
+ * core parser: `Papa.parse` wraps it in a streamer that keeps each block's rows alive, which doubles garbage collection.
+ */
 function parseCsv(text: string, delimiter: string): Papa.ParseResult<string[]> {
-  return Papa.parse<string[]>(text, { delimiter, newline: '\n', fastMode: false });
+  return new Papa.Parser({ delimiter, newline: '\n', fastMode: false }).parse(text, 0, true);
 }
 
 function countLineBreaks(text: string): number {
@@ -35,7 +38,7 @@ function countLineBreaks(text: string): number {
 
 function parseLine(text: string, line: number, delimiter: string): FileRow {
   const { data, errors } = parseCsv(`${text}\n`, delimiter);
-  if (errors.length === 0) return { line, value: data[0] };
+  if (data.length === 1 && errors.length === 0) return { line, value: data[0] };
   const hasPairedQuotes = text.split('"').length % 2 === 1;
   return { line, value: text.split(delimiter), fault: hasPairedQuotes ? undefined : { type: 'unclosed-quote' } };
 }
@@ -55,25 +58,17 @@ function parseLineByLine(text: string, firstLine: number, delimiter: string): Pa
 }
 
 function parseBlock(text: string, firstLine: number, delimiter: string): ParsedBlock {
-  const { data, errors } = parseCsv(text, delimiter);
-  if (errors.some(({ code }) => code !== 'MissingQuotes')) return parseLineByLine(text, firstLine, delimiter);
+  const { data, errors, meta } = parseCsv(text, delimiter);
+  const unfinished = text.slice(meta.cursor);
+  if (errors.length > 0 || unfinished.length > MAX_QUOTED_LENGTH) return parseLineByLine(text, firstLine, delimiter);
 
-  const complete = data.slice(0, -1);
-  const hasMultilineCells = countLineBreaks(text) > complete.length;
+  const hasMultilineCells = countLineBreaks(text) - countLineBreaks(unfinished) > data.length;
   let nextLine = firstLine;
-  const rows = complete.map((cells) => {
+  const rows = data.map((cells) => {
     const row = { line: nextLine, value: cells };
     nextLine += hasMultilineCells ? 1 + countLineBreaks(cells.join()) : 1;
     return row;
   });
-  const unfinished =
-    errors.length > 0
-      ? text
-          .split('\n')
-          .slice(nextLine - firstLine)
-          .join('\n')
-      : '';
-  if (unfinished.length > MAX_QUOTED_LENGTH) return parseLineByLine(text, firstLine, delimiter);
   return { rows, nextLine, unfinished };
 }
 

@@ -53,7 +53,10 @@ type ByteChunks = (onProgress?: OnProgress) => AsyncGenerator<Buffer>;
 async function openText(readBytes: ByteChunks, firstChunk: Buffer, options: OpenOptions): Promise<FileTable> {
   const { encoding = 'utf-8', scoreHeader = () => 0 } = options;
   if (!normalizeEncoding(encoding)) {
-    throw new UserError('invalid', `the encoding "${encoding}" is not known. Names are such as windows-1252 or shift_jis.`);
+    throw new UserError(
+      'invalid',
+      `the encoding "${encoding}" is not known. Names are such as windows-1252 or shift_jis.`,
+    );
   }
   const blocks: TextBlocks = (onProgress, maxLineLength) =>
     readTextBlocks(readBytes(onProgress), createDecoder(firstChunk, encoding), maxLineLength);

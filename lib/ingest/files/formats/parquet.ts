@@ -14,7 +14,10 @@ const isWideInteger = ({ type, converted_type, scale }: SchemaElement): boolean 
 /** The bytes are big-endian, in two's complement. An integer that a double cannot hold becomes text. */
 function readWideInteger(cell: unknown): unknown {
   if (cell === null || cell === undefined) return cell;
-  const integer = cell instanceof Uint8Array ? BigInt.asIntN(8 * cell.length, BigInt(`0x${Buffer.from(cell).toString('hex')}`)) : cell;
+  const integer =
+    cell instanceof Uint8Array
+      ? BigInt.asIntN(8 * cell.length, BigInt(`0x${Buffer.from(cell).toString('hex')}`))
+      : cell;
   return Number.isSafeInteger(Number(integer)) ? Number(integer) : String(integer);
 }
 
@@ -32,7 +35,10 @@ function prepareColumn(element: SchemaElement): (cell: unknown) => unknown {
 export async function openParquet(source: string | Buffer): Promise<FileTable> {
   const file = typeof source === 'string' ? await asyncBufferFromFile(source) : new Uint8Array(source).buffer;
   const metadata = await parquetMetadataAsync(file);
-  const columns = parquetSchema(metadata).children.map(({ element }) => ({ name: element.name, finish: prepareColumn(element) }));
+  const columns = parquetSchema(metadata).children.map(({ element }) => ({
+    name: element.name,
+    finish: prepareColumn(element),
+  }));
   const { ranges, readColumn } = await parquetScan({ file, metadata, compressors });
 
   async function* readSlice(rowStart: number, rowEnd: number): AsyncGenerator<FileRow[]> {

@@ -60,8 +60,8 @@ export async function* readTextBlocks(
       pending += text;
     }
     if (pending.length > maxLineLength) {
- throw new UserError('too-large', `a line is longer than the limit of ${maxLineLength / MEGABYTE} MB`);
-}
+      throw new UserError('too-large', `a line is longer than the limit of ${maxLineLength / MEGABYTE} MB`);
+    }
   }
   pending += decode();
   if (pending) yield toBlock(/[\r\n]$/.test(pending) ? pending : `${pending}\n`);
