@@ -27,12 +27,15 @@ export function joinIds(parts: unknown[]): unknown {
   return texts.some(Boolean) ? texts.map((text) => text?.replace(/(?<![^ ])\/+(?![^ ])/g, '$&/')).join(' / ') : null;
 }
 
-/** Google and Pinterest give money in millionths, and say so in the column's name. */
-export const isInMicros = (column: string): boolean => /micros\b|in[ _]micro/i.test(column);
+export const MICROS = 1e6;
 
-export function fromMicros(value: unknown): unknown {
+/** Google, Pinterest and X give money in millionths, and say so in the column's name. */
+export const isInMicros = (column: string): boolean =>
+  /micros\b|in[ _]?micro(?!soft)|[ _(]micro\b|localmicro$/i.test(column);
+
+function fromMicros(value: unknown): unknown {
   const micros = readNumber(value);
-  return micros === undefined ? value : micros / 1e6;
+  return micros === undefined ? value : micros / MICROS;
 }
 
 /** Finds one field's raw value in a record. */
@@ -48,6 +51,6 @@ export function pathGetter(path: string): Getter {
 
 export function buildGetter(paths: string[]): Getter {
   const getters = paths.map(pathGetter);
-  if (paths.length > 1) return (record) => joinIds(getters.map((get) => get(record)));
+  if (paths.length !== 1) return (record) => joinIds(getters.map((get) => get(record)));
   return isInMicros(paths[0]) ? (record) => fromMicros(getters[0](record)) : getters[0];
 }

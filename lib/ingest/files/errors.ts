@@ -3,7 +3,23 @@ import { UserError } from '../../base/errors.ts';
 
 /** The import options, by their names on the command line. */
 export type ImportOptionName =
-  'map' | 'source' | 'date-order' | 'decimal' | 'currency' | 'date' | 'daily' | 'sheet' | 'encoding';
+  | 'map'
+  | 'source'
+  | 'date-order'
+  | 'decimal'
+  | 'currency'
+  | 'date'
+  | 'daily'
+  | 'sheet'
+  | 'encoding'
+  | 'translate'
+  | 'divide'
+  | 'signals'
+  | 'overlap'
+  | 'version-column'
+  | 'row-key'
+  | 'mapping'
+  | 'save-mapping';
 
 /** One way to settle an ambiguity. A switch, such as `daily`, has no value. */
 export interface Fix {
@@ -13,6 +29,7 @@ export interface Fix {
   condition?: string;
 }
 
+/** A question that stops an import, or a warning that does not. */
 export interface Ambiguity {
   /** One or more sentences that name no option. */
   problem: string;
@@ -40,12 +57,14 @@ function describeAsFlag({ option, value }: Fix): string {
   return /^[\w=.-]+$/.test(value) ? `--${option} ${value}` : `--${option} '${value.replaceAll("'", "'\\''")}'`;
 }
 
+export const describeWithFlags = (ambiguity: Ambiguity): string => describeAmbiguity(ambiguity, describeAsFlag, 'Add');
+
 /** A file that cannot be read until the user sets an option. The message words that for the command line. */
 export class AmbiguityError extends UserError {
   readonly ambiguity: Ambiguity;
 
   constructor(ambiguity: Ambiguity, code: UserError['code'] = 'ambiguous') {
-    super(code, describeAmbiguity(ambiguity, describeAsFlag, 'Add'));
+    super(code, describeWithFlags(ambiguity));
     this.ambiguity = ambiguity;
   }
 }

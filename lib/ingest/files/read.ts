@@ -1,13 +1,14 @@
 /** Makes one pass over a file, and gives batches of valid records and a summary that accounts for every other row. */
 import type { Report } from '../../../schemas/generated.ts';
 import { UserError } from '../../base/errors.ts';
+import { findDivisor } from '../../records/profile.ts';
 import { AmbiguousCell, inferLocale } from './cells/locale.ts';
-import { parseAmount } from './cells/numbers.ts';
+import { isMissing, parseAmount } from './cells/numbers.ts';
 import type { DataFile } from './data-file.ts';
-import { describeFault, fileError } from './errors.ts';
+import { type Ambiguity, describeFault, describeWithFlags, fileError } from './errors.ts';
 import { type FileRow, isBlank, listCells, type OnProgress } from './formats/table.ts';
 import { copyString } from './formats/text.ts';
-import { classifyRow, type SkipReason } from './rows/classify.ts';
+import { BULK_SKIP_REASONS, type BulkSkipReason, classifyRow, type SkipReason } from './rows/classify.ts';
 import { ReportTally, type ReportTotals } from './rows/tally.ts';
 
 export interface RowIssue {
@@ -29,7 +30,12 @@ export interface ReadSummary extends Partial<ReportTotals> {
   errors: RowIssue[];
   /** The first thousand rows that are not data. */
   skipped: SkippedRow[];
+  /** How many rows of data were left out on purpose, for each reason. */
+  left_out: Partial<Record<BulkSkipReason, number>>;
+  /** Worded for the command line. */
   warnings: string[];
+  /** The same warnings, with the options that they name as data. */
+  warning_details: Ambiguity[];
 }
 
 const MAX_LISTED_ROWS = 1000;
@@ -43,12 +49,22 @@ export function readRecords(
   onProgress?: OnProgress,
 ): { batches: AsyncGenerator<unknown[]>; summary: ReadSummary } {
   const { table, layout } = file;
-  const summary: ReadSummary = { read: 0, rejected: 0, errors: [], skipped: [], warnings: [] };
+  const summary: ReadSummary = {
+    read: 0,
+    rejected: 0,
+    errors: [],
+    skipped: [],
+    left_out: {},
+    warnings: [],
+    warning_details: [],
+  };
   const tally = layout.kind === 'reports' ? new ReportTally(file) : undefined;
   /** Failed rows wait here, since those that look like notes are footers unless data follows them. */
   const pending: { row: FileRow; reason: string }[] = [];
   /** The sum of the cost in the file's own rows of totals. */
   let statedCost = 0;
+  const costField = layout.schema.fields.find(({ name }) => name === 'cost');
+  const costDivisor = costField ? findDivisor(layout.divide, costField, file.columns.cost[0]) : 1;
 
   function rejectPending(): void {
     for (const { row, reason } of pending.splice(0)) {
@@ -59,7 +75,9 @@ export function readRecords(
   }
 
   function skip(row: FileRow, reason: SkipReason): void {
-    if (summary.skipped.length === MAX_LISTED_ROWS) return;
+    const bulkReason = BULK_SKIP_REASONS.find((each) => each === reason);
+    if (bulkReason) summary.left_out[bulkReason] = (summary.left_out[bulkReason] ?? 0) + 1;
+    if (bulkReason || summary.skipped.length === MAX_LISTED_ROWS) return;
     const text = listCells(row)
       .filter((cell) => !isBlank(cell))
       .join(', ');
@@ -71,7 +89,7 @@ export function readRecords(
     if (rowClass === 'total' && tally) {
       // Taking the larger reading of an ambiguous number avoids a false warning.
       const { point = 0, comma = 0 } = parseAmount(String(table.cellGetter(layout.fields.cost[0])(row.value)));
-      statedCost += Math.max(point, comma);
+      statedCost += Math.max(point, comma) / costDivisor;
     }
     if (rowClass === 'total' || rowClass === 'header') {
       skip(row, rowClass);
@@ -82,12 +100,24 @@ export function readRecords(
     if (rowClass === 'data' || pending.length > MAX_LISTED_ROWS) rejectPending();
   }
 
+  const exclusions = layout.exclude.map(({ column, value }) => ({ getCell: table.cellGetter(column), value }));
+
+  function isExcluded(row: FileRow): boolean {
+    return exclusions.some(({ getCell, value }) => {
+      const cell = getCell(row.value);
+      return value === '' ? isMissing(cell) : String(cell).trim().toLowerCase() === value.toLowerCase();
+    });
+  }
+
   /** Adds the row's record to `records`, or accounts for the row. If it returns a cell, the row must be read again. */
   function readRow(row: FileRow, records: unknown[]): AmbiguousCell | undefined {
     try {
       if (row.fault) throw new UserError('invalid', describeFault(row.fault));
+      if (exclusions.length > 0 && isExcluded(row)) return void skip(row, 'excluded');
       const record = file.read(row.value);
-      const skipReason = tally?.add(record as Report, row.value);
+      const skipReason = file.isOutdated?.(row.value)
+        ? 'older version'
+        : (file.reconcile?.(record) ?? tally?.add(record as Report, row.value));
       if (skipReason) skip(row, skipReason);
       else records.push(record);
       if (pending.length > 0) rejectPending();
@@ -122,13 +152,13 @@ export function readRecords(
     } catch (error) {
       throw fileError(file.path, error);
     }
-    summary.warnings.push(...file.warnings);
-    if (summary.read === 0) summary.warnings.push('it has no rows of data');
+    const warnings = [...file.warnings];
+    if (summary.read === 0) warnings.push({ problem: 'it has no rows of data', fixes: [] });
     if (statedCost > 0 && (summary.cost ?? 0) > MAX_COST_TO_STATED_TOTAL * statedCost) {
-      summary.warnings.push(
-        `its rows cost ${summary.cost}, but its totals say ${statedCost}. Are some rows subtotals?`,
-      );
+      const problem = `its rows cost ${summary.cost}, but its totals say ${statedCost}. Are some rows subtotals?`;
+      warnings.push({ problem, fixes: [] });
     }
+    Object.assign(summary, { warnings: warnings.map(describeWithFlags), warning_details: warnings });
   }
 
   return { batches: readBatches(), summary };

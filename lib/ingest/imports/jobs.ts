@@ -6,17 +6,21 @@ import { noProgress, type Progress } from '../../base/progress.ts';
 import { recordRejections } from '../../platform/inputs/rejections.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { Mapping } from '../../records/mapping.ts';
+import { loadReportingCurrency } from '../currency/store.ts';
 import { DEFAULT_SOURCE } from '../deliveries.ts';
-import { type DataFile, type FileOptions, openDataFile } from '../files/data-file.ts';
+import { type DataFile, listUnreadColumns, openDataFile } from '../files/data-file.ts';
+import type { FileOptions } from '../files/options.ts';
 import { type ReadSummary, readRecords } from '../files/read.ts';
 import { ingestImportKinds } from '../jobs.ts';
 import { listSources } from '../units/store.ts';
-import { chooseSource } from './source-jobs.ts';
+import { listMappings, rememberSignals, saveMapping, validateMappingName } from './mapping-store.ts';
+import { fitToStore } from './source-jobs.ts';
 import { type ImportOutcome, publishFile, stageFile } from './staging-jobs.ts';
 import type { ImportKind } from './store.ts';
 
 export interface ImportOptions extends FileOptions {
-  source?: string;
+  /** The name under which the options are saved, for the next file of this layout. */
+  saveMapping?: string;
   dryRun?: boolean;
   progress?: Progress;
 }
@@ -28,6 +32,9 @@ export interface ImportedFile extends ReadSummary, ImportOutcome {
   format: string;
   /** The names of each field's columns. */
   columns: Mapping;
+  unread_columns: string[];
+  /** The name of the saved mapping that holds for files of this layout. */
+  mapping: string | null;
   /** The source of the rows that name none. */
   source: string;
   dry_run: boolean;
@@ -61,9 +68,16 @@ async function startImport(
   const { dryRun = false, progress = noProgress } = options;
   const { path, layout, columns, table } = file;
   const { kind } = layout;
-  const source = options.source?.trim() || (await chooseSource(context.store, file));
+  const source = await fitToStore(context.store, file);
   const { batches, summary } = readRecords(file, (share) => progress(`reading ${basename(path)}`, share));
-  const details = { format: table.format, columns, source, dry_run: dryRun };
+  const details = {
+    format: table.format,
+    columns,
+    unread_columns: listUnreadColumns(file),
+    mapping: file.options.mapping ?? null,
+    source,
+    dry_run: dryRun,
+  };
   const describe = (outcome: ImportOutcome): ImportedFile => ({ path, kind, ...outcome, ...summary, ...details });
 
   if (dryRun) {
@@ -71,12 +85,16 @@ async function startImport(
     for await (const batch of batches) stored += batch.length;
     return { file, sources: [], result: Promise.resolve(describe({ id: null, stored, duplicate: 0 })) };
   }
-  const records = layout.platform ? withAdvertiser(batches, source) : batches;
+  const records = kind === 'reports' && layout.platform ? withAdvertiser(batches, source) : batches;
   const staged = await stageFile(context, { kind, path, source, batches: records }, kinds);
   const result = publishFile(context, staged, kinds).then(async (outcome) => {
     const reasons = summary.errors.map(({ line, reason }) => `line ${line}: ${reason}`);
     await recordRejections(context.store, { origin: basename(path), kind, rejected: summary.rejected, reasons });
-    return describe(outcome);
+    const { store } = context;
+    const mapping = await (options.saveMapping
+      ? saveMapping(store, file, options.saveMapping)
+      : rememberSignals(store, file));
+    return { ...describe(outcome), mapping: mapping ?? null };
   });
   // `importFiles` awaits it later. Until then a failure must not count as an unhandled rejection.
   result.catch(() => {});
@@ -99,8 +117,17 @@ export async function importFiles(
   options: ImportOptions = {},
   kinds = ingestImportKinds,
 ): Promise<ImportResult> {
+  if (options.saveMapping !== undefined) validateMappingName(options.saveMapping);
+  const [savedMappings, reportingCurrency] = await Promise.all([
+    listMappings(context.store),
+    loadReportingCurrency(context.store),
+  ]);
+  const fileOptions = { ...options, savedMappings, reportingCurrency };
   const files: DataFile[] = [];
-  for (const path of paths) files.push(await openDataFile(path, options, context.settings.timeZone, kinds));
+  for (const path of paths) files.push(await openDataFile(path, fileOptions, context.settings.timeZone, kinds));
+  if (options.saveMapping && new Set(files.map(({ layout }) => layout.kind)).size > 1) {
+    throw new UserError('usage', 'A mapping is for one kind of file. Import the others separately.');
+  }
   const pending: PendingImport[] = [];
   const listResults = (): Promise<ImportedFile>[] => pending.map(({ result }) => result);
   try {

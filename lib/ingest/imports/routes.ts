@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join, sep } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { toCamelCaseKeys } from 'es-toolkit';
 import * as z from 'zod';
 import { UserError } from '../../base/errors.ts';
 import type { Progress } from '../../base/progress.ts';
@@ -19,11 +20,25 @@ const MAX_UPLOAD_BYTES = 2 ** 30;
 const MAX_NAME_LENGTH = 60;
 
 const flag = z.stringbool().optional();
+const commaList = z.string().transform((text) =>
+  text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean),
+);
 const querystring = z.object({
   name: z.string().min(1).default('upload'),
   dry_run: flag,
   progress: flag.describe('Answer in JSON Lines: {step, share} as it goes, then {file} or {code, message}.'),
   map: repeatedText.optional(),
+  translate: repeatedText.optional(),
+  divide: repeatedText.optional(),
+  signals: commaList.optional(),
+  save_mapping: optionalText,
+  mapping: optionalText,
+  overlap: z.enum(['keep', 'replace']).optional(),
+  version_column: optionalText,
+  row_key: commaList.optional(),
   source: optionalText,
   date_order: z.enum(['dmy', 'mdy', 'ymd']).optional(),
   decimal: z.enum(['point', 'comma']).optional(),
@@ -93,12 +108,12 @@ export function fileRoutes(kinds: ImportKind[]): Routes {
     api.post(
       '/v1/files',
       describeRoute('Import the file that is the body, and say what was understood', { querystring }, 'send'),
-      async ({ raw, headers, query: { name, progress, dry_run, date_order, ...otherOptions } }, reply) => {
+      async ({ raw, headers, query: { name, progress, ...query } }, reply) => {
         if (!(Number(headers['content-length']) <= MAX_UPLOAD_BYTES)) {
           const message = 'An upload must state its length, of up to 1 GB. `adkeep import` takes any size.';
           throw new UserError('too-large', message);
         }
-        const options = { ...otherOptions, dryRun: dry_run, dateOrder: date_order };
+        const options = toCamelCaseKeys(query);
         const run = (onProgress?: Progress): Promise<ImportedFile> =>
           importUpload(context, { body: raw, name }, { ...options, progress: onProgress }, kinds);
         return progress ? reply.type('application/x-ndjson').send(streamProgress(context, run)) : run();

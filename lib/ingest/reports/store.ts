@@ -269,17 +269,3 @@ export async function sumDays(store: Store, source: string, days: Day[]): Promis
   }
   return totals;
 }
-
-/** Lists the current cost of these units on each day, in order of day. */
-export function listDailyCosts(
-  store: Store,
-  source: string,
-  unitIds: string[],
-): Promise<{ unit_id: string; day: Day; total: number }[]> {
-  return store.query(
-    `SELECT unit_id, day, toFloat64(sum(cost)) AS total
-     FROM ${currentReportsSql('source = {source:String} AND unit_id IN {unitIds:Array(String)}')}
-     GROUP BY unit_id, day ORDER BY day`,
-    { source, unitIds },
-  );
-}

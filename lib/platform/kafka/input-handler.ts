@@ -3,7 +3,9 @@
  */
 import { UserError } from '../../base/errors.ts';
 import { parseMapping } from '../../records/mapping.ts';
+import { buildMappingKey, buildRuleGetters, type SavedMapping } from '../../records/profile.ts';
 import { recordReader } from '../../records/reader.ts';
+import { readState } from '../clickhouse/key-value.ts';
 import { type Input, readBatch } from '../inputs/input.ts';
 import { loadStoredOffsets, saveStoredOffsets } from '../inputs/redeliveries.ts';
 import type { ServiceContext } from '../process/service.ts';
@@ -81,6 +83,34 @@ async function storeVersioned(
   await saveStoredOffsets(context.store, topic, highest);
 }
 
+/** A saved mapping is looked up for each batch, so that a correction needs no restart. */
+async function loadSavedReader(
+  { store, settings }: ServiceContext,
+  input: Input,
+  name: string,
+): Promise<(raw: unknown) => unknown> {
+  const saved = await readState<SavedMapping | null>(store, buildMappingKey(name));
+  if (saved?.kind !== input.name) {
+    const advice = 'Save one with `adkeep import --save-mapping`, or write FIELD=PATH pairs.';
+    throw new UserError('usage', `There is no saved mapping "${name}" for ${input.name}. ${advice}`);
+  }
+  return recordReader(input.schema, {
+    timeZone: settings.timeZone,
+    getters: buildRuleGetters(input.schema, saved.resolved),
+  });
+}
+
+/** The setting is either FIELD=PATH pairs, or the name of a saved mapping. */
+function prepareReader(
+  context: ServiceContext,
+  input: Input,
+  setting: string[],
+): () => Promise<(raw: unknown) => unknown> {
+  if (setting.length === 1 && !setting[0].includes('=')) return () => loadSavedReader(context, input, setting[0]);
+  const read = buildReader(context, input, setting);
+  return async () => read;
+}
+
 /** `onWritten` is told after each write how many records were stored, and why each of the others was rejected. */
 export function createInputHandler(
   connection: KafkaConnection,
@@ -90,9 +120,10 @@ export function createInputHandler(
 ): InputHandler {
   const topic = connection.settings.topicName(input.name);
   const prepareDecoder = createValueDecoder(input.schema, connection.registry);
-  const readRecord = buildReader(context, input, connection.settings.fieldMapping(input.name));
+  const loadReader = prepareReader(context, input, connection.settings.fieldMapping(input.name));
   return {
     async read({ partition, messages }, arrived) {
+      const readRecord = await loadReader();
       const decode = await prepareDecoder(messages.map(({ value }) => value ?? NO_BYTES));
       const { records, errors } = await readBatch(input, context, messages, (message) => {
         const { value } = message;

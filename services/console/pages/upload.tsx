@@ -1,5 +1,6 @@
 /** The page that imports a file. It is sent twice: first as a dry run, to show what was understood. */
 import { type DragEvent, type ReactNode, useState } from 'react';
+import { formatMoney } from '../../../lib/base/format.ts';
 import { describeAmbiguity, type Fix, type ImportOptionName } from '../../../lib/ingest/files/errors.ts';
 import type { ImportedFile } from '../../../lib/ingest/imports/jobs.ts';
 import type { UploadLine } from '../../../lib/ingest/imports/routes.ts';
@@ -7,21 +8,38 @@ import { ApiError, request, useApiMutation } from '../api.ts';
 import { Stat, Stats } from '../components/figures.tsx';
 import { Card, Notice, Page } from '../components/layout.tsx';
 import { Table } from '../components/table.tsx';
-import { capital, count, dateRange, money, plural } from '../format.ts';
+import { capital, count, dateRange, plural } from '../format.ts';
 import { type Query, withQuery } from '../route.ts';
 
 /** The form's field for each import option. */
 const FIELDS: Record<ImportOptionName, [label: string, choices?: Record<string, string>]> = {
   map: ['Columns'],
+  translate: ['Translate values'],
+  signals: ['Signals'],
+  divide: ['Divide money by'],
   source: ['Source'],
   'date-order': ['Dates', { dmy: 'Day first', mdy: 'Month first', ymd: 'Year first' }],
   decimal: ['Numbers', { point: '1,234.56', comma: '1.234,56' }],
   currency: ['Currency'],
   date: ['Day of the whole file'],
   daily: ['Rows', { true: 'Each is one day' }],
+  overlap: ['Lower costs', { keep: 'Keep the stored ones', replace: 'Replace the stored ones' }],
+  'version-column': ['Version column'],
+  'row-key': ['Row key'],
   sheet: ['Sheet'],
   encoding: ['Encoding'],
+  mapping: ['Use the mapping'],
+  'save-mapping': ['Save as mapping'],
 };
+
+const EXAMPLES: Record<string, string> = {
+  map: 'cost=Spend, unit_id=Ad set',
+  translate: 'action:Stopped=pause',
+  signals: 'open_tickets, balance',
+};
+
+/** Splits a list of rules at each comma that a field's name follows. */
+const splitRules = (text: string): string[] => text.split(/,\s*(?=\w+[=:])/).filter(Boolean);
 
 /** Words a fix as a field of the form, where the command would name a flag. */
 function describeFix({ option, value }: Fix): string {
@@ -59,8 +77,11 @@ function OptionsForm({ open, onApply }: { open: boolean; onApply(query: Query): 
         className="fields"
         onSubmit={(event) => {
           event.preventDefault();
-          const { map, ...rest } = Object.fromEntries(new FormData(event.currentTarget)) as Record<string, string>;
-          onApply({ ...rest, map: map.split(/,\s*(?=\w+=)/).filter(Boolean) });
+          const { map, translate, divide, ...rest } = Object.fromEntries(new FormData(event.currentTarget)) as Record<
+            string,
+            string
+          >;
+          onApply({ ...rest, map: splitRules(map), translate: splitRules(translate), divide: splitRules(divide) });
         }}
       >
         {Object.entries(FIELDS).map(([option, [label, choices]]) => (
@@ -77,9 +98,9 @@ function OptionsForm({ open, onApply }: { open: boolean; onApply(query: Query): 
             ) : (
               <input
                 id={option}
-                name={option}
+                name={option.replace('-', '_')}
                 type={option === 'date' ? 'date' : 'text'}
-                placeholder={option === 'map' ? 'cost=Spend, unit_id=Ad set' : ''}
+                placeholder={EXAMPLES[option]}
               />
             )}
           </label>
@@ -104,26 +125,35 @@ function ImportPreview({ file }: { file: ImportedFile }): ReactNode {
             <Stat label="Units" value={file.units === null ? 'Over 200,000' : count(file.units)}>
               {dateRange(first_day, last_day)}
             </Stat>
-            <Stat label="Total cost" value={money(file.cost)}>
-              {file.currency}
-            </Stat>
+            {Object.entries(file.costs ?? { [file.currency ?? '']: file.cost }).map(([currency, cost]) => (
+              <Stat key={currency} label="Total cost" value={formatMoney(cost)}>
+                {currency}
+              </Stat>
+            ))}
           </>
         )}
         <Stat label="Source" value={file.source}>
           {file.format}
+          {file.mapping && `, by the mapping ${file.mapping}`}
         </Stat>
       </Stats>
-      {file.warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {capital(warning)}
+      {file.warning_details.map((warning) => (
+        <Notice key={warning.problem} tone="warn">
+          {capital(describeAmbiguity(warning, describeFix, 'Set'))}
         </Notice>
       ))}
+      {Object.entries(file.left_out).map(([reason, rows]) => (
+        <p key={reason} className="muted">
+          Left out {plural(rows, 'row')}: {reason}.
+        </p>
+      ))}
+      {file.unread_columns.length > 0 && <p className="muted">Not read: {file.unread_columns.join(', ')}.</p>}
       <div className="halves">
         <Table
           label="columns"
           rows={Object.entries(file.columns)}
           columns={[
-            ['Your column', ([, names]) => names.join(' + ')],
+            ['Your column', ([, names]) => names.join(' + ') || 'The whole file'],
             ['Read as', ([field]) => capital(field.replaceAll('_', ' '))],
           ]}
         />

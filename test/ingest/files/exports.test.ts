@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { formatDay, NO_PLANNED_END } from '../../../lib/base/day.ts';
 import { parsePlainNumber } from '../../../lib/ingest/files/cells/numbers.ts';
 import { read, workbook } from './read.ts';
 
@@ -39,7 +40,7 @@ Total: Search, --, --,USD,18,"1,205.50","12,010",7.5
 2026-03-02,2026-03-02,b,,Ongoing`);
     expect(result.records).toMatchObject([
       { cost: 7, end_date: '2026-04-01' },
-      { cost: 0, end_date: null },
+      { cost: 0, end_date: formatDay(NO_PLANNED_END) },
     ]);
     expect(result).toMatchObject({ platform: 'meta', rejected: 0, currency: 'EUR' });
   });
@@ -185,14 +186,7 @@ test.each([
   ],
   ['the decimal mark', costs('1,234'), '--decimal comma', { decimal: 'comma' }, { cost: 1.234 }],
   ['the cost', 'Day,Campaign,Cost,Spend\n2026-03-01,a,1,2', '--map cost=', { map: ['cost=Spend'] }, { cost: 2 }],
-  [
-    'the currency',
-    'Day,Campaign,Cost,Currency\n2026-03-01,a,1,USD\n2026-03-01,b,2,EUR',
-    '--currency',
-    { currency: 'eur' },
-    { cost: 2 },
-  ],
-  ['the sign', costs('$1', '€2'), '--currency', { currency: '€' }, { cost: 2 }],
+  ['the sign', costs('1 kr', '2 kr'), '--currency SEK', { currency: 'sek' }, { cost: 3, currency: 'SEK' }],
   [
     'weekly dates',
     days('2026-03-04', '2026-03-09', '2026-03-16', '2026-03-23'),

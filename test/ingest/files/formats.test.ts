@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
+import { strToU8, zipSync } from 'fflate';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import Papa from 'papaparse';
 import { describe, expect, test } from 'vitest';
@@ -43,6 +44,8 @@ test.each(
       'date, unit_id, cost\n"Mar 1, 2026", "Café, Müller", "$1,250.50"\n14 March 2026, 120210000000000001, 33.30',
     'JSON Lines': JSON_ROWS.join('\n'),
     'a JSON array': `[\n${JSON_ROWS.join(',')}]`,
+    'a zipped report': zipSync({ 'out/report.csv': strToU8(CSV), '__MACOSX/out/._report.csv': strToU8('x') }),
+    'a JSON array on one line of 9 MB': `[${JSON_ROWS.join(`,${' '.repeat(9 * 2 ** 20)}`)}]`,
     Parquet: parquet,
     'gzipped Parquet': gzipSync(parquet),
     'a workbook': workbook({
@@ -56,6 +59,36 @@ test.each(
   }),
 )('%s gives the same reports', async (_, content) => {
   expect(await read(content, {}, 'America/Chicago')).toMatchObject({ rows: ROWS, read: 2, rejected: 0 });
+});
+
+test('an id that Parquet holds as DECIMAL(38,0) keeps every digit', async () => {
+  const decimal = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 16, converted_type: 'DECIMAL', precision: 38, scale: 0 };
+  const bytes = parquetWriteBuffer({
+    schema: [
+      { name: 'root', num_children: 3 },
+      { name: 'date', type: 'BYTE_ARRAY', converted_type: 'UTF8', repetition_type: 'REQUIRED' },
+      { name: 'unit_id', ...decimal, repetition_type: 'REQUIRED' },
+      { name: 'cost', ...decimal, repetition_type: 'REQUIRED' },
+    ],
+    columnData: [
+      { name: 'date', data: ['2026-03-01'] },
+      { name: 'unit_id', data: [120210000000000001n] },
+      { name: 'cost', data: [-3n] },
+    ],
+  });
+  expect((await read(Buffer.from(bytes))).rows).toEqual([['2026-03-01', '120210000000000001', -3]]);
+});
+
+test('one of several zipped files is read once it is named', async () => {
+  const archive = zipSync({ 'a.csv': strToU8(CSV), 'b.csv': strToU8('date,unit_id,cost\n2026-03-01,u,1') });
+  await expect(read(archive)).rejects.toThrow('a.csv, b.csv');
+  expect(await read(archive, { sheet: 'b.csv' })).toMatchObject({ cost: 1 });
+});
+
+test('UTF-16 without its byte-order mark is not garbled: the encoding is asked for', async () => {
+  const content = Buffer.from('date,unit_id,cost\n2026-03-01,Поиск,1\n', 'utf16le');
+  await expect(read(content)).rejects.toThrow('--encoding utf-16le');
+  expect((await read(content, { encoding: 'utf-16le' })).records[0].unit_id).toBe('Поиск');
 });
 
 test('Shift JIS is read once it is named', async () => {

@@ -2,15 +2,17 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
-import { type FileOptions, openDataFile } from '../../../lib/ingest/files/data-file.ts';
+import { openDataFile } from '../../../lib/ingest/files/data-file.ts';
+import type { FileOptions } from '../../../lib/ingest/files/options.ts';
 import { readRecords } from '../../../lib/ingest/files/read.ts';
 import { recordReader } from '../../../lib/records/reader.ts';
-import { actionSchema, auctionLogSchema, reportSchema } from '../../../schemas/generated.ts';
+import { actionSchema, auctionLogSchema, rateSchema, reportSchema } from '../../../schemas/generated.ts';
 import { temporaryFolder } from '../../support/adkeep.ts';
 
 const KINDS = [
   { name: 'reports', schema: reportSchema },
   { name: 'actions', schema: actionSchema },
+  { name: 'rates', schema: rateSchema },
   {
     name: 'auctions',
     schema: auctionLogSchema,

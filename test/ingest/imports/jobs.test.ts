@@ -75,8 +75,8 @@ describe('exports in one store', { timeout: 30_000 }, () => {
   test('are not stored by a dry run, or when they prove ambiguous at their end', async () => {
     const before = await storedCost();
     expect(await importOne(exported(META, ['Brand'], [6, 7]), { dryRun: true })).toMatchObject({ read: 2, cost: 20 });
-    const mixed = save(`Day,Campaign,Cost\n${'2026-03-01,a,$1\n'.repeat(20_000)}2026-03-01,a,€1`);
-    await expect(importOne(mixed)).rejects.toThrow('currencies');
+    const late = save(`Day,Campaign,Cost\n${'2026-03-01,a,1\n'.repeat(20_000)}2026-03-01 - 2026-03-07,a,1`);
+    await expect(importOne(late)).rejects.toThrow('--daily');
     expect(await storedCost()).toBe(before);
   });
 

@@ -3,7 +3,7 @@ import { once, range } from 'es-toolkit';
 import { DAY_MS, parseDay } from '../../../base/day.ts';
 import { MAX_VALUE_LENGTH } from './numbers.ts';
 
-const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
+export const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
 
 /** The ISO text of a date that can be read only one way, or else its ISO text in each order that gives a real date. */
@@ -63,7 +63,11 @@ export const isIso = (text: string): boolean => /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d[
 
 export function parseDate(cell: string | number): ParsedDate | undefined {
   if (typeof cell === 'string' && isIso(cell)) return cell;
-  const text = String(cell).normalize('NFKC').trim();
+  // Microsoft's hourly reports put the hour after a bar, as in 2026-03-14|7.
+  const text = String(cell)
+    .normalize('NFKC')
+    .trim()
+    .replace(/\|\d\d?$/, '');
   if (text.length > MAX_VALUE_LENGTH) return undefined;
   const serial = Number(text.replace(',', '.'));
   if (serial >= MIN_SERIAL && serial <= MAX_SERIAL) return formatSerial(serial);

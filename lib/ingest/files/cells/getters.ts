@@ -5,14 +5,20 @@
 import type { Field } from '../../../../schemas/avro.ts';
 import { UserError } from '../../../base/errors.ts';
 import { memoize, memoizeLast } from '../../../base/memoize.ts';
-import { fromMicros, type Getter, isInMicros, joinIds } from '../../../records/mapping.ts';
+import { type Getter, joinIds } from '../../../records/mapping.ts';
+import { createTranslator, findDivisor } from '../../../records/profile.ts';
+import { readNumber as readPlainNumber } from '../../../records/values.ts';
 import { normalizeName } from '../columns/header.ts';
 import type { Layout } from '../columns/layout.ts';
 import { notDailyError } from '../errors.ts';
 import { type FileTable, isBlank } from '../formats/table.ts';
+import type { FileOptions } from '../options.ts';
+import { findTitleCurrency } from '../title.ts';
+import { toCurrencyCode } from './currencies.ts';
 import { isIso, parseDate, splitDateRange } from './dates.ts';
 import { AmbiguousCell, isDateField, isNumberField, type LocaleFormat } from './locale.ts';
 import { isDash, isMissing, isRoundedId, parseAmount, parsePlainNumber } from './numbers.ts';
+import { readSignal } from './signals.ts';
 
 export type CellReader = (cell: unknown) => unknown;
 
@@ -60,8 +66,48 @@ function readId(cell: unknown, field: string, isExport: boolean): unknown {
   return typeof cell === 'string' && /^\d+\.0$/.test(cell) ? cell.slice(0, -2) : readText(cell, isExport);
 }
 
-const isEnumField = ({ type }: Field): boolean => typeof type === 'object' && 'symbols' in type;
-const readSymbol: CellReader = (cell) => (typeof cell === 'string' && /\W/.test(cell) ? normalizeName(cell) : cell);
+/** "Pause." is read as pause. Any other text stays as it was typed, so that a message can quote it. */
+function readSymbol(cell: unknown, symbols: readonly string[]): unknown {
+  if (typeof cell !== 'string' || !/\W/.test(cell)) return cell;
+  return symbols.find((symbol) => symbol === normalizeName(cell)) ?? cell;
+}
+
+function findCurrencySign(cell: unknown): string | undefined {
+  return typeof cell === 'string' && /[^\d.,]/.test(cell) ? parseAmount(cell).currency : undefined;
+}
+
+/** Returns the currency of the rows that have none of their own: by the cost's name, the title, a sign or the options. */
+export function findFileCurrency(table: FileTable, layout: Layout, options: FileOptions): string | undefined {
+  const chosen = options.currency && toCurrencyCode(options.currency, options.reportingCurrency);
+  const inTitle = findTitleCurrency(table);
+  const getCost = table.cellGetter(layout.fields.cost[0]);
+  const firstSign = table.sample.map(({ value }) => findCurrencySign(getCost(value))).find(Boolean);
+  // Beside a column of currencies, a sign says too little to be worth a question.
+  const label = layout.fields.currency ? inTitle : (layout.costCurrency ?? inTitle ?? firstSign);
+  return label ? toCurrencyCode(label, inTitle ?? (chosen || options.reportingCurrency)) : chosen || undefined;
+}
+
+/** A row's own currency is in its column, or is a sign in its cost. */
+export function buildCurrencyGetter(
+  table: FileTable,
+  layout: Layout,
+  options: FileOptions,
+  getColumn?: Getter,
+): Getter {
+  const fileCurrency = findFileCurrency(table, layout, options);
+  const getCost = table.cellGetter(layout.fields.cost[0]);
+  const preferred = fileCurrency ?? options.reportingCurrency;
+  const toCode = memoizeLast((label: unknown) =>
+    isMissing(label) ? fileCurrency : toCurrencyCode(String(label), preferred),
+  );
+  return (row) => {
+    const cell = getColumn?.(row);
+    return toCode(cell || findCurrencySign(getCost(row)));
+  };
+}
+
+/** The id of the only unit in a file that has no column for units. */
+const WHOLE_ACCOUNT = 'account';
 
 /** The getters consult `locale` at every cell, so it may be filled in while the file is being read. */
 export function buildGetters(
@@ -75,33 +121,53 @@ export function buildGetters(
   function createCellReader(field: Field, columnName: string): CellReader {
     const isOptional = 'default' in field;
     if (field.name.endsWith('_id')) return (cell) => readId(cell, field.name, isExport);
-    if (isEnumField(field)) return readSymbol;
+    const { type } = field;
+    if (typeof type === 'object' && 'symbols' in type) return (cell) => readSymbol(cell, type.symbols);
     if (isDateField(field)) {
-      // An optional date without a digit, such as "Ongoing" or "No end date", is absent.
-      return memoizeLast((cell) => (isOptional && !/\d/.test(String(cell)) ? null : readDate(cell)));
+      // An optional date without a digit, such as "Ongoing" or "No end date", is empty. That removes a planned end.
+      return memoizeLast((cell) =>
+        isOptional && cell !== undefined && !/\d/.test(String(cell)) ? '' : readDate(cell),
+      );
     }
     if (!isNumberField(field)) return (cell) => readText(cell, isExport);
 
-    const isMicros = isInMicros(columnName);
+    const divisor = findDivisor(layout.divide, field, columnName);
     return (cell) => {
       const value = readNumber(cell, locale);
-      if (typeof value === 'number' || !isMissing(cell)) return isMicros ? fromMicros(value) : value;
+      const number = typeof value === 'number' ? value : readPlainNumber(value);
+      if (number !== undefined) return number / divisor;
+      if (!isMissing(cell)) return value;
       if (isOptional) return null;
       // Platforms leave the cost of a day without delivery blank. In our own columns it must be given.
       return isDash(cell) || (isExport && isBlank(cell)) ? 0 : value;
     };
   }
 
+  function buildSignalsGetter(): Getter {
+    const getters = layout.fields.signals.map(table.cellGetter);
+    const readCell: CellReader = (cell) => readNumber(cell, locale);
+    return (row) =>
+      Object.fromEntries(layout.signals.map((name, index) => [name, readSignal(getters[index](row), readCell)]));
+  }
+
+  function joinCells(field: Field, getters: Getter[]): Getter {
+    if (getters.length === 0) return () => WHOLE_ACCOUNT;
+    const readPart: CellReader = (cell) =>
+      field.name.endsWith('_id') ? readId(cell, field.name, isExport) : readText(cell, isExport);
+    return (row) => joinIds(getters.map((get) => readPart(get(row))));
+  }
+
   function buildGetter(field: Field): Getter {
-    const parts = layout.fields[field.name].map((column): Getter => {
-      const getCell = table.cellGetter(column);
-      const readCell = createCellReader(field, table.columns[column]);
-      return (row) => readCell(getCell(row));
-    });
-    if (parts.length === 1) return parts[0];
-    if (isNumberField(field) || isDateField(field))
-      throw new UserError('usage', `--map: ${field.name} takes one column`);
-    return (row) => joinIds(parts.map((get) => get(row)));
+    if (field.name === 'signals') return buildSignalsGetter();
+    const columns = layout.fields[field.name];
+    const translate = createTranslator(layout.translate, field.name);
+    if (columns.length > 1 && !translate && (isNumberField(field) || isDateField(field))) {
+      throw new UserError('usage', `${field.name} takes one column`);
+    }
+    const getCell =
+      columns.length === 1 ? table.cellGetter(columns[0]) : joinCells(field, columns.map(table.cellGetter));
+    const readCell = createCellReader(field, table.columns[columns[0]]);
+    return translate ? (row) => readCell(translate(getCell(row))) : (row) => readCell(getCell(row));
   }
 
   const presentFields = layout.schema.fields.filter(({ name }) => name in layout.fields);

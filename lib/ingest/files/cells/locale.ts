@@ -6,6 +6,7 @@ import type { Field } from '../../../../schemas/avro.ts';
 import type { Layout } from '../columns/layout.ts';
 import { AmbiguityError } from '../errors.ts';
 import { type FileRow, type FileTable, listCells } from '../formats/table.ts';
+import { findPeriod, type Period } from '../title.ts';
 import { type DateOrder, inferDateOrders, type ParsedDate, parseDate, splitDateRange } from './dates.ts';
 import { type DecimalMark, detectDecimalMark, detectMarkInCount, parseAmount } from './numbers.ts';
 
@@ -81,6 +82,15 @@ const ORDER_NAMES = { dmy: 'day-first', mdy: 'month-first', ymd: 'year-first' };
 /** Cuts a cell down to its first date, without the time of day. */
 const extractDate = (cell: unknown): string => splitDateRange(String(cell))[0].replace(/[T ,]\d\d?:.*/, '');
 
+/** A title's period rules out the orders that put a date outside it, and favours one that starts on its first day. */
+function narrowByPeriod(orders: DateOrder[], dates: ParsedDate[], period: Period | undefined): DateOrder[] {
+  if (!period) return orders;
+  const listDays = (order: DateOrder): string[] =>
+    dates.map((date) => (typeof date === 'object' ? (date[order] ?? '') : date).slice(0, 10));
+  const inside = orders.filter((order) => listDays(order).every((day) => day >= period.first && day <= period.last));
+  return inside.length > 1 ? inside.filter((order) => listDays(order).includes(period.first)) : inside;
+}
+
 async function findDateOrder(table: FileTable, layout: Layout, text: string, line: number): Promise<DateOrder> {
   const selectDates = selectCells(table, layout, isDateField);
   const hasFullYear = /\d{4}/.test(text);
@@ -95,7 +105,8 @@ async function findDateOrder(table: FileTable, layout: Layout, text: string, lin
     // One batch can hold too few days to tell a two-digit year from a day, so such a file is read to its end.
     if (orders.length === 1 && hasFullYear) break;
   }
-  if (orders.length === 1) return orders[0];
+  const likely = orders.length > 1 ? narrowByPeriod(orders, [...dates.values()], findPeriod(table)) : orders;
+  if (likely.length === 1) return likely[0];
   throw new AmbiguityError({
     problem: `line ${line}: the dates, such as "${text}", could be ${orders.map((order) => ORDER_NAMES[order]).join(' or ')}.`,
     fixes: orders.map((value) => ({ option: 'date-order', value })),

@@ -89,5 +89,13 @@ export function splitCurrency(column: string): { name: string; currency?: string
   return found ? { name: name.slice(0, found.index), currency: found[1] } : { name };
 }
 
+const EXCEL_DIGITS = 15;
+
+/** Excel also keeps only 15 digits of a number that it shows in full. Three zeros after them are hardly chance. */
+export function hasRoundedIds(cells: unknown[]): boolean {
+  const tails = [...new Set(cells.map(String))].filter((id) => /^\d+$/.test(id)).map((id) => id.slice(EXCEL_DIGITS));
+  return cells.some(isRoundedId) || /^0{3,}$/.test(tails.join(''));
+}
+
 /** Excel shows a long id as 1.20208E+17, and saves it that way, so that many campaigns end up with the same id. */
 export const isRoundedId = (cell: unknown): boolean => typeof cell === 'string' && /^\d([.,]\d+)?E\+\d\d$/i.test(cell);

@@ -7,10 +7,11 @@
  */
 export const COLUMN_ALIASES: Record<string, string[]> = {
   date: [
-    `Day | By Day | Gregorian date | TimePeriod | Time period | Report date | stat_time_day | Date (UTC) | Days
+    `Day | By Day | Gregorian date | TimePeriod | Time period | Report date | stat_time_day | stat_time_hour | Date (UTC) | Days
+     | stat_date | date_day
      | Tag | Datum | Jour | Día | Fecha | Data | Giorno | Dag | Dzień | Gün | Tarih | День | Дата | Tanggal | Ngày
-     | 日 | 日付 | 日期 | 天 | 单日 | 天數 | 按天 | 일 | 날짜`,
-    'Time | Timestamp',
+     | 日 | 日付 | 日期 | 天 | 单日 | 天數 | 按天 | 일 | 날짜 | 일별 | 일자 | 日別`,
+    'Time | Timestamp | Date hour',
   ],
   /** With no column for the day, a row's period is its day when it starts and ends on the same one. */
   period_start: [
@@ -19,7 +20,7 @@ export const COLUMN_ALIASES: Record<string, string[]> = {
      | 报告开始日期 | 分析報告開始 | Дата начала отчетности | 보고 시작`,
   ],
   period_end: [
-    'Reporting ends | End Date (in UTC) | date_stop | Berichtsende | Fin des rapports | レポート終了日 | 报告结束日期',
+    'Reporting ends | End Date (in UTC) | date_stop | Berichtsende | Fin des rapports | レポート終了日 | 报告结束日期 | 보고 종료',
   ],
   /** A file that has one of these and no day is weekly, monthly or quarterly. */
   long_period: [
@@ -27,7 +28,7 @@ export const COLUMN_ALIASES: Record<string, string[]> = {
      | 週 | 月 | 周 | 月份 | Неделя | Месяц`,
   ],
   start_date: ['Start date'],
-  end_date: ['Campaign end date'],
+  end_date: ['Campaign end date | Planned end'],
   /** Meta gives the planned end of whatever a row is about, which may be only a part of the campaign. */
   row_ends: ['Ends | Termina | 終了日時'],
   time: ['Timestamp | Event time | Date time | Date'],
@@ -46,21 +47,23 @@ export const COLUMN_ALIASES: Record<string, string[]> = {
   ],
   /** Ad groups and ads are the units of a file that names no campaign. */
   campaign_part: [
-    'Ad group ID | Ad set ID',
+    'Ad group ID | Ad set ID | Ad squad ID | 広告セットID | 広告グループID | 광고 세트 ID | 广告组 ID',
     `Ad group | Ad group name | Ad set name | Anzeigengruppe | Anzeigengruppenname | Name der Anzeigengruppe
      | Groupe d'annonces | Nom de l'ensemble de publicités | Grupo de anuncios | Nombre del conjunto de anuncios
-     | Nome do conjunto de anúncios | 広告グループ | 広告セット名 | 广告组 | 广告组名称 | 廣告組合名稱`,
-    'Ad ID',
+     | Nome do conjunto de anúncios | 広告グループ | 広告セット名 | 广告组 | 广告组名称 | 廣告組合名稱 | 広告グループ名
+     | 광고 세트 이름 | 광고그룹 | Ad squad name`,
+    'Ad ID | Creative ID | Line item ID | promoted_tweet_id | 広告ID | 광고 ID',
     `Ad name | Anzeigenname | Nom de la publicité | Nombre del anuncio | Nome do anúncio | 広告の名前 | 広告名 | 广告名称
-     | 廣告名稱`,
+     | 廣告名稱 | 광고 이름`,
   ],
+  keyword: ['Keyword ID | Keyword text | Search keyword | Search term | Customer search term | Targeting'],
   advertiser_id: [
     `Account ID | Ad account ID | Customer ID | Account number | Identificador de la cuenta
-     | Identificação da conta | アカウントID | 账户 ID`,
+     | Identificação da conta | アカウントID | 账户 ID | 계정 ID`,
   ],
   advertiser_name: [
     `Account name | Ad account name | Account | Advertiser | Kontoname | Nom du compte | Nombre de la cuenta
-     | Nome da conta | アカウント名 | 帐户名称 | 账户名称 | 帳號名稱`,
+     | Nome da conta | アカウント名 | 帐户名称 | 账户名称 | 帳號名稱 | 계정 이름 | customer_descriptive_name`,
   ],
   category: [
     'Campaign type | Kampagnentyp | Type de campagne | Tipo de campaña | Tipo de campanha | キャンペーン タイプ | 广告系列类型',
@@ -72,8 +75,14 @@ export const COLUMN_ALIASES: Record<string, string[]> = {
   ],
   currency: [
     `Currency code | Account currency | Währung | Währungscode | Devise | Code de la devise | Divisa | Moneda
-     | Código de moneda | Moeda | Código da moeda | Valuta | 通貨 | 通貨コード | 货币 | 货币代码 | 幣別 | 貨幣代碼 | Валюта`,
+     | Código de moneda | Moeda | Código da moeda | Valuta | 通貨 | 通貨コード | 货币 | 货币代码 | 幣別 | 貨幣代碼 | Валюта
+     | 통화 | local_spend_currency | campaign_budget_currency_code | customer_currency_code`,
   ],
+  /** A manager account's report repeats each amount in one currency, beside the account's own. */
+  converted_currency: ['Converted currency code | Code der umgerechneten Währung'],
+  converted_cost: ['Cost (Converted currency) | Kosten (umgerechnete Währung)'],
+  converted_revenue: ['Conv. value (Converted currency)'],
+  rate: ['Exchange rate | FX rate | Wechselkurs | Kurs | Taux | Taux de change | Tipo de cambio'],
 
   cost: [
     `Spend | Amount spent | Total spent | Total spend | Total cost | Ad spend | Spent | Costs | Spend in account currency
@@ -81,27 +90,29 @@ export const COLUMN_ALIASES: Record<string, string[]> = {
      | Kosten | Ausgegebener Betrag | Ausgaben | Coût | Montant dépensé | Dépenses | Coste | Costo | Importe gastado
      | Gasto | Custo | Valor usado | Valor gasto | Montante gasto | Importo speso | Besteed bedrag | Koszt | Maliyet
      | 費用 | 消化金額 | コスト | 広告費 | 费用 | 已花费金额 | 花费金额 | 花费 | 消耗 | 花費金額 | Расход | Стоимость
-     | Сумма затрат | 비용 | 지출 금액`,
+     | Сумма затрат | 비용 | 지출 금액 | 총비용 | 총비용(VAT포함) | 총비용(VAT제외) | 消費額 | ご利用金額
+     | billed_charge_local_micro | local_spend_amount`,
     'Cost (Converted currency) | Kosten (umgerechnete Währung) | Billable spend | Media cost',
   ],
   impressions: [
     `Impr. | Impression | Paid impressions | Impressionen | Impresiones | Impressões | Impressioni | 表示回数 | インプレッション
-     | インプレッション数 | 展示次数 | 展示量 | 曝光次數 | Показы | 노출수 | 노출`,
+     | インプレッション数 | 展示次数 | 展示量 | 曝光次數 | Показы | 노출수 | 노출 | impression_1`,
   ],
   clicks: [
     `Link clicks | Clicks (destination) | Pin clicks | Taps | Swipe Ups | Klicks | Link-Klicks | Clics | Clics sur un lien
      | Clics en el enlace | Cliques | Cliques no link | Clic | Clic sul link | クリック数 | リンクのクリック | リンククリック
-     | クリック（誘導先） | 点击次数 | 点击量 | 点击量（目标页面） | 链接点击量 | 點擊 | 連結點擊次數 | Клики | 클릭수`,
+     | クリック（誘導先） | 点击次数 | 点击量 | 点击量（目标页面） | 链接点击量 | 點擊 | 連結點擊次數 | Клики | 클릭수
+     | 링크 클릭 | inline_link_clicks | swipes | clickthrough_1`,
     `Clicks (all) | Klicks (alle) | Clics (tous) | Clics (todos) | Cliques (todos) | Clic (tutti) | クリック(すべて)
-     | 点击量（全部） | 點擊次數（全部）`,
+     | 点击量（全部） | 點擊次數（全部） | 클릭(전체) | クリック`,
   ],
   /** Meta's "Results" is left out: it counts purchases for one campaign and impressions for the next. */
   conversions: [
     `Conv. | Conversiones | Conversões | Conversioni | コンバージョン | コンバージョン数 | 转化次数 | 转化量
-     | 轉換 | Конверсии | 전환수`,
+     | 轉換 | Конверсии | 전환수 | Conversion | external_website_conversions`,
     `Purchases | Website purchases | Purchases (shop) | Complete payment | Total conversions (Checkout) | Orders
      | 7 Day Total Orders (#) | 14 Day Total Orders (#) | purchases7d | purchases14d | Käufe | Website-Käufe | Achats
-     | Compras | Acquisti | 購入 | 购物次数 | 購買次數`,
+     | Compras | Acquisti | 購入 | 购物次数 | 購買次數 | 구매 | conversion_purchases`,
     'Total conversions | Leads',
   ],
   revenue: [
@@ -111,7 +122,8 @@ export const COLUMN_ALIASES: Record<string, string[]> = {
      | 7 Day Total Sales | 14 Day Total Sales | sales7d | sales14d | Sales | Conv.-Wert | Conversion-Wert
      | Valeur de conv. | Valeur de conversion des achats | Valor de conv. | Valor conv. | Valor de conversión de compras
      | Valor de conversão da compra | Valore conv. | コンバージョン値 | コンバージョン価値 | コンバージョンの価値 | 購入のコンバージョン値
-     | 转化价值 | 购物转化价值 | 轉換價值 | 購買轉換值 | Доход`,
+     | 转化价值 | 购物转化价值 | 轉換價值 | 購買轉換值 | Доход | 구매 전환값 | 전환매출액 | conversion_purchases_value
+     | conversion_value_in_local_currency | total_conversions_value_in_micro_dollar | total_purchase_value`,
   ],
   carts: [
     `Adds to cart | Add to cart | Total conversions (Add to cart) | Ajouts au panier | Artículos agregados al carrito
@@ -120,43 +132,26 @@ export const COLUMN_ALIASES: Record<string, string[]> = {
   favorites: ['Adds to wishlist | Saves | Favourites'],
 };
 
-/** Columns that show which platform exported a file. The first platform that matches is taken. */
-export const PLATFORM_COLUMNS = {
-  snapchat: 'Swipe Ups',
-  meta: `Reporting starts | Amount spent | date_stop | Ausgegebener Betrag | Montant dépensé | Importe gastado | Valor usado
-    | Valor gasto | Importo speso | 消化金額 | 已花费金额 | 花费金额 | 花費金額 | Сумма затрат | 지출 금액`,
-  linkedin: 'Start Date (in UTC) | Total spent | costInLocalCurrency',
-  pinterest: 'Spend in account currency | Pin clicks | spend_in_micro_dollar | spend_in_dollar',
-  tiktok:
-    'By Day | stat_time_day | Clicks (destination) | CTR (destination) | クリック（誘導先） | 点击量（目标页面） | 推广系列名称',
-  amazon: 'Portfolio name | 7 Day Total Sales | 14 Day Total Sales | Click-Thru Rate (CTR) | sales7d | sales14d',
-  microsoft: 'Gregorian date | TimePeriod | Account number | Ad distribution',
-  yandex: 'AdNetworkType | CriterionType | LocationOfPresenceName | № Кампании',
-  apple: 'Taps',
-  spotify: 'Ad played to: 25% | Streams',
-  google: `Impr. | Currency code | cost_micros | Cost / conv. | Währungscode | Code de la devise | Código de moneda
-    | Código da moeda | 通貨コード | 货币代码 | 貨幣代碼`,
+/** The ad platforms, by how users and the cells of a blended file name them. */
+export const PLATFORM_PATTERNS = {
+  google: /google|adwords|youtube/,
+  meta: /^meta|^fb|facebook|instagram/,
+  microsoft: /microsoft|^bing/,
+  x: /^x$|^xads|twitter/,
+  tiktok: /tiktok/,
+  linkedin: /linkedin/,
+  pinterest: /pinterest/,
+  snapchat: /snap/,
+  reddit: /reddit/,
+  amazon: /amazon/,
+  apple: /apple/,
+  spotify: /spotify/,
+  yandex: /yandex/,
+  naver: /naver/,
+  criteo: /criteo/,
+  taboola: /taboola/,
+  outbrain: /outbrain/,
 };
-
-/** One pattern for each platform, as the cells of a blended file name it. */
-export const PLATFORM_PATTERNS = [
-  /google|adwords|youtube/,
-  /^meta|^fb|facebook|instagram/,
-  /microsoft|^bing/,
-  /^x$|^xads|twitter/,
-  /tiktok/,
-  /linkedin/,
-  /pinterest/,
-  /snap/,
-  /reddit/,
-  /amazon/,
-  /apple/,
-  /spotify/,
-  /yandex/,
-  /criteo/,
-  /taboola/,
-  /outbrain/,
-];
 
 /** The words that label a row of totals. */
 export const TOTAL_LABELS = `Total|Totals|Grand total|Subtotal|Sum|Summary|Gesamt|Gesamtsumme|Summe|Insgesamt|Totale|Totaux|Totales|Totaal|Total geral|Total général|Итого|Всего|合計|総計|合计|总计|總計|총계|합계`;

@@ -3,17 +3,20 @@ import { mapValues, uniq } from 'es-toolkit';
 import { UserError } from '../../../base/errors.ts';
 import { MAX_VALUE_LENGTH, splitCurrency } from '../cells/numbers.ts';
 import { type FileTable, type HeaderScorer, MAX_COLUMNS } from '../formats/table.ts';
-import { COLUMN_ALIASES, PLATFORM_COLUMNS } from './aliases.ts';
+import { listTitles } from '../title.ts';
+import { COLUMN_ALIASES } from './aliases.ts';
+import { type BuiltInProfile, PROFILES } from './profiles.ts';
 
 const MAX_LISTED_COLUMNS = 40;
 const MAX_LISTED_NAME_LENGTH = 60;
 
-/** Drops a name's letter case, accents and punctuation, and the prefix that the Google Ads API gives it. */
+/** Drops a name's letter case, accents and punctuation, and the prefixes that APIs and pipelines give it. */
 export function normalizeName(name: string): string {
   return name
     .normalize('NFKD')
     .toLowerCase()
-    .replace(/^(metrics|segments)\.|[^\p{L}\p{N}%]/gu, '');
+    .replace(/^(_airbyte_data\.)?((metrics|segments|dimensions)[._])?/, '')
+    .replace(/[^\p{L}\p{N}%]/gu, '');
 }
 
 const normalizeGroup = (aliases: string): string[] => uniq(aliases.split('|').map(normalizeName));
@@ -52,13 +55,18 @@ export class Header {
   readonly keys: string[];
   /** The platform that exported the file, if its columns show it. */
   readonly platform: string | undefined;
+  readonly profiles: BuiltInProfile[];
 
   constructor(table: FileTable) {
     if (table.columns.length > MAX_COLUMNS) throw new UserError('too-large', `it has over ${MAX_COLUMNS} columns`);
     this.#table = table;
     this.keys = table.columns.map(toColumnKey);
-    const isPresent = (aliases: string): boolean => normalizeGroup(aliases).some((key) => this.keys.includes(key));
-    this.platform = Object.entries(PLATFORM_COLUMNS).find(([, aliases]) => isPresent(aliases))?.[0];
+    const titles = listTitles(table).join();
+    const hasAll = (names: string): boolean =>
+      names.split(' + ').every((name) => this.keys.includes(normalizeName(name)));
+    const fitting = PROFILES.filter(({ columns, title }) => columns.some(hasAll) || (title && titles.includes(title)));
+    this.platform = fitting.find(({ platform }) => platform)?.platform;
+    this.profiles = fitting.filter(({ platform }) => !platform || platform === this.platform);
   }
 
   /** Returns the accepted columns of the role's best group of aliases that has any, in the order of the aliases. */
@@ -76,6 +84,12 @@ export class Header {
   indexOf(name: string): number {
     const { columns } = this.#table;
     return columns.includes(name) ? columns.indexOf(name) : columns.map(normalizeName).indexOf(normalizeName(name));
+  }
+
+  /** Returns the currency that a column's name ends in, as it is written there. */
+  findCurrency(column: number): string | undefined {
+    const name = this.#table.columns[column];
+    return this.keys[column] === normalizeName(name) ? undefined : splitCurrency(name).currency;
   }
 
   /** Returns a column's cells in the first rows. */

@@ -1,6 +1,6 @@
 /** Chooses the column for a field that the user has not mapped. For most fields its name is enough. */
 import { isDate } from '../cells/dates.ts';
-import { isMissing, isRoundedId } from '../cells/numbers.ts';
+import { hasRoundedIds, isMissing } from '../cells/numbers.ts';
 import { AmbiguityError } from '../errors.ts';
 import { PLATFORM_PATTERNS } from './aliases.ts';
 import { type Header, normalizeName } from './header.ts';
@@ -51,12 +51,83 @@ function matchDate(context: MatchContext): number | undefined {
 function findIds(header: Header, role: string): number | undefined {
   return header.find(
     role,
-    (column) => !header.sample(column).every(isMissing) && !header.sample(column).some(isRoundedId),
+    (column) => !header.sample(column).every(isMissing) && !hasRoundedIds(header.sample(column)),
   );
 }
 
 function areUnitsCampaigns(context: MatchContext): boolean {
   return hasRole(context, 'unit_id', 'campaign_id') || hasRole(context, 'unit_id', 'campaign_name');
+}
+
+/** The unit is the campaign. In a file that names none it is the ad group or the ad, or else the account. */
+function matchUnit(context: MatchContext): number | undefined {
+  const { header } = context;
+  const hasCells = (column: number): boolean =>
+    header.sample(column).length === 0 || !header.sample(column).every(isMissing);
+  const campaign = header.find('unit_id') ?? findIds(header, 'campaign_id') ?? header.find('campaign_name', hasCells);
+  const unit =
+    campaign ?? (header.find('campaign_id', hasCells) === undefined ? findIds(header, 'campaign_part') : undefined);
+  if (unit !== undefined) return unit;
+  const rounded = header.find('campaign_id', hasCells) ?? header.find('campaign_part', hasCells);
+  if (rounded !== undefined && hasRoundedIds(header.sample(rounded))) {
+    throw new AmbiguityError({
+      problem: `a spreadsheet has rounded the ids in ${header.describe([rounded])}. Use the file as it was exported.`,
+      fixes: [{ option: 'map', value: 'unit_id=COLUMN', condition: 'If another column tells the units apart' }],
+    });
+  }
+  const account = context.isExport ? (findIds(header, 'advertiser_id') ?? header.find('advertiser_name')) : undefined;
+  // In a layout that we do not know, an account's several rows for a day may be units that we failed to recognise.
+  return (
+    rounded ?? (account !== undefined && (header.platform || hasOneRowADay(context, account)) ? account : undefined)
+  );
+}
+
+/** Whether no day occurs twice in the first rows, or twice for one value of `column`. */
+export function hasOneRowADay({ header, fields }: MatchContext, column?: number): boolean {
+  const days = fields.date ? header.sample(fields.date[0]) : [];
+  const values = column === undefined ? [] : header.sample(column);
+  return days.length > 0 && new Set(days.map((day, row) => `${day} ${values[row]}`)).size === days.length;
+}
+
+export function areUnitsAccounts(context: MatchContext): boolean {
+  return hasRole(context, 'unit_id', 'advertiser_id') || hasRole(context, 'unit_id', 'advertiser_name');
+}
+
+function matchUnitName(context: MatchContext): number | undefined {
+  if (areUnitsAccounts(context)) return context.header.find('advertiser_name');
+  return areUnitsCampaigns(context) ? context.header.find('campaign_name') : undefined;
+}
+
+/** The cost's column may state its own currency. The "Currency" column is then about some other amount. */
+function matchCurrency(context: MatchContext): number | undefined {
+  const { header } = context;
+  if (hasRole(context, 'cost', 'converted_cost')) return header.find('converted_currency');
+  const cost = getOnlyColumn(context, 'cost');
+  return cost !== undefined && /^[a-z]{3}$/i.test(header.findCurrency(cost) ?? '')
+    ? undefined
+    : header.find('currency');
+}
+
+/** A report has one currency, so sales are left out unless they are in that of the cost. */
+function matchSales(context: MatchContext, field: string): number | undefined {
+  const { header } = context;
+  const cost = getOnlyColumn(context, 'cost');
+  const isConverted = hasRole(context, 'cost', 'converted_cost');
+  if (cost === undefined) return undefined;
+  const converted = isConverted && field === 'revenue' ? header.find('converted_revenue') : undefined;
+
+  function describeCurrencies(column: number, currencyColumn = header.find('currency')): string[] {
+    const stated = header.findCurrency(column);
+    const cells = stated || currencyColumn === undefined ? [stated] : header.sample(currencyColumn);
+    return cells.filter((cell) => !isMissing(cell)).map((cell) => String(cell).toUpperCase());
+  }
+  const costCurrencies = describeCurrencies(cost, isConverted ? header.find('converted_currency') : undefined);
+  const isInCostCurrency = (column: number): boolean => {
+    const isPlain = !isConverted && !header.findCurrency(cost) && !header.findCurrency(column);
+    const codes = [...costCurrencies, ...describeCurrencies(column)].filter((code) => /^[A-Z]{3}$/.test(code));
+    return isPlain || new Set(codes).size <= 1;
+  };
+  return converted ?? header.find(field, isInCostCurrency);
 }
 
 function matchEndDateInExport(context: MatchContext): number | undefined {
@@ -76,16 +147,21 @@ export function matchColumn(context: MatchContext, field: string): number | unde
     case 'date':
       return matchDate(context);
     case 'cost':
-      return chooseUnambiguous(context, field, header.findAll(field));
-    case 'unit_id':
       return (
-        header.find(field) ??
-        findIds(header, 'campaign_id') ??
-        header.find('campaign_name') ??
-        findIds(header, 'campaign_part')
+        (header.find('converted_currency') === undefined ? undefined : header.find('converted_cost')) ??
+        chooseUnambiguous(context, field, header.findAll(field))
       );
+    case 'revenue':
+    case 'gmv':
+      return matchSales(context, field);
+    case 'currency':
+      return matchCurrency(context);
+    case 'signals':
+      return undefined;
+    case 'unit_id':
+      return matchUnit(context);
     case 'unit_name':
-      return header.find(field) ?? (areUnitsCampaigns(context) ? header.find('campaign_name') : undefined);
+      return header.find(field) ?? matchUnitName(context);
     case 'advertiser_id':
       return isExport ? (findIds(header, field) ?? header.find('advertiser_name')) : header.find(field);
     case 'end_date':
@@ -106,7 +182,7 @@ export function matchPlatformColumn(header: Header): number | undefined {
   return header.find('platform', (column) => {
     const cells = [...new Set(header.sample(column))].filter((cell) => !isMissing(cell));
     const names = cells.map((cell) => normalizeName(String(cell)));
-    const platforms = PLATFORM_PATTERNS.filter((pattern) => names.some((name) => pattern.test(name)));
+    const platforms = Object.values(PLATFORM_PATTERNS).filter((pattern) => names.some((name) => pattern.test(name)));
     const minPlatforms = names.length === 1 && !header.platform ? 1 : 2;
     return platforms.length >= minPlatforms;
   });

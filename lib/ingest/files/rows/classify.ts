@@ -6,7 +6,11 @@ import type { Layout } from '../columns/layout.ts';
 import { type FileRow, type FileTable, isBlank, listCells } from '../formats/table.ts';
 
 /** Why a row is left out without being an error. */
-export type SkipReason = 'title' | 'header' | 'total' | 'footer' | 'other currency';
+export type SkipReason = 'title' | 'header' | 'total' | 'footer' | BulkSkipReason;
+
+/** These can apply to most of a file's rows, so such rows are counted and not listed. */
+export const BULK_SKIP_REASONS = ['other currency', 'older version', 'excluded', 'lower than stored'] as const;
+export type BulkSkipReason = (typeof BULK_SKIP_REASONS)[number];
 
 /** Matches "Total", "Total: Account", "Total - all campaigns" and "Total of 12 results", but not "Total Gym". */
 const TOTAL = new RegExp(`^\\s*(${TOTAL_LABELS})\\s*($|[:：(]|[-–] |(of|de) \\d)`, 'iu');
