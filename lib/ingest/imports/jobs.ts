@@ -1,12 +1,14 @@
 /** Imports files: it opens each one, chooses its source, reads its records and stores them. */
 import { basename } from 'node:path';
 import type { Report } from '../../../schemas/generated.ts';
+import { parseDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import { noProgress, type Progress } from '../../base/progress.ts';
 import { recordRejections } from '../../platform/inputs/rejections.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { Mapping } from '../../records/mapping.ts';
-import { loadReportingCurrency } from '../currency/store.ts';
+import { adoptCurrency, findMissingRate } from '../currency/exchange.ts';
+import { loadExchange, loadReportingCurrency } from '../currency/store.ts';
 import { DEFAULT_SOURCE } from '../deliveries.ts';
 import { type DataFile, listUnreadColumns, openDataFile } from '../files/data-file.ts';
 import type { FileOptions } from '../files/options.ts';
@@ -52,6 +54,21 @@ async function* withAdvertiser(batches: AsyncIterable<unknown[]>, advertiser: st
   }
 }
 
+/** A dry run only warns, since the rates may be in another of its files. `firstDates` has each currency's first day. */
+async function warnOfMissingRates(
+  { store }: Context,
+  firstDates: Map<string, string>,
+  summary: ReadSummary,
+): Promise<void> {
+  const exchange = adoptCurrency(await loadExchange(store), [...firstDates.keys()]);
+  for (const [currency, date] of firstDates) {
+    const problem = findMissingRate(exchange, currency, parseDay(date));
+    if (!problem) continue;
+    summary.warnings.push(problem);
+    summary.warning_details.push({ problem, fixes: [] });
+  }
+}
+
 /** A file that has been read to its end, and is being published. */
 interface PendingImport {
   file: DataFile;
@@ -82,7 +99,14 @@ async function startImport(
 
   if (dryRun) {
     let stored = 0;
-    for await (const batch of batches) stored += batch.length;
+    const firstDates = new Map<string, string>();
+    for await (const batch of batches) {
+      stored += batch.length;
+      for (const { currency, date } of kind === 'reports' ? (batch as Report[]) : []) {
+        if (currency && date <= (firstDates.get(currency) ?? date)) firstDates.set(currency, date);
+      }
+    }
+    await warnOfMissingRates(context, firstDates, summary);
     return { file, sources: [], result: Promise.resolve(describe({ id: null, stored, duplicate: 0 })) };
   }
   const records = kind === 'reports' && layout.platform ? withAdvertiser(batches, source) : batches;

@@ -51,8 +51,16 @@ export function compareDays(
   });
 }
 
-const mayShareAccount = (a: UnitFacts, b: UnitFacts): boolean =>
-  !a.advertiser || !b.advertiser || a.advertiser === b.advertiser;
+/** Google writes an account's id with dashes or without, and Meta with "act_" or without. A name has no number. */
+const toAccountNumber = (account: string): string | undefined =>
+  /^(?:act_)?(\d+)$/.exec(account.replaceAll('-', ''))?.[1];
+
+/** One export may give its account's id and the next only its name, which says nothing either way. */
+function mayShareAccount({ advertiser: a }: UnitFacts, { advertiser: b }: UnitFacts): boolean {
+  if (!a || !b || a === b) return true;
+  const numbers = [a, b].flatMap((account) => toAccountNumber(account) ?? []);
+  return numbers.length === 1 || (numbers.length === 2 && numbers[0] === numbers[1]);
+}
 
 /** `isByName` says that the file has no ids. Two units that both have ids are never taken for one. */
 export function matchUnits(incomingUnits: UnitFacts[], storedUnits: UnitFacts[], isByName: boolean): UnitMatches {

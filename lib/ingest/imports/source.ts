@@ -64,7 +64,7 @@ const PLATFORM_SYNONYMS = new Map(
 );
 
 /** Gives one key to the ways in which people type a source: "Google", "google" and "Google Ads". */
-export function toSourceKey(name: string): string {
+function toSourceKey(name: string): string {
   const key = name.trim().toLowerCase();
   const word = key.replace(/[ _-]?(ads|advertising)$/, '');
   const platform = PLATFORM_SYNONYMS.get(word) ?? word;

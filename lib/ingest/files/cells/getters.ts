@@ -73,7 +73,7 @@ function readSymbol(cell: unknown, symbols: readonly string[]): unknown {
 }
 
 function findCurrencySign(cell: unknown): string | undefined {
-  return typeof cell === 'string' && /[^\d.,]/.test(cell) ? parseAmount(cell).currency : undefined;
+  return typeof cell === 'string' && parsePlainNumber(cell) < 0 ? parseAmount(cell).currency : undefined;
 }
 
 /** Returns the currency of the rows that have none of their own: by the cost's name, the title, a sign or the options. */
@@ -102,7 +102,8 @@ export function buildCurrencyGetter(
   );
   return (row) => {
     const cell = getColumn?.(row);
-    return toCode(cell || findCurrencySign(getCost(row)));
+    const label = cell || findCurrencySign(getCost(row));
+    return label ? toCode(label) : fileCurrency;
   };
 }
 

@@ -59,27 +59,30 @@ function areUnitsCampaigns(context: MatchContext): boolean {
   return hasRole(context, 'unit_id', 'campaign_id') || hasRole(context, 'unit_id', 'campaign_name');
 }
 
+function refuseRoundedIds(header: Header, column: number): number {
+  if (!hasRoundedIds(header.sample(column))) return column;
+  throw new AmbiguityError({
+    problem: `a spreadsheet has rounded the ids in ${header.describe([column])}. Use the file as it was exported.`,
+    fixes: [{ option: 'map', value: 'unit_id=COLUMN', condition: 'If you know a column that tells the units apart' }],
+  });
+}
+
 /** The unit is the campaign. In a file that names none it is the ad group or the ad, or else the account. */
 function matchUnit(context: MatchContext): number | undefined {
   const { header } = context;
   const hasCells = (column: number): boolean =>
     header.sample(column).length === 0 || !header.sample(column).every(isMissing);
-  const campaign = header.find('unit_id') ?? findIds(header, 'campaign_id') ?? header.find('campaign_name', hasCells);
+  const own = header.find('unit_id');
+  if (own !== undefined) return refuseRoundedIds(header, own);
+  const campaign = findIds(header, 'campaign_id') ?? header.find('campaign_name', hasCells);
   const unit =
     campaign ?? (header.find('campaign_id', hasCells) === undefined ? findIds(header, 'campaign_part') : undefined);
   if (unit !== undefined) return unit;
-  const rounded = header.find('campaign_id', hasCells) ?? header.find('campaign_part', hasCells);
-  if (rounded !== undefined && hasRoundedIds(header.sample(rounded))) {
-    throw new AmbiguityError({
-      problem: `a spreadsheet has rounded the ids in ${header.describe([rounded])}. Use the file as it was exported.`,
-      fixes: [{ option: 'map', value: 'unit_id=COLUMN', condition: 'If another column tells the units apart' }],
-    });
-  }
+  const unusable = header.find('campaign_id', hasCells) ?? header.find('campaign_part', hasCells);
+  if (unusable !== undefined) return refuseRoundedIds(header, unusable);
   const account = context.isExport ? (findIds(header, 'advertiser_id') ?? header.find('advertiser_name')) : undefined;
   // In a layout that we do not know, an account's several rows for a day may be units that we failed to recognise.
-  return (
-    rounded ?? (account !== undefined && (header.platform || hasOneRowADay(context, account)) ? account : undefined)
-  );
+  return account !== undefined && (header.platform || hasOneRowADay(context, account)) ? account : undefined;
 }
 
 /** Whether no day occurs twice in the first rows, or twice for one value of `column`. */

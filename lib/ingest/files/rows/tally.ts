@@ -3,6 +3,7 @@ import { sumBy } from 'es-toolkit';
 import type { Report } from '../../../../schemas/generated.ts';
 import { formatDay, parseDay } from '../../../base/day.ts';
 import { UserError } from '../../../base/errors.ts';
+import { memoizeLast } from '../../../base/memoize.ts';
 import type { Getter } from '../../../records/mapping.ts';
 import { toMicros } from '../../../records/values.ts';
 import { toCurrencyCode } from '../cells/currencies.ts';
@@ -39,6 +40,11 @@ export class ReportTally {
   readonly #units = new Set<string>();
   /** Rows that name no currency are under the empty code. */
   readonly #money = new Map<string, MoneyTotals>();
+  readonly #getMoney = memoizeLast((currency: string): MoneyTotals => {
+    const totals = this.#money.get(currency) ?? { cost: 0, revenue: 0, impressions: 0, clicks: 0 };
+    this.#money.set(currency, totals);
+    return totals;
+  });
   readonly #chosenCurrency: string | undefined;
   readonly #getPeriodEnd: Getter | undefined;
   /** A subtotal of Meta's pivot tables has "All" in each column that it sums over. */
@@ -89,11 +95,7 @@ export class ReportTally {
   }
 
   #addMoney({ currency, cost, revenue, impressions, clicks }: Report): void {
-    let totals = this.#money.get(currency ?? '');
-    if (!totals) {
-      totals = { cost: 0, revenue: 0, impressions: 0, clicks: 0 };
-      this.#money.set(currency ?? '', totals);
-    }
+    const totals = this.#getMoney(currency ?? '');
     totals.cost += cost;
     totals.revenue += revenue ?? 0;
     totals.impressions += impressions ?? 0;
