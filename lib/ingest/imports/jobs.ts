@@ -1,9 +1,10 @@
 /** Imports files: it opens each one, chooses its source, reads its records and stores them. */
 import { basename } from 'node:path';
 import type { Report } from '../../../schemas/generated.ts';
-import { parseDay } from '../../base/day.ts';
+import { type Day, parseDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import { noProgress, type Progress } from '../../base/progress.ts';
+import { getTimeZone } from '../../base/time-zone.ts';
 import { recordRejections } from '../../platform/inputs/rejections.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { Mapping } from '../../records/mapping.ts';
@@ -110,7 +111,11 @@ async function startImport(
     return { file, sources: [], result: Promise.resolve(describe({ id: null, stored, duplicate: 0 })) };
   }
   const records = kind === 'reports' && layout.platform ? withAdvertiser(batches, source) : batches;
-  const staged = await stageFile(context, { kind, path, source, batches: records }, kinds);
+  // Today is not over, so having no row for it yet says nothing.
+  const yesterday = getTimeZone(context.settings.timeZone).today() - 1;
+  const coversThrough = (): Day | undefined =>
+    summary.covers_through ? Math.min(parseDay(summary.covers_through), yesterday) : undefined;
+  const staged = await stageFile(context, { kind, path, source, batches: records, coversThrough }, kinds);
   const result = publishFile(context, staged, kinds).then(async (outcome) => {
     const reasons = summary.errors.map(({ line, reason }) => `line ${line}: ${reason}`);
     await recordRejections(context.store, { origin: basename(path), kind, rejected: summary.rejected, reasons });

@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { formatDay } from '../../../lib/base/day.ts';
+import { loadLastClosedDays } from '../../../lib/ingest/days/store.ts';
 import { importFiles } from '../../../lib/ingest/imports/jobs.ts';
 import { forgetMapping, listMappings } from '../../../lib/ingest/imports/mapping-store.ts';
 import { currentReportsSql } from '../../../lib/ingest/reports/store.ts';
@@ -62,6 +64,12 @@ describe('a later export', { timeout: 30_000 }, () => {
     await expect(importDays(header, ['40,2,4'], [1, 2, 3])).rejects.toThrow('from 68.00 to 8.00');
     await importDays(header, ['40,2,4'], [1, 2, 3], { overlap: 'keep' });
     expect(await listCosts('tiktok')).toEqual({ 40: 72 });
+  });
+
+  test('whose title runs past its last row closes those days too', async () => {
+    const path = save('"May 1, 2026 - May 8, 2026"\nDay,Campaign,Cost,Taps\n2026-05-01,Cups,3,1\n2026-05-02,Cups,3,1');
+    await importFiles(context, [path]);
+    expect(formatDay((await loadLastClosedDays(context.store)).get('apple'))).toBe('2026-05-08');
   });
 
   test('stays in its source when a column is mapped', async () => {

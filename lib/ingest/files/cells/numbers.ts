@@ -29,6 +29,11 @@ export function parseAmount(text: string): Amount {
   const minus = /[-−(]/.test(`${leadingSign}${innerSign}${trailingSign}`) ? '-' : '';
   const toNumber = (plain: string): number => Number(`${minus}${plain}${exponent}`);
   if (!/\d/.test(digits)) return {};
+  // Digits before an exponent are never grouped, so their mark is the decimal one.
+  if (exponent && /^\d[.,]\d+$/.test(digits)) {
+    const value = toNumber(digits.replace(',', '.'));
+    return { point: value, comma: value, currency: leadingCurrency ?? trailingCurrency };
+  }
   return {
     point: WITH_POINT.test(digits) ? toNumber(digits.replace(/[^\d.]/g, '')) : undefined,
     comma: WITH_COMMA.test(digits) ? toNumber(digits.replace(/[^\d,]/g, '').replace(',', '.')) : undefined,

@@ -15,7 +15,7 @@ export function normalizeName(name: string): string {
   return name
     .normalize('NFKD')
     .toLowerCase()
-    .replace(/^(_airbyte_data\.)?((metrics|segments|dimensions)[._])?/, '')
+    .replace(/^(_airbyte_data\.)?((metrics|segments|dimensions)[._ ])?/, '')
     .replace(/[^\p{L}\p{N}%]/gu, '');
 }
 

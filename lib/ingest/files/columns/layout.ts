@@ -3,9 +3,8 @@ import { reportSchema } from '../../../../schemas/generated.ts';
 import { UserError } from '../../../base/errors.ts';
 import { type Mapping, parseMapping } from '../../../records/mapping.ts';
 import { type ReadingRules, splitDivisor, splitTranslation } from '../../../records/profile.ts';
-import { readNumber } from '../../../records/values.ts';
 import type { FileKind } from '../../file-kind.ts';
-import { isMissing } from '../cells/numbers.ts';
+import { isMissing, parseAmount } from '../cells/numbers.ts';
 import { AmbiguityError } from '../errors.ts';
 import type { FileTable } from '../formats/table.ts';
 import { Header } from './header.ts';
@@ -138,7 +137,9 @@ function combineRules({ header, fields }: MatchContext, options: LayoutOptions, 
   const { profiles } = header;
   const translations = profiles.flatMap(({ translate = [] }) => translate);
   const costs = fields.cost ? header.sample(fields.cost[0]).filter((cell) => !isMissing(cell)) : [];
-  const hasFractions = costs.some((cell) => (readNumber(cell) ?? 0) % 1 !== 0);
+  const hasFractions = costs
+    .map((cell) => parseAmount(String(cell)))
+    .some(({ point, comma }) => !Number.isInteger(point) && !Number.isInteger(comma) && (point ?? comma));
   const exclusions = profiles.flatMap(({ exclude = [] }) => exclude).map((pair) => pair.split('='));
   const versionColumn = options.versionColumn ?? profiles.find((profile) => profile.versionColumn)?.versionColumn;
   const key = options.rowKey?.map((name) => findNamedColumn(header, name));
