@@ -6,6 +6,9 @@
 
 import { sum } from '../lib/base/numbers.ts';
 import { seededRandom } from '../lib/base/random.ts';
+import { createScorer } from '../lib/calls/model/score.ts';
+import { toFallSettings } from '../lib/calls/model/settings.ts';
+import { trainCallModel } from '../lib/calls/model/train.ts';
 import { defaultSettings } from '../lib/churn/model/settings.ts';
 import { fitModel } from '../lib/churn/training/fit-in-parallel.ts';
 import type { CouponCandidate } from '../lib/coupons/candidates.ts';
@@ -16,9 +19,10 @@ import { simulatedMarket } from '../test/support/market.ts';
 import { makeEligible, type Subject, simulateCohort } from './cohorts.ts';
 import { compare, type Row } from './harness.ts';
 
-const COHORTS = 60;
+const TRAINING_DAYS = 120;
+const COHORTS = 20;
 const COHORT_SIZE = 1000;
-const BUDGET = 40_000;
+const BUDGET = 2000;
 const CAP = 250;
 /** What uplift learns depends on who happens to be held out, so the whole experiment is run with several salts. */
 const SALTS = 10;
@@ -36,7 +40,7 @@ const atRandom = (): Targeting => ({ name: 'risk', expectedSaving: ({ offer }) =
 const POLICIES: Record<string, Policy> = {
   ours: { targeting: chooseTargeting },
   'by risk': { targeting: () => RISK_TARGETING, lotteryShare: 0 },
-  'at random among those at risk': { targeting: atRandom, lotteryShare: 0 },
+  'at random from the call list': { targeting: atRandom, lotteryShare: 0 },
   'at random': { targeting: atRandom, lotteryShare: 0, admit: makeEligible },
 };
 
@@ -59,12 +63,17 @@ function computeGains(cohorts: Subject[][], { targeting, lotteryShare, admit }: 
 }
 
 export default async function (): Promise<Row[]> {
-  const past = simulatedMarket({ advertisers: 500, seed: 102 }, 60);
-  const model = await fitModel([past], defaultSettings(), DEFAULT_START + 59);
+  const past = simulatedMarket({ advertisers: 500, seed: 102 }, TRAINING_DAYS);
+  const through = DEFAULT_START + TRAINING_DAYS - 1;
+  const fall = toFallSettings({ fallHorizonDays: 28 });
+  const models = {
+    churn: await fitModel([past], defaultSettings(), through),
+    calls: createScorer(fall, trainCallModel([{ ...past, level: 'advertiser' }], fall, through).model),
+  };
   // The targeting was designed on the simulator's default seed, so this market uses another.
   const market = { advertisers: COHORTS * COHORT_SIZE, seed: 2 };
   const cohorts = Array.from({ length: COHORTS }, (_, index) =>
-    simulateCohort({ ...market, shard: { index, count: COHORTS } }, model, CAP),
+    simulateCohort({ ...market, shard: { index, count: COHORTS } }, models, CAP),
   );
   const runs = Object.entries(POLICIES).map(([name, policy]) => ({
     name,

@@ -1,7 +1,9 @@
-/** Builds an advertiser's candidacy for a coupon from the churn scores of its units. */
+/** Builds an advertiser's candidacy for a coupon from its place on the call list and the churn scores of its units. */
 
 import { sumBy } from 'es-toolkit';
 import type { Score } from '../../schemas/generated.ts';
+import type { CallScore } from '../calls/model/score.ts';
+import { isPassing } from '../calls/reasons/reason.ts';
 import type { ChurnSettings } from '../churn/model/settings.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
 import type { Features } from './uplift.ts';
@@ -10,9 +12,19 @@ export type UnitScore = Pick<Score, 'advertiser_id' | 'still_spending' | 'spend_
   category: string;
 };
 
-export interface CouponCandidate {
-  advertiser_id: string;
+/** What the call list knows of an advertiser. */
+export interface Listing {
+  /** Its usual spend, which one odd day cannot inflate. */
   daily_spend: number;
+  loss_at_risk: number;
+}
+
+/** A coupon cannot mend a failed payment, and is wasted on a dip that will pass. */
+export const mayNeedCoupon = ({ reasons }: CallScore): boolean =>
+  !isPassing(reasons) && !reasons.some(({ kind }) => kind === 'payment-failed');
+
+export interface CouponCandidate extends Listing {
+  advertiser_id: string;
   /** This counts only the units that are still spending. */
   spend_at_risk: number;
   /** The spend that its scores predict over OUTCOME_DAYS. */
@@ -24,6 +36,7 @@ export interface CouponCandidate {
 export function buildCandidate(
   units: UnitScore[],
   { window, horizon }: Pick<ChurnSettings, 'window' | 'horizon'>,
+  listing: Listing,
 ): CouponCandidate {
   const cost = sumBy(units, (unit) => unit.window_cost);
   const horizonSpend = (cost * horizon) / window;
@@ -38,7 +51,7 @@ export function buildCandidate(
   }
   return {
     advertiser_id: units[0].advertiser_id,
-    daily_spend: cost / window,
+    ...listing,
     spend_at_risk: features.risk * horizonSpend,
     expected_spend: (cost / window) * OUTCOME_DAYS * (1 - features.risk - features.lost),
     features,

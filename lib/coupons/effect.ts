@@ -1,9 +1,10 @@
 /** Estimates the average treatment effect of a randomized experiment. */
 
 import { mean } from '../base/numbers.ts';
+import { alwaysValidInterval } from '../base/statistics/confidence-sequence.ts';
 import { sampleVariance } from '../base/statistics/covariance.ts';
 import { cupedResiduals } from '../base/statistics/cuped.ts';
-import { type Estimate, normalInterval } from '../base/statistics/intervals.ts';
+import type { Estimate } from '../base/statistics/intervals.ts';
 
 export interface Observation {
   treated: boolean;
@@ -29,7 +30,13 @@ const MIN_ARM_SIZE = 30;
  */
 const VARIANCE_PRIOR_WEIGHT = 100;
 
-/** Returns the treated mean less the holdout's mean, with a 95% interval, or null while an arm is too small. */
+/** The intervals are tightest at this many measured coupons. */
+const PLANNED_COUPONS = 5000;
+
+/**
+ * Returns the treated mean less the holdout's mean, or null while an arm is too small. People read the report daily, so
+ * its 95% interval is one that holds at every look.
+ */
 export function estimateEffect(observations: Observation[]): Estimate | null {
   const residuals = cupedResiduals(observations);
   const treated = residuals.filter((_, row) => observations[row].treated);
@@ -41,5 +48,8 @@ export function estimateEffect(observations: Observation[]): Estimate | null {
     (holdout.length * holdoutVariance + VARIANCE_PRIOR_WEIGHT * treatedVariance) /
     (holdout.length + VARIANCE_PRIOR_WEIGHT);
   const variance = treatedVariance / treated.length + Math.max(holdoutVariance, shrunkVariance) / holdout.length;
-  return normalInterval(mean(treated) - mean(holdout), Math.sqrt(variance));
+  return alwaysValidInterval(mean(treated) - mean(holdout), Math.sqrt(variance), {
+    samples: observations.length,
+    plannedSamples: PLANNED_COUPONS,
+  });
 }

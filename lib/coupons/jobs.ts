@@ -1,14 +1,15 @@
 /** Turns the newest closed day's scores into coupons, and reports on what they have done. */
 import { randomUUID } from 'node:crypto';
-import { sumBy } from 'es-toolkit';
+import { pick, sumBy } from 'es-toolkit';
 import { type Coupon, couponSchema, type Redemption, redemptionSchema } from '../../schemas/generated.ts';
 import type { OutboxTopic } from '../alerts/outbox/store.ts';
 import { formatDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { getTimeZone } from '../base/time-zone.ts';
+import { ensureCallScores } from '../calls/model/jobs.ts';
+import { type CallRun, loadCallRun } from '../calls/model/store.ts';
 import { scoreDay } from '../churn/scoring/jobs.ts';
 import { loadActiveScorer } from '../churn/scoring/scorer-store.ts';
-import { loadChurnModel } from '../churn/training/store.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
 import { listClosedRanges, listDays } from '../ingest/days/store.ts';
 import { isBackfilling } from '../ingest/feeds/jobs.ts';
@@ -19,7 +20,7 @@ import type { Context } from '../platform/process/context.ts';
 import type { Settings } from '../platform/process/settings.ts';
 import { workerClient } from '../platform/process/workers.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
-import { buildCandidate, type CouponCandidate } from './candidates.ts';
+import { loadCandidates } from './candidate-jobs.ts';
 import { isPayable, type LiveSource, type SourceWeek, selectLiveSources } from './live-sources.ts';
 import { type Assignment, computeSourceBudget, planCoupons } from './plan.ts';
 import {
@@ -35,7 +36,7 @@ import {
 } from './store.ts';
 import type { couponTasks } from './tasks.ts';
 import { chooseTargeting, type TrialAnalysis } from './trial-analysis.ts';
-import { findScoringModel, loadTrials, type ScoredDay, streamAdvertiserScores } from './trials-store.ts';
+import { findScoringModel, loadTrials } from './trials-store.ts';
 
 /** Unless a cap is set, no coupon takes more of the day's budget than this. */
 const DEFAULT_CAP_SHARE = 0.2;
@@ -58,23 +59,18 @@ const listDestinations = ({ webhookUrl, kafkaBrokers }: Settings): string[] => [
   ...(kafkaBrokers ? ['kafka-coupons'] : []),
 ];
 
-async function makePlan(
-  { store, settings }: Context,
-  scored: ScoredDay & LiveSource,
-  earlier: PlanTotals[],
-  salt: string,
-) {
-  const { couponBudget = Infinity, couponCap = DEFAULT_CAP_SHARE * couponBudget, couponCooldownDays } = settings;
+/** A source's day, with its call list and the model that scored its units. */
+type ListedDay = LiveSource & { run: CallRun; model: string };
+
+async function makePlan(context: Context, scored: ListedDay, earlier: PlanTotals[], salt: string): Promise<Plan> {
+  const { store, settings } = context;
+  const { couponBudget = Infinity, couponCap = DEFAULT_CAP_SHARE * couponBudget } = settings;
   const { source, day } = scored;
   const others = earlier.filter((plan) => plan.day === formatDay(day) && plan.source !== source);
   const givenElsewhere = sumBy(others, ({ given }) => given);
   const budget = computeSourceBudget(couponBudget, scored.spendShare, givenElsewhere);
 
-  const model = await loadChurnModel(store, scored.model);
-  const candidates: CouponCandidate[] = [];
-  for await (const advertisers of streamAdvertiserScores(store, scored, couponCooldownDays)) {
-    for (const { units } of advertisers) candidates.push(buildCandidate(units, model.settings));
-  }
+  const candidates = await loadCandidates(context, scored.run, scored.model);
   const targeting = chooseTargeting(await loadTrials(store));
   const chosen = planCoupons(candidates, targeting, { day, budget, cap: couponCap, salt });
   return {
@@ -84,10 +80,10 @@ async function makePlan(
     budget,
     chosen,
     destinations: listDestinations(settings),
-  } satisfies Plan;
+  };
 }
 
-/** Plans each source's newest closed day, once a model has scored it. Any number of replicas may run it at once. */
+/** Plans each source's newest closed day, once a model has made its call list. Any number of replicas may run it at once. */
 export async function issueCoupons(context: Context): Promise<void> {
   const { store, settings } = context;
   await extendLedger(store, async (earlier) => {
@@ -99,43 +95,57 @@ export async function issueCoupons(context: Context): Promise<void> {
       if (!isPayable(day, terms)) continue;
       if (earlier.some((plan) => plan.source === source && plan.day === formatDay(day))) continue;
       const model = await findScoringModel(store, source, day);
-      if (!model || (await isBackfilling(context, source, day))) continue;
-      return makePlan(context, { ...live, model }, earlier, await decideOnce(store, 'coupon-salt', randomUUID()));
+      const run = await loadCallRun(store, source, day);
+      if (!model || !run || run.tier === 'rule' || (await isBackfilling(context, source, day))) continue;
+      return makePlan(context, { ...live, run, model }, earlier, await decideOnce(store, 'coupon-salt', randomUUID()));
     }
   });
 }
+
+const PREVIEW_FIELDS = [
+  'advertiser_id',
+  'offer',
+  'chosen_by',
+  'loss_at_risk',
+  'spend_at_risk',
+  'expected_saving',
+  'measured_saving',
+] as const;
 
 export interface Preview extends Omit<Plan, 'budget' | 'chosen' | 'destinations'> {
   /** This is null if there is no limit. */
   budget: number | null;
   /** This day's real plan has been made already. */
   issued: boolean;
-  chosen: Pick<
-    Assignment,
-    'advertiser_id' | 'offer' | 'chosen_by' | 'spend_at_risk' | 'expected_saving' | 'measured_saving'
-  >[];
+  chosen: Pick<Assignment, (typeof PREVIEW_FIELDS)[number]>[];
 }
 
 /** Shows whom `issueCoupons` would choose. It stores no plan, and does not reveal who would be held out. */
 export async function previewCoupons(context: Context): Promise<Preview[]> {
   const { store } = context;
   const scorer = await loadActiveScorer(context, { level: 'unit', task: 'churn' });
-  if (!scorer.model) throw new UserError('too-little-data', 'Coupons need a churn model of units. Run: adkeep train');
   const earlier = await listPlans(store);
   const previews: Preview[] = [];
   for (const live of await listLiveSources(store)) {
     const { source, day } = live;
+    const run = await ensureCallScores(context, live);
+    if (run.tier === 'rule')
+      throw new UserError(
+        'too-little-data',
+        'Coupons need a model of falls, which needs 40 closed days. Run: adkeep train',
+      );
     if ((await findScoringModel(store, source, day)) !== scorer.id) await scoreDay(context, { source, day, scorer });
-    const { destinations: _, ...plan } = await makePlan(context, { ...live, model: scorer.id }, earlier, 'preview');
+    const { destinations: _, ...plan } = await makePlan(
+      context,
+      { ...live, run, model: scorer.id },
+      earlier,
+      'preview',
+    );
     previews.push({
       ...plan,
       budget: Number.isFinite(plan.budget) ? plan.budget : null,
       issued: earlier.some((made) => made.source === source && made.day === plan.day),
-      chosen: plan.chosen.map(
-        ({ advertiser_id, offer, chosen_by, spend_at_risk, expected_saving, measured_saving }) => {
-          return { advertiser_id, offer, chosen_by, spend_at_risk, expected_saving, measured_saving };
-        },
-      ),
+      chosen: plan.chosen.map((one) => pick(one, PREVIEW_FIELDS)),
     });
   }
   return previews;

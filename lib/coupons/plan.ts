@@ -42,7 +42,7 @@ export const toCents = (money: number): number => Math.floor(Math.round(money * 
 /** Offers one day of the advertiser's spend, to two significant digits. There is no offer if less than that is at risk. */
 export function makeOffer(candidate: CouponCandidate, cap: number): Offer[] {
   const offer = toCents(Math.min(cap, Number(candidate.daily_spend.toPrecision(2)))) / 100;
-  return offer > 0 && offer <= candidate.spend_at_risk ? [{ ...candidate, offer }] : [];
+  return offer > 0 && offer <= candidate.loss_at_risk ? [{ ...candidate, offer }] : [];
 }
 
 /**
@@ -60,25 +60,28 @@ export function planCoupons(candidates: CouponCandidate[], targeting: Targeting,
   const { day, budget, cap, salt, lotteryShare = DEFAULT_LOTTERY_SHARE } = terms;
   const offers = candidates
     .flatMap((candidate) => makeOffer(candidate, Math.min(cap, budget)))
-    .map((offer) => ({ ...offer, expected_saving: targeting.expectedSaving(offer) }))
-    .sort((a, b) => b.expected_saving / b.offer - a.expected_saving / a.offer);
+    .map((offer) => ({ ...offer, saving: targeting.expectedSaving(offer) }))
+    .sort((a, b) => b.saving / b.offer - a.saving / a.offer);
   const chosen = new Map<string, Assignment>();
   let spent = 0;
 
   function choose(queue: typeof offers, limit: number, chosen_by: Assignment['chosen_by']): void {
-    for (const offer of queue) {
+    for (const { saving, ...offer } of queue) {
       // The arm is drawn only after the advertiser is chosen, so both arms pass the same selection.
       if (chosen.has(offer.advertiser_id) || spent + toCents(offer.offer) > toCents(limit)) continue;
       const treated = !isHeldOut(salt, offer.advertiser_id, day);
       if (treated) spent += toCents(offer.offer);
-      const measured_saving = targeting.name === 'uplift' ? offer.expected_saving : null;
-      chosen.set(offer.advertiser_id, { ...offer, treated, chosen_by, measured_saving });
+      const measured_saving = targeting.name === 'uplift' ? saving : null;
+      const expected_saving = measured_saving ?? offer.spend_at_risk;
+      chosen.set(offer.advertiser_id, { ...offer, treated, chosen_by, expected_saving, measured_saving });
     }
   }
 
   const lottery = shuffle([...offers], seededRandom(day)).slice(0, Math.ceil(MAX_LOTTERY_REACH * offers.length));
   if (lotteryShare > 0) choose(lottery, lotteryShare * budget, 'chance');
-  const worthwhile = offers.filter(({ expected_saving, offer }) => expected_saving >= offer);
+  const worthwhile = offers.filter(({ saving, offer }) => saving >= offer);
   choose(worthwhile, budget, targeting.name);
-  return [...chosen.values()].sort((a, b) => b.expected_saving - a.expected_saving);
+  return [...chosen.values()].sort(
+    (a, b) => (b.measured_saving ?? b.loss_at_risk) - (a.measured_saving ?? a.loss_at_risk),
+  );
 }

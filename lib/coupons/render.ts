@@ -22,7 +22,7 @@ export function renderPreview({ day, source, targeting, budget, issued, chosen }
       chosen.slice(0, PREVIEW_ROWS).map((one) => ({
         Advertiser: one.advertiser_id,
         Coupon: formatMoney(one.offer),
-        'Spend at risk': formatMoney(one.spend_at_risk),
+        'Loss at risk': formatMoney(one.loss_at_risk),
         ...(targeting === 'uplift' && { 'Measured saving': formatMoney(one.measured_saving) }),
         'Chosen by': one.chosen_by,
       })),
@@ -45,7 +45,7 @@ export const renderList = (coupons: ListedCoupon[]): string =>
       Arm: coupon.arm,
       Amount: formatMoney(coupon.amount),
       Redeemed: formatMoney(coupon.redeemed),
-      'Spend at risk': formatMoney(coupon.spend_at_risk),
+      'Measured saving': formatMoney(coupon.measured_saving),
       'Chosen by': coupon.chosen_by,
     })),
   ) || NO_COUPONS;

@@ -38,7 +38,7 @@ const planKey = (number: number): string => `coupon-plan/v1/${number}`;
 /** Copies a decided plan into the tables. The outbox reads those, so no coupon is sent before its plan is final. */
 async function copyPlan(store: Store, number: number, { chosen, destinations, ...plan }: Plan): Promise<void> {
   const { day, source } = plan;
-  const coupons = chosen.map(({ treated, ...known }) => ({
+  const coupons = chosen.map(({ treated, loss_at_risk: _, ...known }) => ({
     ...known,
     id: `coupon:${day}:${known.advertiser_id}`,
     day,

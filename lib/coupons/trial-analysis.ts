@@ -6,7 +6,7 @@ import type { Offer, Targeting } from './plan.ts';
 import { computeQiniCurve, fitUplift, type QiniCurve, type UpliftExample } from './uplift.ts';
 
 /** An advertiser that was chosen, and what it did in the following OUTCOME_DAYS. */
-export interface Trial extends Offer {
+export interface Trial extends Omit<Offer, 'loss_at_risk'> {
   treated: boolean;
   spend: number;
   retained: boolean;
@@ -15,10 +15,11 @@ export interface Trial extends Offer {
 }
 
 const countHoldouts = (trials: Trial[]): number => trials.filter(({ treated }) => !treated).length;
-const usualSpend = ({ daily_spend }: Offer): number => daily_spend * OUTCOME_DAYS;
+const usualSpend = ({ daily_spend }: Pick<Offer, 'daily_spend'>): number => daily_spend * OUTCOME_DAYS;
 
 /** A capped coupon is worth less than a day's spend. Its effect is assumed to shrink with the square root of its size. */
-const couponStrength = ({ offer, daily_spend }: Offer): number => Math.sqrt(offer / daily_spend);
+const couponStrength = ({ offer, daily_spend }: Pick<Offer, 'offer' | 'daily_spend'>): number =>
+  Math.sqrt(offer / daily_spend);
 
 const MAX_SPEND_RATIO = 2;
 
@@ -66,8 +67,8 @@ export function estimateEffects(trials: Trial[]): CouponEffects {
   };
 }
 
-/** Until the experiment is large enough to estimate uplift, all the spend at risk counts as savable. */
-export const RISK_TARGETING: Targeting = { name: 'risk', expectedSaving: ({ spend_at_risk }) => spend_at_risk };
+/** Until the experiment is large enough to estimate uplift, coupons go where the most is at risk. */
+export const RISK_TARGETING: Targeting = { name: 'risk', expectedSaving: ({ loss_at_risk }) => loss_at_risk };
 
 /** The holdout is the scarce arm, so it sets how much can be learned. */
 export const MIN_HOLDOUTS = { curves: 100, targeting: 500 };

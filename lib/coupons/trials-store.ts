@@ -11,29 +11,31 @@ import type { Trial } from './trial-analysis.ts';
 
 const IS_UNIT_CHURN = "level = 'unit' AND task = 'churn'";
 
-/** Finds the model that last scored this day. Scores from the fallback rule never lead to coupons. */
+/** Finds the model, or the rule, that last scored this day's units. */
 export async function findScoringModel(store: Store, source: string, day: Day): Promise<string | undefined> {
   const [row] = await store.query<{ model: string }>(
     `SELECT model FROM scored_days WHERE ${IS_UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16})
-     AND model != 'rule' ORDER BY run DESC LIMIT 1`,
+     ORDER BY run DESC LIMIT 1`,
     { source, day },
   );
   return row?.model;
 }
 
-export interface ScoredDay {
+interface ScoredDay {
   source: string;
   day: Day;
+  /** The model that scored the units, and the run that made the call list. */
   model: string;
+  run: number;
 }
 
 /**
- * Streams the unit scores of each advertiser that has spend at risk and is out of its cooldown. A coupon from any source
- * starts a cooldown, except one from this same source and day, so that a plan can be computed again.
+ * Streams the unit scores of each advertiser that is on the call list, still spends and is out of its cooldown. A coupon
+ * from any source starts a cooldown, except one from this same source and day, so that a plan can be computed again.
  */
 export function streamAdvertiserScores(
   store: Store,
-  scored: ScoredDay,
+  { source, day, model, run }: ScoredDay,
   cooldownDays: number,
 ): AsyncIterable<{ units: UnitScore[] }[]> {
   return store.stream(
@@ -43,11 +45,14 @@ export function streamAdvertiserScores(
      FROM scores FINAL
      LEFT JOIN (SELECT unit_id, category FROM units WHERE source = {source:String}) AS described USING unit_id
      WHERE ${IS_UNIT_CHURN} AND source = {source:String} AND as_of = toDate({day:UInt16}) AND model = {model:String}
+       AND advertiser_id IN (
+         SELECT advertiser_id FROM call_scores
+         WHERE source = {source:String} AND as_of = toDate({day:UInt16}) AND run = {run:UInt64} AND worth_call)
        AND advertiser_id NOT IN (
          SELECT advertiser_id FROM coupons WHERE toUInt16(day) >= {day:UInt16} - {cooldownDays:UInt16}
          AND (source, toUInt16(day)) != ({source:String}, {day:UInt16}))
-     GROUP BY advertiser_id HAVING sumIf(spend_at_risk, still_spending) > 0 ORDER BY advertiser_id`,
-    { ...scored, cooldownDays },
+     GROUP BY advertiser_id HAVING max(still_spending) ORDER BY advertiser_id`,
+    { source, day, model, run, cooldownDays },
   );
 }
 

@@ -1,4 +1,4 @@
-/** The package's entry point. It scores plain records and runs auctions, with no store and no server. */
+/** The package's entry point. It scores plain records, makes call lists and runs auctions, with no store and no server. */
 import * as z from 'zod';
 import type { RecordSchema } from '../../schemas/avro.ts';
 import {
@@ -14,16 +14,22 @@ import { createAuctionRequestReader } from '../auction/logs/validate.ts';
 import { runAuction } from '../auction/mechanism/mechanism.ts';
 import { createMechanism, type MechanismSpec } from '../auction/mechanism/spec.ts';
 import { groupBy } from '../base/collections.ts';
-import { formatDay, parseDay } from '../base/day.ts';
+import { type Day, formatDay, parseDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { checkFormatVersion } from '../base/stored-formats.ts';
 import { getTimeZone } from '../base/time-zone.ts';
+import { type Call, compareCalls } from '../calls/list/call.ts';
+import type { CallModel } from '../calls/model/model.ts';
+import { createScorer } from '../calls/model/score.ts';
+import { toFallSettings } from '../calls/model/settings.ts';
 import type { ChurnModel } from '../churn/model/model.ts';
 import { scoreWith } from '../churn/scoring/scorer.ts';
+import type { MarketHistory } from '../churn/windows/history.ts';
 import { buildWindows } from '../churn/windows/windows.ts';
 import { lastClosedDay } from '../ingest/days/calendar.ts';
 import { DEFAULT_SOURCE } from '../ingest/deliveries.ts';
 import { recordReader } from '../records/reader.ts';
+import { listSourceCalls } from './calls.ts';
 import { buildMarket } from './histories.ts';
 
 export type {
@@ -35,9 +41,10 @@ export type {
   Score,
   Winner,
 } from '../../schemas/generated.ts';
+export type { Call };
 export { UserError };
 
-/** What `adkeep models export` prints: a churn model, or a learned mechanism. */
+/** What `adkeep models export` prints: a churn model, the call list's model, or a learned mechanism. */
 export interface ExportedModel {
   id: string;
   task: string;
@@ -77,9 +84,14 @@ function parseArgument<Value>(schema: z.ZodType<Value>, given: unknown): Value {
   return data;
 }
 
-function unwrapModel<Model>(exported: ExportedModel, kind: 'model' | 'mechanism'): Model {
+const DEFAULT_HORIZON = 28;
+
+/** Any other task is one of the churn model's. */
+const KINDS_BY_TASK: Record<string, string> = { auction: 'mechanism', fall: 'call model' };
+
+function unwrapModel<Model>(exported: ExportedModel, kind: 'model' | 'call model' | 'mechanism'): Model {
   checkFormatVersion(kind, exported?.model?.format);
-  if ((exported.task === 'auction') === (kind === 'mechanism')) return exported.model as Model;
+  if ((KINDS_BY_TASK[exported.task] ?? 'model') === kind) return exported.model as Model;
   throw new UserError('usage', `${exported.id} is for ${exported.task}, and cannot be used here.`);
 }
 
@@ -107,23 +119,42 @@ function readBySource<Item extends Report | Action>(
   return groupBy(valid, ({ source }) => source ?? DEFAULT_SOURCE);
 }
 
+/** Builds each source's history, with the day to score. */
+function readMarkets(records: Records): Array<{ market: MarketHistory; reports: Report[]; day: Day }> {
+  const { reports, actions, asOf, timeZone } = parseArgument(recordsSchema, records);
+  const actionsBySource = readBySource<Action>(actionSchema, actions ?? [], timeZone);
+  return [...readBySource<Report>(reportSchema, reports, timeZone)].map(([source, sourceReports]) => {
+    const market = buildMarket(source, sourceReports, actionsBySource.get(source) ?? [], getTimeZone(timeZone));
+    const { first, closed } = market.calendar;
+    const day = asOf === undefined ? lastClosedDay(market.calendar) : parseDay(asOf);
+    if (closed[day - first]) return { market, reports: sourceReports, day };
+    throw new UserError('invalid', `The reports of source "${source}" close no day${asOf ? ` "${asOf}"` : ''}.`);
+  });
+}
+
+/**
+ * Makes a function that lists everyone who spent in the last 7 days, as `adkeep calls --all` would for the same records.
+ * Those that are worth a call come first. Without a model, they are ranked by the biggest drop so far.
+ */
+export function callLister(exported?: ExportedModel): (records: Records) => Call[] {
+  const model = exported && unwrapModel<CallModel>(exported, 'call model');
+  const callScorer = createScorer(model?.settings ?? toFallSettings({ fallHorizonDays: DEFAULT_HORIZON }), model);
+  return (records) =>
+    readMarkets(records)
+      .flatMap(({ market, reports, day }) => listSourceCalls(callScorer, market, reports, day))
+      .sort((a, b) => compareCalls(a.score, b.score))
+      .map(({ call }) => call);
+}
+
 /** Makes a function that scores every eligible unit, riskiest first, as `adkeep score` would for the same records. */
 export function scorer(exported: ExportedModel): (records: Records) => Score[] {
   const model = unwrapModel<ChurnModel>(exported, 'model');
   const { settings } = model;
   const getRisk = (score: Score): number => score.churn_risk ?? score.probability ?? 0;
   return (records) => {
-    const { reports, actions, asOf, timeZone } = parseArgument(recordsSchema, records);
-    const actionsBySource = readBySource<Action>(actionSchema, actions ?? [], timeZone);
-    const lastDays = new Map<string, string>();
-    const windows = [...readBySource<Report>(reportSchema, reports, timeZone)].flatMap(([source, sourceReports]) => {
-      const market = buildMarket(source, sourceReports, actionsBySource.get(source) ?? [], getTimeZone(timeZone));
-      const { first, closed } = market.calendar;
-      lastDays.set(source, formatDay(lastClosedDay(market.calendar)));
-      const day = asOf === undefined ? lastClosedDay(market.calendar) : parseDay(asOf);
-      if (closed[day - first]) return buildWindows(market, day, settings);
-      throw new UserError('invalid', `The reports of source "${source}" close no day${asOf ? ` "${asOf}"` : ''}.`);
-    });
+    const markets = readMarkets(records);
+    const lastDays = new Map(markets.map(({ market }) => [market.source, formatDay(lastClosedDay(market.calendar))]));
+    const windows = markets.flatMap(({ market, day }) => buildWindows(market, day, settings));
     const scores = scoreWith({ id: exported.id, model, settings }, windows);
     // As in the store, a source's last day has no later one that the model could have seen.
     for (const score of scores) score.hindsight &&= score.as_of !== lastDays.get(score.source);

@@ -1,7 +1,7 @@
 /** The list of pages. To add one, write its file in pages/ and give it an entry here. */
 import type { ComponentType } from 'react';
-import { AtRiskPage } from './pages/at-risk.tsx';
 import { AuctionPage } from './pages/auction.tsx';
+import { CallsPage } from './pages/calls.tsx';
 import { CouponsPage } from './pages/coupons.tsx';
 import { DataPage } from './pages/data.tsx';
 import { IntentsPage } from './pages/intents.tsx';
@@ -20,7 +20,7 @@ interface PageEntry {
 }
 
 export const PAGES: PageEntry[] = [
-  { path: '', component: AtRiskPage, menu: { label: 'At risk', icon: 'M1.5 4 6 9l3-3 5.5 6M14.5 8v4h-4' } },
+  { path: '', component: CallsPage, menu: { label: 'At risk', icon: 'M1.5 4 6 9l3-3 5.5 6M14.5 8v4h-4' } },
   {
     path: 'intents',
     component: IntentsPage,

@@ -2,7 +2,7 @@
 
 import { expect, test } from 'vitest';
 import { issueToken } from '../../lib/platform/http/signed-tokens.ts';
-import { startServer, TOKEN } from '../support/server.ts';
+import { eventually, startServer, TOKEN } from '../support/server.ts';
 import { card, expectAccessible, loaded, openConsole, press, shows } from './browser.ts';
 
 const server = await startServer(undefined, {
@@ -105,8 +105,10 @@ test('a dropped export is explained before it is stored, and leads to the first 
   expect((await server.get('/v1/status')).reports.rows).toBe(0);
 
   await press(page, 'Import 24 rows');
-  await shows(page.getByRole('main'), 'a simple rule ranks the list');
-  expect(await card(page, 'Call list').getByRole('link').allInnerTexts()).toEqual([NAME, ODD_NAME]);
+  await shows(page.getByRole('main'), 'ranked by a rule');
+  await press(page, 'Everyone');
+  const names = () => card(page, 'Call list').getByRole('link').allInnerTexts();
+  await eventually(async () => expect(await names()).toEqual([NAME, ODD_NAME]));
   for (const name of [NAME, ODD_NAME]) {
     await page.getByRole('link', { name, exact: true }).click();
     await card(page, 'Why').getByRole('listitem').first().waitFor();

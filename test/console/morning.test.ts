@@ -14,28 +14,33 @@ beforeAll(async () => {
 const rowsOf = (page) => card(page, 'Call list').locator('tbody tr');
 
 test('the list narrows to an owner and a search, keeps that in its address, and downloads as it is shown', async () => {
-  const [top] = (await server.get('/v1/at-risk?owner=Team West')).items;
+  const [top] = (await server.get('/v1/calls')).items;
   const page = await openConsole(server.url);
-  await page.getByLabel('Filter by owner').selectOption('Team West');
-  await shows(rowsOf(page).first(), top.unit_name);
+  await page.getByLabel('Filter by owner').selectOption(top.owner);
+  await shows(rowsOf(page).first(), top.reasons[0]);
   await expectAccessible(page);
   expect(page.url()).not.toContain('token');
 
+  await press(page, 'Everyone');
   await page.getByRole('link', { name: 'Next page' }).click();
-  await eventually(async () => expect(await rowsOf(page).first().innerText()).not.toContain(top.unit_name));
+  await eventually(async () => expect(await rowsOf(page).first().innerText()).not.toContain(top.reasons[0]));
   await page.getByRole('searchbox').pressSequentially(top.advertiser_name.toUpperCase());
   await page.waitForURL(({ hash }) => hash.endsWith(top.advertiser_name.split(' ').at(-1)));
   await page.reload();
-  await shows(rowsOf(page).first(), top.unit_name);
+  await shows(rowsOf(page).first(), top.reasons[0]);
 
   const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download CSV')]);
   const rows = parse(await text(await download.createReadStream()), { columns: true, bom: true });
-  expect(rows[0]).toMatchObject({ unit_name: top.unit_name, owner: 'Team West', reason: top.reason });
+  expect(rows[0]).toMatchObject({
+    advertiser_id: top.advertiser_id,
+    owner: top.owner,
+    reasons: top.reasons.join(' | '),
+  });
   expect(rows.filter((row) => !row.advertiser_name.startsWith(top.advertiser_name))).toEqual([]);
 
-  await press(page, 'Advertisers');
-  await page.getByRole('link', { name: top.advertiser_name, exact: true }).click();
-  await shows(card(page, 'Units'), top.unit_name);
+  await card(page, 'Call list').getByRole('link', { name: top.advertiser_name, exact: true }).click();
+  await shows(card(page, 'On the call list'), top.reasons[0]);
+  await card(page, 'Units').getByRole('link').first().waitFor();
   await loaded(page);
   await expectAccessible(page);
 });
@@ -47,13 +52,25 @@ test('an advertiser that is listed for one warned unit is shown with all that it
 });
 
 test('a pause arrives as an alert, and is handled with a note by keyboard alone', async () => {
-  const { items, scored } = await server.get('/v1/at-risk');
-  const { unit_id, unit_name, advertiser_id } = items.find(({ alert, units_at_risk }) => !alert && !units_at_risk);
+  const { items, as_of } = await server.get('/v1/calls?all=true&details=true&limit=200');
+  const [{ advertiser_id, advertiser_name }] = items
+    .filter(({ alert, worth_call }) => !alert && !worth_call)
+    .sort((a, b) => b.baseline - a.baseline);
+  const units = await server.all(`/v1/at-risk?advertiser_id=${advertiser_id}`);
   const page = await openConsole(server.url);
   await card(page, 'Alerts').getByRole('listitem').first().waitFor();
-  const time = `${formatDay(parseDay(scored[0].as_of) + 1)}T23:59:59.999Z`;
-  await server.post('/v1/actions', [{ unit_id, advertiser_id, time, target: 'unit', action: 'pause' }]);
-  const alert = card(page, 'Alerts').getByRole('listitem').filter({ hasText: unit_name });
+  const pause = {
+    advertiser_id,
+    time: `${formatDay(parseDay(as_of) + 1)}T23:59:59.999Z`,
+    target: 'unit',
+    action: 'pause',
+  };
+  await server.post(
+    '/v1/actions',
+    units.map(({ unit_id }) => ({ ...pause, unit_id })),
+  );
+  const title = page.getByRole('link', { name: advertiser_name, exact: true });
+  const alert = card(page, 'Alerts').getByRole('listitem').filter({ has: title });
   await alert.getByText('New', { exact: true }).waitFor();
 
   await alert.getByRole('link').focus();
@@ -64,12 +81,12 @@ test('a pause arrives as an alert, and is handled with a note by keyboard alone'
   for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
   await alert.waitFor({ state: 'detached' });
 
-  await press(card(page, 'Alerts'), 'Handled');
+  await page.getByLabel('Alerts to show').selectOption('Handled');
   await page.reload();
   await shows(alert, 'Called: <i>back</i> on Monday');
   await press(alert, 'Edit');
   await press(page.getByRole('dialog'), 'Snooze');
-  await press(card(page, 'Alerts'), 'Snoozed');
+  await page.getByLabel('Alerts to show').selectOption('Snoozed');
   await shows(alert, 'back on');
   await alert.getByRole('link').click();
   await shows(card(page, 'Why'), 'Paused by its advertiser');

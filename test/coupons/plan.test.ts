@@ -9,6 +9,7 @@ const candidate = (advertiser_id: string, daily_spend: number, spend_at_risk: nu
   advertiser_id,
   daily_spend,
   spend_at_risk,
+  loss_at_risk: spend_at_risk,
   expected_spend: 0,
   features: {},
 });
@@ -21,8 +22,8 @@ test("an advertiser's units add up, and those already quiet are not counted as a
     { ...unit, window_cost: 300, spend_at_risk: 60 },
     { ...unit, window_cost: 100, spend_at_risk: 100, still_spending: false, category: 'home', intent: { roi: -1 } },
   ];
-  expect(buildCandidate(units, { window: 10, horizon: 10 })).toMatchObject({
-    daily_spend: 40,
+  expect(buildCandidate(units, { window: 10, horizon: 10 }, { daily_spend: 35, loss_at_risk: 500 })).toMatchObject({
+    daily_spend: 35,
     spend_at_risk: 60,
     expected_spend: expect.closeTo(24 * 28),
     features: { 'category:toys': 0.75, 'category:home': 0.25, 'intent:roi': 0.5 },

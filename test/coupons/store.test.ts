@@ -1,3 +1,4 @@
+import { omit, pick } from 'es-toolkit';
 import { expect, test } from 'vitest';
 import { formatDay, parseDay } from '../../lib/base/day.ts';
 import { getTimeZone } from '../../lib/base/time-zone.ts';
@@ -32,7 +33,7 @@ async function close(days: number[], source = 'default', costOf = (_shop: string
 }
 
 /** Every shop is at risk, in the same order each day, and so worth a coupon of 10. */
-async function score(day: number, source = 'default', model = 'model') {
+async function score(day: number, source = 'default', model = 'model', listings = {}) {
   const scoring = { level: 'unit', task: 'churn', source, as_of: formatDay(START + day), model, run: 1 };
   const scores = SHOPS.map((id, place) => ({
     ...scoring,
@@ -41,6 +42,14 @@ async function score(day: number, source = 'default', model = 'model') {
   await context.store.insert('models', [{ id: model, model: JSON.stringify({ settings: defaultSettings() }) }]);
   await context.store.insert('scores', scores);
   await context.store.insert('scored_days', [scoring]);
+  const calls = scores.map(({ advertiser_id, spend_at_risk }) => ({
+    ...pick(scoring, ['source', 'as_of', 'run']),
+    ...{ advertiser_id, loss_at_risk: spend_at_risk, worth_call: true, reasons: '[]' },
+    ...listings[advertiser_id],
+  }));
+  await context.store.insert('call_scores', calls);
+  const tier = model === 'rule' ? 'rule' : 'model';
+  await context.store.insert('call_days', [{ ...omit(scoring, ['task']), level: 'advertiser', tier, market: '{}' }]);
 }
 
 async function closeAndScore(day: number, source = 'default') {
@@ -117,6 +126,20 @@ test('the cooldown holds for 30 days, for the holdout too, and only the treated 
   expect(treated.length).toBeLessThan(120);
   expect(await triggersFor('webhook-coupons')).toEqual(treated);
   expect(treated[0].measured_saving).toBeNull();
+});
+
+test('coupons go only to those on the list whom money can help, and one absurd day does not size them', async () => {
+  await close(range(0, 27), 'default', (shop, day) => (shop === 'a1' && day === 25 ? 1000 : 10));
+  await score(27, 'default', 'model', {
+    a2: { worth_call: false },
+    a3: { reasons: '[{"kind":"payment-failed"}]' },
+    a4: { reasons: '[{"kind":"budget-used-up"}]' },
+    a5: { reasons: '[{"kind":"spike"}]' },
+  });
+  await issueCoupons(withSettings({ couponBudget: 1000 }));
+  const offers = await context.store.query('SELECT advertiser_id AS id, offer FROM coupons');
+  expect(offers.map(({ id }) => id).sort()).toEqual(['a1', ...SHOPS.slice(5)].sort());
+  expect(new Set(offers.map(({ offer }) => offer))).toEqual(new Set([10]));
 });
 
 test('a day over three days old pays nothing', async () => {

@@ -34,15 +34,23 @@ function trials(count: number, seed: number, lift = 0, price = 0): Trial[] {
   });
 }
 
-test.each([400, 1000])('with no true effect, 95 to 98 in 100 intervals on %i coupons cover zero', (count) => {
+test.each([400, 1000])('with no true effect, at least 95 in 100 intervals on %i coupons cover zero', (count) => {
   const runs = Array.from({ length: 600 }, (_, seed) => estimateEffects(trials(count, seed))).filter(
     (run) => run.spend,
   );
   for (const name of ['retention', 'net_spend'] as const) {
     const covered = runs.filter((run) => run[name] && run[name].low <= 0 && run[name].high >= 0).length / runs.length;
-    expect(covered).toBeGreaterThan(0.93);
-    expect(covered).toBeLessThan(0.985);
+    expect(covered).toBeGreaterThan(0.95);
   }
+});
+
+test('with no true effect, looking after every 250 coupons rarely ends in a verdict', () => {
+  const isMisled = (seed: number) => {
+    const all = trials(4000, seed);
+    const verdicts = Array.from({ length: 16 }, (_, look) => estimateEffects(all.slice(0, 250 * (look + 1))).verdict);
+    return verdicts.includes('pays') || verdicts.includes('loses');
+  };
+  expect(Array.from({ length: 40 }, (_, seed) => seed).filter(isMisled).length).toBeLessThanOrEqual(2);
 });
 
 test('one giant in a small holdout does not prove harm', () => {
@@ -105,7 +113,10 @@ describe.skipIf(!existsSync(HILLSTROM))("Hillstrom's e-mail experiment", () => {
     const { value = NaN, low = NaN } = estimateEffect(experiment(mail)) ?? {};
     expect(Math.abs(value - (rate - 0.106))).toBeLessThan(0.001);
     // The textbook interval for two proportions, with about 21,330 customers in each arm.
-    expect(value - low).toBeCloseTo(1.96 * Math.sqrt((rate * (1 - rate) + 0.106 * 0.894) / 21_330), 4);
+    const textbook = 1.96 * Math.sqrt((rate * (1 - rate) + 0.106 * 0.894) / 21_330);
+    // Holding at every look costs between 1.55 and twice that width.
+    expect((value - low) / textbook).toBeGreaterThan(1.55);
+    expect((value - low) / textbook).toBeLessThan(2);
   });
 
   test('on held-out customers, uplift beats every one of 20 random orders', () => {

@@ -21,6 +21,13 @@ function computeMedianDay(costs: number[]): number {
   return quantiles(active, [0.5])[0] ?? 0;
 }
 
+/** The mean daily spend of the last four weeks, with each day capped at twice the median. */
+export function computeUsualSpend(costs: number[]): number {
+  const cap = 2 * computeMedianDay(costs);
+  const capped = costs.map((cost) => Math.max(0, Math.min(cap, cost)));
+  return meanOver(capped, 0, USUAL_DAYS) || 0;
+}
+
 /** Leaves out the days before the first spend, so that a newcomer's usual level is not diluted. */
 const trimToAge = (costs: number[]): number[] => costs.slice(0, costs.findLastIndex((cost) => cost > 0) + 1);
 

@@ -1,6 +1,7 @@
 /** Prepares `demo --serve`: a history that fills every page of the console, and a live feed that continues it. */
 import { DAY_MS, formatDay } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
+import { ensureCallScores } from '../../calls/model/jobs.ts';
 import { trainModels } from '../../calls/model/training-jobs.ts';
 import { backtest } from '../../churn/backtest/jobs.ts';
 import { loadCheckpoint, saveCheckpoint } from '../../churn/scoring/checkpoint-store.ts';
@@ -25,11 +26,11 @@ const SPEED_UP = DAY_MS / 120_000;
 const DAYS_TO_PLAY = 30;
 
 /**
- * Nearly everyone is chosen for a coupon once, since measuring the effect takes that many. It happens early, because
- * the four weeks after a coupon give no labels, and the model is judged on the latest ones.
+ * Coupons start soon after the call list has its first model. That is early, because the four weeks after a coupon give
+ * no labels, and the churn model is judged on the latest ones.
  */
-const DAYS_BEFORE_COUPONS = 32;
-const DAYS_BETWEEN_ROUNDS = 3;
+const DAYS_BEFORE_COUPONS = 45;
+const DAYS_BETWEEN_ROUNDS = 5;
 const COUPON_BUDGET_PER_ADVERTISER = 125;
 /** Days before the end that the first model scored, so that its real accuracy can be shown. */
 const SCORED_DAYS_AGO = [19, 16, 13, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1];
@@ -58,6 +59,7 @@ async function loadSeries(context: Context, market: Marketplace): Promise<Scorin
 
 /** Issues the coupons for the last simulated day, which must be scored, hands them out and stores the redemptions. */
 async function handOutCoupons(context: Context, market: Marketplace): Promise<void> {
+  await ensureCallScores(context, { source, day: market.day - 1 });
   await issueCoupons(context);
   const coupons = await listCoupons(context.store, { day: formatDay(market.day - 1), arm: 'treated' }, 100_000);
   const redeemed = coupons.filter(({ advertiser_id, amount }) => market.giveCoupon(advertiser_id, amount));

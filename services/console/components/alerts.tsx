@@ -4,7 +4,7 @@ import type { Handling, InboxAlert } from '../../../lib/alerts/inbox/store.ts';
 import { DAY_MS } from '../../../lib/base/day.ts';
 import type { Page } from '../../../lib/platform/http/pagination.ts';
 import { type ApiQuery, post, useApiMutation } from '../api.ts';
-import { capital, date, money, plural, probability, time } from '../format.ts';
+import { capital, date, moneyTotal, plural, probability, time } from '../format.ts';
 import { subjectLink } from '../route.ts';
 import { Badge, EmptyState, Notice, QueryBoundary, Select } from './layout.tsx';
 
@@ -16,9 +16,11 @@ function describeAlert({
   level = 'unit',
   unit_id = '',
   unit_name,
+  advertiser_name,
   source,
 }: InboxAlert): [title: string, link: string] {
-  if (kind === 'churn') return [unit_name || unit_id, subjectLink(level, unit_id, source)];
+  const name = level === 'unit' ? unit_name : advertiser_name;
+  if (kind === 'churn') return [name || unit_id, subjectLink(level, unit_id, source)];
   if (kind === 'delivery') return ['Some messages were not delivered', '#/'];
   if (kind === 'feed') return ['Reports are missing', '#/data'];
   return id.startsWith('drift:auction:')
@@ -27,10 +29,10 @@ function describeAlert({
 }
 const getTitle = (alert: InboxAlert): string => describeAlert(alert)[0];
 
+const TONES = { open: 'bad', snoozed: 'warn', handled: 'good', resolved: 'good', withdrawn: 'warn' } as const;
+
 export const AlertBadge = ({ state }: { state: Handling['state'] }): ReactNode => (
-  <Badge tone={state === 'open' ? 'bad' : state === 'handled' ? 'good' : 'warn'}>
-    {state === 'open' ? 'Alert' : capital(state)}
-  </Badge>
+  <Badge tone={TONES[state]}>{state === 'open' ? 'Alert' : capital(state)}</Badge>
 );
 
 function AlertDialog({ alert, onClose }: { alert: InboxAlert; onClose(): void }): ReactNode {
@@ -83,6 +85,16 @@ function AlertDialog({ alert, onClose }: { alert: InboxAlert; onClose(): void })
   );
 }
 
+/** The advertiser is named here only if the title names one of its units. */
+const describeParties = ({ unit_id, advertiser_id, advertiser_name, owner }: InboxAlert): string =>
+  [advertiser_id !== unit_id && (advertiser_name || advertiser_id), owner].filter(Boolean).join(' · ');
+
+/** An alert that an action raised has no risk, since the loss has already begun. */
+function describeStake({ fall_risk, churn_risk, spend_at_risk }: InboxAlert): string {
+  const risk = fall_risk ?? churn_risk;
+  return `${risk == null ? '' : ` · ${probability(risk)} risk`} · ${moneyTotal(spend_at_risk)} at risk`;
+}
+
 function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): ReactNode {
   // The dialog is held here, so a note survives its alert being pushed off the list by newer ones.
   const [selected, setSelected] = useState<InboxAlert>();
@@ -102,12 +114,11 @@ function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): 
             <div>
               <a href={describeAlert(alert)[1]}>{getTitle(alert)}</a> {isNew(alert) && <Badge tone="bad">New</Badge>}
               {alert.state !== 'open' && <AlertBadge state={alert.state} />}
-              {alert.advertiser_id !== alert.unit_id && <small>{alert.advertiser_name || alert.advertiser_id}</small>}
+              <small>{describeParties(alert)}</small>
               <p>{alert.kind === 'churn' ? capital(alert.reasons?.[0] ?? '') : alert.message}</p>
               <small>
                 {date(alert.as_of ?? alert.time)}
-                {alert.kind === 'churn' &&
-                  ` · ${probability(alert.churn_risk)} risk · ${money(alert.spend_at_risk)} at risk`}
+                {alert.kind === 'churn' && describeStake(alert)}
                 {alert.state === 'snoozed' && alert.until && ` · back on ${time(alert.until)}`}
               </small>
               {alert.note && <blockquote>{alert.note}</blockquote>}

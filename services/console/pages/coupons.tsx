@@ -36,7 +36,7 @@ function Recipients({ items, next }: ListPage<ListedCoupon>): ReactNode {
           ['Advertiser', who],
           ['Day', ({ day }) => date(day)],
           ['Chosen by', ({ chosen_by }) => CHOSEN_BY[chosen_by], 'extra'],
-          ['Spend at risk', ({ spend_at_risk }) => money(spend_at_risk), 'figure extra'],
+          ['Measured saving', ({ measured_saving }) => money(measured_saving), 'figure extra'],
           [
             'Coupon',
             ({ arm, amount }) => (arm === 'holdout' ? <Badge>Held out</Badge> : <b>{money(amount)}</b>),

@@ -5,6 +5,7 @@ import { parseDay } from '../../../lib/base/day.ts';
 import { mean } from '../../../lib/base/numbers.ts';
 import type { SubjectHistory } from '../../../lib/calls/history/jobs.ts';
 import type { PastAction } from '../../../lib/calls/history/store.ts';
+import { type CallList, getSubjectId } from '../../../lib/calls/list/call.ts';
 import type { CallPage } from '../../../lib/calls/routes.ts';
 import {
   INDICATOR_DEFINITIONS,
@@ -17,12 +18,13 @@ import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts'
 import type { Level, Score } from '../../../schemas/generated.ts';
 import { useApiQuery } from '../api.ts';
 import { ALERT_REFRESH_SECONDS, Alerts } from '../components/alerts.tsx';
-import { CallTable } from '../components/calls.tsx';
+import { Reasons } from '../components/calls.tsx';
 import { Chart, type Point, type Series } from '../components/chart.tsx';
 import { ScoreExplanation } from '../components/explanation.tsx';
 import { Stat, Stats } from '../components/figures.tsx';
 import { Card, EmptyState, Page, QueryBoundary, Select } from '../components/layout.tsx';
 import { Pagination, Table } from '../components/table.tsx';
+import { UnitTable } from '../components/units.tsx';
 import {
   capital,
   compactNumber,
@@ -141,6 +143,21 @@ function Timeline({ subject, alerts }: { subject: SubjectHistory; alerts: InboxA
   );
 }
 
+/** Shown only while the subject is on the call list. */
+function CallCard({ id, source }: { id: string; source: string }): ReactNode {
+  const { data } = useApiQuery<CallList>(withQuery('calls', { source, search: id }));
+  const call = data?.items.find((item) => getSubjectId(item) === id);
+  if (!call) return null;
+  const risk = call.fall_risk === null ? '' : `${probability(call.fall_risk)} chance of a fall, with `;
+  return (
+    <Card title="On the call list" description={`${risk}${moneyTotal(call.loss_at_risk)} at risk.`}>
+      <div className="calls">
+        <Reasons reasons={call.reasons} />
+      </div>
+    </Card>
+  );
+}
+
 function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Level }): ReactNode {
   const { source, unit_id: id, advertiser_id, actions } = subject;
   const isUnit = level === 'unit';
@@ -183,6 +200,7 @@ function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Le
       <div className="beside">
         <Timeline subject={subject} alerts={alerts.data?.items ?? []} />
         <div className="stack">
+          <CallCard id={id} source={source} />
           {hasOwn && <ScoreExplanation level={level} id={id} source={source} />}
           {!hasOwn && lead && (
             <ScoreExplanation level="unit" id={lead.id} source={source} name={lead.unit_name || lead.id} />
@@ -196,12 +214,7 @@ function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Le
             <QueryBoundary query={siblings}>
               {({ items, next }) => (
                 <>
-                  <CallTable
-                    hideAdvertiser
-                    rows={items}
-                    level="unit"
-                    empty={<EmptyState title="None has spent lately" />}
-                  />
+                  <UnitTable rows={items} empty={<EmptyState title="None has spent lately" />} />
                   <Pagination next={next} />
                 </>
               )}

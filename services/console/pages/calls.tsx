@@ -1,7 +1,12 @@
 /** The first page: whom to call today, and why. */
+
+import { sumBy } from 'es-toolkit';
 import { type ReactNode, useEffect, useState } from 'react';
 import type { InboxAlert } from '../../../lib/alerts/inbox/store.ts';
-import type { CallPage } from '../../../lib/calls/routes.ts';
+import { labelMoney } from '../../../lib/base/format.ts';
+import { describeMethod } from '../../../lib/calls/list/describe-method.ts';
+import type { DetailedCall } from '../../../lib/calls/list/jobs.ts';
+import type { CallListPage } from '../../../lib/calls/list/routes.ts';
 import type { StoreStatus } from '../../../lib/ingest/status/store.ts';
 import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
 import { request, useApiQuery } from '../api.ts';
@@ -12,23 +17,16 @@ import {
   ActionButton,
   Card,
   EmptyState,
-  Notice,
   Page,
   QueryBoundary,
   SegmentedControl,
   Select,
 } from '../components/layout.tsx';
 import { Pagination } from '../components/table.tsx';
-import { count, date, finePercent, moneyTotal, plural } from '../format.ts';
+import { capital, count, date, moneyTotal, plural } from '../format.ts';
 import { type Query, useRoute, withQuery } from '../route.ts';
 import { UploadPage } from './upload.tsx';
 
-const SHOW_LABELS = {
-  '': 'Still spending',
-  warned: 'Likely to stop',
-  quiet: 'Already quiet',
-  all: 'Spending or quiet',
-};
 const DEBOUNCE_MS = 250;
 
 function Search(): ReactNode {
@@ -57,7 +55,7 @@ function Search(): ReactNode {
 
 function Filters({ sources }: { sources: string[] }): ReactNode {
   const { query, change } = useRoute();
-  const { data } = useApiQuery<Record<'owners' | 'categories', string[]>>('at-risk/choices');
+  const { data } = useApiQuery<{ owners: string[] }>('at-risk/choices');
   const filter = (name: string, values: string[] = []): ReactNode =>
     (values.length > 1 || query[name]) && (
       <Select
@@ -70,25 +68,19 @@ function Filters({ sources }: { sources: string[] }): ReactNode {
   return (
     <search className="row">
       <Search />
-      <Select
-        label="Show"
-        value={query.show}
-        options={Object.entries(SHOW_LABELS)}
-        onChange={(show) => change({ show })}
-      />
       {filter('owner', data?.owners)}
-      {filter('category', data?.categories)}
       {filter('source', sources)}
     </search>
   );
 }
 
 async function downloadCsv(filter: Query): Promise<void> {
-  const href = URL.createObjectURL(await (await request(withQuery('at-risk.csv', filter))).blob());
-  Object.assign(document.createElement('a'), { href, download: 'at-risk.csv' }).click();
+  const href = URL.createObjectURL(await (await request(withQuery('calls.csv', filter))).blob());
+  Object.assign(document.createElement('a'), { href, download: 'calls.csv' }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+const INBOX_STATES: Array<InboxAlert['state']> = ['open', 'snoozed', 'handled', 'resolved', 'withdrawn'];
 const MIN_INBOX_LENGTH = 10;
 const MAX_INBOX_LENGTH = 640;
 
@@ -135,78 +127,80 @@ function Unscored({ onImported }: { onImported(): void }): ReactNode {
   );
 }
 
-const isRankedByRule = (list?: CallPage): boolean => list?.scored.some(({ model }) => model === 'rule') ?? false;
+type CallPage = CallListPage<DetailedCall>;
+
+const PAGE_SIZE = 25;
 
 /** The list is read often while the first scores, or the first model, are on their way. */
 function chooseRefreshSeconds(list?: CallPage): number {
-  if (!list?.scored.length) return 1;
-  return isRankedByRule(list) ? 4 : 30;
+  if (!list?.sources.length) return 1;
+  return list.sources.some(({ method }) => method === 'rule') ? 4 : 30;
 }
 
-export function AtRiskPage(): ReactNode {
+function Totals({ list }: { list?: CallPage }): ReactNode {
+  const total = (field: 'scored' | 'worth_call' | 'loss_at_risk'): number | undefined =>
+    list && sumBy(list.sources, (source) => source[field]);
+  const [first] = list?.sources ?? [];
+  return (
+    <Stats>
+      <Stat label="Worth a call" value={count(total('worth_call'))}>
+        {first && `Of ${plural(total('scored') ?? 0, first.level)} that spent in the last 7 days`}
+      </Stat>
+      <Stat label={labelMoney('Loss at risk', list?.currency ?? null)} value={moneyTotal(total('loss_at_risk'))}>
+        {first && `What they are expected to lose in the next ${plural(first.horizon, 'day')}`}
+      </Stat>
+    </Stats>
+  );
+}
+
+function EmptyList(): ReactNode {
+  const { query, linkWith } = useRoute();
+  if (query.all) return <EmptyState title="Nobody here">Try another search, or fewer filters.</EmptyState>;
+  return (
+    <EmptyState title={query.search ? 'Nobody by that name needs a call' : 'Nobody needs a call today'}>
+      <a href={linkWith({ all: true })}>Show everyone</a>
+    </EmptyState>
+  );
+}
+
+export function CallsPage(): ReactNode {
   const { query, change } = useRoute();
   const { alerts = 'open', cursor, ...filter } = query;
-  const level = query.level === 'advertiser' ? 'advertiser' : 'unit';
   const [imports, setImports] = useState(0);
-  const list = useApiQuery<CallPage>(withQuery('at-risk', { ...filter, cursor, limit: 25 }), {
+  const list = useApiQuery<CallPage>(withQuery('calls', { ...filter, cursor, details: true, limit: PAGE_SIZE }), {
     refreshSeconds: chooseRefreshSeconds,
   });
-  const scored = list.data?.scored ?? [];
-  const isByRule = isRankedByRule(list.data);
-  if (list.data && scored.length === 0) return <Unscored key={imports} onImported={() => setImports(imports + 1)} />;
+  const sources = list.data?.sources ?? [];
+  if (list.data && sources.length === 0 && !query.source) {
+    return <Unscored key={imports} onImported={() => setImports(imports + 1)} />;
+  }
 
-  const days = [...new Set(scored.map(({ as_of }) => as_of))].sort().map(date);
-  const totals = list.data?.totals;
+  const days = [...new Set(sources.map(({ as_of }) => as_of))].sort().map(date);
   return (
     <Page
       title="At risk"
       description={`Whom to call today, and why.${days.length ? ` Results up to ${days.join(' and ')}.` : ''}`}
       actions={<ActionButton action={() => downloadCsv(filter)}>Download CSV</ActionButton>}
     >
-      {isByRule && (
-        <Notice tone="warn">
-          For now a simple rule ranks the list: what would be lost if the last three days were the new pace. A model
-          takes over by itself once it has learned from enough history.
-        </Notice>
-      )}
-      <Stats>
-        <Stat label="Spend at risk" value={moneyTotal(totals?.spend_at_risk)}>
-          {list.data && `Expected to be lost in the next ${plural(list.data.horizon, 'day')}`}
-        </Stat>
-        <Stat label="Recent spend" value={moneyTotal(totals?.window_cost)}>
-          {list.data && `In the last ${plural(list.data.window, 'day')}`}
-        </Stat>
-        <Stat label="Units" value={count(totals?.units)}>
-          {SHOW_LABELS[query.show as keyof typeof SHOW_LABELS] ?? SHOW_LABELS['']}
-        </Stat>
-        <Stat label="Likely to stop" value={count(isByRule ? null : totals?.units_at_risk)}>
-          {isByRule
-            ? 'Known once there is a model'
-            : `${finePercent(totals && totals.units_at_risk / totals.units)} of these units`}
-        </Stat>
-      </Stats>
+      <Totals list={list.data} />
       <div className="beside">
         <Card
           title="Call list"
-          description="Risk is the chance of stopping altogether. Spend at risk counts partial falls too."
+          description={[...new Set(sources.map(describeMethod))].join(' ')}
           actions={
             <SegmentedControl
               label="List"
-              value={query.level}
-              options={Object.entries({ '': 'Units', advertiser: 'Advertisers' })}
-              onChange={(level) => change({ level })}
+              value={query.all}
+              options={Object.entries({ '': 'Worth a call', true: 'Everyone' })}
+              onChange={(all) => change({ all })}
             />
           }
         >
-          <Filters sources={scored.map(({ source }) => source)} />
+          <Filters sources={sources.map(({ source }) => source)} />
           <QueryBoundary query={list}>
-            {({ items, next, level: listed }) => (
+            {({ items, next }) => (
               <>
-                <CallTable
-                  rows={items}
-                  level={listed}
-                  empty={<EmptyState title={`No ${level}s here`}>Try another search, or fewer filters.</EmptyState>}
-                />
+                <CallTable rows={items} empty={<EmptyList />} />
                 <Pagination next={next} />
               </>
             )}
@@ -215,10 +209,10 @@ export function AtRiskPage(): ReactNode {
         <Card
           title="Alerts"
           actions={
-            <SegmentedControl
+            <Select
               label="Alerts to show"
               value={alerts}
-              options={Object.entries({ open: 'Open', snoozed: 'Snoozed', handled: 'Handled' })}
+              options={INBOX_STATES.map((state) => [state, capital(state)])}
               onChange={(alerts) => change({ alerts, cursor })}
             />
           }

@@ -1,0 +1,85 @@
+/** The list by the rule, through the library, where each case takes milliseconds. */
+import { range } from 'es-toolkit';
+import { expect, test } from 'vitest';
+import { callLister } from '../../lib/library/index.ts';
+import { blackFriday, dayAgo, HEALTHY, TROUBLED, TROUBLED_IDS, unitReports } from './scenarios.ts';
+
+const others = (count: number, costAt = (_ago: number) => 500, more = undefined) =>
+  range(count).flatMap((number) => unitReports(`other${number}`, `other${number}-1`, costAt, more));
+
+const listCalls = (reports, actions = []) => callLister()({ reports, actions }).filter((call) => call.worth_call);
+const reasonsFor = (reports, actions = [], market = others(24)) =>
+  listCalls([...market, ...reports], actions).find((call) => call.advertiser_id === 'shop')?.reasons;
+
+const dropTo = (cost: number, days: number) => (ago: number) => (ago < days ? cost : 1000);
+
+test.each([2, 30])('among %i others, exactly those in trouble get a call', (count) => {
+  const calls = listCalls([...others(count), ...HEALTHY, ...TROUBLED]);
+  expect(calls.map((call) => call.advertiser_id).sort()).toEqual(TROUBLED_IDS);
+  expect(calls[0]).toMatchObject({ owner: 'Ana', unit_id: count < 20 ? expect.any(String) : null });
+  const dark = calls.find((call) => call.advertiser_id === 'dark');
+  expect(dark.reasons.join()).toMatch(/No spend since 4 Dec.*planned to run until 5 Feb/);
+});
+
+test.each([3, 30])('the week after Black Friday gives no call among %i advertisers', (count) => {
+  expect(listCalls(others(count, blackFriday(500)))).toEqual([]);
+});
+
+test('a drop names its day, its size and the unit that accounts for it', () => {
+  const reports = [
+    ...unitReports('shop', 'a', dropTo(100, 6), () => ({ unit_name: 'Boots' })),
+    ...unitReports('shop', 'b', () => 200),
+  ];
+  expect(reasonsFor(reports)).toEqual([
+    expect.stringMatching(/^Spend is down 7\d% since 2 Dec, from 1,\d+ to \d+ a day$/),
+    expect.stringMatching(/^"Boots" is down from [\d,]+ to \d+ a day \((9\d|100)% of the drop\)$/),
+  ]);
+});
+
+test('a dearer click is a reason, unless everybody pays it', () => {
+  const withClicks = (costAt) => (ago: number) => ({ clicks: costAt(ago) * (ago < 10 ? 1 : 2), conversions: 0 });
+  const reports = unitReports('shop', 'a', dropTo(300, 6), withClicks(dropTo(300, 6)));
+  expect(reasonsFor(reports).join()).toMatch(/cost per click is up \d+% since 28 Nov/);
+  const dearMarket = others(
+    24,
+    undefined,
+    withClicks(() => 500),
+  );
+  expect(reasonsFor(reports, [], dearMarket).join()).not.toContain('cost per click');
+});
+
+test.each([
+  ['a failed payment', (ago) => ({ card_declined: ago < 5 }), 'A payment has failed (card_declined, since 3 Dec)'],
+  ['a used-up budget', (ago) => ({ budget_left: 1000 * (ago - 4) }), 'Its budget is used up (budget_left)'],
+  ['any other signal', (ago) => ({ open_tickets: ago < 9 ? 4 : 0 }), 'open_tickets has gone from 0 to 4 since 29 Nov'],
+])('a stop is put down to %s', (_, signals, reason) => {
+  const reports = unitReports('shop', 'a', dropTo(0, 4), (ago) => ({ signals: signals(ago) }));
+  expect(reasonsFor(reports)).toEqual([expect.stringContaining('No spend since 4 Dec'), reason]);
+});
+
+test('a monthly budget is recognised by its pattern alone', () => {
+  const reports = unitReports('shop', 'a', (ago) => (Number(dayAgo(ago).slice(8)) > 22 ? 0 : 1000));
+  const calls = callLister()({ reports: [...others(24), ...reports], asOf: '2026-11-27' });
+  expect(calls[0].reasons[1]).toContain('monthly budget looks used up');
+});
+
+test('a pause is told from units that all go dark by themselves, and a planned end is not counted', () => {
+  const reports = [
+    ...['a', 'b'].flatMap((unit) => unitReports('shop', unit, dropTo(0, 4))),
+    ...unitReports('shop', 'sale', dropTo(0, 9), () => ({ end_date: dayAgo(9) })),
+  ];
+  const act = (unit_id: string, action: string, ago: number) => ({
+    time: dayAgo(ago),
+    unit_id,
+    target: 'unit',
+    action,
+  });
+  expect(reasonsFor(reports, [act('a', 'add', 100)])).toEqual([
+    expect.stringMatching(/^No spend since 4 Dec, after (1,9|2,0)\d\d a day/),
+    expect.stringContaining('All 2 running units stopped at once'),
+    expect.stringContaining('has spent nothing since 4 Dec'),
+    expect.stringContaining('has spent nothing since 4 Dec'),
+    '"sale" ended as planned on 28 Nov, and is not counted',
+  ]);
+  expect(reasonsFor(reports, [act('a', 'pause', 4)]).join()).toMatch(/^(?!.*stopped at once).*"a" was paused/);
+});
