@@ -38,11 +38,17 @@ export interface Episode {
 
 export const computeLossFloor = ({ medianBaseline }: MarketSeries): number => ALERTS.minLossShare * medianBaseline;
 
-export const isAlarming = (score: CallScore, market: MarketSeries): boolean =>
-  score.worth_call &&
-  (score.fall_risk ?? 0) >= ALERTS.minRisk &&
-  score.loss_at_risk >= computeLossFloor(market) &&
-  !isPassing(score.reasons);
+/** A steady bleed or a first stop is a fact, so it alerts on what has gone already, whatever its risk. */
+export function isAlarming(
+  { worth_call, fall_risk, loss_at_risk, baseline, reasons }: CallScore,
+  market: MarketSeries,
+): boolean {
+  if (!worth_call || fall_risk === null || isPassing(reasons)) return false;
+  const drop = reasons.find((reason) => reason.kind === 'spend-down');
+  const evidentLoss = drop?.pattern ? baseline * (1 - drop.recent / drop.usual) : 0;
+  const likelyLoss = fall_risk >= ALERTS.minRisk ? loss_at_risk : 0;
+  return Math.max(evidentLoss, likelyLoss) > computeLossFloor(market);
+}
 
 /** Whether a new alert would be news. An action is a new fact, so it need not wait after a recovery. */
 export function startsEpisode(last: Episode | undefined, day: Day, cause: 'score' | 'action'): boolean {

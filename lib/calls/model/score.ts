@@ -11,7 +11,7 @@ import { computeRecentPace, type MarketSeries } from './market.ts';
 import { type CallModel, type Prediction, predict } from './model.ts';
 import type { AdvertiserSeries } from './series.ts';
 import type { FallSettings } from './settings.ts';
-import { isBleeding, isLargeDrop, isWorthTheRisk } from './worth-a-call.ts';
+import { isBleeding, isFirstStop, isLargeDrop, isWorthTheRisk } from './worth-a-call.ts';
 
 /** `model` has the horizon that was asked for, `short` is a model with a shorter one, and `rule` is the biggest drop. */
 export type CallTier = 'model' | 'short' | 'rule';
@@ -67,7 +67,8 @@ function forecastByModel(
     loss_at_risk: roundTo(loss, 2),
     // Multiplying by the risk once more keeps healthy whales from the top of the list.
     priority: loss * risk,
-    worth_call: isWorthTheRisk(risk, loss, market) || isBleeding(series, market, settings),
+    worth_call:
+      isWorthTheRisk(risk, loss, market) || isBleeding(series, market, settings) || isFirstStop(series, market),
   };
 }
 
@@ -108,7 +109,7 @@ export function scoreCalls(scorer: CallScorer, everyone: AdvertiserSeries[], mar
       ...forecast,
       baseline: roundTo(series.baseline, 2),
       still_spending: isStillSpending(series),
-      reasons: findCallReasons(series, market, forecast),
+      reasons: findCallReasons(series, market, forecast, scorer.settings),
     };
   });
 }

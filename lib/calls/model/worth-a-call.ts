@@ -50,3 +50,24 @@ export function isBleeding(
     daily.cost.slice(0, WEEK * weeks).every((cost) => cost > 0)
   );
 }
+
+const MIN_DARK_DAYS = 3;
+
+/**
+ * Whether an advertiser that has always spent has now been dark for days, with no plan to end. Many come back by
+ * themselves, so its risk may be low, but a manager would still want to know.
+ */
+export function isFirstStop({ daily, baseline, timeline }: AdvertiserSeries, market: MarketSeries): boolean {
+  const costs = daily.cost.filter((_, ago) => !timeline.restDays[ago]);
+  const before = costs.slice(
+    costs.findIndex((cost) => cost > 0),
+    costs.findLastIndex((cost) => cost > 0) + 1,
+  );
+  return (
+    costs.slice(0, MIN_DARK_DAYS).every((cost) => cost <= 0) &&
+    baseline > 0 &&
+    baseline >= MIN_LOSS * market.typicalBaseline &&
+    before.length >= MIN_BLEEDING_WEEKS * WEEK &&
+    before.every((cost, ago) => cost > 0 || before[ago + 1] > 0)
+  );
+}

@@ -42,7 +42,7 @@ function describeReason(reason: CallReason, nameUnit: (id: string) => string): s
   switch (reason.kind) {
     case 'spend-down':
       return reason.recent > 0
-        ? `Spend is ${describeChange(reason)} a day${describeMarket(reason)}`
+        ? `Spend is ${describeChange(reason)} a day${describeMarket(reason)}${reason.pattern === 'bleeding' ? ', and has fallen week after week' : ''}`
         : `No spend since ${formatShortDay(reason.since)}, after ${formatAmount(reason.usual)} a day`;
     case 'surge':
       return `Spend has jumped from ${formatAmount(reason.usual)} to ${formatAmount(reason.recent)} a day since ${formatShortDay(reason.since)}, which may not last`;

@@ -3,6 +3,8 @@ import { uniqBy } from 'es-toolkit';
 import type { Forecast } from '../model/forecast.ts';
 import type { MarketSeries } from '../model/market.ts';
 import { type AdvertiserSeries, addUnit, createMeasures } from '../model/series.ts';
+import type { FallSettings } from '../model/settings.ts';
+import { isBleeding, isFirstStop } from '../model/worth-a-call.ts';
 import type { CallReason, CauseReason } from './reason.ts';
 import { findWorseResults } from './results.ts';
 import { findSignalReasons } from './signals.ts';
@@ -31,7 +33,12 @@ function rankCauses(found: CauseReason[]): CauseReason[] {
 }
 
 /** An advertiser that is worth a call always has a reason, and any other has none. */
-export function findCallReasons(series: AdvertiserSeries, market: MarketSeries, forecast: Forecast): CallReason[] {
+export function findCallReasons(
+  series: AdvertiserSeries,
+  market: MarketSeries,
+  forecast: Forecast,
+  settings: FallSettings,
+): CallReason[] {
   if (!forecast.worth_call) return [];
   const { timeline } = series;
   const { days, asOf } = timeline;
@@ -63,5 +70,7 @@ export function findCallReasons(series: AdvertiserSeries, market: MarketSeries, 
   const jointStop = findJointStop(units, dropDays);
   if (jointStop) causes.push(jointStop);
   const drop = describeDrop(costs, market.index.cost, days, dropDays);
+  if (isBleeding(series, market, settings)) drop.pattern = 'bleeding';
+  if (isFirstStop(series, market)) drop.pattern = 'first-stop';
   return [drop, rankCauses(causes), findLosingUnits(units, days, dropDays), plannedEnd].flat();
 }

@@ -10,9 +10,12 @@ export interface Change {
   recent: number;
 }
 
+/** A drop that is trouble in itself, whatever the model expects next. */
+type DropPattern = 'bleeding' | 'first-stop';
+
 /** What spend itself did. Amounts are daily, and `market` is the market's new level over its old one. */
 export type SpendReason =
-  | ({ kind: 'spend-down'; market: number } & Change)
+  | ({ kind: 'spend-down'; market: number; pattern?: DropPattern } & Change)
   | ({ kind: 'surge' } & Change)
   | { kind: 'spike'; day: Day; cost: number; usual: number }
   | { kind: 'new'; since: Day; recent: number }

@@ -68,7 +68,12 @@ export function findSpike(costs: number[], days: Day[]): SpendReason | undefined
   return isSpike ? { kind: 'spike', day: days[month.indexOf(cost)], cost, usual } : undefined;
 }
 
-export function describeDrop(costs: number[], marketCosts: number[], days: Day[], dropDays: number): SpendReason {
+export function describeDrop(
+  costs: number[],
+  marketCosts: number[],
+  days: Day[],
+  dropDays: number,
+): Extract<SpendReason, { kind: 'spend-down' }> {
   const market = computeMove(marketCosts, dropDays);
   return { kind: 'spend-down', since: days[dropDays - 1], ...compareSpend(costs, dropDays), market };
 }
