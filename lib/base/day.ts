@@ -13,7 +13,7 @@ export const DAY_MS = 86_400_000;
  */
 export const NEVER: Day = 65_535;
 
-/** The `end_date` of a report which says that the unit has no planned end. NEVER there means that the report is silent. */
+/** The `end_date` of a report which says that the unit has no planned end. A report that omits it has NEVER. */
 export const NO_PLANNED_END: Day = NEVER - 1;
 
 /** Consecutive days, including both ends. */
@@ -34,7 +34,7 @@ export const formatDay = memoize((day: Day): string => new Date(day * DAY_MS).to
 /** Spells a minute of the day as "THH:MM:". */
 const formatMinute = memoize((minute: number): string => new Date(minute * MINUTE_MS).toISOString().slice(10, 17));
 
-/** Gives the same text as toISOString in a quarter of the time, which matters because every action has a time. */
+/** Gives the same text as toISOString but faster, which matters because every action has a time. */
 export function formatTime(instant: number): string {
   const day = Math.floor(instant / DAY_MS);
   const sinceMidnight = instant - day * DAY_MS;

@@ -4,7 +4,7 @@ type MaybeNumber = number | null | undefined;
 
 const isKnown = (value: MaybeNumber): value is number => Number.isFinite(value);
 
-/** The thousands separators are inserted here, because the first Intl.NumberFormat adds 10 ms to a command's start. */
+/** The thousands separators are inserted here, because creating an Intl.NumberFormat slows a command's start. */
 export function formatDecimal(value: MaybeNumber, digits = 3): string {
   if (!isKnown(value)) return '-';
   // A small negative value must not be shown as "-0.00".

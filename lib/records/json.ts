@@ -1,7 +1,7 @@
 /** Parses JSON without rounding long integers, which platforms such as Meta use as ids. */
 import { UserError } from '../base/errors.ts';
 
-/** A quick test for 16 digits in a row. V8 runs it six times faster with the digits written out than with `{16}`. */
+/** A quick test for 16 digits in a row. V8 runs it faster with the digits written out than with `{16}`. */
 const SIXTEEN_DIGITS = new RegExp(`[^.\\d]${'\\d'.repeat(16)}`);
 const LONG_INTEGER_VALUE = /[:,[]\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;

@@ -5,7 +5,10 @@ import { readNumber, readText } from './values.ts';
 /** For each field, the columns or dotted paths that hold it. Several are joined into one id. */
 export type Mapping = Record<string, string[]>;
 
-/** Reads `FIELD=COLUMN` and `FIELD=COLUMN+COLUMN`. A field that is given twice joins its columns too. */
+/**
+ * Reads `FIELD=COLUMN` and `FIELD=COLUMN+COLUMN`. A field that is given twice joins its columns too. A name that
+ * `isColumn` recognises is kept whole, even if it contains a plus.
+ */
 export function parseMapping(pairs: string[], isColumn: (name: string) => boolean = () => false): Mapping {
   const mapping: Mapping = Object.create(null);
   for (const pair of pairs) {
@@ -49,6 +52,7 @@ export function pathGetter(path: string): Getter {
   return (record) => child(record, path) ?? keys.reduce(child, record);
 }
 
+/** Several paths are joined into one id. A single path whose name says that it is in micros is divided by a million. */
 export function buildGetter(paths: string[]): Getter {
   const getters = paths.map(pathGetter);
   if (paths.length !== 1) return (record) => joinIds(getters.map((get) => get(record)));

@@ -32,7 +32,7 @@ export async function findModel<Card extends ModelCard>(context: Context, id: st
   return model as ListedModel<Card>;
 }
 
-/** What a challenger is up against. */
+/** The current champion, if there is one, and the promotions that led to it. */
 interface Incumbent<Model> {
   promotions: Promotion[];
   champion?: { id: string; model: Model };
@@ -77,7 +77,7 @@ export async function retireModels(store: Store, cards: ModelCard[]): Promise<vo
   }
 }
 
-/** Appends the promotion that an operator asks for to the key of the model with this id. */
+/** Records an operator's change of champion, for the level and task of the model with this id. */
 async function overrideChampion(
   context: Context,
   id: string,

@@ -15,7 +15,7 @@ export interface ModelCard extends ModelKey {
   trained_at: string;
   first_day: string;
   last_day: string;
-  /** How it fared as a challenger, `against` the champion with that id. */
+  /** Its result as a challenger. `against` is the id of the champion that it was compared with. */
   gate: { passed: boolean; reason: string; against?: string };
 }
 

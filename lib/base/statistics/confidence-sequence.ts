@@ -18,8 +18,9 @@ export function alwaysValidInterval(
   standardError: number,
   { samples, plannedSamples, alpha = ALPHA }: { samples: number; plannedSamples: number; alpha?: number },
 ): Estimate {
-  const logOdds = -2 * Math.log(alpha);
-  const information = (samples / plannedSamples) * (logOdds + Math.log(logOdds + 1));
-  const halfWidth = standardError * Math.sqrt((1 + 1 / information) * (Math.log(information + 1) + logOdds));
+  const boundaryTerm = -2 * Math.log(alpha);
+  // This is the paper's tρ², where the mixture's scale ρ is tuned for `plannedSamples`.
+  const information = (samples / plannedSamples) * (boundaryTerm + Math.log(boundaryTerm + 1));
+  const halfWidth = standardError * Math.sqrt((1 + 1 / information) * (Math.log(information + 1) + boundaryTerm));
   return { value, low: value - halfWidth, high: value + halfWidth };
 }
