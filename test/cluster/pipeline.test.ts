@@ -147,7 +147,8 @@ test('a trainer that is killed is replaced, and two trainers train the first mod
   await eventually(() => expect(logs()).toContain('"trained"'));
   for (const trainer of trainers) expect(await trainer.kill('SIGTERM')).toBe(0);
   expect(logs().match(/"trained"/g)).toHaveLength(1);
-  expect((await call(services.api, '/v1/models')).items).toMatchObject([{ state: 'champion' }]);
+  const { items: models } = await call(services.api, '/v1/models');
+  expect(models.filter(({ task }) => task === 'churn')).toMatchObject([{ state: 'champion' }]);
 });
 
 test('the same history gives the same scores and alerts by file and by Kafka', async () => {
@@ -202,23 +203,6 @@ const FAULTS = {
     await Promise.all([restart(services.scorer), restart(services.api)]);
   },
   'a restart of Kafka': () => restart(cluster.kafka),
-  async 'Kafka and Redis freezing'() {
-    const servers = [cluster.kafka, cluster.redis];
-    const listFailing = async ({ url }) => (await (await fetch(`${url}/readyz`)).json()).failing;
-    for (const server of servers) process.kill(server.pid(), 'SIGSTOP');
-    try {
-      await eventually(async () =>
-        expect(await Promise.all([services.ingest, services.scorer].map(listFailing))).toEqual([
-          ['kafka'],
-          ['redis', 'kafka'],
-        ]),
-      );
-      expect(services.scorer.output()).toMatch(/"check":"redis".*"not ready"/);
-      expect(await call(services.ingest, '/metrics')).toContain('adkeep_ready{check="kafka"} 0');
-    } finally {
-      for (const server of servers) process.kill(server.pid(), 'SIGCONT');
-    }
-  },
   async 'a restart of Redis'() {
     await cluster.redis.kill();
     return () => waitUntilDrained('closes').then(cluster.redis.start);
@@ -359,4 +343,23 @@ test('auctions and acknowledged feedback are stored once, through a kill -9 of b
   await waitUntilDrained('feedback');
   expect(await loadFeedback(cluster.store, ids)).toHaveLength(50);
   expect(await stored()).toBe(50);
+});
+
+test('while Kafka and Redis are frozen, services say so in /readyz, the log and the metrics', async () => {
+  const servers = [cluster.kafka, cluster.redis];
+  const listFailing = async ({ url }) => (await (await fetch(`${url}/readyz`)).json()).failing;
+  for (const server of servers) process.kill(server.pid(), 'SIGSTOP');
+  try {
+    await eventually(async () =>
+      expect(await Promise.all([services.ingest, services.scorer].map(listFailing))).toEqual([
+        ['kafka'],
+        ['redis', 'kafka'],
+      ]),
+    );
+    expect(services.scorer.output()).toMatch(/"check":"redis".*"not ready"/);
+    expect(await call(services.ingest, '/metrics')).toContain('adkeep_ready{check="kafka"} 0');
+  } finally {
+    for (const server of servers) process.kill(server.pid(), 'SIGCONT');
+  }
+  await eventually(() => call(services.scorer, '/readyz'));
 });
