@@ -31,11 +31,11 @@ async function predictWithAdkeep({ market, settings, cutoff }: Panel, windows: L
 /** The peer reads the files and makes its own windows and labels, which must equal ours. */
 async function predictWithLightGbm(
   peer: Peer,
-  { files, settings, cutoff }: Panel,
+  { files, settings, cutoff, signals }: Panel,
   windows: LabelledWindow[],
 ): Promise<Forecast> {
   type Answer = { unit_id: string[] } & Record<'day' | 'churned' | 'risk' | 'spend_at_risk', number[]>;
-  const answer = await peer.call<Answer>('backtest', { ...files, epsilon: settings.epsilon, cutoff });
+  const answer = await peer.call<Answer>('backtest', { ...files, epsilon: settings.epsilon, cutoff, signals });
   const rows = new Map(answer.unit_id.map((unit, row) => [`${answer.day[row]} ${unit}`, row]));
   const alignToWindows = (column: number[]): number[] =>
     windows.map(({ asOf, unitId }) => column[rows.get(`${asOf} ${unitId}`) ?? -1]);
@@ -93,8 +93,9 @@ export default async function (folder: string): Promise<Row[]> {
   const real = [];
   for (const panel of realPanels()) real.push(await comparePanel(peer, panel));
   const simulated = await comparePanel(peer, await simulatedPanel(folder));
+  const withSignals = await comparePanel(peer, await simulatedPanel(folder, true));
   return [
-    ...[...real, simulated].flatMap(({ rows }) => rows),
+    ...[...real, simulated, withSignals].flatMap(({ rows }) => rows),
     ...compareMeanError(
       'churn error, mean of the real panels',
       real.map((panel) => panel.auc),

@@ -40,8 +40,8 @@ def fit_both(x, before, after, day, spending, epsilon, grid, patience=40):
     return risk, loss, point
 
 
-def backtest(reports, actions, epsilon, cutoff):
-    panel = Panel(reports, actions)
+def backtest(reports, actions, epsilon, cutoff, signals=()):
+    panel = Panel(reports, actions, signals)
     eligible, open_ended, before, after = panel.windows(epsilon)
     names, x = features(panel, epsilon, eligible)
     unit, day = np.nonzero(eligible)

@@ -54,9 +54,9 @@ def day_number(column):
 
 
 class Panel:
-    def __init__(self, reports_path, actions_path=None):
+    def __init__(self, reports_path, actions_path=None, signals=()):
         text = {"unit_id": pl.String, "advertiser_id": pl.String}
-        reports = pl.read_csv(reports_path, schema_overrides=text | dict.fromkeys(MEASURES, pl.Float64))
+        reports = pl.read_csv(reports_path, schema_overrides=text | dict.fromkeys([*MEASURES, *signals], pl.Float64))
         self.first = reports.select(day_number("date").min()).item()
         self.units = reports.unique("unit_id", keep="last").sort("unit_id").with_row_index("unit")
         reports = self.locate(reports, "date")
@@ -75,6 +75,7 @@ class Panel:
                 if rows[name].abs().sum() > 0:
                     self.changes[name][lag] = self.grid(rows, rows[name].fill_null(0).to_numpy())
         self.cost = sum(self.changes["cost"].values())
+        self.signals = {name: reports.filter(pl.col("lag") == 0, pl.col(name).is_not_null()) for name in signals}
 
     def locate(self, rows, column):
         day = day_number(column) - self.first
@@ -197,9 +198,19 @@ def action_features(panel):
         yield f"budget_trend_{span}", over(budget, shift(budget, span))
 
 
+def signal_features(panel):
+    """Each signal's latest value, its means over three days and over the window, and the latest less that mean."""
+    for name, rows in panel.signals.items():
+        values, present = panel.grid(rows, rows[name].to_numpy()), panel.grid(rows)
+        last = last_day(present > 0)
+        latest = np.where(last < 0, np.nan, np.take_along_axis(values, np.maximum(last, 0), 1))
+        recent, mean = map(over, trailing(values, 3, WINDOW), trailing(present, 3, WINDOW))
+        yield from {name: latest, f"{name}_3": recent, f"{name}_10": mean, f"{name}_change": latest - mean}.items()
+
+
 def features(panel, epsilon, rows):
     """The names, and the [window, feature] matrix for the windows that `rows` marks."""
-    groups = [spend_features(panel, epsilon), advertiser_features(panel), result_features(panel)]
+    groups = [spend_features(panel, epsilon), advertiser_features(panel), result_features(panel), signal_features(panel)]
     if panel.actions is not None:
         groups.append(action_features(panel))
     columns = {name: values[rows].astype(np.float32) for group in groups for name, values in group}

@@ -46,7 +46,7 @@ export const INDICATOR_LABELS: Record<Indicator, [name: string, aim: string]> = 
   ctr: ['click rate', 'traffic'],
   cvr: ['conversion rate', 'return'],
   cpc: ['cost per click', 'price'],
-  cpm: ['cost per thousand impressions', 'price'],
+  cpm: ['cost per thousand impressions', 'reach'],
   cpa: ['cost per conversion', 'return'],
   roi: ['return on spend', 'return'],
   cart_rate: ['add-to-cart rate', 'interest'],

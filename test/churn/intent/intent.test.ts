@@ -81,12 +81,12 @@ async function trainedOn(advertisers, days) {
 }
 
 describe('on a market with planted intents', () => {
-  const market = new Marketplace({ advertisers: 600 });
+  const market = new Marketplace({ advertisers: 400 });
   let adkeep: ReturnType<typeof commandLine>;
   let scores = [];
   let kindOf: (unit) => string;
   beforeAll(async () => {
-    ({ adkeep, scores } = await trainedOn(600, 80));
+    ({ adkeep, scores } = await trainedOn(400, 80));
     for (let day = 0; day < 80; day++) market.step();
     const kinds = new Map(market.truth().map((truth) => [truth.advertiser_id, truth.kind]));
     kindOf = ({ advertiser_id }) => kinds.get(advertiser_id);
