@@ -91,6 +91,12 @@ test('a few who stop, a weekly rest and a planned end are not held', async () =>
   expect(await feedAlerts()).toEqual([]);
 });
 
+test('campaigns that end together while their advertisers go on are not held', async () => {
+  const ending = market(span(0, 19)).map((row) => ({ ...row, unit_id: `${row.unit_id}-monthly` }));
+  await importReports(context, [...market(span(0, 21)), ...ending]);
+  expect(await listHeld(context)).toEqual([]);
+});
+
 test('a half-loaded day that its sender has closed holds the other half until it arrives', async () => {
   await importReports(context, market(span(0, 19)));
   await appendReports(context, market([20]).slice(0, 30));

@@ -32,7 +32,7 @@ function describeOutage({ source, first, last }: Outage): Incident {
 function describeHolds({ source, day, last, advertisers, stopped, stoppedOn, values }: HoldSummary): Incident[] {
   const date = formatDay(day);
   const incidents: Incident[] = [];
-  if (advertisers > 0 && stoppedOn !== day) {
+  if (advertisers > 0 && stopped === 0) {
     const finding = `${pluralize(advertisers, 'advertiser')} of source "${source}" went missing together on ${date}.`;
     const advice = `Send their reports or, if they have really stopped, run: adkeep release ${date}`;
     const message = `${finding} They are held for up to a week, and the others are scored as usual. ${advice}`;

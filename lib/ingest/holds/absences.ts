@@ -24,8 +24,11 @@ const CRITICAL_DEVIANCE = 16;
 /** A unit is missing if it spends less than this share of its usual, after allowing for the market's level. */
 const MISSING_SPEND_SHARE = 0.2;
 
-/** An advertiser is missing if this share of its units are. */
-const MISSING_UNITS_SHARE = 0.25;
+/**
+ * Many campaigns end with the month while their advertisers go on. So only an advertiser that misses most of its units
+ * is evidence of a gap. Once there is one, an advertiser that misses this share of them is held.
+ */
+const HELD_UNITS_SHARE = 0.25;
 
 /** The feed has recovered once this share of the missing regular advertisers are back. The rest have left by chance. */
 const RECOVERED_SHARE = 2 / 3;
@@ -77,14 +80,21 @@ function expectUnits({ days, levels }: Market, index: number, regularOnly: boole
   };
 }
 
-/** Counts the closed days in a row, from `index` on, on which an advertiser with these units is missing. */
-function countMissingDays(expected: ExpectedUnit[], index: number, { levels }: Market): number {
-  const selectMissing = (units: ExpectedUnit[], on: number): ExpectedUnit[] =>
-    units.filter(({ costs, usual }) => costs[on] < MISSING_SPEND_SHARE * usual * levels[on]);
-  const lost = selectMissing(expected, index);
-  if (lost.length === 0 || lost.length < MISSING_UNITS_SHARE * expected.length) return 0;
+const selectMissing = (units: ExpectedUnit[], index: number, { levels }: Market): ExpectedUnit[] =>
+  units.filter(({ costs, usual }) => costs[index] < MISSING_SPEND_SHARE * usual * levels[index]);
+
+/** Whether most of an advertiser's expected units are missing, and no others have taken over their spend. */
+function isMissing({ costs }: PanelAdvertiser, expected: ExpectedUnit[], index: number, market: Market): boolean {
+  if (2 * selectMissing(expected, index, market).length <= expected.length) return false;
+  return costs[index] < sumBy(expected, ({ usual }) => usual) * market.levels[index];
+}
+
+/** Counts the closed days in a row, from `index` on, for which an advertiser with these units would be held. */
+function countMissingDays(expected: ExpectedUnit[], index: number, market: Market): number {
+  const lost = selectMissing(expected, index, market);
+  if (lost.length === 0 || lost.length < HELD_UNITS_SHARE * expected.length) return 0;
   let count = 1;
-  while (count <= MAX_HELD_DAYS && 2 * selectMissing(lost, index + count).length > lost.length) count++;
+  while (count <= MAX_HELD_DAYS && 2 * selectMissing(lost, index + count, market).length > lost.length) count++;
   return count;
 }
 
@@ -129,8 +139,8 @@ export function findGaps(market: Market): Gap[] {
       const expected = (heldUntil.get(advertiser) ?? 0) > index ? [] : listExpected(advertiser);
       if (expected.length === 0) continue;
       turnout.regulars++;
-      const count = countMissingDays(expected, index, market);
-      if (count > 0) missingDays.set(advertiser, count);
+      if (!isMissing(advertiser, expected, index, market)) continue;
+      missingDays.set(advertiser, countMissingDays(expected, index, market));
     }
     turnout.missing = missingDays.size;
     if (isBeyondChance(turnout, baseline.slice(-BASELINE_DAYS))) {
