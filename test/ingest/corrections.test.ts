@@ -7,7 +7,7 @@ import { applyTimeZone } from '../../lib/ingest/actions/jobs.ts';
 import { closeDueDays } from '../../lib/ingest/days/jobs.ts';
 import { undoImport } from '../../lib/ingest/imports/publish-jobs.ts';
 import { appendReports, ingestInputs, ingestReports } from '../../lib/ingest/jobs.ts';
-import { listDailyCosts } from '../../lib/ingest/reports/store.ts';
+import { currentReportsSql } from '../../lib/ingest/reports/store.ts';
 import { loadUnits } from '../../lib/ingest/units/store.ts';
 import { putState, readState } from '../../lib/platform/clickhouse/key-value.ts';
 import { withReceipt } from '../../lib/platform/inputs/redeliveries.ts';
@@ -25,7 +25,8 @@ afterEach(() => void vi.useRealTimers());
 
 const A = report(0, 'u', 1);
 const B = report(0, 'u', 2);
-const currentCost = async () => (await listDailyCosts(context.store, 'default', ['u']))[0].total;
+const currentCost = async () =>
+  (await context.store.query(`SELECT cost FROM ${currentReportsSql("unit_id = 'u'")}`))[0].cost;
 
 test('A, B, A ends at A, in three batches or in one, and after a merge', async () => {
   for (const row of [A, B]) await appendReports(context, [row]);
