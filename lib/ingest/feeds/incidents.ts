@@ -6,8 +6,8 @@ import type { HoldSummary } from '../holds/store.ts';
 
 export interface Incident {
   source: string;
-  /** Holes, missing advertisers and slumps have no kind, because one cause often shows as several of them. */
-  kind?: 'values' | 'stopped';
+  /** Holes and missing advertisers have no kind, because one outage often shows as both. */
+  kind?: 'values' | 'stopped' | 'slump';
   first: Day;
   last: Day;
   message: string;
@@ -18,6 +18,9 @@ export interface Slump {
   day: Day;
   level: number;
 }
+
+/** A shallower slump, such as the end of a sale, is allowed for without an alert. */
+const MAX_ANNOUNCED_LEVEL = 0.7;
 
 const describeDays = (first: Day, last: Day): string =>
   first === last ? `on ${formatDay(first)}` : `from ${formatDay(first)} to ${formatDay(last)}`;
@@ -55,7 +58,7 @@ function describeHolds({ source, day, last, advertisers, stopped, stoppedOn, val
 function describeSlump({ source, day, level }: Slump): Incident {
   const finding = `The typical advertiser of source "${source}" spent ${Math.round(100 * level)}% of its usual on ${formatDay(day)}.`;
   const advice = 'Everyone is scored against that fall. If it was no holiday, check the reports.';
-  return { source, first: day, last: day, message: `${finding} ${advice}` };
+  return { source, kind: 'slump', first: day, last: day, message: `${finding} ${advice}` };
 }
 
 const touches = (a: Omit<Incident, 'message'>, b: Omit<Incident, 'message'>): boolean =>
@@ -63,7 +66,12 @@ const touches = (a: Omit<Incident, 'message'>, b: Omit<Incident, 'message'>): bo
 
 /** Lists the incidents in order of day. Those that touch are one incident, which its first day describes. */
 export function buildIncidents(outages: Outage[], holds: HoldSummary[], slumps: Slump[]): Incident[] {
-  const all = [...outages.map(describeOutage), ...holds.flatMap(describeHolds), ...slumps.map(describeSlump)];
+  const gaps = [...outages.map(describeOutage), ...holds.flatMap(describeHolds)];
+  // On a holiday some advertisers go missing while the others slump, and that is one incident.
+  const isInGap = ({ source, day }: Slump): boolean =>
+    gaps.some((gap) => !gap.kind && gap.source === source && gap.first <= day && day <= gap.last);
+  const deepSlumps = slumps.filter((slump) => slump.level < MAX_ANNOUNCED_LEVEL && !isInGap(slump));
+  const all = [...gaps, ...deepSlumps.map(describeSlump)];
   const incidents: Incident[] = [];
   for (const incident of all.sort((a, b) => a.first - b.first)) {
     const earlier = incident.kind === 'stopped' ? undefined : incidents.findLast((other) => touches(other, incident));

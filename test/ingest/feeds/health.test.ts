@@ -2,13 +2,22 @@ import { expect, test } from 'vitest';
 import { DAY_MS } from '../../../lib/base/day.ts';
 import { getTimeZone } from '../../../lib/base/time-zone.ts';
 import { computeQuietSeconds, findLongestGap, isRecentOutage, isSilent } from '../../../lib/ingest/feeds/health.ts';
-import { findNewIncidents } from '../../../lib/ingest/feeds/incidents.ts';
+import { buildIncidents, findNewIncidents } from '../../../lib/ingest/feeds/incidents.ts';
 
 const outage = (first: number, last: number, source = 'a') => ({ source, first, last, advertisers: 0, expected: 0 });
 
 test('an outage that grew or was partly backfilled is not new, but one of other days or another source is', () => {
   const current = [outage(12, 15), outage(20, 20), outage(10, 12, 'b')];
   expect(findNewIncidents(current, [outage(10, 12)])).toEqual(current.slice(1));
+});
+
+test('a slump neither hides advertisers that go missing after it, nor adds an alert while they are missing', () => {
+  const holds = [{ source: 'a', day: 11, last: 12, advertisers: 9, stopped: 0, stoppedOn: 0, values: 0 }];
+  const slumps = [10, 12].map((day) => ({ source: 'a', day, level: 0.5 }));
+  expect(buildIncidents([], holds, slumps)).toMatchObject([
+    { kind: 'slump', first: 10, last: 10 },
+    { first: 11, last: 12 },
+  ]);
 });
 
 test('an outage is recent for two weeks after its end', () => {
