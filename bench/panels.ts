@@ -29,7 +29,7 @@ export interface Panel {
   signals: readonly string[];
 }
 
-const REAL_PANELS_FOLDER = process.env.ADKEEP_BENCH_PANELS ?? packageFile('../shared/data/panels');
+export const REAL_PANELS_FOLDER = process.env.ADKEEP_BENCH_PANELS ?? packageFile('../shared/data/panels');
 const REAL_PANELS: Array<{ name: string; epsilon: number; cutoff: string; through?: string }> = [
   { name: 'display-ads', epsilon: 1, cutoff: '2020-05-31' },
   { name: 'search-keywords', epsilon: 1, cutoff: '2025-08-01' },
@@ -39,6 +39,15 @@ const REAL_PANELS: Array<{ name: string; epsilon: number; cutoff: string; throug
   { name: 'meta-political-sk', epsilon: 10, cutoff: '2023-09-10', through: '2023-09-27' },
 ];
 
+export function readPanel(path: string): MarketHistory {
+  const { data: reports } = Papa.parse<Report>(readFileSync(path, 'utf8'), {
+    header: true,
+    skipEmptyLines: true,
+    dynamicTyping: (column) => MEASURES.some((measure) => measure === column),
+  });
+  return toMarket({ reports });
+}
+
 export function realPanels(): Panel[] {
   if (!existsSync(REAL_PANELS_FOLDER)) {
     console.error('The real panels are left out. Set ADKEEP_BENCH_PANELS to their folder.');
@@ -46,16 +55,11 @@ export function realPanels(): Panel[] {
   }
   return REAL_PANELS.map(({ name, epsilon, cutoff, through }) => {
     const path = join(REAL_PANELS_FOLDER, `${name}.csv`);
-    const { data: reports } = Papa.parse<Report>(readFileSync(path, 'utf8'), {
-      header: true,
-      skipEmptyLines: true,
-      dynamicTyping: (column) => MEASURES.some((measure) => measure === column),
-    });
     const settings = { ...defaultSettings(), epsilon };
     return {
       name,
       files: { reports: path, actions: null },
-      market: toMarket({ reports }),
+      market: readPanel(path),
       settings,
       cutoff: parseDay(cutoff),
       through: through ? parseDay(through) : undefined,

@@ -34,7 +34,7 @@ function chooseSplit(histories: CallHistory[], requested: FallSettings, through:
 }
 
 /** The scorer that would have been in use after training up to the cut-off. */
-function trainScorer(
+export function trainScorer(
   histories: CallHistory[],
   requested: FallSettings,
   settings: FallSettings,

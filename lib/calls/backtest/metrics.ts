@@ -62,7 +62,7 @@ const TOP_SHARE = 0.05;
 const MIN_CALLS = 5;
 
 /** A week's calls are the top 5% of an order, and at least five. */
-const takeTop = <Item>(week: Item[], compare: (a: Item, b: Item) => number): Item[] =>
+export const takeTop = <Item>(week: Item[], compare: (a: Item, b: Item) => number): Item[] =>
   week.toSorted(compare).slice(0, Math.max(MIN_CALLS, Math.round(TOP_SHARE * week.length)));
 
 const inListOrder = (a: Forecast, b: Forecast): number =>
@@ -79,7 +79,7 @@ export interface CallFigures {
   days_of_warning: number;
 }
 
-function measureCalls(calls: Case[], weeks: Case[][]): CallFigures {
+export function measureCalls(calls: Case[], weeks: Case[][]): CallFigures {
   const right = calls.filter(({ fell }) => fell);
   const sumLost = (cases: Case[]): number => sumBy(cases, ({ lostMoney }) => lostMoney);
   return {
