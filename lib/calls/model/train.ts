@@ -34,7 +34,7 @@ const AUC_TOLERANCE = 0.02;
 const BRIER_TOLERANCE = 1.1;
 const MIN_AUC = 0.55;
 
-function judgeChallenger(challenger: Figures, ruleAuc: number, champion?: Figures): TrainedCallModel['verdict'] {
+export function judgeChallenger(challenger: Figures, ruleAuc: number, champion?: Figures): TrainedCallModel['verdict'] {
   const rivalAuc = champion?.auc ?? ruleAuc;
   const rival = champion ? 'the champion' : 'the biggest drop so far';
   const against = (other: number): string => `(AUC ${formatDecimal(challenger.auc)} against ${formatDecimal(other)})`;
