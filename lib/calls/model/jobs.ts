@@ -35,6 +35,7 @@ const runInWorker = workerClient<typeof callTasks>();
 
 /** The most reports and actions in one piece. The market's series is estimated from a sample of one piece's size. */
 const MAX_PIECE_ROWS = 500_000;
+const MAX_PIECE_UNITS = 8000;
 const SHARD_UNITS = 200_000;
 
 async function scoreCallDay(
@@ -49,7 +50,7 @@ async function scoreCallDay(
     loadCallLevel(store, source, day),
     estimateSourceSize(store, source, range),
   ]);
-  const pieceUnits = Math.ceil(MAX_PIECE_ROWS / size.rowsEach);
+  const pieceUnits = Math.min(MAX_PIECE_UNITS, Math.ceil(MAX_PIECE_ROWS / size.rowsEach));
   const scorePiece = (markets: PackedMarket[], market?: MarketSeries) =>
     runInWorker(
       'scoreCalls',

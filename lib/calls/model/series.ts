@@ -28,6 +28,8 @@ export type DailyMeasures = Record<(typeof MEASURES)[number], number[]>;
 
 export interface SeriesUnit {
   history: UnitHistory;
+  /** The offsets of its report rows on the timeline. */
+  rows: number[];
   /** Its planned end, or NEVER. */
   endDay: Day;
   /** The share of the horizon that comes before its planned end. */
@@ -71,10 +73,16 @@ export function createMeasures(days: number): DailyMeasures {
 }
 
 /** Adds one unit's days, as they were known at the timeline's end. */
-export function addUnit(daily: DailyMeasures, unit: UnitHistory, timeline: Timeline, weight = 1): DailyMeasures {
+export function addUnit(
+  daily: DailyMeasures,
+  unit: UnitHistory,
+  timeline: Timeline,
+  weight = 1,
+  rows: number[] = knownRows(unit, timeline),
+): DailyMeasures {
   const { reports } = unit;
   let lastLive = -1;
-  for (const row of knownRows(unit, timeline)) {
+  for (const row of rows) {
     const ago = timeline.ago[reports[row + REPORT.day] - timeline.from];
     daily.cost[ago] += weight * reports[row + REPORT.cost];
     daily.impressions[ago] += weight * reports[row + REPORT.impressions];
@@ -92,10 +100,9 @@ export function addUnit(daily: DailyMeasures, unit: UnitHistory, timeline: Timel
 /** A unit is weighted by all of its spend and not by the day's, or a declined card would count for nothing. */
 function averageSignals(units: SeriesUnit[], timeline: Timeline): Map<string, number[]> {
   const sums = new Map<string, { values: number[]; weights: number[] }>();
-  for (const { history, weight } of units) {
+  for (const { history, rows, weight } of units) {
     const { reports, signals } = history;
     if (!signals) continue;
-    const rows = knownRows(history, timeline);
     const spend = weight * sumBy(rows, (row) => reports[row + REPORT.cost]);
     for (const [name, column] of Object.entries(signals)) {
       const signal = sums.get(name) ?? { values: zeros(timeline.days.length), weights: zeros(timeline.days.length) };
@@ -133,10 +140,11 @@ function buildOneSeries(
   if (!histories.some((unit) => hasSpentRecently(unit, timeline))) return undefined;
   const daily = createMeasures(timeline.days.length);
   const units = histories.map((history) => {
-    const endDay = plannedEnd(history, knownRows(history, timeline));
+    const rows = knownRows(history, timeline);
+    const endDay = plannedEnd(history, rows);
     const weight = Math.min(1, Math.max(0, endDay - asOf) / horizon);
-    addUnit(daily, history, timeline, weight);
-    return { history, endDay, weight };
+    addUnit(daily, history, timeline, weight, rows);
+    return { history, rows, endDay, weight };
   });
   const baseline = Math.max(0, horizon * meanOver(daily.cost, 0, baselineDays));
   const { id } = level === 'unit' ? histories[0] : advertiser;

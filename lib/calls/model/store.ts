@@ -58,7 +58,7 @@ export async function loadCallLevel(store: Store, source: string, day: Day): Pro
 /** A version of a source's reports up to a day. It changes when any of those days is restated, withdrawn or closed. */
 export async function loadReportsVersion(store: Store, source: string, day: Day): Promise<string> {
   const [{ version }] = await store.query<{ version: string }>(
-    `SELECT toString(sum(cityHash64(day, state, changes, revision))) AS version FROM days FINAL
+    `SELECT toString(sum(cityHash64(day, state, revision))) AS version FROM days FINAL
      WHERE source = {source:String} AND day <= {day:UInt16}`,
     { source, day },
   );

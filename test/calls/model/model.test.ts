@@ -18,10 +18,17 @@ const TODAY = parseDay('2026-06-15');
 /** A unit's reports from 119 days before today to 28 after. `spend` is given the day, counted from today. */
 function unit(id: string, spend: (day: number) => number, fields = (_day: number) => ({})) {
   return range(-119, 29)
-    .map((day) => ({ date: formatDay(TODAY + day), unit_id: id, advertiser_id: id.split('/')[0], cost: spend(day), ...fields(day) }))
+    .map((day) => ({
+      date: formatDay(TODAY + day),
+      unit_id: id,
+      advertiser_id: id.split('/')[0],
+      cost: spend(day),
+      ...fields(day),
+    }))
     .filter(({ cost }) => cost > 0);
 }
-const crowd = (count: number, spend = (_day: number) => 500) => range(count).flatMap((index) => unit(`c${index}`, spend));
+const crowd = (count: number, spend = (_day: number) => 500) =>
+  range(count).flatMap((index) => unit(`c${index}`, spend));
 const steps = (before: number, after: number) => (day: number) => (day <= 0 ? before : after);
 const endsOn = (end: number) => () => ({ end_date: formatDay(TODAY + end) });
 
@@ -138,7 +145,11 @@ describe.each([
 
 test('a model learns from a signal before any spend is lost', () => {
   const withTickets = (id: string, count: number) =>
-    unit(id, () => 500, (day) => ({ signals: { open_tickets: day > -5 ? count : 0 } }));
+    unit(
+      id,
+      () => 500,
+      (day) => ({ signals: { open_tickets: day > -5 ? count : 0 } }),
+    );
   const reports = [...noisyCrowd, ...withTickets('calm', 0), ...withTickets('angry', 1)];
   const { calm, angry } = forecast(reports, createScorer(SETTINGS, model));
   expect(verdict.passed).toBe(true);
