@@ -84,7 +84,7 @@ async function comparePanel(peer: Peer, folder: string, { name, market, cutoff, 
   };
   const through = lastClosedDay(market.calendar);
   const requested = toFallSettings({ fallHorizonDays: 28 });
-  const scorer = trainScorer([history], requested, requested, cutoff);
+  const scorer = await trainScorer([history], requested, requested, cutoff);
   const { settings } = scorer;
   const testDays = spreadDays(cutoff, through - settings.horizon, MAX_TEST_DAYS);
   const lists = testDays.map((day) => listCases(history, scorer, day, through)).filter((list) => list.length > 0);

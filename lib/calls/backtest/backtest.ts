@@ -34,34 +34,29 @@ function chooseSplit(histories: CallHistory[], requested: FallSettings, through:
 }
 
 /** The scorer that would have been in use after training up to the cut-off. */
-export function trainScorer(
+export async function trainScorer(
   histories: CallHistory[],
   requested: FallSettings,
   settings: FallSettings,
   cutoff: Day,
-): CallScorer {
-  try {
-    const { model, verdict } = trainCallModel(histories, settings, cutoff);
-    if (verdict.passed) return createScorer(requested, model);
-  } catch (error) {
-    ignoreTooLittleData(error);
-  }
-  return createScorer(settings);
+): Promise<CallScorer> {
+  const trained = await trainCallModel(histories, settings, cutoff).catch(ignoreTooLittleData);
+  return trained?.verdict.passed ? createScorer(requested, trained.model) : createScorer(settings);
 }
 
 const listTestDays = (cutoff: Day, through: Day, { horizon }: FallSettings): Day[] =>
   range(cutoff, through - horizon + 1, WEEK);
 
 /** Returns null if the history is too short. */
-export function backtestCalls(
+export async function backtestCalls(
   histories: CallHistory[],
   requested: FallSettings,
   through: Day,
   requestedCutoff?: Day,
-): CallBacktest | null {
+): Promise<CallBacktest | null> {
   const split = chooseSplit(histories, requested, through, requestedCutoff);
   if (!split) return null;
-  const scorer = trainScorer(histories, requested, split.settings, split.cutoff);
+  const scorer = await trainScorer(histories, requested, split.settings, split.cutoff);
   const weeks = listTestDays(split.cutoff, through, scorer.settings)
     .map((day) => histories.flatMap((history) => listCases(history, scorer, day, through)))
     .filter((week) => week.length > 0);

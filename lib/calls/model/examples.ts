@@ -4,8 +4,10 @@ import { mostFrequent, sampleEvenly } from '../../base/collections.ts';
 import type { Day } from '../../base/day.ts';
 import { indices } from '../../base/numbers.ts';
 import { seededRandom } from '../../base/random.ts';
+import type { ChurnModel } from '../../churn/model/model.ts';
 import type { MarketHistory } from '../../churn/windows/history.ts';
 import { isClosed } from '../../churn/windows/timeline.ts';
+import { addChurnInputs } from './churn-inputs.ts';
 import { computeFeatures, listFeatureNames } from './features.ts';
 import { labelSeries, type Outcome } from './label.ts';
 import { computeRecentPace, summarizeMarket } from './market.ts';
@@ -34,6 +36,8 @@ export interface Examples {
   names: string[];
   /** One row for each example. */
   features: Float32Array;
+  /** The DSPN that some of the features came from. */
+  churn?: ChurnModel;
 }
 
 /** An example has at least this many days behind it. */
@@ -61,7 +65,12 @@ function planSample(history: CallHistory, days: Day[], settings: FallSettings, c
 }
 
 /** Draws examples whose outcome, or at least its first half, is known by `through`. */
-export function drawExamples(histories: CallHistory[], settings: FallSettings, through: Day): Examples {
+export function drawExamples(
+  histories: CallHistory[],
+  settings: FallSettings,
+  through: Day,
+  churn?: ChurnModel,
+): Examples {
   const units = histories.flatMap(({ advertisers }) => advertisers.flatMap((advertiser) => advertiser.units));
   const signals = units.flatMap((unit) => Object.keys(unit.signals ?? {}));
   const names = listFeatureNames(mostFrequent(signals, MAX_SIGNALS));
@@ -85,6 +94,7 @@ export function drawExamples(histories: CallHistory[], settings: FallSettings, t
         const dropSoFar = market.recentMove - (settings.horizon * computeRecentPace(series)) / baseline;
         return examples.push({ id, day, size, dropSoFar, outcome: outcomes[row], earlyOutcome: earlyOutcomes[row] });
       });
+      addChurnInputs(labelled, churn);
       blocks.push(computeFeatures(labelled, market, names));
     }
   }
@@ -94,5 +104,5 @@ export function drawExamples(histories: CallHistory[], settings: FallSettings, t
     features.set(block, offset);
     offset += block.length;
   }
-  return { examples, names, features };
+  return { examples, names, features, churn };
 }

@@ -6,6 +6,7 @@ import { DAY_MS } from '../../base/day.ts';
 import { zeros } from '../../base/numbers.ts';
 import type { MarketSeries } from './market.ts';
 import { type AdvertiserSeries, type DailyMeasures, MEASURES, SERIES_DAYS } from './series.ts';
+import { summarizeUnits, UNIT_SUMMARY_NAMES, type UnitSummary } from './unit-summary.ts';
 
 type Measure = (typeof MEASURES)[number];
 
@@ -47,6 +48,7 @@ interface View {
   idleDays: number;
   age: number;
   dayOfMonth: number;
+  units: UnitSummary;
 }
 
 type Feature = (view: View) => number;
@@ -160,12 +162,22 @@ const resultFeatures: Record<string, Feature> = Object.fromEntries(
 );
 
 const unitFeatures: Record<string, Feature> = {
+  ...Object.fromEntries(UNIT_SUMMARY_NAMES.map((key) => [key, ({ units }: View) => units[key]])),
   'live units': ({ own, active }) => spanMean(own.liveUnits, MONTH) / spanMean(active, MONTH),
   'live units, last day': ({ own }) => change(own.liveUnits, [0, 1], MONTH),
   'live units, last week': ({ own }) => change(own.liveUnits, WEEK, MONTH),
 };
 
+/** Intent enters through satisfaction, which weighs a unit's results by it. Its own weights only name the advertiser. */
+const churnFeatures: Record<string, Feature> = Object.fromEntries(
+  (['risk', 'spendAtRisk', 'satisfaction'] as const).map((key) => [
+    `DSPN ${key}`,
+    ({ series: { churn } }: View) => (churn ? churn[key] / churn.cost : Number.NaN),
+  ]),
+);
+
 const FEATURES = {
+  ...churnFeatures,
   ...spendFeatures,
   ...rhythmFeatures,
   ...calendarFeatures,
@@ -228,6 +240,7 @@ export function computeFeatures(everyone: AdvertiserSeries[], market: MarketSeri
       idleDays: cost.findIndex((value) => value > 0),
       age: cost.findLastIndex((value) => value > 0) + 1,
       dayOfMonth: new Date(series.timeline.asOf * DAY_MS).getUTCDate(),
+      units: summarizeUnits(series),
     };
     for (const feature of features) rows[cell++] = feature(view);
   }

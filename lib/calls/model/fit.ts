@@ -14,11 +14,12 @@ import { saveWeights } from '../../nn/weights.ts';
 import type { Example, Examples } from './examples.ts';
 import type { Outcome } from './label.ts';
 import { type CallModel, computeLogits, type ModelInput, scaleInputs } from './model.ts';
-import { type Dataset, HYPERPARAMETERS, OUTPUT, OUTPUT_WIDTH, trainNetwork } from './network.ts';
+import { type Dataset, OUTPUT, OUTPUT_WIDTH, trainNetwork } from './network.ts';
 import { fitQuantileScale } from './quantile-scaling.ts';
 import type { FallSettings } from './settings.ts';
 
 const FOLDS = 4;
+const OTHER_SHORTFALL_WEIGHT = 0.5;
 
 /** An advertiser is in the same fold in every training, so a champion can be measured on it just as a challenger is. */
 export const findFold = memoize((id: string): number => createHash('sha256').update(id).digest()[0] % FOLDS);
@@ -26,10 +27,9 @@ export const findFold = memoize((id: string): number => createHash('sha256').upd
 const lostShare = ({ fell, shortfall }: Outcome): number => (fell ? shortfall : 0);
 
 /** The list is judged by money, so large advertisers count for somewhat more. */
-const sizeWeight = ({ size }: Example): number => clamp(size, 0.05, 20) ** HYPERPARAMETERS.sizePower;
+const sizeWeight = ({ size }: Example): number => clamp(size, 0.05, 20) ** 0.25;
 
 function buildDataset(examples: Example[], inputs: Float32Array, { fallShare }: FallSettings): Dataset {
-  const { aux, early } = HYPERPARAMETERS;
   const targets = new Float32Array(examples.length * OUTPUT_WIDTH);
   const lossWeights = new Float32Array(targets.length);
   const meanWeight = mean(examples.map(sizeWeight));
@@ -42,17 +42,22 @@ function buildDataset(examples: Example[], inputs: Float32Array, { fallShare }: 
     }
     addTarget(example.outcome, 1, ({ fell }) => fell);
     addTarget(example.outcome, 1, lostShare);
-    for (const level of otherShortfalls) addTarget(example.outcome, aux, ({ shortfall }) => shortfall > level);
-    addTarget(example.earlyOutcome, early, ({ fell }) => fell);
-    addTarget(example.earlyOutcome, early, lostShare);
+    for (const level of otherShortfalls)
+      addTarget(example.outcome, OTHER_SHORTFALL_WEIGHT, ({ shortfall }) => shortfall > level);
+    addTarget(example.earlyOutcome, 1, ({ fell }) => fell);
+    addTarget(example.earlyOutcome, 1, lostShare);
   });
   return { width: inputs.length / examples.length, inputs, targets, lossWeights };
 }
 
-export function fitCallModel({ examples, names, features }: Examples, settings: FallSettings, through: Day): CallModel {
+export function fitCallModel(
+  { examples, names, features, churn }: Examples,
+  settings: FallSettings,
+  through: Day,
+): CallModel {
   const inputs = names.flatMap((name, column): ModelInput[] => {
     const scale = fitQuantileScale(features, names.length, column);
-    return scale && !new RegExp(HYPERPARAMETERS.drop).test(name) ? [{ name, ...scale }] : [];
+    return scale ? [{ name, ...scale }] : [];
   });
   const dataset = buildDataset(examples, scaleInputs(inputs, features, names), settings);
   const folds = examples.map(({ id }) => findFold(id));
@@ -76,6 +81,7 @@ export function fitCallModel({ examples, names, features }: Examples, settings: 
     trainedFrom: examples.reduce((first, { day }) => Math.min(first, day), through),
     trainedThrough: through,
     inputs,
+    churn,
     members,
     calibration: { fall: calibrate('fall'), lostShare: calibrate('lostShare') },
   };

@@ -4,6 +4,7 @@ import { type Day, formatDay } from '../../base/day.ts';
 import { defaultSettings } from '../../churn/model/settings.ts';
 import type { SourceDay } from '../../churn/scoring/select-days.ts';
 import { loadSample, loadTrainingHistory } from '../../churn/training/store.ts';
+import { HISTORY_DAYS } from '../../churn/windows/history.ts';
 import { listShards, splitShards } from '../../churn/windows/store.ts';
 import { listTransferables, type PackedMarket } from '../../churn/windows/unpack.ts';
 import { loadRevision } from '../../ingest/days/revision-store.ts';
@@ -45,7 +46,7 @@ async function scoreCallDay(
   inputs: string,
 ): Promise<CallRun> {
   const run = Date.now();
-  const range = { from: day + 1 - SERIES_DAYS, through: day };
+  const range = { from: day + 1 - Math.max(SERIES_DAYS, HISTORY_DAYS + defaultSettings().window), through: day };
   const [level, size] = await Promise.all([
     loadCallLevel(store, source, day),
     estimateSourceSize(store, source, range),

@@ -2,6 +2,7 @@
 import type { Day } from '../../base/day.ts';
 import { checkFormatVersion } from '../../base/stored-formats.ts';
 import { applyPlattScaling, type PlattScaling } from '../../churn/model/calibration.ts';
+import type { ChurnModel } from '../../churn/model/model.ts';
 import { loadWeights, type SavedWeights, type Weights } from '../../nn/weights.ts';
 import { type LayerName, OUTPUT, OUTPUT_WIDTH, runNetwork } from './network.ts';
 import { applyQuantileScale, type QuantileScale } from './quantile-scaling.ts';
@@ -19,6 +20,8 @@ export interface CallModel {
   trainedFrom: Day;
   trainedThrough: Day;
   inputs: ModelInput[];
+  /** The DSPN that gives some of the inputs, if there were days to spare for one. */
+  churn?: ChurnModel;
   /** Each member was trained without one fold of the advertisers. */
   members: SavedWeights<LayerName>[];
   calibration: Record<keyof typeof OUTPUT, PlattScaling>;

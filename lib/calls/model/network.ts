@@ -8,7 +8,7 @@ import { denseWeights, type Weights } from '../../nn/weights.ts';
 
 export type LayerName = 'hidden' | 'output' | 'linear';
 
-export const HYPERPARAMETERS = {
+const HYPERPARAMETERS = {
   hiddenSize: 32,
   batchSize: 128,
   epochs: 3,
@@ -17,11 +17,7 @@ export const HYPERPARAMETERS = {
   learningRate: 0.01,
   weightDecay: 0.3,
   /** The standard deviation of the noise that is added to the inputs, whose own is 1. */
-  inputNoise: 0.8,
-  sizePower: 0.25,
-  aux: 0.5,
-  early: 1,
-  drop: '^$',
+  inputNoise: 0.7,
 };
 
 /**

@@ -5,13 +5,14 @@ import { hasStoppedWithOthers } from '../../ingest/holds/hold.ts';
 import { findCallReasons } from '../reasons/find-reasons.ts';
 import type { CallReason } from '../reasons/reason.ts';
 import { computeModelId } from './card.ts';
+import { addChurnInputs } from './churn-inputs.ts';
 import { computeFeatures } from './features.ts';
 import type { Forecast } from './forecast.ts';
 import { computeRecentPace, type MarketSeries } from './market.ts';
 import { type CallModel, type Prediction, predict } from './model.ts';
 import type { AdvertiserSeries } from './series.ts';
 import type { FallSettings } from './settings.ts';
-import { isBleeding, isFirstStop, isLargeDrop, isWorthTheRisk } from './worth-a-call.ts';
+import { isBleeding, isFirstStop, isLargeDrop, isWorthTheRisk, shortenList } from './worth-a-call.ts';
 
 /** `model` has the horizon that was asked for, `short` is a model with a shorter one, and `rule` is the biggest drop. */
 export type CallTier = 'model' | 'short' | 'rule';
@@ -75,9 +76,10 @@ function forecastByModel(
 /** Forecasts for some or all of the advertisers of one source and day. */
 export function forecastCalls(scorer: CallScorer, everyone: AdvertiserSeries[], market: MarketSeries): Forecast[] {
   const { model, settings } = scorer;
+  addChurnInputs(everyone, model?.churn);
   const names = model?.inputs.map(({ name }) => name) ?? [];
   const predictions = model && predict(model, computeFeatures(everyone, market, names), names);
-  return everyone.map((series, row) => {
+  const forecasts = everyone.map((series, row) => {
     const forecast = predictions
       ? forecastByModel(series, market, settings, predictions[row])
       : forecastByRule(series, market, settings);
@@ -90,6 +92,8 @@ export function forecastCalls(scorer: CallScorer, everyone: AdvertiserSeries[], 
     );
     return forecast;
   });
+  if (model) shortenList(forecasts, market);
+  return forecasts;
 }
 
 const countIdleDays = ({ daily }: AdvertiserSeries): number => daily.cost.findIndex((cost) => cost > 0);

@@ -51,6 +51,8 @@ export interface AdvertiserSeries {
   signals: Map<string, number[]>;
   /** What it would spend over the horizon at the pace of its baseline days. */
   baseline: number;
+  /** Sums over the units that the DSPN scored. Each unit's risk and satisfaction are multiplied by its cost. */
+  churn?: Record<'cost' | 'risk' | 'spendAtRisk' | 'satisfaction', number>;
 }
 
 /** The mean of the days from `from` days ago up to but not including `until` days ago, or NaN if there are none. */

@@ -5,6 +5,7 @@ import { UserError } from '../../base/errors.ts';
 import { formatDecimal } from '../../base/format.ts';
 import { mean } from '../../base/numbers.ts';
 import { auc } from '../../base/statistics/auc.ts';
+import { fitEarlyChurnModel } from './churn-inputs.ts';
 import { type CallHistory, drawExamples, type Examples } from './examples.ts';
 import { findFold, fitCallModel } from './fit.ts';
 import { type CallModel, predict } from './model.ts';
@@ -74,16 +75,17 @@ function trainOn(drawn: Examples, settings: FallSettings, through: Day, champion
 }
 
 /** Trains on the labels that are known by `through`, with the longest horizon that they allow. */
-export function trainCallModel(
+export async function trainCallModel(
   histories: CallHistory[],
   requested: FallSettings,
   through: Day,
   champion?: CallModel,
-): TrainedCallModel {
+): Promise<TrainedCallModel> {
   const closedDays = countClosedDays(histories, through);
   const candidates = listTrainableSettings(requested, closedDays);
+  const churn = await fitEarlyChurnModel(histories, through);
   for (const settings of candidates) {
-    const drawn = drawExamples(histories, settings, through);
+    const drawn = drawExamples(histories, settings, through, churn);
     if (hasEnoughOutcomes(drawn)) return trainOn(drawn, settings, through, champion);
   }
   const lack =

@@ -1,4 +1,5 @@
 /** Decides who is worth a call. Every floor in money is a share of the market's typical baseline. */
+import type { Forecast } from './forecast.ts';
 import type { MarketSeries } from './market.ts';
 import { type AdvertiserSeries, meanOver } from './series.ts';
 import type { FallSettings } from './settings.ts';
@@ -70,4 +71,21 @@ export function isFirstStop({ daily, baseline, timeline }: AdvertiserSeries, mar
     before.length >= MIN_BLEEDING_WEEKS * WEEK &&
     before.every((cost, ago) => cost > 0 || before[ago + 1] > 0)
   );
+}
+
+/** A team has time for this share of its advertisers, and for at least this many. */
+const MAX_LIST_SHARE = 0.05;
+const MIN_LIST_LENGTH = 10;
+const NEARLY_CERTAIN = { risk: 0.85, stake: 0.3 };
+
+/**
+ * Takes those outside the highest stakes off the list, unless their fall is nearly certain. A large market comes in
+ * pieces, each of which is a random sample of it.
+ */
+export function shortenList(forecasts: Forecast[], { typicalBaseline }: MarketSeries): void {
+  const length = Math.max(MIN_LIST_LENGTH, Math.round(MAX_LIST_SHARE * forecasts.length));
+  for (const forecast of forecasts.toSorted((a, b) => b.priority - a.priority).slice(length)) {
+    forecast.worth_call &&=
+      (forecast.fall_risk ?? 0) >= NEARLY_CERTAIN.risk && forecast.priority >= NEARLY_CERTAIN.stake * typicalBaseline;
+  }
 }

@@ -103,7 +103,7 @@ const noisyCrowd = range(80).flatMap((index) => {
   );
 });
 const history = { ...toMarket({ reports: noisyCrowd }), level: 'advertiser' as const };
-const { model, verdict } = trainCallModel([history], SETTINGS, TODAY);
+const { model, verdict } = await trainCallModel([history], SETTINGS, TODAY);
 
 function forecast(reports, scorer, level = 'advertiser') {
   const everyone = buildSeries(toMarket({ reports }), TODAY, level, SETTINGS);
@@ -156,15 +156,15 @@ test('a model learns from a signal before any spend is lost', () => {
   expect(angry.fall_risk).toBeGreaterThan(2 * calm.fall_risk);
 });
 
-test('training reads nothing from after its last day', () => {
+test('training reads nothing from after its last day', async () => {
   const known = toMarket({ reports: noisyCrowd.filter(({ date }) => date <= formatDay(TODAY)) });
-  expect(trainCallModel([{ ...known, level: 'advertiser' }], SETTINGS, TODAY).model).toEqual(model);
+  expect((await trainCallModel([{ ...known, level: 'advertiser' }], SETTINGS, TODAY)).model).toEqual(model);
 });
 
-test('a backtest shows the list beside simple orders, and needs days on both sides of its cut-off', () => {
-  const { all, still_spending, weeks } = backtestCalls([history], SETTINGS, TODAY + 28, TODAY - 21);
+test('a backtest shows the list beside simple orders, and needs days on both sides of its cut-off', async () => {
+  const { all, still_spending, weeks } = await backtestCalls([history], SETTINGS, TODAY + 28, TODAY - 21);
   expect([weeks, all.list.calls]).toEqual([4, 20]);
   expect(all.list.right_calls).toBeGreaterThan(all.biggest_spenders.right_calls);
   expect(still_spending.list.days_of_warning).toBeGreaterThan(all.list.days_of_warning);
-  expect(backtestCalls([history], SETTINGS, TODAY + 28, TODAY + 20)).toBeNull();
+  expect(await backtestCalls([history], SETTINGS, TODAY + 28, TODAY + 20)).toBeNull();
 });
