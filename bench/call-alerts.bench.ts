@@ -59,7 +59,11 @@ function cutAt(history: MarketHistory, id: string, actionsByUnit: Map<string, Ac
 }
 
 /** Makes the decisions of the live service, day by day and action by action. */
-function replayAlerts(history: MarketHistory, actions: Action[], days: Day[]): { raised: Raised[]; spenders: number } {
+async function replayAlerts(
+  history: MarketHistory,
+  actions: Action[],
+  days: Day[],
+): Promise<{ raised: Raised[]; spenders: number }> {
   const actionsByUnit = groupBy(actions, ({ unit_id }) => unit_id);
   const actionsByDay = groupBy(actions, ({ time }) => parseDay(time.slice(0, 10)));
   const episodes = new Map<string, Episode>();
@@ -83,7 +87,10 @@ function replayAlerts(history: MarketHistory, actions: Action[], days: Day[]): {
   let scorer: CallScorer = createScorer(SETTINGS);
   for (const day of days) {
     if ((day - days[0]) % RETRAIN_EVERY === 0) {
-      scorer = createScorer(SETTINGS, trainCallModel([{ ...history, level: 'advertiser' }], SETTINGS, day).model);
+      scorer = createScorer(
+        SETTINGS,
+        (await trainCallModel([{ ...history, level: 'advertiser' }], SETTINGS, day)).model,
+      );
     }
     const everyone = buildSeries(history, day, 'advertiser', scorer.settings);
     const market = summarizeMarket(everyone, scorer.settings);
@@ -101,11 +108,11 @@ function replayAlerts(history: MarketHistory, actions: Action[], days: Day[]): {
   return { raised, spenders: mean(spenders) };
 }
 
-export function measureAlerts(seed: number): { perDay: number; troubleShare: number } {
+export async function measureAlerts(seed: number): Promise<{ perDay: number; troubleShare: number }> {
   const marketplace = new Marketplace({ advertisers: ADVERTISERS, seed, start: START });
   const records = marketplace.run(TRAINING_DAYS + LIVE_DAYS + LEAD_DAYS);
   const days = range(START + TRAINING_DAYS, START + TRAINING_DAYS + LIVE_DAYS);
-  const { raised, spenders } = replayAlerts(toMarket(records), records.actions, days);
+  const { raised, spenders } = await replayAlerts(toMarket(records), records.actions, days);
 
   const truth = new Map(marketplace.truth().map(({ advertiser_id, episodes }) => [advertiser_id, episodes]));
   function findCause({ id, day }: Raised): { cause: string; is_trouble: boolean } {
@@ -125,7 +132,7 @@ export function measureAlerts(seed: number): { perDay: number; troubleShare: num
 }
 
 export default async function (): Promise<Row[]> {
-  const { perDay, troubleShare } = measureAlerts(SEED);
+  const { perDay, troubleShare } = await measureAlerts(SEED);
   return [
     ...compare(
       { name: 'Alerts for 120 advertisers (simulated)', unit: 'a day', better: 'lower', goal: 1 },

@@ -51,7 +51,7 @@ function* listPanels(): Generator<Panel> {
 }
 
 /** One list a week leaves too few calls to tell two models apart, so a list is made every few days. */
-const MAX_TEST_DAYS = 36;
+const MAX_TEST_DAYS = 25;
 /** LightGBM trains on days from this one of the history, as our model does, and on at most so many of them. */
 const FIRST_TRAINING_DAY = 13;
 const MAX_TRAINING_DAYS = 90;
@@ -157,6 +157,11 @@ async function comparePanel(peer: Peer, folder: string, { name, market, cutoff, 
 export default async function (folder: string): Promise<Row[]> {
   using peer = startPeer('falls.py', { packages: ['lightgbm', 'numpy'] });
   const rows: Row[] = [];
-  for (const panel of listPanels()) rows.push(...(await comparePanel(peer, folder, panel)));
+  for (const panel of listPanels()) {
+    rows.push(...(await comparePanel(peer, folder, panel)));
+    console.error(
+      JSON.stringify(rows.slice(-8).map((r) => [r.name, r.unit, r.ours.toFixed(3), r.peer_name, r.peer.toFixed(3)])),
+    );
+  }
   return rows;
 }

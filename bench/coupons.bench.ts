@@ -68,7 +68,7 @@ export default async function (): Promise<Row[]> {
   const fall = toFallSettings({ fallHorizonDays: 28 });
   const models = {
     churn: await fitModel([past], defaultSettings(), through),
-    calls: createScorer(fall, trainCallModel([{ ...past, level: 'advertiser' }], fall, through).model),
+    calls: createScorer(fall, (await trainCallModel([{ ...past, level: 'advertiser' }], fall, through)).model),
   };
   // The targeting was designed on the simulator's default seed, so this market uses another.
   const market = { advertisers: COHORTS * COHORT_SIZE, seed: 2 };

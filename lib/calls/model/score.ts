@@ -92,7 +92,7 @@ export function forecastCalls(scorer: CallScorer, everyone: AdvertiserSeries[], 
     );
     return forecast;
   });
-  if (model) shortenList(forecasts, market);
+  if (model) shortenList(everyone, forecasts, market);
   return forecasts;
 }
 

@@ -78,14 +78,24 @@ const MAX_LIST_SHARE = 0.05;
 const MIN_LIST_LENGTH = 10;
 const NEARLY_CERTAIN = { risk: 0.85, stake: 0.3 };
 
+/** So many more are kept for their size, since the stake underrates a slow bleed. */
+const EXTRA_SHARE = 0.01;
+const MIN_EXTRA = 3;
+
 /**
- * Takes those outside the highest stakes off the list, unless their fall is nearly certain. A large market comes in
- * pieces, each of which is a random sample of it.
+ * Takes those outside the highest stakes off the list, apart from the nearly certain falls and the few largest
+ * spenders. A large market comes in pieces, each of which is a random sample of it.
  */
-export function shortenList(forecasts: Forecast[], { typicalBaseline }: MarketSeries): void {
-  const length = Math.max(MIN_LIST_LENGTH, Math.round(MAX_LIST_SHARE * forecasts.length));
-  for (const forecast of forecasts.toSorted((a, b) => b.priority - a.priority).slice(length)) {
-    forecast.worth_call &&=
-      (forecast.fall_risk ?? 0) >= NEARLY_CERTAIN.risk && forecast.priority >= NEARLY_CERTAIN.stake * typicalBaseline;
-  }
+export function shortenList(everyone: AdvertiserSeries[], forecasts: Forecast[], market: MarketSeries): void {
+  const count = (share: number, least: number): number => Math.max(least, Math.round(share * everyone.length));
+  const isNearlyCertain = ({ fall_risk, priority }: Forecast): boolean =>
+    (fall_risk ?? 0) >= NEARLY_CERTAIN.risk && priority >= NEARLY_CERTAIN.stake * market.typicalBaseline;
+  const dropped = forecasts
+    .map((forecast, row) => ({ forecast, baseline: everyone[row].baseline }))
+    .sort((a, b) => b.forecast.priority - a.forecast.priority)
+    .slice(count(MAX_LIST_SHARE, MIN_LIST_LENGTH))
+    .filter(({ forecast }) => forecast.worth_call && !isNearlyCertain(forecast))
+    .sort((a, b) => b.baseline - a.baseline)
+    .slice(count(EXTRA_SHARE, MIN_EXTRA));
+  for (const { forecast } of dropped) forecast.worth_call = false;
 }
