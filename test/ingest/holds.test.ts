@@ -116,8 +116,8 @@ test("a holiday is scored against the market, and a window's cost is still what 
   const window = (await windowsOn(21)).find(({ unitId }) => unitId === 'u1');
   const costs = [0, 0];
   addSpend(window.units[0], window.timeline, costs);
-  expect(Math.min(...costs)).toBeGreaterThan(15);
   const spent = reports.filter(({ unit_id }) => unit_id === 'u1').slice(-settings.window);
+  expect(spent.at(-1).cost / costs[0]).toBeCloseTo(0.4, 1);
   expect(window.cost).toBeCloseTo(spent.reduce((total, { cost }) => total + cost, 0));
 });
 
