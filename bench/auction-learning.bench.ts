@@ -1,37 +1,33 @@
-/** Measures what the learned auction earns in simulated markets, at their true rates, on requests that it never saw. */
+/** Measures what the learned auction earns in simulated markets of manual bidders, at their true rates, on requests that it never saw. */
 
-import { deepGsp, type LearnedModel } from '../lib/auction/mechanism/deep-gsp.ts';
+import { memoize } from 'es-toolkit';
 import type { Mechanism } from '../lib/auction/mechanism/mechanism.ts';
 import {
   findShownIndex,
+  fitResponseModel,
   type LoggedAuction,
   predictRates,
-  type ResponseModel,
 } from '../lib/auction/mechanism/response-model.ts';
-import type { AuctionMetrics } from '../lib/auction/metrics.ts';
+import { createMechanism, type MechanismModel } from '../lib/auction/mechanism/spec.ts';
 import { mapMetrics } from '../lib/auction/metrics.ts';
 import { auditMechanism } from '../lib/auction/training/audit.ts';
-import { evaluateBaseline, evaluateBaselineGrid } from '../lib/auction/training/baselines.ts';
+import { tuneBestBaseline } from '../lib/auction/training/baselines.ts';
+import { computeRatios, createScenarios, type Scenario, settleMechanism } from '../lib/auction/training/equilibrium.ts';
 import { trainChallenger } from '../lib/auction/training/gate.ts';
-import {
-  type AuctionReplay,
-  allocate,
-  computeObjective,
-  computeRatios,
-  sampleReplay,
-} from '../lib/auction/training/replay.ts';
+import { computeObjective } from '../lib/auction/training/objective.ts';
+import { sampleReplay } from '../lib/auction/training/replay.ts';
 import { type AuctionSettings, DEFAULT_AUCTION_SETTINGS, parseWeights } from '../lib/auction/training/settings.ts';
-import { argMax } from '../lib/base/collections.ts';
 import { formatDecimal, formatPercent } from '../lib/base/format.ts';
 import { formatTable } from '../lib/base/text-table.ts';
 import { createBiasedMarket } from '../lib/simulator/auctions/biased-market.ts';
-import { type AuctionMarket, buildTrueReplay, simulateAuctionLogs } from '../lib/simulator/auctions/market.ts';
+import { type AuctionMarket, buildTrueScenario, simulateAuctionLogs } from '../lib/simulator/auctions/market.ts';
 import { myersonAuction, myersonMarket } from '../lib/simulator/auctions/myerson-market.ts';
 import { compare, type Row } from './harness.ts';
 
 const TRAINING_LOGS = 40_000;
 const TEST_LOGS = 20_000;
 const TUNING_ADS = 40_000;
+const TUNING_TRIALS = 150;
 const SEEDS = [1, 2, 3, 4, 5];
 const GOALS = { 'rpm=1,cvr=1': 1.1, 'rpm=1,gpm=1': 1.07 };
 const PAPER_WEIGHTS = [
@@ -46,30 +42,30 @@ const PAPER_WEIGHTS = [
 const simulateLogs = (market: AuctionMarket, seed = 1): LoggedAuction[] => [
   ...simulateAuctionLogs(market, TRAINING_LOGS, { seed }),
 ];
-const buildTestReplay = (market: AuctionMarket): AuctionReplay =>
-  buildTrueReplay(market, [...simulateAuctionLogs(market, TEST_LOGS, { seed: 99 })]);
-const train = (logs: LoggedAuction[], weights: string, settings: Partial<AuctionSettings>, champion?: LearnedModel) =>
-  trainChallenger(logs, { ...DEFAULT_AUCTION_SETTINGS, weights: parseWeights(weights), ...settings }, champion);
-const evaluate = (test: AuctionReplay, mechanism: Mechanism, weights: string): number =>
-  computeObjective(parseWeights(weights), computeRatios(test, allocate(test, mechanism)));
+const buildTestScenario = (market: AuctionMarket): Scenario =>
+  buildTrueScenario(market, [...simulateAuctionLogs(market, TEST_LOGS, { seed: 99 })]);
+const train = (logs: LoggedAuction[], weights: string, settings: Partial<AuctionSettings>, champion?: MechanismModel) =>
+  trainChallenger(
+    logs,
+    { ...DEFAULT_AUCTION_SETTINGS, weights: parseWeights(weights), protect: [], ...settings },
+    champion,
+  );
+const evaluate = (test: Scenario, mechanism: Mechanism, weights: string): number =>
+  computeObjective(parseWeights(weights), computeRatios(test, settleMechanism(test, mechanism)));
 const printTable = (title: string, rows: Array<Record<string, string | number>>): void =>
   console.error(`\n${title} (simulated)\n${formatTable(rows)}\n`);
 
-/** Finds the best GSP or uGSP of the grid. It is chosen with the true rates, which our mechanism never gets. */
-function tuneBaseline(test: AuctionReplay): (weights: string) => number {
-  const grid = evaluateBaselineGrid(sampleReplay(test, TUNING_ADS));
-  return (weights) => {
-    const objective = (ratios: AuctionMetrics): number => computeObjective(parseWeights(weights), ratios);
-    return objective(
-      evaluateBaseline(
-        test,
-        argMax(grid, ({ ratios }) => objective(ratios)),
-      ),
-    );
-  };
+/** Tunes GSP and uGSP with the true rates, which our mechanism never gets, and with a longer search than training's. */
+function tuneBaseline(test: Scenario): (weights: string) => number {
+  const sample = createScenarios(test.replay, sampleReplay(test.replay, TUNING_ADS));
+  return memoize((weights: string) => {
+    const model = tuneBestBaseline({ weights: parseWeights(weights), floors: {}, tolerance: 1 }, sample, TUNING_TRIALS);
+    return evaluate(test, createMechanism({ model }), weights);
+  });
 }
 
-function withCorrectedRates(test: AuctionReplay, response: ResponseModel): AuctionReplay {
+function withCorrectedRates({ replay: test }: Scenario, history: LoggedAuction[]): Scenario {
+  const response = fitResponseModel(history, history);
   const { click, conversion } = predictRates(response, test.logs);
   const logs = test.logs.map((log, auction) => ({
     ...log,
@@ -80,12 +76,12 @@ function withCorrectedRates(test: AuctionReplay, response: ResponseModel): Aucti
       }),
     ),
   }));
-  return { ...test, logs };
+  return createScenarios({ ...test, logs })[0];
 }
 
 /** Replaces each outcome by its true probability, which is what unlimited feedback would reveal. */
 function withoutNoise(market: AuctionMarket, logs: LoggedAuction[]): LoggedAuction[] {
-  const replay = buildTrueReplay(market, logs);
+  const { replay } = buildTrueScenario(market, logs);
   const { click, conversion, sale } = replay.rates;
   return logs.map((log, auction) => {
     const shown = log.shown.map((ad, place) => {
@@ -98,17 +94,17 @@ function withoutNoise(market: AuctionMarket, logs: LoggedAuction[]): LoggedAucti
 }
 
 function compareWithMyerson(): Row[] {
-  const test = buildTestReplay(myersonMarket);
+  const test = buildTestScenario(myersonMarket);
   const all = SEEDS.map((seed) =>
-    evaluate(test, deepGsp(train(simulateLogs(myersonMarket, seed), 'rpm=1', { tolerance: 1, seed }).model), 'rpm=1'),
+    evaluate(test, createMechanism(train(simulateLogs(myersonMarket, seed), 'rpm=1', { tolerance: 1, seed })), 'rpm=1'),
   );
   const name = 'Auction revenue, one slot, worst of 5 seeds (simulated)';
   const figures = { ours: Math.min(...all), "Myerson's optimum": evaluate(test, myersonAuction, 'rpm=1') };
   return compare({ name, unit: '× second price', goal: null }, figures);
 }
 
-function compareWithGrid(title: string, market: AuctionMarket, seeds: number[], hasGoal: boolean): Row[] {
-  const test = buildTestReplay(market);
+function compareWithTuned(title: string, market: AuctionMarket, seeds: number[], hasGoal: boolean): Row[] {
+  const test = buildTestScenario(market);
   const best = tuneBaseline(test);
   const runs = [...seeds, 0].flatMap((seed) => {
     const logs = seed ? simulateLogs(market, seed) : withoutNoise(market, simulateLogs(market));
@@ -117,17 +113,23 @@ function compareWithGrid(title: string, market: AuctionMarket, seeds: number[], 
       const start = process.cpuUsage();
       const { model } = train(logs, weights, { tolerance: 1, seed });
       const seconds = process.cpuUsage(start).user / 1e6;
-      corrected ??= tuneBaseline(withCorrectedRates(test, model.response));
-      return { seed, weights, seconds, ours: evaluate(test, deepGsp(model), weights), corrected: corrected(weights) };
+      corrected ??= tuneBaseline(withCorrectedRates(test, logs));
+      return {
+        seed,
+        weights,
+        seconds,
+        ours: evaluate(test, createMechanism({ model }), weights),
+        corrected: corrected(weights),
+      };
     });
   });
   printTable(
-    `Gain over the best of the grid, ${title}`,
+    `Gain over the best GSP or uGSP, ${title}`,
     runs.map(({ seed, weights, seconds, ours, corrected }) => ({
       Seed: seed || 'true rates',
       Weights: weights,
       Ours: formatPercent(ours / best(weights) - 1, 1),
-      'The grid on corrected rates': formatPercent(corrected / best(weights) - 1, 1),
+      'Those on corrected rates': formatPercent(corrected / best(weights) - 1, 1),
       'CPU seconds': formatDecimal(seconds, 1),
     })),
   );
@@ -140,10 +142,14 @@ function compareWithGrid(title: string, market: AuctionMarket, seeds: number[], 
 
 function printPaperTables(market: AuctionMarket): void {
   const logs = simulateLogs(market);
-  const test = buildTestReplay(market);
+  const test = buildTestScenario(market);
   const buildRow = (weights: string, settings: Partial<AuctionSettings>) => {
     const { model, verdict } = train(logs, weights, settings);
-    const { metrics, advertisers, ...checks } = auditMechanism(test, deepGsp(model), settings.tolerance ?? 0.1);
+    const { metrics, advertisers, ...checks } = auditMechanism(
+      test,
+      createMechanism({ model }),
+      settings.tolerance ?? 0.1,
+    );
     return {
       Objective: formatDecimal(computeObjective(parseWeights(weights), metrics)),
       ...mapMetrics((metric) => formatPercent(metrics[metric] - 1, 1)),
@@ -170,23 +176,26 @@ function printPaperTables(market: AuctionMarket): void {
 function measureRecovery(before: AuctionMarket, after: AuctionMarket): Row[] {
   const weights = 'rpm=1,gpm=1';
   const settings = { tolerance: 1 };
-  const test = buildTestReplay(after);
+  const test = buildTestScenario(after);
   const buffer = simulateLogs(before);
   let champion = train(buffer, weights, settings).model;
-  const stages = [{ Auctions: 0, Objective: evaluate(test, deepGsp(champion), weights) }];
+  const stages = [{ Auctions: 0, Objective: evaluate(test, createMechanism({ model: champion }), weights) }];
   for (const seed of SEEDS.slice(1)) {
-    for (const log of simulateAuctionLogs(after, 10_000, { seed, mechanism: deepGsp(champion) })) {
+    for (const log of simulateAuctionLogs(after, 10_000, { seed, mechanism: createMechanism({ model: champion }) })) {
       buffer.push(Object.assign(log, { served: { mechanism: 'learned' } }));
     }
     const { model, verdict } = train(buffer, weights, settings, champion);
     if (verdict.passed) champion = model;
-    stages.push({ Auctions: buffer.length - TRAINING_LOGS, Objective: evaluate(test, deepGsp(champion), weights) });
+    stages.push({
+      Auctions: buffer.length - TRAINING_LOGS,
+      Objective: evaluate(test, createMechanism({ model: champion }), weights),
+    });
   }
   printTable(
     'After the true rates shift',
     stages.map((stage) => ({ ...stage, Objective: formatDecimal(stage.Objective) })),
   );
-  const retrained = evaluate(test, deepGsp(train(simulateLogs(after), weights, settings).model), weights);
+  const retrained = evaluate(test, createMechanism(train(simulateLogs(after), weights, settings)), weights);
   const figures = {
     ours: stages[stages.length - 1].Objective,
     'left frozen': stages[0].Objective,
@@ -201,9 +210,9 @@ function measureRecovery(before: AuctionMarket, after: AuctionMarket): Row[] {
 export default async function (): Promise<Row[]> {
   const market = createBiasedMarket(1);
   const rows = [
-    ...compareWithGrid('worst of 5 seeds', market, SEEDS, true),
-    ...compareWithGrid('half the bias', createBiasedMarket(1, { bias: 0.3 }), [1], false),
-    ...compareWithGrid('another market', createBiasedMarket(2), [1], false),
+    ...compareWithTuned('worst of 5 seeds', market, SEEDS, true),
+    ...compareWithTuned('half the bias', createBiasedMarket(1, { bias: 0.3 }), [1], false),
+    ...compareWithTuned('another market', createBiasedMarket(2), [1], false),
     ...compareWithMyerson(),
     ...measureRecovery(market, createBiasedMarket(1, { era: 1 })),
   ];

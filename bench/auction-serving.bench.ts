@@ -6,8 +6,8 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { appendAuctionLogs } from '../lib/auction/logs/store.ts';
-import { deepGsp } from '../lib/auction/mechanism/deep-gsp.ts';
 import { runAuction } from '../lib/auction/mechanism/mechanism.ts';
+import { createMechanism } from '../lib/auction/mechanism/spec.ts';
 import { setShare } from '../lib/auction/rollout/jobs.ts';
 import { trainAuction } from '../lib/auction/training/jobs.ts';
 import { parseWeights } from '../lib/auction/training/settings.ts';
@@ -117,7 +117,7 @@ export default async function (folder: string): Promise<Row[]> {
   const model = await prepareStore(data);
   writeFileSync(modelFile, JSON.stringify(model));
 
-  const mechanism = deepGsp(model);
+  const mechanism = createMechanism({ model });
   const large = simulateRequests(400);
   const { ours } = await measureInterleaved({
     ours: () => 1000 / large.length / measureRate(() => large.map((request) => runAuction(mechanism, request))),

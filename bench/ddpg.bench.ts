@@ -2,20 +2,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildActorContext, deepGsp } from '../lib/auction/mechanism/deep-gsp.ts';
-import { createFeatureEncoder } from '../lib/auction/mechanism/feature-table.ts';
 import { fitResponseModel } from '../lib/auction/mechanism/response-model.ts';
 import { valueOfClick } from '../lib/auction/metrics.ts';
 import { trainActor } from '../lib/auction/training/ddpg.ts';
-import {
-  allocate,
-  buildReplay,
-  computeMetricValues,
-  computeRewards,
-  createReward,
-} from '../lib/auction/training/replay.ts';
+import { computeRatios, createScenarios, settleMechanism } from '../lib/auction/training/equilibrium.ts';
+import { computeObjective } from '../lib/auction/training/objective.ts';
 import { parseWeights } from '../lib/auction/training/settings.ts';
-import { buildMechanismBase } from '../lib/auction/training/train-mechanism.ts';
-import { indices, mean } from '../lib/base/numbers.ts';
+import { buildMechanismBase, buildTrainingSet, createRewardTerms } from '../lib/auction/training/train-mechanism.ts';
+import { indices } from '../lib/base/numbers.ts';
 import { seededRandom } from '../lib/base/random.ts';
 import { saveWeights } from '../lib/nn/weights.ts';
 import { createBiasedMarket } from '../lib/simulator/auctions/biased-market.ts';
@@ -29,10 +23,14 @@ export default async function (folder: string): Promise<Row[]> {
   const logs = [...simulateAuctionLogs(createBiasedMarket(1), 32_000)];
   const weights = parseWeights('rpm=1,gpm=1');
   const response = fitResponseModel(logs, logs);
-  const replay = buildReplay(logs, response);
-  const base = buildMechanismBase(replay, response, weights, 'exact');
-  const metricValues = computeMetricValues(replay, weights);
-  const actorContext = buildActorContext(base, createFeatureEncoder(response.features)(logs));
+  const trainingSet = buildTrainingSet(logs, response, STEPS);
+  const { replay } = trainingSet;
+  // The bidders are all manual and there is no tolerance, so the reward is the objective alone, as it is for the peer.
+  const [scenario] = createScenarios(replay);
+  const terms = createRewardTerms(replay, scenario, weights);
+  const { metricValues } = terms;
+  const base = buildMechanismBase(trainingSet, weights, 'exact');
+  const actorContext = buildActorContext(base, trainingSet.table);
 
   const { click, cart, conversion, sale } = replay.rates;
   const adFeatures = actorContext.table.ads.flatMap(({ bid, budget_left }, row) => [
@@ -60,16 +58,10 @@ export default async function (folder: string): Promise<Row[]> {
   const objectives = { ours: 0, peer: 0 };
   function ours(): number {
     const start = performance.now();
-    const [{ actor }] = [
-      ...trainActor(
-        { replay, context: actorContext, reward: createReward(replay, metricValues) },
-        STEPS,
-        seededRandom(1),
-      ),
-    ];
+    const [{ actor }] = [...trainActor({ replay, context: actorContext, rewards: [terms] }, STEPS, seededRandom(1))];
     const seconds = (performance.now() - start) / 1000;
     const mechanism = deepGsp({ format: 1, ...base, actor: saveWeights(actor), strength: 1 });
-    objectives.ours = mean(computeRewards(replay, metricValues, allocate(replay, mechanism)));
+    objectives.ours = computeObjective(weights, computeRatios(scenario, settleMechanism(scenario, mechanism)));
     return seconds;
   }
   async function PyTorch(): Promise<number> {

@@ -44,7 +44,7 @@ class Request(msgspec.Struct, gc=False):
 
 model = json.load(open(sys.argv[1]))
 log, token = open(sys.argv[2], "wb", buffering=2**20), f"Bearer {sys.argv[3]}".encode()
-response, worth = model["response"], model["worth"]
+response, worth, tuning = model["response"], model["worth"], model["tuning"]
 FIELDS = ["pctr", "pacr", "pcvr", "item_price", "bid", "budget_left"]
 QUANTITIES = ["click", "cart", "conversion", "sale", "bid"]
 
@@ -128,8 +128,10 @@ def lines(request, fields):
     state[:4] = values[0], 3 * np.log(factors[0]), np.log(factors[4]), 4 * bonus / (usual_bid + bonus)
     state[input_starts[:-1] + levels[3:], np.arange(count)] = values[3:]
     tilt, shift = np.minimum(np.maximum(actor.run(None, {"x": state})[0].T, -4), 4)
-    slopes = click * np.exp(tilt)
-    return slopes, click * (bonus + usual_bid * (1 + shift)) - slopes * usual_bid
+    bid_factor = (factors[2] * factors[3]) ** tuning["conversionPower"]
+    bonus += conversion * (tuning["conversionBoost"] + tuning["salesBoost"] * sale) - tuning["reserve"] * usual_bid
+    slopes = click * bid_factor * np.exp(tilt)
+    return slopes, click * (bonus + usual_bid * (bid_factor + shift)) - slopes * usual_bid
 
 
 def auction(request):

@@ -6,7 +6,7 @@ import { renderAudit, renderFrontier, renderTraining } from './render.ts';
 import { renderRollout, renderTests } from './rollout/render.ts';
 import { MAX_SETTLE_HOURS, SPLITS, type Split } from './rollout/splits.ts';
 import type { MechanismOptions } from './serving/batch-jobs.ts';
-import { type AuctionSettings, parseWeights } from './training/settings.ts';
+import { type AuctionSettings, parseProtected, parseWeights } from './training/settings.ts';
 
 const importTrainingJobs = () => import('./training/jobs.ts');
 const importRolloutJobs = () => import('./rollout/jobs.ts');
@@ -30,7 +30,7 @@ const withTrainingOptions = (command: Command, tolerance: number): Command =>
   command
     .option(
       '--tolerance <eps>',
-      `the share of utility that advertisers may lose; 1 is no limit (default: ${tolerance})`,
+      `the share of their total utility that advertisers may lose; 1 is no limit (default: ${tolerance})`,
       fractionOption,
     )
     .addOption(new Option('--form <form>', "exact prices, or the paper's approximate ones").choices(['exact', 'paper']))
@@ -82,9 +82,10 @@ export function addAuctionCommands(program: Command): void {
     .description('learn a mechanism from the stored logs')
     .option(
       '--weights <list>',
-      'of rpm, ctr, acr, cvr and gpm, as rpm=0.5,gpm=0.5 (default: the last, or rpm=1)',
+      'of rpm, ctr, acr, cvr and gpm, as rpm=0.5,gpm=0.5 (default: the last objective, or rpm=1 with --protect cvr,gpm)',
       parseWeights,
     )
+    .option('--protect <list>', 'metrics that may not fall, as cvr,gpm (default with --weights: none)', parseProtected)
     .action(
       commandAction(
         async ({ options, context: getContext }: TrainingInvocation) =>

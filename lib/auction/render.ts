@@ -18,9 +18,18 @@ export const formatChangeWithInterval = ({ value, low, high }: Estimate): string
 const formatChanges = (metrics: AuctionMetrics): string =>
   formatTable([Object.fromEntries(METRICS.map((metric) => [METRIC_NAMES[metric], formatChange(metrics[metric])]))]);
 
-const formatImpact = ({ kept, share_below, shortfall }: AdvertiserImpact): string =>
-  `Advertisers keep ${formatPercent(kept)} of their utility. ${formatPercent(share_below)} of them are below the tolerance, ` +
-  `and what they lack beyond chance is ${formatPercent(shortfall, 1)} of all utility.`;
+const formatImpact = ({ kept, nine_in_ten_keep, share_below }: AdvertiserImpact): string =>
+  `Advertisers as a whole keep ${formatPercent(kept)} of their utility. The tolerance does not cover each one: ` +
+  `${formatPercent(share_below)} of them lose more than it, and nine in ten keep at least ${formatPercent(nine_in_ten_keep)}.`;
+
+function describeTuned({ formula, reserve }: NonNullable<AuctionTraining['gate']['tuned']>): string {
+  const round = (value: number): number => Number(value.toPrecision(3));
+  const name =
+    'squash' in formula
+      ? `GSP with a squash of ${round(formula.squash)}`
+      : `uGSP with lambdas of ${formula.lambdas.map(round).join(', ')}`;
+  return `${name}, a reserve price of ${round(reserve.price)} and a reserve score of ${round(reserve.score)}`;
+}
 
 const STATE_MESSAGES: Record<AuctionTraining['state'], string> = {
   champion: 'is the champion. It gets live traffic only in the share that is set by: adkeep auction share',
@@ -28,14 +37,30 @@ const STATE_MESSAGES: Record<AuctionTraining['state'], string> = {
   refused: 'was refused, and the mechanism in use stays.',
 };
 
-export function renderTraining({ id, state, logs, gate }: AuctionTraining): string {
-  const { objective, metrics, advertisers } = gate.challenger;
+export function renderTraining({ id, state, logs, settings, gate }: AuctionTraining): string {
+  const { objective, intervals, advertisers, if_frozen: frozen } = gate.challenger;
+  const rows = METRICS.filter((metric) => Number.isFinite(intervals[metric].value)).map((metric) => ({
+    Metric: METRIC_NAMES[metric],
+    Goal: [
+      settings.weights[metric] > 0 && `weight ${formatDecimal(settings.weights[metric], 2)}`,
+      settings.protect.includes(metric) && 'no loss',
+    ]
+      .filter(Boolean)
+      .join(', '),
+    'Settled (95% interval)': formatChangeWithInterval(intervals[metric]),
+    ...(frozen && { 'If bids stay': formatChange(frozen.metrics[metric]) }),
+  }));
+  const runnerUp = gate.runner_up && formatChange(gate.runner_up.objective);
   return joinParagraphs(
-    `Learned from ${formatCount(logs)} logs. On the last ${formatCount(gate.held_out)}, held out, the objective is ` +
-      `${formatChangeWithInterval(objective)} against the mechanism that wrote them.`,
-    formatChanges(metrics),
+    `Once bidders have settled, the objective is forecast at ${formatChangeWithInterval(objective)} against the mechanism ` +
+      `that wrote the logs. It learned from ${formatCount(logs)} logs, and was judged on ${formatCount(gate.held_out)} of the newest, held out.`,
+    formatTable(rows),
+    frozen &&
+      'Some ads have no bid_strategy, so it must pass whether their bids react or stay, and the intervals span both.',
     formatImpact(advertisers),
-    'These are estimates: the bids in the logs were answers to another mechanism.',
+    gate.tuned
+      ? `This is ${describeTuned(gate.tuned)}. The learned mechanism, at ${runnerUp}, did no better within the constraints.`
+      : `The best tuned GSP or uGSP is forecast at ${runnerUp}.`,
     `${gate.reason}\n${id} ${STATE_MESSAGES[state]}`,
   );
 }
@@ -64,14 +89,14 @@ export function renderAudit(audit: Audit & { mechanism: string }): string {
   return joinParagraphs(
     `${audit.mechanism}, on the newest ${formatCount(audit.auctions)} logs, with bids taken as values.`,
     formatTable(rows.map(([Check, Result, Ideal]) => ({ Check, Result, Ideal }))),
-    `Estimated against the mechanism that wrote the logs:\n${formatChanges(audit.metrics)}`,
+    `Forecast against the mechanism that wrote the logs, once bidders have settled:\n${formatChanges(audit.metrics)}`,
     formatImpact(audit.advertisers),
   );
 }
 
 export const renderFrontier = ({ curves }: { curves: Frontier }): string =>
   joinParagraphs(
-    'Estimated changes against the mechanism that wrote the logs. --json has every point.',
+    'Forecast changes against the mechanism that wrote the logs, once bidders have settled. --json has every point.',
     ...curves.map(({ metric, ...points }) =>
       formatTable(
         Object.entries(points).flatMap(([Mechanism, all]) =>

@@ -57,7 +57,7 @@ test('a mechanism is learned, runs in shadow, gets a share, is pulled back, and 
     'auction',
     'train',
     '--weights',
-    'rpm=1',
+    'rpm=1,ctr=1',
     '--tolerance',
     '1',
     '--steps',

@@ -46,6 +46,19 @@ test('an exported mechanism gives the results of `auction run`', () => {
   expect(results.map(winnersOf)).toEqual(held.auctions.map(winnersOf));
 });
 
+test('an exported tuned GSP runs with its reserves', () => {
+  const model = { format: 2, formula: { squash: 1 }, reserve: { price: 0.8, score: 0.1 } };
+  const candidates = [
+    { unit_id: 'pays the reserve score', bid: 3, pctr: 0.1 },
+    { unit_id: 'bids below the reserve price', bid: 0.7, pctr: 0.9 },
+  ];
+  expect(auctioneer({ id: 'tuned', task: 'auction', model })({ id: 'r', slots: 2, candidates })).toMatchObject({
+    mechanism: 'gsp',
+    model: 'tuned',
+    winners: [{ unit_id: 'pays the reserve score', cpc: 1 }],
+  });
+});
+
 test('bad records, the wrong kind of model and a newer one are refused in words', () => {
   const newer = (exported) => ({ ...exported, model: { ...exported.model, format: 99 } });
   expect(() => scorer(model)({ reports: [{ date: '2026-02-31', unit_id: 'u', cost: 1 }] })).toThrow(

@@ -33,17 +33,26 @@ const PLAIN_COLUMNS = REQUEST_COLUMNS.filter((name) => name !== 'candidates').jo
 
 /**
  * Returns JSON lines in no order. If the span holds more than `maxAds` ads, a random sample of the logs stays complete
- * and the rest keep only their shown ads.
+ * and the rest keep only their shown ads. The `newest` logs, which the gate judges on, have an allowance of their own.
  */
-export function readLogs(store: Store, matureBefore: number, span: LogSpan, maxAds: number): Promise<Uint8Array> {
+export function readLogs(
+  store: Store,
+  matureBefore: number,
+  span: LogSpan,
+  maxAds: number,
+  newest: LogSpan = span,
+): Promise<Uint8Array> {
+  const share = maxAds / Math.max(1, span.ads);
+  const newestShare = maxAds / Math.max(1, newest.ads);
   return store.bytes(
     `SELECT ${PLAIN_COLUMNS}, extra, time, shown, mechanism, intent_as_of, intent_snapshot,
-       cityHash64(id, time) % 10000 >= {completeShare:Float64} * 10000 AS partial,
+       cityHash64(id, time) % 10000 >= 10000 *
+         if(time >= parseDateTime64BestEffort({newest:String}), {newestShare:Float64}, {share:Float64}) AS partial,
        arrayFilter(ad -> NOT partial OR has(shown.unit_id, ad.unit_id), candidates) AS ads,
        mapApply((name, cells) -> (name, arrayFilter((cell, ad) -> NOT partial OR has(shown.unit_id, ad.unit_id), cells, candidates)),
          candidate_extra) AS ads_extra
      FROM ${OUTCOMES_IN_SPAN} WHERE ${IS_MATURE} ${WITHOUT_RETRIES} SETTINGS max_block_size = 1024`,
-    { matureBefore, first: span.first, last: span.last, completeShare: maxAds / Math.max(1, span.ads) },
+    { matureBefore, first: span.first, last: span.last, share, newest: newest.first, newestShare },
     'JSONEachRow',
   );
 }

@@ -21,12 +21,28 @@ import { predict, type ResponseModel } from './response-model.ts';
 export type ActorLayer = 'state' | 'hidden' | 'out';
 export type PricingForm = 'exact' | 'paper';
 
+/** The settings of the base score that are found by search. The actor's inputs do not depend on them. */
+export interface Tuning {
+  /**
+   * An automatic bid follows the predicted sales of a click, and so carries that prediction's error. The bid is multiplied
+   * by the correction of those sales, raised to this power.
+   */
+  conversionPower: number;
+  /** Money added to a click's value for each unit of its expected sales and conversions. Either may be negative. */
+  salesBoost: number;
+  conversionBoost: number;
+  /** The share of the ad's usual bid that is taken off a click's value. */
+  reserve: number;
+}
+
 /** Everything that the base score and the actor's inputs are computed from. */
 export interface MechanismBase {
   form: PricingForm;
   response: ResponseModel;
   /** The value in money of one unit of each metric. */
   worth: AuctionMetrics;
+  /** Format 1 has none. */
+  tuning?: Tuning;
 }
 
 /** A trained mechanism, as the JSON that is stored and exported. */
@@ -44,11 +60,17 @@ export interface ActorContext {
   clickRate: number[];
   usualBid: number[];
   clickValue: number[];
+  conversionRate: number[];
+  saleAmount: number[];
+  logSalesCorrection: number[];
 }
 
 /** An action is a pair, `logSlope` and `shift`. The paper's form uses only the first. */
 export const ACTION_SIZE = 2;
 const MAX_ACTION = 4;
+const NO_TUNING: Tuning = { conversionPower: 0, salesBoost: 0, conversionBoost: 0, reserve: 0 };
+/** The paper's form has no intercept, so a negative boost lowers its slope, which must stay positive. */
+const MIN_PAPER_FACTOR = 0.05;
 /** The standard deviation of the noise that is added to the actions in a live auction that explores. */
 const LIVE_EXPLORATION_NOISE = 0.2;
 /** These scale two of the derived inputs to about the range of the standardized features. */
@@ -59,13 +81,17 @@ const BID_RATIO_EPSILON = 1e-3;
 
 /** Predicts each ad's rates, and writes the derived inputs that come from them into the table. */
 export function buildActorContext(base: MechanismBase, table: FeatureTable): ActorContext {
-  const { response, worth: metricValues } = base;
+  const { response, worth: metricValues, tuning } = base;
   const { ads, cells, sizes } = table;
   // Rates that have no value in the objective are not predicted, which saves time in live auctions.
   const unused = zeros(ads.length);
   const cart = metricValues.acr ? predict(response, 'cart', table) : unused;
-  const conversion = metricValues.cvr || metricValues.gpm ? predict(response, 'conversion', table) : unused;
-  const sale = metricValues.gpm ? predict(response, 'sale', table) : unused;
+  const logConversionCorrection = zeros(ads.length);
+  const logSalesCorrection = zeros(ads.length);
+  const needsSales = tuning || metricValues.gpm;
+  const conversion =
+    needsSales || metricValues.cvr ? predict(response, 'conversion', table, logConversionCorrection) : unused;
+  const sale = needsSales ? predict(response, 'sale', table, logSalesCorrection) : unused;
   const logClickCorrection = zeros(ads.length);
   const logBidCorrection = zeros(ads.length);
   const clickRate = predict(response, 'click', table, logClickCorrection);
@@ -73,6 +99,7 @@ export function buildActorContext(base: MechanismBase, table: FeatureTable): Act
   const clickValue = zeros(ads.length);
   for (let row = 0; row < ads.length; row++) {
     clickValue[row] = valueOfClick(metricValues, cart[row], conversion[row], sale[row]);
+    logSalesCorrection[row] += logConversionCorrection[row];
     // A cell is an input number and a value, so the four values lie two floats apart.
     const first = cellIndex(table, row, sizes.length) + 1;
     cells[first] = CLICK_CORRECTION_SCALE * logClickCorrection[row];
@@ -80,7 +107,16 @@ export function buildActorContext(base: MechanismBase, table: FeatureTable): Act
     cells[first + 4] = (VALUE_SHARE_SCALE * clickValue[row]) / (usualBid[row] + clickValue[row]);
     cells[first + 6] = base.form === 'paper' ? Math.log(effectiveBid(ads[row]) / usualBid[row] + BID_RATIO_EPSILON) : 0;
   }
-  return { base, table, clickRate, usualBid, clickValue };
+  return {
+    base,
+    table,
+    clickRate,
+    usualBid,
+    clickValue,
+    conversionRate: conversion,
+    saleAmount: sale,
+    logSalesCorrection,
+  };
 }
 
 /** Presents whole rows of a feature table as the networks' sparse input. */
@@ -111,18 +147,22 @@ export const computeActions = (
  * training would then end 1 to 2% lower.
  */
 export function applyAction(
-  { base, clickRate, usualBid, clickValue }: ActorContext,
+  { base, clickRate, usualBid, clickValue, conversionRate, saleAmount, logSalesCorrection }: ActorContext,
   row: number,
   logSlope: number,
   shift: number,
   { slopes, intercepts }: AffineScores,
   index: number,
 ): void {
-  const slope = clickRate[row] * Math.exp(clampMagnitude(logSlope, MAX_ACTION));
+  const { conversionPower, salesBoost, conversionBoost, reserve } = base.tuning ?? NO_TUNING;
+  const bidFactor = Math.exp(conversionPower * logSalesCorrection[row]);
+  const boost = conversionRate[row] * (conversionBoost + salesBoost * saleAmount[row]) - reserve * usualBid[row];
+  const value = clickValue[row] + boost;
+  const slope = clickRate[row] * bidFactor * Math.exp(clampMagnitude(logSlope, MAX_ACTION));
   if (base.form === 'paper') {
-    slopes[index] = slope * (1 + clickValue[row] / usualBid[row]);
+    slopes[index] = slope * Math.max(MIN_PAPER_FACTOR, 1 + value / (bidFactor * usualBid[row]));
   } else {
-    const usualScore = clickRate[row] * (clickValue[row] + usualBid[row] * (1 + clampMagnitude(shift, MAX_ACTION)));
+    const usualScore = clickRate[row] * (value + usualBid[row] * (bidFactor + clampMagnitude(shift, MAX_ACTION)));
     slopes[index] = slope;
     intercepts[index] = usualScore - slope * usualBid[row];
   }
@@ -146,9 +186,6 @@ export function blendWithGsp({ candidates }: Auction, scores: AffineScores, stre
   };
 }
 
-export const usesIntents = ({ response }: LearnedModel): boolean =>
-  response.features.some(({ from }) => from === 'intent');
-
 export interface LearnedMechanism extends Mechanism {
   /** Given a seed, it adds exploration noise to each action. The noise does not depend on bids, so prices stay exact. */
   score(auction: Auction, explorationSeed?: number): AffineScores;
@@ -161,6 +198,7 @@ export function deepGsp(model: LearnedModel, id?: string): LearnedMechanism {
   return {
     name: 'learned',
     model: id,
+    readsBids: model.form === 'paper',
     score(auction, explorationSeed) {
       const count = auction.candidates.length;
       if (count === 0) return emptyScores(0);

@@ -20,8 +20,10 @@ export interface AffineScores {
 
 export interface Mechanism {
   name: 'gsp' | 'ugsp' | 'learned';
-  /** The id of a learned mechanism. */
+  /** The id of a trained mechanism. */
   model?: string;
+  /** Whether its slopes depend on the bids, as they do in the paper's form. */
+  readsBids?: boolean;
   score(request: AuctionRequest): AffineScores;
 }
 
@@ -82,7 +84,7 @@ const isEligible = (request: AuctionRequest, ad: Candidate, scores: AffineScores
   effectiveBid(ad) >= reservePrice(request, ad, scores) && (ad.budget_left ?? 1) > 0;
 
 /** An ad with no advertiser is its own. */
-const shareAdvertiser = (one: Candidate, other: Candidate): boolean =>
+export const shareAdvertiser = (one: Candidate, other: Candidate): boolean =>
   one.advertiser_id ? one.advertiser_id === other.advertiser_id : one === other;
 
 /** The second-price rule: the bid at which a candidate's score equals `scoreToBeat`, or the reserve if that is higher. */

@@ -11,6 +11,8 @@ export type LoggedAuction = AuctionLog & Auction;
 /** Clicks are per view, carts and conversions per click, and a sale is the value of one conversion. */
 const OUTCOMES = ['click', 'cart', 'conversion', 'sale'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
+export const mapOutcomes = <Value>(compute: (outcome: Outcome) => Value): Record<Outcome, Value> =>
+  Object.fromEntries(OUTCOMES.map((outcome) => [outcome, compute(outcome)])) as Record<Outcome, Value>;
 /** Each list has one entry for each ad. */
 export type Rates = Record<Outcome, number[]>;
 
@@ -113,7 +115,7 @@ const withOnlyShown = (log: LoggedAuction): LoggedAuction => ({
   candidates: log.shown.map((shown) => log.candidates[findShownIndex(log, shown)]),
 });
 
-function collectObservations(response: ResponseModel, logs: LoggedAuction[]): Record<Outcome, Observations> {
+export function collectObservations(response: ResponseModel, logs: LoggedAuction[]): Record<Outcome, Observations> {
   const table = addBidColumn(response, createFeatureEncoder(response.features)(logs.map(withOnlyShown)));
   const shown = logs.flatMap((log) => log.shown);
   const views = logs.flatMap((log) => log.shown.map(({ slot }) => statedWeight(log, slot - 1)));

@@ -7,10 +7,9 @@ import type { FileRow } from '../../ingest/files/formats/table.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { findNewestIntents, loadSnapshot } from '../logs/intent-store.ts';
 import { createAuctionRequestReader } from '../logs/validate.ts';
-import { usesIntents } from '../mechanism/deep-gsp.ts';
 import type { Intents } from '../mechanism/features.ts';
 import { type Mechanism, runAuction } from '../mechanism/mechanism.ts';
-import { createMechanism, DEFAULT_LAMBDAS, type MechanismSpec } from '../mechanism/spec.ts';
+import { createMechanism, DEFAULT_LAMBDAS, type MechanismSpec, usesIntents } from '../mechanism/spec.ts';
 import { loadChampionMechanism } from '../training/store.ts';
 
 export interface MechanismOptions {

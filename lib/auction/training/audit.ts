@@ -11,11 +11,15 @@ import {
   type Mechanism,
   type Placement,
   reservePrice,
+  shareAdvertiser,
 } from '../mechanism/mechanism.ts';
 import type { LoggedAuction } from '../mechanism/response-model.ts';
 import type { AuctionMetrics } from '../metrics.ts';
-import { type AuctionReplay, allocate, computeRatios, sampleReplay } from './replay.ts';
-import { type AdvertiserImpact, computeUtilities, summarizeImpact } from './tolerance.ts';
+import type { Scenario } from './equilibrium.ts';
+import { evaluate } from './forecast.ts';
+import { type AuctionReplay, sampleReplay } from './replay.ts';
+import { DEFAULT_AUCTION_SETTINGS } from './settings.ts';
+import type { AdvertiserImpact } from './tolerance.ts';
 
 export interface Audit {
   auctions: number;
@@ -27,6 +31,7 @@ export interface Audit {
   incentive_compatibility: Estimate;
   /** The share of winners who like no other slot better at its price, and what the rest would gain. */
   symmetric_nash: { holds: number; regret: number };
+  /** These two are forecasts for when bidders have settled. The checks above are at the logged bids. */
   advertisers: AdvertiserImpact;
   metrics: AuctionMetrics;
 }
@@ -58,8 +63,14 @@ function monotonicity(probe: Probe, log: LoggedAuction, { index }: Placement): n
   return 1 - (6 * sum(ranks.map((rank, at) => (rank - at) ** 2))) / (ranks.length ** 3 - ranks.length);
 }
 
-function bisectCriticalBid(probe: Probe, log: LoggedAuction, ad: Candidate, scoreToBeat: number): number {
-  let low = reservePrice(log, ad);
+function bisectCriticalBid(
+  probe: Probe,
+  log: LoggedAuction,
+  ad: Candidate,
+  scoreToBeat: number,
+  reserve: number,
+): number {
+  let low = reserve;
   let high = ad.bid;
   for (let step = 0; step < BISECTION_STEPS; step++) {
     const bid = (low + high) / 2;
@@ -105,17 +116,23 @@ function stageIncentives(
   return { actual: (higher.utility - lower.utility) / (2 * ALPHA), ideal: same.value };
 }
 
-export function auditMechanism(fullReplay: AuctionReplay, mechanism: Mechanism, tolerance: number): Audit {
+export function auditMechanism(scenario: Scenario, mechanism: Mechanism, tolerance: number): Audit {
+  const fullReplay = scenario.replay;
   const replay = sampleReplay(fullReplay, AUDITED_ADS);
   const probe = createProbe(mechanism);
   const winners = replay.logs.flatMap((log) => {
     const scores = mechanism.score(log);
-    const rankScores = clearAuction(log, scores, log.slots + 1).map(({ score }) => score);
+    const ranking = clearAuction(log, scores, log.slots + 1);
     return clearAuction(log, scores).map((winner, rank, { length: filled }) => {
       const ad = log.candidates[winner.index];
-      const priceAt = (other: number): number => criticalPrice(log, scores, winner.index, rankScores[other + 1] ?? 0);
+      function priceAt(other: number): number {
+        // If the ad below that slot is the advertiser's own, then that ad's rival sets the price.
+        const below = ranking[other + 1];
+        const isOwn = below && shareAdvertiser(ad, log.candidates[below.index]);
+        return criticalPrice(log, scores, winner.index, (isOwn ? below.rivalScore : below?.score) ?? 0);
+      }
       const utilities = indices(filled).map((other) => replay.slotWeight(log, other) * (ad.bid - priceAt(other)));
-      const exactPrice = () => bisectCriticalBid(probe, log, ad, winner.rivalScore);
+      const exactPrice = () => bisectCriticalBid(probe, log, ad, winner.rivalScore, reservePrice(log, ad, scores));
       return { log, winner, exactPrice, utility: utilities[rank], envy: Math.max(...utilities) - utilities[rank] };
     });
   });
@@ -123,8 +140,10 @@ export function auditMechanism(fullReplay: AuctionReplay, mechanism: Mechanism, 
   const stages = indices(replay.logs.length).map((auction) => stageIncentives(replay, auction, mechanism));
   const ideal = mean(stages.map((stage) => stage.ideal));
   const ratio = mean(stages.map((stage) => stage.actual)) / ideal;
-  const allocation = allocate(fullReplay, mechanism);
-  const { utility: _, ...metrics } = computeRatios(fullReplay, allocation);
+  const [{ metrics, advertisers }] = evaluate([scenario], mechanism, {
+    ...DEFAULT_AUCTION_SETTINGS,
+    tolerance,
+  }).outcomes;
   return {
     auctions: fullReplay.logs.length,
     monotonicity: mean(probed.map(({ log, winner }) => monotonicity(probe, log, winner))),
@@ -138,7 +157,7 @@ export function auditMechanism(fullReplay: AuctionReplay, mechanism: Mechanism, 
       holds: mean(winners.map(({ envy }) => Number(envy < EPSILON))),
       regret: sum(winners.map(({ envy }) => envy)) / sum(winners.map(({ utility }) => utility)),
     },
-    advertisers: summarizeImpact(computeUtilities(fullReplay, allocation, tolerance)),
+    advertisers,
     metrics,
   };
 }

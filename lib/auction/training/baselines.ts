@@ -1,71 +1,71 @@
-/** The baselines that need no training, GSP and uGSP, each evaluated over a grid of its settings and of reserves. */
+/** Tunes the mechanisms that need no training, GSP and uGSP, with their reserves. */
 
+import { argMax } from '../../base/collections.ts';
 import { mean } from '../../base/numbers.ts';
-import { quantiles } from '../../base/statistics/quantiles.ts';
-import { clearAuction, gsp, type Mechanism, reservePrice, ugsp } from '../mechanism/mechanism.ts';
+import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
+import { createMechanism, type Formula, type TunedModel } from '../mechanism/spec.ts';
 import type { AuctionMetrics } from '../metrics.ts';
-import { type AuctionReplay, computeRatios } from './replay.ts';
+import { computeRatios, type Scenario, scoreLogs } from './equilibrium.ts';
+import { computeObjective, type Goal } from './objective.ts';
+import { search } from './search.ts';
 
+/** One setting that was tried, with its settled outcome and its merit for the goal that it was tried for. */
 export interface Baseline {
-  mechanism: Mechanism;
-  settings: Record<string, number>;
-  /** The lowest price of a click, and the lowest score that wins. */
-  reserve: { price: number; score: number };
+  model: TunedModel;
+  point: number[];
+  merit: number;
+  ratios: AuctionMetrics;
 }
 
-const SQUASHES = [0.5, 0.75, 1, 1.25, 1.5, 2];
-/** The sizes of uGSP's click and conversion terms, relative to its revenue term. */
-const CLICK_TERMS = [0, 0.25, 1];
-const CONVERSION_TERMS = [0, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2.5, 4];
-/** The reserves to try, as quantiles of the winners' bids and of their scores. */
-const RESERVE_QUANTILES = [0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.55, 0.7];
+/** A point's axes are in units of the average winner's price and score, so that one set of steps suits any market. */
+const RESERVE_STEP = 0.5;
+const SQUASH_STEP = 0.25;
+const TERM_STEP = 0.4;
 
-function listFormulas({ logs }: AuctionReplay): Array<Omit<Baseline, 'reserve'>> {
-  const ads = logs.flatMap(({ candidates }) => candidates);
-  const revenue = mean(ads.map((ad) => ad.bid * ad.pctr));
-  const pctr = mean(ads.map((ad) => ad.pctr));
-  const pcvr = mean(ads.map((ad) => ad.pcvr ?? 0));
-  const lambdas = CLICK_TERMS.flatMap((clicks) =>
-    (pcvr > 0 ? CONVERSION_TERMS : [0]).map((sales) => [1, (clicks * revenue) / pctr, (sales * revenue) / (pcvr || 1)]),
+/** Returns every setting that was tried. The search for each goal starts from the best that the earlier ones found. */
+export function tuneBaselines(
+  goals: Goal[],
+  scenarios: Scenario[],
+  trials: number,
+): Record<'gsp' | 'ugsp', Baseline[]> {
+  const [{ replay, benchmark }] = scenarios;
+  const winners = replay.logs.flatMap((log, auction) =>
+    replay.logged[auction].map(({ index }) => log.candidates[index]),
   );
-  return [
-    ...SQUASHES.map((squash) => ({ mechanism: gsp(squash), settings: { squash } })),
-    ...lambdas.map((each) => ({ mechanism: ugsp(each), settings: { lambda2: each[1], lambda3: each[2] } })),
-  ];
+  const price = benchmark.metrics.rpm / benchmark.metrics.ctr;
+  const pctr = mean(winners.map((ad) => ad.pctr));
+  const pcvr = mean(winners.map((ad) => ad.pcvr ?? 0));
+
+  function tune(formulaSteps: number[], toFormula: (settings: number[]) => Formula): Baseline[] {
+    function toModel([priceReserve, scoreReserve, ...settings]: number[]): TunedModel {
+      const formula = toFormula(settings);
+      const score = price * pctr ** ('squash' in formula ? formula.squash : 1);
+      const reserve = { price: price * Math.max(0, priceReserve), score: score * Math.max(0, scoreReserve) };
+      return { format: FORMAT_VERSIONS.mechanism, formula, reserve };
+    }
+    const steps = [RESERVE_STEP, RESERVE_STEP, ...formulaSteps];
+    const tried: Baseline[] = [];
+    for (const goal of goals) {
+      const best = tried.length > 0 ? argMax(tried, ({ ratios }) => computeObjective(goal.weights, ratios)) : undefined;
+      search(goal, scenarios, {
+        start: best?.point ?? steps.map(() => 0),
+        steps,
+        trials,
+        score: (point) => scoreLogs(replay, createMechanism({ model: toModel(point) })),
+        onTrial: ({ point, merit, equilibria }) =>
+          tried.push({ model: toModel(point), point, merit, ratios: computeRatios(scenarios[0], equilibria[0]) }),
+      });
+    }
+    return tried;
+  }
+
+  return {
+    gsp: tune([SQUASH_STEP], ([squash]) => ({ squash: Math.max(0, 1 + squash) })),
+    ugsp: tune([TERM_STEP, TERM_STEP], ([clicks, conversions]) => ({
+      lambdas: [1, price * Math.max(0, clicks), pcvr && (price * pctr * Math.max(0, conversions)) / pcvr],
+    })),
+  };
 }
 
-export function evaluateBaseline(
-  replay: AuctionReplay,
-  { mechanism, reserve }: Baseline,
-): ReturnType<typeof computeRatios> {
-  const allocation = replay.logs.map((log) => {
-    const request = { ...log, reserve: Math.max(reserve.price, reservePrice(log)) };
-    const scores = mechanism.score(request);
-    for (let index = 0; index < log.candidates.length; index++) scores.intercepts[index] -= reserve.score;
-    return clearAuction(request, scores);
-  });
-  return computeRatios(replay, allocation);
-}
-
-export function evaluateBaselineGrid(replay: AuctionReplay): Array<Baseline & { ratios: AuctionMetrics }> {
-  return listFormulas(replay).flatMap((formula) => {
-    const winners = replay.logs.flatMap((log) =>
-      clearAuction(log, formula.mechanism.score(log)).map(({ index, score }) => ({
-        score,
-        bid: log.candidates[index].bid,
-      })),
-    );
-    const bids = winners.map(({ bid }) => bid);
-    const scores = winners.map(({ score }) => score);
-    const reserves = [
-      { price: 0, score: 0 },
-      ...quantiles(bids, RESERVE_QUANTILES).map((price) => ({ price, score: 0 })),
-      ...quantiles(scores, RESERVE_QUANTILES).map((score) => ({ price: 0, score })),
-    ];
-    return reserves.map((reserve) => ({
-      ...formula,
-      reserve,
-      ratios: evaluateBaseline(replay, { ...formula, reserve }),
-    }));
-  });
-}
+export const tuneBestBaseline = (goal: Goal, scenarios: Scenario[], trials: number): TunedModel =>
+  argMax(Object.values(tuneBaselines([goal], scenarios, trials)).flat(), ({ merit }) => merit).model;

@@ -1,15 +1,16 @@
-/** The Pareto frontier of revenue against each other metric, for the learned mechanism, GSP and uGSP. */
+/** The Pareto frontier of revenue against each other metric, for the learned mechanism, GSP and uGSP, once bidders have settled. */
 
 import type { BufferedLog } from '../logs/parse.ts';
 import { deepGsp } from '../mechanism/deep-gsp.ts';
 import type { Mechanism } from '../mechanism/mechanism.ts';
 import type { AuctionMetrics } from '../metrics.ts';
 import { METRICS, type Metric, mapMetrics } from '../metrics.ts';
-import { evaluateBaselineGrid } from './baselines.ts';
+import { tuneBaselines } from './baselines.ts';
+import { computeRatios, createScenarios, settleMechanism } from './equilibrium.ts';
 import { assertEnoughData, splitLogs } from './gate.ts';
-import { allocate, computeRatios, sampleReplay } from './replay.ts';
+import { sampleReplay } from './replay.ts';
 import type { AuctionSettings } from './settings.ts';
-import { trainMechanism } from './train-mechanism.ts';
+import { buildTrainingSet, trainMechanism } from './train-mechanism.ts';
 
 /** Revenue and the other metric, each as a ratio to the baseline. */
 export interface FrontierPoint {
@@ -20,7 +21,9 @@ export interface FrontierPoint {
 export type Frontier = Array<{ metric: Metric } & Record<Mechanism['name'], FrontierPoint[]>>;
 
 const OTHER_WEIGHTS = [0.25, 0.5, 0.8];
-const MEASURED_ADS = 40_000;
+const MEASURED_ADS = 30_000;
+const SETTLED_ADS = 20_000;
+const BASELINE_TRIALS = 8;
 
 /** The points that no other beats on both, from the most revenue down. */
 function paretoFront(all: AuctionMetrics[], metric: Metric): FrontierPoint[] {
@@ -32,34 +35,39 @@ function paretoFront(all: AuctionMetrics[], metric: Metric): FrontierPoint[] {
 
 export function computeFrontier(
   logs: BufferedLog[],
-  settings: Omit<AuctionSettings, 'weights'>,
+  settings: Omit<AuctionSettings, 'weights' | 'protect'>,
   onProgress?: (share: number) => void,
 ): Frontier {
   const tradeOff = (other: Metric, weight: number): AuctionMetrics =>
     mapMetrics((metric) => (metric === 'rpm' ? 1 - weight : metric === other ? weight : 0));
   assertEnoughData(logs, tradeOff('ctr', 0));
   const { training, response, heldOut } = splitLogs(logs);
-  const replay = sampleReplay(heldOut, MEASURED_ADS);
-  const grid = evaluateBaselineGrid(replay);
-  const baselineRatios = (name: Mechanism['name']): AuctionMetrics[] =>
-    grid.filter(({ mechanism }) => mechanism.name === name).map(({ ratios }) => ratios);
+  const { replay } = heldOut.scenarios[0];
+  // A curve has one value at each point, so it shows only the scenario that forecasts lead with.
+  const [measured] = createScenarios(replay, sampleReplay(replay, MEASURED_ADS));
+  const trainingSet = buildTrainingSet(training, response, settings.steps, SETTLED_ADS);
+  trainingSet.scenarios.splice(1);
 
-  const metrics = METRICS.filter((metric) => metric !== 'rpm' && grid[0].ratios[metric] > 0);
-  const objectives = [
+  const metrics = METRICS.filter((metric) => metric !== 'rpm' && measured.benchmark.metrics[metric] > 0);
+  const goals = [
     tradeOff('ctr', 0),
     ...metrics.flatMap((metric) => OTHER_WEIGHTS.map((weight) => tradeOff(metric, weight))),
-  ];
-  const learnedRatios = objectives.map((weights, done) => {
-    onProgress?.(done / objectives.length);
-    return computeRatios(
-      replay,
-      allocate(replay, deepGsp(trainMechanism(training, response, { ...settings, weights }))),
-    );
+  ].map((weights) => ({ weights, floors: {}, tolerance: settings.tolerance }));
+  const learned = goals.map((goal, done) => {
+    onProgress?.(done / (goals.length + 1));
+    return computeRatios(measured, settleMechanism(measured, deepGsp(trainMechanism(trainingSet, goal, settings))));
   });
+  onProgress?.(goals.length / (goals.length + 1));
+  const baselines = tuneBaselines(
+    goals.map((goal) => ({ ...goal, tolerance: 1 })),
+    [measured],
+    BASELINE_TRIALS,
+  );
+  const [gsp, ugsp] = [baselines.gsp, baselines.ugsp].map((tried) => tried.map(({ ratios }) => ratios));
   return metrics.map((metric) => ({
     metric,
-    learned: paretoFront(learnedRatios, metric),
-    gsp: paretoFront(baselineRatios('gsp'), metric),
-    ugsp: paretoFront(baselineRatios('ugsp'), metric),
+    learned: paretoFront(learned, metric),
+    gsp: paretoFront(gsp, metric),
+    ugsp: paretoFront(ugsp, metric),
   }));
 }

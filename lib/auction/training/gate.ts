@@ -1,52 +1,57 @@
-/** The promotion gate. A challenger is trained on the earlier logs, and evaluated on the later ones. */
+/** The promotion gate. A challenger is trained on the earlier logs, and judged on the later ones once bidders have settled. */
 
 import { UserError } from '../../base/errors.ts';
-import type { Estimate } from '../../base/statistics/intervals.ts';
-import { meanWithInterval } from '../../base/statistics/mean-interval.ts';
+import { noProgress, type Progress } from '../../base/progress.ts';
 import type { BufferedLog } from '../logs/parse.ts';
-import { deepGsp, type LearnedModel } from '../mechanism/deep-gsp.ts';
 import {
   countOutcomes,
   fitResponseModel,
   type LoggedAuction,
-  MIN_EVIDENCE,
   type ResponseModel,
-  updateResponseModel,
 } from '../mechanism/response-model.ts';
-import type { AuctionMetrics } from '../metrics.ts';
+import { createMechanism, type MechanismModel, type TunedModel } from '../mechanism/spec.ts';
+import { type AuctionMetrics, METRICS, type Metric } from '../metrics.ts';
+import { tuneBestBaseline } from './baselines.ts';
 import {
-  type AuctionReplay,
-  allocate,
-  buildReplay,
-  computeMetricValues,
-  computeRatios,
-  computeRewards,
-} from './replay.ts';
-import type { AuctionSettings } from './settings.ts';
-import { type AdvertiserImpact, computeUtilities, meetsTolerance, summarizeImpact } from './tolerance.ts';
-import { trainMechanism } from './train-mechanism.ts';
-
-/** Estimates on the held-out logs, each as a ratio to the baseline. */
-export interface AuctionEvaluation {
-  objective: Estimate;
-  metrics: AuctionMetrics;
-  advertisers: AdvertiserImpact;
-}
+  buildForecast,
+  buildHeldOut,
+  type Evaluation,
+  evaluate,
+  type Forecast,
+  type HeldOut,
+  type Outcome,
+} from './forecast.ts';
+import { fitJudge } from './judge.ts';
+import type { Goal } from './objective.ts';
+import { type AuctionSettings, countHeldOut } from './settings.ts';
+import { meetsTolerance } from './tolerance.ts';
+import { buildTrainingSet, retreat, trainMechanism } from './train-mechanism.ts';
 
 export interface AuctionGateResult {
   passed: boolean;
   reason: string;
   held_out: number;
-  challenger: AuctionEvaluation;
-  champion: AuctionEvaluation | null;
+  /** The metrics that have a weight or a floor. */
+  protects: Metric[];
+  /** The challenger's settings, if it is a tuned GSP or uGSP. */
+  tuned: Omit<TunedModel, 'format'> | null;
+  challenger: Forecast;
+  /** The learned mechanism or the tuned one, whichever did not become the challenger. */
+  runner_up: Outcome | null;
+  champion: Forecast | null;
 }
 
 const MIN_LOGS = 1000;
 const MIN_CLICKS = 100;
 const MIN_EVENTS = 20;
-const HOLD_OUT_ONE_IN = 5;
-/** The held-out set is capped, so that a long buffer does not keep the newest feedback out of training. */
-const MAX_HELD_OUT = 8000;
+/** Training aims above a floor by this over the root of the events seen, since the rates that it works with are not exact. */
+const FLOOR_MARGIN = 0.3;
+const MAX_FLOOR_MARGIN = 0.03;
+/** A learned mechanism that misses a constraint on the later logs is made more cautious, up to this many times. */
+const MAX_RETREATS = 6;
+/** A challenger has learned from newer logs, so it replaces a champion that is ahead by no more than this. */
+const CHAMPION_LEAD = 0.003;
+const METRIC_OUTCOMES = { rpm: 'click', ctr: 'click', acr: 'cart', cvr: 'conversion', gpm: 'sale' } as const;
 
 export function assertEnoughData(logs: LoggedAuction[], weights: AuctionMetrics): void {
   const needs: Array<[what: string, found: number, needed: number]> = [
@@ -69,81 +74,122 @@ const completeLogs = (logs: BufferedLog[]): LoggedAuction[] => logs.filter((log)
 export interface LogSplit {
   training: LoggedAuction[];
   response: ResponseModel;
-  /** The later logs, valued at rates that were recalibrated on their own outcomes. */
-  heldOut: AuctionReplay;
+  heldOut: HeldOut;
 }
 
 /** `logs` come oldest first. */
 export function splitLogs(logs: BufferedLog[]): LogSplit {
-  const cut = logs.length - Math.min(MAX_HELD_OUT, Math.floor(logs.length / HOLD_OUT_ONE_IN));
+  const cut = logs.length - countHeldOut(logs.length);
   const earlier = logs.slice(0, cut);
   const later = logs.slice(cut);
   const training = completeLogs(earlier);
   const response = fitResponseModel(earlier, training);
-  return {
-    training,
-    response,
-    heldOut: buildReplay(completeLogs(later), updateResponseModel(response, later, MIN_EVIDENCE)),
-  };
+  return { training, response, heldOut: buildHeldOut(completeLogs(later), fitJudge(response, earlier, later)) };
 }
 
-function evaluateModel(heldOut: AuctionReplay, model: LearnedModel, { weights, tolerance }: AuctionSettings) {
-  const allocation = allocate(heldOut, deepGsp(model));
-  const metricValues = computeMetricValues(heldOut, weights);
-  const baseline = computeRewards(heldOut, metricValues, heldOut.baseline);
-  // Pairing each auction with its baseline, whose mean reward is 1, removes most of the variance.
-  const rewards = computeRewards(heldOut, metricValues, allocation).map(
-    (reward, index) => 1 + reward - baseline[index],
-  );
-  const { utility: _, ...metrics } = computeRatios(heldOut, allocation);
-  const advertisers = summarizeImpact(computeUtilities(heldOut, allocation, tolerance));
-  return { rewards, evaluation: { objective: meanWithInterval(rewards), metrics, advertisers } };
+/** A metric that no log reports has no floor. */
+function buildGoal(logs: LoggedAuction[], { weights, protect, tolerance }: AuctionSettings): Goal {
+  const floors = protect.flatMap((metric) => {
+    const events = countOutcomes(logs, METRIC_OUTCOMES[metric]);
+    return events > 0 ? [[metric, 1 + Math.min(MAX_FLOOR_MARGIN, FLOOR_MARGIN / Math.sqrt(events))]] : [];
+  });
+  return { weights, tolerance, floors: Object.fromEntries(floors) };
 }
 
 /** Each decision of the gate, as it is recorded on the mechanism's card. */
 const DECISIONS = {
   noGain: { passed: false, reason: 'It is not clearly better than the mechanism that wrote the logs.' },
+  belowFloor: { passed: false, reason: 'A protected metric would fall.' },
   overTolerance: { passed: false, reason: 'Advertisers would lose more of their utility than the tolerance allows.' },
   beatsBaseline: { passed: true, reason: 'It beats the mechanism that wrote the logs, within the tolerance.' },
   losesToChampion: { passed: false, reason: 'The champion does better.' },
   matchesChampion: { passed: true, reason: 'It does at least as well as the champion, within the tolerance.' },
 };
 
+interface Contender {
+  model: MechanismModel;
+  evaluation: Evaluation;
+  /** The objective in the scenario where it is lowest. */
+  objective: number;
+  /** The protected metrics that fall in any scenario. */
+  falling: Metric[];
+  violation?: 'belowFloor' | 'overTolerance';
+}
+
+function assess({ scenarios }: HeldOut, settings: AuctionSettings, model: MechanismModel): Contender {
+  const evaluation = evaluate(scenarios, createMechanism({ model }), settings);
+  const { outcomes } = evaluation;
+  const falling = settings.protect.filter((metric) => outcomes.some(({ metrics }) => metrics[metric] < 1));
+  const isTolerable = outcomes.every(({ advertisers }) => meetsTolerance(advertisers, settings.tolerance));
+  const violation = !isTolerable ? 'overTolerance' : falling.length > 0 ? 'belowFloor' : undefined;
+  return { model, evaluation, objective: Math.min(...outcomes.map(({ objective }) => objective)), falling, violation };
+}
+
+/** Training ends close to its constraints, so other rates can put it just past one. That costs a little gain, not all of it. */
+function assessWithRetreats(heldOut: HeldOut, settings: AuctionSettings, model: MechanismModel): Contender {
+  const first = assess(heldOut, settings, model);
+  let latest = first;
+  for (let retreats = 0; latest.violation && 'actor' in latest.model && retreats < MAX_RETREATS; retreats++) {
+    const falling = latest.violation === 'belowFloor' ? latest.falling : [];
+    latest = assess(heldOut, settings, retreat(latest.model, heldOut.scenarios[0], falling, 2 ** retreats));
+  }
+  return latest.violation ? first : latest;
+}
+
+/** Picks the best of the `models` that keeps the constraints, or else the first, and decides whether it is promoted. */
 export function evaluateGate(
-  heldOut: AuctionReplay,
+  heldOut: HeldOut,
   settings: AuctionSettings,
-  model: LearnedModel,
-  championModel?: LearnedModel,
-): AuctionGateResult {
-  const challenger = evaluateModel(heldOut, model, settings);
-  const champion = championModel && evaluateModel(heldOut, championModel, settings);
+  models: MechanismModel[],
+  championModel?: MechanismModel,
+): { model: MechanismModel; verdict: AuctionGateResult } {
+  const { weights, protect } = settings;
+  const contenders = models.map((model) => assessWithRetreats(heldOut, settings, model));
+  const ranked = contenders.toSorted((one, other) => other.objective - one.objective);
+  const challenger = ranked.find(({ violation }) => !violation) ?? contenders[0];
+  const champion = championModel && assess(heldOut, settings, championModel);
+  const forecast = buildForecast(heldOut, challenger.evaluation, weights);
 
   function decide(): keyof typeof DECISIONS {
-    if (!(challenger.evaluation.objective.low > 1)) return 'noGain';
-    if (!meetsTolerance(challenger.evaluation.advertisers, settings.tolerance)) return 'overTolerance';
-    // A champion of the other form, or one that violates this tolerance, is not what the user asked for.
-    if (!champion || championModel?.form !== model.form) return 'beatsBaseline';
-    if (!meetsTolerance(champion.evaluation.advertisers, settings.tolerance)) return 'beatsBaseline';
-    const lead = meanWithInterval(challenger.rewards.map((reward, index) => reward - champion.rewards[index]));
-    return lead.high < 0 ? 'losesToChampion' : 'matchesChampion';
+    if (!(forecast.objective.low > 1)) return 'noGain';
+    if (challenger.violation) return challenger.violation;
+    // A champion of the other form, or one that breaks these constraints, is not what the user asked for.
+    if (!champion || champion.violation) return 'beatsBaseline';
+    if ('form' in champion.model && champion.model.form !== settings.form) return 'beatsBaseline';
+    return champion.objective > challenger.objective + CHAMPION_LEAD ? 'losesToChampion' : 'matchesChampion';
   }
 
-  return {
+  const { model } = challenger;
+  const [{ replay, benchmark }] = heldOut.scenarios;
+  const verdict = {
     ...DECISIONS[decide()],
-    held_out: heldOut.logs.length,
-    challenger: challenger.evaluation,
-    champion: champion?.evaluation ?? null,
+    held_out: replay.logs.length,
+    protects: METRICS.filter(
+      (metric) => (weights[metric] > 0 || protect.includes(metric)) && benchmark.metrics[metric] > 0,
+    ),
+    tuned: 'formula' in model ? { formula: model.formula, reserve: model.reserve } : null,
+    challenger: forecast,
+    runner_up: ranked.find((contender) => contender !== challenger)?.evaluation.outcomes[0] ?? null,
+    champion: champion ? buildForecast(heldOut, champion.evaluation, weights) : null,
   };
+  return { model, verdict };
 }
 
 export function trainChallenger(
   logs: BufferedLog[],
   settings: AuctionSettings,
-  champion?: LearnedModel,
-  onProgress?: (share: number) => void,
-): { model: LearnedModel; verdict: AuctionGateResult } {
+  champion?: MechanismModel,
+  progress: Progress = noProgress,
+): { model: MechanismModel; verdict: AuctionGateResult } {
   assertEnoughData(logs, settings.weights);
+  progress('Correcting the predicted rates', 0);
   const { training, response, heldOut } = splitLogs(logs);
-  const model = trainMechanism(training, response, settings, onProgress);
-  return { model, verdict: evaluateGate(heldOut, settings, model, champion) };
+  const goal = buildGoal(logs, settings);
+  const trainingSet = buildTrainingSet(training, response, settings.steps);
+  progress('Tuning GSP and uGSP', 0);
+  const tuned = tuneBestBaseline(goal, trainingSet.scenarios, trainingSet.searchTrials);
+  progress('Learning', 0);
+  const learned = trainMechanism(trainingSet, goal, settings, (share) => progress('Learning', share));
+  progress('Judging on the later logs', 0);
+  return evaluateGate(heldOut, settings, [learned, tuned], champion);
 }

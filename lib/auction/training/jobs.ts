@@ -1,5 +1,6 @@
 /** Trains, audits and compares mechanisms on the stored logs, on request or on a schedule. */
 
+import { isEqual } from 'es-toolkit';
 import { UserError } from '../../base/errors.ts';
 import type { Progress } from '../../base/progress.ts';
 import type { Context } from '../../platform/process/context.ts';
@@ -8,12 +9,19 @@ import { loadIncumbent, submitChallenger } from '../../registry/jobs.ts';
 import { hashModel } from '../../registry/models.ts';
 import { findMatureSpan, readLogs } from '../logs/buffer-store.ts';
 import { readIntents } from '../logs/intent-store.ts';
-import type { LearnedModel } from '../mechanism/deep-gsp.ts';
+import type { MechanismModel } from '../mechanism/spec.ts';
 import { chooseMechanism, type MechanismOptions } from '../serving/batch-jobs.ts';
 import type { auctionTasks } from '../tasks.ts';
 import type { Audit } from './audit.ts';
 import type { Frontier } from './frontier.ts';
-import { type AuctionSettings, DEFAULT_AUCTION_SETTINGS } from './settings.ts';
+import {
+  type AuctionSettings,
+  countHeldOut,
+  DEFAULT_AUCTION_SETTINGS,
+  mergeSettings,
+  restoreSettings,
+  type SavedSettings,
+} from './settings.ts';
 import { AUCTION, auctionState, loadChampionMechanism, type MechanismCard, pruneMechanisms } from './store.ts';
 
 /** These bound the time and memory of a training, however large the buffer is. */
@@ -27,8 +35,11 @@ const FRONTIER_STEPS = 500;
 type SavedAudit = Audit & { mechanism: string; time: string };
 type SavedFrontier = { time: string; curves: Frontier };
 
-const savedSettings = auctionState<AuctionSettings>('settings');
-const lastTrainingSpan = auctionState<string>('trained-on');
+const savedSettings = auctionState<SavedSettings>('settings');
+const loadSettings = async ({ store }: Context): Promise<AuctionSettings> =>
+  restoreSettings(await savedSettings.read(store));
+/** The logs and settings of the last training. */
+const lastTrainingInput = auctionState<unknown>('trained-on');
 export const latestAudit = auctionState<SavedAudit>('audit');
 export const latestFrontier = auctionState<SavedFrontier>('frontier');
 
@@ -45,7 +56,8 @@ async function readBuffer(context: Context) {
   // Feedback that Kafka still holds would otherwise count as no click.
   await context.caughtUp();
   const span = await findMatureSpan(store, cutoff, MAX_LOGS);
-  const logs = await readLogs(store, cutoff, span, MAX_ADS);
+  const heldOut = await findMatureSpan(store, cutoff, countHeldOut(span.logs));
+  const logs = await readLogs(store, cutoff, span, MAX_ADS, heldOut);
   const intents = await readIntents(store, span, MAX_INTENTS);
   // A short Buffer shares Node's pool with other Buffers, so it must be copied.
   const transfer = logs.length > Buffer.poolSize ? [logs.buffer as ArrayBuffer] : [];
@@ -55,13 +67,10 @@ async function readBuffer(context: Context) {
 export type AuctionTraining = MechanismCard & { state: 'champion' | 'waiting' | 'refused' };
 type TrainingOptions = Partial<AuctionSettings> & { progress?: Progress };
 
-/** The champion changes last, in one write, so a training that is killed leaves nothing half done. */
-export async function trainAuction(context: Context, options: TrainingOptions = {}): Promise<AuctionTraining> {
+/** Trains a challenger. Nothing is written until `submit` is called. */
+async function prepareChallenger(context: Context, settings: AuctionSettings, progress?: Progress) {
   const { store } = context;
-  const { progress, ...overrides } = options;
-  const { weights } = (await savedSettings.read(store)) ?? DEFAULT_AUCTION_SETTINGS;
-  const settings = { ...DEFAULT_AUCTION_SETTINGS, weights, ...overrides };
-  const incumbent = await loadIncumbent<LearnedModel>(store, AUCTION);
+  const incumbent = await loadIncumbent<MechanismModel>(store, AUCTION);
   progress?.('Reading the logs', 0);
   const { span, serialized, transfer } = await readBuffer(context);
   const input = { serialized, settings, champion: incumbent.champion?.model };
@@ -78,11 +87,24 @@ export async function trainAuction(context: Context, options: TrainingOptions = 
     settings,
     gate: { ...verdict, against: incumbent.champion?.id },
   };
-  await savedSettings.put(store, settings);
-  await lastTrainingSpan.put(store, JSON.stringify(span));
-  const { state } = await submitChallenger(store, incumbent, card, model);
-  if (state === 'champion') return { ...card, state };
-  return { ...card, state: verdict.passed ? 'waiting' : 'refused' };
+
+  /** The champion changes last, in one write, so a training that is killed leaves nothing half done. */
+  async function submit(): Promise<AuctionTraining> {
+    await lastTrainingInput.put(store, [span, settings]);
+    const { state } = await submitChallenger(store, incumbent, card, model);
+    if (state === 'champion') return { ...card, state };
+    return { ...card, state: verdict.passed ? 'waiting' : 'refused' };
+  }
+  return { submit };
+}
+
+/** Trains on an operator's request. Only this saves settings, which scheduled training then follows. */
+export async function trainAuction(context: Context, options: TrainingOptions = {}): Promise<AuctionTraining> {
+  const { progress, ...given } = options;
+  const settings = mergeSettings(await loadSettings(context), given);
+  const challenger = await prepareChallenger(context, settings, progress);
+  await savedSettings.put(context.store, settings);
+  return challenger.submit();
 }
 
 /** Audits a mechanism on the newest logs. The champion's audit is saved for the console. */
@@ -91,7 +113,7 @@ export async function auditAuction(
   options: MechanismOptions & { tolerance?: number } = {},
 ): Promise<SavedAudit> {
   const spec = await chooseMechanism(async () => context, options);
-  const { tolerance } = { ...((await savedSettings.read(context.store)) ?? DEFAULT_AUCTION_SETTINGS), ...options };
+  const { tolerance } = { ...(await loadSettings(context)), ...options };
   const { span, serialized, transfer } = await readBuffer(context);
   if (span.logs < MIN_AUDITED_LOGS) {
     throw new UserError('too-little-data', `An audit needs ${MIN_AUDITED_LOGS} auction logs, not ${span.logs}.`);
@@ -116,14 +138,18 @@ export async function traceFrontier(
   return frontier;
 }
 
-/** The scheduled job. It trains with the last settings, if any logs have matured since the last training. */
+/** The scheduled job. It trains with the last settings, if those or the mature logs have changed since the last training. */
 export async function retrainAuction(context: Context): Promise<AuctionTraining | undefined> {
   const { store } = context;
   await pruneMechanisms(store);
   const span = await findMatureSpan(store, matureBefore(context), MAX_LOGS);
-  if (span.logs === 0 || JSON.stringify(span) === (await lastTrainingSpan.read(store))) return undefined;
+  const trainingSettings = await loadSettings(context);
+  if (span.logs === 0 || isEqual([span, trainingSettings], await lastTrainingInput.read(store))) return undefined;
   try {
-    const training = await trainAuction(context, await savedSettings.read(store));
+    const challenger = await prepareChallenger(context, trainingSettings);
+    // An operator may have trained for another objective in the meantime, and this mechanism is then not wanted.
+    if (!isEqual(trainingSettings, await loadSettings(context))) return undefined;
+    const training = await challenger.submit();
     if (await loadChampionMechanism(store)) await auditAuction(context);
     return training;
   } catch (error) {

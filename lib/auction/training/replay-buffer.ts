@@ -15,8 +15,10 @@ import {
 } from '../mechanism/deep-gsp.ts';
 import { sliceRows } from '../mechanism/feature-table.ts';
 import { type AffineScores, clearAuction, findContenders, type Placement, rankScore } from '../mechanism/mechanism.ts';
+import { withBids } from './equilibrium.ts';
 import { DDPG } from './hyperparameters.ts';
 import type { AuctionReplay } from './replay.ts';
+import { computeReward, type RewardTerms } from './reward.ts';
 
 const { bufferSize } = DDPG;
 /**
@@ -32,7 +34,8 @@ const MAX_RUNS = 64;
 export interface Environment {
   replay: AuctionReplay;
   context: ActorContext;
-  reward(auction: number, winners: Placement[]): number;
+  /** The auctions take these scenarios in turn. */
+  rewards: RewardTerms[];
 }
 
 /** Each array is row-major. A state is a row of the feature table, and a reward difference is plus less minus. */
@@ -44,7 +47,7 @@ export interface ReplayBuffer {
   sample(count: number): Experiences;
 }
 
-export function createReplayBuffer({ replay, context, reward }: Environment, random: Random): ReplayBuffer {
+export function createReplayBuffer({ replay, context, rewards }: Environment, random: Random): ReplayBuffer {
   const { logs, starts } = replay;
   const { table } = context;
   const noiseTable = Float64Array.from({ length: NOISE_TABLE_SIZE }, randomNormal.source(random)());
@@ -55,6 +58,10 @@ export function createReplayBuffer({ replay, context, reward }: Environment, ran
   const rewardDifferences = new Float32Array(bufferSize);
   let collected = 0;
   let requested = 0;
+
+  const getTerms = (auction: number): RewardTerms => rewards[auction % rewards.length];
+  const reward = (auction: number, winners: Placement[]): number =>
+    computeReward(getTerms(auction), replay, auction, winners);
 
   /** Gives one ad another action, and returns its new rank score. */
   function rescore(auction: number, scores: AffineScores, index: number, logSlope: number, shift: number): number {
@@ -116,7 +123,10 @@ export function createReplayBuffer({ replay, context, reward }: Environment, ran
         const end = Math.min(first + AUCTIONS_PER_RUN, logs.length);
         const actions = computeActions(actor, table, starts[first], (starts[end] ?? table.ads.length) - starts[first]);
         for (let auction = first; auction < end; auction++) {
-          perturbEachAd(auction, actions.subarray(ACTION_SIZE * (starts[auction] - starts[first])), explorationNoise);
+          const { scenario, multipliers } = getTerms(auction);
+          withBids({ replay, bidders: scenario.bidders }, auction, multipliers, () =>
+            perturbEachAd(auction, actions.subarray(ACTION_SIZE * (starts[auction] - starts[first])), explorationNoise),
+          );
         }
       }
     },

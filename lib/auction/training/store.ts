@@ -2,7 +2,7 @@
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { deleteModels, listCards, loadChampionId, loadModel, loadPromotions } from '../../registry/store.ts';
-import type { LearnedModel } from '../mechanism/deep-gsp.ts';
+import type { MechanismModel } from '../mechanism/spec.ts';
 import type { AuctionGateResult } from './gate.ts';
 import type { AuctionSettings } from './settings.ts';
 
@@ -19,9 +19,9 @@ export type MechanismCard = typeof AUCTION & {
   gate: AuctionGateResult & { against?: string };
 };
 
-export async function loadChampionMechanism(store: Store): Promise<{ id: string; model: LearnedModel } | undefined> {
+export async function loadChampionMechanism(store: Store): Promise<{ id: string; model: MechanismModel } | undefined> {
   const id = await loadChampionId(store, AUCTION);
-  return id ? { id, model: await loadModel<LearnedModel>(store, id) } : undefined;
+  return id ? { id, model: await loadModel<MechanismModel>(store, id) } : undefined;
 }
 
 const MECHANISMS_KEPT = 20;

@@ -1,7 +1,13 @@
-/** The paper's smooth transition constraint: each advertiser keeps `1 − tolerance` of its utility under the baseline. */
+/**
+ * The paper's smooth transition constraint: advertisers keep `1 − tolerance` of their utility under the benchmark. A manual
+ * bidder's utility is its bid less its price, for each click. An automatic bidder's bid is no measure of value, and its
+ * utility is the results that it gets for its money.
+ */
 
 import { indices, sum } from '../../base/numbers.ts';
-import { type Allocation, type AuctionReplay, forEachWinner } from './replay.ts';
+import { quantiles } from '../../base/statistics/quantiles.ts';
+import type { Equilibrium, Scenario } from './equilibrium.ts';
+import { type AuctionReplay, forEachWinner } from './replay.ts';
 
 /** Each array holds one total for each advertiser, over a set of auctions. */
 export interface AdvertiserUtilities {
@@ -15,7 +21,9 @@ export interface AdvertiserUtilities {
 export interface AdvertiserImpact {
   /** The total utility of all advertisers, as a ratio to the baseline. */
   kept: number;
-  /** The share of advertisers who keep less than the tolerance guarantees, whether by chance or not. */
+  /** Nine in ten advertisers keep at least this ratio. Nothing is promised about it. */
+  nine_in_ten_keep: number;
+  /** The share of advertisers who keep less than `1 − tolerance`, whether by chance or not. */
   share_below: number;
   /** What they lack beyond two standard errors each, as a share of the baseline's utility. */
   shortfall: number;
@@ -23,46 +31,75 @@ export interface AdvertiserImpact {
 
 /** A mechanism cannot see ids, so it cannot make every last advertiser whole. */
 const MAX_SHORTFALL = 0.01;
+const TRAINING_SHORTFALL = 0.007;
+/** Chance is allowed for as in a sample of at most this many auctions, so that more logs do not make the rule stricter. */
+const REFERENCE_AUCTIONS = 8000;
 const SHORTFALL_STANDARD_ERRORS = 2;
 const MARGIN_STANDARD_ERRORS = 3;
 /** A deficit below this share of all utility is rounding error. */
 const EPSILON = 1e-9;
-const INITIAL_ETA = 0.7;
+const INITIAL_ETA = 0.5;
+const MIN_INITIAL_ETA = 0.15;
 const ETA_FACTOR = 1.12;
 /** A shortfall that has shrunk to this share of the previous one counts as recovering. */
 const RECOVERY_RATIO = 0.8;
 /** With a sharp hinge the actor swings between squeezing advertisers and giving clicks away. */
 const HINGE_WIDTH = 0.15;
 
+/**
+ * What a click of each row is worth to its advertiser. An automatic bidder's results are valued at what they cost it under
+ * the benchmark. `replay` is the scenario's own, or the whole of which that is a sample.
+ */
+export function computeClickWorth({ bidders, benchmark, clickResults }: Scenario, replay: AuctionReplay): Float64Array {
+  const worth = new Float64Array(clickResults.length);
+  replay.logs.forEach(({ candidates }, auction) => {
+    for (let index = 0; index < candidates.length; index++) {
+      const row = replay.starts[auction] + index;
+      const bidder = bidders.byRow[row];
+      const costPerResult = benchmark.results[bidder] && benchmark.spend[bidder] / benchmark.results[bidder];
+      worth[row] = bidders.strategies[bidder] === 'manual' ? candidates[index].bid : costPerResult * clickResults[row];
+    }
+  });
+  return worth;
+}
+
 export function computeUtilities(
-  replay: AuctionReplay,
-  allocation: Allocation,
+  scenario: Scenario,
+  { allocation }: Equilibrium,
   tolerance: number,
 ): AdvertiserUtilities {
+  const { replay, bidders, benchmark } = scenario;
+  const clickWorth = computeClickWorth(scenario, replay);
   const utility = new Float64Array(replay.advertiserCount);
   const baseline = new Float64Array(replay.advertiserCount);
   const variance = new Float64Array(replay.advertiserCount);
   // These two hold the current auction's surplus of each advertiser, and the advertisers that have one.
   const surplus = new Float64Array(replay.advertiserCount);
   const touched: number[] = [];
-  const addTo =
-    (totals: Float64Array, weight: number) => (row: number, _clicks: number, _price: number, gain: number) => {
-      const advertiser = replay.advertisers[row];
-      totals[advertiser] += gain;
-      surplus[advertiser] += weight * gain;
-      touched.push(advertiser);
-    };
-  const addUtility = addTo(utility, 1);
-  const addBaseline = addTo(baseline, tolerance - 1);
+  function add(totals: Float64Array, weight: number, row: number, gain: number): void {
+    const advertiser = replay.advertisers[row];
+    totals[advertiser] += gain;
+    surplus[advertiser] += weight * gain;
+    touched.push(advertiser);
+  }
+  const addUtility = (row: number, clicks: number, price: number): void =>
+    add(utility, 1, row, clicks * (clickWorth[row] - price));
+  function addBaseline(row: number, clicks: number, price: number): void {
+    // An automatic bidder's results were worth what it paid for them. It keeps that, plus what it now saves on them.
+    const paid = bidders.strategies[bidders.byRow[row]] === 'manual' ? 0 : clicks * price;
+    add(baseline, tolerance - 1, row, clicks * (clickWorth[row] - price) + paid);
+    add(utility, 1, row, paid);
+  }
   for (let auction = 0; auction < allocation.length; auction++) {
     forEachWinner(replay, auction, allocation[auction], addUtility);
-    forEachWinner(replay, auction, replay.baseline[auction], addBaseline);
+    forEachWinner(replay, auction, benchmark.allocation[auction], addBaseline);
     for (let advertiser = touched.pop(); advertiser !== undefined; advertiser = touched.pop()) {
       variance[advertiser] += surplus[advertiser] ** 2;
       surplus[advertiser] = 0;
     }
   }
-  return { tolerance, utility, baseline, variance };
+  const scale = Math.max(1, allocation.length / REFERENCE_AUCTIONS);
+  return { tolerance, utility, baseline, variance: variance.map((each) => scale * each) };
 }
 
 const computeDeficit = ({ tolerance, utility, baseline }: AdvertiserUtilities, advertiser: number): number =>
@@ -70,7 +107,7 @@ const computeDeficit = ({ tolerance, utility, baseline }: AdvertiserUtilities, a
 
 export function summarizeImpact(utilities: AdvertiserUtilities): AdvertiserImpact {
   const total = sum(utilities.baseline);
-  if (!(total > 0)) return { kept: 1, share_below: 0, shortfall: 0 };
+  if (!(total > 0)) return { kept: 1, nine_in_ten_keep: 1, share_below: 0, shortfall: 0 };
   const protectedAdvertisers = indices(utilities.baseline.length).filter(
     (advertiser) => utilities.baseline[advertiser] > 0,
   );
@@ -79,6 +116,10 @@ export function summarizeImpact(utilities: AdvertiserUtilities): AdvertiserImpac
   );
   return {
     kept: sum(utilities.utility) / total,
+    nine_in_ten_keep: quantiles(
+      protectedAdvertisers.map((one) => utilities.utility[one] / utilities.baseline[one]),
+      [0.1],
+    )[0],
     share_below:
       protectedAdvertisers.filter((advertiser) => computeDeficit(utilities, advertiser) > EPSILON * total).length /
       protectedAdvertisers.length,
@@ -89,10 +130,11 @@ export function summarizeImpact(utilities: AdvertiserUtilities): AdvertiserImpac
 export const meetsTolerance = ({ kept, shortfall }: AdvertiserImpact, tolerance: number): boolean =>
   kept >= 1 - tolerance && shortfall <= MAX_SHORTFALL;
 
-/** Leaves a margin for sampling error, so that the tolerance also holds on a held-out set a quarter of the size. */
-export function meetsToleranceWithMargin(utilities: AdvertiserUtilities): boolean {
+/** How far the tolerance is from holding, with a margin so that it also holds on other logs. It is 0 if it holds. */
+export function computeToleranceGap(utilities: AdvertiserUtilities): number {
   const margin = (MARGIN_STANDARD_ERRORS * Math.sqrt(sum(utilities.variance))) / sum(utilities.baseline) || 0;
-  return meetsTolerance(summarizeImpact(utilities), utilities.tolerance - margin);
+  const { kept, shortfall } = summarizeImpact(utilities);
+  return Math.max(0, 1 - utilities.tolerance + margin - kept) + Math.max(0, shortfall - TRAINING_SHORTFALL);
 }
 
 /**
@@ -102,15 +144,17 @@ export function meetsToleranceWithMargin(utilities: AdvertiserUtilities): boolea
  */
 export function createPenaltyUpdater(
   multipliers: Float64Array,
-  baselineUtility: number,
+  auctions: number,
+  revenueWeight: number,
 ): (utilities: AdvertiserUtilities) => void {
   let violations: Float64Array | undefined;
-  let eta = INITIAL_ETA;
+  // If utility outweighed revenue from the start, the actor would begin by giving clicks away.
+  let eta = Math.max(MIN_INITIAL_ETA, INITIAL_ETA * revenueWeight);
   let lastShortfall = 0;
   return (utilities) => {
     // The actor lags behind η. Raising η during a recovery would overshoot, and the actor would give clicks away.
     const { shortfall } = summarizeImpact(utilities);
-    if (meetsToleranceWithMargin(utilities)) eta /= ETA_FACTOR;
+    if (computeToleranceGap(utilities) === 0) eta /= ETA_FACTOR;
     else if (shortfall <= MAX_SHORTFALL || shortfall > RECOVERY_RATIO * lastShortfall) eta *= ETA_FACTOR;
     lastShortfall = shortfall;
     violations = multipliers.map((_, advertiser) => {
@@ -118,6 +162,7 @@ export function createPenaltyUpdater(
       const violation = 1 / (1 + Math.exp(-computeDeficit(utilities, advertiser) / width || 0));
       return (violation + (violations?.[advertiser] ?? violation)) / 2;
     });
+    const baselineUtility = sum(utilities.baseline) / auctions || 1;
     multipliers.set(violations.map((violation) => (eta * violation) / baselineUtility));
   };
 }

@@ -1,11 +1,14 @@
-/** Trains a mechanism from logs and a response model: it runs DDPG, and keeps the best actor that meets the tolerance. */
+/**
+ * Trains a mechanism from logs and a response model. A direct search tunes the base score, DDPG trains the actor on top of
+ * it, and a second search brings the result within the floors and the tolerance. Bidders settle again at every stage.
+ */
 
-import { argMax } from '../../base/collections.ts';
 import { seededRandom } from '../../base/random.ts';
 import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
 import { saveWeights, type Weights } from '../../nn/weights.ts';
 import {
   ACTION_SIZE,
+  type ActorContext,
   type ActorLayer,
   applyActions,
   blendWithGsp,
@@ -14,124 +17,220 @@ import {
   type LearnedModel,
   type MechanismBase,
   type PricingForm,
+  type Tuning,
 } from '../mechanism/deep-gsp.ts';
-import { createFeatureEncoder } from '../mechanism/feature-table.ts';
-import { clearAuction, gsp } from '../mechanism/mechanism.ts';
-import { findShownIndex, type LoggedAuction, type ResponseModel } from '../mechanism/response-model.ts';
-import type { AuctionMetrics } from '../metrics.ts';
-import { mapMetrics } from '../metrics.ts';
+import { createFeatureEncoder, type FeatureTable } from '../mechanism/feature-table.ts';
+import { type AffineScores, clearAuction, gsp } from '../mechanism/mechanism.ts';
+import { findShownIndex, type LoggedAuction, predictRates, type ResponseModel } from '../mechanism/response-model.ts';
+import { type AuctionMetrics, type Metric, mapMetrics } from '../metrics.ts';
 import { trainActor } from './ddpg.ts';
-import {
-  type Allocation,
-  type AuctionReplay,
-  buildReplay,
-  computeMetrics,
-  computeMetricValues,
-  computeObjective,
-  computeRatios,
-  createReward,
-  sampleReplay,
-} from './replay.ts';
+import { computeRatios, createScenarios, type Equilibrium, type Scenario } from './equilibrium.ts';
+import { computeFloorGap, computeMetricValues, type Goal } from './objective.ts';
+import { type AuctionReplay, buildReplay, sampleReplay } from './replay.ts';
+import { type RewardTerms, updateShadowPrices } from './reward.ts';
+import { runTrial, search, type Trial } from './search.ts';
 import type { AuctionSettings } from './settings.ts';
-import { computeUtilities, createPenaltyUpdater, meetsToleranceWithMargin } from './tolerance.ts';
+import { computeClickWorth, computeUtilities, createPenaltyUpdater } from './tolerance.ts';
 
 /** With no weight on revenue, the base score would ignore bids. */
 const MIN_REVENUE_WEIGHT = 0.02;
 const STEPS_BETWEEN_CHECKS = 125;
-const CHECKED_ADS = 200_000;
-/** Beyond the slots, this many of a long list's best candidates are kept for training. */
-const SHORTLIST_SIZE = 16;
-const STRENGTH_PRECISION = 0.04;
+/** Beyond the slots, this many of a long list's best candidates by each of several scores are kept for training. */
+const SHORTLIST_SIZE = 12;
+/** Bidders are settled on a sample of about this many ads. */
+const SETTLED_ADS = 100_000;
+/** A short training also searches less, so that its time falls with its steps. */
+const SEARCH_TRIALS = { perStep: 0.015, min: 10, max: 60 };
+/** The first steps of the search along the axes of `toTuning`, and along the strength. */
+const TUNING_STEPS = [0.5, -0.25, 0.2, 0.2];
+const FINE_TUNING_STEPS = [-0.15, 0.08, 0.08, -0.08, -0.15];
+/** A floor's weight in the reward starts here, and moves by this rate times the gap to the floor (dual ascent). */
+const FLOOR_WEIGHT = { initial: 0.15, rate: 3, maxStep: 0.1 };
+/** The size of one step of `retreat`. */
+const RETREAT = { boost: 0.025, strength: 0.96 };
+
+/** What every training on the same logs shares. */
+export interface TrainingSet {
+  response: ResponseModel;
+  replay: AuctionReplay;
+  table: FeatureTable;
+  /** These are on a sample of the replay. */
+  scenarios: Scenario[];
+  searchTrials: number;
+}
+
+/** An actor, with its actions on the sample and their outcome. */
+type Checkpoint = Omit<Trial, 'point'> & { actions: Float32Array[]; actor: LearnedModel['actor'] };
+
+/** Most of a long list can never win. This keeps the shown ads, and the best by GSP and by each metric's expected value. */
+function shortlistCandidates(response: ResponseModel, log: LoggedAuction): LoggedAuction {
+  const places = log.slots + SHORTLIST_SIZE;
+  if (log.candidates.length <= 3 * places) return log;
+  const { click, conversion, sale } = predictRates(response, [log]);
+  const conversions = click.map((rate, row) => rate * conversion[row]);
+  const sales = conversions.map((rate, row) => rate * sale[row]);
+  const none = click.map(() => 0);
+  const rankings = [
+    gsp().score(log),
+    { slopes: click, intercepts: none },
+    ...[click, conversions, sales].map((intercepts) => ({ slopes: none, intercepts })),
+  ];
+  const best = rankings.flatMap((scores) => clearAuction(log, scores, places));
+  const kept = new Set([...best.map(({ index }) => index), ...log.shown.map((ad) => findShownIndex(log, ad))]);
+  return { ...log, candidates: log.candidates.filter((_, index) => kept.has(index)) };
+}
+
+export function buildTrainingSet(
+  logs: LoggedAuction[],
+  response: ResponseModel,
+  steps: number,
+  settledAds: number = SETTLED_ADS,
+): TrainingSet {
+  const replay = buildReplay(
+    logs.map((log) => shortlistCandidates(response, log)),
+    response,
+  );
+  return {
+    response,
+    replay,
+    table: createFeatureEncoder(response.features)(replay.logs),
+    scenarios: createScenarios(replay, sampleReplay(replay, settledAds)),
+    searchTrials: Math.min(SEARCH_TRIALS.max, Math.max(SEARCH_TRIALS.min, SEARCH_TRIALS.perStep * steps)),
+  };
+}
 
 export function buildMechanismBase(
-  replay: AuctionReplay,
-  response: ResponseModel,
+  { scenarios, response }: TrainingSet,
   weights: AuctionMetrics,
   form: PricingForm,
 ): MechanismBase {
-  const values = computeMetricValues(replay, { ...weights, rpm: Math.max(weights.rpm, MIN_REVENUE_WEIGHT) });
+  const values = computeMetricValues(scenarios[0], { ...weights, rpm: Math.max(weights.rpm, MIN_REVENUE_WEIGHT) });
   return { form, response, worth: mapMetrics((metric) => values[metric] / values.rpm) };
 }
 
-const hasManyCandidates = ({ candidates, slots }: LoggedAuction): boolean =>
-  candidates.length > 2 * (slots + SHORTLIST_SIZE);
-
-/** Most of a long list can never win. This keeps the shown ads, and the best ones by GSP and by the base score. */
-function shortlistCandidates(base: MechanismBase, logs: LoggedAuction[]): LoggedAuction[] {
-  const encode = createFeatureEncoder(base.response.features);
-  return logs.map((log) => {
-    if (!hasManyCandidates(log)) return log;
-    const count = log.candidates.length;
-    const places = log.slots + SHORTLIST_SIZE;
-    const baseScores = applyActions(
-      buildActorContext(base, encode([log])),
-      0,
-      count,
-      new Float32Array(ACTION_SIZE * count),
-    );
-    const best = [baseScores, gsp().score(log)].flatMap((scores) => clearAuction(log, scores, places));
-    const kept = new Set([...best.map(({ index }) => index), ...log.shown.map((ad) => findShownIndex(log, ad))]);
-    return { ...log, candidates: log.candidates.filter((_, index) => kept.has(index)) };
-  });
+/** The search moves sales and conversions in units of the revenue that they go with, so that its steps suit any market. */
+function toTuning(
+  { benchmark: { metrics } }: Scenario,
+  [conversionPower, sales, conversions, reserve]: number[],
+): Tuning {
+  const toMoney = (share: number, amount: number): number => (amount > 0 ? (share * metrics.rpm) / amount : 0);
+  return {
+    conversionPower,
+    salesBoost: toMoney(sales, metrics.gpm),
+    conversionBoost: toMoney(conversions, metrics.cvr),
+    reserve,
+  };
 }
 
-/** Finds by bisection the greatest strength that meets the tolerance. It returns 0 if none does. */
-function findMaxStrength(
-  replay: AuctionReplay,
-  allocationAt: (strength: number) => Allocation,
-  tolerance: number,
-): number {
-  let low = 0;
-  let high = 1;
-  for (let strength = 1; high - low > STRENGTH_PRECISION; strength = (low + high) / 2) {
-    if (meetsToleranceWithMargin(computeUtilities(replay, allocationAt(strength), tolerance))) low = strength;
-    else high = strength;
-  }
-  return low;
+/** Makes a mechanism more cautious by `steps`: it boosts the `falling` sales or conversions, or else moves towards GSP. */
+export function retreat(model: LearnedModel, scenario: Scenario, falling: Metric[], steps: number): LearnedModel {
+  const [sales, conversions] = (['gpm', 'cvr'] as const).map((metric) =>
+    falling.includes(metric) ? steps * RETREAT.boost : 0,
+  );
+  if (!model.tuning || sales + conversions === 0)
+    return { ...model, strength: model.strength * RETREAT.strength ** steps };
+  const added = toTuning(scenario, [0, sales, conversions, 0]);
+  const salesBoost = model.tuning.salesBoost + added.salesBoost;
+  const conversionBoost = model.tuning.conversionBoost + added.conversionBoost;
+  return { ...model, tuning: { ...model.tuning, salesBoost, conversionBoost } };
+}
+
+/** Returns a function that makes one scenario's reward follow the latest equilibrium. */
+function createRewardUpdater(
+  terms: RewardTerms,
+  goal: Goal,
+): (equilibrium: Equilibrium, scores: AffineScores[]) => void {
+  const { scenario } = terms;
+  const updatePenalty = createPenaltyUpdater(terms.utilityWeights, scenario.replay.logs.length, goal.weights.rpm);
+  let floorWeights = mapMetrics((metric): number => (goal.floors[metric] ? FLOOR_WEIGHT.initial : 0));
+  return (equilibrium, scores) => {
+    const ratios = computeRatios(scenario, equilibrium);
+    floorWeights = mapMetrics((metric) => {
+      const step = FLOOR_WEIGHT.rate * computeFloorGap(goal, ratios, metric);
+      return Math.max(0, floorWeights[metric] + Math.min(step, FLOOR_WEIGHT.maxStep));
+    });
+    const weights = mapMetrics((metric) => goal.weights[metric] + floorWeights[metric]);
+    terms.metricValues = computeMetricValues(scenario, weights);
+    terms.multipliers = equilibrium.multipliers;
+    if (goal.tolerance < 1) updatePenalty(computeUtilities(scenario, equilibrium, goal.tolerance));
+    updateShadowPrices(terms, scores);
+  };
+}
+
+/** The shadow prices start where they are exact if all bidders are alike: a higher price alone then earns nothing. */
+export function createRewardTerms(replay: AuctionReplay, scenario: Scenario, weights: AuctionMetrics): RewardTerms {
+  const metricValues = computeMetricValues(scenario, weights);
+  return {
+    scenario,
+    metricValues,
+    multipliers: scenario.benchmark.multipliers,
+    shadowPrices: Float64Array.from(scenario.bidders.strategies, (one) => (one === 'manual' ? 0 : metricValues.rpm)),
+    clickWorth: computeClickWorth(scenario, replay),
+    utilityWeights: new Float64Array(replay.advertiserCount),
+  };
 }
 
 export function trainMechanism(
-  logs: LoggedAuction[],
-  response: ResponseModel,
-  { weights, tolerance, form, steps, seed }: AuctionSettings,
+  trainingSet: TrainingSet,
+  goal: Goal,
+  { form, steps, seed }: Pick<AuctionSettings, 'form' | 'steps' | 'seed'>,
   onProgress?: (share: number) => void,
 ): LearnedModel {
-  const fullReplay = buildReplay(logs, response);
-  const base = buildMechanismBase(fullReplay, response, weights, form);
-  const replay = logs.some(hasManyCandidates) ? buildReplay(shortlistCandidates(base, logs), response) : fullReplay;
-  const context = buildActorContext(base, createFeatureEncoder(response.features)(replay.logs));
-  const multipliers = new Float64Array(replay.advertiserCount);
-  const reward = createReward(replay, computeMetricValues(replay, weights), multipliers);
-  const updatePenalty = createPenaltyUpdater(multipliers, computeMetrics(replay, replay.baseline).utility || 1);
-
-  const sample = sampleReplay(replay, CHECKED_ADS);
-  function createAllocator(actor: Weights<ActorLayer>): (strength: number) => Allocation {
-    const scores = sample.logs.map(({ candidates: { length } }, auction) =>
-      applyActions(
-        context,
-        sample.starts[auction],
-        length,
-        computeActions(actor, context.table, sample.starts[auction], length),
-      ),
+  const { replay, table, scenarios, searchTrials: trials } = trainingSet;
+  const sample = scenarios[0].replay;
+  const base = buildMechanismBase(trainingSet, goal.weights, form);
+  const untuned = buildActorContext({ ...base, tuning: toTuning(scenarios[0], [0, 0, 0, 0]) }, table);
+  const tune = (point: number[]): ActorContext => ({
+    ...untuned,
+    base: { ...base, tuning: toTuning(scenarios[0], point) },
+  });
+  const getStrength = (point: number[]): number => Math.min(1, Math.max(0, 1 + (point[TUNING_STEPS.length] ?? 0)));
+  const act = (actor?: Weights<ActorLayer>): Float32Array[] =>
+    sample.logs.map(({ candidates: { length } }, auction) =>
+      actor ? computeActions(actor, table, sample.starts[auction], length) : new Float32Array(ACTION_SIZE * length),
     );
-    return (strength) =>
-      sample.logs.map((log, auction) => clearAuction(log, blendWithGsp(log, scores[auction], strength)));
+  function scoreSample(actions: Float32Array[], point: number[]): AffineScores[] {
+    const context = tune(point);
+    return sample.logs.map((log, auction) => {
+      const scores = applyActions(context, sample.starts[auction], log.candidates.length, actions[auction]);
+      return blendWithGsp(log, scores, getStrength(point));
+    });
   }
 
-  // The actor and the penalty chase each other, so the best actor that holds the tolerance need not be the last.
-  const checkpoints: Array<{ model: LearnedModel; objective: number }> = [];
-  for (const { step, actor } of trainActor({ replay, context, reward }, steps, seededRandom(seed))) {
+  // The tolerance is left to the actor at first, since it can spare single groups of advertisers as the base score cannot.
+  const noActions = act();
+  const coarse = search({ ...goal, tolerance: 1 }, scenarios, {
+    start: TUNING_STEPS.map(() => 0),
+    steps: TUNING_STEPS,
+    trials,
+    score: (point) => scoreSample(noActions, point),
+  });
+
+  const rewards = scenarios.map((scenario) => createRewardTerms(replay, scenario, goal.weights));
+  const updaters = rewards.map((terms) => createRewardUpdater(terms, goal));
+  // The actor and the penalties chase each other, so the best actor need not be the last.
+  let best: Checkpoint | undefined;
+  let latest: Omit<Trial, 'point'> = coarse;
+  for (const { step, actor } of trainActor(
+    { replay, context: tune(coarse.point), rewards },
+    steps,
+    seededRandom(seed),
+  )) {
     if (step % STEPS_BETWEEN_CHECKS > 0 && step < steps) continue;
     onProgress?.(step / steps);
-    const model: LearnedModel = { format: FORMAT_VERSIONS.mechanism, ...base, actor: saveWeights(actor), strength: 1 };
-    if (step === steps) checkpoints.push({ model, objective: 0 });
-    if (tolerance >= 1) continue;
-    const allocationAt = createAllocator(actor);
-    updatePenalty(computeUtilities(sample, allocationAt(1), tolerance));
-    const strength = step < steps / 2 ? 0 : findMaxStrength(sample, allocationAt, tolerance);
-    if (strength === 0) continue;
-    const objective = computeObjective(weights, computeRatios(sample, allocationAt(strength)));
-    checkpoints.push({ model: { ...model, strength }, objective });
+    const actions = act(actor);
+    const scores = scoreSample(actions, coarse.point);
+    latest = runTrial(goal, scenarios, scores, latest);
+    if (!best || latest.merit > best.merit) best = { ...latest, actions, actor: saveWeights(actor) };
+    if (step < steps) for (const [index, update] of updaters.entries()) update(latest.equilibria[index], scores);
   }
-  return argMax(checkpoints, ({ objective }) => objective).model;
+
+  const { actions, actor, equilibria } = best as Checkpoint;
+  const isConstrained = goal.tolerance < 1 || Object.keys(goal.floors).length > 0;
+  const start = [...coarse.point, 0];
+  const score = (point: number[]): AffineScores[] => scoreSample(actions, point);
+  const { point } = isConstrained
+    ? search(goal, scenarios, { start, steps: FINE_TUNING_STEPS, trials, score, nearby: { equilibria } })
+    : { point: start };
+  return { format: FORMAT_VERSIONS.mechanism, ...tune(point).base, actor, strength: getStrength(point) };
 }

@@ -7,8 +7,10 @@ import type { AuctionMarket } from './market.ts';
 interface BiasedMarketOptions {
   /** How many ads compete in each request. */
   candidates?: number;
-  /** How far off the predictions are, as the standard deviation of the log errors. The largest are by category. */
+  /** How far off the predictions are, as the standard deviation of the log errors. */
   bias?: number;
+  /** With `segment`, the largest errors differ from user to user, so that no bidder can make up for them by its bid. */
+  errorsBy?: 'category' | 'segment';
   /** Another era has the same ads and the same predictions, but other true rates. */
   era?: number;
   /** The units that advertise, 600 of 200 advertisers unless given. */
@@ -18,6 +20,11 @@ interface BiasedMarketOptions {
 const CATEGORIES = ['shoes', 'fashion', 'beauty', 'home', 'toys', 'sports', 'garden', 'electronics'];
 const SEGMENTS = ['browser', 'bargain', 'loyal', 'new'];
 const SLOT_WEIGHTS = [1, 0.65, 0.45];
+/** The errors by category, and by segment within a category, as shares of the bias. */
+const ERROR_SIZES = [
+  { click: 0.7, conversion: 1 },
+  { click: 0.4, conversion: 0.6 },
+];
 const MEDIAN_PRICE = 50;
 const EXHAUSTED_BUDGET_SHARE = 0.02;
 
@@ -39,16 +46,17 @@ export const createUnits = (units: number, advertisers: number): NonNullable<Bia
 /** The ad server's predictions are off by category, by the user's segment and device, and by the item's price. */
 export function createBiasedMarket(seed: number, options: BiasedMarketOptions = {}): AuctionMarket {
   const { candidates = 12, bias = 0.6, era = 0, units = createUnits(600, 200) } = options;
+  const sizes = options.errorsBy === 'segment' ? ERROR_SIZES.toReversed() : ERROR_SIZES;
   const vary = createLogNormal(seededRandom(seed, 1));
   const drawError = createLogNormal(seededRandom(seed, 2, era));
   const profiles = new Map(
     [...new Set(units.map(({ category }) => category))].map((category) => {
       const usual = { bid: vary(0.3), pctr: 0.05 * vary(0.2), pcvr: 0.07 * vary(0.3), price: MEDIAN_PRICE * vary(0.5) };
-      const click = drawError(0.7 * bias);
-      const conversion = drawError(bias);
+      const click = drawError(sizes[0].click * bias);
+      const conversion = drawError(sizes[0].conversion * bias);
       const errors = SEGMENTS.map(() => ({
-        click: click * drawError(0.4 * bias),
-        conversion: conversion * drawError(0.6 * bias),
+        click: click * drawError(sizes[1].click * bias),
+        conversion: conversion * drawError(sizes[1].conversion * bias),
       }));
       return [category, { usual, errors, cart: drawError(bias) }];
     }),

@@ -25,6 +25,7 @@ export interface BidderMarket extends AuctionMarket {
 interface BidderMarketOptions {
   /** How far off the predicted rates are. The default puts click and conversion rates about 30% off. */
   bias?: number;
+  errorsBy?: 'category' | 'segment';
   /** The units take these strategies in turn. */
   strategies?: Strategy[];
   /** Whether the requests say each ad's `bid_strategy`. */
@@ -120,8 +121,8 @@ function runBidders(
 
 /** Each bidder's budget and target are what it spends and earns in a first day under GSP, with its opening bid. */
 export function createBidderMarket(seed: number, options: BidderMarketOptions = {}): BidderMarket {
-  const { bias = 0.3, strategies = ['manual', 'budget', 'target'], labelled = true } = options;
-  const { traffic = createBiasedMarket(seed, { bias, units: createUnits(240, 80) }) } = options;
+  const { bias = 0.3, errorsBy, strategies = ['manual', 'budget', 'target'], labelled = true } = options;
+  const { traffic = createBiasedMarket(seed, { bias, errorsBy, units: createUnits(240, 80) }) } = options;
   const random = seededRandom(seed, 4);
   const vary = randomLogNormal.source(random)(0, 0.25);
 

@@ -2,7 +2,8 @@
 import type { AuctionLog, AuctionRequest, Candidate, ShownAd, Winner } from '../../../schemas/generated.ts';
 import { gsp, type Mechanism, runAuction } from '../../auction/mechanism/mechanism.ts';
 import type { Outcome } from '../../auction/mechanism/response-model.ts';
-import { type AuctionReplay, replayWithRates } from '../../auction/training/replay.ts';
+import { createScenarios, type Scenario } from '../../auction/training/equilibrium.ts';
+import { replayWithRates } from '../../auction/training/replay.ts';
 import { type Random, seededRandom } from '../../base/random.ts';
 
 export interface AuctionMarket {
@@ -57,7 +58,7 @@ export function* simulateAuctionLogs(
 }
 
 /** Builds a replay of the logs at their true rates, which measures a mechanism without any model's error. */
-export function buildTrueReplay(market: AuctionMarket, logs: AuctionLog[]): AuctionReplay {
+export function buildTrueScenario(market: AuctionMarket, logs: AuctionLog[]): Scenario {
   const truths = logs.flatMap((log) => log.candidates.map((ad) => market.truth(log, ad)));
   const column = (outcome: Outcome): number[] => truths.map((truth) => truth[outcome]);
   const rates = {
@@ -66,5 +67,5 @@ export function buildTrueReplay(market: AuctionMarket, logs: AuctionLog[]): Auct
     conversion: column('conversion'),
     sale: column('sale'),
   };
-  return replayWithRates(logs, rates, (auction, slot) => auction.slot_weights?.[slot] ?? 1);
+  return createScenarios(replayWithRates(logs, rates, (auction, slot) => auction.slot_weights?.[slot] ?? 1))[0];
 }

@@ -39,6 +39,15 @@ async function readBuffer(matureBefore = NOON, maxAds = 1e6) {
   return parseLogs({ logs, intents, timeZone: 'UTC' });
 }
 
+test('the newest logs stay complete when most of the older ones keep only their shown ads', async () => {
+  await importLogs(Array.from({ length: 100 }, (_, minute) => log(`r${minute}`, minute - 100)));
+  const [span, newest] = await Promise.all([100, 10].map((limit) => findMatureSpan(context.store, NOON, limit)));
+  const bytes = await readLogs(context.store, NOON, span, 20, newest);
+  const logs = parseLogs({ logs: bytes, intents: new Uint8Array(), timeZone: 'UTC' });
+  expect(logs.slice(-10).filter(({ partial }) => partial)).toEqual([]);
+  expect(logs.filter(({ partial }) => partial).length).toBeGreaterThan(70);
+});
+
 test('feedback joins its auction whether it comes first, late or twice', async () => {
   const [click, sale] = [{ clicked: true }, { converted: true, gmv: 59 }].map((what) => ({
     auction_id: 'r',

@@ -5,9 +5,9 @@ import { gsp, type Mechanism, runAuction, ugsp } from '../../../lib/auction/mech
 import { fitResponseModel } from '../../../lib/auction/mechanism/response-model.ts';
 import { auditMechanism } from '../../../lib/auction/training/audit.ts';
 import { DEFAULT_AUCTION_SETTINGS, parseWeights } from '../../../lib/auction/training/settings.ts';
-import { trainMechanism } from '../../../lib/auction/training/train-mechanism.ts';
+import { buildTrainingSet, trainMechanism } from '../../../lib/auction/training/train-mechanism.ts';
 import { createBiasedMarket } from '../../../lib/simulator/auctions/biased-market.ts';
-import { buildTrueReplay, simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
+import { buildTrueScenario, simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
 
 const ad = (unit_id: string, bid: number, pctr: number, more = {}) => ({ unit_id, bid, pctr, ...more });
 const prices = (mechanism: Mechanism, request) =>
@@ -31,7 +31,7 @@ describe("the paper's worked example", () => {
 
   test('the audit finds that 8.89 and 1.18 would have kept those slots', () => {
     const truth = () => ({ click: 0.1, cart: 0, conversion: 0, sale: 0 });
-    const replay = buildTrueReplay({ request: () => request, truth }, [{ ...request, time: '', shown: [] }]);
+    const replay = buildTrueScenario({ request: () => request, truth }, [{ ...request, time: '', shown: [] }]);
     expect(auditMechanism(replay, curved, 1).price_error_ratio).toBeCloseTo((9.54 / 8.89 + 1.25 / 1.18) / 2, 2);
   });
 });
@@ -63,8 +63,9 @@ describe('a learned mechanism', () => {
   const market = createBiasedMarket(1);
   const logs = [...simulateAuctionLogs(market, 3000)];
   const settings = { ...DEFAULT_AUCTION_SETTINGS, weights: parseWeights('rpm=3,gpm=1'), tolerance: 1, steps: 200 };
-  const response = fitResponseModel(logs, logs);
-  const model = trainMechanism(logs, response, settings);
+  const trainingSet = buildTrainingSet(logs, fitResponseModel(logs, logs), settings.steps, 10_000);
+  const goal = { ...settings, floors: {} };
+  const model = trainMechanism(trainingSet, goal, settings);
   const whole = deepGsp(model);
   const exploring = { ...whole, score: (auction) => whole.score(auction, 7) };
 
@@ -125,7 +126,7 @@ describe('a learned mechanism', () => {
   test('its audit gives T_m and PER of 1, and i-SIC of 1 with one slot only', () => {
     const oneSlot = logs.map((log) => ({ ...log, slots: 1, shown: log.shown.slice(0, 1) }));
     const [one, three] = [oneSlot, logs].map((some) =>
-      auditMechanism(buildTrueReplay(market, some.slice(0, 600)), whole, 0.1),
+      auditMechanism(buildTrueScenario(market, some.slice(0, 600)), whole, 0.1),
     );
     for (const { monotonicity, price_error_ratio } of [one, three]) {
       expect(monotonicity).toBe(1);
@@ -137,15 +138,19 @@ describe('a learned mechanism', () => {
   });
 
   test("the paper's form stays nearly monotone, but its prices are not exact", () => {
-    const paper = deepGsp(trainMechanism(logs, response, { ...settings, form: 'paper' }));
-    const { monotonicity, price_error_ratio } = auditMechanism(buildTrueReplay(market, logs.slice(0, 200)), paper, 0.1);
+    const paper = deepGsp(trainMechanism(trainingSet, goal, { ...settings, form: 'paper' }));
+    const { monotonicity, price_error_ratio } = auditMechanism(
+      buildTrueScenario(market, logs.slice(0, 200)),
+      paper,
+      0.1,
+    );
     expect(monotonicity).toBeGreaterThan(0.95);
     expect(Math.abs(price_error_ratio - 1)).toBeGreaterThan(0.01);
   });
 
   test('the same seed gives the same mechanism', () => {
     const [one, again, other] = [1, 1, 2].map((seed) =>
-      trainMechanism(logs, response, { ...settings, steps: 20, seed }),
+      trainMechanism(trainingSet, goal, { ...settings, steps: 20, seed }),
     );
     expect(again).toEqual(one);
     expect(other).not.toEqual(one);

@@ -1,0 +1,108 @@
+/**
+ * The reward that DDPG maximizes: the Lagrangian of the objective, with the bidders' reactions as its constraints. Charging
+ * a budget bidder more earns nothing once it has settled, and the reward says so by a shadow price on that bidder's
+ * spend. With the right shadow prices, the reward's gradient at fixed bids is the objective's gradient at equilibrium
+ * (the adjoint method).
+ */
+
+import { indices, mean, sum } from '../../base/numbers.ts';
+import { type AffineScores, clearAuction, findContenders, type Placement } from '../mechanism/mechanism.ts';
+import { type AuctionMetrics, valueOfClick } from '../metrics.ts';
+import { type Scenario, withBids } from './equilibrium.ts';
+import type { AuctionReplay } from './replay.ts';
+
+/** The terms of one scenario's reward. Training changes them as the actor moves. */
+export interface RewardTerms {
+  scenario: Scenario;
+  metricValues: AuctionMetrics;
+  /** These two have an entry for each bidder. */
+  multipliers: Float64Array;
+  shadowPrices: Float64Array;
+  /** What a click of each row is worth to its advertiser, and the weight of each advertiser's utility. */
+  clickWorth: Float64Array;
+  utilityWeights: Float64Array;
+}
+
+/** The relative change of bid at which derivatives are taken. Allocations are steps, so it cannot be small. */
+const BID_STEP = 0.15;
+const DAMPING = 0.6;
+/** Each shadow price is shrunk towards that of its strategy, with the weight of this many average bidders. */
+const POOLING = 0.5;
+
+/** The part of a click's price that its bidder must make up for elsewhere. A target bidder's results justify the rest. */
+function computeExcessSpend({ bidders, goals, clickResults }: Scenario, row: number, price: number): number {
+  const bidder = bidders.byRow[row];
+  if (bidders.strategies[bidder] !== 'target') return price;
+  return price - (clickResults[row] * goals.spend[bidder]) / (goals.results[bidder] || 1);
+}
+
+/** `replay` is the scenario's own, or the whole of which that is a sample. */
+export function computeReward(
+  terms: RewardTerms,
+  replay: AuctionReplay,
+  auction: number,
+  winners: Placement[],
+): number {
+  const { scenario, metricValues, shadowPrices, clickWorth, utilityWeights } = terms;
+  const { click, cart, conversion, sale } = replay.rates;
+  let reward = 0;
+  for (let rank = 0; rank < winners.length; rank++) {
+    const { index, price } = winners[rank];
+    const row = replay.starts[auction] + index;
+    const objective = metricValues.rpm * price + valueOfClick(metricValues, cart[row], conversion[row], sale[row]);
+    const utility = utilityWeights[replay.advertisers[row]] * (clickWorth[row] - price);
+    const reaction = shadowPrices[scenario.bidders.byRow[row]] * computeExcessSpend(scenario, row, price);
+    reward += click[row] * replay.slotWeight(replay.logs[auction], rank) * (objective + utility - reaction);
+  }
+  return reward;
+}
+
+/**
+ * Moves each shadow price towards the one at which a change of that bidder's multiplier leaves the reward as it is. This
+ * is one damped Jacobi step on the adjoint equations.
+ */
+export function updateShadowPrices(terms: RewardTerms, scores: AffineScores[]): void {
+  const { scenario, multipliers, shadowPrices } = terms;
+  const { replay, bidders } = scenario;
+  const reacts = bidders.strategies.map((strategy, bidder) => strategy !== 'manual' || multipliers[bidder] < 1);
+  const rewardChanges = new Float64Array(reacts.length);
+  const excessChanges = new Float64Array(reacts.length);
+
+  function nudgeEachBid(auction: number): void {
+    const log = replay.logs[auction];
+    const contenders = findContenders(log, scores[auction]);
+    for (const index of contenders) {
+      const row = replay.starts[auction] + index;
+      const bidder = bidders.byRow[row];
+      if (!reacts[bidder]) continue;
+      const { bid } = log.candidates[index];
+      for (const sign of [1, -1]) {
+        log.candidates[index].bid = bid * Math.exp(sign * BID_STEP);
+        const winners = clearAuction(log, scores[auction], log.slots, contenders);
+        rewardChanges[bidder] += sign * computeReward(terms, replay, auction, winners);
+        const rank = winners.findIndex((winner) => winner.index === index);
+        if (rank < 0) continue;
+        const clicks = replay.rates.click[row] * replay.slotWeight(log, rank);
+        excessChanges[bidder] += sign * clicks * computeExcessSpend(scenario, row, winners[rank].price);
+      }
+      log.candidates[index].bid = bid;
+    }
+  }
+
+  for (let auction = 0; reacts.includes(true) && auction < replay.logs.length; auction++) {
+    withBids(scenario, auction, multipliers, () => nudgeEachBid(auction));
+  }
+  for (const strategy of new Set(bidders.strategies)) {
+    const group = indices(reacts.length).filter((bidder) => bidders.strategies[bidder] === strategy);
+    const weights = group.map((bidder) => Math.max(0, excessChanges[bidder]));
+    const weighted = group.map(
+      (bidder, at) => weights[at] && shadowPrices[bidder] * weights[at] + rewardChanges[bidder],
+    );
+    const priorWeight = POOLING * mean(weights);
+    const pooled = sum(weighted) / sum(weights);
+    group.forEach((bidder, at) => {
+      const solution = (weighted[at] + priorWeight * pooled) / (weights[at] + priorWeight) || 0;
+      shadowPrices[bidder] += DAMPING * ((reacts[bidder] ? solution : 0) - shadowPrices[bidder]);
+    });
+  }
+}
