@@ -147,6 +147,11 @@ function ImportPreview({ file }: { file: ImportedFile }): ReactNode {
           Left out {plural(rows, 'row')}: {reason}.
         </p>
       ))}
+      {file.replaced?.map(({ path, rows }) => (
+        <p key={path ?? ''} className="muted">
+          Replaced {plural(rows, 'row')} from {path?.split('/').at(-1) ?? 'HTTP or Kafka'}.
+        </p>
+      ))}
       {file.unread_columns.length > 0 && <p className="muted">Not read: {file.unread_columns.join(', ')}.</p>}
       <div className="halves">
         <Table
