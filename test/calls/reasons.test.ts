@@ -36,6 +36,15 @@ test('a drop names its day, its size and the unit that accounts for it', () => {
   ]);
 });
 
+test('a unit that was swapped for its twin is not blamed, and a plan that was taken off is not quoted', () => {
+  const reports = [
+    ...unitReports('shop', 'lost', dropTo(0, 6), () => ({ end_date: '' })),
+    ...unitReports('shop', 'old', (ago) => (ago < 5 ? 0 : 400)),
+    ...unitReports('shop', 'new', (ago) => (ago < 5 ? 400 : 0)),
+  ];
+  expect(reasonsFor(reports).slice(1)).toEqual(['"lost" has spent nothing since 2 Dec (100% of the drop)']);
+});
+
 test('a dearer click is a reason, unless everybody pays it', () => {
   const withClicks = (costAt) => (ago: number) => ({ clicks: costAt(ago) * (ago < 10 ? 1 : 2), conversions: 0 });
   const reports = unitReports('shop', 'a', dropTo(300, 6), withClicks(dropTo(300, 6)));

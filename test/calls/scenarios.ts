@@ -3,7 +3,7 @@ import { formatDay, parseDay } from '../../lib/base/day.ts';
 import { seededRandom } from '../../lib/base/random.ts';
 
 export const LAST_DAY = parseDay('2026-12-07');
-const DAYS = 120;
+export const DAYS = 120;
 export const dayAgo = (ago: number) => formatDay(LAST_DAY - ago);
 
 /** One unit's reports, with a tenth of noise. `costAt` takes days before the last, and a day of no spend has no row. */
@@ -33,4 +33,5 @@ export const TROUBLED = [
   ...unitReports('unplanned', 'unplanned-1', until(4), (ago) => ({ end_date: ago > 20 ? dayAgo(4) : '' })),
 ];
 
+export const HEALTHY_IDS = ['planned', 'twin', 'whale'];
 export const TROUBLED_IDS = ['bleeding', 'dark', 'unplanned'];

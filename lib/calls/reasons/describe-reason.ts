@@ -63,7 +63,7 @@ function describeReason(reason: CallReason, nameUnit: (id: string) => string): s
     case 'payment-failed':
       return `A payment has failed (${reason.signal}, since ${formatShortDay(reason.since)})`;
     case 'stopped-together':
-      return `All ${reason.units} running units stopped at once and none was paused, so check its payment and its budget`;
+      return `All ${reason.units} running units stopped at once and none was paused, so check its payment, budget and stock`;
     case 'budget-used-up':
       return reason.signal
         ? `Its budget is used up (${reason.signal})`

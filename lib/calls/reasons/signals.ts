@@ -18,6 +18,7 @@ const MIN_DEVIATIONS = 2.5;
 const MIN_CHANGE = 0.3;
 /** A budget is used up when this share of its highest level is left. */
 const USED_UP_SHARE = 0.03;
+const DEPLETED_SHARE = 0.2;
 /** A signal that has not been reported for longer says nothing about today. */
 const MAX_AGE_DAYS = 7;
 
@@ -75,6 +76,16 @@ function findChange(signal: string, { days, values, isFlag }: SignalDays): Cause
   };
 }
 
+/** A stock or a balance goes up and down too much for any change to stand out, until it runs out. */
+function findDepletion(signal: string, { days, values }: SignalDays): CauseReason | undefined {
+  const usual = meanOver(values, 1, 1 + USUAL_DAYS);
+  const isLow = (value: number): boolean => value < DEPLETED_SHARE * usual;
+  const lowDays = values.findIndex((value) => !isLow(value));
+  const isRare = values.slice(lowDays).filter(isLow).length <= DEPLETED_SHARE * values.length;
+  if (!(usual > 0 && lowDays > 0 && isRare)) return undefined;
+  return { kind: 'signal', signal, isFlag: false, since: days[lowDays - 1], usual, recent: values[0] };
+}
+
 function interpretSignal(signal: string, series: SignalDays): CauseReason | undefined {
   const { days, values } = series;
   if (PAYMENT_FAILURE.test(signal)) {
@@ -87,7 +98,7 @@ function interpretSignal(signal: string, series: SignalDays): CauseReason | unde
   if (BUDGET_LEFT.test(signal)) {
     return values[0] < USED_UP_SHARE * Math.max(...values) ? { kind: 'budget-used-up', signal } : undefined;
   }
-  return findChange(signal, series);
+  return findChange(signal, series) ?? findDepletion(signal, series);
 }
 
 export function findSignalReasons(units: UnitDays[], timeline: Timeline): CauseReason[] {

@@ -1,8 +1,9 @@
 /** Says which units account for a drop, and what the advertiser did to them. */
 import { maxBy, sumBy } from 'es-toolkit';
-import { type Day, formatDay, NEVER } from '../../base/day.ts';
+import { type Day, formatDay } from '../../base/day.ts';
 import type { PastAction } from '../../churn/windows/history.ts';
 import { meanOver, type SeriesUnit } from '../model/series.ts';
+import { findReplacedUnits } from '../model/swaps.ts';
 import { USUAL_DAYS } from './change-point.ts';
 import type { CauseReason, UnitReason } from './reason.ts';
 import { compareSpend } from './spend.ts';
@@ -18,6 +19,8 @@ const MAX_UNITS = 2;
 const MIN_SHARE = 0.2;
 /** A cut takes a budget or a bid below this share of what it was. */
 const CUT_SHARE = 0.8;
+/** A more distant end stands for no plan at all. */
+const MAX_PLAN_DAYS = 300;
 const MIN_BID_CUTS = 3;
 const RECENT_ACTION_DAYS = 14;
 /** A capped advertiser runs out from this day of the month on, and is back within this many days of the first. */
@@ -32,8 +35,12 @@ export function isPaused(actions: PastAction[]): boolean {
 const countIdleDays = ({ costs }: UnitDays): number => costs.findIndex((cost) => cost > 0);
 const monthlySpend = ({ costs }: UnitDays): number => meanOver(costs, 0, USUAL_DAYS);
 
+/** A unit whose spend has moved to its twin has lost nothing. */
 export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number): UnitReason[] {
+  const siblings = units.map((unit) => ({ unit, advertiser: { id: '' }, daily: { cost: unit.costs } }));
+  const replaced = new Set(findReplacedUnits(siblings).map(({ unit }) => unit));
   const losses = units
+    .filter((unit) => !replaced.has(unit))
     .map((unit) => ({
       unit,
       loss: meanOver(unit.costs, dropDays, dropDays + USUAL_DAYS) - meanOver(unit.costs, 0, dropDays),
@@ -45,7 +52,7 @@ export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number
   return named.flatMap(({ unit, loss }) => {
     const idleDays = countIdleDays(unit);
     const paused = isPaused(unit.actions);
-    const endDay = idleDays > 0 && unit.endDay !== NEVER ? unit.endDay : undefined;
+    const endDay = idleDays > 0 && unit.endDay - days[0] <= MAX_PLAN_DAYS ? unit.endDay : undefined;
     const share = units.length > 1 ? loss / total : undefined;
     // Of an advertiser's only unit, there may be nothing to add.
     if (share === undefined && !paused && endDay === undefined) return [];
