@@ -157,11 +157,6 @@ async function comparePanel(peer: Peer, folder: string, { name, market, cutoff, 
 export default async function (folder: string): Promise<Row[]> {
   using peer = startPeer('falls.py', { packages: ['lightgbm', 'numpy'] });
   const rows: Row[] = [];
-  for (const panel of listPanels()) {
-    rows.push(...(await comparePanel(peer, folder, panel)));
-    console.error(
-      JSON.stringify(rows.slice(-8).map((r) => [r.name, r.unit, r.ours.toFixed(3), r.peer_name, r.peer.toFixed(3)])),
-    );
-  }
+  for (const panel of listPanels()) rows.push(...(await comparePanel(peer, folder, panel)));
   return rows;
 }

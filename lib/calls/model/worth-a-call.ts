@@ -10,7 +10,7 @@ import type { FallSettings } from './settings.ts';
  */
 const THRESHOLDS = [
   { risk: 0.5, stake: 0.2 },
-  { risk: 0.3, stake: 0.5 },
+  { risk: 0.25, stake: 0.4 },
 ];
 
 export const isWorthTheRisk = (risk: number, loss: number, { typicalBaseline }: MarketSeries): boolean =>
