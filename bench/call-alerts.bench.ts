@@ -33,8 +33,8 @@ const LIVE_DAYS = 84;
 const RETRAIN_EVERY = 28;
 /** An alert may come this many days before the trouble. Trouble with one unit counts for twice as long after it begins. */
 const LEAD_DAYS = 7;
-/** The rules were developed on seed 1, so this market uses another. */
-const SEED = 11;
+/** The rules were developed on seeds 1 and 11, so this market uses another. */
+const SEED = 12;
 
 const SETTINGS = toFallSettings({ fallHorizonDays: 28 });
 

@@ -2,8 +2,8 @@
 import { uniqBy } from 'es-toolkit';
 import type { Forecast } from '../model/forecast.ts';
 import type { MarketSeries } from '../model/market.ts';
-import { type AdvertiserSeries, addUnit, createMeasures } from '../model/series.ts';
-import type { FallSettings } from '../model/settings.ts';
+import { type AdvertiserSeries, addUnit, createMeasures, meanOver } from '../model/series.ts';
+import { type FallSettings, RECENT_DAYS } from '../model/settings.ts';
 import { isBleeding, isFirstStop } from '../model/worth-a-call.ts';
 import type { CallReason, CauseReason } from './reason.ts';
 import { findWorseResults } from './results.ts';
@@ -70,7 +70,8 @@ export function findCallReasons(
   const jointStop = findJointStop(units, dropDays);
   if (jointStop) causes.push(jointStop);
   const drop = describeDrop(costs, market.index.cost, days, dropDays);
-  if (isBleeding(series, market, settings)) drop.pattern = 'bleeding';
+  const hasHalved = meanOver(costs, 0, RECENT_DAYS) < drop.usual / 2;
+  if (hasHalved && isBleeding(series, market, settings)) drop.pattern = 'bleeding';
   if (isFirstStop(series, market)) drop.pattern = 'first-stop';
   return [drop, rankCauses(causes), findLosingUnits(units, days, dropDays), plannedEnd].flat();
 }
