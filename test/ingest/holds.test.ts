@@ -143,6 +143,31 @@ test('a day sent in cents is held whole, with the units that are new on it', asy
   expect(await feedAlerts()).toEqual([expect.stringContaining('61 absurd costs')]);
 });
 
+test('without clicks, a lone hundredfold jump is real, while micros and a whole day in cents are held', async () => {
+  const scale = (day, unit) => ({ '12/1': 100, '12/2': 1e6 })[`${day}/${unit}`] ?? (day === 15 ? 100 : 1);
+  await importReports(
+    context,
+    market(span(0, 15), scale).map((row) => ({ ...row, clicks: 0 })),
+  );
+  const held = await listHeld(context);
+  expect(held.filter(({ first_day }) => first_day !== '2026-01-20')).toMatchObject([{ unit_id: 'u2' }]);
+  expect(held).toHaveLength(61);
+});
+
+test('an advertiser that stopped the day before a gap is not held with those who went missing', async () => {
+  const isDark = (day, unit) => (unit <= 20 && day === 20) || (unit === 60 && day >= 19);
+  await importReports(
+    context,
+    market(span(0, 20), (day, unit) => (isDark(day, unit) ? 0 : 1)),
+  );
+  const held = (await listHeld(context)).map(({ advertiser_id }) => advertiser_id);
+  expect(held.sort()).toEqual(
+    span(1, 20)
+      .map((unit) => `a${unit}`)
+      .sort(),
+  );
+});
+
 test('a redelivery changes no revision, and a restatement does', async () => {
   await importReports(context, market(span(0, 3)));
   const revisions = [];

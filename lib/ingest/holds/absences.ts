@@ -61,16 +61,19 @@ function findLowestSpend(costs: Float64Array, indexes: number[], levels: number[
 
 /**
  * Builds the function that lists the units which an advertiser is expected to have on a day. A regular unit has spent
- * both lately and on this weekday. Without `regularOnly`, it is also enough to have spent on the day before.
+ * both lately and on this weekday. Without `regularOnly`, it is also enough to have spent on the day before,
+ * and a unit that had already stopped by then is not expected.
  */
 function expectUnits({ days, levels }: Market, index: number, regularOnly: boolean) {
   const weekdays = listSameWeekdays(days, index, REFERENCE_WEEKS);
   const recentDays = Array.from({ length: RECENT_DAYS }, (_, ago) => index - 1 - ago);
+  const [weekBeforeLastDay] = listSameWeekdays(days, index - 1, 1);
+  const hasStopped = (costs: Float64Array): boolean => costs[index - 1] === 0 && costs[weekBeforeLastDay] > 0;
   return ({ units }: PanelAdvertiser): ExpectedUnit[] => {
     const expected: ExpectedUnit[] = [];
     for (const { costs, endDay } of units) {
       const recent = findLowestSpend(costs, recentDays, levels);
-      if (recent === Infinity || endDay < days[index]) continue;
+      if (recent === Infinity || endDay < days[index] || (!regularOnly && hasStopped(costs))) continue;
       const weekly = findLowestSpend(costs, weekdays, levels);
       if (weekly < Infinity || (!regularOnly && costs[index - 1] > 0)) {
         expected.push({ costs, usual: Math.min(recent, weekly) });

@@ -11,10 +11,11 @@ import { computeLevels } from './levels.ts';
 import {
   computeTypicalCosts,
   findInflatedDays,
-  findOutliers,
-  holdInflatedDays,
-  MIN_JUMP_WITHOUT_HISTORY,
+  findJumps,
+  type Jump,
+  MIN_JUMP_WITHOUT_CLICKS,
   OUTLIER_HISTORY_DAYS,
+  selectOutliers,
 } from './outliers.ts';
 import { buildPanel } from './panel.ts';
 import {
@@ -66,19 +67,19 @@ async function judgeMarket(store: Store, closed: SourceDay[], from: Day) {
 async function judgeValues(store: Store, closed: SourceDay[], from: Day): Promise<Outlier[]> {
   const typicalCosts = computeTypicalCosts(closed.map((row) => ({ ...row, cost: Number(row.cost) })));
   if (typicalCosts.size === 0) return [];
-  const minFirst = MIN_JUMP_WITHOUT_HISTORY * Math.min(...typicalCosts.values());
+  const minFirst = MIN_JUMP_WITHOUT_CLICKS * Math.min(...typicalCosts.values());
   const read = closed.filter(({ day }) => day >= from - OUTLIER_HISTORY_DAYS);
-  const outliers: Outlier[][] = [];
+  const jumps: Jump[][] = [];
   for (const slice of sliceAdvertisers(read, MAX_SCREENED_ROWS)) {
     const units = await loadJumpySpend(store, slice, minFirst);
-    outliers.push(units.flatMap((unit) => findOutliers(unit, typicalCosts)));
+    jumps.push(units.flatMap((unit) => findJumps(unit, typicalCosts)));
   }
-  const factors = findInflatedDays(outliers.flat(), read);
+  const factors = findInflatedDays(jumps.flat(), read);
   const units: UnitSpend[][] = [];
   for (const day of factors.keys()) {
     units.push(await loadSpend(store, { source: read[0].source, from: day, through: day, low: 0, high: 1 }));
   }
-  return holdInflatedDays(outliers.flat(), units.flat(), factors);
+  return selectOutliers(jumps.flat(), units.flat(), factors);
 }
 
 /**

@@ -14,29 +14,41 @@ const MIN_JUMP_OVER_MEDIAN = 40;
 /** Its clicks, if the unit has any, cost at least this many times the usual. */
 const MIN_CLICK_PRICE_JUMP = 20;
 
-/** Real campaigns start slowly. So without clicks or a week of history, only a change of unit such as micros is absurd. */
-const MIN_HISTORY_DAYS = 7;
-export const MIN_JUMP_WITHOUT_HISTORY = 10_000;
+/** Real budgets jump nearly a thousandfold. So without clicks, only a change of unit such as micros is absurd by itself. */
+export const MIN_JUMP_WITHOUT_CLICKS = 10_000;
 
-/** A cost that has been held on this many days is taken for the unit's new size. */
+/** A smaller jump without clicks is suspect, if the unit has spent on this many days. Real campaigns start slowly. */
+const MIN_HISTORY_DAYS = 7;
+
+/** A cost that has been far too high on this many days is taken for the unit's new size. */
 const MAX_HELD_DAYS = 7;
 
 interface Spend {
   day: Day;
   cost: number;
   clicks: number;
-  isHeld?: boolean;
+  hasJumped?: boolean;
 }
 
-function isAbsurd({ cost, clicks }: Spend, history: Spend[], usual: number): boolean {
-  if (cost < MIN_JUMP_OVER_MEDIAN * usual || history.some((past) => cost < MIN_JUMP * past.cost)) return false;
+/** An absurd cost is always held. A suspect one only counts towards the finding that its whole day is inflated. */
+type Verdict = 'plausible' | 'suspect' | 'absurd';
+
+export interface Jump extends Outlier {
+  verdict: Verdict;
+}
+
+function judgeCost({ cost, clicks }: Spend, history: Spend[], usual: number): Verdict {
+  if (cost < MIN_JUMP_OVER_MEDIAN * usual || history.some((past) => cost < MIN_JUMP * past.cost)) return 'plausible';
   const usualClickPrice = sumBy(history, (past) => past.cost) / sumBy(history, (past) => past.clicks);
-  if (Number.isFinite(usualClickPrice)) return cost / Math.max(1, clicks) >= MIN_CLICK_PRICE_JUMP * usualClickPrice;
-  return history.length >= MIN_HISTORY_DAYS || cost >= MIN_JUMP_WITHOUT_HISTORY * usual;
+  if (Number.isFinite(usualClickPrice)) {
+    return cost / Math.max(1, clicks) >= MIN_CLICK_PRICE_JUMP * usualClickPrice ? 'absurd' : 'plausible';
+  }
+  if (cost >= MIN_JUMP_WITHOUT_CLICKS * usual) return 'absurd';
+  return history.length >= MIN_HISTORY_DAYS ? 'suspect' : 'plausible';
 }
 
 /** `typicalCosts` has what a typical unit spends on each closed day. A cost below that misleads nobody. */
-export function findOutliers(unit: UnitSpend, typicalCosts: Map<Day, number>): Outlier[] {
+export function findJumps(unit: UnitSpend, typicalCosts: Map<Day, number>): Jump[] {
   const { unit_id, advertiser_id } = unit;
   const spends = unit.days.map((day, index): Spend => ({ day, cost: unit.costs[index], clicks: unit.clicks[index] }));
   return spends.flatMap((spend, index) => {
@@ -46,21 +58,22 @@ export function findOutliers(unit: UnitSpend, typicalCosts: Map<Day, number>): O
     const recent = spends
       .slice(Math.max(0, index - OUTLIER_HISTORY_DAYS), index)
       .filter((past) => past.day >= day - OUTLIER_HISTORY_DAYS);
-    const trusted = recent.filter(({ isHeld }) => !isHeld);
+    const trusted = recent.filter(({ hasJumped }) => !hasJumped);
     const history = recent.length - trusted.length < MAX_HELD_DAYS ? trusted : recent;
     const usual = history.length > 0 ? median(history.map((past) => past.cost)) : typical;
-    spend.isHeld = isAbsurd(spend, history, usual);
-    return spend.isHeld ? [{ day, unit_id, advertiser_id, cost, usual }] : [];
+    const verdict = judgeCost(spend, history, usual);
+    spend.hasJumped = verdict !== 'plausible';
+    return spend.hasJumped ? [{ day, unit_id, advertiser_id, cost, usual, verdict }] : [];
   });
 }
 
-/** A day is inflated as a whole if at least this many of its spenders, and this share of them, have an absurd cost. */
+/** A day is inflated as a whole if at least this many of its spenders, and this share of them, have a cost that jumped. */
 const MIN_INFLATED_UNITS = 5;
 const MIN_INFLATED_SHARE = 0.4;
 
 /** Finds the days that are inflated as a whole, such as one sent in cents, and the factor of each. */
-export function findInflatedDays(outliers: Outlier[], days: { day: Day; spenders: number }[]): Map<Day, number> {
-  const byDay = groupBy(outliers, ({ day }) => day);
+export function findInflatedDays(jumps: Jump[], days: { day: Day; spenders: number }[]): Map<Day, number> {
+  const byDay = groupBy(jumps, ({ day }) => day);
   const factors = new Map<Day, number>();
   for (const { day, spenders } of days) {
     const own = byDay.get(day) ?? [];
@@ -70,15 +83,21 @@ export function findInflatedDays(outliers: Outlier[], days: { day: Day; spenders
   return factors;
 }
 
-/** On an inflated day every cost is held, even that of a unit too new to judge, and is scaled back by the day's factor. */
-export function holdInflatedDays(outliers: Outlier[], units: UnitSpend[], factors: Map<Day, number>): Outlier[] {
+/**
+ * Lists the costs to hold: the absurd ones, and every cost of an inflated day, even that of a unit too new to judge. The
+ * latter are scaled back by the day's factor.
+ */
+export function selectOutliers(jumps: Jump[], units: UnitSpend[], factors: Map<Day, number>): Outlier[] {
   const inflated = units.flatMap(({ unit_id, advertiser_id, days, costs }) =>
     days.flatMap((day, index) => {
       const factor = factors.get(day);
       return factor ? [{ day, unit_id, advertiser_id, cost: costs[index], usual: costs[index] / factor }] : [];
     }),
   );
-  return [...outliers.filter(({ day }) => !factors.has(day)), ...inflated];
+  const absurd = jumps.flatMap(({ verdict, ...outlier }) =>
+    verdict === 'absurd' && !factors.has(outlier.day) ? outlier : [],
+  );
+  return [...absurd, ...inflated];
 }
 
 const WEEK_DAYS = 7;
