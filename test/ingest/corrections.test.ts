@@ -59,6 +59,18 @@ test('a Kafka offset that comes again changes nothing, and a replayed dead lette
   expect(await consume(report(0, 'u', 7), 4, Date.now() + 3_600_000)).toBe(7);
 });
 
+test('a recreated Kafka topic can return to earlier figures, and its own repeats change nothing', async () => {
+  const connection = { settings: { topicName: (name) => name, fieldMapping: () => [] }, publish: async () => {} };
+  const handler = createInputHandler(connection, service(), ingestInputs[0]);
+  async function consume(row, offset, maxTimestamp) {
+    const messages = [{ offset, value: Buffer.from(JSON.stringify(row)), batchContext: { maxTimestamp } }];
+    await handler.write([await handler.read({ partition: 0, messages })]);
+    return currentCost();
+  }
+  expect([await consume(A, 0, '100'), await consume(B, 1, '200')]).toEqual([1, 2]);
+  expect([await consume(A, 0, '900'), await consume(B, 1, '900'), await consume(A, 0, '900')]).toEqual([1, 2, 2]);
+});
+
 test('a file that is imported again is current again, and says what it replaced', async () => {
   const other = report(0, 'other', 5);
   await importReports(context, [A, other]);

@@ -26,14 +26,35 @@ export async function withReceipt<Result>(
   return result;
 }
 
-/** The highest offset that has been stored from each partition. */
-type StoredOffsets = Record<number, number>;
+/** Where a message stands in its partition, and when its batch was produced, in milliseconds. */
+export interface Position {
+  offset: number;
+  timestamp: number;
+}
 
-export async function loadStoredOffsets(store: Store, topic: string, partitions: number[]): Promise<StoredOffsets> {
-  const load = async (partition: number) => [partition, (await readState(store, `offset/${topic}/${partition}`)) ?? -1];
+const NOTHING_STORED: Position = { offset: -1, timestamp: -1 };
+
+/** A recreated topic uses the same offsets again, so a message that is newer than all the stored ones is no repeat. */
+export const wasStored = (message: Position, stored: Position): boolean =>
+  message.offset <= stored.offset && message.timestamp <= stored.timestamp;
+
+const positionKey = (topic: string, partition: number): string => `position/${topic}/${partition}`;
+
+/** Loads the last offset and the highest timestamp that have been stored from each partition. */
+export async function loadPositions(
+  store: Store,
+  topic: string,
+  partitions: number[],
+): Promise<Record<number, Position>> {
+  const load = async (partition: number) => [
+    partition,
+    (await readState(store, positionKey(topic, partition))) ?? NOTHING_STORED,
+  ];
   return Object.fromEntries(await Promise.all([...new Set(partitions)].map(load)));
 }
 
-export async function saveStoredOffsets(store: Store, topic: string, offsets: Map<number, number>): Promise<void> {
-  await Promise.all([...offsets].map(([partition, offset]) => putState(store, `offset/${topic}/${partition}`, offset)));
+export async function savePositions(store: Store, topic: string, positions: Map<number, Position>): Promise<void> {
+  await Promise.all(
+    [...positions].map(([partition, position]) => putState(store, positionKey(topic, partition), position)),
+  );
 }

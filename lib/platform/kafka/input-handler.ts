@@ -1,13 +1,14 @@
 /**
  * Turns an input's messages into stored records. It decodes, maps and validates them, and dead-letters those that fail.
  */
+import type { KafkaMessage } from 'kafkajs';
 import { UserError } from '../../base/errors.ts';
 import { parseMapping } from '../../records/mapping.ts';
 import { buildMappingKey, buildRuleGetters, type SavedMapping } from '../../records/profile.ts';
 import { recordReader } from '../../records/reader.ts';
 import { readState } from '../clickhouse/key-value.ts';
 import { type Input, readBatch } from '../inputs/input.ts';
-import { loadStoredOffsets, saveStoredOffsets } from '../inputs/redeliveries.ts';
+import { loadPositions, type Position, savePositions, wasStored } from '../inputs/redeliveries.ts';
 import type { ServiceContext } from '../process/service.ts';
 import type { KafkaConnection } from './connection.ts';
 import type { MessageBatch, MessageHandler } from './consumer.ts';
@@ -21,8 +22,8 @@ const MAX_REASON_LENGTH = 500;
 interface DecodedBatch {
   partition: number;
   records: unknown[];
-  /** The offset of each record. */
-  offsets: number[];
+  /** The position of each record. */
+  positions: Position[];
   /** Set for a replayed dead letter: when it first arrived. */
   arrived?: number;
   deadLetters: DeadLetter[];
@@ -46,6 +47,11 @@ interface InputHandler extends MessageHandler<DecodedBatch> {
   read(batch: MessageBatch, arrived?: number): Promise<DecodedBatch>;
 }
 
+/** Our patch of kafkajs skips each message's own timestamp, so this takes that of its batch. */
+function getPosition(message: KafkaMessage & { batchContext?: { maxTimestamp: string } }): Position {
+  return { offset: Number(message.offset), timestamp: Number(message.batchContext?.maxTimestamp ?? 0) };
+}
+
 /** Stores the records whose offsets were stored before as a redelivery, and the others as new versions. */
 async function storeVersioned(
   context: ServiceContext,
@@ -63,24 +69,28 @@ async function storeVersioned(
     );
     return;
   }
-  const stored = await loadStoredOffsets(
+  const stored = await loadPositions(
     context.store,
     topic,
     batches.map(({ partition }) => partition),
   );
-  const highest = new Map<number, number>();
+  const reached = new Map<number, Position>();
   const repeated: unknown[] = [];
   const fresh: unknown[] = [];
-  for (const { partition, records, offsets } of batches) {
-    offsets.forEach((offset, index) => {
-      (offset <= stored[partition] ? repeated : fresh).push(records[index]);
-    });
-    const last = offsets.at(-1) ?? -1;
-    if (last > stored[partition]) highest.set(partition, last);
+  for (const { partition, records, positions } of batches) {
+    for (const [index, position] of positions.entries()) {
+      const last = reached.get(partition) ?? stored[partition];
+      if (wasStored(position, last)) {
+        repeated.push(records[index]);
+      } else {
+        fresh.push(records[index]);
+        reached.set(partition, { offset: position.offset, timestamp: Math.max(position.timestamp, last.timestamp) });
+      }
+    }
   }
   if (repeated.length > 0) await input.store(context, repeated, 'kafka', { isRedelivery: true });
   if (fresh.length > 0) await input.store(context, fresh, 'kafka');
-  await saveStoredOffsets(context.store, topic, highest);
+  await savePositions(context.store, topic, reached);
 }
 
 /** A saved mapping is looked up for each batch, so that a correction needs no restart. */
@@ -144,8 +154,8 @@ export function createInputHandler(
         message: messages[index],
       }));
       const rejected = new Set(errors.map(({ index }) => index));
-      const offsets = messages.filter((_, index) => !rejected.has(index)).map(({ offset }) => Number(offset));
-      return { partition, records, offsets, arrived, deadLetters };
+      const positions = messages.filter((_, index) => !rejected.has(index)).map(getPosition);
+      return { partition, records, positions, arrived, deadLetters };
     },
     async write(batches) {
       const records = batches.flatMap((batch) => batch.records);
