@@ -5,9 +5,13 @@ import { UserError } from '../../base/errors.ts';
 import { defaultSettings } from '../../churn/model/settings.ts';
 import type { TrainingResult } from '../../churn/training/card.ts';
 import { type TrainOptions, train } from '../../churn/training/jobs.ts';
-import { loadTrainingHistory, resolveSettings, type TrainingHistory } from '../../churn/training/store.ts';
+import {
+  listTrainingRanges,
+  loadTrainingHistory,
+  resolveSettings,
+  type TrainingHistory,
+} from '../../churn/training/store.ts';
 import { listTransferables, type PackedMarket } from '../../churn/windows/unpack.ts';
-import { listClosedRanges } from '../../ingest/days/store.ts';
 import { isLoadingHistory } from '../../ingest/feeds/jobs.ts';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
@@ -89,7 +93,7 @@ export async function trainModels(
 export async function retrainCalls(context: ServiceContext): Promise<void> {
   const { store, settings } = context;
   if (!settings.retrain) return;
-  const ranges = await listClosedRanges(store);
+  const ranges = await listTrainingRanges(store);
   const key = `retrained/${formatModelKey(CALL_MODEL)}`;
   const version = JSON.stringify([ranges, toFallSettings(settings)]);
   if (ranges.length === 0 || (await readState(store, key)) === version) return;

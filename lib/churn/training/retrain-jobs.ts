@@ -1,6 +1,5 @@
 /** Retrains the churn models as days close. */
 import { formatDay } from '../../base/day.ts';
-import { listClosedRanges } from '../../ingest/days/store.ts';
 import { isLoadingHistory } from '../../ingest/feeds/jobs.ts';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { Context } from '../../platform/process/context.ts';
@@ -14,12 +13,12 @@ import type { TrainingResult } from './card.ts';
 import { ignoreTooLittleData, isChallengeDue } from './gate.ts';
 import { challengeChampion } from './jobs.ts';
 import { isTrainedThrough, listRetrainingSettings } from './plan-retraining.ts';
-import { loadSavedSettings } from './store.ts';
+import { listTrainingRanges, loadSavedSettings } from './store.ts';
 
 /** Each closed day matures a day's labels. Every champion is challenged once, however many days have closed. */
 export async function retrainIfDue(context: Context): Promise<TrainingResult[]> {
   const { store } = context;
-  const ranges = await listClosedRanges(store);
+  const ranges = await listTrainingRanges(store);
   if (ranges.length === 0) return [];
   const dataVersion = JSON.stringify(ranges);
   const lastDay = Math.max(...ranges.map(({ last }) => last));

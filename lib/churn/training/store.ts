@@ -14,6 +14,7 @@ import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import { readShard, sampleShards } from '../windows/store.ts';
 import type { PackedMarket } from '../windows/unpack.ts';
+import { trimStrayDays, type WeightedRange } from './last-day.ts';
 import { mergeSettings } from './plan-retraining.ts';
 
 const MAX_TRAINING_DAYS = 730;
@@ -27,11 +28,27 @@ export interface TrainingHistory {
   markets: PackedMarket[];
   first: Day;
   through: Day;
+  /** When the reading began, in milliseconds. */
+  readAt: number;
+}
+
+type ClosedRanges = ReturnType<typeof listClosedRanges>;
+
+/** Lists the closed days of each source that training may read. */
+export async function listTrainingRanges(store: Store): ClosedRanges {
+  const ranges = await store.query<WeightedRange>(
+    `SELECT source, min(day) AS first, max(day) AS last, toFloat64(sum(rows)) AS unitDays FROM days FINAL
+     WHERE state = 'closed' GROUP BY source ORDER BY source`,
+  );
+  return trimStrayDays(ranges);
 }
 
 /** Lists each source's closed days, and throws if there are none. */
-export async function requireClosedRanges(store: Store): ReturnType<typeof listClosedRanges> {
-  const ranges = await listClosedRanges(store);
+export async function requireClosedRanges(
+  store: Store,
+  list: typeof listClosedRanges = listClosedRanges,
+): ClosedRanges {
+  const ranges = await list(store);
   if (ranges.length > 0) return ranges;
   throw new UserError('too-little-data', 'No day is closed yet. Import daily reports first: adkeep import FILE');
 }
@@ -54,7 +71,8 @@ const countDays = ({ from, through }: DayRange): number => through + 1 - from;
 
 /** Samples every source. Each gets a share of the limits in proportion to its number of days. */
 export async function loadTrainingHistory(store: Store, { level }: ChurnSettings): Promise<TrainingHistory> {
-  const ranges = (await requireClosedRanges(store)).map(({ source, first, last }) => ({
+  const readAt = Date.now();
+  const ranges = (await requireClosedRanges(store, listTrainingRanges)).map(({ source, first, last }) => ({
     source,
     from: Math.max(first, last + 1 - MAX_TRAINING_DAYS),
     through: last,
@@ -70,6 +88,7 @@ export async function loadTrainingHistory(store: Store, { level }: ChurnSettings
     markets,
     first: Math.min(...ranges.map(({ from }) => from)),
     through: Math.max(...ranges.map(({ through }) => through)),
+    readAt,
   };
 }
 
