@@ -1,8 +1,12 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { listInbox } from '../../lib/alerts/inbox/store.ts';
 import { raiseAlerts } from '../../lib/alerts/jobs.ts';
+import { backtest, loadLatestBacktest, redoWithdrawnBacktests } from '../../lib/churn/backtest/jobs.ts';
+import { defaultSettings } from '../../lib/churn/model/settings.ts';
 import { scoreDueDays } from '../../lib/churn/scoring/daily-jobs.ts';
 import { withdrawResults } from '../../lib/churn/scoring/withdraw-jobs.ts';
+import { loadTrainingHistory } from '../../lib/churn/training/store.ts';
+import { saveUnlessWithdrawn, submitUnlessWithdrawn } from '../../lib/churn/training/submit-jobs.ts';
 import { applyTimeZone } from '../../lib/ingest/actions/jobs.ts';
 import { closeDueDays } from '../../lib/ingest/days/jobs.ts';
 import { undoImport } from '../../lib/ingest/imports/publish-jobs.ts';
@@ -17,6 +21,16 @@ import { readSettings } from '../../lib/platform/process/settings.ts';
 import { listCards, loadChampionId, saveModel, setChampion } from '../../lib/registry/store.ts';
 import { temporaryContext } from '../support/context.ts';
 import { action, at, importActions, importReports, marketsThrough, report, START, span } from '../support/records.ts';
+
+// What is tested here is which results are kept, so no network is trained.
+vi.mock('../../lib/platform/process/workers.ts', async (importOriginal) => {
+  const workers = await importOriginal();
+  const workerClient =
+    () =>
+    (task, ...rest) =>
+      task === 'backtestChurn' ? Promise.resolve({ all: { windows: 1 } }) : workers.workerClient()(task, ...rest);
+  return { ...workers, workerClient };
+});
 
 const context = temporaryContext();
 const metrics = createMetrics();
@@ -148,6 +162,40 @@ test("an undo withdraws its file's alerts, model and backtest, and the champion 
   expect(await listCards(store)).toHaveLength(1);
   expect(await readState(store, 'backtest/unit/churn')).toBeUndefined();
   expect(await listInbox(store, {}, 9)).toMatchObject([{ id: 'x', state: 'withdrawn' }]);
+});
+
+test('a model whose data is undone while it trains, or while it is being saved, is not kept', async () => {
+  const { store } = context;
+  const card = { id: 'm', level: 'unit', task: 'churn', gate: { passed: true } };
+  const first = await importReports(context, [A]);
+  const history = await loadTrainingHistory(store, defaultSettings());
+  await undoImport(context, first.id);
+  await withdrawResults(context);
+  await expect(submitUnlessWithdrawn(store, history, { promotions: [] }, card, {})).rejects.toThrow('taken back');
+  expect(await listCards(store)).toEqual([]);
+
+  const second = await importReports(context, [B]);
+  const discard = vi.fn();
+  const reading = await loadTrainingHistory(store, defaultSettings());
+  await expect(saveUnlessWithdrawn(store, reading, () => undoImport(context, second.id), discard)).rejects.toThrow();
+  expect(discard).toHaveBeenCalledOnce();
+});
+
+test('a backtest that read an undone day is made again, if enough data is left', async () => {
+  async function undoAndRedo({ id }) {
+    await undoImport(context, id);
+    await withdrawResults(context);
+    await redoWithdrawnBacktests(context);
+    return loadLatestBacktest(context, defaultSettings());
+  }
+  const history = await importReports(
+    context,
+    span(0, 39).map((day) => report(day, 'u', 1)),
+  );
+  const lastDay = await importReports(context, [report(40, 'u', 1)]);
+  await backtest(context, { horizon: 7 });
+  expect(await undoAndRedo(lastDay)).toMatchObject({ last_day: report(39, 'u', 1).date, settings: { horizon: 7 } });
+  expect(await undoAndRedo(history)).toBeUndefined();
 });
 
 // It comes last, because the ids of deliveries never run backwards after it has moved the clock.

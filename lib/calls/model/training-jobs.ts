@@ -11,6 +11,7 @@ import {
   resolveSettings,
   type TrainingHistory,
 } from '../../churn/training/store.ts';
+import { submitUnlessWithdrawn } from '../../churn/training/submit-jobs.ts';
 import { listTransferables, type PackedMarket } from '../../churn/windows/unpack.ts';
 import { isLoadingHistory } from '../../ingest/feeds/jobs.ts';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
@@ -18,7 +19,7 @@ import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
 import { workerClient } from '../../platform/process/workers.ts';
-import { findModel, loadIncumbent, submitChallenger } from '../../registry/jobs.ts';
+import { findModel, loadIncumbent } from '../../registry/jobs.ts';
 import { formatModelKey } from '../../registry/models.ts';
 import { loadChampionId } from '../../registry/store.ts';
 import type { callTasks } from '../tasks.ts';
@@ -58,7 +59,7 @@ async function trainCalls(context: Context, history: TrainingHistory): Promise<C
   const trained = await fitInWorker(context, history, incumbent.champion?.model);
   if (typeof trained === 'string') return { model: null, too_little: trained };
   const card = buildCallCard(trained, incumbent.champion?.id, new Date());
-  await submitChallenger(context.store, incumbent, card, trained.model);
+  await submitUnlessWithdrawn(context.store, history, incumbent, card, trained.model);
   return { model: await findModel<CallCard>(context, card.id), too_little: null };
 }
 

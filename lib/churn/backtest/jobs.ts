@@ -1,7 +1,7 @@
 /** Runs a backtest, which trains on the past and tests on what followed. It changes no model and no setting. */
 import { type Day, formatDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
-import { putState, readState } from '../../platform/clickhouse/key-value.ts';
+import { listState, putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { workerClient } from '../../platform/process/workers.ts';
 import { formatModelKey } from '../../registry/models.ts';
@@ -10,6 +10,7 @@ import type { churnTasks } from '../tasks.ts';
 import type { ChurnTarget } from '../training/card.ts';
 import type { TrainOptions } from '../training/jobs.ts';
 import { loadTrainingHistory, resolveSettings, type TrainingHistory } from '../training/store.ts';
+import { saveUnlessWithdrawn } from '../training/submit-jobs.ts';
 import { listTransferables } from '../windows/unpack.ts';
 import { chooseCutoff } from './cutoff.ts';
 import type { BacktestMetrics } from './metrics.ts';
@@ -24,6 +25,8 @@ export interface BacktestOptions extends TrainOptions {
 export interface Backtest extends BacktestMetrics {
   settings: ChurnSettings;
   first_day: string;
+  /** The last day that it read. An undo goes by this to tell whether the result is void. */
+  last_day: string;
   cutoff: string;
   /** The day on which the last test window ends, one horizon before the data does. */
   last_test_day: string;
@@ -33,6 +36,11 @@ export interface Backtest extends BacktestMetrics {
 
 const backtestKey = (target: ChurnTarget): string => `backtest/${formatModelKey(target)}`;
 
+/** A backtest's request outlives its result, so that a withdrawn one can be made again. */
+type BacktestRequest = ChurnSettings & { cutoff?: Day };
+
+const REQUESTS = 'backtest-request/';
+
 export async function backtest(
   { store }: Context,
   { progress, ...requested }: BacktestOptions = {},
@@ -40,7 +48,7 @@ export async function backtest(
 ): Promise<Backtest> {
   const settings = await resolveSettings(store, requested);
   const { level, horizon } = settings;
-  const { markets, first, through } = history ?? (await loadTrainingHistory(store, settings));
+  const { markets, first, through, readAt } = history ?? (await loadTrainingHistory(store, settings));
   const cutoff = chooseCutoff(first, through, settings, requested.cutoff);
 
   const metrics = await runInWorker(
@@ -59,13 +67,35 @@ export async function backtest(
   const result = {
     settings,
     first_day: formatDay(first),
+    last_day: formatDay(through),
     cutoff: formatDay(cutoff),
     last_test_day: formatDay(through - horizon),
     ...metrics,
   };
-  await putState(store, backtestKey(settings), result);
+  const key = backtestKey(settings);
+  await saveUnlessWithdrawn(
+    store,
+    { through, readAt },
+    () => putState(store, key, result),
+    () => putState(store, key, null),
+  );
+  await putState(store, REQUESTS + formatModelKey(settings), { ...settings, cutoff: requested.cutoff });
   return result;
 }
 
-export const loadLatestBacktest = ({ store }: Context, target: ChurnTarget): Promise<Backtest | undefined> =>
-  readState(store, backtestKey(target));
+export const loadLatestBacktest = async ({ store }: Context, target: ChurnTarget): Promise<Backtest | undefined> =>
+  (await readState<Backtest | null>(store, backtestKey(target))) ?? undefined;
+
+/** The recurring job. It gives up on a backtest for which too little data is left. */
+export async function redoWithdrawnBacktests(context: Context): Promise<void> {
+  const { store } = context;
+  for (const request of await listState<BacktestRequest | null>(store, REQUESTS)) {
+    if (!request || (await loadLatestBacktest(context, request))) continue;
+    try {
+      await backtest(context, request);
+    } catch (error) {
+      if (!(error instanceof UserError) || error.code === 'conflict') throw error;
+      await putState(store, REQUESTS + formatModelKey(request), null);
+    }
+  }
+}

@@ -2,13 +2,14 @@
 import type { Progress } from '../../base/progress.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { workerClient } from '../../platform/process/workers.ts';
-import { findModel, loadIncumbent, submitChallenger } from '../../registry/jobs.ts';
+import { findModel, loadIncumbent } from '../../registry/jobs.ts';
 import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import type { churnTasks } from '../tasks.ts';
 import { listTransferables } from '../windows/unpack.ts';
 import { buildChurnCard, type ChurnCard, type TrainingResult } from './card.ts';
 import { loadTrainingHistory, resolveSettings, saveChurnSettings, type TrainingHistory } from './store.ts';
+import { submitUnlessWithdrawn } from './submit-jobs.ts';
 
 const runInWorker = workerClient<typeof churnTasks>();
 
@@ -27,14 +28,14 @@ export async function challengeChampion(
   const incumbent = await loadIncumbent<ChurnModel>(store, settings);
   const { champion } = incumbent;
   progress?.('Reading the history', 0);
-  const { markets, through } = history ?? (await loadTrainingHistory(store, settings));
+  const { markets, through, readAt } = history ?? (await loadTrainingHistory(store, settings));
   const { model, verdict } = await runInWorker(
     'trainChurn',
     { markets, through, settings, champion: champion?.model },
     { progress, transfer: markets.flatMap(listTransferables) },
   );
   const card = buildChurnCard(model, { ...verdict, against: champion?.id }, new Date());
-  await submitChallenger(store, incumbent, card, model);
+  await submitUnlessWithdrawn(store, { through, readAt }, incumbent, card, model);
   return { ...(await findModel<ChurnCard>(context, card.id)), unchanged: card.id === champion?.id };
 }
 
