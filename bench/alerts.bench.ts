@@ -63,7 +63,12 @@ const benchmark: Benchmark = async (folder) => {
   });
   await once(receiver.listen(0, '127.0.0.1'), 'listening');
   const ADKEEP_WEBHOOK_URL = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}`;
-  const env = { ADKEEP_TOKEN: 'only-for-this-benchmark', ADKEEP_WEBHOOK_SECRET: 'bench-secret', ADKEEP_WEBHOOK_URL };
+  const env = {
+    ADKEEP_TOKEN: 'only-for-this-benchmark',
+    ADKEEP_WEBHOOK_SECRET: 'bench-secret',
+    ADKEEP_ALERT_MAX_AGE_DAYS: '100000',
+    ADKEEP_WEBHOOK_URL,
+  };
   const server = spawn(process.execPath, [...command, 'serve', '--port', '0', '--json'], { env });
   try {
     const logged = new Set<string>();

@@ -14,7 +14,7 @@ const PAUSES = 30;
 const GAP_MS = 130;
 
 export default async function (folder: string): Promise<Row[]> {
-  const cluster = await startCluster(folder, { ADKEEP_ALERT_LEVEL: 'unit' });
+  const cluster = await startCluster(folder, { ADKEEP_ALERT_LEVEL: 'unit', ADKEEP_ALERT_MAX_AGE_DAYS: '100000' });
   return measure(cluster, folder).finally(cluster.stop);
 }
 

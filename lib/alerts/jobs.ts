@@ -1,4 +1,6 @@
 /** Raises alerts, and declares the jobs that deliver the outbox. */
+import { partition } from 'es-toolkit';
+import { DAY_MS } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import type { Context } from '../platform/process/context.ts';
 import type { ServiceContext } from '../platform/process/service.ts';
@@ -24,13 +26,17 @@ const IMMEDIATE_DESTINATIONS = ['webhook-alerts', 'kafka-alerts'];
  * command has no log and no outbox to wake; its alerts go out when a service next delivers.
  */
 export async function raiseAlerts(
-  { store, log, wake }: Context & Partial<ServiceContext>,
+  { store, settings, log, wake }: Context & Partial<ServiceContext>,
   alerts: RaisedAlert[],
   mode: AlertMode = 'notify',
 ): Promise<void> {
   if (alerts.length === 0) return;
-  const notify = mode === 'notify';
-  await insertAlerts(store, alerts, notify);
+  // In a replay each old day is the newest for a moment, so only the clock can tell that its alerts are history.
+  const oldest = Date.now() - settings.alertMaxAgeDays * DAY_MS;
+  const [news, history] = partition(alerts, ({ time }) => mode === 'notify' && Date.parse(time) >= oldest);
+  const notify = news.length > 0;
+  if (history.length > 0) await insertAlerts(store, history, false);
+  if (notify) await insertAlerts(store, news, true);
   log?.info({ kind: alerts[0].kind, alerts: alerts.length, notify }, 'alerts raised');
   if (notify) for (const destination of IMMEDIATE_DESTINATIONS) wake?.(deliveryJobName(destination));
 }

@@ -98,7 +98,12 @@ async function expectSameScores(...range) {
 }
 
 beforeAll(async () => {
-  cluster = await startCluster(folder, { ADKEEP_ALERT_LEVEL: 'unit', ADKEEP_TOKEN: TOKEN, ADKEEP_TAKEOVER_MS: '6000' });
+  cluster = await startCluster(folder, {
+    ADKEEP_ALERT_LEVEL: 'unit',
+    ADKEEP_ALERT_MAX_AGE_DAYS: '100000',
+    ADKEEP_TOKEN: TOKEN,
+    ADKEEP_TAKEOVER_MS: '6000',
+  });
   python = foreignClient(cluster);
   remote = commandLine(temporaryFolder(), cluster.env);
   local = commandLine();

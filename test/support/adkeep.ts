@@ -14,10 +14,10 @@ afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 /** A new, empty folder that is removed after this file's tests. */
 export const temporaryFolder = () => mkdtempSync(join(scratch, 'folder-'));
 
-/** Runs `adkeep` on a store of its own, ignoring the developer's ADKEEP_ variables. */
+/** Runs `adkeep` on a store of its own, ignoring the developer's ADKEEP_ variables. Alerts are sent however old. */
 export function commandLine(data = temporaryFolder(), settings: Record<string, string> = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('ADKEEP_'));
-  const env = { ...Object.fromEntries(inherited), ...settings };
+  const env = { ...Object.fromEntries(inherited), ADKEEP_ALERT_MAX_AGE_DAYS: '100000', ...settings };
   const start = (...args: string[]) =>
     spawn(process.execPath, [packageFile('dist/adkeep.js'), '--data', data, ...args], { env });
 

@@ -54,6 +54,10 @@ export const settingsSchema = z.object({
     .enum(['advertiser', 'unit', 'both'])
     .default('advertiser')
     .describe('What churn alerts are about: an `advertiser` on the call list, each `unit` at risk, or `both`.'),
+  alertMaxAgeDays: amount
+    .int()
+    .default(14)
+    .describe('An alert whose cause is more than this many days ago is listed, but not sent. Raise it for a replay.'),
   webhookUrl: httpUrl.describe('Where alerts and coupons are posted.'),
   webhookSecret: text.describe("The key that signs the webhook's requests."),
   slackUrl: httpUrl.describe('A Slack incoming webhook that receives alerts.'),

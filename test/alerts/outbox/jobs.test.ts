@@ -7,12 +7,13 @@ import { reportUndelivered } from '../../../lib/alerts/outbox/undelivered-jobs.t
 import { createWebhookDestination, parseRetryAfter, signWebhook } from '../../../lib/alerts/outbox/webhook.ts';
 import { alertTopic, listAlerts } from '../../../lib/alerts/store.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
+import { readSettings } from '../../../lib/platform/process/settings.ts';
 import { bindJob } from '../../../lib/platform/queue/job.ts';
 import { createTimer } from '../../../lib/platform/queue/timer.ts';
 import { temporaryContext } from '../../support/context.ts';
 import { eventually, startReceiver } from '../../support/server.ts';
 
-const context = temporaryContext({ env: { ADKEEP_SLACK_DAILY_CAP: '3' } });
+const context = temporaryContext({ env: { ADKEEP_SLACK_DAILY_CAP: '3', ADKEEP_ALERT_MAX_AGE_DAYS: '100000' } });
 const observers = { log: pino({ level: 'silent' }), metrics: createMetrics(), wake() {} };
 const serviceContext = () => ({ ...context, ...observers });
 
@@ -40,6 +41,13 @@ test('the signature is the one that OpenSSL gives', () => {
   const expected = 'v1,mZPfSPzhLq3mgyxDdJDlPGNwgGhMqEXZkEtnmisZIGg=';
   expect(signWebhook('a key', 'id-1', '1700000000', '{"a":1}')).toBe(expected);
   expect(signWebhook(`whsec_${btoa('a key')}`, 'id-1', '1700000000', '{"a":1}')).toBe(expected);
+});
+
+test('an alert about a day long past is listed, but not sent', async () => {
+  const daysAgo = (days) => ({ time: new Date(Date.now() - days * 86_400_000).toISOString() });
+  await raiseAlerts({ ...context, settings: readSettings({}) }, [alert('old', daysAgo(15)), alert('new', daysAgo(13))]);
+  expect(await context.store.query('SELECT id FROM alerts WHERE notify')).toEqual([{ id: 'churn:new' }]);
+  expect(await listAlerts(context.store, {}, 9)).toHaveLength(2);
 });
 
 test('the first alert with an id stands, and is delivered once, signed', async () => {
