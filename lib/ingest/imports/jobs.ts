@@ -24,6 +24,8 @@ import type { ImportKind } from './store.ts';
 export interface ImportOptions extends FileOptions {
   /** The name under which the options are saved, for the next file of this layout. */
   saveMapping?: string;
+  /** The name under which the import is listed, in place of the path of an upload's temporary copy. */
+  listedAs?: string;
   dryRun?: boolean;
   progress?: Progress;
 }
@@ -115,7 +117,11 @@ async function startImport(
   const yesterday = getTimeZone(context.settings.timeZone).today() - 1;
   const coversThrough = (): Day | undefined =>
     summary.covers_through ? Math.min(parseDay(summary.covers_through), yesterday) : undefined;
-  const staged = await stageFile(context, { kind, path, source, batches: records, coversThrough }, kinds);
+  const staged = await stageFile(
+    context,
+    { kind, path: options.listedAs ?? path, source, batches: records, coversThrough },
+    kinds,
+  );
   const result = publishFile(context, staged, kinds).then(async (outcome) => {
     const reasons = summary.errors.map(({ line, reason }) => `line ${line}: ${reason}`);
     await recordRejections(context.store, { origin: basename(path), kind, rejected: summary.rejected, reasons });

@@ -69,7 +69,7 @@ async function importUpload(
   const path = join(folder, fileName);
   try {
     await pipeline(body, createWriteStream(path));
-    const [file] = (await importFiles(context, [path], options, kinds)).files;
+    const [file] = (await importFiles(context, [path], { ...options, listedAs: fileName }, kinds)).files;
     context.wake('score-days');
     return { ...file, path: fileName };
   } catch (error) {
