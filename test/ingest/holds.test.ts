@@ -44,7 +44,12 @@ test('a missing third is held under one alert, the rest are scored, and a backfi
   expect(await feedAlerts()).toEqual([expect.stringMatching(/^20 advertisers .* went missing together on 2026-01-25/)]);
   expect(await windowsOn(21)).toHaveLength(40);
   const revision = await loadRevision(context.store, 'default');
-  await importReports(context, market([20, 21]));
+  async function backfill(day) {
+    await importReports(context, market([day]));
+    await alertOnIncidents(context);
+    return (await listAlerts(context.store, { kind: 'feed' }, 9)).map(({ status }) => status);
+  }
+  expect([await backfill(20), await backfill(21)]).toEqual([['active'], ['resolved']]);
   expect(await listHeld(context)).toEqual([]);
   expect(await windowsOn(21)).toHaveLength(60);
   expect(await loadRevision(context.store, 'default')).not.toBe(revision);

@@ -1,4 +1,5 @@
 /** Describes what is wrong with a source's days, for feed alerts and for the warnings of an import. */
+import { uniq } from 'es-toolkit';
 import { type Day, formatDay } from '../../base/day.ts';
 import { pluralize } from '../../base/format.ts';
 import type { Outage } from '../days/outage.ts';
@@ -11,6 +12,8 @@ export interface Incident {
   first: Day;
   last: Day;
   message: string;
+  /** The ids of the alerts that have announced it. It has several if earlier incidents have grown together. */
+  alertIds?: string[];
 }
 
 export interface Slump {
@@ -84,3 +87,7 @@ export function buildIncidents(outages: Outage[], holds: HoldSummary[], slumps: 
 /** An incident grows at its end and may be backfilled from its start, so it is new only if it touches none seen before. */
 export const findNewIncidents = (current: Incident[], seen: Omit<Incident, 'message'>[]): Incident[] =>
   current.filter((incident) => !seen.some((old) => touches(old, incident)));
+
+/** Lists the alerts that announced this incident, or a part of it. */
+export const findAlertIds = (incident: Incident, seen: Incident[]): string[] =>
+  uniq(seen.filter((old) => touches(old, incident)).flatMap(({ alertIds = [] }) => alertIds));

@@ -4,7 +4,7 @@ import { difference } from 'es-toolkit';
 import type { Alert } from '../../../schemas/alert.ts';
 import { buildAlertId, formatEndOfDay } from '../../alerts/alert.ts';
 import { raiseAlerts } from '../../alerts/jobs.ts';
-import { listAlerts } from '../../alerts/store.ts';
+import { endAlerts, listAlerts } from '../../alerts/store.ts';
 import { type Day, formatDay } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
@@ -20,7 +20,7 @@ import {
   MAX_LIVE_LAG_DAYS,
   RHYTHM_DAYS,
 } from './health.ts';
-import { buildIncidents, findNewIncidents, type Incident } from './incidents.ts';
+import { buildIncidents, findAlertIds, findNewIncidents, type Incident } from './incidents.ts';
 import { hasReportsWithin, listArrivals } from './store.ts';
 
 /** The key of the state that holds the incidents which have had their alert. */
@@ -42,21 +42,33 @@ async function isStillArriving({ store, settings }: Context, { source, first }: 
   return arrival?.day === first && Date.now() - arrival.last < 1000 * settings.quietSeconds;
 }
 
+/** Raises an alert for each new incident, and resolves the alerts of those that have been repaired or released. */
 export async function alertOnIncidents(context: ServiceContext): Promise<void> {
   const { store, settings } = context;
   const [current, seen = []] = await Promise.all([
     listIncidents(context),
     readState<Incident[]>(store, SEEN_INCIDENTS),
   ]);
-  if (isDeepStrictEqual(current, seen)) return;
+  const incidents = current.map((incident) => ({ ...incident, alertIds: findAlertIds(incident, seen) }));
+  if (isDeepStrictEqual(incidents, seen)) return;
   const lastClosed = await loadLastClosedDays(store);
   const postponed: Incident[] = [];
-  for (const incident of findNewIncidents(current, seen)) {
-    const mode = isRecentOutage(incident, lastClosed.get(incident.source)) ? 'notify' : 'record';
-    if (await isStillArriving(context, incident)) postponed.push(incident);
-    else await raiseAlerts(context, [buildFeedAlert(incident, settings.timeZone)], mode);
+  for (const incident of findNewIncidents(incidents, seen)) {
+    if (await isStillArriving(context, incident)) {
+      postponed.push(incident);
+      continue;
+    }
+    const alert = buildFeedAlert(incident, settings.timeZone);
+    await raiseAlerts(
+      context,
+      [alert],
+      isRecentOutage(incident, lastClosed.get(incident.source)) ? 'notify' : 'record',
+    );
+    incident.alertIds = [alert.id];
   }
-  await putState(store, SEEN_INCIDENTS, difference(current, postponed));
+  const listAlertIds = (list: Incident[]): string[] => list.flatMap(({ alertIds = [] }) => alertIds);
+  await endAlerts(store, difference(listAlertIds(seen), listAlertIds(incidents)), 'resolved');
+  await putState(store, SEEN_INCIDENTS, difference(incidents, postponed));
 }
 
 /** A stream that stops altogether makes no day due, so only the clock can detect it. Files are never expected. */
