@@ -9,7 +9,7 @@ import { type Calendar, lastClosedDay } from '../ingest/days/calendar.ts';
 import { findGaps, listAbsences } from '../ingest/holds/absences.ts';
 import type { UnitSpend } from '../ingest/holds/hold.ts';
 import { computeLevels } from '../ingest/holds/levels.ts';
-import { computeTypicalCosts, findInflatedDays, findOutliers, holdInflatedDays } from '../ingest/holds/outliers.ts';
+import { computeTypicalCosts, findInflatedDays, findJumps, selectOutliers } from '../ingest/holds/outliers.ts';
 import { buildPanel } from '../ingest/holds/panel.ts';
 
 function listSpend(unit: UnitHistory, advertiser_id: string, lastClosed: number): UnitSpend {
@@ -41,7 +41,7 @@ export function holdSuspectData(advertisers: AdvertiserHistory[], calendar: Cale
     return { day, cost, spenders: spenders[day - first] };
   });
   const typicalCosts = computeTypicalCosts(totals);
-  const single = spends.flatMap((spend) => findOutliers(spend, typicalCosts));
-  const outliers = holdInflatedDays(single, spends, findInflatedDays(single, totals));
+  const jumps = spends.flatMap((spend) => findJumps(spend, typicalCosts));
+  const outliers = selectOutliers(jumps, spends, findInflatedDays(jumps, totals));
   applyHolds(advertisers, indexHolds(listAbsences(market, findGaps(market)), outliers));
 }
