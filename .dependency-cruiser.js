@@ -10,6 +10,7 @@ const LAYERS = [
   ['lib/churn'],
   ['lib/calls'],
   ['lib/coupons', 'lib/auction'],
+  ['lib/forgetting'],
   ['lib/simulator', 'lib/library'],
   ['services'],
 ];

@@ -1,6 +1,7 @@
 /** Opens the store with the features' recovery steps. Commands, `serve` and replicas all use this list. */
 
 import { withdrawResults } from '../lib/churn/scoring/withdraw-jobs.ts';
+import { forgetWhatIsDue } from '../lib/forgetting/jobs.ts';
 import { applyTimeZone } from '../lib/ingest/actions/jobs.ts';
 import { applyCurrencySetting } from '../lib/ingest/currency/jobs.ts';
 import { finishInterruptedImports } from '../lib/ingest/imports/publish-jobs.ts';
@@ -12,6 +13,7 @@ export const recovery: RecoveryStep[] = [
   (context) => finishInterruptedImports(context, importKinds),
   applyCurrencySetting,
   withdrawResults,
+  forgetWhatIsDue,
 ];
 
 /** A day is complete only when these inputs have been stored, so `caughtUp()` waits for them by default. */

@@ -4,6 +4,7 @@ import { auctionJobs } from '../lib/auction/jobs.ts';
 import { callJobs } from '../lib/calls/jobs.ts';
 import { churnJobs, churnQueueWorkers } from '../lib/churn/jobs.ts';
 import { couponJobs } from '../lib/coupons/jobs.ts';
+import { forgettingJobs } from '../lib/forgetting/jobs.ts';
 import { createImportRecoveryJob } from '../lib/ingest/imports/recovery-jobs.ts';
 import { ingestJobs } from '../lib/ingest/jobs.ts';
 import type { ServiceContext } from '../lib/platform/process/service.ts';
@@ -11,7 +12,14 @@ import type { QueueWorker, RecurringJob } from '../lib/platform/queue/job.ts';
 import { importKinds } from './import-kinds.ts';
 import { outboxTopics } from './topics.ts';
 
-export const featureJobs: RecurringJob[] = [...ingestJobs, ...churnJobs, ...callJobs, ...couponJobs, ...auctionJobs];
+export const featureJobs: RecurringJob[] = [
+  ...ingestJobs,
+  ...churnJobs,
+  ...callJobs,
+  ...couponJobs,
+  ...auctionJobs,
+  ...forgettingJobs,
+];
 
 export const queueWorkers: QueueWorker[] = [...churnQueueWorkers];
 

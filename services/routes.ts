@@ -4,6 +4,7 @@ import { auctionRoutes } from '../lib/auction/routes.ts';
 import { callRoutes } from '../lib/calls/routes.ts';
 import { churnRoutes } from '../lib/churn/routes.ts';
 import { couponRoutes } from '../lib/coupons/routes.ts';
+import { forgettingRoutes } from '../lib/forgetting/routes.ts';
 import { ingestRoutes } from '../lib/ingest/routes.ts';
 import { createInputRoutes } from '../lib/platform/http/input-routes.ts';
 import type { Routes } from '../lib/platform/http/routes.ts';
@@ -24,6 +25,7 @@ export const routes: Routes[] = [
   callRoutes,
   couponRoutes,
   auctionRoutes,
+  forgettingRoutes,
   sessionRoutes,
   consoleRoutes,
 ];

@@ -30,7 +30,7 @@ export function createAuctionRoutes(publishLogs?: (logs: AuctionLog[]) => Promis
     const { store, settings } = context;
     const auctioneer = publishLogs
       ? startAuctioneer(context, { encode: (logs) => logs, send: (chunks) => Promise.all(chunks.map(publishLogs)) })
-      : startAuctioneer(context, createStoreSink(store));
+      : startAuctioneer(context, await createStoreSink(store));
     api.addHook('onClose', auctioneer.stop);
 
     const readRequest = createAuctionRequestReader();

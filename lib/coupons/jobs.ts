@@ -12,6 +12,7 @@ import { scoreDay } from '../churn/scoring/jobs.ts';
 import { loadActiveScorer } from '../churn/scoring/scorer-store.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
 import { listClosedRanges, listDays } from '../ingest/days/store.ts';
+import { loadErasureScreen } from '../ingest/erasures/store.ts';
 import { isBackfilling } from '../ingest/feeds/jobs.ts';
 import { decideOnce } from '../platform/clickhouse/decisions.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
@@ -176,7 +177,10 @@ const redemptionInput: Input<Redemption> = {
   name: 'redemptions',
   schema: redemptionSchema,
   service: 'ingest',
-  store: ({ store }, redemptions) => putRedemptions(store, redemptions),
+  async store({ store }, redemptions) {
+    const screen = await loadErasureScreen(store);
+    return putRedemptions(store, screen ? redemptions.map(screen.anonymizeRedemption) : redemptions);
+  },
 };
 
 export const couponInputs: Input[] = [redemptionInput];

@@ -2,6 +2,7 @@
 
 import type { Day } from '../base/day.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
+import { ALIAS_PREFIX } from '../ingest/erasures/screen.ts';
 import { convertedReportsSql } from '../ingest/reports/store.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import type { UnitScore } from './candidates.ts';
@@ -68,9 +69,11 @@ const OUTCOME_PERIODS = `(
   FROM ${CLOSED_DAYS}
   WINDOW later AS (PARTITION BY source ORDER BY day ROWS BETWEEN CURRENT ROW AND ${OUTCOME_DAYS} FOLLOWING))`;
 
+/** An erased advertiser's outcome is no longer known, so its coupons leave the experiment. */
 const MATURE_COUPONS = `(
   SELECT * FROM (SELECT * REPLACE toUInt16(day) AS day FROM ${COUPONS_WITH_REDEMPTIONS}) AS coupons
-  JOIN ${OUTCOME_PERIODS} AS horizons USING (source, day) WHERE last_day > 0 ORDER BY id DESC LIMIT ${MAX_TRIALS})`;
+  JOIN ${OUTCOME_PERIODS} AS horizons USING (source, day) 
+  WHERE last_day > 0 AND NOT startsWith(advertiser_id, '${ALIAS_PREFIX}') ORDER BY id DESC LIMIT ${MAX_TRIALS})`;
 
 /** Each unit of those coupons' advertisers, with the days of its outcome period. */
 const OBSERVED_UNITS = `(

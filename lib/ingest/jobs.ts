@@ -20,6 +20,7 @@ import { deriveDays } from './days/derive-jobs.ts';
 import { checkClosing, closeDay, closeDueDays, deriveChangedDays } from './days/jobs.ts';
 import { loadLastClosedDays, markDaysChanged } from './days/store.ts';
 import { DEFAULT_SOURCE, nextTimestamp } from './deliveries.ts';
+import { validateNotErased } from './erasures/jobs.ts';
 import { alertOnIncidents, alertOnSilence } from './feeds/jobs.ts';
 import type { Import } from './imports/record.ts';
 import type { ImportKind } from './imports/store.ts';
@@ -97,7 +98,13 @@ const reportInput: Input<Report> = {
   name: 'reports',
   schema: reportSchema,
   service: 'ingest',
-  validate: (reports, { store }) => validateCurrencies(store, reports),
+  async validate(reports, { store }) {
+    const [erased, unconvertible] = await Promise.all([
+      validateNotErased(store, reports),
+      validateCurrencies(store, reports),
+    ]);
+    return reports.map((_, index) => erased[index] ?? unconvertible[index]);
+  },
   isVersioned: true,
   async store(context, reports, transport, provenance) {
     if (transport === 'http') return ingestReports(context, reports, provenance);
@@ -140,6 +147,7 @@ const reportImportKind: ImportKind<Report> = {
   name: 'reports',
   schema: reportSchema,
   encode: (reports, delivery) => encodeReports(reports, delivery),
+  screen: (reports, screen, source) => reports.filter((report) => !screen.isErased(report, source)),
   checkStaged: checkStagedCurrencies,
   mayBeOutdated: hasLaterReports,
   countReplaced: countReplacedReports,
@@ -162,6 +170,7 @@ const actionImportKind: ImportKind<Action> = {
   name: 'actions',
   schema: actionSchema,
   encode: encodeActions,
+  screen: (actions, screen, source) => actions.filter((action) => !screen.isErased(action, source)),
   publish: (store, { id }) => publishActions(store, id),
   afterUndo: (store, record) => rebuildUnits(store, listSourceNames(record)),
 };

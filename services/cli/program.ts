@@ -7,6 +7,7 @@ import { addCallCommands } from '../../lib/calls/commands.ts';
 import { addTrainCommand } from '../../lib/calls/model/commands.ts';
 import { addChurnCommands } from '../../lib/churn/commands.ts';
 import { addCouponCommands } from '../../lib/coupons/commands.ts';
+import { addForgettingCommands } from '../../lib/forgetting/commands.ts';
 import { addIngestCommands } from '../../lib/ingest/commands.ts';
 import { addClusterCommands } from '../../lib/platform/cli/cluster-commands.ts';
 import { Program } from '../../lib/platform/cli/command.ts';
@@ -42,6 +43,7 @@ export function createProgram(): Program {
   addChurnCommands(program);
   addCouponCommands(program);
   addAuctionCommands(program);
+  addForgettingCommands(program);
   addServeCommand(program);
   addBackupCommands(program);
   addClusterCommands(program, SERVICE_NAMES, async () => (await import('../cluster.ts')).cluster);

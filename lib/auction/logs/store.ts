@@ -2,6 +2,7 @@
 import { pick } from 'es-toolkit';
 import type { RecordSchema } from '../../../schemas/avro.ts';
 import { type AuctionLog, auctionLogSchema, type Feedback, feedbackSchema } from '../../../schemas/generated.ts';
+import { loadErasureScreen } from '../../ingest/erasures/store.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import {
   array,
@@ -90,15 +91,17 @@ function concatInto(spare: ArrayBufferLike | undefined, parts: Uint8Array[]): Ui
 }
 
 /** It reuses its buffers, because new ones that live this long cause several full garbage collections a second. */
-export function createStoreSink(store: Store): LogSink<EncodedRows> {
+export async function createStoreSink(store: Store): Promise<LogSink<EncodedRows>> {
+  let screen = await loadErasureScreen(store);
   let chunkBuffers: ArrayBufferLike[] = [];
   let insertBuffer: ArrayBufferLike | undefined;
   return {
     encode(logs) {
-      const { columns, bytes } = encodeLogs(logs, COMPUTED_COLUMNS);
+      const { columns, bytes } = encodeLogs(screen ? logs.map(screen.anonymizeLog) : logs, COMPUTED_COLUMNS);
       return { columns, bytes: concatInto(chunkBuffers.pop(), [bytes]) };
     },
     async send(chunks) {
+      screen = await loadErasureScreen(store);
       const parts = chunks.map(({ bytes }) => bytes);
       const bytes = concatInto(insertBuffer, parts);
       insertBuffer = bytes.buffer;

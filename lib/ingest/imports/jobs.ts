@@ -117,9 +117,12 @@ async function startImport(
   const yesterday = getTimeZone(context.settings.timeZone).today() - 1;
   const coversThrough = (): Day | undefined =>
     summary.covers_through ? Math.min(parseDay(summary.covers_through), yesterday) : undefined;
+  function onErased(count: number): void {
+    summary.left_out['erased advertiser'] = (summary.left_out['erased advertiser'] ?? 0) + count;
+  }
   const staged = await stageFile(
     context,
-    { kind, path: options.listedAs ?? path, source, batches: records, coversThrough },
+    { kind, path: options.listedAs ?? path, source, batches: records, coversThrough, onErased },
     kinds,
   );
   const result = publishFile(context, staged, kinds).then(async (outcome) => {

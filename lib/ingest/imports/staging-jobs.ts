@@ -5,6 +5,7 @@ import { getTimeZone } from '../../base/time-zone.ts';
 import type { StoreCounts } from '../../platform/inputs/input.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { DEFAULT_SOURCE, nextTimestamp } from '../deliveries.ts';
+import { loadErasureScreen } from '../erasures/store.ts';
 import { ingestImportKinds } from '../jobs.ts';
 import { advanceImport, getImportKind } from './publish-jobs.ts';
 import { findIdenticalImport, type Import } from './record.ts';
@@ -18,6 +19,8 @@ interface IncomingFile {
   source?: string;
   /** Valid records. If the iterator throws, nothing of the file is kept. */
   batches: AsyncIterable<unknown[]> | Iterable<unknown[]>;
+  /** Is told how many records of a batch were left out, because their advertiser has been erased. */
+  onErased?(count: number): void;
   /** The last day that an export says it covers, which may be later than its last row. It is read after `batches`. */
   coversThrough?: Day | (() => Day | undefined);
 }
@@ -51,7 +54,10 @@ async function writeStaged(context: Context, file: IncomingFile, kind: ImportKin
   }
 
   try {
-    for await (const batch of file.batches) {
+    const screen = await loadErasureScreen(context.store);
+    for await (const records of file.batches) {
+      const batch = screen && kind.screen ? kind.screen(records, screen, delivery.source) : records;
+      if (batch.length < records.length) file.onErased?.(records.length - batch.length);
       const encoded = kind.encode(batch, delivery, zone);
       columns = encoded.columns;
       chunks.push(encoded.bytes);

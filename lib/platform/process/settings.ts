@@ -23,6 +23,13 @@ export const settingsSchema = z.object({
   clickhouseUrl: httpUrl.describe(
     'A ClickHouse server to use in place of the embedded store, as `https://user:password@host:port/database`.',
   ),
+  retentionDays: amount
+    .int()
+    .min(120, 'must be at least 120, because a score reads up to that many days')
+    .optional()
+    .describe(
+      'If set, reports, actions, auction logs, scores, alerts and models that are older than this are deleted.',
+    ),
   currency: z
     .string()
     .toUpperCase()

@@ -9,7 +9,13 @@ import { type FileRow, type FileTable, isBlank, listCells } from '../formats/tab
 export type SkipReason = 'title' | 'header' | 'total' | 'footer' | BulkSkipReason;
 
 /** These can apply to most of a file's rows, so such rows are counted and not listed. */
-export const BULK_SKIP_REASONS = ['other currency', 'older version', 'excluded', 'lower than stored'] as const;
+export const BULK_SKIP_REASONS = [
+  'other currency',
+  'older version',
+  'excluded',
+  'lower than stored',
+  'erased advertiser',
+] as const;
 export type BulkSkipReason = (typeof BULK_SKIP_REASONS)[number];
 
 /** Matches "Total", "Total: Account", "Total - all campaigns" and "Total of 12 results", but not "Total Gym". */
