@@ -40,27 +40,31 @@ export async function saveMapping(store: Store, file: DataFile, name: string): P
   return name;
 }
 
-/** Signals are remembered unasked, since a model that has learned from them needs them in every later file. */
-export async function rememberSignals(store: Store, file: DataFile): Promise<string | undefined> {
-  const { signals, mapping } = file.options;
-  if (!signals || file.layout.kind !== 'reports') return mapping;
-  const mappings = await listMappings(store);
-  const earlier = mappings.find(({ name, columns }) =>
-    mapping ? name === mapping : isEqual(columns, file.table.columns),
-  );
-  if (isEqual(earlier?.signals ?? [], signals)) return mapping;
+/** Builds a mapping that is known by its columns and sets no option, under the first free name. */
+function buildBlankMapping(file: DataFile, taken: SavedMapping[]): SavedMapping {
   let number = 1;
-  while (mappings.some(({ name }) => name === `signals-${number}`)) number++;
-  const { name, kind, columns, resolved } = buildMapping(file, earlier?.name ?? `signals-${number}`);
-  const fields = { ...(earlier?.resolved ?? resolved).fields, signals: file.columns.signals ?? [] };
-  const saved = {
-    name,
-    kind,
-    columns,
-    ...earlier,
-    signals,
-    resolved: { ...(earlier?.resolved ?? resolved), fields, signals },
-  };
-  await putState(store, buildMappingKey(name), saved);
-  return name;
+  while (taken.some(({ name }) => name === `signals-${number}`)) number++;
+  return pick(buildMapping(file, `signals-${number}`), ['name', 'kind', 'columns', 'resolved']);
+}
+
+function withSignals(mapping: SavedMapping, signals: string[], signalColumns: string[]): SavedMapping {
+  const fields = { ...mapping.resolved.fields, signals: signalColumns };
+  return { ...mapping, signals, resolved: { ...mapping.resolved, fields, signals } };
+}
+
+/**
+ * Signals are remembered unasked, since a model that has learned from them needs them in every later file.
+ * Returns the name of the file's mapping, if it has one.
+ */
+export async function rememberSignals(store: Store, file: DataFile): Promise<string | undefined> {
+  const { signals, mapping: usedName } = file.options;
+  if (!signals || file.layout.kind !== 'reports') return usedName;
+  const mappings = await listMappings(store);
+  const earlier = usedName
+    ? mappings.find(({ name }) => name === usedName)
+    : mappings.find(({ columns }) => isEqual(columns, file.table.columns));
+  if (isEqual(earlier?.signals ?? [], signals)) return usedName;
+  const updated = withSignals(earlier ?? buildBlankMapping(file, mappings), signals, file.columns.signals ?? []);
+  await putState(store, buildMappingKey(updated.name), updated);
+  return updated.name;
 }
