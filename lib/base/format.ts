@@ -26,6 +26,10 @@ export const withSign = (figure: string): string => (/^[\d,.]*[1-9]/.test(figure
 export const pluralize = (amount: number, noun: string): string =>
   `${formatCount(amount)} ${noun}${amount === 1 ? '' : 's'}`;
 
-/** Names the currency after a heading or an amount, as in "Cost (EUR)". Some stores name no currency. */
+/** Writes an amount with its currency, if there is one, as in "12.50 EUR". */
+export const formatMoneyIn = (value: MaybeNumber, currency: string | null): string =>
+  currency ? `${formatMoney(value)} ${currency}` : formatMoney(value);
+
+/** Names the currency after a heading, as in "Cost (EUR)". Some stores name no currency. */
 export const labelMoney = (heading: string, currency: string | null): string =>
   currency ? `${heading} (${currency})` : heading;

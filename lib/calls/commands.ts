@@ -21,7 +21,7 @@ export function renderLists({ settings, days, calls, call_list, scored }: RunRes
   if (settings.task === 'churn') return renderCallList(calls);
   if (scored === 0) return describeNoneEligible(settings);
   const shown = `${formatCount(call_list.length)} of ${pluralize(scored, settings.level)}`;
-  return `Likeliest to rise, as of ${days.join(' and ')} (${shown})\n${renderScoreTable(call_list)}`;
+  return `Likeliest to rise, as of ${days.join(' and ')} (${shown})\n${renderScoreTable(call_list, calls.currency)}`;
 }
 
 function renderRun(result: RunOutput): string {

@@ -35,7 +35,11 @@ export function addCouponCommands(program: Command): void {
     .action(
       commandAction(async ({ options, context: getContext }: Invocation<{ advertiser?: string; limit: number }>) => {
         const { listCoupons } = await import('./store.ts');
-        return listCoupons((await getContext()).store, { advertiser_id: options.advertiser }, options.limit);
+        const { loadReportingCurrency } = await import('../ingest/currency/store.ts');
+        const { store } = await getContext();
+        const currency = await loadReportingCurrency(store);
+        const listed = await listCoupons(store, { advertiser_id: options.advertiser }, options.limit);
+        return listed.map((coupon) => ({ ...coupon, currency }));
       }, renderList),
     );
   coupons

@@ -11,6 +11,7 @@ import { type CallRun, loadCallRun } from '../calls/model/store.ts';
 import { scoreDay } from '../churn/scoring/jobs.ts';
 import { loadActiveScorer } from '../churn/scoring/scorer-store.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
+import { loadReportingCurrency } from '../ingest/currency/store.ts';
 import { listClosedRanges, listDays } from '../ingest/days/store.ts';
 import { loadErasureScreen } from '../ingest/erasures/store.ts';
 import { isBackfilling } from '../ingest/feeds/jobs.ts';
@@ -114,6 +115,7 @@ const PREVIEW_FIELDS = [
 ] as const;
 
 export interface Preview extends Omit<Plan, 'budget' | 'chosen' | 'destinations'> {
+  currency: string | null;
   /** This is null if there is no limit. */
   budget: number | null;
   /** This day's real plan has been made already. */
@@ -144,6 +146,7 @@ export async function previewCoupons(context: Context): Promise<Preview[]> {
     );
     previews.push({
       ...plan,
+      currency: await loadReportingCurrency(store),
       budget: Number.isFinite(plan.budget) ? plan.budget : null,
       issued: earlier.some((made) => made.source === source && made.day === plan.day),
       chosen: plan.chosen.map((one) => pick(one, PREVIEW_FIELDS)),
@@ -153,6 +156,7 @@ export async function previewCoupons(context: Context): Promise<Preview[]> {
 }
 
 export interface CouponReport extends TrialAnalysis {
+  currency: string | null;
   /** The day's budget as it is set now. */
   budget: number | null;
   totals: CouponTotals;
@@ -163,6 +167,7 @@ export interface CouponReport extends TrialAnalysis {
 
 export async function reportCoupons({ store, settings }: Context): Promise<CouponReport> {
   return {
+    currency: await loadReportingCurrency(store),
     budget: settings.couponBudget ?? null,
     totals: await loadCouponTotals(store),
     plans: (await listPlans(store)).reverse(),

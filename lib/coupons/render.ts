@@ -1,7 +1,15 @@
 /** Renders the results of the coupon commands as text for the terminal. */
 
 import { sumBy } from 'es-toolkit';
-import { formatCount, formatDecimal, formatMoney, formatPercent, pluralize } from '../base/format.ts';
+import {
+  formatCount,
+  formatDecimal,
+  formatMoney,
+  formatMoneyIn,
+  formatPercent,
+  labelMoney,
+  pluralize,
+} from '../base/format.ts';
 import type { Estimate } from '../base/statistics/intervals.ts';
 import { formatTable, joinParagraphs } from '../base/text-table.ts';
 import { VERDICTS } from './effect.ts';
@@ -12,16 +20,19 @@ import { QINI_STEPS } from './uplift.ts';
 
 const PREVIEW_ROWS = 30;
 
-export function renderPreview({ day, source, targeting, budget, issued, chosen }: Preview): string {
-  const terms = budget === null ? 'with no limit' : `within a budget of ${formatMoney(budget)}`;
-  const total = formatMoney(sumBy(chosen, ({ offer }) => offer));
+export function renderPreview({ day, source, targeting, currency, budget, issued, chosen }: Preview): string {
+  const terms = budget === null ? 'with no limit' : `within a budget of ${formatMoneyIn(budget, currency)}`;
+  const total = formatMoneyIn(
+    sumBy(chosen, ({ offer }) => offer),
+    currency,
+  );
   return joinParagraphs(
     `Preview of ${day}, source ${source}, by ${targeting} and ${terms}: ${pluralize(chosen.length, 'advertiser')}, ` +
       `for ${total} before a random tenth is held out.`,
     formatTable(
       chosen.slice(0, PREVIEW_ROWS).map((one) => ({
         Advertiser: one.advertiser_id,
-        Coupon: formatMoney(one.offer),
+        [labelMoney('Coupon', currency)]: formatMoney(one.offer),
         'Loss at risk': formatMoney(one.loss_at_risk),
         ...(targeting === 'uplift' && { 'Measured saving': formatMoney(one.measured_saving) }),
         'Chosen by': one.chosen_by,
@@ -37,13 +48,13 @@ export function renderPreview({ day, source, targeting, budget, issued, chosen }
 const QINI_ROWS = [2, 5, 10, 15, 20];
 const NO_COUPONS = 'No coupons found. `adkeep coupons` previews them.';
 
-export const renderList = (coupons: ListedCoupon[]): string =>
+export const renderList = (coupons: (ListedCoupon & { currency: string | null })[]): string =>
   formatTable(
     coupons.map((coupon) => ({
       Day: coupon.day,
       Advertiser: coupon.advertiser_id,
       Arm: coupon.arm,
-      Amount: formatMoney(coupon.amount),
+      [labelMoney('Amount', coupon.currency)]: formatMoney(coupon.amount),
       Redeemed: formatMoney(coupon.redeemed),
       'Measured saving': formatMoney(coupon.measured_saving),
       'Chosen by': coupon.chosen_by,
@@ -58,10 +69,10 @@ const effectRow = (name: string, estimate: Estimate | null, scale = 1) => {
   return [{ 'Effect of one coupon': name, Estimate: value, '95% from': low, to: high }];
 };
 
-export function renderReport({ totals, outcome_days, effect, targeting, qini }: CouponReport): string {
+export function renderReport({ currency, totals, outcome_days, effect, targeting, qini }: CouponReport): string {
   if (totals.treated + totals.holdout === 0) return NO_COUPONS;
   return joinParagraphs(
-    `${pluralize(totals.treated, 'coupon')} worth ${formatMoney(totals.given)}, with ${formatMoney(totals.redeemed)} reported as ` +
+    `${pluralize(totals.treated, 'coupon')} worth ${formatMoneyIn(totals.given, currency)}, with ${formatMoney(totals.redeemed)} reported as ` +
       `redeemed. ${formatCount(totals.holdout)} more were held out.`,
     totals.unknown_redemptions > 0 &&
       `Left out: ${pluralize(totals.unknown_redemptions, 'redemption')} whose coupon_id is not the id of any trigger.`,
@@ -70,8 +81,8 @@ export function renderReport({ totals, outcome_days, effect, targeting, qini }: 
     formatTable([
       ...effectRow('Retention, in points', effect.retention, 100),
       ...effectRow('Spend, in % of its usual', effect.share_of_usual_spend, 100),
-      ...effectRow('Spend', effect.spend),
-      ...effectRow('Spend net of the coupon', effect.net_spend),
+      ...effectRow(labelMoney('Spend', currency), effect.spend),
+      ...effectRow(labelMoney('Spend net of the coupon', currency), effect.net_spend),
     ]),
     targeting === 'risk'
       ? `Targeting is by risk until ${MIN_HOLDOUTS.targeting} of the holdout are measured.`

@@ -2,6 +2,7 @@
 import type { Alert } from '../../../schemas/alert.ts';
 import { formatDay } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
+import { loadReportingCurrency } from '../../ingest/currency/store.ts';
 import { decideOnce, listDecisions } from '../../platform/clickhouse/decisions.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { alertTopic } from '../store.ts';
@@ -19,10 +20,11 @@ export function createSlackDestination({ store, settings }: Context, url: string
     group: async (entries) => planSlackMessages(entries, await loadAllowance()),
     async send(messages) {
       const alerts = messages.map(({ record }) => record);
-      if (!isAboutAdvertiser(alerts[0])) return postJson(url, buildSlackPayload(alerts));
+      const payload = buildSlackPayload(alerts, await loadReportingCurrency(store));
+      if (!isAboutAdvertiser(alerts[0])) return postJson(url, payload);
       // Alerts past the cap count as delivered, or they would use up tomorrow's messages.
       if ((await loadAllowance()) <= 0) return;
-      await postJson(url, buildSlackPayload(alerts));
+      await postJson(url, payload);
       await decideOnce(store, todaysPrefix() + alerts[0].id, 'sent');
     },
   };

@@ -2,7 +2,7 @@
 import { partition, sumBy } from 'es-toolkit';
 import type { Alert } from '../../../schemas/alert.ts';
 import { groupBy } from '../../base/collections.ts';
-import { formatMoney } from '../../base/format.ts';
+import { formatMoneyIn } from '../../base/format.ts';
 import type { Parcel } from './destination.ts';
 import type { OutboxEntry } from './store.ts';
 
@@ -39,10 +39,10 @@ export function planSlackMessages(entries: OutboxEntry<Alert>[], allowance: numb
   return [...urgent, ...capped.slice(0, singleCount), ...(summary.length > 0 ? [summary] : [])];
 }
 
-function describeAlerts(alerts: Alert[]): string[] {
+function describeAlerts(alerts: Alert[], currency: string | null): string[] {
   const [first] = alerts;
   if (!isAboutAdvertiser(first)) return [first.message];
-  const stake = `${formatMoney(sumBy(alerts, spendAtRisk))} of spend at risk`;
+  const stake = `${formatMoneyIn(sumBy(alerts, spendAtRisk), currency)} of spend at risk`;
   const advertisers = new Set(alerts.map(messageKey)).size;
   if (advertisers > 1) {
     return [`${advertisers} more advertisers have alerts, with ${stake}. That is all for today here: see the console.`];
@@ -59,8 +59,8 @@ function describeAlerts(alerts: Alert[]): string[] {
 }
 
 /** Slack reads <…> as a mention or a link even with its markup off, so those characters are escaped as well. */
-export function buildSlackPayload(alerts: Alert[]): string {
-  const text = describeAlerts(alerts)
+export function buildSlackPayload(alerts: Alert[], currency: string | null): string {
+  const text = describeAlerts(alerts, currency)
     .map((line) => line.replace(/\s+/g, ' ').slice(0, MAX_LINE_LENGTH))
     .join('\n')
     .replaceAll('&', '&amp;')

@@ -13,7 +13,7 @@ import type { NamedScore } from './store.ts';
 
 type ScoreStream = AsyncIterable<NamedScore[]>;
 
-async function writeCsv(stream: ScoreStream): Promise<void> {
+async function writeCsv(stream: ScoreStream, currency: string | null): Promise<void> {
   const { formatCsvLine, BYTE_ORDER_MARK } = await import('../../base/spreadsheet.ts');
   const { INDICATORS } = await import('../features/indicators.ts');
   const { scoreSchema } = await import('../../../schemas/generated.ts');
@@ -24,8 +24,9 @@ async function writeCsv(stream: ScoreStream): Promise<void> {
     formatCsvLine([
       ...fields.map((name) => (name === 'reasons' ? score.reasons.join(' | ') : score[name])),
       ...INDICATORS.map((name) => score.intent[name]),
+      currency,
     ]);
-  await write(BYTE_ORDER_MARK + formatCsvLine([...fields, ...INDICATORS.map((name) => `intent_${name}`)]));
+  await write(BYTE_ORDER_MARK + formatCsvLine([...fields, ...INDICATORS.map((name) => `intent_${name}`), 'currency']));
   for await (const scores of stream) await write(scores.map(formatScore).join(''));
 }
 
@@ -44,10 +45,10 @@ async function writeJson(stream: ScoreStream): Promise<void> {
   await write(']\n');
 }
 
-async function writeTable(stream: ScoreStream): Promise<void> {
+async function writeTable(stream: ScoreStream, currency: string | null): Promise<void> {
   const pages: NamedScore[][] = [];
   for await (const scores of stream) pages.push(scores);
-  if (pages.length > 0) await print(renderScoreTable(pages.flat()));
+  if (pages.length > 0) await print(renderScoreTable(pages.flat(), currency));
 }
 
 const WRITERS = { table: writeTable, csv: writeCsv, jsonl: writeJsonLines, json: writeJson };
@@ -73,6 +74,7 @@ async function runScore({ options, context: openContext }: Invocation<ScoreOptio
   const { resolveScoringDays, scoreSourceDays } = await import('./jobs.ts');
   const { loadActiveScorer } = await import('./scorer-store.ts');
   const { loadScoreTotals, streamScores } = await import('./store.ts');
+  const { loadReportingCurrency } = await import('../../ingest/currency/store.ts');
   const context = await openContext();
   const days = await resolveScoringDays(context, options);
   const scorer = await loadActiveScorer(context, options);
@@ -91,7 +93,7 @@ async function runScore({ options, context: openContext }: Invocation<ScoreOptio
       }
     }
   }
-  await WRITERS[format](scoreEachDay());
+  await WRITERS[format](scoreEachDay(), await loadReportingCurrency(context.store));
 
   if (shown === 0) warn(describeNoneEligible(scorer.settings));
   if (shown < scored) {

@@ -1,5 +1,5 @@
 /** Presents scores to a person at the command line. */
-import { formatMoney, formatPercent, pluralize } from '../../base/format.ts';
+import { formatMoney, formatPercent, labelMoney, pluralize } from '../../base/format.ts';
 import { formatTable } from '../../base/text-table.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import type { NamedScore } from './store.ts';
@@ -21,7 +21,7 @@ export function shorten(name: string): string {
 }
 
 /** Leaves out any column that would tell the reader nothing. */
-export function renderScoreTable(scores: NamedScore[]): string {
+export function renderScoreTable(scores: NamedScore[], currency: string | null): string {
   const varies = (field: keyof NamedScore): boolean => scores.some((score) => score[field] !== scores[0][field]);
   const hasDays = varies('as_of');
   const hasSources = varies('source');
@@ -39,8 +39,11 @@ export function renderScoreTable(scores: NamedScore[]): string {
       ...(hasOwners && { Owner: shorten(score.owner ?? '') }),
       ...(score.churn_risk !== null && { Risk: formatPercent(score.churn_risk) }),
       ...(score.probability !== null && { Chance: formatPercent(score.probability) }),
-      Spent: formatMoney(score.window_cost),
-      ...(score.task === 'churn' && { 'Spend at risk': formatMoney(score.spend_at_risk), Why: score.reasons[0] ?? '' }),
+      [labelMoney('Spent', currency)]: formatMoney(score.window_cost),
+      ...(score.task === 'churn' && {
+        [labelMoney('Spend at risk', currency)]: formatMoney(score.spend_at_risk),
+        Why: score.reasons[0] ?? '',
+      }),
     })),
   );
 }

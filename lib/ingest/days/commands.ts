@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import { type Day, type DayRange, formatDay, parseDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
-import { formatMoney, pluralize } from '../../base/format.ts';
+import { formatMoney, formatMoneyIn, pluralize } from '../../base/format.ts';
 import { formatTable, joinParagraphs } from '../../base/text-table.ts';
 import { commandAction, dayOption, type Invocation } from '../../platform/cli/command.ts';
 import type { HeldItem } from '../holds/jobs.ts';
@@ -60,14 +60,21 @@ async function runRelease(call: Invocation<DayOptions>) {
   return { source, released };
 }
 
-async function runHolds({ options, context }: Invocation<DayOptions>): Promise<{ items: HeldItem[] }> {
+interface HeldList {
+  currency: string | null;
+  items: HeldItem[];
+}
+
+async function runHolds({ options, context }: Invocation<DayOptions>): Promise<HeldList> {
   const { listHeld } = await import('../holds/jobs.ts');
-  return { items: await listHeld(await context(), options.source) };
+  const { loadReportingCurrency } = await import('../currency/store.ts');
+  const opened = await context();
+  return { currency: await loadReportingCurrency(opened.store), items: await listHeld(opened, options.source) };
 }
 
 const MAX_SHOWN_HOLDS = 40;
 
-function renderHolds({ items }: { items: HeldItem[] }): string {
+function renderHolds({ currency, items }: HeldList): string {
   if (items.length === 0) return 'Nothing is held.';
   const rows = items.slice(0, MAX_SHOWN_HOLDS).map((item) => ({
     Source: item.source,
@@ -75,7 +82,7 @@ function renderHolds({ items }: { items: HeldItem[] }): string {
     To: item.last_day,
     Advertiser: item.advertiser_id,
     Held: item.unit_id
-      ? `${item.unit_id} cost ${formatMoney(item.cost)}, and usually ${formatMoney(item.usual_cost)}`
+      ? `${item.unit_id} cost ${formatMoneyIn(item.cost, currency)}, and usually ${formatMoney(item.usual_cost)}`
       : 'missing along with many others',
   }));
   const more = items.length > rows.length ? `These are the newest of ${items.length}. --json lists them all. ` : '';
