@@ -44,12 +44,13 @@ function fromMicros(value: unknown): unknown {
 /** Finds one field's raw value in a record. */
 export type Getter = (record: unknown) => unknown;
 
-/** Follows a dotted path, unless the record has a key with that very name. */
+/** Follows a dotted path. A key may itself have dots, in the record or in an envelope such as "_airbyte_data". */
 export function pathGetter(path: string): Getter {
-  const keys = path.split('.');
   const child = (parent: unknown, key: string): unknown => (parent as Record<string, unknown> | null)?.[key];
+  const keys = path.split('.');
   if (keys.length === 1) return (record) => child(record, path);
-  return (record) => child(record, path) ?? keys.reduce(child, record);
+  const restOfPath = path.slice(keys[0].length + 1);
+  return (record) => child(record, path) ?? keys.reduce(child, record) ?? child(child(record, keys[0]), restOfPath);
 }
 
 /** Several paths are joined into one id. A single path whose name says that it is in micros is divided by a million. */

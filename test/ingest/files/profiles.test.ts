@@ -1,3 +1,4 @@
+import { strToU8, zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { formatDay, NO_PLANNED_END } from '../../../lib/base/day.ts';
 import { read } from './read.ts';
@@ -140,6 +141,34 @@ test.each([
     { cost: 16 },
   ],
   [
+    'micros whose impressions are cheap',
+    file('Day,Campaign,Cost,Impressions,Clicks', 'D,a,2500000,30000,40'),
+    '62,500.00 for each click',
+    { divide: ['1000000'] },
+    { cost: 2.5 },
+  ],
+  [
+    'micros of yen',
+    file('Day,Campaign,Cost (JPY),Impressions', 'D,a,1250000000,30000'),
+    'JPY for each impression',
+    { divide: ['1000000'] },
+    { cost: 1250 },
+  ],
+  [
+    'micros and no counts',
+    file('Day,Campaign,Cost', 'D,a,93210000'),
+    'for each row',
+    { divide: ['1000000'] },
+    { cost: 93.21 },
+  ],
+  [
+    'currencies under an unknown name',
+    file('Day,Campaign,Cost,Billed in', 'D,a,12,EUR', 'D,b,100,SEK'),
+    '"Billed in" holds currencies',
+    { map: ['currency=Billed in'] },
+    { costs: { EUR: 12, SEK: 100 } },
+  ],
+  [
     'ids cut to 15 digits',
     file('Day,Campaign ID,Note,Cost', 'D,238470000000001000,a,1'),
     'rounded the ids',
@@ -156,6 +185,30 @@ test.each([
 ])('a file with %s is refused until an option settles it', async (_, content, message, options, expected) => {
   await expect(read(content)).rejects.toThrow(message);
   expect(await read(content, options)).toMatchObject(expected);
+});
+
+test('a campaign for reach may pay a fortune for its one click', async () => {
+  expect(await read(file('Day,Campaign,Cost,Impressions,Clicks', 'D,a,9000,2000000,1'))).toMatchObject({ cost: 9000 });
+});
+
+test.each([
+  ["Fivetran's history mode", '_fivetran_active', 'false', 'true'],
+  ["Fivetran's soft deletes in Postgres", '_fivetran_deleted', 't', 'f'],
+  ["Stitch's appended batches", '_sdc_batched_at', 'D 23:00:00', 'E 23:00:00'],
+])('in %s, a replaced row does not count', async (_, column, replaced, current) => {
+  const content = file(`date,campaign_id,spend,${column}`, `D,7,10,${replaced}`, `D,7,12,${current}`);
+  expect(await read(content)).toMatchObject({ cost: 12 });
+});
+
+test("the dotted keys inside Airbyte's raw records are read", async () => {
+  const data = { 'campaign.id': 7, 'segments.date': '2026-05-04', 'metrics.cost_micros': 3_000_000 };
+  const record = { _airbyte_extracted_at: '2026-05-05T01:00:00Z', _airbyte_data: data };
+  expect((await read(JSON.stringify(record))).rows).toEqual([['2026-05-04', '7', 3]]);
+});
+
+test('a README beside the report in a zip is passed over', async () => {
+  const archive = zipSync({ 'README.txt': strToU8('Thanks.'), 'a.csv': strToU8(file('Day,Campaign,Cost', 'D,a,4')) });
+  expect(await read(archive)).toMatchObject({ cost: 4 });
 });
 
 test('a high price is plausible in a small currency', async () => {

@@ -21,6 +21,8 @@ const SYMBOLS: Record<string, string> = {
   ),
 };
 
+export const isCurrencyCode = (cell: unknown): boolean => CODES.includes(String(cell).trim().toUpperCase());
+
 const normalizeLabel = (label: string): string => label.normalize('NFKC').replace(/[\s.]/g, '').toUpperCase();
 
 const loadCodesByName = once((): Map<string, string> => {

@@ -76,7 +76,8 @@ export const COLUMN_ALIASES: Record<string, string[]> = {
   currency: [
     `Currency code | Account currency | Währung | Währungscode | Devise | Code de la devise | Divisa | Moneda
      | Código de moneda | Moeda | Código da moeda | Valuta | 通貨 | 通貨コード | 货币 | 货币代码 | 幣別 | 貨幣代碼 | Валюта
-     | 통화 | local_spend_currency | campaign_budget_currency_code | customer_currency_code`,
+     | 통화 | local_spend_currency | campaign_budget_currency_code | customer_currency_code
+     | Ad account currency | Advertiser currency`,
   ],
   /** A manager account's report repeats each amount in one currency, beside the account's own. */
   converted_currency: ['Converted currency code | Code der umgerechneten Währung'],
@@ -93,6 +94,7 @@ export const COLUMN_ALIASES: Record<string, string[]> = {
      | Сумма затрат | 비용 | 지출 금액 | 총비용 | 총비용(VAT포함) | 총비용(VAT제외) | 消費額 | ご利用金額
      | billed_charge_local_micro | local_spend_amount`,
     'Cost (Converted currency) | Kosten (umgerechnete Währung) | Billable spend | Media cost',
+    'Media cost (Advertiser currency)',
   ],
   impressions: [
     `Impr. | Impression | Paid impressions | Impressionen | Impresiones | Impressões | Impressioni | 表示回数 | インプレッション

@@ -17,6 +17,7 @@ import {
   matchColumn,
   matchPeriodEnd,
   matchPlatformColumn,
+  refuseUnreadCurrencies,
 } from './match.ts';
 
 export interface Layout extends Pick<FileKind, 'schema' | 'nested'> {
@@ -183,6 +184,10 @@ export function detectLayout(table: FileTable, kinds: FileKind[], options: Layou
   }
   if (missing.length > 0) throw missingFieldsError(header, missing);
 
+  const costCurrency = fields.cost && header.findCurrency(fields.cost[0]);
+  const isCurrencySettled = fields.currency || mapping.currency || costCurrency || options.currency;
+  if (kind === 'reports' && !isCurrencySettled) refuseUnreadCurrencies(context);
+
   let periodEnd = hasRole(context, 'date', 'period_start') ? matchPeriodEnd(header, fields.date[0]) : undefined;
   // When "Start date" is the row's day, "End date" is the end of the row's period and not of the campaign.
   if (hasRole(context, 'date', 'start_date') && !mapping.end_date) {
@@ -214,7 +219,7 @@ export function detectLayout(table: FileTable, kinds: FileKind[], options: Layou
     parts: [header.find('campaign_part'), header.find('keyword')].filter(
       (column) => column !== undefined && !fields.unit_id?.includes(column) && !header.sample(column).every(isMissing),
     ) as number[],
-    costCurrency: fields.cost && header.findCurrency(fields.cost[0]),
+    costCurrency,
     signals,
     ...combineRules(context, options, userMapping),
   };

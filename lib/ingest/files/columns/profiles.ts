@@ -28,8 +28,14 @@ export const PROFILES: BuiltInProfile[] = [
     columns: ['_airbyte_emitted_at'],
     versionColumn: '_airbyte_emitted_at',
   },
-  // Fivetran updates a row in place, so its tables hold one version of each.
-  { name: 'Fivetran', columns: ['_fivetran_deleted'], exclude: ['_fivetran_deleted=true'] },
+  { name: 'Stitch and other Singer targets', columns: ['_sdc_batched_at'], versionColumn: '_sdc_batched_at' },
+  {
+    // Fivetran marks deleted rows and, in history mode, replaced ones. Each warehouse spells true and false in its own way.
+    name: 'Fivetran',
+    columns: list('_fivetran_deleted | _fivetran_active'),
+    exclude: list(`_fivetran_deleted=true | _fivetran_deleted=t | _fivetran_deleted=1
+      | _fivetran_active=false | _fivetran_active=f | _fivetran_active=0`),
+  },
   {
     name: 'Google Ads change history',
     platform: 'google',

@@ -6,8 +6,8 @@ import { AmbiguityError } from '../errors.ts';
 
 const MAX_UNPACKED_BYTES = 256 * 2 ** 20;
 const MAX_LISTED_FILES = 10;
-/** Matches folders, and the hidden files that macOS adds. */
-const NOT_A_REPORT = /\/$|(^|\/)(\.[^./]|__MACOSX)/;
+/** Matches folders, a README, and the hidden files that macOS adds. */
+const NOT_A_REPORT = /\/$|(^|\/)(\.[^./]|__MACOSX|readme(\.\w+)?$)/i;
 
 /** Returns undefined for a workbook. An archive that is too large is refused before anything is unpacked. */
 export function unpackReport(archive: Buffer, wanted?: string): { name: string; bytes: Buffer } | undefined {

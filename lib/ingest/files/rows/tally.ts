@@ -41,7 +41,7 @@ export class ReportTally {
   /** Rows that name no currency are under the empty code. */
   readonly #money = new Map<string, MoneyTotals>();
   readonly #getMoney = memoizeLast((currency: string): MoneyTotals => {
-    const totals = this.#money.get(currency) ?? { cost: 0, revenue: 0, impressions: 0, clicks: 0 };
+    const totals = this.#money.get(currency) ?? { rows: 0, cost: 0, revenue: 0, impressions: 0, clicks: 0 };
     this.#money.set(currency, totals);
     return totals;
   });
@@ -96,6 +96,7 @@ export class ReportTally {
 
   #addMoney({ currency, cost, revenue, impressions, clicks }: Report): void {
     const totals = this.#getMoney(currency ?? '');
+    totals.rows++;
     totals.cost += cost;
     totals.revenue += revenue ?? 0;
     totals.impressions += impressions ?? 0;

@@ -11,7 +11,7 @@ import type { FileTable } from '../formats/table.ts';
 
 /** Airbyte stamps each record as it is read, so the rows of one extraction differ by up to some minutes. */
 const EXTRACTION_MS = 10 * MINUTE_MS;
-const PIPELINE_COLUMN = /^[_ ]?(airbyte|fivetran)(?![_ ]?data\.)/i;
+const PIPELINE_COLUMN = /^[_ ]?(airbyte|fivetran|sdc)(?![_ ]?data\.)/i;
 /** The last words of the columns that say what a row is about. Names and settings are left out, since they change. */
 const DIMENSION =
   /(^|_)(id|hour|device(_type|_os)?|age|gender|country|region|placement|platform(_position)?|network(_type)?|keyword|query|search_term)$/;
