@@ -187,6 +187,21 @@ test.each([
   expect(await read(content, options)).toMatchObject(expected);
 });
 
+test('a cost in cents is not stored as it is written', async () => {
+  const content = file('Day,Campaign,spendCents', 'D,a,1250');
+  const map = ['cost=spendCents'];
+  await expect(read(content, { map })).rejects.toThrow('--divide 100');
+  expect(await read(content, { map, divide: ['100'] })).toMatchObject({ cost: 12.5 });
+});
+
+test('rates that name two currencies are read only if they lead into the reporting currency', async () => {
+  const readRates = (column, code) =>
+    read(file(`date,currency,${column},rate`, `D,SEK,${code},0.09`), { reportingCurrency: 'EUR' });
+  await expect(readRates('base', 'EUR')).rejects.toThrow('may be inverted');
+  await expect(readRates('to', 'USD')).rejects.toThrow('into another currency');
+  expect((await readRates('to', 'EUR')).records).toEqual([{ date: '2026-05-04', currency: 'SEK', rate: 0.09 }]);
+});
+
 test('a campaign for reach may pay a fortune for its one click', async () => {
   expect(await read(file('Day,Campaign,Cost,Impressions,Clicks', 'D,a,9000,2000000,1'))).toMatchObject({ cost: 9000 });
 });

@@ -17,8 +17,8 @@ import {
   matchColumn,
   matchPeriodEnd,
   matchPlatformColumn,
-  refuseUnreadCurrencies,
 } from './match.ts';
+import { refuseCents, refuseOtherCurrencyPairs, refuseUnreadCurrencies } from './money-checks.ts';
 
 export interface Layout extends Pick<FileKind, 'schema' | 'nested'> {
   /** The name of the kind of records. */
@@ -55,6 +55,7 @@ export interface Layout extends Pick<FileKind, 'schema' | 'nested'> {
 export interface LayoutOptions extends ReadingRules {
   /** The day of every row, for a file that has no column for it. */
   date?: string;
+  reportingCurrency?: string | null;
 }
 
 export const listFieldNames = (kinds: FileKind[]): string[] =>
@@ -187,6 +188,8 @@ export function detectLayout(table: FileTable, kinds: FileKind[], options: Layou
   const costCurrency = fields.cost && header.findCurrency(fields.cost[0]);
   const isCurrencySettled = fields.currency || mapping.currency || costCurrency || options.currency;
   if (kind === 'reports' && !isCurrencySettled) refuseUnreadCurrencies(context);
+  if (kind === 'reports' && !options.divide) refuseCents(table.columns[fields.cost[0]]);
+  if (kind === 'rates') refuseOtherCurrencyPairs(context, options.reportingCurrency);
 
   let periodEnd = hasRole(context, 'date', 'period_start') ? matchPeriodEnd(header, fields.date[0]) : undefined;
   // When "Start date" is the row's day, "End date" is the end of the row's period and not of the campaign.

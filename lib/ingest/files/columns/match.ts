@@ -1,5 +1,4 @@
 /** Chooses the column for a field that the user has not mapped. For most fields its name is enough. */
-import { isCurrencyCode } from '../cells/currencies.ts';
 import { isDate } from '../cells/dates.ts';
 import { hasRoundedIds, isMissing } from '../cells/numbers.ts';
 import { AmbiguityError } from '../errors.ts';
@@ -110,28 +109,6 @@ function matchCurrency(context: MatchContext): number | undefined {
   return cost !== undefined && /^[a-z]{3}$/i.test(header.findCurrency(cost) ?? '')
     ? undefined
     : header.find('currency');
-}
-
-/**
- * A column of currency codes under a name that we do not know may be about the cost, or about some other amount.
- * Ignoring it could add up different currencies, so the user is asked.
- */
-export function refuseUnreadCurrencies({ header, fields }: MatchContext): void {
-  const understood = [...Object.values(fields).flat(), ...header.findAll('currency')];
-  const column = header.keys.findIndex((key, each) => {
-    const values = new Set(header.sample(each).filter((cell) => !isMissing(cell)));
-    // One value alone, such as "ALL" or "TOP", may be a currency's code by chance.
-    const minValues = /curr|ccy/.test(key) ? 1 : 2;
-    return !understood.includes(each) && values.size >= minValues && [...values].every(isCurrencyCode);
-  });
-  if (column < 0) return;
-  throw new AmbiguityError({
-    problem: `${header.describe([column])} holds currencies, which may or may not be those of the costs.`,
-    fixes: [
-      { option: 'map', value: 'currency=COLUMN', condition: 'If they are' },
-      { option: 'currency', value: 'CODE', condition: 'If all costs are in one currency' },
-    ],
-  });
 }
 
 /** A report has one currency, so sales are left out unless they are in that of the cost. */
