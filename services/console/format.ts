@@ -1,4 +1,4 @@
-/** Numbers and days for people. An absent value shows as a dash. Money has no sign: it is in the account's currency. */
+/** Numbers and days for people. An absent value shows as a dash. Money has no sign: the frame names the reporting currency. */
 
 import { upperFirst } from 'es-toolkit';
 import { DAY_MS, type Day } from '../../lib/base/day.ts';

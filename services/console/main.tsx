@@ -2,7 +2,7 @@
 import { QueryClientProvider } from '@tanstack/react-query';
 import { Component, type ReactNode, useEffect, useRef } from 'react';
 import { createRoot } from 'react-dom/client';
-import { queryClient } from './api.ts';
+import { queryClient, useApiQuery } from './api.ts';
 import { EmptyState, Notice, Page } from './components/layout.tsx';
 import { PAGES } from './pages.ts';
 import { useRoute } from './route.ts';
@@ -40,6 +40,12 @@ const SignIn = ({ signInError }: { signInError: string }): ReactNode => (
     </form>
   </main>
 );
+
+/** Every page's money is converted into one currency, so the frame names it for all of them. */
+function CurrencyNote(): ReactNode {
+  const currency = useApiQuery<{ currency: string | null }>('status').data?.currency;
+  return currency && <p className="muted">Money is in {currency}</p>;
+}
 
 function Console(): ReactNode {
   const { token, signInError } = useSession();
@@ -79,6 +85,7 @@ function Console(): ReactNode {
               ),
           )}
         </nav>
+        <CurrencyNote />
         <button type="button" className="quiet" onClick={() => signOut()}>
           Sign out
         </button>
