@@ -35,7 +35,7 @@ export function addCouponCommands(program: Command): void {
     .action(
       commandAction(async ({ options, context: getContext }: Invocation<{ advertiser?: string; limit: number }>) => {
         const { listCoupons } = await import('./store.ts');
-        const { loadReportingCurrency } = await import('../ingest/currency/store.ts');
+        const { loadReportingCurrency } = await import('../platform/clickhouse/reporting-currency.ts');
         const { store } = await getContext();
         const currency = await loadReportingCurrency(store);
         const listed = await listCoupons(store, { advertiser_id: options.advertiser }, options.limit);

@@ -2,8 +2,8 @@
 import type { Alert } from '../../../schemas/alert.ts';
 import { formatDay } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
-import { loadReportingCurrency } from '../../ingest/currency/store.ts';
 import { decideOnce, listDecisions } from '../../platform/clickhouse/decisions.ts';
+import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { alertTopic } from '../store.ts';
 import type { Destination } from './destination.ts';

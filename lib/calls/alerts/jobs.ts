@@ -10,10 +10,10 @@ import { type ActionTimes, findRecentActions } from '../../churn/scoring/live-sc
 import { loadLastActionTimes } from '../../churn/scoring/store.ts';
 import { HISTORY_DAYS } from '../../churn/windows/history.ts';
 import { readMarketForUnits } from '../../churn/windows/store.ts';
-import { loadReportingCurrency } from '../../ingest/currency/store.ts';
 import { loadRevision } from '../../ingest/days/revision-store.ts';
 import { loadLastClosedDays } from '../../ingest/days/store.ts';
 import { isBackfilling } from '../../ingest/feeds/jobs.ts';
+import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
 import type { Settings } from '../../platform/process/settings.ts';
 import { loadDailyTotals } from '../history/store.ts';

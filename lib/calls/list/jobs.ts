@@ -2,8 +2,8 @@
 import { type Handling, listInbox } from '../../alerts/inbox/store.ts';
 import { type Day, formatDay, parseDay } from '../../base/day.ts';
 import { resolveScoringDays } from '../../churn/scoring/jobs.ts';
-import { loadReportingCurrency } from '../../ingest/currency/store.ts';
 import { loadUnits } from '../../ingest/units/store.ts';
+import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { loadDailyTotals } from '../history/store.ts';

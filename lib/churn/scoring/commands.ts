@@ -74,7 +74,7 @@ async function runScore({ options, context: openContext }: Invocation<ScoreOptio
   const { resolveScoringDays, scoreSourceDays } = await import('./jobs.ts');
   const { loadActiveScorer } = await import('./scorer-store.ts');
   const { loadScoreTotals, streamScores } = await import('./store.ts');
-  const { loadReportingCurrency } = await import('../../ingest/currency/store.ts');
+  const { loadReportingCurrency } = await import('../../platform/clickhouse/reporting-currency.ts');
   const context = await openContext();
   const days = await resolveScoringDays(context, options);
   const scorer = await loadActiveScorer(context, options);

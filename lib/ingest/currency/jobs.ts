@@ -2,6 +2,7 @@
 import { type Rate, type Report, rateSchema } from '../../../schemas/generated.ts';
 import { type Day, parseDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
+import { loadReportingCurrency, saveReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Input } from '../../platform/inputs/input.ts';
 import type { RecoveryStep } from '../../platform/process/context.ts';
@@ -17,8 +18,6 @@ import {
   listReportCurrencies,
   listStagedRates,
   loadExchange,
-  loadReportingCurrency,
-  saveReportingCurrency,
 } from './store.ts';
 
 /** Makes ADKEEP_CURRENCY the store's reporting currency. It cannot change once stored money depends on the old one. */

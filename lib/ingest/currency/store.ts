@@ -1,26 +1,11 @@
 /** Exchange rates, the reporting currency, and the SQL that converts a report's money into it. */
 import { type Rate, rateSchema, reportSchema } from '../../../schemas/generated.ts';
 import { type Day, NEVER } from '../../base/day.ts';
-import { decideOnce, listDecisions } from '../../platform/clickhouse/decisions.ts';
+import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import { type EncodedRows, long, rowEncoder, schemaWriters } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Delivery } from '../deliveries.ts';
 import type { Exchange } from './exchange.ts';
-
-const CURRENCY_KEY = 'currency/';
-
-/** Returns null while no report has named a currency, and none is set. */
-export async function loadReportingCurrency(store: Store): Promise<string | null> {
-  return (await listDecisions<string>(store, CURRENCY_KEY)).at(-1)?.value ?? null;
-}
-
-/** Replaces `previous`, and returns the currency that won: two processes may each have seen another one first. */
-export async function saveReportingCurrency(store: Store, currency: string, previous: string | null): Promise<string> {
-  const choices = await listDecisions<string>(store, CURRENCY_KEY);
-  const current = choices.at(-1)?.value ?? null;
-  if (current !== null && current !== previous) return current;
-  return decideOnce(store, CURRENCY_KEY + String(choices.length).padStart(4, '0'), currency);
-}
 
 /** `withoutImport` gives the exchange as it would be once that import is undone. */
 export async function loadExchange(store: Store, withoutImport = 0): Promise<Exchange> {

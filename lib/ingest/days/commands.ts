@@ -67,7 +67,7 @@ interface HeldList {
 
 async function runHolds({ options, context }: Invocation<DayOptions>): Promise<HeldList> {
   const { listHeld } = await import('../holds/jobs.ts');
-  const { loadReportingCurrency } = await import('../currency/store.ts');
+  const { loadReportingCurrency } = await import('../../platform/clickhouse/reporting-currency.ts');
   const opened = await context();
   return { currency: await loadReportingCurrency(opened.store), items: await listHeld(opened, options.source) };
 }

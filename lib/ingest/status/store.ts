@@ -1,7 +1,7 @@
 /** Summarises the reports and actions that are stored, in all and for each source. */
 import { sumBy } from 'es-toolkit';
+import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
-import { loadReportingCurrency } from '../currency/store.ts';
 import { deriveDays } from '../days/derive-jobs.ts';
 import { listChangedSources } from '../days/store.ts';
 
