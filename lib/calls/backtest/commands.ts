@@ -56,7 +56,11 @@ export function addBacktestCommand(program: Command): void {
           const { backtestBoth } = await import('./jobs.ts');
           return backtestBoth(await context(), { ...options, progress });
         },
-        (result) => joinParagraphs(renderCallBacktest(result.calls), renderBacktest(result)),
+        (result) =>
+          joinParagraphs(
+            renderCallBacktest(result.calls),
+            'too_little' in result ? `The model of units was not tested. ${result.too_little}` : renderBacktest(result),
+          ),
       ),
     );
 }
