@@ -1,5 +1,6 @@
 /** The `adkeep calls` command. */
 import type { Command } from 'commander';
+import { UserError } from '../../base/errors.ts';
 import { commandAction, dayOption, type Invocation, integerOption } from '../../platform/cli/command.ts';
 import { write } from '../../platform/cli/output.ts';
 import type { CallList } from './call.ts';
@@ -12,6 +13,13 @@ async function listCalls({
 }: Invocation<CallRequest & { csv?: boolean }>): Promise<CallList | undefined> {
   const { loadCallList } = await import('./jobs.ts');
   const list = await loadCallList(await context(), options);
+  // An empty list for a misspelt name would look like a quiet day.
+  if (options.owner && list.sources.every(({ scored }) => scored === 0)) {
+    throw new UserError(
+      'not-found',
+      `Nobody that spent in the last 7 days has the owner "${options.owner}". To see the owners: adkeep calls --all`,
+    );
+  }
   if (!options.csv) return list;
   await write(renderCallCsv(list));
 }

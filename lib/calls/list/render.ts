@@ -31,7 +31,13 @@ function renderCallTable({ items, sources, currency }: CallList): string {
     })),
   ).split('\n');
   const listReasons = ({ reasons }: Call): string[] => reasons.map((reason) => `    ${reason.replace(/\s+/g, ' ')}.`);
-  return [heading, ...rows.flatMap((row, index) => [row, ...listReasons(items[index])])].join('\n');
+  const firstOther = items.findIndex(({ worth_call }) => !worth_call);
+  const lines = rows.flatMap((row, index) => [
+    ...(index === firstOther ? ['', 'Not worth a call:'] : []),
+    row,
+    ...listReasons(items[index]),
+  ]);
+  return [heading, ...lines].join('\n');
 }
 
 export function renderCallList(list: CallList): string {
@@ -45,7 +51,7 @@ export function renderCallList(list: CallList): string {
   return joinParagraphs(
     ...summaries,
     items.length > 0 && renderCallTable(list),
-    hidden > 0 && `And ${formatCount(hidden)} more: adkeep calls`,
+    hidden > 0 && `And ${formatCount(hidden)} more, which \`adkeep calls\` lists when it has no --limit.`,
   );
 }
 
