@@ -59,3 +59,11 @@ test.each([
   const loss = findActionLoss(series, market(10_000), 28)?.score.loss_at_risk ?? 0;
   expect(loss / 28).toBeCloseTo(dailyLoss, -2);
 });
+
+test('after a pause in the week of a peak, ordinary spend is a recovery', () => {
+  const reports = unitReports('shop', 'main', (ago) => (ago < 7 ? 2000 : 1000));
+  const history = buildMarket('default', reports, [act('main', 'pause')]);
+  const [series] = buildSeries(history, LAST_DAY, 'advertiser', toFallSettings({ fallHorizonDays: 28 }));
+  const { usualDailySpend } = findActionLoss(series, market(10_000), 28);
+  expect(hasRecovered({ ...episode, usualDailySpend }, 110, [950, 950, 950])).toBe(true);
+});

@@ -45,6 +45,25 @@ test('a unit that was swapped for its twin is not blamed, and a plan that was ta
   expect(reasonsFor(reports).slice(1)).toEqual(['"lost" has spent nothing since 2 Dec (100% of the drop)']);
 });
 
+test.each([
+  [0, 'All 3 units stopped together'],
+  [300, 'All 3 units are down alike'],
+])('a drop to %i in every unit blames none of them', (cost, reason) => {
+  const reports = ['a', 'b', 'c'].flatMap((unit) => unitReports('shop', unit, dropTo(cost, 6)));
+  expect(reasonsFor(reports).slice(1)).toEqual([reason]);
+});
+
+test.each([1, 2])('Black Friday is no part of the usual spend of one who multiplied it by %i', (lift) => {
+  const costAt = (ago: number) => (ago < 6 ? 0 : blackFriday(1000)(ago) > 1000 ? 1000 * lift : 1000);
+  const [reason] = reasonsFor(unitReports('shop', 'a', costAt), [], others(24, blackFriday(500)));
+  expect(reason).toMatch(/^No spend since 2 Dec, after (9[6-9]\d|1,0[0-4]\d) a day/);
+});
+
+test('a drop that has kept going is quoted at the level of its last week', () => {
+  const [reason] = reasonsFor(unitReports('shop', 'a', (ago) => Math.min(1000, 200 + 35 * ago)));
+  expect(reason).toMatch(/ to (29|30|31)\d a day/);
+});
+
 test('a dearer click is a reason, unless everybody pays it', () => {
   const withClicks = (costAt) => (ago: number) => ({ clicks: costAt(ago) * (ago < 10 ? 1 : 2), conversions: 0 });
   const reports = unitReports('shop', 'a', dropTo(300, 6), withClicks(dropTo(300, 6)));
@@ -85,9 +104,7 @@ test('a pause is told from units that all go dark by themselves, and a planned e
   });
   expect(reasonsFor(reports, [act('a', 'add', 100)])).toEqual([
     expect.stringMatching(/^No spend since 4 Dec, after (1,9|2,0)\d\d a day/),
-    expect.stringContaining('All 2 running units stopped at once'),
-    expect.stringContaining('has spent nothing since 4 Dec'),
-    expect.stringContaining('has spent nothing since 4 Dec'),
+    expect.stringContaining('Both running units stopped at once'),
     '"sale" ended as planned on 28 Nov, and is not counted',
   ]);
   expect(reasonsFor(reports, [act('a', 'pause', 4)]).join()).toMatch(/^(?!.*stopped at once).*"a" was paused/);

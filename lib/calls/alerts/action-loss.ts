@@ -8,6 +8,7 @@ import type { CallScore } from '../model/score.ts';
 import { type AdvertiserSeries, addUnit, createMeasures, meanOver } from '../model/series.ts';
 import { RECENT_DAYS } from '../model/settings.ts';
 import type { CallReason } from '../reasons/reason.ts';
+import { computeMedianDay } from '../reasons/spend.ts';
 import { isPaused } from '../reasons/units.ts';
 import { computeLossFloor } from './plan-alerts.ts';
 
@@ -82,5 +83,7 @@ export function findActionLoss(
     still_spending: series.daily.cost[0] > 0,
     reasons,
   };
-  return { usualDailySpend, score, day: Math.max(...losing.map(({ day }) => day)) };
+  // After a week such as Black Friday's, a recovery must not have to match that week.
+  const recoveryLevel = Math.min(usualDailySpend, computeMedianDay(series.daily.cost));
+  return { usualDailySpend: recoveryLevel, score, day: Math.max(...losing.map(({ day }) => day)) };
 }

@@ -23,6 +23,7 @@ import { listCallScores, loadCallNames, type NamedCallScore } from '../list/stor
 import { buildSeries } from '../model/series.ts';
 import { RECENT_DAYS, toFallSettings } from '../model/settings.ts';
 import { type CallRun, loadCallRun } from '../model/store.ts';
+import { USUAL_DAYS } from '../reasons/change-point.ts';
 import { findActionLoss } from './action-loss.ts';
 import {
   buildFallAlert,
@@ -115,7 +116,7 @@ async function alertOnUnits(context: ServiceContext, run: CallRun, lastClosed: D
   if (run.tier === 'rule' && (await isBackfilling(context, source, lastClosed))) return;
   for (const unitIds of chunk([...times.keys()], CHUNK_UNITS)) {
     // The range runs on past the last closed day, to include a unit that was created today.
-    const range = { from: lastClosed - 2 * RECENT_DAYS, through: lastClosed + RECENT_DAYS };
+    const range = { from: lastClosed - USUAL_DAYS, through: lastClosed + RECENT_DAYS };
     const history = await readMarketForUnits(store, source, unitIds, range, true);
     const losses = buildSeries(history, lastClosed, level, toFallSettings(settings)).flatMap((series) => {
       const [time] = series.units

@@ -38,6 +38,10 @@ function describeUnit(reason: UnitReason, name: string): string {
   return `${name} ${state}${plan}${share === undefined ? '' : ` (${formatPercent(share)} of the drop)`}`;
 }
 
+const ALL_UNITS_STATES = { down: 'are down alike', dark: 'stopped together', paused: 'were paused' };
+
+const describeAll = (units: number, noun: string): string => (units === 2 ? `Both ${noun}s` : `All ${units} ${noun}s`);
+
 function describeReason(reason: CallReason, nameUnit: (id: string) => string): string {
   switch (reason.kind) {
     case 'spend-down':
@@ -50,12 +54,16 @@ function describeReason(reason: CallReason, nameUnit: (id: string) => string): s
       return `Spent ${formatAmount(reason.cost)} on ${formatShortDay(reason.day)} alone, against a usual ${formatAmount(reason.usual)}`;
     case 'new':
       return `Started only on ${formatShortDay(reason.since)}, at ${formatAmount(reason.recent)} a day, and may not keep it up`;
+    case 'back':
+      return `Came back on ${formatShortDay(reason.since)} after a break, at ${formatAmount(reason.recent)} a day, and may not stay`;
     case 'on-and-off':
       return `Spends in bursts, on ${reason.activeDays} of the last ${reason.days} days`;
     case 'weeks':
       return `Spend by week has been ${reason.costs.map(formatAmount).join(', then ')}`;
     case 'unit':
       return describeUnit(reason, nameUnit(reason.unit));
+    case 'all-units':
+      return `${describeAll(reason.units, 'unit')} ${ALL_UNITS_STATES[reason.state]}`;
     case 'paused':
       return `${nameUnit(reason.unit)} has just been paused, after ${formatAmount(reason.usual)} a day`;
     case 'share-taken':
@@ -63,7 +71,7 @@ function describeReason(reason: CallReason, nameUnit: (id: string) => string): s
     case 'payment-failed':
       return `A payment has failed (${reason.signal}, since ${formatShortDay(reason.since)})`;
     case 'stopped-together':
-      return `All ${reason.units} running units stopped at once and none was paused, so check its payment, budget and stock`;
+      return `${describeAll(reason.units, 'running unit')} stopped at once and none was paused, so check its payment, budget and stock`;
     case 'budget-used-up':
       return reason.signal
         ? `Its budget is used up (${reason.signal})`

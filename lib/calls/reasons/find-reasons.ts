@@ -5,6 +5,7 @@ import type { MarketSeries } from '../model/market.ts';
 import { type AdvertiserSeries, addUnit, createMeasures, meanOver } from '../model/series.ts';
 import { type FallSettings, RECENT_DAYS } from '../model/settings.ts';
 import { isBleeding, isFirstStop } from '../model/worth-a-call.ts';
+import { flattenPeaks, measurePeakLifts } from './peaks.ts';
 import type { CallReason, CauseReason } from './reason.ts';
 import { findWorseResults } from './results.ts';
 import { findSignalReasons } from './signals.ts';
@@ -42,19 +43,21 @@ export function findCallReasons(
   if (!forecast.worth_call) return [];
   const { timeline } = series;
   const { days, asOf } = timeline;
+  const lifts = measurePeakLifts(market.index.cost);
   const everyUnit: UnitDays[] = series.units.map((unit) => ({
     ...unit,
-    costs: addUnit(createMeasures(days.length), unit.history, timeline).cost,
+    costs: flattenPeaks(addUnit(createMeasures(days.length), unit.history, timeline).cost, lifts),
     actions: unit.history.actions.filter(({ day }) => day <= asOf),
   }));
   // The figures must be those that the advertiser sees, so a unit counts in full until its planned end.
   const units = everyUnit.filter(({ weight, costs }) => weight > 0 && costs.some((cost) => cost > 0));
   const daily = createMeasures(days.length);
   for (const { history } of units) addUnit(daily, history, timeline);
-  const costs = daily.cost;
+  const costs = flattenPeaks(daily.cost, lifts);
+  const marketCosts = flattenPeaks(market.index.cost, lifts);
 
-  const spike = findSpike(costs, days);
-  const dropDays = spike && costs[0] > 0 ? 0 : findDropDays(costs, market.index.cost);
+  const spike = findSpike(daily.cost, days);
+  const dropDays = spike && costs[0] > 0 ? 0 : findDropDays(costs, marketCosts);
   const causes = [
     ...findSignalReasons(units, timeline),
     ...findCuts(units, asOf),
@@ -62,16 +65,17 @@ export function findCallReasons(
   ];
   const plannedEnd = findPlannedEnd(everyUnit) ?? [];
   if (dropDays === 0) {
-    const pattern = spike ?? findFragilePattern(costs, days) ?? (causes.length > 0 ? [] : describeWeeks(costs));
+    const pattern = spike ?? findFragilePattern(costs, days) ?? (causes.length > 0 ? [] : describeWeeks(daily.cost));
     return [rankCauses(causes), pattern, plannedEnd].flat();
   }
 
   if (hasMonthlyCap(costs, days, dropDays)) causes.push({ kind: 'budget-used-up' });
   const jointStop = findJointStop(units, dropDays);
   if (jointStop) causes.push(jointStop);
-  const drop = describeDrop(costs, market.index.cost, days, dropDays);
+  const drop = describeDrop(costs, marketCosts, days, dropDays);
   const hasHalved = meanOver(costs, 0, RECENT_DAYS) < drop.usual / 2;
   if (hasHalved && isBleeding(series, market, settings)) drop.pattern = 'bleeding';
   if (isFirstStop(series, market)) drop.pattern = 'first-stop';
-  return [drop, rankCauses(causes), findLosingUnits(units, days, dropDays), plannedEnd].flat();
+  const losingUnits = findLosingUnits(units, days, dropDays).filter(({ kind }) => !(jointStop && kind === 'all-units'));
+  return [drop, rankCauses(causes), losingUnits, plannedEnd].flat();
 }

@@ -18,7 +18,7 @@ export type SpendReason =
   | ({ kind: 'spend-down'; market: number; pattern?: DropPattern } & Change)
   | ({ kind: 'surge' } & Change)
   | { kind: 'spike'; day: Day; cost: number; usual: number }
-  | { kind: 'new'; since: Day; recent: number }
+  | { kind: 'new' | 'back'; since: Day; recent: number }
   | { kind: 'on-and-off'; activeDays: number; days: number }
   /** The spend of each of the last weeks, oldest first. */
   | { kind: 'weeks'; costs: number[] };
@@ -36,6 +36,13 @@ export interface UnitReason {
   endDay?: Day;
 }
 
+/** The drop is the same in every unit, so none is named. */
+export interface AllUnitsReason {
+  kind: 'all-units';
+  units: number;
+  state: 'down' | 'dark' | 'paused';
+}
+
 export type CauseReason =
   | { kind: 'payment-failed'; signal: string; since: Day }
   | { kind: 'stopped-together'; units: number }
@@ -51,7 +58,7 @@ export type CauseReason =
 type ActionReason =
   { kind: 'paused'; unit: string; usual: number } | { kind: 'share-taken'; share: number; units: number };
 
-export type CallReason = SpendReason | UnitReason | CauseReason | ActionReason;
+export type CallReason = SpendReason | UnitReason | AllUnitsReason | CauseReason | ActionReason;
 
 /** One odd day, or a monthly budget that comes back on the first, is no trouble that an alert or a coupon could mend. */
 export const isPassing = (reasons: CallReason[]): boolean =>

@@ -16,7 +16,7 @@ const SPIKE_SHARE = 0.25;
 const WEEK = 7;
 
 /** The median of the last days with spend. One absurd day cannot move it. */
-function computeMedianDay(costs: number[]): number {
+export function computeMedianDay(costs: number[]): number {
   const active = costs.slice(0, USUAL_DAYS).filter((cost) => cost > 0);
   return quantiles(active, [0.5])[0] ?? 0;
 }
@@ -60,6 +60,12 @@ export const compareSpend = (costs: number[], recentDays: number): { usual: numb
   recent: meanOver(costs, 0, recentDays),
 });
 
+/** The levels before a drop and now. The mean of a drop that has kept going is well above where spend now stands. */
+export function compareDrop(costs: number[], dropDays: number): { usual: number; recent: number } {
+  const { usual, recent } = compareSpend(costs, dropDays);
+  return { usual, recent: Math.min(recent, meanOver(costs, 0, Math.min(WEEK, dropDays))) };
+}
+
 export function findSpike(costs: number[], days: Day[]): SpendReason | undefined {
   const month = costs.slice(0, USUAL_DAYS);
   const [cost, second] = month.toSorted((a, b) => b - a);
@@ -75,7 +81,7 @@ export function describeDrop(
   dropDays: number,
 ): Extract<SpendReason, { kind: 'spend-down' }> {
   const market = computeMove(marketCosts, dropDays);
-  return { kind: 'spend-down', since: days[dropDays - 1], ...compareSpend(costs, dropDays), market };
+  return { kind: 'spend-down', since: days[dropDays - 1], ...compareDrop(costs, dropDays), market };
 }
 
 /** For an advertiser whose spend has not dropped yet, finds the pattern that makes it unlikely to last. */
@@ -88,7 +94,11 @@ export function findFragilePattern(costs: number[], days: Day[]): SpendReason | 
     const { usual, recent } = compareSpend(costs, recentDays);
     return recent > SURGE_MULTIPLE * usual ? recent - usual : 0;
   });
-  if (surgeDays > 1) return { kind: 'surge', since: days[surgeDays - 1], ...compareSpend(costs, surgeDays) };
+  if (surgeDays > 1) {
+    const since = days[surgeDays - 1];
+    const { usual, recent } = compareSpend(costs, surgeDays);
+    return usual > 0 ? { kind: 'surge', since, usual, recent } : { kind: 'back', since, recent };
+  }
   const activeDays = costs.filter((cost) => cost > 0).length;
   return activeDays <= (2 / 3) * age ? { kind: 'on-and-off', activeDays, days: age } : undefined;
 }

@@ -5,8 +5,8 @@ import type { PastAction } from '../../churn/windows/history.ts';
 import { meanOver, type SeriesUnit } from '../model/series.ts';
 import { findReplacedUnits } from '../model/swaps.ts';
 import { USUAL_DAYS } from './change-point.ts';
-import type { CauseReason, UnitReason } from './reason.ts';
-import { compareSpend } from './spend.ts';
+import type { AllUnitsReason, CauseReason, UnitReason } from './reason.ts';
+import { compareDrop, compareSpend } from './spend.ts';
 
 /** A unit with its own daily spend, by days ago, and with only the actions that had happened by then. */
 export interface UnitDays extends SeriesUnit {
@@ -21,6 +21,8 @@ const MIN_SHARE = 0.2;
 const CUT_SHARE = 0.8;
 /** A more distant end stands for no plan at all. */
 const MAX_PLAN_DAYS = 300;
+/** Units have dropped alike if the shares of their spend that they have kept are this close. */
+const MAX_SPREAD = 0.15;
 const MIN_BID_CUTS = 3;
 const RECENT_ACTION_DAYS = 14;
 /** A capped advertiser runs out from this day of the month on, and is back within this many days of the first. */
@@ -35,8 +37,30 @@ export function isPaused(actions: PastAction[]): boolean {
 const countIdleDays = ({ costs }: UnitDays): number => costs.findIndex((cost) => cost > 0);
 const monthlySpend = ({ costs }: UnitDays): number => meanOver(costs, 0, USUAL_DAYS);
 
+/** The unit's planned end, if it has gone dark before it. */
+const findMissedEnd = (unit: UnitDays, asOf: Day): Day | undefined =>
+  countIdleDays(unit) > 0 && unit.endDay - asOf <= MAX_PLAN_DAYS ? unit.endDay : undefined;
+
+/** When every unit has dropped alike, naming the largest would point at the campaigns and away from the account. */
+function findEvenDrop(units: UnitDays[], asOf: Day, dropDays: number): AllUnitsReason | undefined {
+  const running = units.filter(({ costs }) => meanOver(costs, 0, dropDays + USUAL_DAYS) > 0);
+  const kept = running.map(({ costs }) => compareSpend(costs, dropDays)).map(({ usual, recent }) => recent / usual);
+  const paused = running.filter(({ actions }) => isPaused(actions)).length;
+  const isDark = kept.every((share) => share === 0);
+  const isAlike =
+    running.length > 1 &&
+    Math.max(...kept) - Math.min(...kept) <= MAX_SPREAD &&
+    running.every((unit) => countIdleDays(unit) <= (isDark ? dropDays + 1 : 0) && !findMissedEnd(unit, asOf)) &&
+    (paused === 0 || paused === running.length);
+  if (!isAlike) return undefined;
+  if (paused > 0) return { kind: 'all-units', units: running.length, state: 'paused' };
+  return { kind: 'all-units', units: running.length, state: isDark ? 'dark' : 'down' };
+}
+
 /** A unit whose spend has moved to its twin has lost nothing. */
-export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number): UnitReason[] {
+export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number): Array<UnitReason | AllUnitsReason> {
+  const evenDrop = findEvenDrop(units, days[0], dropDays);
+  if (evenDrop) return [evenDrop];
   const siblings = units.map((unit) => ({ unit, advertiser: { id: '' }, daily: { cost: unit.costs } }));
   const replaced = new Set(findReplacedUnits(siblings).map(({ unit }) => unit));
   const losses = units
@@ -52,12 +76,12 @@ export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number
   return named.flatMap(({ unit, loss }) => {
     const idleDays = countIdleDays(unit);
     const paused = isPaused(unit.actions);
-    const endDay = idleDays > 0 && unit.endDay - days[0] <= MAX_PLAN_DAYS ? unit.endDay : undefined;
+    const endDay = findMissedEnd(unit, days[0]);
     const share = units.length > 1 ? loss / total : undefined;
     // Of an advertiser's only unit, there may be nothing to add.
     if (share === undefined && !paused && endDay === undefined) return [];
     const changeDays = idleDays || dropDays;
-    const change = { since: days[changeDays - 1], ...compareSpend(unit.costs, changeDays) };
+    const change = { since: days[changeDays - 1], ...compareDrop(unit.costs, changeDays) };
     return { kind: 'unit', unit: unit.history.id, ...change, share, paused, endDay };
   });
 }

@@ -1,0 +1,30 @@
+/** Takes the market's past peaks, such as Black Friday, out of daily spend. A series is indexed by days ago. */
+import { mean } from '../../base/numbers.ts';
+import { quantiles } from '../../base/statistics/quantiles.ts';
+
+/** A peak is this many times the market's median over the days on either side of it. A long season is therefore none. */
+const PEAK_MULTIPLE = 1.25;
+const NEIGHBOUR_DAYS = 14;
+const WEEK = 7;
+
+/** How many times its ordinary level the market spent on each day of a peak that is over, and 1 on other days. */
+export function measurePeakLifts(marketCosts: number[]): number[] {
+  return marketCosts.map((cost, ago) => {
+    const [median] = quantiles(marketCosts.slice(Math.max(0, ago - NEIGHBOUR_DAYS), ago + NEIGHBOUR_DAYS + 1), [0.5]);
+    const isOver = marketCosts.slice(0, ago).some((later) => later <= PEAK_MULTIPLE * median);
+    return isOver && median > 0 && cost > PEAK_MULTIPLE * median ? cost / median : 1;
+  });
+}
+
+/**
+ * A peak would inflate the usual level, and hide a decline that ran through it. Each of its days is divided by the
+ * market's lift, but not to below the week before, since not every advertiser joins in.
+ */
+export function flattenPeaks(costs: number[], lifts: number[]): number[] {
+  return costs.map((cost, ago) => {
+    if (!(lifts[ago] > 1)) return cost;
+    const ordinaryDays = costs.filter((_, earlier) => earlier > ago && lifts[earlier] === 1);
+    const weekBefore = mean(ordinaryDays.slice(0, WEEK)) || 0;
+    return Math.min(cost, Math.max(weekBefore, cost / lifts[ago]));
+  });
+}
