@@ -19,6 +19,8 @@ const MIN_CHANGE = 0.3;
 /** A budget is used up when this share of its highest level is left. */
 const USED_UP_SHARE = 0.03;
 const DEPLETED_SHARE = 0.2;
+/** The new level is that of the last few days, since a signal may have kept moving after it first changed. */
+const PRESENT_DAYS = 3;
 /** A signal that has not been reported for longer says nothing about today. */
 const MAX_AGE_DAYS = 7;
 
@@ -72,7 +74,7 @@ function findChange(signal: string, { days, values, isFlag }: SignalDays): Cause
     isFlag,
     since: days[changeDays - 1],
     usual,
-    recent: meanOver(values, 0, changeDays),
+    recent: meanOver(values, 0, Math.min(changeDays, PRESENT_DAYS)),
   };
 }
 
