@@ -3,7 +3,7 @@
 import { sumBy } from 'es-toolkit';
 import type { Score } from '../../schemas/generated.ts';
 import type { CallScore } from '../calls/model/score.ts';
-import { isPassing } from '../calls/reasons/reason.ts';
+import { type CallReason, isPassing } from '../calls/reasons/reason.ts';
 import type { ChurnSettings } from '../churn/model/settings.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
 import type { Features } from './uplift.ts';
@@ -19,9 +19,18 @@ export interface Listing {
   loss_at_risk: number;
 }
 
-/** A coupon cannot mend a failed payment, and is wasted on a dip that will pass. */
+const STOCK_SIGNAL = /stock|inventory/i;
+const LOW_STOCK_SHARE = 0.25;
+
+/** A flag such as `out_of_stock` may change either way, but a level such as `stock_days` must have fallen. */
+const isStockOut = (reason: CallReason): boolean =>
+  reason.kind === 'signal' &&
+  STOCK_SIGNAL.test(reason.signal) &&
+  (reason.isFlag || reason.recent < LOW_STOCK_SHARE * reason.usual);
+
+/** A coupon cannot mend a failed payment or an empty shelf, and is wasted on a dip that will pass. */
 export const mayNeedCoupon = ({ reasons }: CallScore): boolean =>
-  !isPassing(reasons) && !reasons.some(({ kind }) => kind === 'payment-failed');
+  !isPassing(reasons) && !reasons.some((reason) => reason.kind === 'payment-failed' || isStockOut(reason));
 
 export interface CouponCandidate extends Listing {
   advertiser_id: string;

@@ -6,6 +6,7 @@ import type { OutboxTopic } from '../alerts/outbox/store.ts';
 import { formatDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { getTimeZone } from '../base/time-zone.ts';
+import { loadCallNames } from '../calls/list/store.ts';
 import { ensureCallScores } from '../calls/model/jobs.ts';
 import { type CallRun, loadCallRun } from '../calls/model/store.ts';
 import { scoreDay } from '../churn/scoring/jobs.ts';
@@ -120,7 +121,7 @@ export interface Preview extends Omit<Plan, 'budget' | 'chosen' | 'destinations'
   budget: number | null;
   /** This day's real plan has been made already. */
   issued: boolean;
-  chosen: Pick<Assignment, (typeof PREVIEW_FIELDS)[number]>[];
+  chosen: Array<Pick<Assignment, (typeof PREVIEW_FIELDS)[number]> & { advertiser_name: string | null }>;
 }
 
 /** Shows whom `issueCoupons` would choose. It stores no plan, and does not reveal who would be held out. */
@@ -144,12 +145,17 @@ export async function previewCoupons(context: Context): Promise<Preview[]> {
       earlier,
       'preview',
     );
+    const ids = plan.chosen.map(({ advertiser_id }) => advertiser_id);
+    const names = await loadCallNames(store, { ...run, level: 'advertiser' }, ids);
     previews.push({
       ...plan,
       currency: await loadReportingCurrency(store),
       budget: Number.isFinite(plan.budget) ? plan.budget : null,
       issued: earlier.some((made) => made.source === source && made.day === plan.day),
-      chosen: plan.chosen.map((one) => pick(one, PREVIEW_FIELDS)),
+      chosen: plan.chosen.map((one) => ({
+        ...pick(one, PREVIEW_FIELDS),
+        advertiser_name: names.get(one.advertiser_id)?.advertiser_name || null,
+      })),
     });
   }
   return previews;

@@ -26,12 +26,14 @@ export function renderPreview({ day, source, targeting, currency, budget, issued
     sumBy(chosen, ({ offer }) => offer),
     currency,
   );
+  const hasNames = chosen.some(({ advertiser_name }) => advertiser_name);
   return joinParagraphs(
     `Preview of ${day}, source ${source}, by ${targeting} and ${terms}: ${pluralize(chosen.length, 'advertiser')}, ` +
       `for ${total} before a random tenth is held out.`,
     formatTable(
       chosen.slice(0, PREVIEW_ROWS).map((one) => ({
         Advertiser: one.advertiser_id,
+        ...(hasNames && { Name: one.advertiser_name ?? '' }),
         [labelMoney('Coupon', currency)]: formatMoney(one.offer),
         'Loss at risk': formatMoney(one.loss_at_risk),
         ...(targeting === 'uplift' && { 'Measured saving': formatMoney(one.measured_saving) }),
@@ -39,6 +41,7 @@ export function renderPreview({ day, source, targeting, currency, budget, issued
       })),
     ),
     chosen.length > PREVIEW_ROWS && `And ${formatCount(chosen.length - PREVIEW_ROWS)} more, which --json lists.`,
+    'Coupons go only to advertisers on the call list, and not where payment, budget or stock has run out.',
     issued
       ? "This day's real coupons are out. See: adkeep coupons list"
       : 'Nothing was issued. The running service does that, when ADKEEP_COUPON_BUDGET is set.',
@@ -73,7 +76,7 @@ export function renderReport({ currency, totals, outcome_days, effect, targeting
   if (totals.treated + totals.holdout === 0) return NO_COUPONS;
   return joinParagraphs(
     `${pluralize(totals.treated, 'coupon')} worth ${formatMoneyIn(totals.given, currency)}, with ${formatMoney(totals.redeemed)} reported as ` +
-      `redeemed. ${formatCount(totals.holdout)} more were held out.`,
+      `redeemed. ${formatCount(totals.holdout)} more went to the holdout.`,
     totals.unknown_redemptions > 0 &&
       `Left out: ${pluralize(totals.unknown_redemptions, 'redemption')} whose coupon_id is not the id of any trigger.`,
     `Measured over ${outcome_days} closed days, on ${formatCount(effect.treated)} treated and ${formatCount(effect.holdout)} ` +

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { buildCandidate, type CouponCandidate } from '../../lib/coupons/candidates.ts';
+import { buildCandidate, type CouponCandidate, mayNeedCoupon } from '../../lib/coupons/candidates.ts';
 import { isHeldOut } from '../../lib/coupons/experiment.ts';
 import { planCoupons } from '../../lib/coupons/plan.ts';
 import { RISK_TARGETING } from '../../lib/coupons/trial-analysis.ts';
@@ -80,4 +80,12 @@ test('when no coupon is expected to pay, only a small lottery goes on', () => {
     { day: 1, budget: 1e6, cap: 9, salt: '' },
   );
   expect(plan.map(({ chosen_by }) => chosen_by)).toEqual(Array(10).fill('chance'));
+});
+
+test.each([
+  ['stock_days', 30, 0, false],
+  ['stock_days', 30, 60, true],
+  ['impression_share', 0.6, 0.1, true],
+])('a coupon is withheld only if stock has run out: %s from %d to %d', (signal, usual, recent, expected) => {
+  expect(mayNeedCoupon({ reasons: [{ kind: 'signal', signal, isFlag: false, usual, recent }] })).toBe(expected);
 });

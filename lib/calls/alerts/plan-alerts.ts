@@ -5,7 +5,7 @@
 import type { Alert, AlertStatus } from '../../../schemas/alert.ts';
 import { buildAlertId } from '../../alerts/alert.ts';
 import type { Day } from '../../base/day.ts';
-import { formatPercent, withCurrency } from '../../base/format.ts';
+import { formatPercent } from '../../base/format.ts';
 import { mean, roundTo } from '../../base/numbers.ts';
 import { type Call, getSubjectId, getSubjectName } from '../list/call.ts';
 import type { MarketSeries } from '../model/market.ts';
@@ -80,7 +80,7 @@ export interface AlertCause {
 export function buildFallAlert(call: Call, cause: AlertCause, last?: Episode): Alert {
   const { source, as_of, advertiser_id, advertiser_name, owner, unit_name, fall_risk, loss_at_risk, reasons } = call;
   const level = call.unit_id ? 'unit' : 'advertiser';
-  const loss = withCurrency(formatAmount(loss_at_risk), cause.currency);
+  const loss = [formatAmount(loss_at_risk), cause.currency].filter(Boolean).join(' ');
   const risk = fall_risk === null ? '' : ` (fall risk ${formatPercent(Math.min(0.99, fall_risk))})`;
   return {
     id: buildAlertId('fall', level, source, getSubjectId(call), String((last?.count ?? 0) + 1)),
