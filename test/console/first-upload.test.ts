@@ -96,6 +96,16 @@ test('a file in doubt is settled in the form', async () => {
   await shows(card(page, 'two days.csv'), 'Feb 1, 2025');
 });
 
+test('costs in micros are divided by a field of the form, and unread columns are listed', async () => {
+  const page = await openConsole(server.url);
+  await drop(page, 'micros.csv', 'Day,Campaign,Cost,Clicks,Tickets,Note\n2025-02-01,Shoes,5250000,5,1,x\n');
+  await shows(page.getByRole('alert'), '“Divide money by: 1000000”');
+  await page.getByLabel('Divide money by').fill('1000000');
+  await page.getByLabel('Signals').fill('Tickets');
+  await press(page, 'Read again');
+  for (const words of ['5.25', 'Not read: Note.']) await shows(card(page, 'micros.csv'), words);
+});
+
 test('a dropped export is explained before it is stored, and leads to the first scores', async () => {
   const page = await openConsole(server.url);
   await drop(page, 'März.csv', EXPORT.join('\n'));
