@@ -5,6 +5,7 @@ import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { installServers, startKafka } from '../../infra/servers/index.ts';
 import { startRegistry } from '../../infra/servers/registry.ts';
+import { importFiles } from '../../lib/ingest/imports/jobs.ts';
 import { connectKafka } from '../../lib/platform/kafka/connection.ts';
 import { consume } from '../../lib/platform/kafka/consumer.ts';
 import { deadLetterTopic, readDeadLetters, renewSettledOffsets } from '../../lib/platform/kafka/dead-letters.ts';
@@ -13,12 +14,15 @@ import { fetchLag, waitUntilCaughtUp } from '../../lib/platform/kafka/lag.ts';
 import { readKafkaSettings } from '../../lib/platform/kafka/settings.ts';
 import { createTopics } from '../../lib/platform/kafka/topics.ts';
 import { reportSchema } from '../../schemas/generated.ts';
+import { save } from '../ingest/files/read.ts';
 import { temporaryFolder } from '../support/adkeep.ts';
+import { temporaryContext } from '../support/context.ts';
 import { eventually } from '../support/server.ts';
 import { foreignClient } from './python-client.ts';
 
 const servers = {};
 const python = foreignClient(servers);
+const context = temporaryContext({ keep: true });
 let connectionCount = 0;
 
 beforeAll(async () => {
@@ -60,7 +64,10 @@ function collectReports(connection) {
     schema: reportSchema,
     store: async (_context, records) => records.map((one) => stored.push(one)),
   };
-  startConsumer(connection, createInputHandler(connection, { settings: connection.settings }, input));
+  startConsumer(
+    connection,
+    createInputHandler(connection, { settings: connection.settings, store: context.store }, input),
+  );
   return stored;
 }
 
@@ -211,6 +218,24 @@ test("a producer's own schema may be nested, use logical types and large longs, 
     { date: '2026-03-01', unit_id: '9007199254740993', cost: 33.3, clicks: null },
     { date: '2026-03-01', cost: -0.05, clicks: 7, reported_at: '2026-03-02T00:00:00.000Z' },
   ]);
+});
+
+test('a mapping that was saved from a file reads a topic', async () => {
+  const sample = save('booked,offer,cents,branch\n2026-03-01,o1,250,EL');
+  const map = ['date=booked', 'unit_id=offer', 'cost=cents', 'category=branch'];
+  await importFiles(context, [sample], {
+    map,
+    divide: ['100'],
+    translate: ['category:EL=electronics'],
+    saveMapping: 'till',
+  });
+  const connection = await connectWithNewTopics({ ADKEEP_REPORTS_MAP: 'till' });
+  const stored = collectReports(connection);
+  const producer = await startProducer(connection);
+  const value = JSON.stringify({ booked: '2026-03-02', offer: 'o2', cents: 90, branch: 'EL' });
+  await producer.send({ topic: connection.settings.topicName('reports'), messages: [{ value }] });
+  await waitUntilCaughtUp(connection, ['reports']);
+  expect(stored).toMatchObject([{ date: '2026-03-02', unit_id: 'o2', cost: 0.9, category: 'electronics' }]);
 });
 
 test('a bad message becomes a dead letter with its bytes and the reason, and its partition goes on', async () => {
