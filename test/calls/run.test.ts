@@ -127,12 +127,12 @@ describe('with too little to learn from', () => {
     });
   });
 
-  test('run warns of a day that lost its advertisers, and ranks on the day before', async () => {
+  test('run warns of a day that lost its advertisers, and ranks those that remain', async () => {
     const rows = Array.from({ length: 40 }, (_, unit) => tenDays(`u${unit}`, () => 9)).flat();
     const path = file(rows.filter(({ date, unit_id }) => date < '2026-01-19' || unit_id === 'u0'));
     const { stdout, stderr } = await commandLine().run('run', path);
-    expect(stderr).toMatch(/missing on 2026-01-19.*adkeep close 2026-01-19/);
-    expect(stdout).toContain('As of 2026-01-18');
+    expect(stderr).toMatch(/went missing together on 2026-01-19.*adkeep release/);
+    expect(stdout).toContain('As of 2026-01-19');
   });
 
   test('each source is ranked on its own last day, even when it spends less than epsilon', async () => {
