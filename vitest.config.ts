@@ -8,6 +8,7 @@ export default defineConfig({
   test: {
     // Much of a test's time is spent waiting for a command or a server, so no core is kept spare.
     maxWorkers: '100%',
+    globalSetup: 'test/support/start-clickhouse.ts',
     projects: [
       {
         test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [`test/{${SEPARATE_SUITES}}/**`], ...TIMEOUTS },

@@ -132,7 +132,7 @@ async function soak(cluster: Cluster): Promise<void> {
     const resident = megabytes('process_resident_memory_bytes');
     const heap = megabytes('nodejs_heap_size_used_bytes');
     const memory = names.map((name, at) => `${name} ${resident[at]}/${heap[at]}`);
-    const stored = Math.round(cluster.clickhouse.megabytes());
+    const stored = Math.round(cluster.clickhouse.nodes[0].megabytes());
     console.log(`minute ${minute}: most lag ${lag}; MB resident/heap: ${memory.join(', ')}, store ${stored}`);
   }
   await clock.return?.();

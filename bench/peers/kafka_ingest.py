@@ -28,7 +28,8 @@ login = urllib3.make_headers(basic_auth=store.auth)
 
 
 def send(body, query=None):
-    url = f"http://{store.netloc}/" + (f"?{urlencode({'query': query})}" if query else "")
+    parameters = {"database": store.path[1:], **({"query": query} if query else {})}
+    url = f"http://{store.netloc}/?{urlencode(parameters)}"
     response = http.request("POST", url, body=body, headers=login)
     assert response.status == 200, response.data
     return response.data

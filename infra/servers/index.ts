@@ -1,24 +1,25 @@
-/** Starts Kafka, Redis, a store and our own services on loopback, for the cluster tests and the benchmarks. */
+/** Starts Kafka, Redis and our own services on loopback, for the cluster tests and the benchmarks. */
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { packageFile } from '../../lib/base/package.ts';
 
 const run = promisify(execFile);
 /** The developer's own settings are left out, so that a test can never reach their servers. */
 const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ADKEEP_')));
-const cache = process.env.ADKEEP_CACHE ?? packageFile('.cache');
+export const cache = process.env.ADKEEP_CACHE ?? packageFile('.cache');
 
 /** A Python that has confluent-kafka and fastavro. */
 export const kafkaPython = join(cache, 'kafka-python/bin/python');
 
 export const installServers = (): Promise<unknown> => run(packageFile('infra/servers/install.sh'), { maxBuffer: 1e8 });
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;
@@ -37,8 +38,19 @@ export interface Server {
   output(): string;
 }
 
-/** Starts a command, and waits until it prints `ready`. */
-export async function startServer([command, ...args]: string[], ready: RegExp, env = {}): Promise<Server> {
+/** What a server prints when it is ready, or a probe for one that prints nothing. */
+type Readiness = RegExp | (() => Promise<boolean>);
+
+async function waitForProbe(probe: () => Promise<boolean>, child: ReturnType<typeof spawn>): Promise<boolean> {
+  while (!(await probe())) {
+    if (child.exitCode !== null || child.signalCode !== null) return false;
+    await sleep(100);
+  }
+  return true;
+}
+
+/** Starts a command, and waits until it is ready. */
+export async function startServer([command, ...args]: string[], ready: Readiness, env = {}): Promise<Server> {
   let child: ReturnType<typeof spawn>;
   let exited: Promise<number | null>;
   let output = '';
@@ -49,10 +61,11 @@ export async function startServer([command, ...args]: string[], ready: RegExp, e
         child = spawn(command, args, { env: { ...inherited, ...env } }).on('error', reject);
         exited = new Promise((settle) => child.on('close', settle));
         exited.then(() => reject(new Error(`${command} ended before it was ready:\n${output}`)));
+        if (!(ready instanceof RegExp)) waitForProbe(ready, child).then((isUp) => isUp && resolve());
         for (const stream of [child.stdout, child.stderr]) {
           stream?.on('data', (text) => {
             output = (output + text).slice(-100_000);
-            if (ready.test(output)) resolve();
+            if (ready instanceof RegExp && ready.test(output)) resolve();
           });
         }
       }),
@@ -73,14 +86,6 @@ export async function startRedis(): Promise<Server & { url: string }> {
   const port = await freePort();
   const command = ['redis-server', '--bind', '127.0.0.1', '--port', `${port}`, '--save', ''];
   return { ...(await startServer(command, /Ready to accept/)), url: `redis://127.0.0.1:${port}` };
-}
-
-export async function startStore(folder: string): Promise<Server & { url: string }> {
-  const port = await freePort();
-  const password = randomBytes(12).toString('hex');
-  const script = [process.execPath, '--import', 'tsx', packageFile('infra/servers/store.ts')];
-  const server = await startServer([...script, join(folder, 'store'), `${port}`], /^ready/m, { PASSWORD: password });
-  return { ...server, url: `http://default:${password}@127.0.0.1:${port}` };
 }
 
 export const runCommand = (args: string[], env: object): Promise<unknown> =>

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Fetches what the cluster tests and the Kafka benchmark run against: Apache Kafka, Redis, Python's Kafka client and promtool.
-# Downloads go to .cache, or to ADKEEP_CACHE. A second run does nothing.
+# Fetches what the cluster tests and the Kafka benchmark run against: Apache Kafka, Redis, ZooKeeper, Python's Kafka
+# client and promtool. It also builds the launcher of ClickHouse. Downloads go to .cache, or to ADKEEP_CACHE.
+# A second run does nothing.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 cache=${ADKEEP_CACHE:-$here/../../.cache}
@@ -8,6 +9,8 @@ cache=${ADKEEP_CACHE:-$here/../../.cache}
 missing=()
 command -v java >/dev/null || missing+=(default-jre-headless)
 command -v mvn >/dev/null || missing+=(maven)
+command -v cc >/dev/null || missing+=(gcc libc6-dev)
+command -v curl >/dev/null || missing+=(curl)
 command -v redis-server >/dev/null || missing+=(redis-server)
 command -v promtool >/dev/null || missing+=(prometheus)
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
@@ -22,11 +25,17 @@ if ((${#missing[@]})); then
 fi
 
 # Each folder ends with a copy of the list that it was made from, so a changed list or a broken run starts it again.
-if ! cmp -s "$here/pom.xml" "$cache/kafka/pom.xml"; then
-  rm -rf "$cache/kafka"
-  mvn -q -B -f "$here/pom.xml" org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
-    -DoutputDirectory="$cache/kafka"
-  cp "$here/pom.xml" "$cache/kafka/"
+fetch_jars() {
+  cmp -s "$1" "$2/pom.xml" && return
+  rm -rf "$2"
+  mvn -q -B -f "$1" org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies -DoutputDirectory="$2"
+  cp "$1" "$2/"
+}
+fetch_jars "$here/pom.xml" "$cache/kafka"
+fetch_jars "$here/zookeeper/pom.xml" "$cache/zookeeper"
+if ! cmp -s "$here/clickhouse-local.c" "$cache/clickhouse-local.c"; then
+  cc -o "$cache/clickhouse-local" "$here/clickhouse-local.c" -ldl
+  cp "$here/clickhouse-local.c" "$cache/"
 fi
 if ! cmp -s "$here/requirements.txt" "$cache/kafka-python/requirements.txt"; then
   python3 -m venv --clear "$cache/kafka-python"

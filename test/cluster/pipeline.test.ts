@@ -213,7 +213,7 @@ const FAULTS = {
     return () => waitUntilDrained('closes').then(cluster.redis.start);
   },
   'a restart of the store': () =>
-    restart(cluster.clickhouse, () =>
+    restart(cluster.clickhouse.nodes.at(-1), () =>
       eventually(async () => expect((await fetch(`${services.ingest.url}/readyz`)).status).toBe(503)),
     ),
 };

@@ -19,7 +19,7 @@ import { createInputHandler } from '../../lib/platform/kafka/input-handler.ts';
 import { createMetrics } from '../../lib/platform/process/metrics.ts';
 import { readSettings } from '../../lib/platform/process/settings.ts';
 import { listCards, loadChampionId, saveModel, setChampion } from '../../lib/registry/store.ts';
-import { temporaryContext } from '../support/context.ts';
+import { executeAsAdmin, temporaryContext } from '../support/context.ts';
 import { action, at, importActions, importReports, marketsThrough, report, START, span } from '../support/records.ts';
 
 // What is tested here is which results are kept, so no network is trained.
@@ -46,7 +46,7 @@ test('A, B, A ends at A, in three batches or in one, and after a merge', async (
   for (const row of [A, B]) await appendReports(context, [row]);
   expect(await ingestReports(context, [A])).toEqual({ stored: 1, duplicate: 0 });
   expect(await ingestReports(context, [A])).toEqual({ stored: 0, duplicate: 1 });
-  await context.store.execute('OPTIMIZE TABLE reports FINAL');
+  await executeAsAdmin(context, 'OPTIMIZE TABLE reports FINAL');
   expect(await currentCost()).toBe(1);
   await appendReports(context, [B, A, B]);
   expect(await currentCost()).toBe(2);

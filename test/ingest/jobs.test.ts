@@ -9,7 +9,7 @@ import { currentReportsSql } from '../../lib/ingest/reports/store.ts';
 import { loadStoreStatus } from '../../lib/ingest/status/store.ts';
 import { loadUnits } from '../../lib/ingest/units/store.ts';
 import { openContext } from '../../lib/platform/process/context.ts';
-import { emptyTables, temporaryContext } from '../support/context.ts';
+import { emptyTables, executeAsAdmin, temporaryContext } from '../support/context.ts';
 import {
   action,
   at,
@@ -73,7 +73,7 @@ test('in a stream the later version wins, and a redelivery never brings back the
     duplicate: 1,
   });
   expect(await currentCosts()).toEqual({ 'a/0': 12, 'b/0': 1 });
-  await context.store.execute('OPTIMIZE TABLE reports FINAL');
+  await executeAsAdmin(context, 'OPTIMIZE TABLE reports FINAL');
   expect(await currentCosts()).toEqual({ 'a/0': 12, 'b/0': 1 });
   expect(await context.store.query('SELECT count() AS rows FROM reports')).toEqual([{ rows: 3 }]);
 });

@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll } from 'vitest';
 import { packageFile } from '../../lib/base/package.ts';
+import { databaseFor } from './clickhouse.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'adkeep-test-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -17,7 +18,8 @@ export const temporaryFolder = () => mkdtempSync(join(scratch, 'folder-'));
 /** Runs `adkeep` on a store of its own, ignoring the developer's ADKEEP_ variables. Alerts are sent however old. */
 export function commandLine(data = temporaryFolder(), settings: Record<string, string> = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('ADKEEP_'));
-  const env = { ...Object.fromEntries(inherited), ADKEEP_ALERT_MAX_AGE_DAYS: '100000', ...settings };
+  const database = settings.ADKEEP_CLICKHOUSE_URL ? {} : databaseFor(data);
+  const env = { ...Object.fromEntries(inherited), ADKEEP_ALERT_MAX_AGE_DAYS: '100000', ...database, ...settings };
   const start = (...args: string[]) =>
     spawn(process.execPath, [packageFile('dist/adkeep.js'), '--data', data, ...args], { env });
 

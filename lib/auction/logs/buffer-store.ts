@@ -1,5 +1,7 @@
 /** Reads and trims the buffer of auction logs. The view `auction_outcomes` joins each log to its feedback. */
 
+import { DAY_MS } from '../../base/day.ts';
+import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { REQUEST_COLUMNS } from './extra-fields.ts';
 
@@ -67,11 +69,28 @@ export async function trimBuffer(store: Store, limit: number): Promise<void> {
   const cutoff = 'parseDateTime64BestEffort({time:String})';
   // A plain DELETE frees the disk only when parts merge, and large ones here never do.
   await store.execute(
-    `ALTER TABLE auctions DELETE WHERE delivery = 0 AND time < ${cutoff} SETTINGS mutations_sync = 1`,
+    `ALTER TABLE auctions DELETE WHERE delivery = 0 AND time < ${cutoff} SETTINGS mutations_sync = 2`,
     oldest,
   );
-  const orphans = `received < least(now() - INTERVAL 1 DAY, ${cutoff}) AND auction_id NOT IN (SELECT id FROM auctions)`;
-  if ((await store.query(`SELECT 1 FROM feedback WHERE ${orphans} LIMIT 1`, oldest)).length > 0) {
-    await store.execute(`DELETE FROM feedback WHERE ${orphans}`, oldest);
+  await deleteOrphanedFeedback(store, Math.min(Date.now() - DAY_MS, Date.parse(oldest.time)));
+}
+
+/**
+ * A mutation cannot look auctions up, so it is given the ids to keep, which are usually few. If they need several
+ * chunks, each covers its own range of ids.
+ */
+async function deleteOrphanedFeedback(store: Store, before: number): Promise<void> {
+  const isOld = 'received < fromUnixTimestamp64Milli({before:Int64})';
+  const kept = await store.query<{ id: string }>(
+    `SELECT DISTINCT id FROM auctions WHERE id IN (SELECT auction_id FROM feedback WHERE ${isOld}) ORDER BY id`,
+    { before },
+  );
+  const chunks = kept.length > 0 ? chunkIds(kept.map(({ id }) => id)) : [[]];
+  const isOrphan = `${isOld} AND auction_id >= {from:String} AND ({until:String} = '' OR auction_id < {until:String})
+    AND NOT has({ids:Array(String)}, auction_id)`;
+  for (const [index, ids] of chunks.entries()) {
+    const params = { before, ids, from: index > 0 ? ids[0] : '', until: chunks[index + 1]?.[0] ?? '' };
+    const orphans = await store.query(`SELECT 1 FROM feedback WHERE ${isOrphan} LIMIT 1`, params);
+    if (orphans.length > 0) await store.execute(`DELETE FROM feedback WHERE ${isOrphan}`, params);
   }
 }

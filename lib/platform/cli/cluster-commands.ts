@@ -1,8 +1,9 @@
-/** The `adkeep cluster` commands: set up the topics, start a service, and deal with dead letters. */
+/** The `adkeep cluster` commands: check the servers, set up the topics, start a service, and deal with dead letters. */
 import { Argument, type Command } from 'commander';
 import { UserError } from '../../base/errors.ts';
 import { formatCount, pluralize } from '../../base/format.ts';
 import { formatTable, joinParagraphs } from '../../base/text-table.ts';
+import type { ServerCheck } from '../clickhouse/check.ts';
 import type { Input } from '../inputs/input.ts';
 import type { Context } from '../process/context.ts';
 import { portOption } from './address.ts';
@@ -31,22 +32,40 @@ function openClusterContext({ context }: Invocation<unknown>): Promise<Context> 
   return context();
 }
 
+async function checkClickHouse(invocation: Invocation<unknown>): Promise<ServerCheck> {
+  const { clickhouseUrl, ...settings } = await invocation.settings();
+  if (!clickhouseUrl) throw new UserError('usage', 'ADKEEP_CLICKHOUSE_URL: is not set');
+  return (await import('../clickhouse/check.ts')).checkServers({ clickhouseUrl, ...settings });
+}
+
+function describeCheck({ version, shards, replicated, passed }: ServerCheck): string {
+  const layout = `${pluralize(shards, 'shard')}${replicated ? ', replicated' : ''}`;
+  return [`ClickHouse ${version} (${layout}) passed every check:`, ...passed.map((name) => `  ${name}.`)].join('\n');
+}
+
+function addCheck(cluster: Command): void {
+  cluster
+    .command('check')
+    .description('prove that ClickHouse gives the guarantees that adkeep relies on')
+    .action(commandAction(checkClickHouse, describeCheck));
+}
+
 function addSetup(cluster: Command, loadCluster: ClusterLoader): void {
   async function setUp(invocation: Invocation<{ partitions: number }>) {
-    // Opening the store creates its tables.
-    await openClusterContext(invocation);
+    // The check creates the tables.
+    const clickhouse = await checkClickHouse(invocation);
     const { inputs, outputs } = await loadCluster();
-    return (await loadAdmin()).setUpTopics(inputs, outputs, invocation.options.partitions);
+    return { clickhouse, ...(await (await loadAdmin()).setUpTopics(inputs, outputs, invocation.options.partitions)) };
   }
   const help = 'for each new topic; the most replicas that can share it';
   cluster
     .command('setup')
-    .description('create the tables and the topics that are missing')
+    .description('check ClickHouse, and create the tables and the topics that are missing')
     .option('--partitions <n>', help, integerOption(1, MAX_PARTITIONS), DEFAULT_PARTITIONS)
     .action(
-      commandAction(setUp, ({ topics }) => {
+      commandAction(setUp, ({ clickhouse, topics }) => {
         const rows = topics.map(({ topic, created }) => ({ Topic: topic, State: created ? 'created' : 'was there' }));
-        return joinParagraphs(formatTable(rows), 'The tables are up to date.');
+        return joinParagraphs(describeCheck(clickhouse), formatTable(rows), 'The tables are up to date.');
       }),
     );
 }
@@ -110,6 +129,7 @@ function addDeadLetters(cluster: Command, loadCluster: ClusterLoader): void {
 export function addClusterCommands(program: Command, services: readonly string[], loadCluster: ClusterLoader): void {
   const cluster = program.command('cluster').description('run on Kafka, ClickHouse and Redis');
   addSetup(cluster, loadCluster);
+  addCheck(cluster);
   addStart(cluster, services, loadCluster);
   addDeadLetters(cluster, loadCluster);
 }

@@ -47,9 +47,19 @@ function withFsync(sql: string): string {
   return `${sql}${/\bSETTINGS\b/.test(sql) ? ',' : ' SETTINGS'} ${FSYNC_SETTINGS}`;
 }
 
+const readScript = (version: string): string =>
+  version.endsWith('.sql') ? readFileSync(`${FOLDER}/${version}`, 'utf8') : '';
+
+/** The shard key of each table that a migration marks with a comment: `-- Shard key of TABLE: EXPRESSION`. */
+export function listShardKeys(): Map<string, string> {
+  const marks = KNOWN_VERSIONS.map(readScript)
+    .join('\n')
+    .matchAll(/^-- Shard key of (\w+): (.+)$/gm);
+  return new Map(Array.from(marks, ([, table, key]) => [table, key]));
+}
+
 function loadStatements(version: string): string[] {
-  const script = version.endsWith('.sql') ? readFileSync(`${FOLDER}/${version}`, 'utf8') : '';
-  const statements = script.replace(/--.*/g, '').split(/;\s*$/m);
+  const statements = readScript(version).replace(/--.*/g, '').split(/;\s*$/m);
   return statements.map((sql) => withFsync(sql.trim())).filter(Boolean);
 }
 

@@ -4,6 +4,7 @@ import { type EmbeddedOptions, openEmbedded } from './embedded.ts';
 import type { Engine, Params } from './engine.ts';
 import { migrate } from './migrate.ts';
 import type { EncodedRows } from './row-binary.ts';
+import type { ServerSettings } from './topology.ts';
 
 export interface Store {
   /** Decimals and 64-bit integers come back as numbers, times as ISO 8601, a Date as YYYY-MM-DD. */
@@ -25,7 +26,7 @@ const decoder = new TextDecoder();
 /** JSON escapes the line breaks inside its strings, so every line break that remains separates two rows. */
 const parseLines = <Row>(lines: string): Row[] => JSON.parse(`[${lines.trimEnd().replaceAll('\n', ',')}]`);
 
-function createStore(engine: Engine): Store {
+export function createStore(engine: Engine): Store {
   // The chunks are collected here, because chdb needs several times a result's size to buffer it whole.
   const chunks: Store['chunks'] = (sql, params, format) =>
     Readable.from(engine.stream({ sql, params, format })).toArray();
@@ -65,17 +66,15 @@ function createStore(engine: Engine): Store {
 const replaceLoneSurrogates = (_key: string, value: unknown): unknown =>
   typeof value === 'string' && /\p{Surrogate}/u.test(value) ? Buffer.from(value).toString() : value;
 
-export interface StoreOptions extends EmbeddedOptions {
+export interface StoreOptions extends EmbeddedOptions, Partial<ServerSettings> {
+  /** The embedded store's folder, which is not used if there is a `clickhouseUrl`. */
   data: string;
-  /** A server to use in place of `data`. */
-  clickhouseUrl?: string;
 }
 
 /** Opens the store and brings its tables up to date. A process can have one embedded store open at a time. */
 export async function openStore({ data, clickhouseUrl, ...options }: StoreOptions): Promise<Store> {
-  const store = createStore(
-    clickhouseUrl ? (await import('./server.ts')).openServer(clickhouseUrl) : await openEmbedded(data, options),
-  );
+  const servers = clickhouseUrl && (await (await import('./topology.ts')).openTopology({ clickhouseUrl, ...options }));
+  const store = createStore(servers ? servers.engine : await openEmbedded(data, options));
   try {
     await migrate(store, { acceptsScripts: !clickhouseUrl });
     return store;

@@ -23,6 +23,16 @@ export const settingsSchema = z.object({
   clickhouseUrl: httpUrl.describe(
     'A ClickHouse server to use in place of the embedded store, as `https://user:password@host:port/database`.',
   ),
+  clickhouseCluster: z
+    .string()
+    .regex(/^[\w.-]+$/, "must be the name of a cluster in ClickHouse's system.clusters")
+    .optional()
+    .describe('The cluster whose shards share the large tables. `ADKEEP_CLICKHOUSE_URL` then names its first shard.'),
+  clickhouseShards: z
+    .string()
+    .refine((list) => list.split(',').every((url) => httpUrl.safeParse(url).success), 'must be http or https URLs')
+    .optional()
+    .describe('The other shards, in order, as `https://host:port,https://host:port`. They have the same login.'),
   retentionDays: amount
     .int()
     .min(120, 'must be at least 120, because a score reads up to that many days')
@@ -196,6 +206,9 @@ export function readSettings(env = process.env): Settings {
   const tokens = [settings.token, settings.readToken, settings.sendToken].filter(Boolean);
   if (new Set(tokens).size < tokens.length) {
     throw new UserError('usage', 'ADKEEP_TOKEN, ADKEEP_READ_TOKEN and ADKEEP_SEND_TOKEN must differ.');
+  }
+  if (!settings.clickhouseCluster !== !settings.clickhouseShards) {
+    throw new UserError('usage', 'ADKEEP_CLICKHOUSE_CLUSTER and ADKEEP_CLICKHOUSE_SHARDS go together.');
   }
   if (!settings.kafkaUsername !== !settings.kafkaPassword) {
     throw new UserError('usage', 'ADKEEP_KAFKA_USERNAME and ADKEEP_KAFKA_PASSWORD go together.');

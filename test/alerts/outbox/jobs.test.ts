@@ -10,7 +10,7 @@ import { createMetrics } from '../../../lib/platform/process/metrics.ts';
 import { readSettings } from '../../../lib/platform/process/settings.ts';
 import { bindJob } from '../../../lib/platform/queue/job.ts';
 import { createTimer } from '../../../lib/platform/queue/timer.ts';
-import { temporaryContext } from '../../support/context.ts';
+import { executeAsAdmin, temporaryContext } from '../../support/context.ts';
 import { eventually, startReceiver } from '../../support/server.ts';
 
 const context = temporaryContext({ env: { ADKEEP_SLACK_DAILY_CAP: '3', ADKEEP_ALERT_MAX_AGE_DAYS: '100000' } });
@@ -140,7 +140,7 @@ test('alerts that are given up raise one alert, however long adkeep was stopped'
   expect(await reportAfter(42)).toEqual(reports);
 
   await age('outbox_attempts', 'time', 40 * 86_400);
-  await context.store.execute('OPTIMIZE TABLE outbox_attempts FINAL');
+  await executeAsAdmin(context, 'OPTIMIZE TABLE outbox_attempts FINAL');
   expect(await context.store.query('SELECT id FROM outbox_attempts')).toEqual([{ id: 'churn:good' }]);
 });
 

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { NEVER } from '../../../lib/base/day.ts';
 import { currentReportsSql, encodeReports } from '../../../lib/ingest/reports/store.ts';
 import { forEachVersion, replayVersions, WHOLE_DAY } from '../../../lib/ingest/reports/versions.ts';
-import { temporaryContext } from '../../support/context.ts';
+import { executeAsAdmin, temporaryContext } from '../../support/context.ts';
 import { report, START } from '../../support/records.ts';
 
 const context = temporaryContext();
@@ -87,6 +87,6 @@ test('the SQL picks the same current versions as the rules, before and after a m
     await context.store.insert('reports', { columns: encoded[0].columns, bytes });
   }
   expect(await listCurrent()).toEqual(expected.sort());
-  await context.store.execute('OPTIMIZE TABLE reports FINAL');
+  await executeAsAdmin(context, 'OPTIMIZE TABLE reports FINAL');
   expect(await listCurrent()).toEqual(expected);
 });

@@ -16,7 +16,7 @@ import {
   time,
 } from '../../../lib/platform/clickhouse/row-binary.ts';
 import { openStore, type Store } from '../../../lib/platform/clickhouse/store.ts';
-import { temporaryContext } from '../../support/context.ts';
+import { executeAsAdmin, temporaryContext } from '../../support/context.ts';
 
 const context = temporaryContext({ share: true });
 const migrateByStatement = () => migrate(context.store, { acceptsScripts: false });
@@ -117,7 +117,7 @@ test('every table but those that stage a file syncs its inserts to disk', async 
 
 test('migrations can run again, and twice at once, but not on a newer store', async () => {
   await decideOnce(context.store, 'kept', true);
-  await context.store.execute('TRUNCATE TABLE migrations');
+  await executeAsAdmin(context, 'TRUNCATE TABLE migrations');
   await Promise.all([migrateByStatement(), migrateByStatement()]);
   expect(await readDecision(context.store, 'kept')).toBe(true);
   await context.store.insert('migrations', [{ name: '999-future.sql' }]);

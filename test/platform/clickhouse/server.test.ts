@@ -6,24 +6,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { chunkIds } from '../../../lib/platform/clickhouse/engine.ts';
 import { openServer } from '../../../lib/platform/clickhouse/server.ts';
+import { openTopology } from '../../../lib/platform/clickhouse/topology.ts';
 
-async function engineOn(answer, about = {}) {
-  const server = createServer({ maxHeaderSize: 2 ** 20 }, async (request, response) => {
-    if (!(await text(request)).includes('version()')) return answer(request, response);
-    response.end(JSON.stringify({ version: '25.10.1.3', engine: 'Atomic', ...about }));
-  });
+async function engineOn(answer) {
+  const server = createServer({ maxHeaderSize: 2 ** 20 }, (request, response) =>
+    text(request).then(() => answer(request, response)),
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const engine = openServer(`http://me:secret@127.0.0.1:${server.address().port}`);
+  const url = `http://me:secret@127.0.0.1:${server.address().port}`;
+  const engine = openServer(url);
   onTestFinished(() => engine.close().then(() => void server.close()));
-  return engine;
+  return { ...engine, url };
 }
 
-test.each([
-  [{ version: '25.3.6.56' }, /127\.0\.0\.1:\d+: it is version 25\.3\.6\.56, and adkeep needs 25\.8/],
-  [{ engine: 'Shared' }, /ClickHouse Cloud/],
-])('a server with %j is refused before any statement is run', async (about, message) => {
-  const engine = await engineOn(() => expect.unreachable(), about);
-  await expect(engine.send({ sql: 'SELECT 1' })).rejects.toThrow(message);
+test('an old server is refused before any statement is run', async () => {
+  const { url } = await engineOn((_, response) => response.end(JSON.stringify({ version: '25.3.6.56' })));
+  const message = /127\.0\.0\.1:\d+: it is version 25\.3\.6\.56, and adkeep needs 25\.8/;
+  await expect(openTopology({ clickhouseUrl: url })).rejects.toThrow(message);
 });
 
 test('an error written into a result is thrown with its reason, and never passed on as data', async () => {
