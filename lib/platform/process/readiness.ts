@@ -1,6 +1,7 @@
 /** Checks the servers that a service needs, both when asked and on a timer, and reports each change. */
 import { withTimeout } from '../../base/retry.ts';
 import { putState } from '../clickhouse/key-value.ts';
+import { listShardKeys } from '../clickhouse/migrate.ts';
 import type { Store } from '../clickhouse/store.ts';
 import type { ServiceContext } from './service.ts';
 
@@ -12,8 +13,13 @@ const CHECK_INTERVAL_MS = 15_000;
 /** /readyz needs no token, so an answer is reused for this long, and callers cannot load the servers through it. */
 const REUSE_MS = 500;
 
-/** A store on a full or read-only disk still answers queries, so the check writes. */
-export const checkStore = (store: Store): Promise<void> => putState(store, 'readiness-check', null);
+const [SHARDED_TABLE] = listShardKeys().keys();
+
+/** A store on a full or read-only disk still answers queries, so the check writes. Its read needs every shard. */
+export async function checkStore(store: Store): Promise<void> {
+  await putState(store, 'readiness-check', null);
+  await store.query(`SELECT count() FROM ${SHARDED_TABLE}`);
+}
 
 export interface Readiness {
   /** Adds a check, or replaces the one with this label. */
