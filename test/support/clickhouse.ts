@@ -4,14 +4,11 @@ import { createDatabase } from '../../infra/servers/clickhouse.ts';
 
 const address = process.env.ADKEEP_TEST_ADDRESS && JSON.parse(process.env.ADKEEP_TEST_ADDRESS);
 
-/** False when the tests run on a server, where there is no data folder to copy, lock or damage. */
-export const isEmbedded = !address;
-
 const databases = new Map<string, Record<string, string>>();
 
 /** The settings that replace a data folder. There are none when the tests run embedded. */
 export function databaseFor(data: string, user = 'adkeep') {
-  if (isEmbedded) return {};
+  if (!address) return {};
   const name = `adkeep_${createHash('sha256').update(data).digest('hex').slice(0, 12)}`;
   if (!databases.has(name + user)) databases.set(name + user, createDatabase(address, name, user));
   return databases.get(name + user);

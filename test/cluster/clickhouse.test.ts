@@ -1,0 +1,159 @@
+/** One marketplace goes to one ClickHouse node and to three shards, which must agree. The tests run in order. */
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { type ClickHouse, createDatabase, runAsAdmin, startClickHouse } from '../../infra/servers/clickhouse.ts';
+import { installServers } from '../../infra/servers/index.ts';
+import { formatDay } from '../../lib/base/day.ts';
+import { checkServers } from '../../lib/platform/clickhouse/check.ts';
+import { readSettings } from '../../lib/platform/process/settings.ts';
+import { Marketplace } from '../../lib/simulator/advertisers/marketplace.ts';
+import { commandLine, temporaryFolder } from '../support/adkeep.ts';
+import { eventually, startServer } from '../support/server.ts';
+
+vi.setConfig({ testTimeout: 600_000 });
+
+const SETTINGS = {
+  ADKEEP_ALERT_LEVEL: 'unit',
+  ADKEEP_COUPON_BUDGET: '60',
+  ADKEEP_COUPON_CAP: '25',
+  ADKEEP_COUPON_MAX_AGE_DAYS: '100000',
+  ADKEEP_RETRAIN: 'false',
+};
+
+const market = new Marketplace({ advertisers: 150, seed: 3 });
+let clickhouse: ClickHouse;
+/** The deployment on one node, and the one on three shards. */
+let servers: Awaited<ReturnType<typeof startServer>>[];
+
+/** Each node also serves on its own, in a database that is not sharded. */
+const oneNode = (index: number) => ({ ...clickhouse, ports: [clickhouse.ports[index]] });
+const check = (env) => checkServers(readSettings(env));
+
+function writeRecords(records) {
+  const path = join(temporaryFolder(), 'records.jsonl');
+  writeFileSync(path, records.map((record) => JSON.stringify(record)).join('\n'));
+  return path;
+}
+
+/** Returns a list that both deployments have come to agree on, without what depends on the clock. */
+const waitForSameItems = (path: string, minimum: number) =>
+  eventually(async () => {
+    const lists = await Promise.all(servers.map((server) => server.all(path)));
+    const [single, sharded] = lists.map((items) => items.toSorted((a, b) => a.id.localeCompare(b.id)));
+    expect(single.length).toBeGreaterThan(minimum);
+    expect(sharded).toEqual(single);
+    return single;
+  });
+
+async function expectSameResults() {
+  const day = formatDay(market.day - 1);
+  for (const server of servers) {
+    await eventually(async () => expect((await server.get('/v1/calls')).as_of).toBe(day));
+    await eventually(async () => expect((await server.get('/v1/at-risk')).scored[0].as_of).toBe(day));
+  }
+  await waitForSameItems('/v1/coupons?limit=500', 1);
+  await waitForSameItems('/v1/alerts?limit=500', 10);
+  const [single, sharded] = await Promise.all(servers.map(({ adkeep }) => adkeep.json('score')));
+  expect(single.filter(({ churn_risk }) => churn_risk > 0).length).toBeGreaterThan(100);
+  expect(sharded).toEqual(single);
+}
+
+beforeAll(async () => {
+  await installServers();
+  clickhouse = await startClickHouse(temporaryFolder(), 3);
+}, 600_000);
+
+afterAll(() => clickhouse?.kill());
+
+test('three shards pass the check, and are refused when they are named wrongly', async () => {
+  const env = createDatabase(clickhouse);
+  const { stdout } = await commandLine(undefined, env).run('cluster', 'check');
+  expect(stdout).toContain('(3 shards) passed every check');
+
+  const [second, third] = env.ADKEEP_CLICKHOUSE_SHARDS.split(',');
+  await expect(check({ ...env, ADKEEP_CLICKHOUSE_SHARDS: second })).rejects.toThrow('it is shard 1 of 3');
+  await expect(check({ ...env, ADKEEP_CLICKHOUSE_SHARDS: `${third},${third}` })).rejects.toThrow('it is shard 3 of 3');
+  await expect(check(createDatabase(oneNode(0)))).rejects.toThrow('its tables are sharded');
+});
+
+test('the check refuses a load balancer over unrelated nodes, before it makes any of our tables', async () => {
+  const nodes = [oneNode(0), oneNode(1)];
+  const [env] = nodes.map((node) => createDatabase(node, 'adkeep_balanced'));
+  let connections = 0;
+  const balancer = createServer((client) => {
+    const node = connect(clickhouse.ports[connections++ % nodes.length], '127.0.0.1');
+    pipeline(client, node, client, () => {});
+  });
+  await once(balancer.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void balancer.close());
+  const url = Object.assign(new URL(env.ADKEEP_CLICKHOUSE_URL), { port: balancer.address().port });
+
+  // The first attempt leaves its table on one node, and the second on the other, so the third finds it on both.
+  for (const attempt of [0, 1, 2]) {
+    connections = attempt;
+    await expect(check({ ADKEEP_CLICKHOUSE_URL: url.href })).rejects.toThrow('may be a load balancer');
+  }
+  expect(nodes.flatMap((node) => runAsAdmin(node, 'SHOW TABLES FROM adkeep_balanced'))).toEqual([
+    'probes\n',
+    'probes\n',
+  ]);
+});
+
+test('the check names a missing grant, and notices deduplication', async () => {
+  createDatabase(oneNode(0), 'ungranted');
+  await expect(check(createDatabase(oneNode(0), 'ungranted'))).rejects.toThrow(/GRANT SELECT, .*CHECK ON ungranted/);
+
+  const env = createDatabase(oneNode(0), 'adkeep_deduplicating');
+  runAsAdmin(
+    oneNode(0),
+    `CREATE TABLE adkeep_deduplicating.probes (id String, number UInt32, day Date) ENGINE = MergeTree ORDER BY id
+     SETTINGS non_replicated_deduplication_window = 100`,
+  );
+  await expect(check(env)).rejects.toThrow('An insert was dropped');
+});
+
+test('scores, alerts and coupons on three shards equal those on one node', async () => {
+  const { reports, actions } = market.run(50);
+  const files = [
+    writeRecords(actions),
+    writeRecords(reports.filter(({ date, reported_at }) => reported_at.startsWith(date))),
+  ];
+  servers = await Promise.all(
+    [createDatabase(oneNode(1), 'adkeep_single'), createDatabase(clickhouse)].map(async (env) => {
+      const adkeep = commandLine(undefined, env);
+      await adkeep.json('import', ...files);
+      await adkeep.json('train');
+      return startServer(undefined, { ...env, ...SETTINGS });
+    }),
+  );
+  await expectSameResults();
+  for (const table of ['reports', 'actions', 'scores']) {
+    const counts = runAsAdmin(clickhouse, `SELECT count() FROM adkeep.${table}_local`).map(Number);
+    expect(Math.min(...counts)).toBeGreaterThan(Math.max(...counts) / 2);
+  }
+});
+
+test('while a shard is dead, reads and writes fail and no day is scored, and afterwards nothing is missing', async () => {
+  const [, sharded] = servers;
+  const { reports } = market.step();
+  const alerts = await sharded.all('/v1/alerts?limit=500');
+  const close = `/v1/days/${formatDay(market.day - 1)}/close`;
+  for (const server of servers) await server.post('/v1/reports', reports.slice(100));
+
+  await clickhouse.nodes[2].kill();
+  expect((await sharded.call('POST', '/v1/reports', reports.slice(0, 100))).status).toBeGreaterThanOrEqual(500);
+  expect((await sharded.call('GET', '/v1/at-risk')).status).toBeGreaterThanOrEqual(500);
+  expect(await sharded.adkeep.run('score')).toMatchObject({ status: 1, stdout: '' });
+  expect(await sharded.all('/v1/alerts?limit=500')).toEqual(alerts);
+
+  await clickhouse.nodes[2].start();
+  for (const server of servers) {
+    await server.post('/v1/reports', reports.slice(0, 100));
+    await server.post(close, {});
+  }
+  await expectSameResults();
+});
