@@ -12,6 +12,7 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json ./
 COPY infra/migrations infra/migrations
+COPY schemas/responses.json schemas/
 USER node
 EXPOSE 8484
 ENTRYPOINT ["node", "dist/adkeep.js"]

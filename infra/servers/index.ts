@@ -17,6 +17,9 @@ export const cache = process.env.ADKEEP_CACHE ?? packageFile('.cache');
 /** A Python that has confluent-kafka and fastavro. */
 export const kafkaPython = join(cache, 'kafka-python/bin/python');
 
+/** The programs of a Python that has schemathesis, a generator of OpenAPI clients and the Standard Webhooks library. */
+export const apiPythonBin = join(cache, 'api-python/bin');
+
 export const installServers = (): Promise<unknown> => run(packageFile('infra/servers/install.sh'), { maxBuffer: 1e8 });
 
 export async function freePort(): Promise<number> {

@@ -42,3 +42,8 @@ if ! cmp -s "$here/requirements.txt" "$cache/kafka-python/requirements.txt"; the
   "$cache/kafka-python/bin/pip" install -q --disable-pip-version-check -r "$here/requirements.txt"
   cp "$here/requirements.txt" "$cache/kafka-python/"
 fi
+if ! cmp -s "$here/api-clients.txt" "$cache/api-python/api-clients.txt"; then
+  python3 -m venv --clear "$cache/api-python"
+  "$cache/api-python/bin/pip" install -q --disable-pip-version-check -r "$here/api-clients.txt"
+  cp "$here/api-clients.txt" "$cache/api-python/"
+fi

@@ -1,13 +1,10 @@
-/** What holds for every route of the HTTP API: how bodies are parsed, how errors look, and the OpenAPI description. */
-import { readFileSync } from 'node:fs';
-import { fastifySwagger, type SwaggerTransform } from '@fastify/swagger';
+/** What holds for every route of the HTTP API: how bodies are parsed, and how errors look. */
 import type { FastifyError, FastifyInstance } from 'fastify';
-import { jsonSchemaTransform, validatorCompiler } from 'fastify-type-provider-zod';
+import { validatorCompiler } from 'fastify-type-provider-zod';
 import { type ErrorCode, UserError } from '../../base/errors.ts';
-import { packageFile } from '../../base/package.ts';
 import type { ServiceContext } from '../process/service.ts';
-import { describeRoute, parseBody, type Routes } from './routes.ts';
-import { needsToken } from './tokens.ts';
+import { addOpenApi } from './openapi.ts';
+import { parseBody, type Routes } from './routes.ts';
 
 const STATUS_BY_CODE: Record<ErrorCode, number> = {
   usage: 400,
@@ -56,14 +53,6 @@ function handleErrors(http: FastifyInstance, { log }: ServiceContext): void {
   });
 }
 
-const describeOperation: SwaggerTransform = (operation) => {
-  const { url, route } = operation;
-  // The round trip through JSON drops keywords whose value is undefined, on which the generator fails.
-  const documented = JSON.parse(JSON.stringify(route.config?.documented ?? {}));
-  const security = needsToken(url) ? [{ token: [] }] : [];
-  return { url, schema: { ...jsonSchemaTransform(operation).schema, ...documented, security } };
-};
-
 export async function addApi(http: FastifyInstance, context: ServiceContext, routes: Routes[]): Promise<void> {
   // Every body is parsed as JSON whatever its content type, because `curl -d` labels it as a form.
   http.removeAllContentTypeParsers();
@@ -71,15 +60,6 @@ export async function addApi(http: FastifyInstance, context: ServiceContext, rou
   http.setValidatorCompiler(validatorCompiler);
   handleErrors(http, context);
 
-  const { name: title, description, version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
-  await http.register(fastifySwagger, {
-    openapi: {
-      openapi: '3.1.0',
-      info: { title, description, version },
-      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
-    },
-    transform: describeOperation,
-  });
-  http.get('/openapi.json', describeRoute('This description'), async () => http.swagger());
+  await addOpenApi(http);
   for (const plugin of routes) await http.register(plugin, { context });
 }

@@ -4,6 +4,7 @@ import { type FastifyInstance, fastify } from 'fastify';
 import type { Logger } from 'pino';
 import { UserError } from '../../base/errors.ts';
 import { withTimeout } from '../../base/retry.ts';
+import { malformedRequestHandlers } from '../http/malformed-requests.ts';
 import { checkTokens } from '../http/tokens.ts';
 import { createLog } from './log.ts';
 import { createMetrics, type Metrics } from './metrics.ts';
@@ -33,6 +34,7 @@ const MAX_PATH_PARAM_LENGTH = 16_384;
 
 function createHttp(settings: Settings, metrics: Metrics): FastifyInstance {
   const http = fastify({
+    ...malformedRequestHandlers,
     requestTimeout: REQUEST_TIMEOUT_MS,
     routerOptions: { maxParamLength: MAX_PATH_PARAM_LENGTH },
   });
