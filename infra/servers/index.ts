@@ -2,7 +2,7 @@
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -85,10 +85,26 @@ export async function startServer([command, ...args]: string[], ready: Readiness
 }
 
 /** It keeps nothing on disk, so a restart is the worst case: every queue and schedule is gone. */
-export async function startRedis(): Promise<Server & { url: string }> {
+export async function startRedis(...options: string[]): Promise<Server & { url: string }> {
   const port = await freePort();
-  const command = ['redis-server', '--bind', '127.0.0.1', '--port', `${port}`, '--save', ''];
+  const command = ['redis-server', '--bind', '127.0.0.1', '--port', `${port}`, '--save', '', ...options];
   return { ...(await startServer(command, /Ready to accept/)), url: `redis://127.0.0.1:${port}` };
+}
+
+/** Starts a sentinel that watches the primary under `name`, and fails it over after a second of silence. */
+export async function startSentinel(folder: string, name: string, primaryUrl: string, password: string) {
+  const port = await freePort();
+  const file = join(folder, `sentinel-${port}.conf`);
+  await writeFile(
+    file,
+    `bind 127.0.0.1
+    port ${port}
+    requirepass ${password}
+    sentinel monitor ${name} 127.0.0.1 ${new URL(primaryUrl).port} 1
+    sentinel down-after-milliseconds ${name} 1000
+    sentinel failover-timeout ${name} 5000`,
+  );
+  return { ...(await startServer(['redis-server', file, '--sentinel'], /\+slave/)), address: `127.0.0.1:${port}` };
 }
 
 export const runCommand = (args: string[], env: object): Promise<unknown> =>
@@ -103,15 +119,24 @@ export async function startService(name: string, env: Record<string, string>): P
 
 export interface Broker extends Server {
   address: string;
-  /** A second listener, which asks for TLS and SASL (plain or scram-sha-512). */
+  /** A second listener, which asks for TLS and SASL (plain, scram-sha-512, or oauthbearer with the scope "kafka"). */
   secure: { address: string; caFile: string; username: string; password: string };
 }
 
-/** Starts one node that is both broker and controller, with its data in `folder`. */
-export async function startKafka(folder: string): Promise<Broker> {
-  const [address, secure, controller] = (await Promise.all([freePort(), freePort(), freePort()])).map(
-    (port) => `127.0.0.1:${port}`,
-  );
+export const startKafka = async (folder: string): Promise<Broker> => (await startBrokers(folder, 1))[0];
+
+/** Starts nodes that are both broker and controller, with their data in `folder`. Their ids count from 1. */
+export async function startBrokers(folder: string, count: number): Promise<Broker[]> {
+  const ports = await Promise.all(Array.from({ length: 3 * count }, freePort));
+  const addresses = ports.map((port) => `127.0.0.1:${port}`);
+  const nodes = Array.from({ length: count }, (_, index) => addresses.slice(3 * index, 3 * index + 3));
+  const voters = nodes.map(([, , controller], index) => `${index + 1}@${controller}`);
+  return Promise.all(nodes.map((node, index) => startBroker(join(folder, `broker-${index}`), index + 1, node, voters)));
+}
+
+async function startBroker(folder: string, id: number, addresses: string[], voters: string[]): Promise<Broker> {
+  const [address, secure, controller] = addresses;
+  await mkdir(folder, { recursive: true });
   const username = 'adkeep';
   const password = randomBytes(12).toString('hex');
   const caFile = join(folder, 'certificate.pem');
@@ -123,20 +148,23 @@ export async function startKafka(folder: string): Promise<Broker> {
   const login = 'org.apache.kafka.common.security';
   await writeFile(
     properties,
-    `node.id=1
+    `node.id=${id}
     process.roles=broker,controller
     log.dirs=${join(folder, 'kafka')}
     listeners=PLAINTEXT://${address},SASL_SSL://${secure},CONTROLLER://${controller}
     listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
     controller.listener.names=CONTROLLER
-    controller.quorum.voters=1@${controller}
+    controller.quorum.voters=${voters}
     ssl.keystore.type=PEM
     ssl.keystore.location=${caFile}
-    sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+    sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER
     listener.name.sasl_ssl.plain.sasl.jaas.config=${login}.plain.PlainLoginModule required user_${username}="${password}";
     listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=${login}.scram.ScramLoginModule required;
+    listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=${login}.oauthbearer.OAuthBearerLoginModule required \
+      unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";
+    listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms=3600000
     auto.create.topics.enable=false
-    offsets.topic.replication.factor=1
+    offsets.topic.replication.factor=${voters.length}
     offsets.topic.num.partitions=1
     transaction.state.log.replication.factor=1
     transaction.state.log.min.isr=1

@@ -9,6 +9,8 @@ const decode = require('kafkajs/src/protocol/recordBatch/record/v0/decoder');
 const Decoder = require('kafkajs/src/protocol/decoder');
 const filterAborted = require('kafkajs/src/consumer/filterAbortedMessages');
 const murmur2 = require('kafkajs/src/producer/partitioners/default/murmur2');
+const createSendMessages = require('kafkajs/src/producer/sendMessages');
+const createRetry = require('kafkajs/src/retry');
 const RequestQueue = require('kafkajs/src/network/requestQueue');
 
 test('the patched decoder of records reads what kafkajs encodes', () => {
@@ -77,4 +79,30 @@ test('however transactions overlap, and wherever a fetch starts, only committed 
 test("keys hash as they do in Java's client", () => {
   const keys = ['21', 'abc', 'foobar', 'a-little-bit-long-string'];
   expect(keys.map(murmur2)).toEqual([-973932308, 479470107, -790332482, -985981536]);
+});
+
+test('messages are sent to their new leader even if it has already acknowledged others of the batch', async () => {
+  const received = new Set();
+  let leaders = { 1: [0], 2: [1] };
+  async function accept({ topicData }) {
+    for (const { partition } of topicData[0].partitions) received.add(partition);
+    return { topics: [] };
+  }
+  async function die() {
+    leaders = { 1: [0, 1] };
+    throw Object.assign(new Error('closed'), { retriable: true });
+  }
+  const brokers = { 1: { nodeId: 1, produce: accept }, 2: { nodeId: 2, produce: die } };
+  const withStubs = (methods) => new Proxy(methods, { get: (target, name) => target[name] ?? (() => {}) });
+  const cluster = withStubs({
+    isConnected: () => true,
+    findTopicPartitionMetadata: () => [{}, {}],
+    findLeaderForPartitions: () => leaders,
+    findBroker: ({ nodeId }) => brokers[nodeId],
+  });
+  const partitioner = ({ message }) => message.partition;
+  const retrier = createRetry({ initialRetryTime: 1 });
+  const send = createSendMessages({ cluster, partitioner, retrier, logger: withStubs({}), eosManager: withStubs({}) });
+  await send({ acks: -1, topicMessages: [{ topic: 't', messages: [{ partition: 0 }, { partition: 1 }] }] });
+  expect([...received]).toEqual([0, 1]);
 });
