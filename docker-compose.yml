@@ -1,5 +1,5 @@
 # The cluster on one machine: `docker compose up --build`. Ports are published on loopback only.
-# Settings for our services go in .env. See docs/cluster.md.
+# Settings for our services go in .env. See docs/how-to/run-a-cluster.md.
 name: adkeep
 
 x-server: &server
@@ -21,7 +21,8 @@ x-adkeep: &adkeep
     ADKEEP_KAFKA_BROKERS: kafka:19092
     ADKEEP_REGISTRY_URL: http://registry:8081
     ADKEEP_REDIS_URL: redis://redis:6379
-    ADKEEP_CLICKHOUSE_URL: http://adkeep:${CLICKHOUSE_PASSWORD:-adkeep}@clickhouse:8123/adkeep
+    ADKEEP_CLICKHOUSE_URL: http://adkeep@clickhouse:8123/adkeep
+    ADKEEP_CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:-adkeep}
 
 x-service: &service
   <<: [*adkeep, *server]

@@ -9,7 +9,7 @@ ADKEEP_TIME_ZONE=Europe/Berlin adkeep serve
 \`\`\`
 
 They are checked at the start. An empty variable counts as unset. A name that is one typo away from a setting's, such as
-\`ADKEEP_TIMEZONE\`, is refused.`;
+\`ADKEEP_TIMEZONE\`, is refused. The variables that Kubernetes sets for a Service, such as \`ADKEEP_PORT=tcp://…\`, are ignored.`;
 
 const TOPICS = `These variables rename a Kafka topic (\`_TOPIC\`), or say where its fields are (\`_MAP\`).
 [Read a topic of your own](../how-to/send-data-by-kafka.md#read-a-topic-of-your-own) has an example.`;

@@ -106,6 +106,7 @@ const reportInput: Input<Report> = {
     return reports.map((_, index) => erased[index] ?? unconvertible[index]);
   },
   isVersioned: true,
+  withdrawal: { key: ['source', 'date', 'unit_id'], optionalKey: ['segment'], blank: { cost: 0 } },
   async store(context, reports, transport, provenance) {
     if (transport === 'http') return ingestReports(context, reports, provenance);
     await appendReports(context, reports, provenance);

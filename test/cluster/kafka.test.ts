@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import kafkajs from 'kafkajs';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { startIdentityProvider } from '../../infra/servers/identity-provider.ts';
 import { installServers, startKafka } from '../../infra/servers/index.ts';
 import { startRegistry } from '../../infra/servers/registry.ts';
 import { importFiles } from '../../lib/ingest/imports/jobs.ts';
@@ -103,6 +104,29 @@ test.each(['plain', 'scram-sha-512'])('connects with TLS and SASL %s, and not wi
   expect(stored).toMatchObject([report('u1')]);
   await expect(connect({ ...env, ADKEEP_KAFKA_PASSWORD: 'wrong' }).admin()).rejects.toThrow(/authentication failed/i);
   await expect(connect({ ...env, ADKEEP_KAFKA_CA_FILE: '' }).admin()).rejects.toThrow(/self-signed/);
+});
+
+test('logs in with OAUTHBEARER, renews its token, and says why one was refused', async () => {
+  const provider = await startIdentityProvider();
+  onTestFinished(provider.kill);
+  const env = {
+    ...provider.env,
+    ADKEEP_KAFKA_BROKERS: servers.kafka.secure.address,
+    ADKEEP_KAFKA_CA_FILE: servers.kafka.secure.caFile,
+    ADKEEP_KAFKA_SASL: 'OAUTHBEARER',
+    ADKEEP_KAFKA_SASL_EXTENSIONS: 'logicalCluster=lkc-1,identityPoolId=pool-1',
+  };
+  const connection = await connectWithNewTopics(env);
+  const stored = collectReports(connection);
+  await connection.publish('reports', [json(report('u1'))]);
+  await waitUntilCaughtUp(connection, ['reports']);
+  const issued = provider.tokens.length;
+  await eventually(() => expect(provider.tokens.length).toBeGreaterThan(issued));
+  await connection.publish('reports', [json(report('u2'))]);
+  await waitUntilCaughtUp(connection, ['reports']);
+  expect(sortedUnitIds(stored)).toEqual(['u1', 'u2']);
+  await expect(connect({ ...env, ADKEEP_OAUTH_SCOPE: 'mail' }).admin()).rejects.toThrow(/refused.*insufficient_scope/);
+  await expect(connect({ ...env, ADKEEP_OAUTH_CLIENT_SECRET: 'x' }).admin()).rejects.toThrow('401: invalid_client');
 });
 
 test("reads librdkafka's four codecs, and only the transactions that were committed", async () => {

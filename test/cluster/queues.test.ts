@@ -5,8 +5,9 @@ import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { installServers, startRedis } from '../../infra/servers/index.ts';
+import { freePort, installServers, runCommand, startRedis, startSentinel } from '../../infra/servers/index.ts';
 import { openQueues } from '../../lib/platform/queue/bullmq.ts';
+import { temporaryFolder } from '../support/adkeep.ts';
 import { eventually } from '../support/server.ts';
 
 let redis: Awaited<ReturnType<typeof startRedis>>;
@@ -16,8 +17,11 @@ beforeAll(async () => {
 }, 600_000);
 afterAll(() => redis.kill());
 
-function replica(takeoverMs = 30_000) {
-  const queues = openQueues({ redisUrl: redis.url, prefix: 'test', takeoverMs }, pino({ level: 'silent' }));
+function replica(takeoverMs = 30_000, settings = {}) {
+  const queues = openQueues(
+    { redisUrl: redis.url, prefix: 'test', takeoverMs, ...settings },
+    pino({ level: 'silent' }),
+  );
   onTestFinished(() => queues.close());
   return queues;
 }
@@ -140,4 +144,37 @@ test('a read-only Redis fails the check and is connected to again, and jobs resu
   const before = runs;
   await eventually(queues.checkWritable);
   await eventually(() => expect(runs).toBeGreaterThan(before + 3));
+});
+
+async function startForTest(starting) {
+  const server = await starting;
+  onTestFinished(() => server.kill());
+  return server;
+}
+
+test.each(['SIGKILL', 'SIGSTOP'])('jobs go on when Sentinel replaces a primary that got %s', async (signal) => {
+  const folder = temporaryFolder();
+  const primary = await startForTest(startRedis('--dir', folder, '--repl-diskless-sync-delay', '0'));
+  const follow = ['--replicaof', '127.0.0.1', new URL(primary.url).port];
+  const standby = await startForTest(startRedis('--dir', folder, ...follow));
+  await eventually(() => expect(standby.output()).toContain('Finished with success'));
+  const sentinel = await startForTest(startSentinel(folder, 'Jobs', primary.url, 'secret'));
+  const redisSentinels = sentinel.address;
+  const queues = replica(2000, { redisUrl: 'redis://Jobs', redisSentinels, redisSentinelPassword: 'secret' });
+  let runs = 0;
+  queues.repeat('watched', 50, async () => runs++);
+  queues.work('double', async (task) => 2 * task);
+  await eventually(() => expect(runs).toBeGreaterThan(1));
+  primary.kill(signal);
+  await eventually(() => expect(sentinel.output()).toContain('+switch-master'));
+  const before = runs;
+  await eventually(() => expect(runs).toBeGreaterThan(before + 3));
+  await queues.checkWritable();
+  expect(await queues.distribute('double', [1, 2])).toEqual([2, 4]);
+});
+
+test('a Redis Cluster is refused by name', async () => {
+  const options = ['--dir', temporaryFolder(), '--cluster-enabled', 'yes', '--cluster-port', `${await freePort()}`];
+  const { url } = await startForTest(startRedis(...options));
+  await expect(runCommand(['cluster', 'setup'], { ADKEEP_REDIS_URL: url })).rejects.toThrow('is a Redis Cluster');
 });

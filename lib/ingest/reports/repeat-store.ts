@@ -51,11 +51,12 @@ export async function restoreEarlierVersions(store: Store, batch: Batch): Promis
   if (!(await hasRepeats(store, batch))) return;
   const current = currentReportsSql(`${IN_DAYS} AND unit_day IN (SELECT unit_day FROM ${STAGED})`);
   const lastWords = `(SELECT *, unit_day FROM ${STAGED} ORDER BY arrival DESC LIMIT 1 BY unit_day, segment, reported_at)`;
-  // A stamp overrules arrival, so a stamped report can return only in place of one with the same stamp.
+  // A stamp overrules arrival, so a stamped report can return only in place of one with the same stamp, or none.
   const ignored = `SELECT unit_day FROM ${lastWords}
     WHERE cityHash64(${FIELDS}) NOT IN (SELECT cityHash64(${FIELDS}) FROM ${current})
       AND (toUnixTimestamp64Milli(reported_at) = 0
-        OR (unit_day, segment, reported_at) IN (SELECT unit_day, segment, reported_at FROM ${current}))`;
+        OR (unit_day, segment, reported_at) IN (SELECT unit_day, segment, reported_at FROM ${current})
+        OR (unit_day, segment) IN (SELECT unit_day, segment FROM ${current} WHERE toUnixTimestamp64Milli(reported_at) = 0))`;
   const select = `SELECT ${COLUMNS}, cityHash64(content, delivery) FROM ${lastWords} WHERE unit_day IN (${ignored})`;
   await insertThroughStaging(store, batch, select);
 }

@@ -52,6 +52,7 @@ function addCheck(cluster: Command): void {
 
 function addSetup(cluster: Command, loadCluster: ClusterLoader): void {
   async function setUp(invocation: Invocation<{ partitions: number }>) {
+    await (await import('../queue/redis.ts')).checkRedisIfUp(await invocation.settings());
     // The check creates the tables.
     const clickhouse = await checkClickHouse(invocation);
     const { inputs, outputs } = await loadCluster();

@@ -29,6 +29,11 @@ export interface Input<Item = unknown> {
   kafkaOnly?: boolean;
   /** Set if a record that is sent again replaces a later version, so that a redelivery must be told apart from it. */
   isVersioned?: boolean;
+  /**
+   * Set if a change stream may delete a record. The delete is stored as a version that has only the record's key and
+   * the values in `blank`. It must give each field of `key` that the table has, and may leave out those of `optionalKey`.
+   */
+  withdrawal?: { key: string[]; optionalKey: string[]; blank: object };
   /** Checks what the schema cannot express, and returns, in the place of each record to reject, the reason. */
   validate?(records: Item[], service: ServiceContext): Reasons | Promise<Reasons>;
   /**

@@ -1,8 +1,6 @@
 /** Decodes Avro from any writer into the plain values that JSON would hold, without losing a digit. */
 import avro, { type ForSchemaOptions, type Schema, type Type } from 'avsc';
-import { formatDay } from '../../base/day.ts';
-
-type Convert = (value: never) => unknown;
+import { type Convert, findLogicalConverter } from './logical-types.ts';
 
 /** A type that is decoded as its underlying type, and then passed through a function. */
 class ConvertedType extends avro.types.LogicalType {
@@ -31,28 +29,9 @@ const exactLong = avro.types.LongType.__with({
   compare: (left: number, right: number) => Math.sign(left - right),
 });
 
-/** Avro stores a decimal as a big-endian two's-complement integer, to be divided by ten to the power of `scale`. */
-function decodeDecimal(bytes: Buffer, scale: number): string {
-  const unscaled = BigInt.asIntN(8 * bytes.length, BigInt(`0x0${bytes.toString('hex')}`));
-  if (scale === 0) return String(unscaled);
-  const digits = String(unscaled < 0 ? -unscaled : unscaled).padStart(scale + 1, '0');
-  return `${unscaled < 0 ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
-}
-
 /** A float holds 33.3 as 33.299999237. The shortest decimal that gives the same float is what the writer meant. */
 const shortenFloat = (float: number): number =>
   [6, 7, 8].map((digits) => Number(float.toPrecision(digits))).find((short) => Math.fround(short) === float) ?? float;
-
-const TICKS_PER_MS: Record<string, number> = { millis: 1, micros: 1e3, nanos: 1e6 };
-
-/** As the specification requires, a logical type on the wrong underlying type is ignored. */
-function findLogicalConverter({ type = '', logicalType = '', scale = 0 }): Convert | undefined {
-  if (logicalType === 'date' && type === 'int') return formatDay;
-  if (logicalType === 'decimal' && ['bytes', 'fixed'].includes(type)) return (bytes) => decodeDecimal(bytes, scale);
-  const [, local, unit] = (type === 'long' && /^(local-)?timestamp-(millis|micros|nanos)$/.exec(logicalType)) || [];
-  // A local timestamp is written without the final Z, so that it is later read in the account's time zone.
-  if (unit) return (ticks) => new Date(ticks / TICKS_PER_MS[unit]).toISOString().slice(0, local ? -1 : undefined);
-}
 
 /** avsc wraps a union's value in the name of its branch when two branches look alike, as int and double do. */
 const unwrapBranch = (value: { unwrap(): unknown } | null): unknown => value?.unwrap() ?? null;
@@ -77,7 +56,7 @@ function parseSchemas(schemas: unknown[], onItem: Convert): Type {
     const node = (typeof part === 'string' ? { type: part } : part) as Record<string, unknown>;
     const convert = findLogicalConverter(node);
     if (convert) {
-      const underlyingType = parse({ ...node, logicalType: undefined });
+      const underlyingType = parse({ ...node, logicalType: undefined, 'connect.name': undefined });
       const type = new ConvertedType(underlyingType, convert);
       if (underlyingType.name) namedTypes[underlyingType.name] = type;
       return type;

@@ -6,6 +6,7 @@ import { readFileSync } from 'node:fs';
 import kafkajs, { type Kafka, type KafkaConfig, type SASLOptions } from 'kafkajs';
 import type { Logger } from 'pino';
 import { codecs } from './codecs.ts';
+import { createBearerAuthenticator, createMskTokenSource, createOauthTokenSource } from './oauth.ts';
 import type { KafkaSettings } from './settings.ts';
 
 const { CompressionCodecs, CompressionTypes, logLevel } = kafkajs;
@@ -14,17 +15,25 @@ for (const [name, codec] of Object.entries(codecs)) {
   CompressionCodecs[CompressionTypes[name as keyof typeof codecs]] = () => codec;
 }
 
-function loadSecurityOptions(settings: KafkaSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
+function buildSaslOptions(settings: KafkaSettings): KafkaConfig['sasl'] {
   const { kafkaSasl: mechanism, kafkaUsername: username, kafkaPassword: password } = settings;
+  if (mechanism !== 'oauthbearer' && mechanism !== 'aws-msk-iam') {
+    return username ? ({ mechanism, username, password } as SASLOptions) : undefined;
+  }
+  const getToken =
+    mechanism === 'oauthbearer' ? createOauthTokenSource(settings) : createMskTokenSource(settings.kafkaBrokers);
+  const authenticationProvider = createBearerAuthenticator(getToken, settings.kafkaSaslExtensions);
+  return { mechanism: 'oauthbearer', authenticationProvider };
+}
+
+function loadSecurityOptions(settings: KafkaSettings): Pick<KafkaConfig, 'ssl' | 'sasl'> {
+  const sasl = buildSaslOptions(settings);
   const ca = settings.kafkaCaFile && readFileSync(settings.kafkaCaFile);
   const cert = settings.kafkaCertFile && readFileSync(settings.kafkaCertFile);
   const key = settings.kafkaKeyFile && readFileSync(settings.kafkaKeyFile);
-  // A password is never sent in the clear unless the user has explicitly switched TLS off.
-  const usesTls = settings.kafkaTls ?? Boolean(ca || cert || password);
-  return {
-    ssl: usesTls && { ca, cert, key },
-    sasl: username ? ({ mechanism, username, password } as SASLOptions) : undefined,
-  };
+  // A password or a token is never sent in the clear unless the user has explicitly switched TLS off.
+  const usesTls = settings.kafkaTls ?? Boolean(ca || cert || sasl);
+  return { ssl: usesTls && { ca, cert, key }, sasl };
 }
 
 export function createKafkaClient(settings: KafkaSettings, log: Logger): Kafka {

@@ -6,6 +6,7 @@ import { sumBy } from 'es-toolkit';
 import kafkajs, { type Admin, type Kafka, type Message } from 'kafkajs';
 import type { Logger } from 'pino';
 import { createKafkaClient } from './client.ts';
+import { createOauthTokenSource } from './oauth.ts';
 import { openSchemaRegistry, type SchemaRegistry } from './schema-registry.ts';
 import type { KafkaSettings } from './settings.ts';
 
@@ -60,6 +61,13 @@ export function* splitIntoBatches(messages: Message[]): Generator<Message[]> {
   if (start < messages.length) yield messages.slice(start);
 }
 
+function connectRegistry(settings: KafkaSettings): SchemaRegistry | undefined {
+  const { registryUrl, registryOauth, registryToken = '' } = settings;
+  if (!registryUrl) return undefined;
+  const getToken = registryOauth ? createOauthTokenSource(settings) : async () => registryToken;
+  return openSchemaRegistry(registryUrl, { ...settings, getToken });
+}
+
 /** Connects on first use, so that a service can start before the brokers do. */
 export function connectKafka(settings: KafkaSettings, log: Logger): KafkaConnection {
   const kafka = createKafkaClient(settings, log);
@@ -71,7 +79,7 @@ export function connectKafka(settings: KafkaSettings, log: Logger): KafkaConnect
   return {
     kafka,
     settings,
-    registry: settings.registryUrl ? openSchemaRegistry(settings.registryUrl) : undefined,
+    registry: connectRegistry(settings),
     log,
     admin: () => admin.connect().then(() => admin),
     ping: () => admin.connect().then(() => admin.describeCluster()),

@@ -5,15 +5,17 @@ import type { KafkaMessage } from 'kafkajs';
 import { UserError } from '../../base/errors.ts';
 import { parseMapping } from '../../records/mapping.ts';
 import { buildMappingKey, buildRuleGetters, type SavedMapping } from '../../records/profile.ts';
-import { recordReader } from '../../records/reader.ts';
+import { isObject } from '../../records/values.ts';
 import { readState } from '../clickhouse/key-value.ts';
 import { type Input, readBatch } from '../inputs/input.ts';
 import { loadPositions, type Position, savePositions, wasStored } from '../inputs/redeliveries.ts';
 import type { ServiceContext } from '../process/service.ts';
+import { type ChangeReader, createChangeReader } from './change-reader.ts';
 import type { KafkaConnection } from './connection.ts';
 import type { MessageBatch, MessageHandler } from './consumer.ts';
 import { type DeadLetter, sendDeadLetters } from './dead-letters.ts';
-import { createValueDecoder } from './serialization.ts';
+import { unwrapPayload } from './debezium.ts';
+import { createValueDecoder, type Decode } from './serialization.ts';
 import { MAX_MESSAGE_BYTES } from './topics.ts';
 
 const NO_BYTES = Buffer.alloc(0);
@@ -29,17 +31,14 @@ interface DecodedBatch {
   deadLetters: DeadLetter[];
 }
 
-/**
- * Builds the function that maps and validates one decoded value. That function throws a UserError for an invalid one.
- */
-function buildReader(context: ServiceContext, input: Input, mappingPairs: string[]): (raw: unknown) => unknown {
+function buildReader(context: ServiceContext, input: Input, mappingPairs: string[]): ChangeReader {
   const mapping = parseMapping(mappingPairs);
   const unknownField = Object.keys(mapping).find((field) => !input.schema.fields.some(({ name }) => name === field));
   if (unknownField) {
     const problem = `The mapping for ${input.name} sets "${unknownField}", which is not one of their fields.`;
     throw new UserError('usage', problem);
   }
-  return recordReader(input.schema, { timeZone: context.settings.timeZone, mapping });
+  return createChangeReader(input, { timeZone: context.settings.timeZone, mapping });
 }
 
 interface InputHandler extends MessageHandler<DecodedBatch> {
@@ -94,31 +93,42 @@ async function storeVersioned(
 }
 
 /** A saved mapping is looked up for each batch, so that a correction needs no restart. */
-async function loadSavedReader(
-  { store, settings }: ServiceContext,
-  input: Input,
-  name: string,
-): Promise<(raw: unknown) => unknown> {
+async function loadSavedReader({ store, settings }: ServiceContext, input: Input, name: string): Promise<ChangeReader> {
   const saved = await readState<SavedMapping | null>(store, buildMappingKey(name));
   if (saved?.kind !== input.name) {
     const advice = 'Save one with `adkeep import --save-mapping`, or write FIELD=PATH pairs.';
     throw new UserError('usage', `There is no saved mapping "${name}" for ${input.name}. ${advice}`);
   }
-  return recordReader(input.schema, {
+  return createChangeReader(input, {
     timeZone: settings.timeZone,
+    mapping: saved.resolved.fields,
     getters: buildRuleGetters(input.schema, saved.resolved),
   });
 }
 
 /** The setting is either FIELD=PATH pairs, or the name of a saved mapping. */
-function prepareReader(
-  context: ServiceContext,
-  input: Input,
-  setting: string[],
-): () => Promise<(raw: unknown) => unknown> {
+function prepareReader(context: ServiceContext, input: Input, setting: string[]): () => Promise<ChangeReader> {
   if (setting.length === 1 && !setting[0].includes('=')) return () => loadSavedReader(context, input, setting[0]);
-  const read = buildReader(context, input, setting);
-  return async () => read;
+  const reader = buildReader(context, input, setting);
+  return async () => reader;
+}
+
+/** A tombstone deletes the row that its key names. Any other message without a value is a mistake. */
+function readTombstoneKey(key: Buffer | null, decodeKey: Decode): unknown {
+  try {
+    const row = key && unwrapPayload(decodeKey(key));
+    if (isObject(row)) return row;
+  } catch {
+    // The key is plain text, such as a unit's id.
+  }
+  throw new UserError('invalid', 'the message has no value');
+}
+
+/** One record of a message, or the error that stands for all of them. */
+interface Entry {
+  message: KafkaMessage;
+  record?: unknown;
+  error?: unknown;
 }
 
 /** `onWritten` is told after each write how many records were stored, and why each of the others was rejected. */
@@ -129,21 +139,54 @@ export function createInputHandler(
   onWritten?: (stored: number, reasons: string[]) => unknown,
 ): InputHandler {
   const topic = connection.settings.topicName(input.name);
-  const prepareDecoder = createValueDecoder(input.schema, connection.registry);
+  const prepareDecoder = createValueDecoder(input.schema, connection.registry, `${topic}-value`);
+  const prepareKeyDecoder = createValueDecoder(input.schema, connection.registry, `${topic}-key`);
+  /** The key of each partition's last message, if that was a delete. Debezium follows a delete with a tombstone. */
+  const deletedKeys = new Map<number, Buffer>();
   const loadReader = prepareReader(context, input, connection.settings.fieldMapping(input.name));
+
+  async function readEntries({ partition, messages }: MessageBatch): Promise<Entry[]> {
+    const reader = await loadReader();
+    const decode = await prepareDecoder(messages.map(({ value }) => value ?? NO_BYTES));
+    const decodeKey = await prepareKeyDecoder(messages.filter(({ value }) => !value).map(({ key }) => key ?? NO_BYTES));
+
+    function readMessage(message: KafkaMessage): unknown[] {
+      const { key, value } = message;
+      const deletedKey = deletedKeys.get(partition);
+      deletedKeys.delete(partition);
+      // Our patch of kafkajs puts one such message in the place of a batch that it could not decode.
+      if ('unreadable' in message) throw new UserError('invalid', String(message.unreadable));
+      if (!value) {
+        if (key && deletedKey?.equals(key)) return [];
+        return reader.read({ isDelete: true, before: readTombstoneKey(key, decodeKey) });
+      }
+      if (value.length === 0) throw new UserError('invalid', 'the message has no value');
+      if (value.length > MAX_MESSAGE_BYTES) {
+        throw new UserError('too-large', `the message is over ${MAX_MESSAGE_BYTES / 2 ** 20} MB`);
+      }
+      const change = reader.parse(decode(value));
+      if (change.isDelete && key) deletedKeys.set(partition, key);
+      return reader.read(change);
+    }
+
+    const entries: Entry[] = [];
+    for (const message of messages) {
+      try {
+        for (const record of readMessage(message)) entries.push({ message, record });
+      } catch (error) {
+        entries.push({ message, error });
+      }
+    }
+    return entries;
+  }
+
   return {
-    async read({ partition, messages }, arrived) {
-      const readRecord = await loadReader();
-      const decode = await prepareDecoder(messages.map(({ value }) => value ?? NO_BYTES));
-      const { records, errors } = await readBatch(input, context, messages, (message) => {
-        const { value } = message;
-        // Our patch of kafkajs puts one such message in the place of a batch that it could not decode.
-        if ('unreadable' in message) throw new UserError('invalid', String(message.unreadable));
-        if (!value?.length) throw new UserError('invalid', 'the message has no value');
-        if (value.length > MAX_MESSAGE_BYTES) {
-          throw new UserError('too-large', `the message is over ${MAX_MESSAGE_BYTES / 2 ** 20} MB`);
-        }
-        return readRecord(decode(value));
+    async read(batch, arrived) {
+      const { partition } = batch;
+      const entries = await readEntries(batch);
+      const { records, errors } = await readBatch(input, context, entries, ({ record, error }) => {
+        if (error) throw error;
+        return record;
       });
       const deadLetters = errors.map(({ index, reason }) => ({
         input: input.name,
@@ -151,10 +194,10 @@ export function createInputHandler(
         partition,
         reason: reason.slice(0, MAX_REASON_LENGTH),
         arrived: arrived ?? Date.now(),
-        message: messages[index],
+        message: entries[index].message,
       }));
       const rejected = new Set(errors.map(({ index }) => index));
-      const positions = messages.filter((_, index) => !rejected.has(index)).map(getPosition);
+      const positions = entries.filter((_, index) => !rejected.has(index)).map(({ message }) => getPosition(message));
       return { partition, records, positions, arrived, deadLetters };
     },
     async write(batches) {

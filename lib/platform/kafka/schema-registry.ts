@@ -2,16 +2,19 @@
 import type { RecordSchema } from '../../../schemas/avro.ts';
 import { UserError } from '../../base/errors.ts';
 import { splitCredentials } from '../../base/url-credentials.ts';
+import type { Settings } from '../process/settings.ts';
+import type { TokenSource } from './oauth.ts';
 
 export interface RegisteredSchema {
   schema: string;
   schemaType?: string;
-  references?: Array<{ subject: string; version: number }>;
+  subject?: string;
+  references?: Array<{ name: string; subject: string; version: number }>;
 }
 
 export interface SchemaRegistry {
   /** Fetches the schemas that this one refers to, each before its first use, and then the schema itself. */
-  fetchSchemas(id: number): Promise<RegisteredSchema[]>;
+  fetchSchemas(id: number, subject?: string): Promise<RegisteredSchema[]>;
   register(subject: string, schema: RecordSchema): Promise<number>;
 }
 
@@ -20,12 +23,27 @@ const NOT_FOUND_CODES = [40401, 40402, 40403];
 
 const TIMEOUT_MS = 10_000;
 
+interface RegistryOptions extends Pick<Settings, 'registryContext' | 'registryHeaders'> {
+  getToken?: TokenSource;
+}
+
+/** A subject in a context is written `:.context:subject`. One that names no context is in that of its parent. */
+function qualify(subject: string, parent = ''): string {
+  const [context = ''] = /^:\.[^:]*:/.exec(parent) ?? [];
+  return subject.startsWith(':.') ? subject : context + subject;
+}
+
 /** Throws a UserError only when the registry says that it has no such schema. Any other failure may be temporary. */
-export function openSchemaRegistry(address: string): SchemaRegistry {
+export function openSchemaRegistry(address: string, options: RegistryOptions = {}): SchemaRegistry {
+  const { registryContext, registryHeaders, getToken } = options;
   const { url, login } = splitCredentials(address);
-  const headers = { 'content-type': 'application/vnd.schemaregistry.v1+json', ...login };
+  const ownContext = registryContext ? `:.${registryContext.replace(/^\./, '')}:` : '';
 
   async function call<Result>(path: string, body?: string): Promise<Result> {
+    // A token that cannot be had is an outage, so its UserError must not pass for a missing schema.
+    const token = await getToken?.().catch((error) => Promise.reject(new Error(error.message)));
+    const authorization = token ? { authorization: `Bearer ${token}` } : login;
+    const headers = { 'content-type': 'application/vnd.schemaregistry.v1+json', ...registryHeaders, ...authorization };
     const request = { method: body ? 'POST' : 'GET', headers, body, signal: AbortSignal.timeout(TIMEOUT_MS) };
     const response = await fetch(url.origin + url.pathname.replace(/\/$/, '') + path, request).catch((error) => {
       throw new Error(`The schema registry at ${url.origin} does not answer: ${(error.cause ?? error).message}`);
@@ -36,19 +54,30 @@ export function openSchemaRegistry(address: string): SchemaRegistry {
     throw NOT_FOUND_CODES.includes(error_code) ? new UserError('not-found', problem) : new Error(problem);
   }
 
-  async function fetchWithReferences(path: string): Promise<RegisteredSchema[]> {
+  /** Where two versions of one name are referred to, the first one met serves both, as in Confluent's Java client. */
+  async function fetchWithReferences(path: string, subject: string, seen: Set<string>): Promise<RegisteredSchema[]> {
     const found = await call<RegisteredSchema>(path);
-    const referenced = (found.references ?? []).map(({ subject, version }) =>
-      fetchWithReferences(`/subjects/${encodeURIComponent(subject)}/versions/${version}?deleted=true`),
-    );
-    return [...(await Promise.all(referenced)).flat(), found];
+    const schemas: RegisteredSchema[] = [];
+    for (const reference of found.references ?? []) {
+      if (seen.has(reference.name)) continue;
+      seen.add(reference.name);
+      const qualified = qualify(reference.subject, qualify(found.subject ?? '', subject));
+      const versionPath = `/subjects/${encodeURIComponent(qualified)}/versions/${reference.version}?deleted=true`;
+      schemas.push(...(await fetchWithReferences(versionPath, qualified, seen)));
+    }
+    return [...schemas, found];
   }
 
   return {
-    fetchSchemas: (id) => fetchWithReferences(`/schemas/ids/${id}`),
+    fetchSchemas(id, subject = '') {
+      const qualified = qualify(subject, ownContext);
+      const query = qualified && `?subject=${encodeURIComponent(qualified)}`;
+      return fetchWithReferences(`/schemas/ids/${id}${query}`, qualified, new Set());
+    },
     async register(subject, schema) {
       const body = JSON.stringify({ schema: JSON.stringify(schema) });
-      return (await call<{ id: number }>(`/subjects/${encodeURIComponent(subject)}/versions`, body)).id;
+      const path = `/subjects/${encodeURIComponent(qualify(subject, ownContext))}/versions`;
+      return (await call<{ id: number }>(path, body)).id;
     },
   };
 }

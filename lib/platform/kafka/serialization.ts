@@ -26,6 +26,9 @@ const decodeJson: Decode = (value) => {
   checkJsonSize(value);
   return parseJson(utf8.decode(value));
 };
+const JSON_BLANKS = [...Buffer.from(' \t\r\n')];
+const startsLikeJson = (value: Buffer): boolean =>
+  JSON_FIRST_BYTES.includes(value.find((byte) => !JSON_BLANKS.includes(byte)) ?? 0);
 const isFramed = (value: Buffer): boolean => value[0] === 0 && value.length >= FRAME_BYTES;
 const failingDecoder =
   (reason: string): Decode =>
@@ -68,16 +71,27 @@ function createPlainDecoder(schema: RecordSchema): Decode {
 /**
  * Decoding takes two steps. The returned function fetches the writers' schemas for a batch of values, and resolves with
  * their decoder. So a registry that is down fails the whole batch, which is retried, and never causes a dead letter.
+ * `subject` tells the registry in which of its contexts to look for an id.
  */
 export function createValueDecoder(
   schema: RecordSchema,
   registry?: SchemaRegistry,
+  subject?: string,
 ): (values: Buffer[]) => Promise<Decode> {
   // Where there is a registry, unframed Avro has an unknown schema, and decoding it with ours could give wrong values.
   const decodePlainAvro: Decode = registry
     ? failingDecoder("it is not JSON, or in the registry's framing")
     : createPlainDecoder(schema);
-  const decodeUnframed: Decode = (value) => (JSON_FIRST_BYTES.includes(value[0]) ? decodeJson : decodePlainAvro)(value);
+  function decodeUnframed(value: Buffer): unknown {
+    if (!startsLikeJson(value)) return decodePlainAvro(value);
+    try {
+      return decodeJson(value);
+    } catch (error) {
+      // In Avro a blank is the length of a string, so a record whose id begins with a brace starts like JSON too.
+      if (registry || error instanceof UserError || !JSON_BLANKS.includes(value[0])) throw error;
+      return decodePlainAvro(value);
+    }
+  }
   if (!registry) return async () => decodeUnframed;
 
   const cache = new Map<number, Decode>();
@@ -90,7 +104,7 @@ export function createValueDecoder(
       try {
         // A registry answers a larger id without an error code, which would look like an outage.
         if (id > MAX_SCHEMA_ID) throw new UserError('not-found', `${id} is not a schema's id`);
-        cache.set(id, createFramedDecoder(await registry.fetchSchemas(id)));
+        cache.set(id, createFramedDecoder(await registry.fetchSchemas(id, subject)));
         decoders.set(id, cache.get(id) as Decode);
       } catch (error) {
         if (!(error instanceof UserError)) throw error;

@@ -15,6 +15,17 @@ function isTimeZone(timeZone: string): boolean {
 const text = z.string().optional();
 const token = z.string().min(16, 'must have at least 16 characters. Make one with `openssl rand -hex 24`.').optional();
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }).optional();
+const addresses = z
+  .string()
+  .regex(/^[^\s,/]+:\d+(,\s*[^\s,/]+:\d+)*$/, 'must be host:port,host:port')
+  .optional();
+const namedValues = z
+  .string()
+  .regex(/^[\w-]+=[^\s,]+(,\s*[\w-]+=[^\s,]+)*$/, 'must be name=value,name=value')
+  .transform(
+    (list): Record<string, string> => Object.fromEntries(list.split(/,\s*/).map((pair) => pair.split(/=(.*)/))),
+  )
+  .optional();
 const amount = z.coerce.number({ error: 'must be a number' }).min(0, 'must not be negative');
 
 /** The reference of settings in the docs is generated from these descriptions and defaults. */
@@ -23,6 +34,7 @@ export const settingsSchema = z.object({
   clickhouseUrl: httpUrl.describe(
     'A ClickHouse server to use in place of the embedded store, as `https://user:password@host:port/database`.',
   ),
+  clickhousePassword: text.describe("The ClickHouse user's password, in place of the URL's. It needs no escaping."),
   clickhouseCluster: z
     .string()
     .regex(/^[\w.-]+$/, "must be the name of a cluster in ClickHouse's system.clusters")
@@ -128,31 +140,40 @@ export const settingsSchema = z.object({
     .describe('How long old reports must stop arriving before the first model is trained and coupons are planned.'),
   retrain: z.stringbool().default(true).describe('With `false`, churn models come only from `adkeep train`.'),
 
-  kafkaBrokers: z
-    .string()
-    .regex(/^[^\s,/]+:\d+(,\s*[^\s,/]+:\d+)*$/, 'must be host:port,host:port')
-    .optional()
-    .describe("The cluster's Kafka brokers, as `host:port`, separated by commas."),
+  kafkaBrokers: addresses.describe("The cluster's Kafka brokers, as `host:port`, separated by commas."),
   kafkaTls: z
     .stringbool()
     .optional()
-    .describe('Whether to reach Kafka over TLS. Unless set, it is on when a password or a certificate is given.'),
+    .describe('Whether to reach Kafka over TLS. Unless set, it is on when SASL is used or a certificate is given.'),
   kafkaCaFile: text.describe("A PEM file of the certificate authorities to trust, in place of Node's."),
   kafkaCertFile: text.describe('A PEM file with a client certificate for Kafka.'),
   kafkaKeyFile: text.describe("A PEM file with the client certificate's key."),
   kafkaSasl: z
     .string()
     .toLowerCase()
-    .pipe(z.enum(['plain', 'scram-sha-256', 'scram-sha-512']))
+    .pipe(z.enum(['plain', 'scram-sha-256', 'scram-sha-512', 'oauthbearer', 'aws-msk-iam']))
     .default('plain')
-    .describe('The SASL mechanism: `plain`, `scram-sha-256` or `scram-sha-512`.'),
+    .describe('The SASL mechanism: `plain`, `scram-sha-256`, `scram-sha-512`, `oauthbearer` or `aws-msk-iam`.'),
   kafkaUsername: text.describe('The SASL user. Setting it, with the password, switches SASL on.'),
   kafkaPassword: text.describe('The SASL password.'),
+  kafkaSaslExtensions: namedValues.describe('Extensions to send with `oauthbearer`, as `name=value,name=value`.'),
+  oauthTokenUrl: httpUrl.describe("The identity provider's token endpoint, for `oauthbearer` and for the registry."),
+  oauthClientId: text.describe("The OAuth client's id."),
+  oauthClientSecret: text.describe("The OAuth client's secret."),
+  oauthScope: text.describe('The OAuth scope to ask for.'),
   registryUrl: httpUrl.describe('A schema registry, as `https://user:password@host:port`.'),
+  registryContext: text.describe("The registry's context in which schemas are read and registered, such as `.prod`."),
+  registryToken: text.describe('A fixed bearer token for the registry.'),
+  registryOauth: z.stringbool().default(false).describe("With `true`, the registry is sent the OAuth client's token."),
+  registryHeaders: namedValues.describe('More headers for the registry, as `name=value,name=value`.'),
   redisUrl: z
     .url({ protocol: /^rediss?$/, error: 'must be a redis or rediss URL' })
     .optional()
     .describe("The cluster's Redis, as `redis://user:password@host:port`, or `rediss://` for TLS."),
+  redisSentinels: addresses.describe(
+    "Redis sentinels, as `host:port`, separated by commas. The host in the Redis URL is then the primary's name.",
+  ),
+  redisSentinelPassword: text.describe("The sentinels' own password, if they ask for one."),
   prefix: z
     .string()
     .regex(/^[\w.-]+$/, 'may hold only letters, digits and ._-')
@@ -194,8 +215,19 @@ function describeMisspellings(env: NodeJS.ProcessEnv): string[] {
   });
 }
 
+/** For a Service named adkeep, Kubernetes sets ADKEEP_PORT=tcp://10.0.0.1:8484 in every pod, as Docker's links do. */
+const isServiceLink = ([name, value = '']: [string, string | undefined]): boolean =>
+  name.endsWith('_PORT') && /^(tcp|udp|sctp):\/\//.test(value);
+
+function addPassword(address: string | undefined, password: string | undefined): string | undefined {
+  return address && password
+    ? Object.assign(new URL(address), { password: encodeURIComponent(password) }).href
+    : address;
+}
+
 /** An error names each wrong variable, but never its value, which may be a secret. */
-export function readSettings(env = process.env): Settings {
+export function readSettings(variables = process.env): Settings {
+  const env = Object.fromEntries(Object.entries(variables).filter((variable) => !isServiceLink(variable)));
   const values = Object.keys(settingsSchema.shape).map((key) => [key, env[variableName(key)]?.trim() || undefined]);
   const { data: settings, error } = settingsSchema.safeParse(Object.fromEntries(values));
   const problems = [
@@ -213,10 +245,12 @@ export function readSettings(env = process.env): Settings {
   if (!settings.kafkaUsername !== !settings.kafkaPassword) {
     throw new UserError('usage', 'ADKEEP_KAFKA_USERNAME and ADKEEP_KAFKA_PASSWORD go together.');
   }
-  return { ...settings, isTimeZoneSet: Boolean(env[variableName('timeZone')]?.trim()) };
+  const clickhouseUrl = addPassword(settings.clickhouseUrl, settings.clickhousePassword);
+  return { ...settings, clickhouseUrl, isTimeZoneSet: Boolean(env[variableName('timeZone')]?.trim()) };
 }
 
-type ClusterSetting = 'clickhouseUrl' | 'kafkaBrokers' | 'redisUrl' | 'token';
+type ClusterSetting =
+  'clickhouseUrl' | 'kafkaBrokers' | 'redisUrl' | 'token' | `oauth${'TokenUrl' | 'ClientId' | 'ClientSecret'}`;
 
 /** Returns a setting that only some commands need, or throws if it is not set. */
 export function requireSetting(settings: Settings, key: ClusterSetting): string {

@@ -5,14 +5,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
-import { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import type { Settings } from '../process/settings.ts';
+import { connectRedis, type RedisSettings, refuseRedisCluster } from './redis.ts';
 
-type QueueSettings = Pick<Settings, 'prefix' | 'takeoverMs'> & { redisUrl: string };
+type QueueSettings = Pick<Settings, 'prefix' | 'takeoverMs'> & RedisSettings;
 
 export interface Queues {
-  /** Fails unless Redis takes a write, which a read-only or full one does not. */
+  /** Fails unless Redis takes a write, which a read-only or full one does not, and is not a Redis Cluster. */
   checkWritable(): Promise<void>;
   /** Runs the job every so often on one replica at a time, however many replicas ask for it. */
   repeat(name: string, everyMs: number, run: () => Promise<unknown>): void;
@@ -32,10 +32,9 @@ const TASK_OPTIONS = { attempts: 3, backoff: 1000, removeOnComplete: { age: 86_4
 const SCHEDULE_POLL_MS = 2000;
 const TASK_POLL_MS = 50;
 
-export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log: Logger): Queues {
-  // A failover can leave us connected to what is now a replica. Connecting again finds the new primary.
-  const reconnectOnError = (error: Error): boolean => error.message.includes('READONLY');
-  const connection = new Redis(redisUrl, { maxRetriesPerRequest: null, reconnectOnError });
+export function openQueues(settings: QueueSettings, log: Logger): Queues {
+  const { prefix, takeoverMs } = settings;
+  const connection = connectRedis(settings);
   connection.on('error', (error) => log.warn({ reason: error.message }, 'Redis does not answer'));
   // Each queue and worker repeats the connection's errors.
   const logError = (error: Error): void => log.debug({ reason: error.message }, 'queue error');
@@ -88,6 +87,7 @@ export function openQueues({ redisUrl, prefix, takeoverMs }: QueueSettings, log:
   return {
     async checkWritable() {
       if (!isConnected()) throw new Error('Redis is not connected');
+      await refuseRedisCluster(connection);
       await connection.set(`${prefix}:readiness-check`, '');
     },
     work,

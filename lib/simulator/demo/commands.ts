@@ -66,7 +66,8 @@ async function runLive(options: Options, serve: Serve): Promise<never> {
     ...live.DEMO_SETTINGS,
     ADKEEP_TOKEN,
     ADKEEP_HOST,
-    ADKEEP_PORT: ADKEEP_PORT || '0',
+    // Kubernetes may have put a Service's address in this variable.
+    ADKEEP_PORT: ADKEEP_PORT && !ADKEEP_PORT.includes('://') ? ADKEEP_PORT : '0',
   });
   warn('Simulating a marketplace and training on it. The link to the console follows.');
   const demo = await live.prepareDemo(context, { ...options, progress });

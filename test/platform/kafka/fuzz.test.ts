@@ -5,6 +5,7 @@ import { fastify } from 'fastify';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { closeDueDays } from '../../../lib/ingest/days/jobs.ts';
+import { appendReports } from '../../../lib/ingest/jobs.ts';
 import { loadStoreStatus } from '../../../lib/ingest/status/store.ts';
 import { addApi } from '../../../lib/platform/http/api.ts';
 import { createInputRoutes } from '../../../lib/platform/http/input-routes.ts';
@@ -12,6 +13,8 @@ import { createAvroDecoder } from '../../../lib/platform/kafka/avro.ts';
 import { createInputHandler } from '../../../lib/platform/kafka/input-handler.ts';
 import { readKafkaSettings } from '../../../lib/platform/kafka/settings.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
+import { recordReader } from '../../../lib/records/reader.ts';
+import { reportSchema } from '../../../schemas/generated.ts';
 import { inputs } from '../../../services/inputs.ts';
 import { temporaryContext } from '../../support/context.ts';
 
@@ -77,6 +80,8 @@ const findInput = (name: string) => inputs.find((input) => input.name === name);
 
 test.each(Object.keys(VALID))('every message of %s is either stored or a dead letter', async (name) => {
   const input = findInput(name);
+  // Only a source that has reports can be closed.
+  if (name === 'closes') await appendReports(context, [recordReader(reportSchema)(VALID.reports)]);
   const publish = vi.fn();
   const onWritten = vi.fn();
   const { read, write } = createInputHandler({ settings, publish }, serviceContext(), input, onWritten);

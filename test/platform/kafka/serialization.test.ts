@@ -1,9 +1,14 @@
 import avro from 'avsc';
+import { fastify } from 'fastify';
+import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
+import { startIdentityProvider } from '../../../infra/servers/identity-provider.ts';
 import { startRegistry } from '../../../infra/servers/registry.ts';
 import { createAvroDecoder } from '../../../lib/platform/kafka/avro.ts';
+import { connectKafka } from '../../../lib/platform/kafka/connection.ts';
 import { openSchemaRegistry } from '../../../lib/platform/kafka/schema-registry.ts';
 import { createValueDecoder, createValueEncoder } from '../../../lib/platform/kafka/serialization.ts';
+import { readKafkaSettings } from '../../../lib/platform/kafka/settings.ts';
 import { actionSchema, auctionLogSchema, reportSchema } from '../../../schemas/generated.ts';
 
 const action = { time: '2026-03-01T10:00:00Z', unit_id: 'ü1', target: 'unit', action: 'pause' };
@@ -107,4 +112,65 @@ test('actions written with the targets of release 0.1.0 read as they did', async
   expect(() => avro.Type.forSchema(actionSchema).createResolver(released)).not.toThrow();
   for (const target of symbols)
     expect(await decodeOne(released.toBuffer({ ...action, target }))).toMatchObject({ target });
+});
+
+test('JSON may begin with blanks, and so may Avro', async () => {
+  expect(await decodeOne(Buffer.from(` \r\n\t${JSON.stringify(action)}`))).toEqual(action);
+  const feedback = { type: 'record', name: 'Feedback', fields: [{ name: 'id', type: 'string' }] };
+  const value = avro.Type.forSchema(feedback).toBuffer({ id: '{abc}' });
+  expect(value.toString()).toBe('\n{abc}');
+  expect((await createValueDecoder(feedback)([]))(value)).toMatchObject({ id: '{abc}' });
+});
+
+test.each([
+  [{ type: 'long', logicalType: 'timestamp-millis' }, 'feffffffffffffffff01', '9223372036854775807'],
+  [{ type: 'int', logicalType: 'date' }, 'feffffff0f', 2 ** 31 - 1],
+  [{ type: 'long', 'connect.name': 'io.debezium.time.MicroTimestamp' }, 'd00f', '1970-01-01T00:00:00.001'],
+  [
+    { type: 'fixed', name: 'Id', size: 16, logicalType: 'uuid' },
+    '123e4567e89b12d3a456426614174000',
+    '123e4567-e89b-12d3-a456-426614174000',
+  ],
+])('%j reads the bytes %s as %j', (schema, hex, value) => {
+  expect(createAvroDecoder(schema)(Buffer.from(hex, 'hex'))).toBe(value);
+});
+
+test("a context's schemas are read with an OAuth token, even if two versions of one are referred to", async () => {
+  const record = (name, fields, references = []) => ({
+    schema: JSON.stringify({ type: 'record', name, fields: fields.map((type) => ({ name: `the${type}`, type })) }),
+    references: references.map(([name, version]) => ({ name, subject: name, version })),
+  });
+  const [outerMoney, innerMoney] = [1, 2].map((version) => ['Money', version]);
+  const answers = {
+    '/schemas/ids/1?subject=:.prod:stats-value': record('Stats', ['Money', 'Bid'], [outerMoney, ['Bid', 1]]),
+    '/subjects/:.prod:Money/versions/1?deleted=true': record('Money', ['int']),
+    '/subjects/:.prod:Money/versions/2?deleted=true': record('Money', ['int', 'string']),
+    '/subjects/:.prod:Bid/versions/1?deleted=true': record('Bid', ['Money'], [innerMoney]),
+    '/subjects/:.prod:alerts-value/versions': { id: 9 },
+  };
+  const provider = await startIdentityProvider();
+  const server = fastify({ forceCloseConnections: true });
+  onTestFinished(() => Promise.all([provider.kill(), server.close()]));
+  server.addHook('onRequest', async ({ url, headers }, reply) => {
+    const isKnown = provider.tokens.includes(headers.authorization.replace('Bearer ', ''));
+    const answer = isKnown && headers['target-sr-cluster'] === 'lsrc-1' && answers[decodeURIComponent(url)];
+    return reply.code(answer ? 200 : 401).send(answer || {});
+  });
+  const env = {
+    ...provider.env,
+    ADKEEP_KAFKA_BROKERS: '127.0.0.1:1',
+    ADKEEP_REGISTRY_URL: await server.listen({ host: '127.0.0.1', port: 0 }),
+    ADKEEP_REGISTRY_CONTEXT: '.prod',
+    ADKEEP_REGISTRY_HEADERS: 'target-sr-cluster=lsrc-1',
+  };
+  const open = (more) => connectKafka(readKafkaSettings({ ...env, ...more }), pino()).registry;
+  const value = Buffer.from([0, 0, 0, 0, 1, 2, 4]);
+  const prepare = (more) => createValueDecoder(reportSchema, open(more), 'stats-value')([value]);
+  const decode = await prepare({ ADKEEP_REGISTRY_OAUTH: 'true' });
+  expect(decode(value)).toMatchObject({ theMoney: { theint: 1 }, theBid: { theMoney: { theint: 2 } } });
+  expect(await open({ ADKEEP_REGISTRY_TOKEN: provider.tokens[0] }).register('alerts-value', reportSchema)).toBe(9);
+  // The batch fails, and so is tried again. It makes no dead letter.
+  await expect(prepare({ ADKEEP_REGISTRY_OAUTH: 'true', ADKEEP_OAUTH_CLIENT_ID: 'x' })).rejects.toThrow(
+    'invalid_client',
+  );
 });

@@ -10,8 +10,17 @@ test.each(['ADKEEP_TIMEZONE', 'ADKEEP_TIME_ZOEN', 'ADKEP_TIME_ZONE', 'adkeep_tim
   expect(() => readSettings({ [name]: 'UTC' })).toThrow('Did you mean ADKEEP_TIME_ZONE?');
 });
 
-test('a variable that Kubernetes sets for a service is ignored', () => {
-  expect(readSettings({ ADKEEP_SERVICE_HOST: '10.0.0.1' }).host).toBe('127.0.0.1');
+test('the variables that Kubernetes sets for a Service are ignored', () => {
+  const link = 'tcp://10.0.0.1:80';
+  const env = { ADKEEP_SERVICE_HOST: '10.0.0.1', ADKEEP_PORT: link, ADKEEP2_PORT: link, ADKEEP_PORT_80_TCP: link };
+  expect(readSettings(env)).toMatchObject({ host: '127.0.0.1', port: 8484 });
+});
+
+test("ClickHouse's password needs no escaping when it is given by itself", () => {
+  const password = 'p@ss/w#rd?%41:';
+  const env = { ADKEEP_CLICKHOUSE_URL: 'http://adkeep@clickhouse:8123/ads', ADKEEP_CLICKHOUSE_PASSWORD: password };
+  const url = new URL(readSettings(env).clickhouseUrl);
+  expect([url.host, url.pathname, decodeURIComponent(url.password)]).toEqual(['clickhouse:8123', '/ads', password]);
 });
 
 test('a wrong setting is named, and its value is not repeated', () => {
