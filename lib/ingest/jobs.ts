@@ -14,7 +14,7 @@ import { parseTime, toDateValue } from '../platform/clickhouse/row-binary.ts';
 import type { Input, Provenance, StoreCounts } from '../platform/inputs/input.ts';
 import type { Context } from '../platform/process/context.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
-import { countNewActions, encodeActions, publishActions } from './actions/store.ts';
+import { countNewActions, encodeActions, findActionDay, markActionsChanged, publishActions } from './actions/store.ts';
 import { checkStagedCurrencies, rateImportKind, rateInput, validateCurrencies } from './currency/jobs.ts';
 import { deriveDays } from './days/derive-jobs.ts';
 import { checkClosing, closeDay, closeDueDays, deriveChangedDays } from './days/jobs.ts';
@@ -33,11 +33,14 @@ import {
 import { countNewReports, encodeReports, publishReports } from './reports/store.ts';
 import { rebuildUnits } from './units/store.ts';
 
-function listDaysBySource(reports: Report[]): { source: string; days: Day[] }[] {
+function listDaysBySource<Row extends Report | Action>(
+  rows: Row[],
+  getDay: (row: Row) => Day,
+): { source: string; days: Day[] }[] {
   const daysBySource = new Map<string, Set<Day>>();
-  for (const { source, date } of reports) {
-    const name = source ?? DEFAULT_SOURCE;
-    daysBySource.set(name, (daysBySource.get(name) ?? new Set<Day>()).add(toDateValue(date)));
+  for (const row of rows) {
+    const name = row.source ?? DEFAULT_SOURCE;
+    daysBySource.set(name, (daysBySource.get(name) ?? new Set<Day>()).add(getDay(row)));
   }
   return Array.from(daysBySource, ([source, days]) => ({ source, days: [...days] }));
 }
@@ -49,7 +52,7 @@ export async function appendReports(
   { isRedelivery, arrivedAt }: Provenance = {},
 ): Promise<number> {
   const delivery = { id: nextTimestamp(reports.length), source: DEFAULT_SOURCE };
-  const sources = listDaysBySource(reports);
+  const sources = listDaysBySource(reports, ({ date }) => toDateValue(date));
   const newestDays = new Map(sources.map(({ source, days }) => [source, Math.max(...days)]));
   const lastClosed = await loadLastClosedDays(store);
   const zone = getTimeZone(settings.timeZone);
@@ -73,7 +76,10 @@ export async function appendReports(
 /** Stores actions durably, and returns the id of their delivery. */
 export async function appendActions({ store, settings }: Context, actions: Action[]): Promise<number> {
   const delivery = { id: nextTimestamp(actions.length), source: DEFAULT_SOURCE };
-  await store.insert('actions', encodeActions(actions, delivery, getTimeZone(settings.timeZone)));
+  const zone = getTimeZone(settings.timeZone);
+  const sources = listDaysBySource(actions, ({ time }) => findActionDay(parseTime(time), zone));
+  await store.insert('actions', encodeActions(actions, delivery, zone));
+  await markActionsChanged(store, sources);
   return delivery.id;
 }
 
@@ -172,7 +178,11 @@ const actionImportKind: ImportKind<Action> = {
   schema: actionSchema,
   encode: encodeActions,
   screen: (actions, screen, source) => actions.filter((action) => !screen.isErased(action, source)),
-  publish: (store, { id }) => publishActions(store, id),
+  async publish(store, { id, sources }) {
+    const stored = await publishActions(store, id);
+    await markActionsChanged(store, sources);
+    return stored;
+  },
   afterUndo: (store, record) => rebuildUnits(store, listSourceNames(record)),
 };
 

@@ -4,7 +4,7 @@
  */
 import { Readable } from 'node:stream';
 import { Semaphore, sumBy } from 'es-toolkit';
-import { type Day, type DayRange, formatDay } from '../../base/day.ts';
+import { formatDay } from '../../base/day.ts';
 import { sum } from '../../base/numbers.ts';
 import { noProgress, type Progress } from '../../base/progress.ts';
 import { listDays, loadLastClosedDays } from '../../ingest/days/store.ts';
@@ -13,15 +13,16 @@ import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
 import { SCORING_THREADS, workerClient } from '../../platform/process/workers.ts';
 import type { QueueWorker } from '../../platform/queue/job.ts';
-import type { ChurnSettings } from '../model/settings.ts';
+import { type ChurnSettings, defaultSettings } from '../model/settings.ts';
 import type { churnTasks } from '../tasks.ts';
 import type { ChurnTarget } from '../training/card.ts';
 import { loadChurnModel, requireClosedRanges } from '../training/store.ts';
-import { HISTORY_DAYS } from '../windows/history.ts';
+import { foldOldActions } from '../windows/fold-store.ts';
+import { historyRange } from '../windows/history.ts';
 import { listShards, type Shard, splitShards } from '../windows/store.ts';
 import { listTransferables, type PackedMarket } from '../windows/unpack.ts';
 import { RULE_ID, type Scorer } from './scorer.ts';
-import { loadActiveScorer } from './scorer-store.ts';
+import { loadActiveScorer, loadChampionScorers } from './scorer-store.ts';
 import { type DayRequest, type SourceDay, selectDays } from './select-days.ts';
 import { markScored, type ScoringRun } from './store.ts';
 
@@ -34,11 +35,6 @@ const MAX_PIECE_UNITS = 8000;
 /** A day has this many shards, unless they would be smaller than a piece or too large to list in memory. */
 const SHARD_COUNT = 12;
 const MAX_SHARD_UNITS = 500_000;
-
-const historyRange = (day: Day, { window }: ChurnSettings): DayRange => ({
-  from: day + 1 - window - HISTORY_DAYS,
-  through: day,
-});
 
 /** All that a replica needs, as plain JSON. It names its model, so a promotion half way cannot mix two in one day. */
 export interface ScoringSpec extends ScoringRun {
@@ -78,7 +74,7 @@ async function scoreShards(
   }
 
   // One extra piece is in flight, so that it is read while the others are scored.
-  const pieces = splitShards(store, shards, historyRange(day, settings), spec.pieceUnits);
+  const pieces = splitShards(store, shards, historyRange(day, settings.window), spec.pieceUnits);
   await Readable.from(pieces).forEach(scorePiece, { concurrency: threads + 1 });
   return totalScored;
 }
@@ -109,7 +105,7 @@ export async function scoreDay(
   // `trainedThrough` is the last day of any source, so it says nothing of a source that lags and has no later day.
   const hasLaterDays = day < ((await loadLastClosedDays(context.store)).get(source) ?? day);
   const hindsight = model !== undefined && model.trainedThrough > day && hasLaterDays && !options.isUnseen;
-  const { units, rowsEach } = await estimateSourceSize(context.store, source, historyRange(day, settings));
+  const { units, rowsEach } = await estimateSourceSize(context.store, source, historyRange(day, settings.window));
   const pieceUnits = Math.min(MAX_PIECE_UNITS, Math.ceil(MAX_PIECE_ROWS / rowsEach));
   const spec = { level, task, source, day, model: id, hindsight, run: Date.now(), settings, pieceUnits };
   const shardUnits = Math.min(MAX_SHARD_UNITS, Math.max(pieceUnits, units / SHARD_COUNT));
@@ -128,6 +124,12 @@ export async function scoreDay(
   }
   await markScored(context.store, spec);
   return spec;
+}
+
+/** Folds the actions that are older than the history that any champion, or the call list, reads on this day. */
+export async function foldActions({ store }: Context, { source, day }: SourceDay): Promise<void> {
+  const windows = (await loadChampionScorers(store)).map(({ settings }) => settings.window);
+  await foldOldActions(store, source, historyRange(day, Math.max(defaultSettings().window, ...windows)).from);
 }
 
 /** Returns a list of sources for each requested day. With no request, one list holds every source's last closed day. */

@@ -1,6 +1,7 @@
 /** Rescores units as their actions arrive. There is no queue: a batch is acknowledged once its alerts are stored. */
-import { chunk } from 'es-toolkit';
+import { chunk, clamp } from 'es-toolkit';
 import type { Action } from '../../../schemas/generated.ts';
+import type { Day } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
 import { sortUnitsByStorageOrder } from '../../ingest/actions/store.ts';
 import { loadLastClosedDays } from '../../ingest/days/store.ts';
@@ -10,7 +11,7 @@ import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
 import { hasUnitAlerts, raiseChurnAlerts } from '../episodes/jobs.ts';
 import type { EpisodeModes } from '../episodes/plan-alerts.ts';
-import { HISTORY_DAYS, type MarketHistory } from '../windows/history.ts';
+import { historyRange, type MarketHistory } from '../windows/history.ts';
 import { readMarketForUnits } from '../windows/store.ts';
 import { loadCheckpoint } from './checkpoint-store.ts';
 import { coalesce } from './coalesce.ts';
@@ -24,12 +25,16 @@ const CHUNK_UNITS = 250;
 /** An action did not cause the risk of a unit that has always been at risk, so the daily job raises that alert. */
 const LIVE_MODES: EpisodeModes = { newlyAtRisk: 'notify', alwaysAtRisk: 'skip' };
 
-/** Loads as much of these units' history as live scoring can need. */
-export function loadLiveHistory({ store }: Context, series: ScoringSeries, unitIds: string[]): Promise<MarketHistory> {
-  const { source, lastClosed, scorer } = series;
+/** Loads the history that scores of these units need, on the days from `firstDay` to the last closed one. */
+export function loadLiveHistory(
+  { store }: Context,
+  { source, lastClosed, scorer }: ScoringSeries,
+  unitIds: string[],
+  firstDay: Day = lastClosed,
+): Promise<MarketHistory> {
   const { window, level } = scorer.settings;
-  const from = lastClosed + 1 - MAX_CATCH_UP_DAYS - window - HISTORY_DAYS;
-  return readMarketForUnits(store, source, unitIds, { from, through: lastClosed }, level === 'advertiser');
+  const range = { from: historyRange(firstDay, window).from, through: lastClosed };
+  return readMarketForUnits(store, source, unitIds, range, level === 'advertiser');
 }
 
 /** Rescores the units that have acted, and raises an alert for each that is newly at risk. */
@@ -41,12 +46,11 @@ export async function rescoreUnits(context: ServiceContext, series: ScoringSerie
   // In any other order, each chunk of a large batch would read a little of every block in the store.
   if (unitIds.length > CHUNK_UNITS) unitIds = await sortUnitsByStorageOrder(store, source, unitIds);
   for (const ids of chunk(unitIds, CHUNK_UNITS)) {
-    const [market, checkpoint] = await Promise.all([
-      loadLiveHistory(context, series, ids),
-      loadCheckpoint(store, series),
-    ]);
+    const firstUnscored = findFirstUnscoredDay(series, await loadCheckpoint(store, series));
+    const firstDay = clamp(firstUnscored, lastClosed - MAX_CATCH_UP_DAYS, lastClosed);
+    const market = await loadLiveHistory(context, series, ids, firstDay);
     const chunkTimes = new Map(ids.map((id) => [id, times.get(id) as string]));
-    const warnings = findLiveWarnings(market, series, chunkTimes, findFirstUnscoredDay(series, checkpoint));
+    const warnings = findLiveWarnings(market, series, chunkTimes, firstUnscored);
     await raiseChurnAlerts(context, alertContext, warnings);
   }
 }

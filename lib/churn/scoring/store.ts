@@ -177,7 +177,7 @@ export async function loadScoreTotals(store: Store, runs: ScoringRun[]): Promise
 export async function loadLastActionTimes(store: Store, source: string, after: Day): Promise<Map<string, string>> {
   const rows = await store.query<{ unit_id: string; time: string }>(
     `SELECT unit_id, max(actions.time) AS time FROM actions FINAL
-     WHERE source = {source:String} AND day > {after:UInt16} GROUP BY unit_id`,
+     PREWHERE day > {after:UInt16} WHERE source = {source:String} GROUP BY unit_id`,
     { source, after },
   );
   return new Map(rows.map(({ unit_id, time }) => [unit_id, time]));

@@ -1,12 +1,18 @@
 /** The history that the churn model reads. It is plain data, which the store fills and which can be sent to workers. */
 import { type Action, type Report, reportSchema, type Verb } from '../../../schemas/generated.ts';
-import type { Day } from '../../base/day.ts';
+import type { Day, DayRange } from '../../base/day.ts';
 import type { Calendar } from '../../ingest/days/calendar.ts';
 import type { Absence } from '../../ingest/holds/hold.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
 
 /** How many days before a window the features may look. */
 export const HISTORY_DAYS = 90;
+
+/** The days that a score of this day reads, with a window of this length. */
+export const historyRange = (day: Day, window: number): DayRange => ({
+  from: day + 1 - window - HISTORY_DAYS,
+  through: day,
+});
 
 /** The names of a report's numeric fields. */
 export type ReportMeasure = {

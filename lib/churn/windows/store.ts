@@ -16,6 +16,8 @@ import { chunkIds, type Params } from '../../platform/clickhouse/engine.ts';
 import { type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
+import { type FoldView, findFirstWholeDay, NO_FOLD } from './fold.ts';
+import { isFoldIntact, loadFold, standingActionsSql, toFoldParams } from './fold-store.ts';
 import { type MarketHistory, REPORT_MEASURES, type ReportMeasure, TARGETS } from './history.ts';
 import { type Holds, indexHolds, selectHolds } from './holds.ts';
 import { type PackedMarket, splitByAdvertiser, type UnitRow, unpack, VERBS } from './unpack.ts';
@@ -143,13 +145,12 @@ const ACTION_COLUMNS = `${UNIT}, day, toFloat64(toUnixTimestamp64Milli(time)) AS
   if(target = 0 AND event.target != 'custom', CAST(event.target AS String), target_id) AS targetId,
   ifNull(toFloat64(old_value), nan) AS oldValue, ifNull(toFloat64(new_value), nan) AS newValue`;
 
-/** Reads the actions in the range. Of the earlier ones, only the last of each verb on each target still matters. */
+/** Reads the actions in the range, and the earlier ones that still stand. */
 const ACTIONS = `
-  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL
-  WHERE ${ROWS} AND day BETWEEN {from:UInt16} AND {actionsThrough:UInt16}
+  SELECT ${ACTION_COLUMNS} FROM ${standingActionsSql(ROWS)} AS event
   UNION ALL
-  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL PREWHERE day < {from:UInt16} WHERE ${ROWS}
-  ORDER BY at DESC, arrival DESC LIMIT 1 BY unit, target, targetId, verb`;
+  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL PREWHERE day > {foldedThrough:Int32}
+  WHERE ${ROWS} AND day BETWEEN {firstWholeDay:Int32} AND {actionsThrough:UInt16}`;
 
 /** Labels must know who was chosen for a coupon, in whichever source. */
 const COUPONS = `
@@ -164,6 +165,7 @@ type ReadParams = Params & DayRange & { source: string; actionsThrough: Day };
 interface Roster extends Omit<PackedMarket, 'reports' | 'actions'> {
   units: Columns<UnitRow & { home: number; reports: string; actions: string }>;
   readParams: ReadParams;
+  fold: FoldView;
 }
 
 async function loadHolds(store: Store, source: string, { from, through }: DayRange): Promise<Holds> {
@@ -175,8 +177,8 @@ async function loadHolds(store: Store, source: string, { from, through }: DayRan
 }
 
 async function readRoster(store: Store, unitsSql: string, readParams: ReadParams): Promise<Roster> {
-  const { source, through } = readParams;
-  const [listed, [calendar, lastClosed], imports, signalNames, holds] = await Promise.all([
+  const { source, from, through } = readParams;
+  const [listed, [calendar, lastClosed], imports, signalNames, holds, fold] = await Promise.all([
     store.chunks(
       `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
          place % {partUnits:UInt32} = 0 AS isFirst, 
@@ -193,6 +195,7 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
     ),
     listSignalNames(store, source, through),
     loadHolds(store, source, readParams),
+    loadFold(store, source, from),
   ]);
   const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [], reports: [], actions: [] };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
@@ -204,6 +207,7 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
     closedAfter,
     signalNames,
     holds,
+    fold,
     units,
     readParams: { ...readParams, signalNames },
   };
@@ -218,7 +222,9 @@ async function readPacked(
   roster: Roster,
   { isShard = true, forLabels = false } = {},
 ): Promise<PackedMarket> {
-  const { readParams, units, ...rest } = roster;
+  const { readParams, units, fold, ...rest } = roster;
+  // A vocabulary is fitted to all the actions that are read, so for training those must not depend on the fold.
+  const foldParams = toFoldParams(fold, forLabels ? readParams.from : findFirstWholeDay(fold, readParams.from));
   const { home, unit, id, advertiser, category, isFirst } = units;
   const low = isShard ? (home[0] ?? 0) : 0;
   const high = isShard ? (home.at(-1) ?? 0) : 0;
@@ -237,7 +243,7 @@ async function readPacked(
     for (const ids of otherBuckets.size > 0 ? chunkIds(otherBuckets.keys()) : [[]]) {
       const buckets = [...new Set(ids.flatMap((one) => otherBuckets.get(one) ?? []))];
       // Only the first query reads the range of buckets.
-      const params = { ...readParams, low, high: results.length === 0 ? high : low, buckets, ids };
+      const params = { ...readParams, ...foldParams, low, high: results.length === 0 ? high : low, buckets, ids };
       results.push(await store.chunks(`${sql} SETTINGS ${BULK_READ_SETTINGS}`, params, 'Native'));
     }
     return results.flat();
@@ -246,6 +252,8 @@ async function readPacked(
     read('reports', reportsSql(forLabels, rest.signalNames)),
     read('actions', ACTIONS),
   ]);
+  if (!(await isFoldIntact(store, fold)))
+    return readPacked(store, { ...roster, fold: NO_FOLD }, { isShard, forLabels });
   return {
     ...rest,
     holds: selectHolds(rest.holds, advertiser, id),

@@ -1,5 +1,6 @@
 /** The actions table. It keeps the first arrival of each action, which is known by its id or else by its content. */
 import { type Action, actionSchema } from '../../../schemas/generated.ts';
+import { DAY_MS, type Day } from '../../base/day.ts';
 import type { TimeZone } from '../../base/time-zone.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import {
@@ -24,21 +25,39 @@ const encode = rowEncoder<Action>({
   day: short,
 });
 
+/** The day that is stored for an action at this instant. */
+export const findActionDay = (instant: number, zone: TimeZone): Day => Math.max(0, zone.dayAt(instant));
+
 export function encodeActions(actions: Action[], { id, source, offset = 0 }: Delivery, zone: TimeZone): EncodedRows {
   const instants = actions.map(({ time }) => Date.parse(time));
   return encode(actions, {
     source: (action) => action.source ?? source,
     time: (_, index) => instants[index],
-    day: (_, index) => Math.max(0, zone.dayAt(instants[index])),
+    day: (_, index) => findActionDay(instants[index], zone),
     delivery: () => id,
     arrival: (_, index) => id + offset + index,
   });
+}
+
+/** Recent days are never folded, so live actions need no mark and save a write. */
+const UNMARKED_DAYS = 30;
+
+export const findLastMarkedDay = (): Day => Math.floor(Date.now() / DAY_MS) - UNMARKED_DAYS;
+
+/** Call this after actions of these days are stored, so that a fold of those days is known to lack them. */
+export function markActionsChanged(store: Store, sources: { source: string; days: Day[] }[]): Promise<void> {
+  const lastMarked = findLastMarkedDay();
+  const rows = sources.flatMap(({ source, days }) =>
+    days.filter((day) => day <= lastMarked).map((day) => ({ source, day, changes: 1 })),
+  );
+  return store.insert('action_changes', rows);
 }
 
 /** Counts the actions that this delivery was the first to bring. */
 export async function countNewActions(store: Store, delivery: number): Promise<number> {
   const [{ stored }] = await store.query<{ stored: number }>(
     `SELECT countIf(delivery = {delivery:UInt64}) AS stored FROM actions FINAL
+     PREWHERE content IN (SELECT content FROM actions WHERE delivery = {delivery:UInt64})
      WHERE (source, bucket, unit_id) IN (SELECT source, bucket, unit_id FROM actions WHERE delivery = {delivery:UInt64})`,
     { delivery },
   );
