@@ -1,6 +1,6 @@
 /**
- * Times the daily job at the DSPN paper's scale, from the store to stored scores. `adkeep score` and a Python job run
- * on the same store, each on every core. BENCH_UNITS sets another size.
+ * Times the daily job at the DSPN paper's scale, from the store to stored scores. Ours and a Python job run on the same
+ * store, each on every core. BENCH_UNITS sets another size, and BENCH_CLOCK=cpu counts CPU seconds, for a busy machine.
  */
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
@@ -20,15 +20,44 @@ import { buildWindows } from '../lib/churn/windows/windows.ts';
 import { listClosedRanges } from '../lib/ingest/days/store.ts';
 import { loadWeights } from '../lib/nn/weights.ts';
 import type { Context } from '../lib/platform/process/context.ts';
-import { prepareDailyStore, withStore } from './daily-store.ts';
-import { compare, measureInterleaved, type Row, timeSeconds } from './harness.ts';
+import type { JobCost } from './daily-job.ts';
+import { pickUnits, prepareDailyStore, prepareSmallMarket, type SmallMarket, withStore } from './daily-store.ts';
+import { compare, measureInterleaved, type Row } from './harness.ts';
 import { spawnPeer } from './python.ts';
 import { type ForwardPass, writeTrace } from './trace.ts';
 
 const UNITS = Number(process.env.BENCH_UNITS ?? 1_000_000);
 const PEER_BATCH = 1024;
 const PACKAGES = ['chdb-core==26.7.3', 'numpy', 'polars', 'pyarrow', 'tensorflow-cpu'];
-const MAX_MEGABYTES = 2048;
+const COUNTS_CPU = process.env.BENCH_CLOCK === 'cpu';
+const TIMING = { unit: COUNTS_CPU ? 'CPU s' : 's', better: 'lower' } as const;
+const ROUNDS = { rounds: 3, warmUps: 0 };
+
+/** A year of history needs nearly four times the disk, so those rows are measured on no more units than this. */
+const MAX_YEAR_UNITS = 50_000;
+const YEAR_DAYS = 365;
+/** The goals: memory, the time for a batch of actions, and how much longer a long history may take. */
+const MAX_MEGABYTES = 1024;
+const MAX_BATCH_SECONDS = 0.5;
+const MAX_SLOWDOWN = 1.2;
+
+/** Runs one of the jobs in daily-job.ts, without the scores of the last run. */
+async function runJob(data: string, ...job: string[]): Promise<{ time: number; megabytes: number }> {
+  await deleteScores(data, "model != 'peer'");
+  const command = ['--import', 'tsx', packageFile('bench/daily-job.ts'), data, ...job];
+  const { status, stdout, stderr } = spawnSync(process.execPath, command, { env: {}, encoding: 'utf8' });
+  if (status !== 0) throw new Error(stderr);
+  const { seconds, cpuSeconds, megabytes }: JobCost = JSON.parse(stdout);
+  return { time: COUNTS_CPU ? cpuSeconds : seconds, megabytes };
+}
+
+const timeJob = async (data: string, ...job: string[]): Promise<number> => (await runJob(data, ...job)).time;
+
+const deleteScores = (data: string, condition: string): Promise<void> =>
+  withStore(data, async ({ store }) => {
+    await store.execute(`ALTER TABLE scores DELETE WHERE ${condition} SETTINGS mutations_sync = 2`);
+    await store.execute('TRUNCATE TABLE call_scores');
+  });
 
 /** Writes the model for the peer: its parameters as JSON, and each of its networks as a trace. */
 async function exportModel({ store }: Context, model: ChurnModel, folder: string): Promise<void> {
@@ -67,52 +96,79 @@ async function checkAnswers({ store }: Context): Promise<void> {
     throw new Error('The peer is not doing the same work.');
 }
 
-export default async function (folder: string): Promise<Row[]> {
-  const { data, model } = await prepareDailyStore(UNITS, folder);
-  const deleteScores = (condition: string) =>
-    withStore(data, ({ store }) =>
-      store.execute(`ALTER TABLE scores DELETE WHERE ${condition} SETTINGS mutations_sync = 2`),
-    );
-  await withStore(data, (context) => exportModel(context, model, folder));
+/** The peer makes no call list, so the row that includes ours is the harsher comparison. */
+async function compareWithPeer(market: SmallMarket, folder: string): Promise<Row[]> {
+  const data = await prepareDailyStore(market, UNITS);
+  await withStore(data, (context) => exportModel(context, market.model, folder));
 
   let megabytes = 0;
-  async function ours(): Promise<number> {
-    await deleteScores("model != 'peer'");
-    const printPeakMemory = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
-    const command = [
-      '--import',
-      printPeakMemory,
-      packageFile('dist/adkeep.js'),
-      'score',
-      '--limit',
-      '1',
-      '--data',
-      data,
-    ];
-    return timeSeconds(() => {
-      const { status, stdout, stderr } = spawnSync(process.execPath, command, { env: {}, encoding: 'utf8' });
-      if (status !== 0) throw new Error(stderr);
-      megabytes = Math.max(megabytes, ...(stdout.match(/^\d+$/gm) ?? []).map((kilobytes) => Number(kilobytes) / 1024));
-    });
+  async function both(): Promise<number> {
+    const cost = await runJob(data, 'both');
+    megabytes = Math.max(megabytes, cost.megabytes);
+    return cost.time;
   }
   async function peer(): Promise<number> {
-    await deleteScores("model = 'peer'");
+    await deleteScores(data, "model = 'peer'");
     const child = spawnPeer('daily.py', { packages: PACKAGES, args: [data, folder, String(availableParallelism())] });
-    const [time] = await Promise.all([json(child.stdout), new Promise((ended) => child.on('exit', ended))]);
-    return time as number;
+    const [cost] = await Promise.all([json(child.stdout), new Promise((ended) => child.on('exit', ended))]);
+    return (cost as JobCost)[COUNTS_CPU ? 'cpuSeconds' : 'seconds'];
   }
-  const times = await measureInterleaved(
-    { ours, 'NumPy and XLA': peer },
-    { rounds: UNITS > 200_000 ? 1 : 3, warmUps: 0 },
-  );
+  const times = await measureInterleaved({ units: () => timeJob(data, 'units'), both, peer }, ROUNDS);
   await withStore(data, checkAnswers);
 
   const name = `Daily job, ${formatCount(UNITS)} units`;
   return [
-    ...compare({ name, unit: 's', better: 'lower' }, times),
+    ...compare({ name: `${name}, unit scores`, ...TIMING }, { ours: times.units, 'NumPy and XLA': times.peer }),
     ...compare(
-      { name: `${name}, peak memory`, unit: 'MB', better: 'lower', goal: null },
-      { ours: megabytes, 'the limit': MAX_MEGABYTES },
+      { name: `${name}, with the call list`, ...TIMING, goal: null },
+      { ours: times.both, 'NumPy and XLA, without it': times.peer },
+    ),
+    ...compare(
+      { name: `${name}, peak memory`, unit: 'MB', better: 'lower', goal: 1 },
+      { ours: megabytes, 'the goal': MAX_MEGABYTES },
     ),
   ];
+}
+
+async function compareHistories(market: SmallMarket): Promise<Row[]> {
+  const units = Math.min(UNITS, MAX_YEAR_UNITS);
+  const short = await prepareDailyStore(market, units);
+  const year = await prepareDailyStore(market, units, YEAR_DAYS);
+  const [busy, ordinary] = await withStore(year, ({ store }) => pickUnits(store));
+  const times = await measureInterleaved(
+    {
+      fold: () => timeJob(year, 'fold'),
+      year: () => timeJob(year, 'both'),
+      short: () => timeJob(short, 'both'),
+      batch: () => timeJob(short, 'batch'),
+      busy: () => timeJob(year, 'actions', busy),
+      ordinary: () => timeJob(year, 'actions', ordinary),
+    },
+    ROUNDS,
+  );
+  const size = `${formatCount(units)} units`;
+  const asFast = { ...TIMING, goal: 1 / MAX_SLOWDOWN };
+  return [
+    ...compare(
+      { name: `Daily job, ${size}, a year of history`, ...asFast },
+      { ours: times.year, '100 days': times.short },
+    ),
+    ...compare(
+      { name: `First fold of that year's actions`, ...TIMING, goal: null },
+      { ours: times.fold, 'its daily job': times.year },
+    ),
+    ...compare(
+      { name: `Rescoring 10,000 of ${size}`, ...TIMING, goal: 1 },
+      { ours: times.batch, 'the goal': MAX_BATCH_SECONDS },
+    ),
+    ...compare(
+      { name: 'Ten live actions on a unit with a million old ones', ...asFast },
+      { ours: times.busy, 'an ordinary unit': times.ordinary },
+    ),
+  ];
+}
+
+export default async function (folder: string): Promise<Row[]> {
+  const market = await prepareSmallMarket(folder);
+  return [...(await compareWithPeer(market, folder)), ...(await compareHistories(market))];
 }

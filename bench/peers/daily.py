@@ -251,9 +251,9 @@ def pieces():
 
 
 score(pieces()[0])
-start = time.perf_counter()
+start, cpu_start = time.perf_counter(), time.process_time()
 # One more than there are cores, as we have, so that reading goes on while the others compute.
 with ThreadPoolExecutor(threads + 1) as pool:
     list(pool.map(score, pieces()))
-print(time.perf_counter() - start, flush=True)
+print(json.dumps({"seconds": time.perf_counter() - start, "cpuSeconds": time.process_time() - cpu_start}), flush=True)
 os._exit(0)

@@ -54,7 +54,7 @@ def results(reports, units, as_of):
     end[reports["unit"][stated]] = reports["endDay"][stated]
     idle = active.argmax(1)
     opened = DAYS - 1 - (newest.reshape(units, DAYS) > 0)[:, ::-1].argmax(1)
-    ending = (end <= as_of + WINDOW) & (as_of - idle <= end + 1.0)
+    ending = (end <= as_of + WINDOW) & (as_of - idle <= end + 1.0) & ((idle == 0) | (end <= as_of - idle + 3.0))
     total = cost[:, :WINDOW].sum(1).round(6)
     return SimpleNamespace(
         exact=cost,
