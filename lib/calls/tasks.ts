@@ -2,6 +2,7 @@
 import type { Level } from '../../schemas/generated.ts';
 import { groupBy } from '../base/collections.ts';
 import type { Day } from '../base/day.ts';
+import { type PieceScoring, scoreParts, splitIntoParts } from '../churn/scoring/score-parts.ts';
 import { type PackedMarket, unpack } from '../churn/windows/unpack.ts';
 import { backtestCalls } from './backtest/backtest.ts';
 import { encodeCallScores } from './model/encode-scores.ts';
@@ -22,6 +23,8 @@ interface ScoringInput {
   scorer: CallScorer;
   /** Without this, the market is summarized from the advertisers at hand. */
   market?: MarketSeries;
+  /** With this, the units get their churn scores from the same histories. */
+  units?: PieceScoring;
 }
 
 interface HistoryInput {
@@ -51,8 +54,10 @@ export const callTasks = {
   /** Returns the scores as encoded rows, which are ready to insert. */
   scoreCalls(input: ScoringInput) {
     const { day, level, scorer } = input;
-    const everyone = unpack(input.markets).flatMap((history) => buildSeries(history, day, level, scorer.settings));
+    const histories = unpack(input.markets);
+    const units = input.units && scoreParts(splitIntoParts(histories), input.units);
+    const everyone = histories.flatMap((history) => buildSeries(history, day, level, scorer.settings));
     const market = input.market ?? summarizeMarket(everyone, scorer.settings);
-    return { market, rows: encodeCallScores(scoreCalls(scorer, everyone, market), input) };
+    return { market, units, rows: encodeCallScores(scoreCalls(scorer, everyone, market), input) };
   },
 };

@@ -3,13 +3,11 @@ import type { OutboxTopic } from '../alerts/outbox/store.ts';
 import type { QueueWorker, RecurringJob } from '../platform/queue/job.ts';
 import { redoWithdrawnBacktests } from './backtest/jobs.ts';
 import { monitorModels } from './monitoring/jobs.ts';
-import { scoreDueDays } from './scoring/daily-jobs.ts';
 import { shardWorker } from './scoring/jobs.ts';
 import { scoreTopic } from './scoring/store.ts';
 import { retrainOnSchedule } from './training/retrain-jobs.ts';
 
 export const churnJobs: RecurringJob[] = [
-  { name: 'score-days', service: 'scorer', everySeconds: 1, run: scoreDueDays },
   { name: 'retrain', service: 'trainer', everySeconds: 2, run: retrainOnSchedule },
   { name: 'redo-backtests', service: 'trainer', everySeconds: 10, run: redoWithdrawnBacktests },
   { name: 'monitor', service: 'trainer', everySeconds: 10, run: monitorModels },

@@ -2,18 +2,18 @@
 import type { Day } from '../base/day.ts';
 import type { Progress } from '../base/progress.ts';
 import { reusingAllocator } from '../platform/clickhouse/native-format.ts';
-import type { EncodedRows } from '../platform/clickhouse/row-binary.ts';
 import { computeBacktestMetrics } from './backtest/metrics.ts';
 import type { ChurnModel } from './model/model.ts';
 import type { ChurnSettings } from './model/settings.ts';
 import { computeAccuracyByGroup } from './monitoring/accuracy.ts';
 import { detectDrift } from './monitoring/drift.ts';
-import { encodeScores, type RunStamp } from './scoring/encode-scores.ts';
-import { type Scorer, scoreWith } from './scoring/scorer.ts';
+import { type ActionTimes, findLiveWarnings } from './scoring/live-scoring.ts';
+import type { ScoringSeries } from './scoring/plan-scoring.ts';
+import { type PieceScoring, reuseScorer, scoreParts, UNITS_PER_PART } from './scoring/score-parts.ts';
 import { fitModel } from './training/fit-in-parallel.ts';
 import { trainChallenger } from './training/gate.ts';
 import { type PackedMarket, unpack, unpackInParts } from './windows/unpack.ts';
-import { buildLabelledWindows, buildWindows } from './windows/windows.ts';
+import { buildLabelledWindows } from './windows/windows.ts';
 
 interface HistoryInput {
   markets: PackedMarket[];
@@ -26,11 +26,13 @@ interface ModelInput {
   model: ChurnModel;
 }
 
-/** Each request brings a new copy of its model. Reusing the first copy keeps its weights in WebAssembly memory. */
-const cachedScorers = new Map<string, Scorer>();
+interface LiveInput {
+  market: PackedMarket;
+  series: ScoringSeries;
+  times: ActionTimes;
+  firstUnscored: Day;
+}
 
-/** A part also takes the rest of its last advertiser's units, which brings it to about one inference batch. */
-const UNITS_PER_PART = 56;
 const allocator = reusingAllocator();
 
 export const churnTasks = {
@@ -50,17 +52,13 @@ export const churnTasks = {
     return { threshold: model.threshold, weak: model.weak, ...computeBacktestMetrics(model, markets, cutoff, through) };
   },
 
-  /** Returns the scores as encoded rows, which are ready to insert. */
-  scoreChurn({ market, day, scorer, ...run }: { market: PackedMarket; day: Day; scorer: Scorer } & RunStamp) {
-    if (scorer.model && !cachedScorers.has(scorer.id)) cachedScorers.set(scorer.id, scorer);
-    const parts: EncodedRows[] = [];
-    let scored = 0;
-    for (const part of unpackInParts(market, UNITS_PER_PART, day, allocator)) {
-      const scores = scoreWith(cachedScorers.get(scorer.id) ?? scorer, buildWindows(part, day, scorer.settings));
-      parts.push(encodeScores(scores, run));
-      scored += scores.length;
-    }
-    return { scored, rows: { ...parts[0], bytes: Buffer.concat(parts.map(({ bytes }) => bytes)) } };
+  scoreChurn: ({ market, ...scoring }: { market: PackedMarket } & PieceScoring) =>
+    scoreParts(unpackInParts(market, UNITS_PER_PART, scoring.day, allocator), scoring),
+
+  findLiveWarnings({ market, series, times, firstUnscored }: LiveInput) {
+    const reused = { ...series, scorer: reuseScorer(series.scorer) };
+    const parts = unpackInParts(market, UNITS_PER_PART, Math.min(firstUnscored, series.lastClosed), allocator);
+    return Array.from(parts, (part) => findLiveWarnings(part, reused, times, firstUnscored)).flat();
   },
 
   /** The import is lazy, because every worker loads this file and few need the clustering libraries. */

@@ -1,5 +1,6 @@
 /** The daily job, which scores each day's advertisers as it closes, and again when what they rest on changes. */
 import { type Day, formatDay } from '../../base/day.ts';
+import { scoreDueDays } from '../../churn/scoring/daily-jobs.ts';
 import { loadRevision } from '../../ingest/days/revision-store.ts';
 import { listClosedRanges, listDays } from '../../ingest/days/store.ts';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
@@ -7,7 +8,7 @@ import type { ServiceContext } from '../../platform/process/service.ts';
 import type { RecurringJob } from '../../platform/queue/job.ts';
 import { loadChampionId } from '../../registry/store.ts';
 import { CALL_MODEL } from './card.ts';
-import { ensureCallScores } from './jobs.ts';
+import { ensureCallScores, shareCallPass } from './jobs.ts';
 import { toFallSettings } from './settings.ts';
 import { retrainCalls } from './training-jobs.ts';
 
@@ -40,7 +41,11 @@ async function scoreDueCalls(context: ServiceContext): Promise<void> {
   }
 }
 
+/** One job scores the units and then the calls, so that the two can share a pass. If one fails, the other still runs. */
+const scoreUnitsAndCalls = (context: ServiceContext): Promise<void> =>
+  scoreDueDays(context, shareCallPass(context)).finally(() => scoreDueCalls(context));
+
 export const callModelJobs: RecurringJob[] = [
-  { name: 'score-calls', service: 'scorer', everySeconds: 1, run: scoreDueCalls },
+  { name: 'score-days', service: 'scorer', everySeconds: 1, run: scoreUnitsAndCalls },
   { name: 'retrain-calls', service: 'trainer', everySeconds: 2, run: retrainCalls },
 ];

@@ -1,7 +1,10 @@
 /** Scores a closed day's advertisers into the store. A large market is read a piece at a time, to bound memory. */
 import { Readable } from 'node:stream';
 import { type Day, formatDay } from '../../base/day.ts';
+import type { Progress } from '../../base/progress.ts';
 import { defaultSettings } from '../../churn/model/settings.ts';
+import type { SharedPass } from '../../churn/scoring/jobs.ts';
+import type { PieceScoring } from '../../churn/scoring/score-parts.ts';
 import type { SourceDay } from '../../churn/scoring/select-days.ts';
 import { loadSample, loadTrainingHistory } from '../../churn/training/store.ts';
 import { HISTORY_DAYS } from '../../churn/windows/history.ts';
@@ -26,6 +29,7 @@ import {
   deleteRunsBefore,
   loadCallLevel,
   loadCallRun,
+  loadLastListedDay,
   loadReportsVersion,
   saveCallRun,
 } from './store.ts';
@@ -39,37 +43,56 @@ const MAX_PIECE_ROWS = 500_000;
 const MAX_PIECE_UNITS = 8000;
 const SHARD_UNITS = 200_000;
 
+/** A request to give the units their churn scores in the same pass. `scored` is set if that was done. */
+interface UnitScoring {
+  scoring: PieceScoring;
+  progress?: Progress;
+  scored?: number;
+}
+
 async function scoreCallDay(
   { store }: Context,
   { source, day }: SourceDay,
   scorer: CallScorer,
   inputs: string,
+  units?: UnitScoring,
 ): Promise<CallRun> {
   const run = Date.now();
-  const range = { from: day + 1 - Math.max(SERIES_DAYS, HISTORY_DAYS + defaultSettings().window), through: day };
+  const window = Math.max(defaultSettings().window, units?.scoring.scorer.settings.window ?? 0);
+  const range = { from: day + 1 - Math.max(SERIES_DAYS, HISTORY_DAYS + window), through: day };
   const [level, size] = await Promise.all([
     loadCallLevel(store, source, day),
     estimateSourceSize(store, source, range),
   ]);
   const pieceUnits = Math.min(MAX_PIECE_UNITS, Math.ceil(MAX_PIECE_ROWS / size.rowsEach));
-  const scorePiece = (markets: PackedMarket[], market?: MarketSeries) =>
+  const scorePiece = (markets: PackedMarket[], market?: MarketSeries, scoring?: PieceScoring) =>
     runInWorker(
       'scoreCalls',
-      { markets, source, day, level, run, scorer, market },
+      { markets, source, day, level, run, scorer, market, units: scoring },
       { transfer: markets.flatMap(listTransferables) },
     );
+
+  async function scoreInPieces(market: MarketSeries): Promise<void> {
+    const shards = await listShards(store, source, day, SHARD_UNITS, level === 'advertiser');
+    let doneUnits = 0;
+    let scored = 0;
+    async function storePiece(read: () => Promise<PackedMarket>): Promise<void> {
+      const piece = await read();
+      const result = await scorePiece([piece], market, units?.scoring);
+      await Promise.all([store.insert('call_scores', result.rows), store.insert('scores', result.units?.rows ?? [])]);
+      scored += result.units?.scored ?? 0;
+      doneUnits += piece.units.id.length;
+      units?.progress?.(`Scoring ${formatDay(day)}`, Math.min(1, doneUnits / size.units));
+    }
+    const pieces = splitShards(store, shards, range, pieceUnits);
+    await Readable.from(pieces).forEach(storePiece, { concurrency: SCORING_THREADS });
+    if (units) units.scored = scored;
+  }
 
   const isSmall = size.units <= pieceUnits;
   const sample = await loadSample(store, { source, level }, range, isSmall ? 2 * pieceUnits : pieceUnits, Infinity);
   const { market, rows } = await scorePiece(sample);
-  if (isSmall) await store.insert('call_scores', rows);
-  else {
-    const shards = await listShards(store, source, day, SHARD_UNITS, level === 'advertiser');
-    await Readable.from(splitShards(store, shards, range, pieceUnits)).forEach(
-      async (read) => store.insert('call_scores', (await scorePiece([await read()], market)).rows),
-      { concurrency: SCORING_THREADS },
-    );
-  }
+  await (isSmall ? store.insert('call_scores', rows) : scoreInPieces(market));
   const { id: model, tier, settings } = scorer;
   const callRun = { source, day, run, level, model, tier, horizon: settings.horizon, inputs, market };
   await saveCallRun(store, callRun);
@@ -102,7 +125,11 @@ async function trainScorerFor(context: Context, requested: FallSettings, day: Da
 }
 
 /** Returns the run that holds a closed day's scores. It scores the day first, unless its stored scores are current. */
-export async function ensureCallScores(context: Context, { source, day }: SourceDay): Promise<CallRun> {
+export async function ensureCallScores(
+  context: Context,
+  { source, day }: SourceDay,
+  units?: UnitScoring,
+): Promise<CallRun> {
   const { store } = context;
   const requested = toFallSettings(context.settings);
   const [stored, reports, revision, lastClosedDays, found] = await Promise.all([
@@ -124,7 +151,26 @@ export async function ensureCallScores(context: Context, { source, day }: Source
     { source, day },
     found ?? (await trainScorerFor(context, requested, day)),
     inputs,
+    units,
   );
   if (stored) await deleteRunsBefore(store, stored);
   return callRun;
+}
+
+/**
+ * Makes the latest call list in the pass that scores the units, so that each is read and decoded once. The day before
+ * must have its list, unless no day has: alerts follow the lists in order, and would pass over one that came later.
+ */
+export function shareCallPass(context: Context): SharedPass {
+  return async (source, scoring, progress) => {
+    const { day } = scoring;
+    const [lastClosedDays, lastListed] = await Promise.all([
+      loadLastClosedDays(context.store),
+      loadLastListedDay(context.store, source),
+    ]);
+    if (day !== lastClosedDays.get(source) || (lastListed ?? day) < day - 1) return undefined;
+    const units: UnitScoring = { scoring, progress };
+    await ensureCallScores(context, { source, day }, units);
+    return units.scored;
+  };
 }

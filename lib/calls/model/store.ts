@@ -32,6 +32,11 @@ export async function loadCallRun(store: Store, source: string, day: Day): Promi
   return row && { ...row, day, market: JSON.parse(row.market) };
 }
 
+export async function loadLastListedDay(store: Store, source: string): Promise<Day | undefined> {
+  const sql = 'SELECT toUInt16(as_of) AS day FROM call_days WHERE source = {source:String} ORDER BY as_of DESC LIMIT 1';
+  return (await store.query<{ day: Day }>(sql, { source }))[0]?.day;
+}
+
 export async function saveCallRun(store: Store, { day, market, ...run }: CallRun): Promise<void> {
   await store.insert('call_days', [{ ...run, as_of: formatDay(day), market: JSON.stringify(market) }]);
 }

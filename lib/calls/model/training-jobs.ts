@@ -102,5 +102,5 @@ export async function retrainCalls(context: ServiceContext): Promise<void> {
   if (!(await loadChampionId(store, CALL_MODEL)) && (await isLoadingHistory(context))) return;
   const { model } = await trainCalls(context, await loadTrainingHistory(store, defaultSettings()));
   await putState(store, key, version);
-  if (model) context.wake('score-calls');
+  if (model) context.wake('score-days');
 }

@@ -10,7 +10,7 @@ import { hasUnitAlerts, raiseChurnAlerts } from '../episodes/jobs.ts';
 import type { EpisodeModes } from '../episodes/plan-alerts.ts';
 import { UNIT_CHURN } from '../training/card.ts';
 import { loadCheckpoint, saveCheckpoint } from './checkpoint-store.ts';
-import { foldActions, scoreDay } from './jobs.ts';
+import { foldActions, type SharedPass, scoreDay } from './jobs.ts';
 import { rescoreUnits } from './live-jobs.ts';
 import { findFirstUnscoredDay, isUpToDate, planScoring, type ScoringSeries } from './plan-scoring.ts';
 import { loadActiveScorer, loadChampionScorers } from './scorer-store.ts';
@@ -40,7 +40,7 @@ async function raiseDailyAlerts(context: ServiceContext, run: ScoringRun, modes:
   }
 }
 
-async function updateSeries(context: ServiceContext, series: ScoringSeries): Promise<void> {
+async function updateSeries(context: ServiceContext, series: ScoringSeries, sharedPass?: SharedPass): Promise<void> {
   const { store, log, metrics } = context;
   const { source, lastClosed, scorer } = series;
   const revision = await loadRevision(store, source);
@@ -53,7 +53,7 @@ async function updateSeries(context: ServiceContext, series: ScoringSeries): Pro
   const isAlerting = hasUnitAlerts(context.settings);
 
   for (const { day, alertModes, isUnseen, checkpoint } of plan.steps) {
-    const run = await scoreDay(context, { source, day, scorer, isUnseen });
+    const run = await scoreDay(context, { source, day, scorer, isUnseen, sharedPass });
     if (alertModes && isAlerting) await raiseDailyAlerts(context, run, alertModes);
     if (checkpoint) await saveCheckpoint(store, series, checkpoint);
     log.info({ source, day: formatDay(day), model: scorer.id }, 'day scored');
@@ -64,9 +64,9 @@ async function updateSeries(context: ServiceContext, series: ScoringSeries): Pro
   await foldActions(context, { source, day: lastClosed });
 }
 
-export async function scoreDueDays(context: ServiceContext): Promise<void> {
+export async function scoreDueDays(context: ServiceContext, sharedPass?: SharedPass): Promise<void> {
   await withdrawResults(context);
-  for (const series of await listSeries(context)) await updateSeries(context, series);
+  for (const series of await listSeries(context)) await updateSeries(context, series, sharedPass);
 }
 
 /** Whether any model has closed days that it has yet to score. */

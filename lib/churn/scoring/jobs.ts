@@ -21,6 +21,7 @@ import { foldOldActions } from '../windows/fold-store.ts';
 import { historyRange } from '../windows/history.ts';
 import { listShards, type Shard, splitShards } from '../windows/store.ts';
 import { listTransferables, type PackedMarket } from '../windows/unpack.ts';
+import type { PieceScoring } from './score-parts.ts';
 import { RULE_ID, type Scorer } from './scorer.ts';
 import { loadActiveScorer, loadChampionScorers } from './scorer-store.ts';
 import { type DayRequest, type SourceDay, selectDays } from './select-days.ts';
@@ -86,11 +87,18 @@ export const shardWorker: QueueWorker<[ScoringSpec, Shard]> = {
   run: (context, [spec, shard]) => scoreShards(context, spec, [shard], 1).finally(() => context.metrics.shards.inc()),
 };
 
+/**
+ * Lets another feature that must read the same day score the units along the way. It stores their scores and returns
+ * how many there were, or returns undefined if it has nothing to read.
+ */
+export type SharedPass = (source: string, scoring: PieceScoring, progress?: Progress) => Promise<number | undefined>;
+
 interface ScoreDayOptions extends SourceDay, Partial<ChurnTarget> {
   /** The default is the target's active scorer. */
   scorer?: Scorer;
   /** Whether the day is known to have closed after the model was trained. */
   isUnseen?: boolean;
+  sharedPass?: SharedPass;
   progress?: Progress;
 }
 
@@ -109,16 +117,22 @@ export async function scoreDay(
   const pieceUnits = Math.min(MAX_PIECE_UNITS, Math.ceil(MAX_PIECE_ROWS / rowsEach));
   const spec = { level, task, source, day, model: id, hindsight, run: Date.now(), settings, pieceUnits };
   const shardUnits = Math.min(MAX_SHARD_UNITS, Math.max(pieceUnits, units / SHARD_COUNT));
-  const shards = await listShards(context.store, source, day, shardUnits, level === 'advertiser');
 
   async function scoreAllShards(): Promise<number> {
+    const shards = await listShards(context.store, source, day, shardUnits, level === 'advertiser');
     if (!context.distribute) return scoreShards(context, spec, shards, SCORING_THREADS, progress);
     const tasks = shards.map((shard) => [spec, shard]);
     return sum(await context.distribute<number>(shardWorker.name, tasks));
   }
 
+  // Sharing saves nothing worth having in a small market, and a cluster shares the work among its replicas instead.
+  const isShared = units > pieceUnits && level === 'unit' && !context.distribute;
+  const scoring = { day, run: spec.run, hindsight, scorer: { id, settings, model } };
+  const shared = isShared ? await options.sharedPass?.(source, scoring, progress) : undefined;
+  const scored = shared ?? (await scoreAllShards());
+
   // Epsilon defines a model's labels, but the rule has none. So the rule ranks even an account that is too small for it.
-  if ((await scoreAllShards()) === 0 && !model && settings.epsilon > 0) {
+  if (scored === 0 && !model && settings.epsilon > 0) {
     spec.settings = { ...settings, epsilon: 0 };
     await scoreAllShards();
   }
@@ -148,8 +162,10 @@ export async function scoreSourceDays(
   sourceDays: SourceDay[],
   scorer: Scorer,
   progress?: Progress,
+  sharedPass?: SharedPass,
 ): Promise<ScoringSpec[]> {
   const specs: ScoringSpec[] = [];
-  for (const sourceDay of sourceDays) specs.push(await scoreDay(context, { ...sourceDay, scorer, progress }));
+  for (const sourceDay of sourceDays)
+    specs.push(await scoreDay(context, { ...sourceDay, scorer, progress, sharedPass }));
   return specs;
 }

@@ -1,7 +1,7 @@
 /** Rescores units as their actions arrive. There is no queue: a batch is acknowledged once its alerts are stored. */
-import { chunk, clamp } from 'es-toolkit';
+import { Readable } from 'node:stream';
+import { clamp } from 'es-toolkit';
 import type { Action } from '../../../schemas/generated.ts';
-import type { Day } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
 import { sortUnitsByStorageOrder } from '../../ingest/actions/store.ts';
 import { loadLastClosedDays } from '../../ingest/days/store.ts';
@@ -9,48 +9,71 @@ import { appendActions, ingestActions } from '../../ingest/jobs.ts';
 import type { StoreCounts } from '../../platform/inputs/input.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
+import { SCORING_THREADS, workerClient } from '../../platform/process/workers.ts';
 import { hasUnitAlerts, raiseChurnAlerts } from '../episodes/jobs.ts';
-import type { EpisodeModes } from '../episodes/plan-alerts.ts';
+import type { EpisodeModes, Warning } from '../episodes/plan-alerts.ts';
+import type { churnTasks } from '../tasks.ts';
 import { historyRange, type MarketHistory } from '../windows/history.ts';
-import { readMarketForUnits } from '../windows/store.ts';
+import { readMarketForUnits, splitMarketForUnits } from '../windows/store.ts';
+import { listTransferables, type PackedMarket } from '../windows/unpack.ts';
 import { loadCheckpoint } from './checkpoint-store.ts';
 import { coalesce } from './coalesce.ts';
 import { type ActionTimes, findLiveWarnings, findRecentActions, MAX_CATCH_UP_DAYS } from './live-scoring.ts';
 import { findFirstUnscoredDay, type ScoringSeries } from './plan-scoring.ts';
 import { loadChampionScorers } from './scorer-store.ts';
 
-/** Live scoring runs on the event loop, so a large batch is scored this many units at a time. */
-const CHUNK_UNITS = 250;
+const runInWorker = workerClient<typeof churnTasks>();
+
+/** A batch of up to this many units is scored on the event loop, which spares it the wait for a worker. */
+const MAX_INLINE_UNITS = 250;
+/** A larger batch goes to the workers in pieces of about this many units, siblings included. */
+const PIECE_UNITS = 3000;
 
 /** An action did not cause the risk of a unit that has always been at risk, so the daily job raises that alert. */
 const LIVE_MODES: EpisodeModes = { newlyAtRisk: 'notify', alwaysAtRisk: 'skip' };
 
-/** Loads the history that scores of these units need, on the days from `firstDay` to the last closed one. */
-export function loadLiveHistory(
-  { store }: Context,
-  { source, lastClosed, scorer }: ScoringSeries,
-  unitIds: string[],
-  firstDay: Day = lastClosed,
-): Promise<MarketHistory> {
+/** Loads the history that scores of these units' last closed day need. */
+export function loadLiveHistory({ store }: Context, series: ScoringSeries, unitIds: string[]): Promise<MarketHistory> {
+  const { source, lastClosed, scorer } = series;
   const { window, level } = scorer.settings;
-  const range = { from: historyRange(firstDay, window).from, through: lastClosed };
-  return readMarketForUnits(store, source, unitIds, range, level === 'advertiser');
+  return readMarketForUnits(store, source, unitIds, historyRange(lastClosed, window), level === 'advertiser');
+}
+
+/** Rescores the units that have acted, and yields those at risk a piece at a time. */
+async function* streamLiveWarnings(
+  { store }: Context,
+  series: ScoringSeries,
+  times: ActionTimes,
+): AsyncGenerator<Warning[]> {
+  const { source, lastClosed, scorer } = series;
+  const firstUnscored = findFirstUnscoredDay(series, await loadCheckpoint(store, series));
+  const firstDay = clamp(firstUnscored, lastClosed - MAX_CATCH_UP_DAYS, lastClosed);
+  const range = { from: historyRange(firstDay, scorer.settings.window).from, through: lastClosed };
+  const whole = scorer.settings.level === 'advertiser';
+  if (times.size <= MAX_INLINE_UNITS) {
+    const market = await readMarketForUnits(store, source, [...times.keys()], range, whole);
+    yield findLiveWarnings(market, series, times, firstUnscored);
+    return;
+  }
+
+  async function scorePiece(read: () => Promise<PackedMarket>): Promise<Warning[]> {
+    const market = await read();
+    const acted = market.units.id.filter((id) => times.has(id));
+    const input = { market, series, times: new Map(acted.map((id) => [id, times.get(id) as string])), firstUnscored };
+    return runInWorker('findLiveWarnings', input, { transfer: listTransferables(market) });
+  }
+  // In any other order, each piece would read a little of every block in the store.
+  const unitIds = await sortUnitsByStorageOrder(store, source, [...times.keys()]);
+  const pieces = splitMarketForUnits(store, source, unitIds, range, { whole, size: PIECE_UNITS });
+  yield* Readable.from(pieces).map(scorePiece, { concurrency: SCORING_THREADS });
 }
 
 /** Rescores the units that have acted, and raises an alert for each that is newly at risk. */
 export async function rescoreUnits(context: ServiceContext, series: ScoringSeries, times: ActionTimes): Promise<void> {
-  const { store } = context;
+  if (times.size === 0) return;
   const { source, lastClosed, scorer } = series;
   const alertContext = { source, level: scorer.settings.level, lastClosed, modes: LIVE_MODES };
-  let unitIds = [...times.keys()];
-  // In any other order, each chunk of a large batch would read a little of every block in the store.
-  if (unitIds.length > CHUNK_UNITS) unitIds = await sortUnitsByStorageOrder(store, source, unitIds);
-  for (const ids of chunk(unitIds, CHUNK_UNITS)) {
-    const firstUnscored = findFirstUnscoredDay(series, await loadCheckpoint(store, series));
-    const firstDay = clamp(firstUnscored, lastClosed - MAX_CATCH_UP_DAYS, lastClosed);
-    const market = await loadLiveHistory(context, series, ids, firstDay);
-    const chunkTimes = new Map(ids.map((id) => [id, times.get(id) as string]));
-    const warnings = findLiveWarnings(market, series, chunkTimes, firstUnscored);
+  for await (const warnings of streamLiveWarnings(context, series, times)) {
     await raiseChurnAlerts(context, alertContext, warnings);
   }
 }
@@ -70,7 +93,7 @@ const coalescers = new WeakMap<ServiceContext, (actions: Action[]) => Promise<vo
 
 /** Small batches that arrive during one rescoring share the next. A large batch goes alone, so as not to delay them. */
 function rescoreCoalesced(context: ServiceContext, actions: Action[]): Promise<void> {
-  if (actions.length > CHUNK_UNITS) return rescoreAfterActions(context, actions);
+  if (actions.length > MAX_INLINE_UNITS) return rescoreAfterActions(context, actions);
   const rescore = coalescers.get(context) ?? coalesce((gathered: Action[]) => rescoreAfterActions(context, gathered));
   coalescers.set(context, rescore);
   return rescore(actions);

@@ -8,6 +8,12 @@ import type { CouponAssignment } from './coupon-treatment.ts';
 /** How many days before a window the features may look. */
 export const HISTORY_DAYS = 90;
 
+/**
+ * A larger advertiser is read in parts of this size, in order of unit id, which bounds memory and a live score's delay.
+ * The model sees a unit's siblings only through ratios, which such a part estimates well.
+ */
+export const MAX_SIBLINGS = 2000;
+
 /** The days that a score of this day reads, with a window of this length. */
 export const historyRange = (day: Day, window: number): DayRange => ({
   from: day + 1 - window - HISTORY_DAYS,

@@ -18,15 +18,9 @@ import type { Store } from '../../platform/clickhouse/store.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
 import { type FoldView, findFirstWholeDay, NO_FOLD } from './fold.ts';
 import { isFoldIntact, loadFold, standingActionsSql, toFoldParams } from './fold-store.ts';
-import { type MarketHistory, REPORT_MEASURES, type ReportMeasure, TARGETS } from './history.ts';
+import { MAX_SIBLINGS, type MarketHistory, REPORT_MEASURES, type ReportMeasure, TARGETS } from './history.ts';
 import { type Holds, indexHolds, selectHolds } from './holds.ts';
 import { type PackedMarket, splitByAdvertiser, type UnitRow, unpack, VERBS } from './unpack.ts';
-
-/**
- * A larger advertiser is read in parts of this size, in order of unit id, which bounds memory and a live score's delay.
- * The model sees a unit's siblings only through ratios, which such a part estimates well.
- */
-const MAX_UNITS_PER_PART = 2000;
 
 /** The units from one bucket and unit id to another, inclusive. */
 export interface Shard {
@@ -68,7 +62,7 @@ function listUnitsSql(facts: string, kept = 'true'): string {
 }
 
 const MAX_UINT32 = 2 ** 32 - 1;
-const partUnits = (whole: boolean): number => (whole ? MAX_UINT32 : MAX_UNITS_PER_PART);
+const partUnits = (whole: boolean): number => (whole ? MAX_UINT32 : MAX_SIBLINGS);
 
 const DEFAULT_SHARD_UNITS = 20_000;
 /** A sample is spread over about this many shards. */
@@ -286,8 +280,18 @@ export async function readShard(store: Store, shard: Shard, range: DayRange): Pr
   return { ...packed, coupons: new Map(assignments.map((row) => [row.advertiser_id, row.assignments])) };
 }
 
+type PieceReader = () => Promise<PackedMarket>;
+
+/** Yields a reader for each piece of a roster. A piece has whole advertisers and about `size` units. */
+function* splitRoster(store: Store, roster: Roster, size: number, isShard: boolean): Generator<PieceReader> {
+  for (const { first, until } of splitByAdvertiser(roster.units.isFirst, size)) {
+    const columns = Object.entries(roster.units).map(([name, values]) => [name, values.slice(first, until)]);
+    yield () => readPacked(store, { ...roster, units: Object.fromEntries(columns) }, { isShard });
+  }
+}
+
 /**
- * Yields a reader for each piece of these shards, for scoring. A piece has whole advertisers and about `size` units.
+ * Yields a reader for each piece of these shards, for scoring.
  * Listing a shard's units takes a pass over all units, so shards are few and large, and pieces keep the memory small.
  */
 export async function* splitShards(
@@ -295,14 +299,30 @@ export async function* splitShards(
   shards: Shard[],
   range: DayRange,
   size: number,
-): AsyncGenerator<() => Promise<PackedMarket>> {
-  for (const shard of shards) {
-    const roster = await readShardRoster(store, shard, range);
-    const { isFirst } = roster.units;
-    for (const { first, until } of splitByAdvertiser(isFirst, size)) {
-      const columns = Object.entries(roster.units).map(([name, values]) => [name, values.slice(first, until)]);
-      yield () => readPacked(store, { ...roster, units: Object.fromEntries(columns) });
-    }
+): AsyncGenerator<PieceReader> {
+  for (const shard of shards) yield* splitRoster(store, await readShardRoster(store, shard, range), size, true);
+}
+
+/** Lists these units and their siblings. The ids must fit in one parameter. */
+function readLiveRoster(store: Store, source: string, ids: string[], range: DayRange, whole: boolean): Promise<Roster> {
+  const asked = 'IN {ids:Array(String)}';
+  const candidates = `unit_id IN (
+    SELECT unit_id FROM unit_facts WHERE ${OF_SOURCE}
+    AND bucket IN (SELECT bucket FROM unit_facts WHERE ${OF_SOURCE} AND unit_id ${asked}))`;
+  const sql = `SELECT * FROM (${listUnitsSql(candidates)}) QUALIFY max(id ${asked}) OVER (PARTITION BY advertiser, part)`;
+  return readRoster(store, sql, { source, ...range, ids, partUnits: partUnits(whole), actionsThrough: NEVER });
+}
+
+/** Like `readMarketForUnits`, but yields a reader for each piece of about `size` units, which a worker can decode. */
+export async function* splitMarketForUnits(
+  store: Store,
+  source: string,
+  unitIds: string[],
+  range: DayRange,
+  { whole, size }: { whole: boolean; size: number },
+): AsyncGenerator<PieceReader> {
+  for (const ids of chunkIds(unitIds)) {
+    yield* splitRoster(store, await readLiveRoster(store, source, ids, range, whole), size, false);
   }
 }
 
@@ -314,15 +334,9 @@ export async function readMarketForUnits(
   range: DayRange,
   whole = false,
 ): Promise<MarketHistory> {
-  const asked = 'IN {ids:Array(String)}';
-  const candidates = `unit_id IN (
-    SELECT unit_id FROM unit_facts WHERE ${OF_SOURCE}
-    AND bucket IN (SELECT bucket FROM unit_facts WHERE ${OF_SOURCE} AND unit_id ${asked}))`;
-  const sql = `SELECT * FROM (${listUnitsSql(candidates)}) QUALIFY max(id ${asked}) OVER (PARTITION BY advertiser, part)`;
   const packed: PackedMarket[] = [];
   for (const ids of unitIds.length ? chunkIds(new Set(unitIds)) : [[]]) {
-    const readParams = { source, ...range, ids, partUnits: partUnits(whole), actionsThrough: NEVER };
-    packed.push(await readPacked(store, await readRoster(store, sql, readParams), { isShard: false }));
+    packed.push(await readPacked(store, await readLiveRoster(store, source, ids, range, whole), { isShard: false }));
   }
   // Two chunks may name units of one advertiser.
   const [{ calendar }] = packed;
