@@ -23,7 +23,7 @@ export async function withStore<Result>(data: string, work: (context: Context) =
 }
 
 /** The simulated days. A longer history repeats them. */
-export const SIMULATED_DAYS = 100;
+const SIMULATED_DAYS = 100;
 /** With a longer history, one more unit has this many actions, all of them older than the simulated days. */
 const BUSY_ACTIONS = 1_000_000;
 

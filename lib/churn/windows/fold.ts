@@ -34,7 +34,7 @@ export interface FoldView extends Omit<Fold, 'version'> {
 export const NO_FOLD: FoldView = { id: 0, through: -1, rows: 0, changedDays: [] };
 
 /** A fold rewrites all standing actions, so it moves forward by this many days at a time. */
-export const FOLD_EVERY_DAYS = 14;
+const FOLD_EVERY_DAYS = 14;
 
 export function viewFold({ version, ...fold }: Fold, current: ActionsVersion): FoldView {
   if (version.epoch !== current.epoch) return NO_FOLD;
