@@ -3,6 +3,7 @@ import { QueryClientProvider } from '@tanstack/react-query';
 import { Component, type ReactNode, useEffect, useRef } from 'react';
 import { createRoot } from 'react-dom/client';
 import { queryClient, useApiQuery } from './api.ts';
+import { ActorProvider, Allowed, useActor } from './components/actor.tsx';
 import { EmptyState, Notice, Page } from './components/layout.tsx';
 import { PAGES } from './pages.ts';
 import { useRoute } from './route.ts';
@@ -47,8 +48,8 @@ function CurrencyNote(): ReactNode {
   return currency && <p className="muted">Money is in {currency}</p>;
 }
 
-function Console(): ReactNode {
-  const { token, signInError } = useSession();
+function Frame(): ReactNode {
+  const actor = useActor();
   const { page, id, query } = useRoute();
   const main = useRef<HTMLElement>(null);
   const view = `${page}/${id}/${id && query.source}`;
@@ -61,7 +62,6 @@ function Console(): ReactNode {
     scrollTo(0, 0);
   }, [view]);
 
-  if (!token) return <SignIn signInError={signInError} />;
   const entry = PAGES.find(({ path }) => path === page);
   const Current = entry?.component ?? NotFound;
   const section = entry?.parent ?? page;
@@ -74,28 +74,41 @@ function Console(): ReactNode {
         <p className="brand">adkeep</p>
         <nav aria-label="Pages">
           {PAGES.map(
-            ({ path, menu }) =>
+            ({ path, menu, role = 'viewer' }) =>
               menu && (
-                <a key={path} href={`#/${path}`} aria-current={path === section && 'page'}>
-                  <svg viewBox="0 0 16 16" aria-hidden="true">
-                    <path d={menu.icon} />
-                  </svg>
-                  {menu.label}
-                </a>
+                <Allowed key={path} role={role}>
+                  <a href={`#/${path}`} aria-current={path === section && 'page'}>
+                    <svg viewBox="0 0 16 16" aria-hidden="true">
+                      <path d={menu.icon} />
+                    </svg>
+                    {menu.label}
+                  </a>
+                </Allowed>
               ),
           )}
         </nav>
         <CurrencyNote />
+        <p className="muted">{actor.name}</p>
         <button type="button" className="quiet" onClick={() => signOut()}>
           Sign out
         </button>
       </header>
       <main ref={main} tabIndex={-1}>
-        <ErrorBoundary key={view + token}>
+        <ErrorBoundary key={view}>
           <Current />
         </ErrorBoundary>
       </main>
     </div>
+  );
+}
+
+function Console(): ReactNode {
+  const { token, signInError } = useSession();
+  if (!token) return <SignIn signInError={signInError} />;
+  return (
+    <ActorProvider key={token}>
+      <Frame />
+    </ActorProvider>
   );
 }
 

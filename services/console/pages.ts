@@ -1,5 +1,6 @@
 /** The list of pages. To add one, write its file in pages/ and give it an entry here. */
 import type { ComponentType } from 'react';
+import type { Role } from '../../lib/base/roles.ts';
 import { AuctionPage } from './pages/auction.tsx';
 import { CallsPage } from './pages/calls.tsx';
 import { CouponsPage } from './pages/coupons.tsx';
@@ -17,6 +18,8 @@ interface PageEntry {
   menu?: { label: string; icon: string };
   /** For a page that is not in the menu, the path of the item to highlight. */
   parent?: string;
+  /** The least role that may open it. */
+  role?: Role;
 }
 
 export const PAGES: PageEntry[] = [

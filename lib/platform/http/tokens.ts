@@ -1,14 +1,19 @@
 /** Checks bearer tokens. The main token may do everything, and the other two may only read or only send. */
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { FastifyRequest, onRequestHookHandler } from 'fastify';
+import type { Actor } from '../../base/roles.ts';
 import { verifyToken } from './signed-tokens.ts';
 
-export type Access = 'main' | 'read' | 'send';
+export type Access = 'main' | 'manage' | 'read' | 'send';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
     /** The token that may call the route besides the main one. The default is 'read' for a GET, and otherwise none. */
     access?: Access;
+  }
+  interface FastifyRequest {
+    /** Who sent the request. Every route under /v1 has one. */
+    actor: Actor;
   }
 }
 
@@ -41,6 +46,7 @@ export function checkTokens(tokens: Partial<Record<Access, string>>): onRequestH
     const given = readBearerToken(request);
     const isSigned = tokens.main && verifyToken(tokens.main, given);
     const granted = isSigned ? 'main' : known.find(({ matches }) => matches(given))?.access;
+    request.actor = { name: `${granted} token`, role: granted === 'main' ? 'admin' : 'viewer', owners: [] };
     if (granted === 'main' || granted === needed) return done();
     if (granted) reply.code(403).send({ code: 'forbidden', message: `This token may only ${granted}.` });
     else {
