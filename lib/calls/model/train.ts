@@ -1,9 +1,9 @@
 /** Trains a challenger for the call list, and decides whether it may take over. */
-import { isEqual } from 'es-toolkit';
+import { at, groupBy, isEqual } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import { formatDecimal } from '../../base/format.ts';
-import { mean } from '../../base/numbers.ts';
+import { indices, mean } from '../../base/numbers.ts';
 import { auc } from '../../base/statistics/auc.ts';
 import { fitEarlyChurnModel } from './churn-inputs.ts';
 import { type CallHistory, drawExamples, type Examples } from './examples.ts';
@@ -62,19 +62,29 @@ function trainOn(drawn: Examples, settings: FallSettings, through: Day, champion
   const folds = examples.map(({ id }) => findFold(id));
   const keepLabelled = <Value>(values: Value[]): Value[] => values.filter((_, row) => examples[row].outcome);
   const labels = keepLabelled(examples.map(({ outcome }) => Number(outcome?.fell)));
+  const foldsOfLabels = keepLabelled(folds);
+  // Each member has an offset of its own, so the AUC compares only examples of the same fold.
+  const labelledFolds = Object.values(groupBy(indices(labels.length), (row) => foldsOfLabels[row]));
+  function measureAuc(scores: number[]): number {
+    const aucs = labelledFolds.map((rows) => auc(at(scores, rows), at(labels, rows)));
+    return mean(aucs.filter((value) => !Number.isNaN(value)));
+  }
   function measure(model: CallModel): Figures {
     const risks = keepLabelled(predict(model, features, names, folds).map(({ risk }) => risk));
-    return { auc: auc(risks, labels), brier: mean(risks.map((risk, row) => (risk - labels[row]) ** 2)) };
+    return { auc: measureAuc(risks), brier: mean(risks.map((risk, row) => (risk - labels[row]) ** 2)) };
   }
   const model = fitCallModel(drawn, settings, through);
-  const validation = { ...measure(model), rule_auc: auc(keepLabelled(examples.map((one) => one.dropSoFar)), labels) };
+  const validation = { ...measure(model), rule_auc: measureAuc(keepLabelled(examples.map((one) => one.dropSoFar))) };
   // A champion with another horizon or size of fall answers another question, so the two cannot be compared.
   const isComparable = champion && isEqual(champion.settings, settings) && champion.trainedThrough <= through;
   const verdict = judgeChallenger(validation, validation.rule_auc, isComparable ? measure(champion) : undefined);
   return { model, examples: labels.length, validation, verdict };
 }
 
-/** Trains on the labels that are known by `through`, with the longest horizon that they allow. */
+/**
+ * Trains on the labels that are known by `through`, with the longest horizon that they allow. If the gate refuses that,
+ * a shorter one has more labels to learn from, and is tried unless the champion already looks further ahead.
+ */
 export async function trainCallModel(
   histories: CallHistory[],
   requested: FallSettings,
@@ -84,10 +94,15 @@ export async function trainCallModel(
   const closedDays = countClosedDays(histories, through);
   const candidates = listTrainableSettings(requested, closedDays);
   const churn = await fitEarlyChurnModel(histories, through);
+  let refused: TrainedCallModel | undefined;
   for (const settings of candidates) {
     const drawn = drawExamples(histories, settings, through, churn);
-    if (hasEnoughOutcomes(drawn)) return trainOn(drawn, settings, through, champion);
+    if (!hasEnoughOutcomes(drawn)) continue;
+    const trained = trainOn(drawn, settings, through, champion);
+    if (trained.verdict.passed || isEqual(champion?.settings, settings)) return trained;
+    refused ??= trained;
   }
+  if (refused) return refused;
   const lack =
     candidates.length === 0
       ? `${MIN_MODEL_DAYS} closed days, and there are ${closedDays}`
