@@ -134,7 +134,7 @@ function readMarkets(records: Records): Array<{ market: MarketHistory; reports: 
 
 /**
  * Makes a function that lists everyone who spent in the last 7 days, as `adkeep calls --all` would for the same records.
- * Those that are worth a call come first. Without a model, they are ranked by the biggest drop so far.
+ * The most urgent come first. Without a model, they are ranked by the biggest drop so far.
  */
 export function callLister(exported?: ExportedModel): (records: Records) => Call[] {
   const model = exported && unwrapModel<CallModel>(exported, 'call model');

@@ -57,7 +57,7 @@ test('exactly those in trouble are on the list, each with a reason, and the comm
   expect((await adkeep.json('calls')).items).toEqual(list.items);
 
   const everyone = await server.all('/v1/calls?all=true&limit=50');
-  expect(everyone.slice(0, list.items.length)).toEqual(list.items);
+  expect(everyone.filter(({ worth_call }) => worth_call)).toEqual(list.items);
   expect(ours(everyone)).toEqual([...HEALTHY_IDS, ...TROUBLED_IDS].sort());
   const rows = parse(await server.get('/v1/calls.csv?owner=ana'), { columns: true, bom: true });
   expect(rows.map((row) => row.advertiser_id).sort()).toEqual(TROUBLED_IDS);

@@ -3,6 +3,7 @@ import { sumBy } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { mean } from '../../base/numbers.ts';
 import { calibrationError } from '../../base/statistics/calibration-error.ts';
+import { compareCalls } from '../list/call.ts';
 import type { CallHistory } from '../model/examples.ts';
 import type { Forecast } from '../model/forecast.ts';
 import { labelSeries, type Outcome, readFutureSpend } from '../model/label.ts';
@@ -65,9 +66,6 @@ const MIN_CALLS = 5;
 export const takeTop = <Item>(week: Item[], compare: (a: Item, b: Item) => number): Item[] =>
   week.toSorted(compare).slice(0, Math.max(MIN_CALLS, Math.round(TOP_SHARE * week.length)));
 
-const inListOrder = (a: Forecast, b: Forecast): number =>
-  Number(b.worth_call) - Number(a.worth_call) || b.priority - a.priority;
-
 /** A figure is NaN if there were no calls to compute it from. */
 export interface CallFigures {
   calls: number;
@@ -91,7 +89,7 @@ export function measureCalls(calls: Case[], weeks: Case[][]): CallFigures {
 }
 
 const CHOICES = {
-  list: (week: Case[]) => takeTop(week, inListOrder),
+  list: (week: Case[]) => takeTop(week, compareCalls),
   worth_a_call: (week: Case[]) => week.filter(({ worth_call }) => worth_call),
   biggest_spenders: (week: Case[]) => takeTop(week, (a, b) => b.baseline - a.baseline),
   biggest_drop: (week: Case[]) => takeTop(week, (a, b) => b.drop - a.drop),

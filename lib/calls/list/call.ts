@@ -51,10 +51,9 @@ export interface CallList {
   items: Call[];
 }
 
-type Ranked = Pick<CallScore, 'worth_call' | 'priority'>;
+type Ranked = Pick<CallScore, 'priority'>;
 
-export const compareCalls = (a: Ranked, b: Ranked): number =>
-  Number(b.worth_call) - Number(a.worth_call) || b.priority - a.priority;
+export const compareCalls = (a: Ranked, b: Ranked): number => b.priority - a.priority;
 
 export function toCall(
   { source, day }: { source: string; day: Day },

@@ -31,7 +31,7 @@ export function addListCommand(program: Command): void {
     .option('--as-of <day>', 'use nothing from after this closed day (default: the last one)', dayOption)
     .option('--owner <name>', 'only the advertisers of this account manager')
     .option('--limit <n>', 'at most this many', integerOption(1))
-    .option('--all', 'after those worth a call, list all the others that spent in the last 7 days')
+    .option('--all', 'list everyone that spent in the last 7 days, whether worth a call or not')
     .option('--csv', 'print CSV, for a spreadsheet')
     .action(commandAction(listCalls, renderCallList));
 }

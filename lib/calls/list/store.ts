@@ -59,7 +59,7 @@ export async function listCallScores(
   const rows = await store.query<Omit<NamedCallScore, 'reasons'> & { reasons: string }>(
     `SELECT advertiser_id, unit_id, advertiser_name, owner, fall_risk, loss_at_risk, priority, worth_call, baseline,
        still_spending, reasons
-     FROM ${namedScoresSql(run, filter)} ORDER BY worth_call DESC, priority DESC, id LIMIT {limit:UInt32}`,
+     FROM ${namedScoresSql(run, filter)} ORDER BY priority DESC, id LIMIT {limit:UInt32}`,
     { ...toParams(run, filter), limit: Math.min(limit, 2 ** 32 - 1) },
   );
   return rows.map((row) => ({ ...row, reasons: JSON.parse(row.reasons) }));

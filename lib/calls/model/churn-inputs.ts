@@ -4,7 +4,8 @@
  * The churn champion has learned what followed every training day, so its scores for those days would leak the labels.
  * A call model therefore has a DSPN of its own, which learns from only the first days and scores only the later ones.
  */
-import { argMax } from '../../base/collections.ts';
+import { sumBy } from 'es-toolkit';
+import { argMax, sampleEvenly } from '../../base/collections.ts';
 import type { Day } from '../../base/day.ts';
 import type { ChurnModel } from '../../churn/model/model.ts';
 import { predictWindows } from '../../churn/model/predict.ts';
@@ -20,6 +21,17 @@ import type { AdvertiserSeries } from './series.ts';
 const EARLY_SHARE = 0.35;
 const MIN_EARLY_DAYS = 35;
 
+/** It learns from a sample of the advertisers that has about this many units, which bounds its cost. */
+const MAX_TRAINING_UNITS = 1500;
+
+function sampleAdvertisers(histories: MarketHistory[]): MarketHistory[] {
+  const units = sumBy(histories, ({ advertisers }) => sumBy(advertisers, (advertiser) => advertiser.units.length));
+  return histories.map((history) => {
+    const count = Math.ceil((history.advertisers.length * MAX_TRAINING_UNITS) / units);
+    return { ...history, advertisers: sampleEvenly(history.advertisers, count) };
+  });
+}
+
 /** Returns undefined if the history is too short or too thin to spare those days. */
 export async function fitEarlyChurnModel(histories: MarketHistory[], through: Day): Promise<ChurnModel | undefined> {
   const first = Math.min(...histories.map(({ calendar }) => calendar.first));
@@ -27,7 +39,7 @@ export async function fitEarlyChurnModel(histories: MarketHistory[], through: Da
   if (days < 2 * MIN_EARLY_DAYS) return undefined;
   const last = first + Math.max(MIN_EARLY_DAYS, Math.round(EARLY_SHARE * days)) - 1;
   // Only the ranks of its outputs are used, so one network can stand in for the ensemble and its validation.
-  const model = await fit(histories, defaultSettings(), last, async (plans) => {
+  const model = await fit(sampleAdvertisers(histories), defaultSettings(), last, async (plans) => {
     const member = trainMember(plans[0]);
     return plans.map(() => member);
   }).catch(ignoreTooLittleData);

@@ -11,7 +11,7 @@ import { addChurnInputs } from './churn-inputs.ts';
 import { computeFeatures, listFeatureNames } from './features.ts';
 import { labelSeries, type Outcome } from './label.ts';
 import { computeRecentPace, summarizeMarket } from './market.ts';
-import { buildSeries } from './series.ts';
+import { type AdvertiserSeries, buildSeries } from './series.ts';
 import type { FallSettings } from './settings.ts';
 
 /** All of one source's history that is at hand, and whom its calls are about. */
@@ -87,13 +87,15 @@ export function drawExamples(
       const market = summarizeMarket(everyone, settings);
       const outcomes = labelSeries(everyone, history.calendar, settings, through);
       const earlyOutcomes = labelSeries(everyone, history.calendar, settings, through, earlyDays);
-      const labelled = everyone.filter((series, row) => {
+      const labelled: AdvertiserSeries[] = [];
+      for (const [row, series] of everyone.entries()) {
         const { id, baseline } = series;
-        if (baseline === 0 || !(outcomes[row] ?? earlyOutcomes[row])) return false;
+        if (baseline === 0 || !(outcomes[row] ?? earlyOutcomes[row])) continue;
         const size = baseline / market.meanBaseline;
         const dropSoFar = market.recentMove - (settings.horizon * computeRecentPace(series)) / baseline;
-        return examples.push({ id, day, size, dropSoFar, outcome: outcomes[row], earlyOutcome: earlyOutcomes[row] });
-      });
+        examples.push({ id, day, size, dropSoFar, outcome: outcomes[row], earlyOutcome: earlyOutcomes[row] });
+        labelled.push(series);
+      }
       addChurnInputs(labelled, churn);
       blocks.push(computeFeatures(labelled, market, names));
     }

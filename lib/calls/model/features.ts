@@ -149,12 +149,12 @@ const marketFeatures: Record<string, Feature> = {
   "the market's move": ({ market }) => market.recentMove,
 };
 
+/** Only changes are read. The level of a result mostly names the advertiser, which a model then learns by heart. */
 const resultFeatures: Record<string, Feature> = Object.fromEntries(
   (['impressions', 'clicks', 'conversions', 'revenue'] as const).flatMap((measure) => {
     const perCost = (view: View, span: Span, base: Span): number =>
       beyondMarket(view, measure, span, base) / beyondMarket(view, 'cost', span, base);
     return [
-      [`${measure} per cost`, ({ own }: View) => spanMean(own[measure], MONTH) / spanMean(own.cost, MONTH)],
       [`${measure} per cost, last week`, (view: View) => perCost(view, WEEK, ALL)],
       [`${measure} per cost, last fortnight`, (view: View) => perCost(view, [0, 14], [14, SERIES_DAYS])],
     ];

@@ -1,22 +1,23 @@
 /**
  * Fits a call model by cross-fitting. Each member trains without one fold of the advertisers, so every example has a
- * prediction by a network that never saw it. Those predictions calibrate the model and measure it.
+ * prediction by a member that never saw it. Those predictions calibrate the model and measure it.
  */
 import { createHash } from 'node:crypto';
 import { clamp } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { memoize } from '../../base/memoize.ts';
-import { indices, mean } from '../../base/numbers.ts';
+import { indices, mean, sum } from '../../base/numbers.ts';
 import { seededRandom } from '../../base/random.ts';
 import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
 import { fitPlattScaling, type PlattScaling } from '../../churn/model/calibration.ts';
 import { saveWeights } from '../../nn/weights.ts';
 import type { Example, Examples } from './examples.ts';
 import type { Outcome } from './label.ts';
-import { type CallModel, computeLogits, type ModelInput, scaleInputs } from './model.ts';
+import { type CallModel, computeLogits, type Logits, type ModelInput, scaleInputs } from './model.ts';
 import { type Dataset, OUTPUT, OUTPUT_WIDTH, trainNetwork } from './network.ts';
 import { fitQuantileScale } from './quantile-scaling.ts';
 import type { FallSettings } from './settings.ts';
+import { binRows, trainTrees } from './trees.ts';
 
 const FOLDS = 4;
 const OTHER_SHORTFALL_WEIGHT = 0.5;
@@ -50,6 +51,18 @@ function buildDataset(examples: Example[], inputs: Float32Array, { fallShare }: 
   return { width: inputs.length / examples.length, inputs, targets, lossWeights };
 }
 
+/** The trees have one output, so their target is the weighted mean of the fall and the lost share, full and early. */
+function mergeTargets({ targets, lossWeights }: Dataset): Record<'targets' | 'weights', number[]> {
+  const outputs = Object.values(OUTPUT);
+  const merged = indices(targets.length / OUTPUT_WIDTH).map((row) => {
+    const cells = outputs.map((output) => row * OUTPUT_WIDTH + output);
+    const weight = sum(cells.map((cell) => lossWeights[cell]));
+    const target = weight > 0 ? sum(cells.map((cell) => lossWeights[cell] * targets[cell])) / weight : 0;
+    return { target, weight: weight / outputs.length };
+  });
+  return { targets: merged.map(({ target }) => target), weights: merged.map(({ weight }) => weight) };
+}
+
 export function fitCallModel(
   { examples, names, features, churn }: Examples,
   settings: FallSettings,
@@ -61,13 +74,18 @@ export function fitCallModel(
   });
   const dataset = buildDataset(examples, scaleInputs(inputs, features, names), settings);
   const folds = examples.map(({ id }) => findFold(id));
+  const binned = binRows(dataset.inputs, dataset.width);
+  const treeTargets = mergeTargets(dataset);
   const members = indices(FOLDS).map((fold) => {
     const rows = indices(examples.length).filter((row) => folds[row] !== fold);
-    return saveWeights(trainNetwork(dataset, rows, seededRandom(fold)));
+    return {
+      network: saveWeights(trainNetwork(dataset, rows, seededRandom(fold))),
+      trees: trainTrees(binned, treeTargets, rows, seededRandom(fold)),
+    };
   });
 
   const logits = computeLogits({ inputs, members }, dataset.inputs, folds);
-  function calibrate(output: keyof typeof OUTPUT): PlattScaling {
+  function calibrate(output: keyof Logits): PlattScaling {
     return fitPlattScaling(
       logits.map((logit, row) => {
         const cell = row * OUTPUT_WIDTH + OUTPUT[output];

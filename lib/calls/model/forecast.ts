@@ -5,7 +5,7 @@ export interface Forecast {
   fall_risk: number | null;
   /** The money that is expected to be lost over the horizon. */
   loss_at_risk: number;
-  /** The list is in order of `worth_call`, and then of this, highest first. */
+  /** The list is in order of this, highest first. */
   priority: number;
   worth_call: boolean;
 }

@@ -1,5 +1,6 @@
 /** The format of a saved call model, and its predictions. Its field names are stored, so they cannot change. */
 import type { Day } from '../../base/day.ts';
+import { indices, mean } from '../../base/numbers.ts';
 import { checkFormatVersion } from '../../base/stored-formats.ts';
 import { applyPlattScaling, type PlattScaling } from '../../churn/model/calibration.ts';
 import type { ChurnModel } from '../../churn/model/model.ts';
@@ -7,10 +8,20 @@ import { loadWeights, type SavedWeights, type Weights } from '../../nn/weights.t
 import { type LayerName, OUTPUT, OUTPUT_WIDTH, runNetwork } from './network.ts';
 import { applyQuantileScale, type QuantileScale } from './quantile-scaling.ts';
 import type { FallSettings } from './settings.ts';
+import { binRows, runTrees, type Tree } from './trees.ts';
 
 export interface ModelInput extends QuantileScale {
   name: string;
 }
+
+/** Two kinds of model, trained on the same rows. Their mean ranks better than either. */
+export interface Member {
+  network: SavedWeights<LayerName>;
+  trees: Tree[];
+}
+
+/** The logits of a fall, and of the share of the baseline that is lost. */
+export type Logits = Record<'fall' | 'lostShare', number>;
 
 /** Everything that scoring needs, as plain JSON. */
 export interface CallModel {
@@ -23,8 +34,8 @@ export interface CallModel {
   /** The DSPN that gives some of the inputs, if there were days to spare for one. */
   churn?: ChurnModel;
   /** Each member was trained without one fold of the advertisers. */
-  members: SavedWeights<LayerName>[];
-  calibration: Record<keyof typeof OUTPUT, PlattScaling>;
+  members: Member[];
+  calibration: Record<keyof Logits, PlattScaling>;
 }
 
 export interface Prediction {
@@ -48,26 +59,27 @@ export function scaleInputs(inputs: ModelInput[], features: Float32Array, names:
   return scaled;
 }
 
-const loadedMembers = new WeakMap<CallModel['members'], Weights<LayerName>[]>();
+const loadedNetworks = new WeakMap<Member[], Weights<LayerName>[]>();
 
 /** Returns the logits of each row: the mean over all members, or those of the one member that `folds` names for it. */
 export function computeLogits(
   { inputs, members }: Pick<CallModel, 'inputs' | 'members'>,
   scaled: Float32Array,
   folds?: number[],
-): Array<Record<keyof typeof OUTPUT, number>> {
-  const loaded = loadedMembers.get(members) ?? members.map(loadWeights);
-  loadedMembers.set(members, loaded);
-  const outputs = loaded.map((weights) => runNetwork(weights, scaled, inputs.length));
-  function readLogit(row: number, output: number): number {
-    const cell = row * OUTPUT_WIDTH + output;
-    if (folds) return outputs[folds[row]][cell];
-    return outputs.reduce((total, logits) => total + logits[cell], 0) / outputs.length;
-  }
-  return Array.from({ length: scaled.length / inputs.length }, (_, row) => ({
-    fall: readLogit(row, OUTPUT.fall),
-    lostShare: readLogit(row, OUTPUT.lostShare),
-  }));
+): Logits[] {
+  const networks = loadedNetworks.get(members) ?? members.map(({ network }) => loadWeights(network));
+  loadedNetworks.set(members, networks);
+  const outputs = networks.map((weights) => runNetwork(weights, scaled, inputs.length));
+  const binned = binRows(scaled, inputs.length);
+  const everyMember = indices(members.length);
+  return indices(scaled.length / inputs.length).map((row) => {
+    const chosen = folds ? [folds[row]] : everyMember;
+    // The trees give one logit for both, and calibration then sets each to its own scale.
+    const byTrees = mean(chosen.map((member) => runTrees(members[member].trees, binned, row)));
+    const blend = (output: number): number =>
+      (byTrees + mean(chosen.map((member) => outputs[member][row * OUTPUT_WIDTH + output]))) / 2;
+    return { fall: blend(OUTPUT.fall), lostShare: blend(OUTPUT.lostShare) };
+  });
 }
 
 /** Predicts from rows of features with these names. With `folds`, a row is judged by the member that never saw it. */

@@ -21,10 +21,11 @@ const HYPERPARAMETERS = {
 };
 
 /**
- * The network's logits. It needs only the first two: whether the advertiser falls, and the share of its baseline that
- * is lost money. The rest are other quantiles of its future spend, which teach it more than one rare label can.
+ * The network's logits. Only the first two are read: whether the advertiser falls, and the share of its baseline that
+ * is lost money. The next four are other sizes of change, which teach it more than one rare label can. The last two
+ * are the first two over half the horizon, which lets it learn from the latest days.
  */
-export const OUTPUT = { fall: 0, lostShare: 1 };
+export const OUTPUT = { fall: 0, lostShare: 1, earlyFall: 6, earlyLostShare: 7 };
 export const OUTPUT_WIDTH = 8;
 
 /** One hidden layer, beside a linear model that carries the plain trends. */

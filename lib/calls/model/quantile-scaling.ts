@@ -2,15 +2,17 @@
 import { indices } from '../../base/numbers.ts';
 import { quantiles } from '../../base/statistics/quantiles.ts';
 
-/** A piecewise linear map from a feature's distinct quantiles to their ranks, which run from −RANGE to RANGE. */
+/** A piecewise linear map from a feature's distinct quantiles to their ranks, which run from −RANK_RANGE to RANK_RANGE. */
 export interface QuantileScale {
   values: number[];
   ranks: number[];
+  /** The median's rank, which a missing value gets. A rare signal that is missing then counts as not set. */
+  missing: number;
 }
 
 const KNOTS = 17;
 /** Ranks that are spread evenly over this range have a variance of 1. */
-const RANGE = Math.sqrt(3);
+export const RANK_RANGE = Math.sqrt(3);
 /** Quantiles are estimated from about this many rows. */
 const SAMPLE_ROWS = 3000;
 /** A value this large stands in for infinity, which JSON cannot hold. */
@@ -30,13 +32,14 @@ export function fitQuantileScale(rows: Float32Array, width: number, column: numb
   const values = [...new Set(knots)];
   if (values.length < 2) return undefined;
   // Tied knots share their mean rank.
-  const ranks = values.map((value) => RANGE * ((knots.indexOf(value) + knots.lastIndexOf(value)) / (KNOTS - 1) - 1));
-  return { values, ranks };
+  const ranks = values.map(
+    (value) => RANK_RANGE * ((knots.indexOf(value) + knots.lastIndexOf(value)) / (KNOTS - 1) - 1),
+  );
+  return { values, ranks, missing: ranks[values.indexOf(knots[(KNOTS - 1) / 2])] };
 }
 
-/** A missing value gets the middle rank. */
-export function applyQuantileScale({ values, ranks }: QuantileScale, value: number): number {
-  if (Number.isNaN(value)) return 0;
+export function applyQuantileScale({ values, ranks, missing }: QuantileScale, value: number): number {
+  if (Number.isNaN(value)) return missing;
   if (value <= values[0]) return ranks[0];
   let upper = 1;
   while (upper < values.length && values[upper] < value) upper++;

@@ -48,11 +48,15 @@ function forecastByRule(series: AdvertiserSeries, market: MarketSeries, settings
   const drop = expected - settings.horizon * computeRecentPace(series);
   return {
     fall_risk: null,
-    loss_at_risk: roundTo(Math.max(0, drop), 2),
+    // A boom is not taken to last, so nobody can lose more than its baseline.
+    loss_at_risk: roundTo(Math.max(0, drop) / Math.max(1, market.recentMove), 2),
     priority: drop,
     worth_call: isLargeDrop(drop, expected, market, settings) || isBleeding(series, market, settings),
   };
 }
+
+/** Weighing the loss by the risk keeps healthy whales from the top. A higher power gives up money for right calls. */
+const RISK_EXPONENT = 1.5;
 
 function forecastByModel(
   series: AdvertiserSeries,
@@ -66,8 +70,7 @@ function forecastByModel(
   return {
     fall_risk: roundTo(risk, 4),
     loss_at_risk: roundTo(loss, 2),
-    // Multiplying by the risk once more keeps healthy whales from the top of the list.
-    priority: loss * risk,
+    priority: loss * risk ** RISK_EXPONENT,
     worth_call:
       isWorthTheRisk(risk, loss, market) || isBleeding(series, market, settings) || isFirstStop(series, market),
   };

@@ -13,8 +13,15 @@ const THRESHOLDS = [
   { risk: 0.25, stake: 0.4 },
 ];
 
-export const isWorthTheRisk = (risk: number, loss: number, { typicalBaseline }: MarketSeries): boolean =>
-  loss > 0 && THRESHOLDS.some((least) => risk >= least.risk && loss * risk >= least.stake * typicalBaseline);
+const meetsThreshold = (
+  least: (typeof THRESHOLDS)[number],
+  risk: number,
+  loss: number,
+  market: MarketSeries,
+): boolean => loss > 0 && risk >= least.risk && loss * risk >= least.stake * market.typicalBaseline;
+
+export const isWorthTheRisk = (risk: number, loss: number, market: MarketSeries): boolean =>
+  THRESHOLDS.some((least) => meetsThreshold(least, risk, loss, market));
 
 /** The floor for a loss that has already begun. */
 const MIN_LOSS = 0.2;
@@ -78,18 +85,18 @@ const MAX_LIST_SHARE = 0.05;
 const MIN_LIST_LENGTH = 10;
 const NEARLY_CERTAIN = { risk: 0.85, stake: 0.3 };
 
-/** So many more are kept for their size, since the stake underrates a slow bleed. */
+/** So many more are kept for their size, since the priority underrates a slow bleed. */
 const EXTRA_SHARE = 0.01;
 const MIN_EXTRA = 3;
 
 /**
- * Takes those outside the highest stakes off the list, apart from the nearly certain falls and the few largest
+ * Takes those outside the highest priorities off the list, apart from the nearly certain falls and the few largest
  * spenders. A large market comes in pieces, each of which is a random sample of it.
  */
 export function shortenList(everyone: AdvertiserSeries[], forecasts: Forecast[], market: MarketSeries): void {
   const count = (share: number, least: number): number => Math.max(least, Math.round(share * everyone.length));
-  const isNearlyCertain = ({ fall_risk, priority }: Forecast): boolean =>
-    (fall_risk ?? 0) >= NEARLY_CERTAIN.risk && priority >= NEARLY_CERTAIN.stake * market.typicalBaseline;
+  const isNearlyCertain = ({ fall_risk, loss_at_risk }: Forecast): boolean =>
+    meetsThreshold(NEARLY_CERTAIN, fall_risk ?? 0, loss_at_risk, market);
   const dropped = forecasts
     .map((forecast, row) => ({ forecast, baseline: everyone[row].baseline }))
     .sort((a, b) => b.forecast.priority - a.forecast.priority)

@@ -132,6 +132,15 @@ describe.each([
   test.each(['whale', 'swap', 'ended'])('%s is not worth a call', (id) => expect(forecasts[id].worth_call).toBe(false));
   test.each(['dark', 'bleeding'])('%s is worth a call', (id) => expect(forecasts[id].worth_call).toBe(true));
 
+  test('the order follows the loss, and no loss is more than the baseline, even in a boom', () => {
+    const boom = (day: number) => (day > -7 ? 1500 : 500);
+    const small = unit('small', (day) => stops(day) / 2);
+    const dark = unit('dark', (day) => (day < -5 ? 1000 : 0));
+    const scores = forecast([...crowd(30, boom), ...small, ...dark], scorer);
+    expect(scores.dark.priority).toBeGreaterThan(scores.small.priority);
+    expect(scores.dark.loss_at_risk).toBeLessThanOrEqual(22 * 1000);
+  });
+
   test('nobody is worth a call in the week after a peak that all shared', () => {
     const peak = (day: number) => (day > -14 && day <= -7 ? 2000 : 500);
     expect(Object.values(forecast(crowd(30, peak), scorer)).filter(({ worth_call }) => worth_call)).toEqual([]);
