@@ -1,8 +1,10 @@
 /** Decides who is worth a call. Every floor in money is a share of the market's typical baseline. */
+import { flattenPeaks, measurePeakLifts } from '../reasons/peaks.ts';
 import type { Forecast } from './forecast.ts';
 import type { MarketSeries } from './market.ts';
 import { type AdvertiserSeries, meanOver } from './series.ts';
 import type { FallSettings } from './settings.ts';
+import { summarizeUnits } from './unit-summary.ts';
 
 /**
  * A fall must be more likely than not, unless a great deal is at stake. The stake is the expected loss times the risk.
@@ -36,6 +38,8 @@ const MIN_BLEEDING_WEEKS = 3;
 /** A week counts as lower if it is below this share of the week before. */
 const LOWER_SHARE = 0.95;
 
+const peakLifts = new WeakMap<MarketSeries, number[]>();
+
 /**
  * Whether it spends every day, but has spent less week after week, beyond the market, by as much as a fall. A slow
  * decline drags the baseline down with it, so it may never be a fall from one month to the next.
@@ -45,9 +49,14 @@ export function isBleeding(
   market: MarketSeries,
   settings: FallSettings,
 ): boolean {
+  const lifts = peakLifts.get(market) ?? measurePeakLifts(market.index.cost);
+  peakLifts.set(market, lifts);
+  const costs = flattenPeaks(daily.cost, lifts);
+  const marketCosts = flattenPeaks(market.index.cost, lifts);
   const weekly = (values: number[], week: number): number => meanOver(values, WEEK * week, WEEK * (week + 1));
+  // A falling market excuses a decline, but failing to rise with the market is not one.
   const pace = (week: number): number =>
-    (weekly(daily.cost, week) * weekly(market.index.cost, 0)) / weekly(market.index.cost, week);
+    weekly(costs, week) * Math.min(1, weekly(marketCosts, 0) / weekly(marketCosts, week));
   let weeks = 0;
   while (weeks < BLEEDING_WEEKS && pace(weeks) < LOWER_SHARE * pace(weeks + 1)) weeks++;
   const drop = pace(weeks) - pace(0);
@@ -60,19 +69,20 @@ export function isBleeding(
 }
 
 const MIN_DARK_DAYS = 3;
+/** One dark day is enough if units with this share of its spend have been paused. */
+const MIN_PAUSED_SHARE = 0.9;
 
 /**
  * Whether an advertiser that has always spent has now been dark for days, with no plan to end. Many come back by
  * themselves, so its risk may be low, but a manager would still want to know.
  */
-export function isFirstStop({ daily, baseline, timeline }: AdvertiserSeries, market: MarketSeries): boolean {
+export function isFirstStop(series: AdvertiserSeries, market: MarketSeries): boolean {
+  const { daily, baseline, timeline } = series;
   const costs = daily.cost.filter((_, ago) => !timeline.restDays[ago]);
-  const before = costs.slice(
-    costs.findIndex((cost) => cost > 0),
-    costs.findLastIndex((cost) => cost > 0) + 1,
-  );
+  const darkDays = costs.findIndex((cost) => cost > 0);
+  const before = costs.slice(darkDays, costs.findLastIndex((cost) => cost > 0) + 1);
   return (
-    costs.slice(0, MIN_DARK_DAYS).every((cost) => cost <= 0) &&
+    (darkDays >= MIN_DARK_DAYS || (darkDays > 0 && summarizeUnits(series)['units paused'] >= MIN_PAUSED_SHARE)) &&
     baseline > 0 &&
     baseline >= MIN_LOSS * market.typicalBaseline &&
     before.length >= MIN_BLEEDING_WEEKS * WEEK &&

@@ -10,6 +10,7 @@ import { buildSeries } from '../../../lib/calls/model/series.ts';
 import { toFallSettings } from '../../../lib/calls/model/settings.ts';
 import { listTrainableSettings } from '../../../lib/calls/model/tiers.ts';
 import { judgeChallenger, trainCallModel } from '../../../lib/calls/model/train.ts';
+import { isBleeding, isFirstStop } from '../../../lib/calls/model/worth-a-call.ts';
 import { toMarket } from '../../support/market.ts';
 
 const SETTINGS = toFallSettings({ fallHorizonDays: 28 });
@@ -150,6 +151,24 @@ describe.each([
     const units = forecast([...swap, ...unit('swap/other', stops)], scorer, 'unit');
     expect([units['swap/old'].worth_call, units['swap/other'].worth_call]).toEqual([false, true]);
   });
+});
+
+function judge(rule, reports, actions = []) {
+  const everyone = buildSeries(toMarket({ reports, actions }), TODAY, 'advertiser', SETTINGS);
+  const market = summarizeMarket(everyone, SETTINGS);
+  return everyone.filter((series) => rule(series, market, SETTINGS)).map(({ id }) => id);
+}
+
+test('failing to rise with the market is not a bleed', () => {
+  const rising = crowd(30, (day) => 500 * 1.03 ** Math.max(0, day + 42));
+  const falling = unit('falling', (day) => 300 - 16 * Math.min(0, day));
+  expect(judge(isBleeding, [...rising, ...unit('flat', () => 1000), ...falling])).toEqual(['falling']);
+});
+
+test('one dark day is a stop only after a pause', () => {
+  const dark = ['paused', 'quiet'].flatMap((id) => unit(id, (day) => (day < 0 ? 500 : 0)));
+  const pause = { time: `${formatDay(TODAY - 1)}T23:00:00Z`, unit_id: 'paused', target: 'unit', action: 'pause' };
+  expect(judge(isFirstStop, [...crowd(20), ...dark], [pause])).toEqual(['paused']);
 });
 
 test('a model learns from a signal before any spend is lost', () => {
