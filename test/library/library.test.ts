@@ -39,11 +39,13 @@ test('plain records score as they do in the store: restated, split, repeated, an
   expect(() => score('2026-01-24')).toThrow('close no day "2026-01-24"');
 });
 
-test('an exported mechanism gives the results of `auction run`', () => {
+test('an exported mechanism gives the results of `auction run`', async () => {
   const requests = readFileSync(inFolder('requests.jsonl'), 'utf8').split('\n');
   const winnersOf = ({ winners }) => winners.map(({ unit_id, cpc }) => [unit_id, cpc.toPrecision(3)]);
   const results = requests.map((line) => auctioneer(mechanism)(JSON.parse(line)));
-  expect(results.map(winnersOf)).toEqual(held.auctions.map(winnersOf));
+  const byCommand = await adkeep.json('auction', 'run', inFolder('requests.jsonl'));
+  expect(results[0]).toMatchObject({ mechanism: 'learned', model: held.auctions[0].model });
+  expect(results.map(winnersOf)).toEqual(byCommand.map(winnersOf));
 });
 
 test('an exported tuned GSP runs with its reserves', () => {
