@@ -5,6 +5,7 @@ import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import avro, { type Schema } from 'avsc';
 import { appendAuctionLogs } from '../lib/auction/logs/store.ts';
 import { runAuction } from '../lib/auction/mechanism/mechanism.ts';
 import { createMechanism } from '../lib/auction/mechanism/spec.ts';
@@ -19,7 +20,7 @@ import { quantiles } from '../lib/base/statistics/quantiles.ts';
 import { openContext } from '../lib/platform/process/context.ts';
 import { createBiasedMarket } from '../lib/simulator/auctions/biased-market.ts';
 import { simulateAuctionLogs } from '../lib/simulator/auctions/market.ts';
-import type { AuctionRequest, AuctionResult } from '../schemas/generated.ts';
+import { type AuctionRequest, type AuctionResult, auctionRequestSchema } from '../schemas/generated.ts';
 import { assertSame, compare, measureInterleaved, measureRate, median, type Row } from './harness.ts';
 import { spawnPeer } from './python.ts';
 
@@ -37,6 +38,10 @@ const PACKAGES = [
 const CONNECTIONS = 8;
 const ROUND_MS = 2000;
 const PAPER_MS = 5;
+
+type Goals = Record<'rate' | 'p99', number | null>;
+const BEST_FORMAT_GOALS: Goals = { rate: 2, p99: 1 };
+const JSON_GOALS: Goals = { rate: 1, p99: null };
 
 function simulateRequests(candidates: number): AuctionRequest[] {
   const market = createBiasedMarket(1, { candidates });
@@ -56,13 +61,40 @@ async function prepareStore(data: string) {
   return champion.model;
 }
 
+/** The requests for one server, in one format. */
+interface Load {
+  url: string;
+  contentType: string;
+  bodies: Buffer<ArrayBuffer>[];
+}
+
+const encodeJson = (url: string, requests: AuctionRequest[]): Load => ({
+  url,
+  contentType: 'application/json',
+  bodies: requests.map((request) => Buffer.from(JSON.stringify(request))),
+});
+
+function encodeAvro(url: string, requests: AuctionRequest[]): Load {
+  const type = avro.Type.forSchema(auctionRequestSchema as Schema);
+  const bodies = requests.map((request) => Buffer.from(type.toBuffer(request)));
+  return { url, contentType: 'application/avro', bodies };
+}
+
+async function encodeMessagePack(url: string, requests: AuctionRequest[]): Promise<Load> {
+  const bodies: Load['bodies'] = [];
+  for (const request of requests) {
+    const response = await fetch(`${url}/pack`, { method: 'POST', body: JSON.stringify(request) });
+    bodies.push(Buffer.from(await response.arrayBuffer()));
+  }
+  return { url, contentType: 'application/msgpack', bodies };
+}
+
 /** Returns each request's latency in milliseconds. It writes to raw sockets, so that the client uses little CPU. */
-async function measureLatencies(url: string, requests: AuctionRequest[]): Promise<number[]> {
-  const messages = requests.map((request) => {
-    const body = JSON.stringify(request);
-    const head = `POST /v1/auctions HTTP/1.1\r\nhost: bench\r\nauthorization: Bearer ${TOKEN}\r\ncontent-type: application/json`;
-    return Buffer.from(`${head}\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
-  });
+async function measureLatencies({ url, contentType, bodies }: Load): Promise<number[]> {
+  const head = `POST /v1/auctions HTTP/1.1\r\nhost: bench\r\nauthorization: Bearer ${TOKEN}\r\ncontent-type: ${contentType}`;
+  const messages = bodies.map((body) =>
+    Buffer.concat([Buffer.from(`${head}\r\ncontent-length: ${body.length}\r\n\r\n`), body]),
+  );
   const end = performance.now() + ROUND_MS;
   const latencies: number[] = [];
   async function sendOnOneConnection(): Promise<void> {
@@ -80,34 +112,40 @@ async function measureLatencies(url: string, requests: AuctionRequest[]): Promis
   return latencies;
 }
 
-async function fetchPrices(url: string, requests: AuctionRequest[]): Promise<number[]> {
+async function fetchPrices({ url, contentType, bodies }: Load): Promise<number[]> {
+  const headers = { authorization: `Bearer ${TOKEN}`, 'content-type': contentType };
   const prices: number[] = [];
-  for (const request of requests) {
-    const options = { method: 'POST', headers: { authorization: `Bearer ${TOKEN}` }, body: JSON.stringify(request) };
-    const { winners }: AuctionResult = await (await fetch(`${url}/v1/auctions`, options)).json();
+  for (const body of bodies) {
+    const response = await fetch(`${url}/v1/auctions`, { method: 'POST', headers, body });
+    const { winners }: AuctionResult = await response.json();
     prices.push(...winners.flatMap(({ unit_id, cpc }) => [Number(unit_id.slice(1)), cpc]));
   }
   return prices;
 }
 
-async function compareOverHttp(candidates: number, ourUrl: string, peerUrl: string): Promise<Row[]> {
-  const requests = simulateRequests(candidates);
+async function compareLoads(name: string, ours: Load, peer: Load, goals: Goals): Promise<Row[]> {
   const p99Rounds = { ours: [] as number[], [PEER]: [] as number[] };
-  const rate = (url: string, p99s: number[]) => async () => {
-    const latencies = await measureLatencies(url, requests);
+  const rate = (load: Load, p99s: number[]) => async () => {
+    const latencies = await measureLatencies(load);
     p99s.push(...quantiles(latencies, [0.99]));
     return (1000 * latencies.length) / ROUND_MS;
   };
-  const rates = await measureInterleaved({
-    ours: rate(ourUrl, p99Rounds.ours),
-    [PEER]: rate(peerUrl, p99Rounds[PEER]),
-  });
-  assertSame('winners and prices', await fetchPrices(ourUrl, requests), await fetchPrices(peerUrl, requests));
-  const name = `Auctions over HTTP, ${candidates} candidates`;
+  const rates = await measureInterleaved({ ours: rate(ours, p99Rounds.ours), [PEER]: rate(peer, p99Rounds[PEER]) });
+  assertSame('winners and prices', await fetchPrices(ours), await fetchPrices(peer));
   const p99 = { ours: median(p99Rounds.ours.slice(1)), [PEER]: median(p99Rounds[PEER].slice(1)) };
   return [
-    ...compare({ name, unit: 'requests/s' }, rates),
-    ...compare({ name: `${name}, p99`, unit: 'ms', better: 'lower', goal: null }, p99),
+    ...compare({ name, unit: 'requests/s', goal: goals.rate }, rates),
+    ...compare({ name: `${name}, p99`, unit: 'ms', better: 'lower', goal: goals.p99 }, p99),
+  ];
+}
+
+async function compareOverHttp(candidates: number, ourUrl: string, peerUrl: string): Promise<Row[]> {
+  const requests = simulateRequests(candidates);
+  const name = `Auctions over HTTP, ${candidates} candidates`;
+  const packed = await encodeMessagePack(peerUrl, requests);
+  return [
+    ...(await compareLoads(`${name}, Avro and MessagePack`, encodeAvro(ourUrl, requests), packed, BEST_FORMAT_GOALS)),
+    ...(await compareLoads(`${name}, JSON`, encodeJson(ourUrl, requests), encodeJson(peerUrl, requests), JSON_GOALS)),
   ];
 }
 

@@ -1,7 +1,7 @@
 /** The HTTP routes that run live auctions, and that report on and control the learned mechanism. */
 import * as z from 'zod';
 import { type AuctionLog, auctionRequestSchema, auctionResultSchema } from '../../schemas/generated.ts';
-import { describeRoute, type Routes } from '../platform/http/routes.ts';
+import { acceptAvro, describeRoute, type Routes } from '../platform/http/routes.ts';
 import { toJsonSchema } from '../records/json-schema.ts';
 import { createStoreSink } from './logs/store.ts';
 import { createAuctionRequestReader } from './logs/validate.ts';
@@ -12,8 +12,14 @@ import { auditAuction, latestAudit, latestFrontier, traceFrontier } from './trai
 
 /** This leaves room for 10,000 candidates with long ids. */
 const MAX_REQUEST_BYTES = 8 * 2 ** 20;
+/** This leaves room for 10,000 each of candidates, slot weights and user features. */
+const MAX_AVRO_ITEMS = 30_000;
 
-const auctionParts = { body: toJsonSchema(auctionRequestSchema), response: { 200: toJsonSchema(auctionResultSchema) } };
+const auctionParts = {
+  description: 'The body may also be binary Avro of auction-request.avsc, with `Content-Type: application/avro`.',
+  body: toJsonSchema(auctionRequestSchema),
+  response: { 200: toJsonSchema(auctionResultSchema) },
+};
 const fraction = z.number().min(0).max(1).optional();
 const shareParts = {
   body: z.strictObject({
@@ -34,11 +40,15 @@ export function createAuctionRoutes(publishLogs?: (logs: AuctionLog[]) => Promis
     api.addHook('onClose', auctioneer.stop);
 
     const readRequest = createAuctionRequestReader();
-    api.post(
-      '/v1/auctions',
-      { ...describeRoute('Run one auction', auctionParts, 'send'), bodyLimit: MAX_REQUEST_BYTES },
-      ({ body }) => auctioneer.run(readRequest(body)),
-    );
+    // A scope of its own keeps the other routes from reading their bodies as auction requests.
+    await api.register(async (scope) => {
+      acceptAvro(scope, auctionRequestSchema, MAX_AVRO_ITEMS);
+      scope.post(
+        '/v1/auctions',
+        { ...describeRoute('Run one auction', auctionParts, 'send'), bodyLimit: MAX_REQUEST_BYTES },
+        ({ body }) => auctioneer.run(readRequest(body)),
+      );
+    });
     api.get(
       '/v1/auction',
       describeRoute('The champion, its share, its A/B test, and the latest reports'),

@@ -1,11 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import avro from 'avsc';
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../lib/base/random.ts';
 import { createBiasedMarket } from '../../lib/simulator/auctions/biased-market.ts';
 import { simulateAuctionLogs } from '../../lib/simulator/auctions/market.ts';
+import { auctionRequestSchema } from '../../schemas/generated.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
-import { eventually, startServer } from '../support/server.ts';
+import { eventually, startServer, TOKEN } from '../support/server.ts';
 
 const adkeep = commandLine();
 const market = createBiasedMarket(1, { candidates: 6 });
@@ -87,6 +89,16 @@ test('a mechanism is learned, runs in shadow, gets a share, is pulled back, and 
   await eventually(async () => expect(await mechanismsNow()).toContain('learned'));
   const results = await runAll(requests);
   expect(await runAll(requests.slice(0, 20))).toEqual(results.slice(0, 20));
+  async function postAvro(one) {
+    const headers = { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/avro' };
+    const body = avro.Type.forSchema(auctionRequestSchema).toBuffer(one);
+    return (await fetch(`${server.url}/v1/auctions`, { method: 'POST', headers, body })).json();
+  }
+  expect(await Promise.all(requests.slice(0, 5).map(postAvro))).toEqual(results.slice(0, 5));
+  expect(await postAvro(request([{ ...ad, bid: Number.NaN }]))).toEqual({
+    code: 'invalid',
+    message: 'candidates[0].bid: NaN is not a number',
+  });
   const ours = results.filter(({ model }) => model === id);
   const explored = ours.filter((result) => JSON.stringify(result) !== JSON.stringify(byFile[results.indexOf(result)]));
   expect(ours.length / results.length).toBeCloseTo(0.5, 0.7);

@@ -1,8 +1,10 @@
 /** What the features' routes share: their type, their description in OpenAPI, and common parts of a request. */
-import type { FastifyPluginAsync, FastifySchema, RawServerDefault } from 'fastify';
+import type { FastifyInstance, FastifyPluginAsync, FastifySchema, RawServerDefault } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import * as z from 'zod';
+import type { RecordSchema } from '../../../schemas/avro.ts';
 import { UserError } from '../../base/errors.ts';
+import { createPlainDecoder } from '../../records/avro.ts';
 import { checkJsonSize, parseJson } from '../../records/json.ts';
 import { MAX_TEXT_LENGTH } from '../../records/reader.ts';
 import type { ServiceContext } from '../process/service.ts';
@@ -42,6 +44,21 @@ export function parseBody(bytes: Buffer): unknown {
   } catch (error) {
     throw new UserError('invalid', `The body is not JSON in UTF-8: ${(error as Error).message}`);
   }
+}
+
+/** The second is the type that the Avro specification names. */
+const AVRO_TYPES = ['application/avro', 'avro/binary'];
+
+/** Lets the routes of a scope also take one record as binary Avro. It is then validated just as JSON is. */
+export function acceptAvro(scope: FastifyInstance, schema: RecordSchema, maxItems: number): void {
+  const decode = createPlainDecoder(schema, maxItems);
+  scope.addContentTypeParser(AVRO_TYPES, { parseAs: 'buffer' }, async (_: unknown, body: Buffer) => {
+    try {
+      return decode(body);
+    } catch (error) {
+      throw new UserError('invalid', `The body is not one ${schema.name} in binary Avro: ${(error as Error).message}`);
+    }
+  });
 }
 
 export const idParams = z.object({ id: z.string() });

@@ -1,7 +1,7 @@
 /** Unwraps what Debezium and Kafka Connect write, to give a table's row before and after a change. */
 import { UserError } from '../../base/errors.ts';
+import { decodeDecimal, findLogicalConverter } from '../../records/logical-types.ts';
 import { isObject } from '../../records/values.ts';
-import { decodeDecimal, findLogicalConverter } from './logical-types.ts';
 
 type Row = Record<string, unknown>;
 

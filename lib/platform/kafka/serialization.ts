@@ -3,10 +3,10 @@
  * byte and the four-byte id of the writer's schema come before the record.
  */
 import avro, { type Schema } from 'avsc';
-import type { Field, RecordSchema } from '../../../schemas/avro.ts';
+import type { RecordSchema } from '../../../schemas/avro.ts';
 import { UserError } from '../../base/errors.ts';
+import { createAvroDecoder, createPlainDecoder } from '../../records/avro.ts';
 import { checkJsonSize, parseJson } from '../../records/json.ts';
-import { createAvroDecoder } from './avro.ts';
 import type { RegisteredSchema, SchemaRegistry } from './schema-registry.ts';
 
 const FRAME_BYTES = 5;
@@ -47,25 +47,6 @@ function createFramedDecoder(schemas: RegisteredSchema[]): Decode {
   } catch (error) {
     return failingDecoder(`its schema is not valid Avro: ${(error as Error).message}`);
   }
-}
-
-/** Plain Avro does not name its schema. It is read with today's, or else with ours as the first release published it. */
-function createPlainDecoder(schema: RecordSchema): Decode {
-  const dropAddedFields = (key: string, value: Field[]): Field[] =>
-    key === 'fields' ? value.filter(({ since }) => !since) : value;
-  const decodeCurrent = createAvroDecoder(schema);
-  const decodeOriginal = createAvroDecoder(JSON.parse(JSON.stringify(schema, dropAddedFields)));
-  // A producer keeps to one schema, so the decoder that last worked is tried first.
-  let decoders = [decodeCurrent, decodeOriginal];
-  return (value) => {
-    try {
-      return decoders[0](value);
-    } catch {
-      const record = decoders[1](value);
-      decoders = decoders.toReversed();
-      return record;
-    }
-  };
 }
 
 /**

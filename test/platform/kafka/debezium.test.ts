@@ -4,9 +4,9 @@ import { pino } from 'pino';
 import { expect, test } from 'vitest';
 import { currentReportsSql } from '../../../lib/ingest/reports/store.ts';
 import { createInputHandler } from '../../../lib/platform/kafka/input-handler.ts';
-import { decodeDecimal } from '../../../lib/platform/kafka/logical-types.ts';
 import { readKafkaSettings } from '../../../lib/platform/kafka/settings.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
+import { decodeDecimal } from '../../../lib/records/logical-types.ts';
 import { inputs } from '../../../services/inputs.ts';
 import { temporaryContext } from '../../support/context.ts';
 

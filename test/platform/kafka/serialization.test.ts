@@ -4,11 +4,11 @@ import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { startIdentityProvider } from '../../../infra/servers/identity-provider.ts';
 import { startRegistry } from '../../../infra/servers/registry.ts';
-import { createAvroDecoder } from '../../../lib/platform/kafka/avro.ts';
 import { connectKafka } from '../../../lib/platform/kafka/connection.ts';
 import { openSchemaRegistry } from '../../../lib/platform/kafka/schema-registry.ts';
 import { createValueDecoder, createValueEncoder } from '../../../lib/platform/kafka/serialization.ts';
 import { readKafkaSettings } from '../../../lib/platform/kafka/settings.ts';
+import { createAvroDecoder } from '../../../lib/records/avro.ts';
 import { actionSchema, auctionLogSchema, reportSchema } from '../../../schemas/generated.ts';
 
 const action = { time: '2026-03-01T10:00:00Z', unit_id: 'ü1', target: 'unit', action: 'pause' };

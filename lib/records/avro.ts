@@ -1,5 +1,6 @@
 /** Decodes Avro from any writer into the plain values that JSON would hold, without losing a digit. */
 import avro, { type ForSchemaOptions, type Schema, type Type } from 'avsc';
+import type { Field, RecordSchema } from '../../schemas/avro.ts';
 import { type Convert, findLogicalConverter } from './logical-types.ts';
 
 /** A type that is decoded as its underlying type, and then passed through a function. */
@@ -73,17 +74,48 @@ function parseSchemas(schemas: unknown[], onItem: Convert): Type {
   return types[types.length - 1];
 }
 
-/** Builds a decoder for the last of the schemas. Any before it define the named types that it refers to. */
-export function createAvroDecoder(...schemas: unknown[]): (bytes: Buffer) => unknown {
+type Decode = (bytes: Buffer) => unknown;
+
+/** `maxItems` limits the items of all the arrays and maps in a message together. */
+function createLimitedDecoder(schemas: unknown[], maxItems: number): Decode {
   // avsc trusts the length of an array or a map, so a few corrupt bytes could keep it reading for minutes. Every item
   // that holds data takes at least one byte, so the size of the message is a limit on their number.
-  let itemsLeft = 0;
+  let size = 0;
+  let items = 0;
   const type = parseSchemas(schemas, (item) => {
-    if (--itemsLeft < 0) throw new Error('it has more items than bytes, so it is truncated or its items are empty');
+    if (++items > size) throw new Error('it has more items than bytes, so it is truncated or its items are empty');
+    if (items > maxItems) throw new Error(`its lists and maps have more than ${maxItems} items`);
     return item;
   });
   return (bytes) => {
-    itemsLeft = bytes.length;
+    size = bytes.length;
+    items = 0;
     return type.fromBuffer(bytes);
+  };
+}
+
+/** Builds a decoder for the last of the schemas. Any before it define the named types that it refers to. */
+export const createAvroDecoder = (...schemas: unknown[]): Decode =>
+  createLimitedDecoder(schemas, Number.POSITIVE_INFINITY);
+
+/** Plain Avro does not name its schema. It is read with today's, or else with ours as the first release published it. */
+export function createPlainDecoder(schema: RecordSchema, maxItems = Number.POSITIVE_INFINITY): Decode {
+  const dropAddedFields = (key: string, value: Field[]): Field[] =>
+    key === 'fields' ? value.filter(({ since }) => !since) : value;
+  const originalSchema = JSON.parse(JSON.stringify(schema, dropAddedFields));
+  // A producer keeps to one schema, so the decoder that last worked is tried first.
+  let decoders = [schema, originalSchema].map((version) => createLimitedDecoder([version], maxItems));
+  return (bytes) => {
+    try {
+      return decoders[0](bytes);
+    } catch (error) {
+      try {
+        const record = decoders[1](bytes);
+        decoders = decoders.toReversed();
+        return record;
+      } catch {
+        throw error;
+      }
+    }
   };
 }

@@ -1,5 +1,5 @@
 /** Converts the logical types of Avro, Kafka Connect and Debezium to the plain values that JSON would hold. */
-import { DAY_MS } from '../../base/day.ts';
+import { DAY_MS } from '../base/day.ts';
 
 export type Convert = (value: never) => unknown;
 
