@@ -39,12 +39,14 @@ export function encodeCandidateExtra({ candidates }: AuctionRequest): CandidateE
   const extra: CandidateExtra = {};
   for (const { name } of CANDIDATE_FIELDS) {
     const encode = TEXT_FIELDS.has(name) ? String : JSON.stringify;
+    let values: string[] | undefined;
     for (let index = 0; index < candidates.length; index++) {
       const value = candidates[index][name as keyof Candidate] ?? null;
       if (value === null) continue;
-      extra[name] ??= new Array(candidates.length).fill('');
-      extra[name][index] = encode(value);
+      values ??= new Array(candidates.length).fill('');
+      values[index] = encode(value);
     }
+    if (values) extra[name] = values;
   }
   return extra;
 }

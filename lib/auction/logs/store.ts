@@ -17,6 +17,7 @@ import {
   rowEncoder,
   schemaWriters,
   text,
+  tuple,
   type ValueWriter,
 } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
@@ -35,11 +36,11 @@ import { selectNewFeedback, withTimes } from './feedback.ts';
 const withUnroundedMoney = (schema: RecordSchema): RecordSchema =>
   JSON.parse(JSON.stringify(schema), (key, value) => (key === 'format' && value === 'money' ? undefined : value));
 
-/** A missing number is NaN. */
-const writeCandidate: ValueWriter = (output, ad) => {
-  for (const name of CANDIDATE_NUMBERS) double(output, ad[name] ?? Number.NaN);
-  for (const name of CANDIDATE_TEXTS) text(output, ad[name]);
-};
+const doubleOrNaN: ValueWriter = (output, value) => double(output, value ?? Number.NaN);
+const writeCandidate = tuple({
+  ...Object.fromEntries(CANDIDATE_NUMBERS.map((name) => [name, doubleOrNaN])),
+  ...Object.fromEntries(CANDIDATE_TEXTS.map((name) => [name, text])),
+});
 
 const encodeLogs = rowEncoder<AuctionLog>({
   ...pick(schemaWriters(withUnroundedMoney(auctionLogSchema)), [...REQUEST_COLUMNS, 'time', 'shown']),

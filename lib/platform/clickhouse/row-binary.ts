@@ -146,6 +146,14 @@ export const map =
     }
   };
 
+/** Writes a record's fields as a Tuple. It is compiled for the same reason as `rowEncoder`. */
+export function tuple(fields: ColumnWriters): ValueWriter {
+  const names = Object.keys(fields);
+  const writes = names.map((name) => `write_${name}(output, record.${name});`);
+  const code = `return (output, record) => { ${writes.join('\n')} }`;
+  return new Function(...names.map((name) => `write_${name}`), code)(...Object.values(fields));
+}
+
 const FORMATS = { day: date, time, money, currency: text, signal: double };
 const PRIMITIVES: ColumnWriters = { string: text, boolean: byte, double, float: double, int: long, long };
 
@@ -155,11 +163,7 @@ function createWriter(type: AvroType, format?: Field['format']): ValueWriter {
   if (type.type === 'array') return array(createWriter(type.items, format));
   if (type.type === 'map') return map(createWriter(type.values, format));
   if (type.type === 'enum') return text;
-  // A nested record is a Tuple.
-  const fields = Object.entries(schemaWriters(type));
-  return (output, record) => {
-    for (const [name, write] of fields) write(output, record[name]);
-  };
+  return tuple(schemaWriters(type));
 }
 
 /** Gives a writer for each field. An absent value is stored as zero or empty, unless its writer is wrapped in `nullable`. */
