@@ -26,6 +26,7 @@ function renderTest(test: LiveTest, expected: Expectations, guardrail: number): 
   return joinParagraphs(
     `Test ${test.test}, of ${test.mechanism ?? 'the champion'}, split by ${test.split}, ${period}.\n${SPLIT_MEANINGS[test.split]}`,
     test.split !== 'request' &&
+      test.settled_at !== test.since &&
       (test.measures_rollout
         ? `Auctions before ${test.settled_at} are left out, since bidders were still settling.`
         : `Bidders need until ${test.settled_at} to settle, so these are early figures.`),
