@@ -30,7 +30,7 @@ function renderRun(result: RunOutput): string {
     renderImport(result),
     renderLists(result),
     describeCallTraining(result.call_training),
-    too_little,
+    too_little && `There is no new model of units. ${too_little}`,
     model && describeModel(model),
     training?.gate.against && describeGateOutcome(training),
     `Every unit's score: adkeep score --format csv${model ? '\nA full test beside simple rules: adkeep backtest' : ''}`,

@@ -37,7 +37,7 @@ function renderCallBacktest(result: CallBacktest | null): string {
   const method = tier === 'rule' ? 'by the rule, as no model could be trained' : `by a model trained up to then`;
   return joinParagraphs(
     [
-      `The call list: the top 5% on one day a week, for ${pluralize(weeks, 'week')} from ${cutoff}, ${method}.`,
+      `The call list: the top 5%, and at least five, on one day a week, for ${pluralize(weeks, 'week')} from ${cutoff}, ${method}.`,
       `A call is right if spend fell in the next ${horizon} days, as it did for ${formatPercent(fall_rate)} of all.`,
       ...(tier === 'rule' ? [] : [`The risks were off by ${formatPercent(calibration_error, 1)} on average.`]),
     ].join('\n'),

@@ -3,7 +3,7 @@ import type { CallSource } from './call.ts';
 
 export function describeMethod({ method, horizon }: CallSource): string {
   if (method === 'rule') {
-    return 'There is no model of falls yet, so they are ranked by a rule: the biggest drop so far.';
+    return 'No model of falls is in use yet, so they are ranked by a rule: the biggest drop so far.';
   }
   const model = method === 'short' ? 'History is still short, so a short-range model' : 'A model';
   return `${model} gives each one's chance of a fall in spend over the next ${horizon} days.`;

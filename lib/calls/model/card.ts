@@ -40,13 +40,15 @@ export interface CallTraining {
 export function describeCallTraining({ model, too_little }: CallTraining): string {
   if (!model) return `${too_little} Until then, the list is by the biggest drop so far.`;
   const { id, fall, examples, first_day, last_day, validation, gate, state } = model;
-  const loss = `over ${formatPercent(fall.fallShare)} of its spend in the next ${fall.horizon} days`;
+  const outcome = `spend falls by over ${formatPercent(fall.fallShare)} in the next ${fall.horizon} days`;
   const aucs = `${formatDecimal(validation.auc, 2)}, against ${formatDecimal(validation.rule_auc, 2)}`;
   const obstacle = gate.passed ? 'the champion is pinned or has just changed' : gate.reason;
+  if (state !== 'champion') {
+    return `A new model of falls is not in use: ${obstacle}.\nTo use it anyway: adkeep models promote ${id}`;
+  }
   return [
-    `Model ${id} makes the call list. It gives the chance that an advertiser loses ${loss}.`,
+    `Model ${id} makes the call list. It gives the chance that ${outcome}.`,
     `It learned from ${pluralize(examples, 'example')}, ${first_day} to ${last_day}.`,
-    `On advertisers that it had not seen, its AUC was ${aucs} for the biggest drop so far.`,
-    ...(state === 'champion' ? [] : [`It is not in use: ${obstacle}. To use it anyway: adkeep models promote ${id}`]),
+    `On spenders that it had not seen, its AUC was ${aucs} for the biggest drop so far.`,
   ].join('\n');
 }

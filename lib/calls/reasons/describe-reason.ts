@@ -89,9 +89,9 @@ function describeReason(reason: CallReason, nameUnit: (id: string) => string): s
     }
     case 'signal': {
       const { signal, isFlag, since, usual, recent } = reason;
-      return isFlag
-        ? `${signal} has been ${recent > usual ? 'yes' : 'no'} since ${formatShortDay(since)}`
-        : `${signal} has gone from ${formatAmount(usual)} to ${formatAmount(recent)} since ${formatShortDay(since)}`;
+      // A count that has never passed 1 looks like a flag, so a flag is given in numbers too.
+      const [from, to] = isFlag ? [Number(recent < usual), Number(recent > usual)] : [usual, recent];
+      return `${signal} has gone from ${formatAmount(from)} to ${formatAmount(to)} since ${formatShortDay(since)}`;
     }
   }
 }
