@@ -4,6 +4,7 @@ import { sumBy } from 'es-toolkit';
 import type { Score } from '../../schemas/generated.ts';
 import type { CallScore } from '../calls/model/score.ts';
 import { type CallReason, isPassing } from '../calls/reasons/reason.ts';
+import { STOCK_SIGNAL } from '../calls/reasons/signals.ts';
 import type { ChurnSettings } from '../churn/model/settings.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
 import type { Features } from './uplift.ts';
@@ -19,7 +20,6 @@ export interface Listing {
   loss_at_risk: number;
 }
 
-const STOCK_SIGNAL = /stock|inventory/i;
 const LOW_STOCK_SHARE = 0.25;
 
 /** A flag such as `out_of_stock` may change either way, but a level such as `stock_days` must have fallen. */

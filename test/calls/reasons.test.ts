@@ -85,6 +85,11 @@ test.each([
   expect(reasonsFor(reports)).toEqual([expect.stringContaining('No spend since 4 Dec'), reason]);
 });
 
+test('a delivery of stock is no reason', () => {
+  const reports = unitReports('shop', 'a', dropTo(0, 4), (ago) => ({ signals: { stock_days: ago < 7 ? 70 : 20 } }));
+  expect(reasonsFor(reports)).toHaveLength(1);
+});
+
 test('a monthly budget is recognised by its pattern alone', () => {
   const reports = unitReports('shop', 'a', (ago) => (Number(dayAgo(ago).slice(8)) > 22 ? 0 : 1000));
   const calls = callLister()({ reports: [...others(24), ...reports], asOf: '2026-11-27' });

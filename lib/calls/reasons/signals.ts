@@ -11,6 +11,7 @@ import type { UnitDays } from './units.ts';
 
 const PAYMENT_FAILURE =
   /declin|(payment|card|billing|charge).*(fail|error|issue|problem|overdue)|fail.*pay|overdue|past.?due/i;
+export const STOCK_SIGNAL = /stock|inventory/i;
 const BUDGET_LEFT = /(budget|cap).*(left|remain)|remain.*budget/i;
 
 /** A change must be this many of the signal's usual standard deviations, and this share of its level. */
@@ -100,6 +101,9 @@ function interpretSignal(signal: string, series: SignalDays): CauseReason | unde
   if (BUDGET_LEFT.test(signal)) {
     return values[0] < USED_UP_SHARE * Math.max(...values) ? { kind: 'budget-used-up', signal } : undefined;
   }
+  // A delivery of stock is good news, unless the signal counts what is out of stock.
+  if (STOCK_SIGNAL.test(signal) && !/out/i.test(signal) && values[0] > meanOver(values, 0, USUAL_DAYS))
+    return undefined;
   return findChange(signal, series) ?? findDepletion(signal, series);
 }
 
