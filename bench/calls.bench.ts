@@ -124,6 +124,8 @@ async function comparePanel(peer: Peer, folder: string, { name, market, cutoff, 
   const moneyGap = (other: typeof ours): number => Math.abs(other.lost_money_reached - ours.lost_money_reached);
   const [atSameMoney] = peerLists.toSorted((a, b) => moneyGap(a) - moneyGap(b));
   const falls = cases.map(({ fell }) => fell);
+  // With no baseline there can be no fall. Our list knows that, so the peer is told too.
+  const peerRisks = answer.risk.map((risk, row) => (cases[row].baseline > 0 ? risk : 0));
   const compareFigure = (figure: 'right_calls' | 'lost_money_reached', unit: string): Row[] =>
     compare(
       { name: `call list, ${name}`, unit, goal: null },
@@ -148,7 +150,7 @@ async function comparePanel(peer: Peer, folder: string, { name, market, cutoff, 
           cases.map(({ fall_risk, priority }) => fall_risk ?? priority),
           falls,
         ),
-        LightGBM: auc(answer.risk, falls),
+        LightGBM: auc(peerRisks, falls),
       },
     ),
   ];
