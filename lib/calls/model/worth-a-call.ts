@@ -35,6 +35,8 @@ export const isLargeDrop = (drop: number, expected: number, market: MarketSeries
 const WEEK = 7;
 const BLEEDING_WEEKS = 6;
 const MIN_BLEEDING_WEEKS = 3;
+/** Fewer weeks are enough for a drop of this share. */
+const STEEP_BLEED = { weeks: 2, share: 0.45 };
 /** A week counts as lower if it is below this share of the week before. */
 const LOWER_SHARE = 0.95;
 
@@ -62,7 +64,7 @@ export function isBleeding(
   const drop = pace(weeks) - pace(0);
   return (
     baseline > 0 &&
-    weeks >= MIN_BLEEDING_WEEKS &&
+    weeks >= (drop > STEEP_BLEED.share * pace(weeks) ? STEEP_BLEED.weeks : MIN_BLEEDING_WEEKS) &&
     isLargeDrop(drop * settings.horizon, pace(weeks) * settings.horizon, market, settings) &&
     daily.cost.slice(0, WEEK * weeks).every((cost) => cost > 0)
   );
