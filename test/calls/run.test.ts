@@ -158,9 +158,9 @@ test.each([['score', '--as-of', '2026-02-30'], ['train', '--window', '0'], ['no-
   },
 );
 
-const panel = '../shared/data/panels/display-ads.csv';
+const panel = '../shared/data/panels/meta-political-sk.csv';
 test.skipIf(!existsSync(panel))('a real panel gives calls with a loss and a reason', async () => {
   const { stdout, status } = await commandLine().run('run', panel);
   expect(status).toBe(0);
-  expect(stdout).toMatch(/As of 2020-06-30.*worth a call.*Loss at risk[^\n]+\n[^\n]+\n {4}\w/s);
+  expect(stdout).toMatch(/As of 2023-.*worth a call.*Loss at risk[^\n]+\n[^\n]+\n {4}\w/s);
 });
