@@ -7,7 +7,7 @@ const LAYERS = [
   ['lib/platform'],
   ['lib/alerts', 'lib/registry'],
   ['lib/ingest'],
-  ['lib/churn'],
+  ['lib/churn', 'lib/people'],
   ['lib/calls'],
   ['lib/coupons', 'lib/auction'],
   ['lib/forgetting'],

@@ -6,9 +6,9 @@ import { churnRoutes } from '../lib/churn/routes.ts';
 import { couponRoutes } from '../lib/coupons/routes.ts';
 import { forgettingRoutes } from '../lib/forgetting/routes.ts';
 import { ingestRoutes } from '../lib/ingest/routes.ts';
+import { createPeopleHooks, peopleRoutes } from '../lib/people/routes.ts';
 import { createInputRoutes } from '../lib/platform/http/input-routes.ts';
 import type { Routes } from '../lib/platform/http/routes.ts';
-import { sessionRoutes } from '../lib/platform/http/session-routes.ts';
 import { registryRoutes } from '../lib/registry/routes.ts';
 import { consoleRoutes } from './api/console-routes.ts';
 import { importKinds } from './import-kinds.ts';
@@ -16,6 +16,7 @@ import { inputs } from './inputs.ts';
 import { statusRoutes } from './status/routes.ts';
 
 export const routes: Routes[] = [
+  createPeopleHooks(inputs.map(({ name }) => name)),
   createInputRoutes(inputs),
   ingestRoutes(importKinds),
   statusRoutes,
@@ -26,6 +27,6 @@ export const routes: Routes[] = [
   couponRoutes,
   auctionRoutes,
   forgettingRoutes,
-  sessionRoutes,
+  peopleRoutes,
   consoleRoutes,
 ];

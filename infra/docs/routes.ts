@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fastify } from 'fastify';
 import { addApi } from '../../lib/platform/http/api.ts';
-import { needsToken } from '../../lib/platform/http/tokens.ts';
+import { type Access, needsToken, resolveAccess } from '../../lib/platform/http/tokens.ts';
 import { type Context, openContext } from '../../lib/platform/process/context.ts';
 import { createLog } from '../../lib/platform/process/log.ts';
 import { createMetrics } from '../../lib/platform/process/metrics.ts';
@@ -17,7 +17,7 @@ const INTRODUCTION = `A running server has the full description, with every fiel
 curl http://127.0.0.1:8484/openapi.json
 \`\`\`
 
-[The HTTP API](http-api.md) explains tokens, batches, lists and errors. The main token opens every route. A name in **bold**
+[The HTTP API](http-api.md) explains access, batches, lists and errors. The main token opens every route. A name in **bold**
 is required.`;
 
 interface BodySchema {
@@ -51,7 +51,7 @@ function formatInputs({ parameters = [], requestBody }: Operation): string[] {
 async function listRoutes(context: Context): Promise<string[][]> {
   const http = fastify();
   // OpenAPI says only that a route needs a token, so which one is read from the route's own options.
-  const accessByRoute = new Map<string, string | undefined>();
+  const accessByRoute = new Map<string, Access | undefined>();
   http.addHook('onRoute', ({ method, url, config }) => {
     accessByRoute.set(`${method} ${url.replace(/:(\w+)/g, '{$1}')}`, config?.access);
   });
@@ -65,7 +65,7 @@ async function listRoutes(context: Context): Promise<string[][]> {
     .flatMap((path) =>
       Object.entries(paths[path]).map(([method, operation]) => {
         const route = `${method.toUpperCase()} ${path}`;
-        const token = accessByRoute.get(route) ?? (method === 'get' ? 'read' : 'main');
+        const token = resolveAccess(method.toUpperCase(), accessByRoute.get(route));
         return [code(route), needsToken(path) ? token : 'none', operation.summary, ...formatInputs(operation)];
       }),
     );
@@ -76,7 +76,7 @@ export async function renderRoutes(): Promise<string> {
   const data = mkdtempSync(join(tmpdir(), 'adkeep-docs-'));
   const context = await openContext({ data, env: {} });
   try {
-    const table = formatTable(['Route', 'Token', 'Job', 'Query', 'Body'], await listRoutes(context));
+    const table = formatTable(['Route', 'Access', 'Job', 'Query', 'Body'], await listRoutes(context));
     return formatPage('Routes', "each feature's routes.ts", [INTRODUCTION, table]);
   } finally {
     await context.store.close();

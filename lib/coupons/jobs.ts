@@ -136,7 +136,8 @@ export async function previewCoupons(context: Context): Promise<Preview[]> {
     if (run.tier === 'rule')
       throw new UserError(
         'too-little-data',
-        'Coupons need a model of falls, and none is in use. To train one, or to see what it lacks, run: adkeep train',
+        'Coupons need a model of falls, and none is in use. Train one, or see what it lacks.',
+        'adkeep train',
       );
     if ((await findScoringModel(store, source, day)) !== scorer.id) await scoreDay(context, { source, day, scorer });
     const { destinations: _, ...plan } = await makePlan(

@@ -2,7 +2,14 @@
  * Removes erased advertisers from every table. Rows are matched by the salted hashes of their ids, so a killed erasure can
  * be finished without them, and no id is left behind in ClickHouse's record of mutations. Every step is safe to repeat.
  */
-import { ALIAS_PREFIX, HASH_LENGTH, hashIdentity, type Identity } from '../ingest/erasures/screen.ts';
+import {
+  ALIAS_PREFIX,
+  createErasureScreen,
+  HASH_LENGTH,
+  hashIdentity,
+  type Identity,
+} from '../ingest/erasures/screen.ts';
+import { redactErasedIds } from '../people/audit.ts';
 import { chunkIds } from '../platform/clickhouse/engine.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import { deleteAlerts, deleteRows, mutate } from './store.ts';
@@ -180,8 +187,29 @@ export async function eraseRows(store: Store, erased: Erased): Promise<{ removed
     ),
     coupons: await anonymizeCoupons(store, erased),
     models: await anonymizeModels(store, erased),
+    audit_log: await anonymizeAuditLog(store, erased),
   };
   return { removed, anonymized };
+}
+
+/** The entries stay, with who and when. The new version of each is written before the old one is deleted. */
+async function anonymizeAuditLog(store: Store, { salt, hashes }: Erased): Promise<number> {
+  const { isErasedId } = createErasureScreen(salt, new Set(hashes));
+  const entries = await store.query<{ details: string; hash: string }>(
+    'SELECT *, hex(sipHash64(details)) AS hash FROM audit_log',
+  );
+  const changed = entries.flatMap(({ hash, ...entry }) => {
+    const details = JSON.stringify(redactErasedIds(JSON.parse(entry.details), isErasedId));
+    return details === entry.details ? [] : { hash, entry: { ...entry, details } };
+  });
+  await store.insert(
+    'audit_log',
+    changed.map(({ entry }) => entry),
+  );
+  for (const old of chunkIds(changed.map(({ hash }) => hash))) {
+    await deleteRows(store, 'audit_log', 'hex(sipHash64(details)) IN {old:Array(String)}', { old });
+  }
+  return changed.length;
 }
 
 /** In a model's JSON, the ids that have embeddings are strings of the form `KIND\\tSOURCE\\tID`. */

@@ -2,6 +2,7 @@
 import { feedbackInput } from '../../lib/auction/jobs.ts';
 import { withTimes } from '../../lib/auction/logs/feedback.ts';
 import { createAuctionRoutes } from '../../lib/auction/routes.ts';
+import { createPeopleHooks } from '../../lib/people/routes.ts';
 import { addApi } from '../../lib/platform/http/api.ts';
 import { createInputRoutes } from '../../lib/platform/http/input-routes.ts';
 import { createPublisher } from '../../lib/platform/kafka/publisher.ts';
@@ -21,5 +22,9 @@ export function start({ lifecycle, context, kafka }: Replica): Promise<void> {
   };
   // It keeps its last mechanism while the store is down, so it must stay in the load balancer.
   lifecycle.readyWhen('store', () => true);
-  return addApi(lifecycle.http, context, [auctionRoutes, createInputRoutes([feedbackToKafka])]);
+  return addApi(lifecycle.http, context, [
+    createPeopleHooks(['auctions', 'feedback']),
+    auctionRoutes,
+    createInputRoutes([feedbackToKafka]),
+  ]);
 }

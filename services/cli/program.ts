@@ -9,6 +9,7 @@ import { addChurnCommands } from '../../lib/churn/commands.ts';
 import { addCouponCommands } from '../../lib/coupons/commands.ts';
 import { addForgettingCommands } from '../../lib/forgetting/commands.ts';
 import { addIngestCommands } from '../../lib/ingest/commands.ts';
+import { addPeopleCommands, recordCommand } from '../../lib/people/commands.ts';
 import { addClusterCommands } from '../../lib/platform/cli/cluster-commands.ts';
 import { Program } from '../../lib/platform/cli/command.ts';
 import { printable } from '../../lib/platform/cli/output.ts';
@@ -19,12 +20,13 @@ import { addStatusCommand } from '../status/commands.ts';
 import { addBackupCommands } from './backup.ts';
 import { addServeCommand } from './serve.ts';
 
+const openContext = async (data?: string) => (await import('../context.ts')).openCommandContext(data);
 const loadImportKinds = async () => (await import('../import-kinds.ts')).importKinds;
 
 export function createProgram(): Program {
   const { description, version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
 
-  const program = new Program('adkeep', async (data) => (await import('../context.ts')).openCommandContext(data))
+  const program = new Program('adkeep', openContext, recordCommand)
     .description(description)
     .version(version)
     .option('--data <dir>', 'the embedded store, created when missing (default: ADKEEP_DATA, or ./.adkeep)')
@@ -44,6 +46,7 @@ export function createProgram(): Program {
   addCouponCommands(program);
   addAuctionCommands(program);
   addForgettingCommands(program);
+  addPeopleCommands(program);
   addServeCommand(program);
   addBackupCommands(program);
   addClusterCommands(program, SERVICE_NAMES, async () => (await import('../cluster.ts')).cluster);

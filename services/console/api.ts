@@ -8,7 +8,7 @@ import {
   useQuery,
 } from '@tanstack/react-query';
 import type { Ambiguity } from '../../lib/ingest/files/errors.ts';
-import { getSession, onSessionChange, signOut, WRONG_TOKEN } from './session.ts';
+import { forgetSession, getSession, onSessionChange, UNREACHABLE } from './session.ts';
 
 export class ApiError extends Error {
   readonly code: string;
@@ -32,8 +32,6 @@ export const queryClient = new QueryClient({
 // What one token has read must not be shown to the next.
 onSessionChange(() => queryClient.clear());
 
-const UNREACHABLE = { code: 'unreachable', message: 'adkeep does not answer. Check that it is still running.' };
-
 /** Paths are relative, so the console also works under a proxy's prefix. */
 export async function request(path: string, init: RequestInit = {}): Promise<Response> {
   const { token } = getSession();
@@ -42,11 +40,8 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
   });
   if (response.ok) return response;
   const error = new ApiError(await response.json().catch(() => UNREACHABLE));
-  if (token === getSession().token) {
-    if (error.code === 'unauthorized') signOut(WRONG_TOKEN);
-    // A token that may not even read is of no use here. One that only may not write stays signed in.
-    if (error.code === 'forbidden' && !init.method) signOut(error.message);
-  }
+  if (error.code === 'unauthorized' && token === getSession().token)
+    forgetSession('Your session has ended. Sign in again.');
   throw error;
 }
 

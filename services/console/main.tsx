@@ -2,12 +2,16 @@
 import { QueryClientProvider } from '@tanstack/react-query';
 import { Component, type ReactNode, useEffect, useRef } from 'react';
 import { createRoot } from 'react-dom/client';
+import { hasRole } from '../../lib/base/roles.ts';
 import { queryClient, useApiQuery } from './api.ts';
 import { ActorProvider, Allowed, useActor } from './components/actor.tsx';
-import { EmptyState, Notice, Page } from './components/layout.tsx';
+import { EmptyState, Page } from './components/layout.tsx';
+import { capital } from './format.ts';
+import { SignInPage } from './pages/sign-in.tsx';
 import { PAGES } from './pages.ts';
 import { useRoute } from './route.ts';
-import { signIn, signInFromLink, signOut, useSession } from './session.ts';
+import { isRestoringScroll, keepScrollPositions } from './scroll.ts';
+import { signOut, useSession, watchSession } from './session.ts';
 
 const NotFound = ({ title = 'No such page' }: { title?: string }): ReactNode => (
   <Page title={title}>
@@ -23,24 +27,6 @@ class ErrorBoundary extends Component<{ children: ReactNode }, { failed: boolean
   static getDerivedStateFromError = () => ({ failed: true });
   render = (): ReactNode => (this.state.failed ? <NotFound title="This page failed" /> : this.props.children);
 }
-
-const SignIn = ({ signInError }: { signInError: string }): ReactNode => (
-  <main className="sign-in">
-    <form className="card stack" action={(form) => signIn(String(form.get('token')).trim())}>
-      <p className="brand">adkeep</p>
-      <h1>Sign in</h1>
-      <p className="muted">Open the link that adkeep printed when it started, or paste your token.</p>
-      {signInError && <Notice tone="bad">{signInError}</Notice>}
-      <label className="field">
-        Token
-        <input name="token" type="password" autoComplete="current-password" required />
-      </label>
-      <button type="submit" className="primary">
-        Sign in
-      </button>
-    </form>
-  </main>
-);
 
 /** Every page's money is converted into one currency, so the frame names it for all of them. */
 function CurrencyNote(): ReactNode {
@@ -58,8 +44,8 @@ function Frame(): ReactNode {
   useEffect(() => {
     if (shownView.current === view) return;
     shownView.current = view;
-    main.current?.focus();
-    scrollTo(0, 0);
+    main.current?.focus({ preventScroll: true });
+    if (!isRestoringScroll()) scrollTo(0, 0);
   }, [view]);
 
   const entry = PAGES.find(({ path }) => path === page);
@@ -88,14 +74,20 @@ function Frame(): ReactNode {
           )}
         </nav>
         <CurrencyNote />
-        <p className="muted">{actor.name}</p>
-        <button type="button" className="quiet" onClick={() => signOut()}>
+        <p className="account">
+          {actor.name} <small>{capital(actor.role)}</small>
+        </p>
+        <button type="button" className="quiet" onClick={signOut}>
           Sign out
         </button>
       </header>
       <main ref={main} tabIndex={-1}>
         <ErrorBoundary key={view}>
-          <Current />
+          {hasRole(actor.role, entry?.role ?? 'viewer') ? (
+            <Current />
+          ) : (
+            <NotFound title={`This page is for ${entry?.role}s`} />
+          )}
         </ErrorBoundary>
       </main>
     </div>
@@ -103,8 +95,9 @@ function Frame(): ReactNode {
 }
 
 function Console(): ReactNode {
-  const { token, signInError } = useSession();
-  if (!token) return <SignIn signInError={signInError} />;
+  const { token, signInError, isSigningIn } = useSession();
+  if (isSigningIn) return <div className="skeleton" role="status" aria-label="Signing in" aria-busy />;
+  if (!token) return <SignInPage error={signInError} />;
   return (
     <ActorProvider key={token}>
       <Frame />
@@ -112,8 +105,8 @@ function Console(): ReactNode {
   );
 }
 
-signInFromLink();
-addEventListener('hashchange', signInFromLink);
+watchSession();
+keepScrollPositions();
 createRoot(document.getElementById('console') as HTMLElement).render(
   <QueryClientProvider client={queryClient}>
     <Console />

@@ -2,11 +2,13 @@
 import type { ComponentType } from 'react';
 import type { Role } from '../../lib/base/roles.ts';
 import { AuctionPage } from './pages/auction.tsx';
+import { AuditPage } from './pages/audit.tsx';
 import { CallsPage } from './pages/calls.tsx';
 import { CouponsPage } from './pages/coupons.tsx';
 import { DataPage } from './pages/data.tsx';
 import { IntentsPage } from './pages/intents.tsx';
 import { ModelsPage } from './pages/models.tsx';
+import { PeoplePage } from './pages/people.tsx';
 import { SubjectPage } from './pages/subject.tsx';
 import { UploadPage } from './pages/upload.tsx';
 
@@ -45,6 +47,18 @@ export const PAGES: PageEntry[] = [
     menu: { label: 'Models', icon: 'm8 1.5 6 3.2v6.6l-6 3.2-6-3.2V4.7zM2 4.7 8 8l6-3.3M8 8v6.5' },
   },
   { path: 'data', component: DataPage, menu: { label: 'Data', icon: 'M2 2.5h12v11H2zM2 6.2h12M2 9.8h12M6 6.2v7.3' } },
+  {
+    path: 'people',
+    component: PeoplePage,
+    role: 'admin',
+    menu: { label: 'People', icon: 'M8 2a3 3 0 1 0 .01 0M2.5 14.5a5.5 4.5 0 0 1 11 0' },
+  },
+  {
+    path: 'audit',
+    component: AuditPage,
+    role: 'admin',
+    menu: { label: 'Audit log', icon: 'M8 1.5a6.5 6.5 0 1 0 .01 0M8 4.5V8l2.5 1.5' },
+  },
   { path: 'units', component: SubjectPage, parent: '' },
   { path: 'advertisers', component: SubjectPage, parent: '' },
   { path: 'upload', component: UploadPage, parent: 'data' },

@@ -4,7 +4,7 @@ import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { eventually, TOKEN } from '../support/server.ts';
 
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium' });
+export const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium' });
 afterAll(() => browser.close());
 
 export async function openConsole(url: string, token = TOKEN) {
@@ -23,6 +23,7 @@ export async function openConsole(url: string, token = TOKEN) {
     expect(faults).toEqual([]);
   });
   await page.goto(`${url}/#token=${token}`);
+  await page.locator('nav, [role=alert]').first().waitFor();
   return page;
 }
 

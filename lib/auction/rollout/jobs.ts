@@ -45,7 +45,7 @@ export const syncRollout = (store: Store, change: Partial<RolloutSettings> = {})
   updateRollout(store, async (current) => {
     const champion = (await loadChampionId(store, AUCTION)) ?? null;
     if (change.share && !champion) {
-      throw new UserError('conflict', 'There is no learned mechanism to give traffic to. Run: adkeep auction train');
+      throw new UserError('conflict', 'There is no learned mechanism to give traffic to.', 'adkeep auction train');
     }
     return changeRollout(current, change, champion, formatNow());
   });

@@ -28,7 +28,7 @@ const TEST_DAYS = 10;
 
 function requireModel({ model }: Scorer): ChurnModel {
   if (model) return model;
-  throw new UserError('not-found', 'There is no model yet. Run: adkeep train');
+  throw new UserError('not-found', 'There is no model yet.', 'adkeep train');
 }
 
 /** If no intent was found there are no segments, because they would be made of noise. */

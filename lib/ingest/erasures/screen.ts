@@ -17,6 +17,8 @@ export const hashIdentity = (salt: string, identity: Identity): string =>
 export interface ErasureScreen {
   /** Whether a report or an action is an erased advertiser's. `source` is that of a record which names none. */
   isErased(record: Pick<Report, 'unit_id' | 'advertiser_id' | 'source'>, source: string): boolean;
+  /** Whether this is the id of an erased advertiser, or of a unit that was only theirs. */
+  isErasedId(id: string): boolean;
   anonymizeLog(log: AuctionLog): AuctionLog;
   anonymizeFeedback(feedback: Feedback): Feedback;
   anonymizeRedemption(redemption: Redemption): Redemption;
@@ -40,6 +42,7 @@ export function createErasureScreen(salt: string, hashes: Set<string>): ErasureS
     // A unit that now names another advertiser has been given to that one.
     isErased: ({ unit_id, advertiser_id, source }, defaultSource) =>
       advertiser_id ? aliasAdvertiser(advertiser_id) !== advertiser_id : isErasedUnit(source ?? defaultSource)(unit_id),
+    isErasedId: (id) => aliasAdvertiser(id) !== id || aliasAd(id) !== id,
     anonymizeLog(log) {
       const candidates = log.candidates.map((ad) => ({
         ...anonymizeAd(ad),

@@ -108,7 +108,9 @@ export function fileRoutes(kinds: ImportKind[]): Routes {
     api.post(
       '/v1/files',
       describeRoute('Import the file that is the body, and say what was understood', { querystring }, 'send'),
-      async ({ raw, headers, query: { name, progress, ...query } }, reply) => {
+      async (request, reply) => {
+        const { raw, headers } = request;
+        const { name, progress, ...query } = request.query;
         if (!(Number(headers['content-length']) <= MAX_UPLOAD_BYTES)) {
           const message = 'An upload must state its length, of up to 1 GB. `adkeep import` takes any size.';
           throw new UserError('too-large', message);
@@ -116,7 +118,11 @@ export function fileRoutes(kinds: ImportKind[]): Routes {
         const options = toCamelCaseKeys(query);
         const run = (onProgress?: Progress): Promise<ImportedFile> =>
           importUpload(context, { body: raw, name }, { ...options, progress: onProgress }, kinds);
-        return progress ? reply.type('application/x-ndjson').send(streamProgress(context, run)) : run();
+        return progress
+          ? reply
+              .type('application/x-ndjson')
+              .send(streamProgress(context, (onProgress) => (request.pendingWork = run(onProgress))))
+          : run();
       },
     );
 

@@ -3,17 +3,21 @@ import { Command, InvalidArgumentError } from 'commander';
 import { type Day, formatDay, parseDay } from '../../base/day.ts';
 import type { Context } from '../process/context.ts';
 import type { Settings } from '../process/settings.ts';
-import { print, write } from './output.ts';
+import { type CommandChange, describeCommand, watchWrites } from './changes.ts';
+import { print, warn, write } from './output.ts';
 
 type ContextOpener = (data?: string) => Promise<Context>;
+type ChangeRecorder = (context: Context, change: CommandChange) => Promise<void>;
 
-/** The root command. It is told how to open the store, because that involves features that this layer cannot import. */
+/** The root command. It is told how to open the store and how to audit, which involve features that this layer cannot import. */
 export class Program extends Command {
   readonly openContext: ContextOpener;
+  readonly recordChange: ChangeRecorder;
 
-  constructor(name: string, openContext: ContextOpener) {
+  constructor(name: string, openContext: ContextOpener, recordChange: ChangeRecorder) {
     super(name);
     this.openContext = openContext;
+    this.recordChange = recordChange;
   }
 }
 
@@ -31,6 +35,39 @@ export interface Invocation<Options> {
   settings(): Promise<Settings>;
 }
 
+/** Lends the store to `work`, and closes it afterwards. If `work` wrote to it, the command goes into the audit log. */
+async function withContext<Result>(
+  command: Command,
+  work: (context: () => Promise<Context>) => Promise<Result>,
+): Promise<Result> {
+  const { data, dryRun } = command.optsWithGlobals<{ data?: string; dryRun?: boolean }>();
+  let opened: Promise<Context> | undefined;
+  let hasWritten = false;
+  let failed = true;
+  async function open(): Promise<Context> {
+    const context = await findProgram(command).openContext(data);
+    return {
+      ...context,
+      store: watchWrites(context.store, () => {
+        hasWritten = true;
+      }),
+    };
+  }
+  try {
+    const result = await work(() => (opened ??= open()));
+    failed = false;
+    return result;
+  } finally {
+    const context = await opened;
+    if (context && hasWritten && !dryRun) {
+      await findProgram(command)
+        .recordChange(context, { ...describeCommand(command), failed })
+        .catch((error) => warn(`This change is missing from the audit log: ${error.message}`));
+    }
+    await context?.store.close();
+  }
+}
+
 /**
  * Builds a command's action. `run` returns plain data, which is printed as JSON under --json and by `render` otherwise.
  * A command that streams its own result returns undefined. Import heavy code inside `run`, so that --help stays fast.
@@ -45,11 +82,7 @@ export function commandAction<Options, Result>(
       ...(await import('../process/settings.ts')).readSettings(),
       ...(options.data && { data: options.data }),
     });
-    let opened: Promise<Context> | undefined;
-    const context = (): Promise<Context> => (opened ??= findProgram(this).openContext(options.data));
-    const result = await run({ args: this.args, options, context, settings }).finally(async () =>
-      (await opened)?.store.close(),
-    );
+    const result = await withContext(this, (context) => run({ args: this.args, options, context, settings }));
     if (result === undefined) return;
     await (options.json ? write(`${JSON.stringify(result)}\n`) : print(render(result)));
   };

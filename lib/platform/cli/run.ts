@@ -11,7 +11,8 @@ function reportError(error: Error): number {
   // Commander has already printed its own message, or the help.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_USAGE;
   const isBug = !(error instanceof UserError) && !(error as NodeJS.ErrnoException).syscall;
-  warn(`error: ${isBug ? (error.stack ?? error) : error.message}`);
+  const hint = error instanceof UserError && error.command ? ` Run: ${error.command}` : '';
+  warn(`error: ${isBug ? (error.stack ?? error) : error.message}${hint}`);
   return error instanceof UserError && error.code === 'usage' ? EXIT_USAGE : EXIT_FAILED;
 }
 

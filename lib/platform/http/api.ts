@@ -5,6 +5,7 @@ import { type ErrorCode, UserError } from '../../base/errors.ts';
 import type { ServiceContext } from '../process/service.ts';
 import { addOpenApi } from './openapi.ts';
 import { parseBody, type Routes } from './routes.ts';
+import { refuseUnknownParameters } from './unknown-parameters.ts';
 
 const STATUS_BY_CODE: Record<ErrorCode, number> = {
   usage: 400,
@@ -58,6 +59,7 @@ export async function addApi(http: FastifyInstance, context: ServiceContext, rou
   http.removeAllContentTypeParsers();
   http.addContentTypeParser('*', { parseAs: 'buffer' }, async (_: unknown, body: Buffer) => parseBody(body));
   http.setValidatorCompiler(validatorCompiler);
+  http.addHook('onRoute', refuseUnknownParameters);
   handleErrors(http, context);
 
   await addOpenApi(http);

@@ -15,6 +15,10 @@ declare module 'fastify' {
     /** The parts of the route that are plain JSON Schema. They appear in OpenAPI, and are not enforced. */
     documented?: FastifySchema;
   }
+  interface FastifyRequest {
+    /** A route that streams its answer sets this to the work that goes on, whose success the audit log waits for. */
+    pendingWork?: Promise<unknown>;
+  }
 }
 
 /** A feature's routes. A handler receives each part of a request with the type that its zod schema gives. */
@@ -24,7 +28,7 @@ export const MAX_BATCH_BYTES = 32 * 2 ** 20;
 
 /**
  * Builds a route's options. A part that is a zod schema is validated. A part that is JSON Schema, such as a record
- * that has its own reader, is only documented. By default a GET needs the read token, and a POST the main one.
+ * that has its own reader, is only documented. By default a GET needs a viewer, and anything else an admin.
  */
 export function describeRoute<Parts extends FastifySchema>(summary: string, parts = {} as Parts, access?: Access) {
   const validated: Record<string, unknown> = {};

@@ -32,13 +32,13 @@ const REQUEST_TIMEOUT_MS = 60_000;
 /** Users' ids appear in paths, and may be far longer than the router's default of 100 characters. */
 const MAX_PATH_PARAM_LENGTH = 16_384;
 
-function createHttp(settings: Settings, metrics: Metrics): FastifyInstance {
+export function createHttp(settings: Settings, metrics: Metrics): FastifyInstance {
   const http = fastify({
     ...malformedRequestHandlers,
     requestTimeout: REQUEST_TIMEOUT_MS,
     routerOptions: { maxParamLength: MAX_PATH_PARAM_LENGTH },
   });
-  http.addHook('onRequest', checkTokens({ main: settings.token, read: settings.readToken, send: settings.sendToken }));
+  http.addHook('onRequest', checkTokens(settings));
   http.addHook('onResponse', (request, reply, done) => {
     const labels = { route: request.routeOptions.url ?? 'other', status: reply.statusCode };
     metrics.requestSeconds.observe(labels, reply.elapsedTime / 1000);

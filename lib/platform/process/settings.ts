@@ -74,6 +74,23 @@ export const settingsSchema = z.object({
   token: token.describe('The main token, which may do everything. Without it, `serve` makes one and keeps it.'),
   readToken: token.describe('A token that may only read, for Prometheus and dashboards.'),
   sendToken: token.describe('A token that may only post records, close days and run auctions.'),
+  oidcIssuer: z
+    .string()
+    .regex(/^(https:\/\/[^\s/]+|http:\/\/(localhost|127\.0\.0\.1)(:\d+)?)(\/\S*)?$/, 'must be an https URL')
+    .optional()
+    .describe(
+      'The OpenID Connect provider at which people sign in to the console, such as `https://login.example.com`.',
+    ),
+  oidcClientId: text.describe("adkeep's client id at that provider."),
+  oidcClientSecret: text.describe("That client's secret, unless it is a public client."),
+  oidcScopes: z
+    .string()
+    .default('openid email profile')
+    .describe('The scopes to ask for. Some providers need `groups` too.'),
+  oidcGroupsClaim: z.string().default('groups').describe("The claim that lists a person's groups."),
+  oidcAdminGroups: text.describe('The groups whose members are admins, separated by commas.'),
+  oidcManagerGroups: text.describe('The groups whose members are managers.'),
+  oidcViewerGroups: text.describe('The groups whose members are viewers. `*` is everyone whom the provider signs in.'),
   logLevel: z
     .enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'])
     .default('info')
@@ -238,6 +255,12 @@ export function readSettings(variables = process.env): Settings {
   const tokens = [settings.token, settings.readToken, settings.sendToken].filter(Boolean);
   if (new Set(tokens).size < tokens.length) {
     throw new UserError('usage', 'ADKEEP_TOKEN, ADKEEP_READ_TOKEN and ADKEEP_SEND_TOKEN must differ.');
+  }
+  if (!settings.oidcIssuer !== !settings.oidcClientId) {
+    throw new UserError('usage', 'ADKEEP_OIDC_ISSUER and ADKEEP_OIDC_CLIENT_ID go together.');
+  }
+  if (settings.oidcIssuer && !(settings.oidcAdminGroups || settings.oidcManagerGroups || settings.oidcViewerGroups)) {
+    throw new UserError('usage', 'Nobody could sign in. Set ADKEEP_OIDC_ADMIN_GROUPS, or the groups of another role.');
   }
   if (!settings.clickhouseCluster !== !settings.clickhouseShards) {
     throw new UserError('usage', 'ADKEEP_CLICKHOUSE_CLUSTER and ADKEEP_CLICKHOUSE_SHARDS go together.');

@@ -70,9 +70,6 @@ interface QueryBoundaryProps<Data> {
   children(data: Data): ReactNode;
 }
 
-/** The API's advice for people at a terminal is left out. */
-const withoutCommandHint = (message: string): string => message.replace(/ Run: adkeep .*/, '');
-
 /** Renders a query's data, or its loading, empty or failed state. */
 export function QueryBoundary<Data>({
   query: { data, error, isPlaceholderData, refetch },
@@ -80,7 +77,7 @@ export function QueryBoundary<Data>({
   children,
 }: QueryBoundaryProps<Data>): ReactNode {
   if (absent && error && ['not-found', 'too-little-data', 'conflict'].includes(error.code)) {
-    return <EmptyState title={absent}>{withoutCommandHint(error.message)}</EmptyState>;
+    return <EmptyState title={absent}>{error.message}</EmptyState>;
   }
   if (!data && !error) return <div className="skeleton" role="status" aria-label="Loading" aria-busy />;
   return (
@@ -117,7 +114,7 @@ export function ActionButton({ action, confirm, children }: ActionButtonProps): 
       >
         {children}
       </button>
-      {error && <Notice tone="bad">{withoutCommandHint(error.message)}</Notice>}
+      {error && <Notice tone="bad">{error.message}</Notice>}
     </>
   );
 }

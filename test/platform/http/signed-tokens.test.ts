@@ -4,15 +4,26 @@ import { issueToken, verifyToken } from '../../../lib/platform/http/signed-token
 const MINUTE = 60_000;
 const link = issueToken('secret', 'link', 0);
 
-test('a link lasts 15 minutes, and a session 30 days', () => {
-  expect([14, 15].map((minutes) => verifyToken('secret', link, minutes * MINUTE))).toEqual(['link', undefined]);
-  const session = issueToken('secret', 'session', 0);
-  expect([29, 30].map((days) => verifyToken('secret', session, days * 1440 * MINUTE))).toEqual(['session', undefined]);
+test.each([
+  ['link', 15],
+  ['person', 12 * 60],
+  ['session', 30 * 24 * 60],
+])('a %s token lasts %i minutes', (kind, minutes) => {
+  const token = issueToken('secret', kind, 0, { name: 'Zoë' });
+  expect(verifyToken('secret', [kind], token, minutes * MINUTE - 1)).toEqual({ name: 'Zoë' });
+  expect(verifyToken('secret', [kind], token, minutes * MINUTE)).toBeUndefined();
 });
 
-test('a token is refused once it is altered, or the main token has changed', () => {
-  expect(verifyToken('another', link, 0)).toBeUndefined();
-  for (const altered of [link.replace('link', 'session'), link.replace('.9', '.99'), link.slice(0, -1), '']) {
-    expect(verifyToken('secret', altered, 0)).toBeUndefined();
+test('a token is refused once it is altered, or the secret has changed, and as a token of another kind', () => {
+  expect(verifyToken('another', ['link'], link, 0)).toBeUndefined();
+  expect(verifyToken('secret', ['session'], link, 0)).toBeUndefined();
+  for (const altered of [
+    link.replace('link', 'session'),
+    link.replace('.9', '.99'),
+    link.replace('.e30.', '.W10.'),
+    link.slice(0, -1),
+    '',
+  ]) {
+    expect(verifyToken('secret', ['link', 'session'], altered, 0)).toBeUndefined();
   }
 });
