@@ -74,7 +74,7 @@ function Frame(): ReactNode {
           )}
         </nav>
         <CurrencyNote />
-        <p className="account">
+        <p className="account" title={actor.name}>
           {actor.name} <small>{capital(actor.role)}</small>
         </p>
         <button type="button" className="quiet" onClick={signOut}>

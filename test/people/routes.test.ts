@@ -1,5 +1,5 @@
 /** The whole API on a small store, called in-process. */
-import { beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { addApi } from '../../lib/platform/http/api.ts';
 import { issueToken } from '../../lib/platform/http/signed-tokens.ts';
 import { issueSession } from '../../lib/platform/http/tokens.ts';
@@ -23,8 +23,8 @@ beforeAll(async () => {
     if (method !== 'HEAD' && url.startsWith('/v1/')) listed.push({ method, url, access: config?.access });
   });
   await addApi(http, { ...context, log: createLog('test', 'error'), metrics, wake() {} }, routes);
-  return () => http.close();
 });
+afterAll(() => http.close());
 
 const signIn = (role: string) => issueSession(context.settings, 'person', { name: `${role}@example.com`, role });
 const call = (token: string, method: string, url: string, payload?: unknown) =>

@@ -10,6 +10,13 @@ import { useRoute, withQuery } from '../route.ts';
 
 const PAGE_SIZE = 50;
 
+const showAuthor = (entry: AuditEntry): ReactNode => (
+  <div className="change">
+    <div>{entry.actor}</div>
+    <small>{time(entry.time)}</small>
+  </div>
+);
+
 const showChange = ({ summary, action, details, failed }: AuditEntry): ReactNode => (
   <div className="change">
     <div>
@@ -27,7 +34,7 @@ export function AuditPage(): ReactNode {
     <input
       type="search"
       aria-label="Search the log"
-      placeholder="A person, an id or a word"
+      placeholder="A person or an id"
       defaultValue={search}
       onChange={(event) => change({ search: event.target.value })}
     />
@@ -42,8 +49,7 @@ export function AuditPage(): ReactNode {
                 label="changes"
                 rows={items}
                 columns={[
-                  ['When', (entry) => time(entry.time)],
-                  ['Who', ({ actor }) => actor],
+                  ['Who and when', showAuthor],
                   ['What', showChange],
                 ]}
                 empty={<EmptyState title={search ? 'No change matches' : 'Nothing has been changed yet'} />}
