@@ -1,6 +1,7 @@
 /** Every route of the HTTP API. */
 import { alertRoutes } from '../lib/alerts/routes.ts';
 import { auctionRoutes } from '../lib/auction/routes.ts';
+import { trainingRoutes } from '../lib/calls/model/routes.ts';
 import { callRoutes } from '../lib/calls/routes.ts';
 import { churnRoutes } from '../lib/churn/routes.ts';
 import { couponRoutes } from '../lib/coupons/routes.ts';
@@ -24,6 +25,7 @@ export const routes: Routes[] = [
   alertRoutes,
   registryRoutes,
   callRoutes,
+  trainingRoutes,
   couponRoutes,
   auctionRoutes,
   forgettingRoutes,

@@ -1,14 +1,18 @@
 /** The HTTP routes that run live auctions, and that report on and control the learned mechanism. */
 import * as z from 'zod';
 import { type AuctionLog, auctionRequestSchema, auctionResultSchema } from '../../schemas/generated.ts';
+import { sum } from '../base/numbers.ts';
+import { createLongWork, progressQuery } from '../platform/http/progress.ts';
 import { acceptAvro, describeRoute, type Routes } from '../platform/http/routes.ts';
 import { toJsonSchema } from '../records/json-schema.ts';
 import { createStoreSink } from './logs/store.ts';
 import { createAuctionRequestReader } from './logs/validate.ts';
-import { reportRollout, reportTests, setShare } from './rollout/jobs.ts';
+import { METRICS, mapMetrics } from './metrics.ts';
+import { reportAuction } from './report-jobs.ts';
+import { reportTests, setShare } from './rollout/jobs.ts';
 import { MAX_SETTLE_HOURS, SPLITS } from './rollout/splits.ts';
 import { startAuctioneer } from './serving/jobs.ts';
-import { auditAuction, latestAudit, latestFrontier, traceFrontier } from './training/jobs.ts';
+import { auditAuction, traceFrontier, trainAuction } from './training/jobs.ts';
 
 /** This leaves room for 10,000 candidates with long ids. */
 const MAX_REQUEST_BYTES = 8 * 2 ** 20;
@@ -30,10 +34,23 @@ const shareParts = {
   }),
 };
 
+const trainingParts = {
+  querystring: progressQuery,
+  body: z.strictObject({
+    weights: z
+      .partialRecord(z.enum(METRICS), z.number().min(0))
+      .refine((weights) => sum(Object.values(weights)) > 0, 'are all 0')
+      .transform((weights) => mapMetrics((metric) => (weights[metric] ?? 0) / sum(Object.values(weights))))
+      .optional(),
+    protect: z.array(z.enum(METRICS)).optional(),
+    tolerance: fraction,
+  }),
+};
+
 /** Logs go straight to the store, unless a cluster passes `publishLogs` to send them through Kafka. */
 export function createAuctionRoutes(publishLogs?: (logs: AuctionLog[]) => Promise<unknown>): Routes {
   return async (api, { context }) => {
-    const { store, settings } = context;
+    const { store } = context;
     const auctioneer = publishLogs
       ? startAuctioneer(context, { encode: (logs) => logs, send: (chunks) => Promise.all(chunks.map(publishLogs)) })
       : startAuctioneer(context, await createStoreSink(store));
@@ -51,13 +68,8 @@ export function createAuctionRoutes(publishLogs?: (logs: AuctionLog[]) => Promis
     });
     api.get(
       '/v1/auction',
-      describeRoute('The champion, its share, its A/B test, and the latest reports'),
-      async () => ({
-        ...(await reportRollout(context)),
-        exploration: settings.auctionExploration,
-        audit: (await latestAudit.read(store)) ?? null,
-        frontier: (await latestFrontier.read(store)) ?? null,
-      }),
+      describeRoute('The champion, its forecast, its share, its A/B test, and the latest reports'),
+      () => reportAuction(context),
     );
     api.get('/v1/auction/tests', describeRoute('Every live test, newest first'), async () => ({
       items: await reportTests(context),
@@ -70,8 +82,16 @@ export function createAuctionRoutes(publishLogs?: (logs: AuctionLog[]) => Promis
     api.post('/v1/auction/audit', describeRoute('Audit the mechanism in use, in some seconds'), () =>
       auditAuction(context),
     );
-    api.post('/v1/auction/frontier', describeRoute('Trace the frontier, in about a minute'), () =>
-      traceFrontier(context),
+    const runTraining = createLongWork(context, "The auction's training");
+    api.post(
+      '/v1/auction/train',
+      describeRoute('Learn a mechanism from the stored logs, and keep this objective', trainingParts),
+      ({ query, body }, reply) => runTraining(query, reply, (progress) => trainAuction(context, { ...body, progress })),
+    );
+    api.post(
+      '/v1/auction/frontier',
+      describeRoute('Trace the frontier, in about a minute', { querystring: progressQuery }),
+      ({ query }, reply) => runTraining(query, reply, (progress) => traceFrontier(context, { progress })),
     );
   };
 }

@@ -25,7 +25,10 @@ import { workerClient } from '../platform/process/workers.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
 import { loadCandidates } from './candidate-jobs.ts';
 import { isPayable, type LiveSource, type SourceWeek, selectLiveSources } from './live-sources.ts';
+import { type CouponDay, forecastVerdict, type Outlook, sumPlansByDay } from './outlook.ts';
 import { type Assignment, computeSourceBudget, planCoupons } from './plan.ts';
+import { findCap, type Programme, type ProgrammeChange } from './programme.ts';
+import { type Exclusion, listExclusions, loadProgramme } from './programme-store.ts';
 import {
   type CouponTotals,
   extendLedger,
@@ -41,8 +44,6 @@ import type { couponTasks } from './tasks.ts';
 import { chooseTargeting, type TrialAnalysis } from './trial-analysis.ts';
 import { findScoringModel, loadTrials } from './trials-store.ts';
 
-/** Unless a cap is set, no coupon takes more of the day's budget than this. */
-const DEFAULT_CAP_SHARE = 0.2;
 const SPEND_SHARE_DAYS = 7;
 
 const inWorker = workerClient<typeof couponTasks>();
@@ -65,22 +66,37 @@ const listDestinations = ({ webhookUrl, kafkaBrokers }: Settings): string[] => [
 /** A source's day, with its call list and the model that scored its units. */
 type ListedDay = LiveSource & { run: CallRun; model: string };
 
-async function makePlan(context: Context, scored: ListedDay, earlier: PlanTotals[], salt: string): Promise<Plan> {
+async function makePlan(
+  context: Context,
+  programme: Programme,
+  scored: ListedDay,
+  earlier: PlanTotals[],
+  salt: string,
+): Promise<Plan> {
   const { store, settings } = context;
-  const { couponBudget = Infinity, couponCap = DEFAULT_CAP_SHARE * couponBudget } = settings;
+  const { min_amount: minAmount, holdout_share: holdoutShare } = programme;
   const { source, day } = scored;
   const others = earlier.filter((plan) => plan.day === formatDay(day) && plan.source !== source);
   const givenElsewhere = sumBy(others, ({ given }) => given);
-  const budget = computeSourceBudget(couponBudget, scored.spendShare, givenElsewhere);
+  const budget = computeSourceBudget(programme.budget ?? Infinity, scored.spendShare, givenElsewhere);
 
   const candidates = await loadCandidates(context, scored.run, scored.model);
   const targeting = chooseTargeting(await loadTrials(store));
-  const chosen = planCoupons(candidates, targeting, { day, budget, cap: couponCap, salt });
+  const chosen = planCoupons(candidates, targeting, {
+    day,
+    budget,
+    cap: findCap(programme),
+    minAmount,
+    holdoutShare,
+    salt,
+  });
   return {
     day: formatDay(day),
     source,
     targeting: targeting.name,
     budget,
+    daily_budget: programme.budget,
+    holdout_share: holdoutShare,
     chosen,
     destinations: listDestinations(settings),
   };
@@ -90,7 +106,8 @@ async function makePlan(context: Context, scored: ListedDay, earlier: PlanTotals
 export async function issueCoupons(context: Context): Promise<void> {
   const { store, settings } = context;
   await extendLedger(store, async (earlier) => {
-    if (!settings.couponBudget) return undefined;
+    const programme = await loadProgramme(context);
+    if (!programme.running) return undefined;
     const today = getTimeZone(settings.timeZone).today();
     const terms = { today, maxAgeDays: settings.couponMaxAgeDays, restoredOn: await loadRestorationDay(store) };
     for (const live of await listLiveSources(store)) {
@@ -100,7 +117,13 @@ export async function issueCoupons(context: Context): Promise<void> {
       const model = await findScoringModel(store, source, day);
       const run = await loadCallRun(store, source, day);
       if (!model || !run || run.tier === 'rule' || (await isBackfilling(context, source, day))) continue;
-      return makePlan(context, { ...live, run, model }, earlier, await decideOnce(store, 'coupon-salt', randomUUID()));
+      return makePlan(
+        context,
+        programme,
+        { ...live, run, model },
+        earlier,
+        await decideOnce(store, 'coupon-salt', randomUUID()),
+      );
     }
   });
 }
@@ -124,9 +147,10 @@ export interface Preview extends Omit<Plan, 'budget' | 'chosen' | 'destinations'
   chosen: Array<Pick<Assignment, (typeof PREVIEW_FIELDS)[number]> & { advertiser_name: string | null }>;
 }
 
-/** Shows whom `issueCoupons` would choose. It stores no plan, and does not reveal who would be held out. */
-export async function previewCoupons(context: Context): Promise<Preview[]> {
+/** Shows whom `issueCoupons` would choose after `change`. It stores no plan, and does not reveal who would be held out. */
+export async function previewCoupons(context: Context, change: ProgrammeChange = {}): Promise<Preview[]> {
   const { store } = context;
+  const programme = await loadProgramme(context, change);
   const scorer = await loadActiveScorer(context, { level: 'unit', task: 'churn' });
   const earlier = await listPlans(store);
   const previews: Preview[] = [];
@@ -142,6 +166,7 @@ export async function previewCoupons(context: Context): Promise<Preview[]> {
     if ((await findScoringModel(store, source, day)) !== scorer.id) await scoreDay(context, { source, day, scorer });
     const { destinations: _, ...plan } = await makePlan(
       context,
+      programme,
       { ...live, run, model: scorer.id },
       earlier,
       'preview',
@@ -166,20 +191,35 @@ export interface CouponReport extends TrialAnalysis {
   currency: string | null;
   /** The day's budget as it is set now. */
   budget: number | null;
+  programme: Programme;
+  exclusions: Exclusion[];
   totals: CouponTotals;
+  /** Newest first. */
+  days: CouponDay[];
+  /** This is null before the first coupon, and once there is a verdict. */
+  outlook: Outlook | null;
   /** Newest first. */
   plans: PlanTotals[];
   outcome_days: number;
 }
 
-export async function reportCoupons({ store, settings }: Context): Promise<CouponReport> {
+export async function reportCoupons(context: Context): Promise<CouponReport> {
+  const { store } = context;
+  const programme = await loadProgramme(context);
+  const plans = await listPlans(store);
+  const days = sumPlansByDay(plans);
+  const analysis = await inWorker('analyzeTrials', await loadTrials(store));
   return {
     currency: await loadReportingCurrency(store),
-    budget: settings.couponBudget ?? null,
+    budget: programme.budget,
+    programme,
+    exclusions: await listExclusions(store),
     totals: await loadCouponTotals(store),
-    plans: (await listPlans(store)).reverse(),
+    days,
+    outlook: forecastVerdict(analysis.effect, days, programme),
+    plans: plans.reverse(),
     outcome_days: OUTCOME_DAYS,
-    ...(await inWorker('analyzeTrials', await loadTrials(store))),
+    ...analysis,
   };
 }
 

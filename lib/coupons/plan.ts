@@ -27,6 +27,8 @@ export interface PlanTerms {
   day: Day;
   budget: number;
   cap: number;
+  minAmount?: number;
+  holdoutShare?: number;
   salt: string;
   /** The largest share of the budget that is given at random, so that the experiment also covers untargeted advertisers. */
   lotteryShare?: number;
@@ -57,9 +59,10 @@ export function computeSourceBudget(dailyBudget: number, spendShare: number, giv
 
 /** Greedily fills the budget with the coupons that save the most for their cost. No candidate may be in its cooldown. */
 export function planCoupons(candidates: CouponCandidate[], targeting: Targeting, terms: PlanTerms): Assignment[] {
-  const { day, budget, cap, salt, lotteryShare = DEFAULT_LOTTERY_SHARE } = terms;
+  const { day, budget, cap, minAmount = 0, holdoutShare, salt, lotteryShare = DEFAULT_LOTTERY_SHARE } = terms;
   const offers = candidates
     .flatMap((candidate) => makeOffer(candidate, Math.min(cap, budget)))
+    .filter(({ offer }) => offer >= minAmount)
     .map((offer) => ({ ...offer, saving: targeting.expectedSaving(offer) }))
     .sort((a, b) => b.saving / b.offer - a.saving / a.offer);
   const chosen = new Map<string, Assignment>();
@@ -69,7 +72,7 @@ export function planCoupons(candidates: CouponCandidate[], targeting: Targeting,
     for (const { saving, ...offer } of queue) {
       // The arm is drawn only after the advertiser is chosen, so both arms pass the same selection.
       if (chosen.has(offer.advertiser_id) || spent + toCents(offer.offer) > toCents(limit)) continue;
-      const treated = !isHeldOut(salt, offer.advertiser_id, day);
+      const treated = !isHeldOut(salt, offer.advertiser_id, day, holdoutShare);
       if (treated) spent += toCents(offer.offer);
       const measured_saving = targeting.name === 'uplift' ? saving : null;
       const expected_saving = measured_saving ?? offer.spend_at_risk;

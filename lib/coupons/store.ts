@@ -13,6 +13,7 @@ import { putState, readState } from '../platform/clickhouse/key-value.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import type { StoreCounts } from '../platform/inputs/input.ts';
 import { type Assignment, type Targeting, toCents } from './plan.ts';
+import { ADVERTISER_NAMES } from './programme-store.ts';
 import { selectNewRedemptions } from './redemptions.ts';
 
 /** One source's coupons for one day. */
@@ -22,12 +23,15 @@ export interface Plan {
   targeting: Targeting['name'];
   /** This source's part of the day's budget. */
   budget: number;
+  /** The whole day's budget. Release 0.1.0 did not record it. */
+  daily_budget: number | null;
+  holdout_share: number;
   chosen: Assignment[];
   /** The outbox's destinations that were set up when the plan was made. */
   destinations: string[];
 }
 
-export interface PlanTotals extends Omit<Plan, 'chosen' | 'destinations'> {
+export interface PlanTotals extends Omit<Plan, 'chosen' | 'destinations' | 'holdout_share'> {
   given: number;
   treated: number;
   holdout: number;
@@ -36,7 +40,11 @@ export interface PlanTotals extends Omit<Plan, 'chosen' | 'destinations'> {
 const planKey = (number: number): string => `coupon-plan/v1/${number}`;
 
 /** Copies a decided plan into the tables. The outbox reads those, so no coupon is sent before its plan is final. */
-async function copyPlan(store: Store, number: number, { chosen, destinations, ...plan }: Plan): Promise<void> {
+async function copyPlan(
+  store: Store,
+  number: number,
+  { chosen, destinations, holdout_share, ...plan }: Plan,
+): Promise<void> {
   const { day, source } = plan;
   const coupons = chosen.map(({ treated, loss_at_risk: _, ...known }) => ({
     ...known,
@@ -44,6 +52,7 @@ async function copyPlan(store: Store, number: number, { chosen, destinations, ..
     day,
     source,
     destinations,
+    holdout_share,
     amount: treated ? known.offer : 0,
     arm: treated ? 'treated' : 'holdout',
   }));
@@ -102,17 +111,24 @@ export const COUPONS_WITH_REDEMPTIONS = `(
 
 export interface ListedCoupon extends Coupon {
   redeemed: number;
+  advertiser_name: string | null;
 }
 
 const FILTERS = ['day', 'source', 'advertiser_id', 'arm'] as const;
-type CouponFilter = Partial<Record<(typeof FILTERS)[number], string>>;
+type CouponFilter = Partial<Record<(typeof FILTERS)[number] | 'search', string>>;
+
+const MATCHES_SEARCH = `(positionCaseInsensitiveUTF8(advertiser_id, {search:String}) > 0
+  OR positionCaseInsensitiveUTF8(name, {search:String}) > 0)`;
 
 /** Lists coupons newest first, starting after the id in `after`. Ids sort by day, because they start with it. */
 export function listCoupons(store: Store, filter: CouponFilter, limit: number, after?: string) {
   const names = FILTERS.filter((name) => filter[name]);
   const conditions = [...names.map((name) => `${name} = {${name}:String}`), after ? 'id < {after:String}' : 'true'];
+  if (filter.search) conditions.push(MATCHES_SEARCH);
   return store.query<ListedCoupon>(
-    `SELECT ${FIELDS}, redeemed FROM ${COUPONS_WITH_REDEMPTIONS} WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT {limit:UInt32}`,
+    `SELECT ${FIELDS}, redeemed, nullIf(name, '') AS advertiser_name
+     FROM ${COUPONS_WITH_REDEMPTIONS} AS coupon LEFT JOIN ${ADVERTISER_NAMES} AS names USING advertiser_id
+     WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT {limit:UInt32}`,
     { ...filter, limit, ...(after && { after }) },
   );
 }

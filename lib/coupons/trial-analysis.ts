@@ -1,13 +1,16 @@
 /** Analyzes past coupons: whether they pay, and how to target the next ones. */
 import type { Estimate } from '../base/statistics/intervals.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
-import { estimateEffect, type VERDICTS } from './effect.ts';
+import type { VERDICTS } from './effect.ts';
 import type { Offer, Targeting } from './plan.ts';
 import { computeQiniCurve, fitUplift, type QiniCurve, type UpliftExample } from './uplift.ts';
+import { estimateEffectOnTreated } from './weighting.ts';
 
 /** An advertiser that was chosen, and what it did in the following OUTCOME_DAYS. */
 export interface Trial extends Omit<Offer, 'loss_at_risk'> {
   treated: boolean;
+  /** Its chance of being treated when it was chosen. */
+  propensity?: number;
   spend: number;
   retained: boolean;
   /** What its coupon cost the marketplace. */
@@ -26,6 +29,7 @@ const MAX_SPEND_RATIO = 2;
 /** The outcome is spend relative to the advertiser's usual, capped so that a few outliers do not dominate. */
 const toExample = (trial: Trial): UpliftExample => ({
   treated: trial.treated,
+  propensity: trial.propensity,
   outcome: Math.min(MAX_SPEND_RATIO, trial.spend / usualSpend(trial)),
   forecast: trial.expected_spend / usualSpend(trial),
   features: trial.features,
@@ -41,6 +45,8 @@ export interface CouponEffects {
   share_of_usual_spend: Estimate | null;
   spend: Estimate | null;
   net_spend: Estimate | null;
+  /** The net spend that all the measured coupons brought in together. */
+  total_gain: Estimate | null;
 }
 
 function chooseVerdict(netSpend: Estimate | null): CouponEffects['verdict'] {
@@ -51,19 +57,28 @@ function chooseVerdict(netSpend: Estimate | null): CouponEffects['verdict'] {
 
 export function estimateEffects(trials: Trial[]): CouponEffects {
   const estimateInMoney = (getOutcome: (trial: Trial) => number): Estimate | null =>
-    estimateEffect(
-      trials.map((trial) => ({ treated: trial.treated, outcome: getOutcome(trial), forecast: trial.expected_spend })),
+    estimateEffectOnTreated(
+      trials.map((trial) => ({
+        treated: trial.treated,
+        propensity: trial.propensity,
+        outcome: getOutcome(trial),
+        forecast: trial.expected_spend,
+      })),
     );
   const examples = trials.map(toExample);
   const net = estimateInMoney(({ spend, cost }) => spend - cost);
+  const treated = trials.length - countHoldouts(trials);
   return {
     verdict: chooseVerdict(net),
-    treated: trials.length - countHoldouts(trials),
+    treated,
     holdout: countHoldouts(trials),
-    retention: estimateEffect(examples.map((example, row) => ({ ...example, outcome: Number(trials[row].retained) }))),
-    share_of_usual_spend: estimateEffect(examples),
+    retention: estimateEffectOnTreated(
+      examples.map((example, row) => ({ ...example, outcome: Number(trials[row].retained) })),
+    ),
+    share_of_usual_spend: estimateEffectOnTreated(examples),
     spend: estimateInMoney(({ spend }) => spend),
     net_spend: net,
+    total_gain: net && { value: treated * net.value, low: treated * net.low, high: treated * net.high },
   };
 }
 

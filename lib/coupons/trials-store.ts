@@ -6,7 +6,7 @@ import { ALIAS_PREFIX } from '../ingest/erasures/screen.ts';
 import { convertedReportsSql } from '../ingest/reports/store.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import type { UnitScore } from './candidates.ts';
-import { RETENTION_DAYS } from './experiment.ts';
+import { MAX_TRIALS, RETENTION_DAYS } from './experiment.ts';
 import { COUPONS_WITH_REDEMPTIONS } from './store.ts';
 import type { Trial } from './trial-analysis.ts';
 
@@ -31,8 +31,9 @@ interface ScoredDay {
 }
 
 /**
- * Streams the unit scores of each advertiser that is on the call list, still spends and is out of its cooldown. A coupon
- * from any source starts a cooldown, except one from this same source and day, so that a plan can be computed again.
+ * Streams the unit scores of each advertiser that is on the call list, still spends, is not excluded and is out of its
+ * cooldown. A coupon from any source starts one, except one from this same source and day, so that a plan can be
+ * computed again.
  */
 export function streamAdvertiserScores(
   store: Store,
@@ -49,6 +50,7 @@ export function streamAdvertiserScores(
        AND advertiser_id IN (
          SELECT advertiser_id FROM call_scores
          WHERE source = {source:String} AND as_of = toDate({day:UInt16}) AND run = {run:UInt64} AND worth_call)
+       AND advertiser_id NOT IN (SELECT advertiser_id FROM coupon_exclusions FINAL WHERE excluded)
        AND advertiser_id NOT IN (
          SELECT advertiser_id FROM coupons WHERE toUInt16(day) >= {day:UInt16} - {cooldownDays:UInt16}
          AND (source, toUInt16(day)) != ({source:String}, {day:UInt16}))
@@ -56,9 +58,6 @@ export function streamAdvertiserScores(
     { source, day, model, run, cooldownDays },
   );
 }
-
-/** This is enough for narrow intervals. Older trials drop out, so that the targeting follows the market. */
-const MAX_TRIALS = 20_000;
 
 const CLOSED_DAYS = "days FINAL WHERE state = 'closed'";
 
@@ -98,7 +97,7 @@ export async function loadTrials(store: Store): Promise<Trial[]> {
     WHERE day BETWEEN first_day AND last_day AND (source, day) IN (SELECT source, day FROM ${CLOSED_DAYS}) GROUP BY id)`;
   return store.query(
     `SELECT advertiser_id, daily_spend, spend_at_risk, expected_spend, features, offer, toBool(arm = 'treated') AS treated,
-       spend, toBool(stayed) AS retained,
+       1 - holdout_share AS propensity, spend, toBool(stayed) AS retained,
        if(day IN (SELECT toUInt16(day) FROM ${COUPONS_WITH_REDEMPTIONS} WHERE redeemed > 0), redeemed, amount) AS cost
      FROM ${MATURE_COUPONS} AS mature LEFT JOIN ${spends} AS spends USING id ORDER BY id`,
     mature,

@@ -4,9 +4,10 @@ import { mostFrequent } from '../base/collections.ts';
 import { indices, mean, sum } from '../base/numbers.ts';
 import { sampleVariance } from '../base/statistics/covariance.ts';
 import { cupedResiduals } from '../base/statistics/cuped.ts';
+import type { Estimate } from '../base/statistics/intervals.ts';
 import { rankScores } from '../base/statistics/ranking.ts';
 import { fitRidge } from '../base/statistics/ridge-regression.ts';
-import type { Observation } from './effect.ts';
+import type { WeightedObservation as Observation } from './weighting.ts';
 
 /** An absent feature is 0. */
 export type Features = Record<string, number>;
@@ -50,9 +51,9 @@ export function fitUplift(examples: UpliftExample[]): (features: Features) => nu
   const rows = examples.map(({ features }) => encode(features));
   const outcomes = examples.map(({ outcome }) => outcome);
   const outcomeWeights = fitRidge(rows, outcomes, UPLIFT.outcomePenalty);
-  const propensity = treatedShare(examples);
+  const share = treatedShare(examples);
   const effectWeights = fitRidge(
-    examples.map(({ treated, strength = 1 }, index) =>
+    examples.map(({ treated, strength = 1, propensity = share }, index) =>
       rows[index].map((value) => value * strength * (+treated - propensity)),
     ),
     rows.map((row, index) => outcomes[index] - sum(outcomeWeights, row)),
@@ -66,17 +67,28 @@ export interface QiniCurve {
   gains: number[];
   /** The mean height of that curve above the straight line of a random order. */
   area: number;
+  /** Each gain with its 95% interval, which holds for that point and for one look. */
+  intervals: Estimate[];
 }
 
 export const QINI_STEPS = 20;
+const Z_95 = 1.96;
 
 export function computeQiniCurve(observations: Observation[], scores: number[]): QiniCurve {
-  const propensity = treatedShare(observations);
+  const share = treatedShare(observations);
   // With inverse propensity weighting, each outcome is an unbiased but noisy estimate of that subject's effect.
-  const effects = cupedResiduals(observations).map(
-    (value, row) => value / (observations[row].treated ? propensity : propensity - 1),
-  );
-  const ranked = Array.from(rankScores(scores).order, (row) => effects[row] / effects.length);
-  const gains = indices(QINI_STEPS + 1).map((step) => sum(ranked.slice(0, (step * ranked.length) / QINI_STEPS)));
-  return { gains, area: mean(gains) - gains[QINI_STEPS] / 2 };
+  const effects = cupedResiduals(observations).map((value, row) => {
+    const { treated, propensity = share } = observations[row];
+    return value / (treated ? propensity : propensity - 1);
+  });
+  const ranked = Array.from(rankScores(scores).order, (row) => effects[row]);
+  const intervals = indices(QINI_STEPS + 1).map((step): Estimate => {
+    const top = Math.floor((step * ranked.length) / QINI_STEPS);
+    const contributions = ranked.map((effect, place) => (place < top ? effect : 0));
+    const value = mean(contributions);
+    const halfWidth = Z_95 * Math.sqrt(sampleVariance(contributions) / ranked.length);
+    return { value, low: value - halfWidth, high: value + halfWidth };
+  });
+  const gains = intervals.map(({ value }) => value);
+  return { gains, area: mean(gains) - gains[QINI_STEPS] / 2, intervals };
 }

@@ -26,6 +26,7 @@ import type { Import } from './imports/record.ts';
 import type { ImportKind } from './imports/store.ts';
 import {
   countReplacedReports,
+  countReportsToReplace,
   hasLaterReports,
   insertLateReports,
   restoreEarlierVersions,
@@ -158,6 +159,7 @@ const reportImportKind: ImportKind<Report> = {
   checkStaged: checkStagedCurrencies,
   mayBeOutdated: hasLaterReports,
   countReplaced: countReplacedReports,
+  countToReplace: countReportsToReplace,
   async publish(store, { id, sources }, timeZone) {
     const stored = await publishReports(store, { id, timeZone, lastClosed: await loadLastClosedDays(store) });
     await markDaysChanged(store, sources);

@@ -1,5 +1,4 @@
 /** The routes that close days, release held data, import a file and report on the health of the data. */
-import { basename } from 'node:path';
 import * as z from 'zod';
 import { type DayRange, formatDay, parseDay } from '../base/day.ts';
 import { describeRoute, type Routes } from '../platform/http/routes.ts';
@@ -10,7 +9,7 @@ import { listOutages } from './days/store.ts';
 import { DEFAULT_SOURCE } from './deliveries.ts';
 import { listIncidents } from './feeds/jobs.ts';
 import { listHeld, requireRelease } from './holds/jobs.ts';
-import { fileRoutes } from './imports/routes.ts';
+import { fileRoutes, toListedFile } from './imports/routes.ts';
 import { type ImportKind, listImports } from './imports/store.ts';
 
 const MAX_LISTED_FILES = 20;
@@ -37,9 +36,7 @@ async function loadDataHealth(context: Context) {
     held: outages.map((run) => ({ ...run, first: formatDay(run.first), last: formatDay(run.last) })).reverse(),
     incidents: incidents.map((run) => ({ ...run, first: formatDay(run.first), last: formatDay(run.last) })).reverse(),
     rejections,
-    files: imports
-      .slice(0, MAX_LISTED_FILES)
-      .map(({ id, at, kind, rows, path }) => ({ id, at, kind, rows, name: basename(path) })),
+    files: imports.slice(0, MAX_LISTED_FILES).map(toListedFile),
   };
 }
 

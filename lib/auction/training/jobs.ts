@@ -36,7 +36,7 @@ type SavedAudit = Audit & { mechanism: string; time: string };
 type SavedFrontier = { time: string; curves: Frontier };
 
 const savedSettings = auctionState<SavedSettings>('settings');
-const loadSettings = async ({ store }: Context): Promise<AuctionSettings> =>
+export const loadSettings = async ({ store }: Context): Promise<AuctionSettings> =>
   restoreSettings(await savedSettings.read(store));
 /** The logs and settings of the last training. */
 const lastTrainingInput = auctionState<unknown>('trained-on');

@@ -1,4 +1,5 @@
 /** The routes that say how far the unit churn model can be trusted. */
+import { createLongWork, progressQuery } from '../../platform/http/progress.ts';
 import { describeRoute, type Routes } from '../../platform/http/routes.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { formatModelKey } from '../../registry/models.ts';
@@ -25,12 +26,10 @@ export const monitoringRoutes: Routes = async (api, { context }) => {
     loadModelHealth(context),
   );
 
-  // A backtest takes a whole core, so a second request waits for the one that is running.
-  let running: Promise<Backtest> | undefined;
-  api.post('/v1/backtest', describeRoute('Backtest unit churn, in seconds to minutes'), () => {
-    running ??= backtest(context, UNIT_CHURN).finally(() => {
-      running = undefined;
-    });
-    return running;
-  });
+  const runBacktest = createLongWork(context, 'A backtest');
+  api.post(
+    '/v1/backtest',
+    describeRoute('Backtest unit churn, in seconds to minutes', { querystring: progressQuery }),
+    ({ query }, reply) => runBacktest(query, reply, (progress) => backtest(context, { ...UNIT_CHURN, progress })),
+  );
 };

@@ -1,8 +1,8 @@
 /** How coupons bear on churn labels, which must describe what would have happened without a coupon. */
 import type { Day } from '../../base/day.ts';
 
-/** One in this many of the advertisers chosen for a coupon is held out as a control, and gets nothing. */
-export const HOLDOUT_ONE_IN = 10;
+/** By default, this share of the advertisers chosen for a coupon is held out as a control, and gets nothing. */
+export const DEFAULT_HOLDOUT_SHARE = 0.1;
 
 /** How long a coupon is assumed to act. It is a whole number of weeks, and within the default cooldown. */
 export const OUTCOME_DAYS = 28;
@@ -11,6 +11,8 @@ export const OUTCOME_DAYS = 28;
 export interface CouponAssignment {
   day: Day;
   treated: boolean;
+  /** Its chance of being held out on that day. */
+  holdoutShare?: number;
 }
 
 /**
@@ -21,10 +23,10 @@ export interface CouponAssignment {
  */
 export function untreatedWeight(assignments: readonly CouponAssignment[] = [], asOf: Day, lastLabelDay: Day): number {
   let weight = 1;
-  for (const { day, treated } of assignments) {
+  for (const { day, treated, holdoutShare = DEFAULT_HOLDOUT_SHARE } of assignments) {
     if (day >= lastLabelDay || day + OUTCOME_DAYS <= asOf) continue;
     if (treated) return 0;
-    if (day >= asOf) weight *= HOLDOUT_ONE_IN;
+    if (day >= asOf) weight /= holdoutShare;
   }
   return weight;
 }

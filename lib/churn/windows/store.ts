@@ -148,7 +148,9 @@ const ACTIONS = `
 
 /** Labels must know who was chosen for a coupon, in whichever source. */
 const COUPONS = `
-  SELECT advertiser_id, groupArray((day, arm = 'treated')::Tuple(day UInt16, treated Bool)) AS assignments FROM coupons FINAL
+  SELECT advertiser_id,
+    groupArray((day, arm = 'treated', holdout_share)::Tuple(day UInt16, treated Bool, holdoutShare Float64)) AS assignments
+  FROM coupons FINAL
   WHERE toUInt16(day) BETWEEN {from:UInt16} AND {through:UInt16}
     AND murmurHash3_32(advertiser_id) BETWEEN {firstBucket:UInt32} AND {lastBucket:UInt32}
   GROUP BY advertiser_id`;

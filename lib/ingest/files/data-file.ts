@@ -92,6 +92,7 @@ export async function openDataFile(
   timeZone: string,
   kinds: FileKind[],
 ): Promise<DataFile> {
+  let header: string[] | undefined;
   try {
     const { sheet, encoding, map = [], savedMappings = [] } = typedOptions;
     const table = await openTable(path, {
@@ -104,6 +105,7 @@ export async function openDataFile(
       holdsData: (each) =>
         attempt(() => detectLayout(each, kinds, applySavedMapping(each.columns, typedOptions)))[0] === null,
     });
+    header = table.columns;
     const options = applySavedMapping(table.columns, typedOptions);
     const layout = detectLayout(table, kinds, options);
     const { fields, schema, nested } = layout;
@@ -127,6 +129,6 @@ export async function openDataFile(
       isOutdated: await findVersions(file),
     };
   } catch (error) {
-    throw fileError(path, error);
+    throw fileError(path, error, header);
   }
 }

@@ -34,6 +34,8 @@ export interface Ambiguity {
   /** One or more sentences that name no option. */
   problem: string;
   fixes: Fix[];
+  /** The file's columns, for a form that lets the user choose among them. */
+  columns?: string[];
 }
 
 /** Each interface has its own names for the options, so it words the fixes with its own `describeFix`. */
@@ -120,10 +122,12 @@ function toUserError(error: unknown): UserError {
 }
 
 /** Names the file in an error from reading it. Whatever a format's library throws is about the file that it was given. */
-export function fileError(path: string, error: unknown): UserError {
+export function fileError(path: string, error: unknown, columns?: string[]): UserError {
   const cause = toUserError(error);
   const named =
-    cause instanceof AmbiguityError ? new AmbiguityError(cause.ambiguity, cause.code) : new UserError(cause.code, '');
+    cause instanceof AmbiguityError
+      ? new AmbiguityError({ ...cause.ambiguity, ...(columns && { columns }) }, cause.code)
+      : new UserError(cause.code, '');
   named.message = `${path}: ${cause.message}`;
   return named;
 }

@@ -114,7 +114,8 @@ function renderFile(file: ImportedFile): string {
     ...Object.entries(file.left_out).map(([reason, rows]) => `left out ${pluralize(rows, 'row')} (${reason})`),
     ...file.skipped.map(({ line, reason, text }) => `skipped line ${line} (${reason}): ${text.replace(/\s+/g, ' ')}`),
     ...(file.replaced ?? []).map(
-      ({ path, rows }) => `replaced ${pluralize(rows, 'report')} from ${path ?? 'the stream'}`,
+      ({ path, rows }) =>
+        `${file.dry_run ? 'would replace' : 'replaced'} ${pluralize(rows, 'report')} from ${path ?? 'the stream'}`,
     ),
     file.id && file.stored > 0 && `to take it back: adkeep undo ${file.id}`,
   ];

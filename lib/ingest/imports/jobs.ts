@@ -19,7 +19,7 @@ import { ingestImportKinds } from '../jobs.ts';
 import { listSources } from '../units/store.ts';
 import { listMappings, rememberSignals, saveMapping, validateMappingName } from './mapping-store.ts';
 import { fitToStore } from './source-jobs.ts';
-import { type ImportOutcome, publishFile, stageFile } from './staging-jobs.ts';
+import { type ImportOutcome, previewFile, publishFile, stageFile } from './staging-jobs.ts';
 import type { ImportKind } from './store.ts';
 
 export interface ImportOptions extends FileOptions {
@@ -54,6 +54,18 @@ export interface ImportResult {
 async function* withAdvertiser(batches: AsyncIterable<unknown[]>, advertiser: string): AsyncGenerator<unknown[]> {
   for await (const batch of batches) {
     for (const report of batch as Report[]) report.advertiser_id ??= advertiser;
+    yield batch;
+  }
+}
+
+async function* noteFirstDates(
+  batches: AsyncIterable<unknown[]>,
+  firstDates: Map<string, string>,
+): AsyncGenerator<unknown[]> {
+  for await (const batch of batches) {
+    for (const { currency, date } of batch as Report[]) {
+      if (currency && date <= (firstDates.get(currency) ?? date)) firstDates.set(currency, date);
+    }
     yield batch;
   }
 }
@@ -101,26 +113,21 @@ async function startImport(
   };
   const describe = (outcome: ImportOutcome): ImportedFile => ({ path, kind, ...outcome, ...summary, ...details });
 
-  if (dryRun) {
-    let stored = 0;
-    const firstDates = new Map<string, string>();
-    for await (const batch of batches) {
-      stored += batch.length;
-      for (const { currency, date } of kind === 'reports' ? (batch as Report[]) : []) {
-        if (currency && date <= (firstDates.get(currency) ?? date)) firstDates.set(currency, date);
-      }
-    }
-    await warnOfMissingRates(context, firstDates, summary);
-    return { file, sources: [], result: Promise.resolve(describe({ id: null, stored, duplicate: 0 })) };
-  }
   const records = kind === 'reports' && layout.platform ? withAdvertiser(batches, source) : batches;
+  function onErased(count: number): void {
+    summary.left_out['erased advertiser'] = (summary.left_out['erased advertiser'] ?? 0) + count;
+  }
+  if (dryRun) {
+    const firstDates = new Map<string, string>();
+    const watched = kind === 'reports' ? noteFirstDates(records, firstDates) : records;
+    const outcome = await previewFile(context, { kind, path, source, batches: watched, onErased }, kinds);
+    await warnOfMissingRates(context, firstDates, summary);
+    return { file, sources: [], result: Promise.resolve(describe(outcome)) };
+  }
   // Today is not over, so having no row for it yet says nothing.
   const yesterday = getTimeZone(context.settings.timeZone).today() - 1;
   const coversThrough = (): Day | undefined =>
     summary.covers_through ? Math.min(parseDay(summary.covers_through), yesterday) : undefined;
-  function onErased(count: number): void {
-    summary.left_out['erased advertiser'] = (summary.left_out['erased advertiser'] ?? 0) + count;
-  }
   const staged = await stageFile(
     context,
     { kind, path: options.listedAs ?? path, source, batches: records, coversThrough, onErased },

@@ -1,20 +1,22 @@
-/** The routes that upload a file and undo an import. */
+/** The routes that upload a file, list the imports and undo one. */
 import { createWriteStream } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, sep } from 'node:path';
-import { PassThrough, type Readable } from 'node:stream';
+import { basename, join, sep } from 'node:path';
+import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { toCamelCaseKeys } from 'es-toolkit';
 import * as z from 'zod';
 import { UserError } from '../../base/errors.ts';
 import type { Progress } from '../../base/progress.ts';
+import { pageQuery, toPage } from '../../platform/http/pagination.ts';
+import { sendProgress } from '../../platform/http/progress.ts';
 import { describeRoute, optionalText, type Routes, repeatedText } from '../../platform/http/routes.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
-import { type Ambiguity, AmbiguityError } from '../files/errors.ts';
 import { type ImportedFile, type ImportOptions, importFiles } from './jobs.ts';
 import { undoImport } from './publish-jobs.ts';
-import type { ImportKind } from './store.ts';
+import type { Import } from './record.ts';
+import { type ImportKind, listImports } from './store.ts';
 
 const MAX_UPLOAD_BYTES = 2 ** 30;
 const MAX_NAME_LENGTH = 60;
@@ -49,9 +51,15 @@ const querystring = z.object({
   encoding: optionalText,
 });
 
-/** One line of the answer to an upload that asked for progress. */
-export type UploadLine =
-  { step: string; share: number } | { file: ImportedFile } | { code: string; message: string; ambiguity?: Ambiguity };
+export type ListedFile = Pick<Import, 'id' | 'at' | 'kind' | 'rows'> & { name: string };
+
+export const toListedFile = ({ id, at, kind, rows, path }: Import): ListedFile => ({
+  id,
+  at,
+  kind,
+  rows,
+  name: basename(path),
+});
 
 /** Replaces what could lead out of the folder. A long name keeps its end, which has the extension. */
 const toSafeFileName = (name: string): string =>
@@ -71,7 +79,8 @@ async function importUpload(
     await pipeline(body, createWriteStream(path));
     const [file] = (await importFiles(context, [path], { ...options, listedAs: fileName }, kinds)).files;
     context.wake('score-days');
-    return { ...file, path: fileName };
+    const replaced = file.replaced?.map(({ path, rows }) => ({ path: path && basename(path), rows }));
+    return { ...file, path: fileName, replaced };
   } catch (error) {
     if (error instanceof UserError) error.message = error.message.replaceAll(folder + sep, '');
     throw error;
@@ -80,23 +89,16 @@ async function importUpload(
   }
 }
 
-/** The status has been sent by the time that the import fails, so a failure is reported as the last line. */
-function streamProgress({ log }: ServiceContext, run: (progress: Progress) => Promise<ImportedFile>): Readable {
-  const lines = new PassThrough();
-  const send = (line: UploadLine): boolean => lines.write(`${JSON.stringify(line)}\n`);
-  function sendFailure(error: unknown): void {
-    if (error instanceof UserError) {
-      const ambiguity = error instanceof AmbiguityError ? error.ambiguity : undefined;
-      send({ code: error.code, message: error.message, ambiguity });
-    } else {
-      log.error({ err: error }, 'upload failed');
-      send({ code: 'internal', message: 'The import failed, and the log says why.' });
-    }
+/** A refusal may name imported files, and where those lie on the server is not the caller's business. */
+async function undoByRoute(context: ServiceContext, id: number, kinds: ImportKind[]): Promise<Import> {
+  try {
+    return await undoImport(context, id, kinds);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    for (const { path } of await listImports(context.store))
+      error.message = error.message.replaceAll(path, () => basename(path));
+    throw error;
   }
-  run((step, share) => send({ step, share }))
-    .then((file) => send({ file }), sendFailure)
-    .finally(() => lines.end());
-  return lines;
 }
 
 export function fileRoutes(kinds: ImportKind[]): Routes {
@@ -108,9 +110,7 @@ export function fileRoutes(kinds: ImportKind[]): Routes {
     api.post(
       '/v1/files',
       describeRoute('Import the file that is the body, and say what was understood', { querystring }, 'send'),
-      async (request, reply) => {
-        const { raw, headers } = request;
-        const { name, progress, ...query } = request.query;
+      async ({ raw, headers, query: { name, progress, ...query } }, reply) => {
         if (!(Number(headers['content-length']) <= MAX_UPLOAD_BYTES)) {
           const message = 'An upload must state its length, of up to 1 GB. `adkeep import` takes any size.';
           throw new UserError('too-large', message);
@@ -119,17 +119,27 @@ export function fileRoutes(kinds: ImportKind[]): Routes {
         const run = (onProgress?: Progress): Promise<ImportedFile> =>
           importUpload(context, { body: raw, name }, { ...options, progress: onProgress }, kinds);
         return progress
-          ? reply
-              .type('application/x-ndjson')
-              .send(streamProgress(context, (onProgress) => (request.pendingWork = run(onProgress))))
+          ? (sendProgress(context, reply, async (onProgress) => ({ file: await run(onProgress) })) as never)
           : run();
+      },
+    );
+
+    api.get(
+      '/v1/files',
+      describeRoute('Imported files, newest first', { querystring: pageQuery.extend({ search: optionalText }) }),
+      async ({ query: { limit, cursor, search = '' } }) => {
+        const files = (await listImports(context.store))
+          .map(toListedFile)
+          .filter(({ id }) => !cursor || id < Number(cursor[0]))
+          .filter(({ name }) => name.toLowerCase().includes(search.trim().toLowerCase()));
+        return toPage(files, limit, ({ id }) => [String(id)]);
       },
     );
 
     api.post(
       '/v1/files/:id/undo',
       describeRoute('Take an import back', { params: z.object({ id: z.coerce.number().int() }) }),
-      ({ params }) => undoImport(context, params.id, kinds),
+      ({ params }) => undoByRoute(context, params.id, kinds),
     );
   };
 }

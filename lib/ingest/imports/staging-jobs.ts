@@ -7,6 +7,7 @@ import type { Context } from '../../platform/process/context.ts';
 import { DEFAULT_SOURCE, nextTimestamp } from '../deliveries.ts';
 import { loadErasureScreen } from '../erasures/store.ts';
 import { ingestImportKinds } from '../jobs.ts';
+import { listSources } from '../units/store.ts';
 import { advanceImport, getImportKind } from './publish-jobs.ts';
 import { findIdenticalImport, type Import } from './record.ts';
 import { dropAbandoned, dropStaged, type ImportKind, insertStaged, listImports, summarizeStaged } from './store.ts';
@@ -28,7 +29,7 @@ interface IncomingFile {
 export interface ImportOutcome extends StoreCounts {
   /** The id that `undoImport` takes. A file that was imported before has that import's id, and an empty file has none. */
   id: number | null;
-  /** The earlier figures that it replaced, by the file that had brought them. `path` is null for streamed ones. */
+  /** The earlier figures that it replaced, or would replace, by the file that had brought them. `path` is null for streamed ones. */
   replaced?: { path: string | null; rows: number }[];
 }
 
@@ -103,6 +104,28 @@ export async function stageFile(context: Context, file: IncomingFile, kinds = in
   }
 }
 
+const nameImports = (counts: { id: number; rows: number }[], imports: Import[]) =>
+  counts.map(({ id, rows }) => ({ path: imports.find((record) => record.id === id)?.path ?? null, rows }));
+
+/** Reads a file to its end and keeps nothing. It is staged only if there are stored figures to compare it with. */
+export async function previewFile(context: Context, file: IncomingFile, kinds: ImportKind[]): Promise<ImportOutcome> {
+  const { store } = context;
+  const kind = getImportKind(kinds, file.kind);
+  const outcome = { id: null, stored: 0, duplicate: 0 };
+  if (!kind.countToReplace || (await listSources(store)).length === 0) {
+    for await (const batch of file.batches) outcome.stored += batch.length;
+    return outcome;
+  }
+  const id = nextTimestamp();
+  try {
+    outcome.stored = await writeStaged(context, file, kind, id);
+    const counts = await kind.countToReplace(store, { id, ...(await summarizeStaged(store, kind.name, id)) });
+    return { ...outcome, ...(counts.length > 0 && { replaced: nameImports(counts, await listImports(store)) }) };
+  } finally {
+    await dropStaged(store, kind.name, id);
+  }
+}
+
 /** Makes a staged file visible, unless it is empty, or was imported before and still stands. If that fails, the import is undone. */
 export async function publishFile(context: Context, record: Import, kinds: ImportKind[]): Promise<ImportOutcome> {
   const { id, kind, rows } = record;
@@ -116,10 +139,7 @@ export async function publishFile(context: Context, record: Import, kinds: Impor
   try {
     const { stored } = await advanceImport(context, record, kinds);
     const counts = (stored > 0 && (await countReplaced?.(context.store, record))) || [];
-    const replaced = counts.map((old) => ({
-      path: imports.find((other) => other.id === old.id)?.path ?? null,
-      rows: old.rows,
-    }));
+    const replaced = nameImports(counts, imports);
     return { id, stored, duplicate: rows - stored, ...(replaced.length > 0 && { replaced }) };
   } catch (error) {
     await advanceImport(context, { ...record, state: 'undoing' }, kinds);

@@ -28,6 +28,8 @@ export interface ImportKind<Item = unknown> extends FileKind {
   mayBeOutdated?(store: Store, record: Import): Promise<boolean>;
   /** Counts the rows that a published import replaced, by the id of their import, or 0 for streamed ones. */
   countReplaced?(store: Store, record: Import): Promise<{ id: number; rows: number }[]>;
+  /** Forecasts the same for a file that is staged for a dry run. */
+  countToReplace?(store: Store, staged: Pick<Import, 'id' | 'sources'>): Promise<{ id: number; rows: number }[]>;
   /** Copies the staged rows into the main table, and returns how many of them were new. */
   publish(store: Store, record: Import, timeZone: string): Promise<number>;
   /** Updates what is derived from the table, once the import is logged as published. */

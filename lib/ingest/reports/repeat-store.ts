@@ -7,7 +7,7 @@ import type { EncodedRows } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Import } from '../imports/record.ts';
 import { dropStaged, insertStaged } from '../imports/store.ts';
-import { currentReportsSql, FIELDS } from './store.ts';
+import { currentReportsSql, FIELDS, MEASURES, VERSION_KEY } from './store.ts';
 
 interface Batch {
   id: number;
@@ -84,5 +84,25 @@ export async function countReplacedReports(store: Store, record: Import): Promis
     `SELECT if(from_file, delivery, 0) AS id, uniqExact(unit_day) AS rows
      FROM ${currentReportsSql(`${older} AND ${touched}`)} WHERE NOT ${isCurrent} GROUP BY id ORDER BY id`,
     params,
+  );
+}
+
+/** Forecasts that count for a file that is only staged. A row with an older stamp than the stored one replaces nothing. */
+export function countReportsToReplace(
+  store: Store,
+  staged: Pick<Import, 'id' | 'sources'>,
+): Promise<{ id: number; rows: number }[]> {
+  const sums = MEASURES.map((name) => `sum(${name}) AS new_${name}`);
+  const differs = MEASURES.map((name) => `abs(toFloat64(new_${name}) - toFloat64(${name})) > 1e-6`).join(' OR ');
+  return store.query(
+    `SELECT if(from_file, delivery, 0) AS id, uniqExact(source, unit_id, date) AS rows
+     FROM ${currentReportsSql(IN_DAYS)} AS stored
+     JOIN (
+       SELECT source, unit_id, date, segment AS new_segment, reported_at AS new_stamp, ${sums}
+       FROM ${STAGED} GROUP BY ${VERSION_KEY}) AS incoming USING (source, unit_id, date)
+     WHERE (toUnixTimestamp64Milli(new_stamp) = 0 OR new_stamp >= reported_at)
+       AND if(new_segment = segment, ${differs}, new_segment = '' OR segment = '')
+     GROUP BY id ORDER BY id`,
+    toParams(staged),
   );
 }

@@ -24,9 +24,9 @@ import { sliceDays } from './slices.ts';
 const isMeasure = ({ type }: Field): boolean => [type].flat().includes('double');
 
 export const FIELDS = reportSchema.fields.map(({ name }) => name);
-const MEASURES = reportSchema.fields.filter(isMeasure).map(({ name }) => name);
+export const MEASURES = reportSchema.fields.filter(isMeasure).map(({ name }) => name);
 /** The rows of one file that agree in these fields add up to one version. */
-const VERSION_KEY = ['source', 'date', 'unit_id', 'segment', 'reported_at'];
+export const VERSION_KEY = ['source', 'date', 'unit_id', 'segment', 'reported_at'];
 
 /** The models read this many of a source's signals. */
 const MAX_SIGNALS = 64;

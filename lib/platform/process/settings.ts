@@ -141,8 +141,13 @@ export const settingsSchema = z.object({
   couponBudget: amount
     .max(1e12)
     .optional()
-    .describe('The most to give away for one day, over all sources. Without it, no coupons are issued.'),
-  couponCap: amount.positive().optional().describe('The most for one coupon. Unless set, it is a fifth of the budget.'),
+    .describe(
+      'The most to give away for one day, over all sources. Setting it starts coupons. What an admin stores overrules it.',
+    ),
+  couponCap: amount
+    .positive()
+    .optional()
+    .describe('The most for one coupon. Unless set, it is a fifth of the budget. What an admin stores overrules it.'),
   couponCooldownDays: amount
     .int()
     .max(3650)

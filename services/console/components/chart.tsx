@@ -12,7 +12,7 @@ export interface Series {
   /** One of the stylesheet's `--series-N`. 0 is grey. */
   color: number;
   /** `events` sit in a lane above the figures, and their y is the lane's number. */
-  kind?: 'line' | 'area' | 'dashed' | 'linked' | 'dots' | 'bars' | 'events';
+  kind?: 'line' | 'area' | 'dashed' | 'linked' | 'dots' | 'marker' | 'bars' | 'events';
 }
 
 interface ChartProps {
@@ -26,16 +26,17 @@ interface ChartProps {
   height?: number;
 }
 
+const POINT_SIZES: Record<string, number> = { dots: 5, marker: 15 };
 const DARK = matchMedia('(prefers-color-scheme: dark)');
 const css = (name: string) => (): string => getComputedStyle(document.body).getPropertyValue(name);
 
 function buildSeriesStyle({ color, kind = 'line' }: Series): uPlot.Series {
   const stroke = css(`--series-${color}`);
-  const isLine = kind !== 'dots' && kind !== 'events';
+  const isLine = !['dots', 'marker', 'events'].includes(kind);
   return {
     stroke,
     width: 1.75,
-    points: { show: !isLine || kind === 'linked', size: kind === 'dots' ? 5 : 7, width: 0, fill: stroke },
+    points: { show: !isLine || kind === 'linked', size: POINT_SIZES[kind] ?? 7, width: 0, fill: stroke },
     ...(!isLine && { paths: () => null }),
     ...(kind === 'area' && { fill: () => `${stroke()}1f` }),
     ...(kind === 'dashed' && { dash: [5, 5], width: 1.25 }),

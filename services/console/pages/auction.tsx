@@ -1,47 +1,78 @@
-/** The page that compares the learned auction with GSP: its frontier, its A/B test and its audit. */
+/** The page that compares the learned auction with GSP: its forecast, its frontier, its A/B test and its audit. */
 import type { ReactNode } from 'react';
 import { METRIC_NAMES, METRICS } from '../../../lib/auction/metrics.ts';
-import type { LiveTest, RolloutReport } from '../../../lib/auction/rollout/jobs.ts';
+import type { AuctionReport } from '../../../lib/auction/report-jobs.ts';
+import type { LiveTest } from '../../../lib/auction/rollout/jobs.ts';
 import { describeStanding, SPLIT_MEANINGS } from '../../../lib/auction/rollout/splits.ts';
 import type { Audit } from '../../../lib/auction/training/audit.ts';
-import type { Frontier } from '../../../lib/auction/training/frontier.ts';
 import type { Estimate } from '../../../lib/base/statistics/intervals.ts';
 import { post, useApiQuery } from '../api.ts';
+import { Allowed } from '../components/actor.tsx';
 import { Chart, type Series } from '../components/chart.tsx';
 import { Intervals, Stat, Stats } from '../components/figures.tsx';
+import { ActionForm, Submit, startWork } from '../components/forms.tsx';
 import { ActionButton, Card, EmptyState, Notice, Page, QueryBoundary, Select } from '../components/layout.tsx';
 import { Table } from '../components/table.tsx';
 import { count, decimal, type Format, finePercent, percent, percentChange, time } from '../format.ts';
 import { useRoute } from '../route.ts';
-
-type Report = RolloutReport & { audit: Audit | null; frontier: { curves: Frontier } | null };
+import { AuctionControls } from './auction-controls.tsx';
 
 const formatLift: Format = (ratio) => percentChange(ratio == null ? ratio : ratio - 1);
 
-function FrontierCard({ curves }: { curves: Frontier }): ReactNode {
+const ForecastCard = ({ champion, forecast }: AuctionReport): ReactNode => (
+  <Card
+    title="Forecast for the mechanism in use"
+    description={
+      forecast &&
+      `What ${champion} would change in a full rollout, once bidders have settled, against the mechanism that wrote the logs. ` +
+        `Estimated on ${time(forecast.trained_at)} from ${count(forecast.held_out)} unseen auctions, with 95% intervals.`
+    }
+  >
+    {forecast ? (
+      <Intervals
+        format={formatLift}
+        zero={1}
+        rows={METRICS.map((metric) => [METRIC_NAMES[metric], forecast.ratios[metric]])}
+      />
+    ) : (
+      <EmptyState title="No forecast">
+        This mechanism was trained by an earlier release. The next one will have a forecast.
+      </EmptyState>
+    )}
+  </Card>
+);
+
+function FrontierCard({ frontier, forecast }: AuctionReport): ReactNode {
+  const curves = frontier?.curves ?? [];
   const { query, change } = useRoute();
   const curve = curves.find(({ metric }) => metric === query.metric) ?? curves.at(-1);
   const series = (name: 'learned' | 'gsp' | 'ugsp', label: string, color: number): Series => {
     return { label, color, kind: 'linked', points: curve?.[name].map(({ rpm, other }) => [rpm, other]) ?? [] };
   };
+  const inUse: Series = {
+    label: 'In use (forecast)',
+    color: 3,
+    kind: 'marker',
+    points: curve && forecast ? [[forecast.ratios.rpm.value, forecast.ratios[curve.metric].value]] : [],
+  };
   const options = curves.map(({ metric }): [string, string] => [metric, METRIC_NAMES[metric]]);
   return (
     <Card
       title="What can be had"
-      description="Each mechanism's best trades with revenue, estimated from the logs. Up and to the right is better."
+      description={
+        frontier &&
+        `Each mechanism's best trades with revenue, as of ${time(frontier.time)} and with no limit on advertisers' loss. Up and to the right is better.`
+      }
       actions={
-        <>
-          {curve && (
-            <Select label="Against" value={curve.metric} options={options} onChange={(metric) => change({ metric })} />
-          )}
-          <ActionButton action={() => post('auction/frontier')}>{curve ? 'Trace again' : 'Trace it'}</ActionButton>
-        </>
+        curve && (
+          <Select label="Against" value={curve.metric} options={options} onChange={(metric) => change({ metric })} />
+        )
       }
     >
       {curve ? (
         <Chart
           label={`${METRIC_NAMES[curve.metric]} against revenue`}
-          series={[series('learned', 'Learned', 1), series('gsp', 'GSP', 2), series('ugsp', 'uGSP', 4)]}
+          series={[series('learned', 'Learned', 1), series('gsp', 'GSP', 2), series('ugsp', 'uGSP', 4), inUse]}
           x={{ title: 'Revenue', format: formatLift }}
           y={{ title: METRIC_NAMES[curve.metric], format: formatLift }}
           height={340}
@@ -49,6 +80,12 @@ function FrontierCard({ curves }: { curves: Frontier }): ReactNode {
       ) : (
         <EmptyState title="Not traced yet">It takes about a minute.</EmptyState>
       )}
+      <Allowed role="admin">
+        <ActionForm
+          action={(_, onProgress) => startWork('auction/frontier', onProgress).then(() => null)}
+          buttons={<Submit>{curve ? 'Trace again' : 'Trace it'}</Submit>}
+        />
+      </Allowed>
     </Card>
   );
 }
@@ -67,19 +104,23 @@ function LiveTestCard({ test }: { test?: LiveTest }): ReactNode {
     return (
       <Card title="Live test">
         <EmptyState title="Not started">
-          It starts when an operator gives the learned auction a share of traffic.
+          It starts when an admin gives the learned auction a share of traffic.
         </EmptyState>
       </Card>
     );
   }
-  const { split, since, measures_rollout, settled_at, experiment } = test;
+  const kind = test.split === 'request' ? 'check' : 'test';
+  const { split, since, until, measures_rollout, settled_at, experiment } = test;
   return (
     <Card
-      title={split === 'request' ? 'Live check, split by request' : `Live test, split by ${split}`}
-      description={`Against GSP since ${time(since)}, with 95% intervals that hold however often you look. ${SPLIT_MEANINGS[split]}`}
+      title={`${until ? 'Ended' : 'Live'} ${kind}, split by ${split}`}
+      description={`${test.mechanism ?? 'The learned auction'} against GSP from ${time(since)} to ${until ? time(until) : 'now'}, with 95% intervals that hold however often you look. ${SPLIT_MEANINGS[split]}`}
     >
       {split !== 'request' && !measures_rollout && (
-        <Notice tone="warn">Bidders need until {time(settled_at)} to settle, so these are early figures.</Notice>
+        <Notice tone="warn">
+          {until ? 'It ended before bidders had settled' : `Bidders need until ${time(settled_at)} to settle`}, so these
+          are early figures.
+        </Notice>
       )}
       <Intervals
         format={formatLift}
@@ -111,72 +152,105 @@ const RecentTestsCard = ({ tests }: { tests: LiveTest[] }): ReactNode => (
   </Card>
 );
 
-function Rollout(report: Report): ReactNode {
-  const { champion, share, guardrail, expected, pulled_back, reason, experiment, tests, audit, frontier } = report;
-  const { auctions, ratios } = experiment;
+function TrafficStats({
+  share,
+  guardrail,
+  expected,
+  experiment: { auctions, ratios },
+  tests,
+}: AuctionReport): ReactNode {
   const watched = METRICS.filter((metric) => expected[metric]).map((metric) => METRIC_NAMES[metric].toLowerCase());
-  if (!champion) {
-    return (
-      <EmptyState title="No auction has been learned yet">
-        Plain GSP runs every auction. Once auction logs are <a href="#/upload">uploaded</a> or sent, adkeep learns from
-        them by itself.
-      </EmptyState>
-    );
-  }
+  const isTesting = share > 0 && share < 1;
   return (
-    <>
-      {pulled_back && <Notice tone="warn">The guardrail gave all traffic back to GSP. {reason}</Notice>}
-      {share === 1 && (
-        <Notice tone="warn">No auction is left to GSP, so there is no comparison and no guardrail.</Notice>
+    <Stats>
+      <Stat label="Share of traffic" value={finePercent(share)}>
+        {share > 0 ? 'Run by the learned auction' : 'It runs only in shadow'}
+      </Stat>
+      {isTesting && (
+        <>
+          <Stat
+            label={tests[0]?.split === 'request' ? 'Revenue against GSP, as a check' : 'Revenue against GSP'}
+            value={formatLift(ratios.rpm?.value)}
+          >
+            {ratios.rpm
+              ? `Between ${formatLift(ratios.rpm.low)} and ${formatLift(ratios.rpm.high)}`
+              : 'Too early to tell'}
+          </Stat>
+          <Stat label="Auctions in the test" value={count(auctions.learned + auctions.gsp)}>
+            {count(auctions.gsp)} of them by GSP
+          </Stat>
+        </>
       )}
-      <Stats>
-        <Stat label="Share of traffic" value={finePercent(share)}>
-          {share > 0 ? 'Run by the learned auction' : 'It runs only in shadow'}
+      {share === 1 ? (
+        <Stat label="Guardrail" value="None">
+          No auction is left to GSP to compare with
         </Stat>
-        <Stat
-          label={tests[0]?.split === 'request' ? 'Revenue against GSP, as a check' : 'Revenue against GSP'}
-          value={formatLift(ratios.rpm?.value)}
-        >
-          {ratios.rpm
-            ? `Between ${formatLift(ratios.rpm.low)} and ${formatLift(ratios.rpm.high)}`
-            : 'Too early to tell'}
-        </Stat>
-        <Stat label="Auctions in the test" value={count(auctions.learned + auctions.gsp)}>
-          {count(auctions.gsp)} of them by GSP
-        </Stat>
-        <Stat label="Guardrail" value={percentChange(-guardrail)}>
+      ) : (
+        <Stat label={isTesting ? 'Guardrail' : 'Guardrail of the next test'} value={percentChange(-guardrail)}>
           GSP takes over at this shortfall in {new Intl.ListFormat('en', { type: 'disjunction' }).format(watched)}
         </Stat>
-      </Stats>
-      <FrontierCard curves={frontier?.curves ?? []} />
-      <div className="halves">
-        <LiveTestCard test={tests.find((test) => test.share < 1)} />
-        <Card
-          title="Audit"
-          description={audit && `Whether its prices are fair, on the newest ${count(audit.auctions)} auctions.`}
-          actions={<ActionButton action={() => post('auction/audit')}>Audit now</ActionButton>}
-        >
-          <Table
-            label="checks"
-            rows={audit ? listAuditChecks(audit) : []}
-            empty={<EmptyState title="Not audited yet">It takes a few seconds.</EmptyState>}
-            columns={[
-              ['Check', ([name]) => name],
-              ['Result', ([, result]) => <b>{result}</b>, 'figure'],
-              ['Ideal', ([, , ideal]) => ideal, 'figure extra'],
-            ]}
-          />
-        </Card>
-      </div>
-      {tests.length > 0 && <RecentTestsCard tests={tests} />}
-    </>
+      )}
+    </Stats>
   );
 }
 
+const AuditCard = ({ audit }: AuctionReport): ReactNode => (
+  <Card
+    title="Audit"
+    description={
+      audit &&
+      `Whether the prices of ${audit.mechanism} are fair, on ${count(audit.auctions)} auctions up to ${time(audit.time)}.`
+    }
+    actions={
+      <Allowed role="admin">
+        <ActionButton action={() => post('auction/audit')}>Audit now</ActionButton>
+      </Allowed>
+    }
+  >
+    <Table
+      label="checks"
+      rows={audit ? listAuditChecks(audit) : []}
+      empty={<EmptyState title="The mechanism in use has not been audited">It takes a few seconds.</EmptyState>}
+      columns={[
+        ['Check', ([name]) => name],
+        ['Result', ([, result]) => <b>{result}</b>, 'figure'],
+        ['Ideal', ([, , ideal]) => ideal, 'figure extra'],
+      ]}
+    />
+  </Card>
+);
+
+const Standing = (report: AuctionReport): ReactNode => (
+  <>
+    {report.pulled_back && <Notice tone="warn">The guardrail gave all traffic back to GSP. {report.reason}</Notice>}
+    <div className="halves">
+      <ForecastCard {...report} />
+      <LiveTestCard test={report.tests.find((test) => test.share < 1)} />
+    </div>
+    <TrafficStats {...report} />
+  </>
+);
+
+const NO_MECHANISM = (
+  <EmptyState title="No auction has been learned yet">
+    Plain GSP runs every auction. Once auction logs are uploaded or sent, adkeep learns from them by itself.
+  </EmptyState>
+);
+
 export const AuctionPage = (): ReactNode => (
   <Page title="Auction" description="The learned auction beside the standard ones, GSP and uGSP.">
-    <QueryBoundary query={useApiQuery<Report>('auction', { refreshSeconds: 10 })}>
-      {(report) => <Rollout {...report} />}
+    <QueryBoundary query={useApiQuery<AuctionReport>('auction', { refreshSeconds: 10 })}>
+      {(report) => (
+        <>
+          {report.champion ? <Standing {...report} /> : NO_MECHANISM}
+          <Allowed role="admin">
+            <AuctionControls {...report} />
+          </Allowed>
+          {report.champion && <FrontierCard {...report} />}
+          {report.tests.length > 0 && <RecentTestsCard tests={report.tests} />}
+          {report.champion && <AuditCard {...report} />}
+        </>
+      )}
     </QueryBoundary>
   </Page>
 );

@@ -1,37 +1,48 @@
 /** The page that shows which coupons were given, and their effect against the holdout group. */
-
-import { sumBy } from 'es-toolkit';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect } from 'react';
 import { parseDay } from '../../../lib/base/day.ts';
+import type { Estimate } from '../../../lib/base/statistics/intervals.ts';
 import { VERDICTS } from '../../../lib/coupons/effect.ts';
 import type { CouponReport } from '../../../lib/coupons/jobs.ts';
+import { describeOutlook } from '../../../lib/coupons/outlook.ts';
 import type { ListedCoupon } from '../../../lib/coupons/store.ts';
-import type { Unit } from '../../../lib/ingest/units/store.ts';
+import type { QiniCurves } from '../../../lib/coupons/trial-analysis.ts';
+import { QINI_STEPS } from '../../../lib/coupons/uplift.ts';
 import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
 import { useApiQuery } from '../api.ts';
+import { Allowed } from '../components/actor.tsx';
 import { Chart, type Point } from '../components/chart.tsx';
 import { Intervals, Stat, Stats } from '../components/figures.tsx';
-import { Badge, Card, EmptyState, Notice, Page, QueryBoundary, type Tone } from '../components/layout.tsx';
+import { SearchBox } from '../components/forms.tsx';
+import {
+  ActionButton,
+  Badge,
+  Card,
+  EmptyState,
+  Notice,
+  Page,
+  QueryBoundary,
+  type Tone,
+} from '../components/layout.tsx';
 import { Pagination, Table } from '../components/table.tsx';
+import { download } from '../download.ts';
 import { compactNumber, count, date, money, moneyTotal, percent, percentChange, plural, signed } from '../format.ts';
 import { subjectLink, useRoute, withQuery } from '../route.ts';
+import { CouponControls } from './coupon-controls.tsx';
 
 const TONES: Record<string, Tone> = { pays: 'good', loses: 'warn' };
 const CHOSEN_BY = { risk: 'Risk', uplift: 'Expected effect', chance: 'Chance' };
 
 function Recipients({ items, next }: ListPage<ListedCoupon>): ReactNode {
-  const ids = items.map(({ advertiser_id }) => advertiser_id);
-  const { data: known = [] } = useApiQuery<Unit[]>(withQuery('advertisers', { id: ids }));
-  const who = ({ advertiser_id: id, source }: ListedCoupon): ReactNode => (
-    <a href={subjectLink('advertiser', id, source)}>
-      {known.find((one) => one.advertiser_id === id && one.source === source)?.advertiser_name || id}
-    </a>
+  const who = ({ advertiser_id: id, advertiser_name: name, source }: ListedCoupon): ReactNode => (
+    <a href={subjectLink('advertiser', id, source)}>{name ?? id}</a>
   );
   return (
     <>
       <Table
         label="coupons"
         rows={items}
+        empty={<EmptyState title="No coupon matches" />}
         columns={[
           ['Advertiser', who],
           ['Day', ({ day }) => date(day)],
@@ -50,46 +61,115 @@ function Recipients({ items, next }: ListPage<ListedCoupon>): ReactNode {
   );
 }
 
-function Report({ budget, totals, plans, effect, outcome_days, qini }: CouponReport): ReactNode {
-  const coupons = useApiQuery<ListPage<ListedCoupon>>(
-    withQuery('coupons', { limit: 20, cursor: useRoute().query.cursor }),
+function RecipientsCard({ totals }: Pick<CouponReport, 'totals'>): ReactNode {
+  const { search, cursor } = useRoute().query;
+  const coupons = useApiQuery<ListPage<ListedCoupon>>(withQuery('coupons', { limit: 20, search, cursor }));
+  // The list is read again whenever the totals change, so that the two agree.
+  const { refetch } = coupons;
+  useEffect(() => void refetch({ cancelRefetch: false }), [refetch, totals]);
+  return (
+    <Card
+      title="Who got what"
+      actions={
+        <>
+          <SearchBox label="Search by name or id" />
+          <ActionButton action={() => download(withQuery('coupons.csv', { search }), 'coupons.csv')}>
+            Download CSV
+          </ActionButton>
+        </>
+      }
+    >
+      <QueryBoundary query={coupons}>{(page) => <Recipients {...page} />}</QueryBoundary>
+    </Card>
   );
+}
+
+function QiniCard({ uplift, risk }: QiniCurves): ReactNode {
+  const curve = (intervals: Estimate[], part: keyof Estimate): Point[] =>
+    intervals.map((gain, step) => [step / QINI_STEPS, gain[part]]);
+  const half = QINI_STEPS / 2;
+  return (
+    <Card
+      title="Whom to choose"
+      description="The rise in spend from giving coupons only to the top of each ranking, with 95% intervals. A rise whose interval includes zero may be chance."
+    >
+      <Intervals
+        format={percentChange}
+        rows={[
+          ['Top half by expected effect', uplift.intervals[half]],
+          ['Top half by risk', risk.intervals[half]],
+          ['Everyone', risk.intervals[QINI_STEPS]],
+        ]}
+      />
+      <Chart
+        label="Qini curves"
+        series={[
+          { label: 'By expected effect', color: 1, points: curve(uplift.intervals, 'value') },
+          { label: 'Its upper bound', color: 1, kind: 'dashed', points: curve(uplift.intervals, 'high') },
+          { label: 'Its lower bound', color: 1, kind: 'dashed', points: curve(uplift.intervals, 'low') },
+          { label: 'By risk', color: 2, points: curve(risk.intervals, 'value') },
+          {
+            label: 'At random',
+            color: 0,
+            kind: 'dashed',
+            points: [
+              [0, 0],
+              [1, risk.gains[QINI_STEPS]],
+            ],
+          },
+        ]}
+        x={{ title: 'Share given a coupon', format: percent }}
+        y={{ format: percentChange }}
+      />
+    </Card>
+  );
+}
+
+function Summary({ programme: { running, budget }, days: [latest], totals, effect }: CouponReport): ReactNode {
+  const gain = effect.total_gain;
+  return (
+    <Stats>
+      <Stat label="Programme" value={running ? 'Running' : budget ? 'Paused' : 'Off'}>
+        {running ? `Up to ${money(budget)} a day` : 'No coupons go out'}
+      </Stat>
+      <Stat label="Total gain, less the coupons" value={signed(gain?.value)}>
+        {gain
+          ? `${signed(gain.low)} to ${signed(gain.high)}, from ${plural(effect.treated, 'measured coupon')}`
+          : 'Too early to tell'}
+      </Stat>
+      <Stat label="Given in all" value={moneyTotal(totals.given)}>
+        In {plural(totals.treated, 'coupon')}, with {moneyTotal(totals.redeemed)} reported as redeemed
+      </Stat>
+      {latest && (
+        <Stat label={`Given for ${date(latest.day)}`} value={money(latest.given)}>
+          {latest.budget !== null && `Of that day's budget of ${money(latest.budget)}`}
+        </Stat>
+      )}
+    </Stats>
+  );
+}
+
+function Results({ programme, totals, days, effect, outlook, outcome_days, qini }: CouponReport): ReactNode {
   if (totals.treated + totals.holdout === 0) {
     return (
       <EmptyState title="No coupons yet">
-        {budget
-          ? `Up to ${money(budget)} a day will go out once a model has scored the newest day.`
-          : 'Coupons are money, so none go out until whoever runs adkeep sets a daily budget (ADKEEP_COUPON_BUDGET).'}
+        {programme.running
+          ? 'They go out once a model has scored the newest day, if anyone on its call list qualifies.'
+          : 'Coupons are money, so none go out until an admin sets a daily budget and starts them.'}
       </EmptyState>
     );
   }
-  const days = [...new Set(plans.map(({ day }) => day))];
-  const sumOn = (day: string, field: 'given' | 'budget'): number =>
-    sumBy(plans, (plan) => (plan.day === day ? plan[field] : 0));
-  const daily = (field: 'given' | 'budget'): Point[] => days.map((day) => [parseDay(day), sumOn(day, field)]);
-  const curve = (gains: number[]): Point[] => gains.map((gain, step) => [step / (gains.length - 1), gain]);
+  const daily = (field: 'given' | 'budget'): Point[] => days.map((day) => [parseDay(day.day), day[field]]);
   return (
     <>
-      <Stats>
-        <Stat label="Latest budget used" value={percent(sumOn(days[0], 'given') / sumOn(days[0], 'budget'))}>
-          {money(sumOn(days[0], 'given'))} of {money(sumOn(days[0], 'budget'))} on {date(days[0])}
-        </Stat>
-        <Stat label="Given in all" value={moneyTotal(totals.given)}>
-          In {plural(totals.treated, 'coupon')}
-        </Stat>
-        <Stat label="Redeemed" value={moneyTotal(totals.redeemed)}>
-          {percent(totals.redeemed / totals.given)} of what was given
-        </Stat>
-        <Stat label="Held out" value={count(totals.holdout)}>
-          Chosen, but given nothing, to compare
-        </Stat>
-      </Stats>
       <div className="halves">
         <Card
           title="Do they pay?"
           description={`One coupon's effect over ${outcome_days} days, with 95% intervals: ${count(effect.treated)} who got one against ${count(effect.holdout)} held out.`}
         >
-          <Notice tone={TONES[effect.verdict]}>{VERDICTS[effect.verdict]}</Notice>
+          <Notice tone={TONES[effect.verdict]}>
+            {VERDICTS[effect.verdict]} {outlook && describeOutlook(outlook)}
+          </Notice>
           <Intervals
             format={signed}
             rows={[
@@ -117,26 +197,8 @@ function Report({ budget, totals, plans, effect, outcome_days, qini }: CouponRep
           />
         </Card>
       </div>
-      {qini && (
-        <Card
-          title="Whom to choose"
-          description="The rise in spend from giving coupons only to the top of each ranking."
-        >
-          <Chart
-            label="Qini curves"
-            series={[
-              { label: 'By expected effect', color: 1, points: curve(qini.uplift.gains) },
-              { label: 'By risk', color: 2, points: curve(qini.risk.gains) },
-              { label: 'At random', color: 0, kind: 'dashed', points: curve([0, qini.risk.gains.at(-1) ?? 0]) },
-            ]}
-            x={{ title: 'Share given a coupon', format: percent }}
-            y={{ format: percentChange }}
-          />
-        </Card>
-      )}
-      <Card title="Who got what">
-        <QueryBoundary query={coupons}>{(page) => <Recipients {...page} />}</QueryBoundary>
-      </Card>
+      {qini && <QiniCard {...qini} />}
+      <RecipientsCard totals={totals} />
     </>
   );
 }
@@ -144,7 +206,21 @@ function Report({ budget, totals, plans, effect, outcome_days, qini }: CouponRep
 export const CouponsPage = (): ReactNode => (
   <Page title="Coupons" description="What was given to keep advertisers, and what it brought back.">
     <QueryBoundary query={useApiQuery<CouponReport>('coupons/report', { refreshSeconds: 30 })}>
-      {(report) => <Report {...report} />}
+      {(report) => (
+        <>
+          <Summary {...report} />
+          {report.totals.unknown_redemptions > 0 && (
+            <Notice tone="warn">
+              These figures leave out {plural(report.totals.unknown_redemptions, 'redemption')} whose id matches no
+              coupon.
+            </Notice>
+          )}
+          <Allowed role="admin">
+            <CouponControls {...report} />
+          </Allowed>
+          <Results {...report} />
+        </>
+      )}
     </QueryBoundary>
   </Page>
 );

@@ -1,14 +1,18 @@
-/** The page that shows the model's accuracy and drift, and lets the user promote or roll back a model. */
+/** The page that shows the model's accuracy and drift, and lets an admin train, promote, pin or roll back a model. */
 import type { ReactNode } from 'react';
 import { parseDay } from '../../../lib/base/day.ts';
+import type { Progress } from '../../../lib/base/progress.ts';
+import type { trainModels } from '../../../lib/calls/model/training-jobs.ts';
 import type { Backtest } from '../../../lib/churn/backtest/jobs.ts';
 import type { MonitorReport } from '../../../lib/churn/monitoring/report.ts';
 import type { ModelHealth } from '../../../lib/churn/monitoring/routes.ts';
 import type { AnyListedModel } from '../../../lib/churn/training/card.ts';
 import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
 import { post, useApiQuery } from '../api.ts';
+import { Allowed, useActor } from '../components/actor.tsx';
 import { Chart, type Point } from '../components/chart.tsx';
 import { Intervals } from '../components/figures.tsx';
+import { ActionForm, Submit, startWork } from '../components/forms.tsx';
 import {
   ActionButton,
   Badge,
@@ -23,7 +27,23 @@ import { Pagination, Table } from '../components/table.tsx';
 import { capital, compactNumber, date, dateRange, decimal, percent, time } from '../format.ts';
 import { useRoute, withQuery } from '../route.ts';
 
-const RunBacktest = (): ReactNode => <ActionButton action={() => post('backtest')}>Run a backtest</ActionButton>;
+async function startJob(verb: string, onProgress: Progress): Promise<string> {
+  if (verb === 'backtest') return startWork('backtest', onProgress).then(() => 'The backtest below is the new one.');
+  const { calls } = await startWork<Awaited<ReturnType<typeof trainModels>>>('models/train', onProgress);
+  return `Training has ended. “All models” shows whether each new model passed its test. ${calls.too_little ?? ''}`;
+}
+
+const Jobs = (): ReactNode => (
+  <ActionForm
+    action={({ verb }, onProgress) => startJob(verb, onProgress)}
+    buttons={
+      <>
+        <Submit verb="train">Train now</Submit>
+        <Submit verb="backtest">Run a backtest</Submit>
+      </>
+    }
+  />
+);
 
 function BacktestCards({ backtest }: { backtest: Backtest }): ReactNode {
   const { query, change } = useRoute();
@@ -70,11 +90,7 @@ function BacktestCards({ backtest }: { backtest: Backtest }): ReactNode {
           ]}
         />
       </Card>
-      <Card
-        title="Calibration"
-        description="Of the units given each risk, how many did stop."
-        actions={<RunBacktest />}
-      >
+      <Card title="Calibration" description="Of the units given each risk, how many did stop.">
         <Chart
           label="Risk given against what happened"
           series={[
@@ -152,6 +168,25 @@ function PromotionButton({ id, state }: AnyListedModel): ReactNode {
   );
 }
 
+function PinButton({ id, pinned }: AnyListedModel): ReactNode {
+  const verb = pinned ? 'unpin' : 'pin';
+  return (
+    <ActionButton
+      confirm={pinned ? undefined : `Use ${id} until it is unpinned, whatever is trained later?`}
+      action={() => post(`models/${encodeURIComponent(id)}/${verb}`)}
+    >
+      {capital(verb)} <span className="unseen">{id}</span>
+    </ActionButton>
+  );
+}
+
+const renderButtons = (model: AnyListedModel): ReactNode => (
+  <div className="row end">
+    <PinButton {...model} />
+    <PromotionButton {...model} />
+  </div>
+);
+
 const renderModel = ({ id, level, task, trained_at }: AnyListedModel): ReactNode => (
   <div className="who">
     <b>{capital(task === 'auction' ? task : `${level} ${task}`)}</b>
@@ -166,18 +201,22 @@ const renderState = ({ state, pinned, weak }: AnyListedModel): ReactNode => (
 );
 
 export function ModelsPage(): ReactNode {
+  const isAdmin = useActor().role === 'admin';
   const health = useApiQuery<ModelHealth>('health/model', { refreshSeconds: 10 });
   const path = withQuery('models', { limit: 10, cursor: useRoute().query.cursor });
   const models = useApiQuery<ListPage<AnyListedModel>>(path, { refreshSeconds: 10 });
   return (
     <Page title="Models" description="How far to trust the warnings, and which model makes them.">
+      <Allowed role="admin">
+        <Jobs />
+      </Allowed>
       <QueryBoundary query={health}>
         {({ backtest, watches }) => (
           <>
             {backtest ? (
               <BacktestCards backtest={backtest} />
             ) : (
-              <Card title="Backtest" actions={<RunBacktest />}>
+              <Card title="Backtest">
                 <EmptyState title="No backtest yet">
                   It learns from the past and is tested on what came next.
                 </EmptyState>
@@ -208,7 +247,7 @@ export function ModelsPage(): ReactNode {
                   ['State', renderState],
                   ['AUC, still spending', ({ validation }) => decimal(validation?.stillSpendingAuc), 'figure extra'],
                   ['Its test', ({ gate }) => <p className="why">{capital(gate.reason)}</p>, 'extra'],
-                  ['Change', (model) => <PromotionButton {...model} />, 'figure'],
+                  isAdmin && ['Change', renderButtons, 'figure'],
                 ]}
               />
               <Pagination next={next} />

@@ -1,114 +1,44 @@
-/** The page that imports a file. It is sent twice: first as a dry run, to show what was understood. */
-import { type DragEvent, type ReactNode, useState } from 'react';
+/** The page that imports files. Each is sent twice: first as a dry run, to show what was understood. */
+import { sortBy, sumBy } from 'es-toolkit';
+import { type ReactNode, useState } from 'react';
 import { formatMoney } from '../../../lib/base/format.ts';
-import { describeAmbiguity, type Fix, type ImportOptionName } from '../../../lib/ingest/files/errors.ts';
+import type { Progress } from '../../../lib/base/progress.ts';
 import type { ImportedFile } from '../../../lib/ingest/imports/jobs.ts';
-import type { UploadLine } from '../../../lib/ingest/imports/routes.ts';
-import { ApiError, request, useApiMutation } from '../api.ts';
+import { ApiError, useApiMutation } from '../api.ts';
 import { Stat, Stats } from '../components/figures.tsx';
+import { ProgressBar, postWithProgress, type Step } from '../components/forms.tsx';
 import { Card, Notice, Page } from '../components/layout.tsx';
 import { Table } from '../components/table.tsx';
 import { capital, count, dateRange, plural } from '../format.ts';
 import { type Query, withQuery } from '../route.ts';
+import { describeQuestion, extendPicker, nameField, OptionsForm, type Picker } from './upload-options.tsx';
 
-/** The form's field for each import option. */
-const FIELDS: Record<ImportOptionName, [label: string, choices?: Record<string, string>]> = {
-  map: ['Columns'],
-  translate: ['Translate values'],
-  signals: ['Signals'],
-  divide: ['Divide money by'],
-  source: ['Source'],
-  'date-order': ['Dates', { dmy: 'Day first', mdy: 'Month first', ymd: 'Year first' }],
-  decimal: ['Numbers', { point: '1,234.56', comma: '1.234,56' }],
-  currency: ['Currency'],
-  date: ['Day of the whole file'],
-  daily: ['Rows', { true: 'Each is one day' }],
-  overlap: ['Lower costs', { keep: 'Keep the stored ones', replace: 'Replace the stored ones' }],
-  'version-column': ['Version column'],
-  'row-key': ['Row key'],
-  sheet: ['Sheet'],
-  encoding: ['Encoding'],
-  mapping: ['Use the mapping'],
-  'save-mapping': ['Save as mapping'],
-};
-
-const EXAMPLES: Record<string, string> = {
-  map: 'cost=Spend, unit_id=Ad set',
-  translate: 'action:Stopped=pause',
-  signals: 'open_tickets, balance',
-};
-
-/** Splits a list of rules at each comma that a field's name follows. */
-const splitRules = (text: string): string[] => text.split(/,\s*(?=\w+[=:])/).filter(Boolean);
-
-/** Words a fix as a field of the form, where the command would name a flag. */
-function describeFix({ option, value }: Fix): string {
-  const [label, choices] = FIELDS[option];
-  const shown = choices ? choices[value ?? 'true'] : value;
-  return shown && shown !== 'NAME' ? `“${label}: ${shown}”` : `“${label}”`;
+interface Upload {
+  id: number;
+  file: File;
+  /** The options that `result` was read with. */
+  query: Query;
+  picker: Picker;
+  result?: ImportedFile;
+  error?: ApiError;
+  /** This is set while the file is being sent. */
+  step?: Step;
+  /** The form has changed since the preview, which therefore no longer shows what the user wants. */
+  isStale?: boolean;
 }
 
-function describeError({ ambiguity, message }: ApiError): string {
-  return ambiguity ? capital(describeAmbiguity(ambiguity, describeFix, 'Set')) : message;
-}
-
-async function uploadFile(file: File, query: Query, onProgress: (share: number) => void): Promise<ImportedFile> {
-  const path = withQuery('files', { ...query, name: file.name, progress: true });
-  const { body } = await request(path, { method: 'POST', body: file });
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = '';
-  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
-    const lines = (unfinished + chunk.value).split('\n');
-    unfinished = lines.pop() ?? '';
-    for (const line of lines.map((text): UploadLine => JSON.parse(text))) {
-      if ('file' in line) return line.file;
-      if ('code' in line) throw new ApiError(line);
-      onProgress(line.share);
-    }
-  }
-  throw new ApiError({ code: 'unreachable', message: 'The upload was cut short. It is safe to try again.' });
-}
-
-function OptionsForm({ open, onApply }: { open: boolean; onApply(query: Query): void }): ReactNode {
-  return (
-    <details open={open}>
-      <summary>Read it another way</summary>
-      <form
-        className="fields"
-        onSubmit={(event) => {
-          event.preventDefault();
-          const { map, translate, divide, ...rest } = Object.fromEntries(new FormData(event.currentTarget)) as Record<
-            string,
-            string
-          >;
-          onApply({ ...rest, map: splitRules(map), translate: splitRules(translate), divide: splitRules(divide) });
-        }}
-      >
-        {Object.entries(FIELDS).map(([option, [label, choices]]) => (
-          <label key={option} className="field" htmlFor={option}>
-            {label}
-            {choices ? (
-              <select id={option} name={option.replace('-', '_')}>
-                {Object.entries({ '': 'Work it out', ...choices }).map(([value, name]) => (
-                  <option key={value} value={value}>
-                    {name}
-                  </option>
-                ))}
-              </select>
-            ) : (
-              <input
-                id={option}
-                name={option.replace('-', '_')}
-                type={option === 'date' ? 'date' : 'text'}
-                placeholder={EXAMPLES[option]}
-              />
-            )}
-          </label>
-        ))}
-        <button type="submit">Read again</button>
-      </form>
-    </details>
-  );
+async function sendFile(file: File, query: Query, onProgress: Progress): Promise<ImportedFile> {
+  // A browser refuses to read a file that has changed since it was chosen, and `fetch` would blame the network.
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new ApiError({
+        code: 'changed',
+        message: 'This file has changed or moved since you chose it. Choose it again.',
+      });
+    });
+  return postWithProgress(withQuery('files', { ...query, name: file.name, progress: true }), file, onProgress);
 }
 
 function ImportPreview({ file }: { file: ImportedFile }): ReactNode {
@@ -139,7 +69,7 @@ function ImportPreview({ file }: { file: ImportedFile }): ReactNode {
       </Stats>
       {file.warning_details.map((warning) => (
         <Notice key={warning.problem} tone="warn">
-          {capital(describeAmbiguity(warning, describeFix, 'Set'))}
+          {describeQuestion(warning)}
         </Notice>
       ))}
       {Object.entries(file.left_out).map(([reason, rows]) => (
@@ -148,9 +78,10 @@ function ImportPreview({ file }: { file: ImportedFile }): ReactNode {
         </p>
       ))}
       {file.replaced?.map(({ path, rows }) => (
-        <p key={path ?? ''} className="muted">
-          Replaced {plural(rows, 'row')} from {path?.split('/').at(-1) ?? 'HTTP or Kafka'}.
-        </p>
+        <Notice key={path ?? ''} tone={file.dry_run ? 'warn' : 'plain'}>
+          {file.dry_run ? 'Importing this will replace' : 'This replaced'} the figures of{' '}
+          {plural(rows, 'stored report')} from {path ?? 'HTTP or Kafka'}.
+        </Notice>
       ))}
       {file.unread_columns.length > 0 && <p className="muted">Not read: {file.unread_columns.join(', ')}.</p>}
       <div className="halves">
@@ -159,7 +90,7 @@ function ImportPreview({ file }: { file: ImportedFile }): ReactNode {
           rows={Object.entries(file.columns)}
           columns={[
             ['Your column', ([, names]) => names.join(' + ') || 'The whole file'],
-            ['Read as', ([field]) => capital(field.replaceAll('_', ' '))],
+            ['Read as', ([field]) => nameField(field)],
           ]}
         />
         <Table
@@ -175,6 +106,54 @@ function ImportPreview({ file }: { file: ImportedFile }): ReactNode {
   );
 }
 
+interface UploadCardProps {
+  upload: Upload;
+  onEdit(): void;
+  onRead(query: Query): void;
+  onRemove(): void;
+}
+
+function UploadCard({ upload, onEdit, onRead, onRemove }: UploadCardProps): ReactNode {
+  const { file, result, error, step, isStale, picker } = upload;
+  const isStored = result?.dry_run === false;
+  return (
+    <Card
+      title={file.name}
+      description={result?.dry_run && !isStale && 'This is what was understood.'}
+      actions={
+        !isStored &&
+        !step && (
+          <button type="button" onClick={onRemove}>
+            Leave out <span className="unseen">{file.name}</span>
+          </button>
+        )
+      }
+    >
+      {step && <ProgressBar {...step} />}
+      {error && <Notice tone="bad">{error.ambiguity ? describeQuestion(error.ambiguity) : error.message}</Notice>}
+      {isStored && (
+        <Notice tone="good">
+          Stored {plural(result.stored, 'row')}, and {count(result.duplicate)} were there already.
+        </Notice>
+      )}
+      {result && <ImportPreview file={result} />}
+      {isStale && !isStored && (
+        <Notice tone="warn">You have changed how it is read. Press “Read again” before you import it.</Notice>
+      )}
+      {!isStored && (
+        <OptionsForm open={error?.ambiguity !== undefined} picker={picker} onChange={onEdit} onApply={onRead} />
+      )}
+    </Card>
+  );
+}
+
+/** Reports may need the rates, and actions take their source from the reports. */
+const IMPORT_ORDER = ['rates', 'reports'];
+const placeInOrder = ({ result }: Upload): number =>
+  IMPORT_ORDER.includes(result?.kind ?? '') ? IMPORT_ORDER.indexOf(result?.kind ?? '') : IMPORT_ORDER.length;
+
+let lastId = 0;
+
 export function UploadPage({
   title = 'Upload a file',
   onImported,
@@ -182,67 +161,83 @@ export function UploadPage({
   title?: string;
   onImported?(): void;
 }): ReactNode {
-  const [share, setShare] = useState(0);
-  const upload = useApiMutation(async ({ file, query, dry_run }: { file: File; query: Query; dry_run: boolean }) => {
-    setShare(0);
-    const imported = await uploadFile(file, { ...query, dry_run }, setShare);
-    if (!dry_run && imported.kind === 'reports') onImported?.();
-    return imported;
-  });
-  const { variables: chosen, data: result, isPending, error } = upload;
+  const [uploads, setUploads] = useState<Upload[]>([]);
+  const update = (id: number, change: Partial<Upload>): void =>
+    setUploads((all) => all.map((upload) => (upload.id === id ? { ...upload, ...change } : upload)));
 
-  function read(file: File | undefined, query: Query, dry_run: boolean): void {
-    if (file && !isPending) upload.mutate({ file, query, dry_run });
+  /** Resolves to whether the file was accepted. */
+  async function send({ id, file, query, picker }: Upload, dry_run: boolean): Promise<boolean> {
+    const onProgress: Progress = (step, share) => update(id, { step: { step, share } });
+    update(id, { query, result: undefined, error: undefined, isStale: false, step: { step: 'sending', share: 0 } });
+    try {
+      const result = await sendFile(file, { ...query, dry_run }, onProgress);
+      update(id, { result, step: undefined, picker: extendPicker(picker, result) });
+      return true;
+    } catch (thrown) {
+      const error = thrown as ApiError;
+      update(id, { error, step: undefined, picker: extendPicker(picker, undefined, error.ambiguity) });
+      return false;
+    }
   }
-  function drop(event: DragEvent): void {
-    event.preventDefault();
-    read(event.dataTransfer.files[0], {}, true);
+
+  /** A file that is chosen again takes the place of its earlier preview. */
+  async function add(files: FileList | null): Promise<void> {
+    const added = [...(files ?? [])].map(
+      (file): Upload => ({ id: ++lastId, file, query: {}, picker: { columns: [], fields: [] } }),
+    );
+    setUploads((all) => [...all.filter((old) => !added.some(({ file }) => file.name === old.file.name)), ...added]);
+    for (const upload of added) await send(upload, true);
   }
+
+  const waiting = uploads.filter(({ result }) => result?.dry_run !== false);
+  const isReady = waiting.every(({ result, isStale }) => result && !isStale);
+  const { mutate: importAll, isPending } = useApiMutation(async () => {
+    for (const upload of sortBy(waiting, [placeInOrder])) if (!(await send(upload, false))) return;
+    if (uploads.some(({ result }) => result?.kind === 'reports')) onImported?.();
+  });
+  const rows = plural(
+    sumBy(waiting, ({ result }) => result?.stored ?? 0),
+    'row',
+  );
 
   return (
     <Page
       title={title}
       description="Give it a daily report, just as your ad platform exported it, and see who is at risk."
+      actions={
+        waiting.length > 0 ? (
+          <button type="button" className="primary" disabled={!isReady || isPending} onClick={() => importAll()}>
+            Import{isReady && ` ${rows}`}
+            {waiting.length > 1 && ` from ${waiting.length} files`}
+          </button>
+        ) : (
+          uploads.length > 0 && !onImported && <a href="#/">See who is at risk</a>
+        )
+      }
     >
-      <label className={chosen ? 'drop small' : 'drop'} onDragOver={(event) => event.preventDefault()} onDrop={drop}>
-        <strong>Drop an export here, or choose a file</strong>
+      <label
+        className={uploads.length > 0 ? 'drop small' : 'drop'}
+        onDragOver={(event) => event.preventDefault()}
+        onDrop={(event) => {
+          event.preventDefault();
+          void add(event.dataTransfer.files);
+        }}
+      >
+        <strong>Drop an export here, or choose files</strong>
         <span className="muted">
           CSV or Excel, with a row for each campaign and day. Nothing is stored until you have checked it.
         </span>
-        <input type="file" className="unseen" value="" onChange={(event) => read(event.target.files?.[0], {}, true)} />
+        <input type="file" multiple className="unseen" value="" onChange={(event) => add(event.target.files)} />
       </label>
-      {chosen && (
-        <Card
-          key={chosen.file.name}
-          title={chosen.file.name}
-          description={result?.dry_run && 'This is what was understood.'}
-          actions={
-            result?.dry_run && (
-              <button type="button" className="primary" onClick={() => read(chosen.file, chosen.query, false)}>
-                Import {plural(result.stored, 'row')}
-              </button>
-            )
-          }
-        >
-          {isPending && (
-            <label className="field">
-              {share < 1 ? 'Reading the file…' : 'Finishing…'}
-              <progress value={share > 0 && share < 1 ? share : undefined} />
-            </label>
-          )}
-          {error && <Notice tone="bad">{describeError(error)}</Notice>}
-          {result && !result.dry_run && (
-            <Notice tone="good">
-              <span>
-                Stored {plural(result.stored, 'row')}, and {count(result.duplicate)} were there already.
-              </span>
-              {!onImported && <a href="#/">See who is at risk</a>}
-            </Notice>
-          )}
-          {result && <ImportPreview file={result} />}
-          <OptionsForm open={error?.ambiguity !== undefined} onApply={(query) => read(chosen.file, query, true)} />
-        </Card>
-      )}
+      {uploads.map((upload) => (
+        <UploadCard
+          key={upload.id}
+          upload={upload}
+          onEdit={() => update(upload.id, { isStale: true })}
+          onRead={(query) => !upload.step && !isPending && send({ ...upload, query }, true)}
+          onRemove={() => !isPending && setUploads(uploads.filter(({ id }) => id !== upload.id))}
+        />
+      ))}
     </Page>
   );
 }
