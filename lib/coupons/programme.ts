@@ -37,7 +37,7 @@ export function resolveProgramme(
     min_amount: 0,
     max_amount: couponCap ?? null,
     holdout_share: DEFAULT_HOLDOUT_SHARE,
-    ...pickBy(stored, isNotNil),
+    ...(pickBy(stored, isNotNil) as Partial<Programme>),
   };
   return { ...programme, running: programme.running && Boolean(programme.budget) };
 }

@@ -133,8 +133,8 @@ test('a dropped export is explained before it is stored, and leads to the first 
 test('an import can be undone, though not with a token that may only read', async () => {
   const reader = await openConsole(server.url, 'a-token-that-only-reads');
   await reader.getByRole('link', { name: 'Data' }).click();
-  await press(reader, 'Undo');
-  await shows(reader.getByRole('alert'), 'may only read');
+  await shows(card(reader, 'Files'), 'März.csv');
+  expect(await reader.getByRole('button', { name: /Undo|Erase/ }).count()).toBe(0);
 
   const page = await openConsole(server.url);
   await page.getByRole('link', { name: 'Data' }).click();

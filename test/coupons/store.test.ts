@@ -4,6 +4,7 @@ import { formatDay, parseDay } from '../../lib/base/day.ts';
 import { getTimeZone } from '../../lib/base/time-zone.ts';
 import { defaultSettings } from '../../lib/churn/model/settings.ts';
 import { issueCoupons, reportCoupons } from '../../lib/coupons/jobs.ts';
+import { changeProgramme, setExcluded } from '../../lib/coupons/programme-store.ts';
 import { listCoupons, markCouponsRestored, putRedemptions, TRIGGERS } from '../../lib/coupons/store.ts';
 import { loadTrials } from '../../lib/coupons/trials-store.ts';
 import { ingestFile } from '../../lib/ingest/imports/staging-jobs.ts';
@@ -96,6 +97,29 @@ test('nothing is issued with no budget, by the rule, or while history is still a
   expect(await givenBy('day')).toEqual({ '2026-01-10': 100 });
 });
 
+test('stored terms, a pause and exclusions decide what is issued', async () => {
+  await close(range(0, 9), 'default', (shop) => (shop === 'a2' ? 3 : 10));
+  await score(9);
+  await changeProgramme(context, { running: false });
+  await changeProgramme(context, { budget: 900, min_amount: 5, max_amount: 8, holdout_share: 0.5 });
+  await issueCoupons(context);
+  expect(await coupons()).toEqual([]);
+
+  await expect(setExcluded(context.store, ['A1'], true)).rejects.toThrow('No advertiser has the id "A1"');
+  await setExcluded(context.store, ['a1', 'a3'], true);
+  await setExcluded(context.store, ['a3'], false);
+  await changeProgramme(context, { running: true });
+  await issueCoupons(context);
+  const issued = await coupons();
+  expect(SHOPS.filter((id) => !issued.some(({ advertiser_id }) => advertiser_id === id))).toEqual(['a1', 'a2']);
+  expect(new Set(issued.map(({ amount }) => amount))).toEqual(new Set([0, 8]));
+  expect(await listCoupons(context.store, { search: 'A6' }, 10)).toHaveLength(2);
+
+  await close(range(10, 38));
+  expect(new Set((await loadTrials(context.store)).map(({ propensity }) => propensity))).toEqual(new Set([0.5]));
+  expect((await reportCoupons(context)).days).toMatchObject([{ budget: 900, chosen: 58 }]);
+});
+
 test('a backlog issues for its newest day alone, once, and an old source issues nothing', async () => {
   await close(range(0, 9));
   await close(range(0, 2), 'archive');
@@ -122,7 +146,9 @@ test('the cooldown holds for 30 days, for the holdout too, and only the treated 
   const all = await coupons();
   expect(all).toHaveLength(120);
 
-  const treated = all.filter(({ arm }) => arm === 'treated').map(({ redeemed: _, ...coupon }) => coupon);
+  const treated = all
+    .filter(({ arm }) => arm === 'treated')
+    .map((coupon) => omit(coupon, ['redeemed', 'advertiser_name']));
   expect(treated.length).toBeLessThan(120);
   expect(await triggersFor('webhook-coupons')).toEqual(treated);
   expect(treated[0].measured_saving).toBeNull();

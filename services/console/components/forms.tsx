@@ -5,7 +5,6 @@ import { ApiError, request, useApiMutation } from '../api.ts';
 import { capital } from '../format.ts';
 import { useRoute } from '../route.ts';
 import { Notice } from './layout.tsx';
-import './forms.css';
 
 type ProgressLine =
   { step: string; share: number } | { code: string; message: string } | { result: unknown } | { file: unknown };
