@@ -33,6 +33,11 @@ let servers: Awaited<ReturnType<typeof startServer>>[];
 const oneNode = (index: number) => ({ ...clickhouse, ports: [clickhouse.ports[index]] });
 const check = (env) => checkServers(readSettings(env));
 
+function createProbes(node, database: string, settings = '') {
+  const definition = '(id String, number UInt32, day Date) ENGINE = MergeTree ORDER BY id';
+  runAsAdmin(node, `CREATE TABLE IF NOT EXISTS ${database}.probes ${definition} ${settings}`);
+}
+
 function writeRecords(records) {
   const path = join(temporaryFolder(), 'records.jsonl');
   writeFileSync(path, records.map((record) => JSON.stringify(record)).join('\n'));
@@ -92,27 +97,20 @@ test('the check refuses a load balancer over unrelated nodes, before it makes an
   onTestFinished(() => void balancer.close());
   const url = Object.assign(new URL(env.ADKEEP_CLICKHOUSE_URL), { port: balancer.address().port });
 
-  // The first attempt leaves its table on one node, and the second on the other, so the third finds it on both.
-  for (const attempt of [0, 1, 2]) {
-    connections = attempt;
-    await expect(check({ ADKEEP_CLICKHOUSE_URL: url.href })).rejects.toThrow('may be a load balancer');
-  }
-  expect(nodes.flatMap((node) => runAsAdmin(node, 'SHOW TABLES FROM adkeep_balanced'))).toEqual([
-    'probes\n',
-    'probes\n',
-  ]);
+  const checkBalancer = () => check({ ADKEEP_CLICKHOUSE_URL: url.href });
+  await expect(checkBalancer()).rejects.toThrow('may be a load balancer');
+  // Once both nodes have the table, only the missing rows give them away.
+  for (const node of nodes) createProbes(node, 'adkeep_balanced');
+  await expect(checkBalancer()).rejects.toThrow('may be a load balancer');
+  const tables = nodes.flatMap((node) => runAsAdmin(node, 'SHOW TABLES FROM adkeep_balanced'));
+  expect(tables).toEqual(['probes\n', 'probes\n']);
 });
 
 test('the check names a missing grant, and notices deduplication', async () => {
-  createDatabase(oneNode(0), 'ungranted');
   await expect(check(createDatabase(oneNode(0), 'ungranted'))).rejects.toThrow(/GRANT SELECT, .*CHECK ON ungranted/);
 
   const env = createDatabase(oneNode(0), 'adkeep_deduplicating');
-  runAsAdmin(
-    oneNode(0),
-    `CREATE TABLE adkeep_deduplicating.probes (id String, number UInt32, day Date) ENGINE = MergeTree ORDER BY id
-     SETTINGS non_replicated_deduplication_window = 100`,
-  );
+  createProbes(oneNode(0), 'adkeep_deduplicating', 'SETTINGS non_replicated_deduplication_window = 100');
   await expect(check(env)).rejects.toThrow('An insert was dropped');
 });
 
