@@ -9,7 +9,7 @@ import { join } from 'node:path';
 import { packageFile } from '../../lib/base/package.ts';
 import { cache, freePort, type Server, startServer } from './index.ts';
 
-/** How to reach the nodes. The users `admin` and `adkeep` share the password. */
+/** How to reach the nodes. The users `admin`, `adkeep` and `reader` share the password. */
 export interface ClickHouseAddress {
   ports: number[];
   password: string;
@@ -86,6 +86,7 @@ export async function startClickHouse(folder: string, shards = DEFAULT_SHARDS): 
       // clickhouse-local runs its own statements as this user, without a password.
       default: { ...user, password: '', grants: { query: 'GRANT SYSTEM LISTEN ON *.*' } },
       admin: user,
+      reader: { ...user, grants: { query: 'GRANT SELECT ON adkeep*.*' } },
       adkeep: { ...user, grants: { query: await readDocumentedGrants(isSharded) } },
     },
     access_control_improvements: { select_from_system_db_requires_grant: true },

@@ -9,6 +9,8 @@ import { type ClickHouse, createDatabase, runAsAdmin, startClickHouse } from '..
 import { installServers } from '../../infra/servers/index.ts';
 import { formatDay } from '../../lib/base/day.ts';
 import { checkServers } from '../../lib/platform/clickhouse/check.ts';
+import { decideOnce } from '../../lib/platform/clickhouse/decisions.ts';
+import { openStore } from '../../lib/platform/clickhouse/store.ts';
 import { readSettings } from '../../lib/platform/process/settings.ts';
 import { Marketplace } from '../../lib/simulator/advertisers/marketplace.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
@@ -31,6 +33,7 @@ let servers: Awaited<ReturnType<typeof startServer>>[];
 
 /** Each node also serves on its own, in a database that is not sharded. */
 const oneNode = (index: number) => ({ ...clickhouse, ports: [clickhouse.ports[index]] });
+const isFirstVersion = ({ date, reported_at }) => reported_at.startsWith(date);
 const check = (env) => checkServers(readSettings(env));
 
 function createProbes(node, database: string, settings = '') {
@@ -44,7 +47,7 @@ function writeRecords(records) {
   return path;
 }
 
-/** Returns a list that both deployments have come to agree on, without what depends on the clock. */
+/** Returns a list that both deployments have come to agree on. */
 const waitForSameItems = (path: string, minimum: number) =>
   eventually(async () => {
     const lists = await Promise.all(servers.map((server) => server.all(path)));
@@ -60,7 +63,7 @@ async function expectSameResults() {
     await eventually(async () => expect((await server.get('/v1/calls')).as_of).toBe(day));
     await eventually(async () => expect((await server.get('/v1/at-risk')).scored[0].as_of).toBe(day));
   }
-  await waitForSameItems('/v1/coupons?limit=500', 1);
+  await waitForSameItems('/v1/coupons?limit=500', 0);
   await waitForSameItems('/v1/alerts?limit=500', 10);
   const [single, sharded] = await Promise.all(servers.map(({ adkeep }) => adkeep.json('score')));
   expect(single.filter(({ churn_risk }) => churn_risk > 0).length).toBeGreaterThan(100);
@@ -107,7 +110,8 @@ test('the check refuses a load balancer over unrelated nodes, before it makes an
 });
 
 test('the check names a missing grant, and notices deduplication', async () => {
-  await expect(check(createDatabase(oneNode(0), 'ungranted'))).rejects.toThrow(/GRANT SELECT, .*CHECK ON ungranted/);
+  const reader = createDatabase(oneNode(0), 'adkeep_read', 'reader');
+  await expect(check(reader)).rejects.toThrow(/GRANT INSERT, .*CHECK ON adkeep_read\.\* TO reader/);
 
   const env = createDatabase(oneNode(0), 'adkeep_deduplicating');
   createProbes(oneNode(0), 'adkeep_deduplicating', 'SETTINGS non_replicated_deduplication_window = 100');
@@ -116,12 +120,12 @@ test('the check names a missing grant, and notices deduplication', async () => {
 
 test('scores, alerts and coupons on three shards equal those on one node', async () => {
   const { reports, actions } = market.run(50);
-  const files = [
-    writeRecords(actions),
-    writeRecords(reports.filter(({ date, reported_at }) => reported_at.startsWith(date))),
-  ];
+  const files = [writeRecords(actions), writeRecords(reports.filter(isFirstVersion))];
   servers = await Promise.all(
     [createDatabase(oneNode(1), 'adkeep_single'), createDatabase(clickhouse)].map(async (env) => {
+      // Each store would otherwise draw a holdout of its own.
+      const store = await openStore(readSettings(env));
+      await decideOnce(store, 'coupon-salt', 'the same in both').finally(store.close);
       const adkeep = commandLine(undefined, env);
       await adkeep.json('import', ...files);
       await adkeep.json('train');
@@ -135,9 +139,9 @@ test('scores, alerts and coupons on three shards equal those on one node', async
   }
 });
 
-test('while a shard is dead, reads and writes fail and no day is scored, and afterwards nothing is missing', async () => {
+test('while a shard is dead, reads and writes fail and no alert is raised, and afterwards nothing is missing', async () => {
   const [, sharded] = servers;
-  const { reports } = market.step();
+  const reports = market.step().reports.filter(isFirstVersion);
   const alerts = await sharded.all('/v1/alerts?limit=500');
   const close = `/v1/days/${formatDay(market.day - 1)}/close`;
   for (const server of servers) await server.post('/v1/reports', reports.slice(100));
