@@ -51,6 +51,7 @@ def results(reports, units, as_of):
     usual /= np.maximum(active.astype(F) @ USUAL, F(1e-30))
     end = np.full(units, NEVER, np.uint16)
     stated = np.flatnonzero(reports["endDay"] != NEVER)
+    stated = stated[np.lexsort((reports["stamp"][stated], reports["day"][stated]))]
     end[reports["unit"][stated]] = reports["endDay"][stated]
     idle = active.argmax(1)
     opened = DAYS - 1 - (newest.reshape(units, DAYS) > 0)[:, ::-1].argmax(1)
