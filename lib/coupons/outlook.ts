@@ -1,7 +1,6 @@
 /** Sums up the programme by day, and forecasts when its experiment will give a verdict. */
-import { maxBy, sumBy } from 'es-toolkit';
+import { maxBy, meanBy, sumBy } from 'es-toolkit';
 import { groupBy } from '../base/collections.ts';
-import { parseDay } from '../base/day.ts';
 import { formatCount, pluralize } from '../base/format.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
 import { MAX_TRIALS } from './experiment.ts';
@@ -41,6 +40,8 @@ export interface Outlook {
 
 /** The size of holdout from which an effect is estimated. */
 const FIRST_ESTIMATE_HOLDOUTS = 30;
+/** The pace is that of this many planned days, so that a past pause does not lower it. */
+const PACE_DAYS = 28;
 
 /** An interval narrows with the square root of the sample. Returns null once there is a verdict. */
 export function forecastVerdict(
@@ -60,9 +61,7 @@ export function forecastVerdict(
 
   const lacking = needed - sumBy(days, ({ chosen }) => chosen);
   if (lacking <= 0) return { until, needed, days: OUTCOME_DAYS };
-  const age = ({ day }: CouponDay): number => parseDay(days[0].day) - parseDay(day);
-  const recent = days.filter((day) => age(day) < OUTCOME_DAYS);
-  const pace = sumBy(recent, ({ chosen }) => chosen) / (1 + age(recent[recent.length - 1]));
+  const pace = meanBy(days.slice(0, PACE_DAYS), ({ chosen }) => chosen);
   return { until, needed, days: running && pace > 0 ? Math.ceil(lacking / pace) + OUTCOME_DAYS : null };
 }
 
@@ -71,5 +70,5 @@ export function describeOutlook({ until, needed, days }: Outlook): string {
   const goal = until === 'verdict' ? 'If the effect is as estimated, a clear answer' : 'A first estimate';
   const need = `${goal} needs about ${formatCount(Number(needed.toPrecision(2)))} measured advertisers.`;
   if (days === null) return `${need} Too few have been chosen, and none are being added.`;
-  return `${need} At the recent pace, that takes up to about ${pluralize(Math.ceil(days / 7), 'more week')}.`;
+  return `${need} At the recent pace, that takes about ${pluralize(Math.ceil(days / 7), 'more week')}.`;
 }

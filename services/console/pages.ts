@@ -61,5 +61,5 @@ export const PAGES: PageEntry[] = [
   },
   { path: 'units', component: SubjectPage, parent: '' },
   { path: 'advertisers', component: SubjectPage, parent: '' },
-  { path: 'upload', component: UploadPage, parent: 'data' },
+  { path: 'upload', component: UploadPage, parent: 'data', role: 'admin' },
 ];

@@ -61,7 +61,7 @@ function FrontierCard({ frontier, forecast }: AuctionReport): ReactNode {
       title="What can be had"
       description={
         frontier &&
-        `Each mechanism's best trades with revenue, as of ${time(frontier.time)} and with no limit on advertisers' loss. Up and to the right is better.`
+        `Each mechanism's best trades with revenue, as of ${time(frontier.time)}. Up and to the right is better.`
       }
       actions={
         curve && (

@@ -98,7 +98,6 @@ function QiniCard({ uplift, risk }: QiniCurves): ReactNode {
         rows={[
           ['Top half by expected effect', uplift.intervals[half]],
           ['Top half by risk', risk.intervals[half]],
-          ['Everyone', risk.intervals[QINI_STEPS]],
         ]}
       />
       <Chart

@@ -49,7 +49,7 @@ export const DataControls = ({ sources }: { sources: string[] }): ReactNode => (
         <Field label="First day" name="day" type="date" required />
         <Field label="Last day, if several" name="through" type="date" />
         <label className="check">
-          <input type="checkbox" name="force" /> Close even if nobody spent
+          <input type="checkbox" name="force" /> Force a close, and release holds
         </label>
       </ActionForm>
     </Card>

@@ -43,7 +43,7 @@ const EXAMPLES: Record<string, string> = {
 const splitRules = (text: string): string[] => text.split(/,\s*(?=\w+[=:])/).filter(Boolean);
 
 /** The fields that always have a column picker. Any other gets one once it has been read or asked about. */
-const MAIN_FIELDS = ['date', 'unit_id', 'advertiser_id', 'cost'];
+const MAIN_FIELDS = ['date', 'unit_id', 'advertiser_id', 'cost', 'impressions', 'clicks', 'conversions', 'revenue'];
 const PICKER_PREFIX = 'column:';
 
 export const nameField = (field: string): string => capital(field.replaceAll('_', ' '));
