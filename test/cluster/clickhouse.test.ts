@@ -154,8 +154,9 @@ test('while a shard is dead, reads and writes fail and no alert is raised, and a
 
   await clickhouse.nodes[2].start();
   for (const server of servers) {
-    await server.post('/v1/reports', reports.slice(0, 100));
-    await server.post(close, {});
+    // As any sender does, it sends again until it is acknowledged.
+    await eventually(() => server.post('/v1/reports', reports.slice(0, 100)));
+    await eventually(() => server.post(close, {}));
   }
   await expectSameResults();
 });
