@@ -4,7 +4,7 @@ import { ALERT_KINDS, alertSchema } from '../../schemas/alert.ts';
 import { pageQuery, pageResponse, toPage } from '../platform/http/pagination.ts';
 import { describeRoute, idParams, optionalText, type Routes, repeatedText } from '../platform/http/routes.ts';
 import { toJsonSchema } from '../records/json-schema.ts';
-import { ALERT_STATES, HANDLING_STATES, listInbox, saveHandling } from './inbox/store.ts';
+import { ALERT_STATES, HANDLING_STATES, inboxCursor, listInbox, saveHandling } from './inbox/store.ts';
 import { alertCursor, listAlerts } from './store.ts';
 
 const MAX_NOTE_LENGTH = 2000;
@@ -13,6 +13,7 @@ const alertsQuery = pageQuery.extend({
   kind: z.enum(ALERT_KINDS).optional(),
   source: optionalText,
   level: optionalText,
+  owner: repeatedText.optional(),
   unit_id: optionalText,
   advertiser_id: optionalText,
 });
@@ -20,21 +21,23 @@ const alertsQuery = pageQuery.extend({
 const inboxQuery = pageQuery.extend({
   state: z.enum(ALERT_STATES).optional(),
   source: optionalText,
-  owner: optionalText,
+  owner: repeatedText.optional(),
+  order: z.enum(['newest', 'largest']).default('newest'),
   advertiser_id: optionalText,
   unit_id: repeatedText.optional(),
 });
 
 const handlingBody = z
   .strictObject({
-    state: z.enum(HANDLING_STATES),
+    state: z.enum(HANDLING_STATES).optional(),
     until: z.iso.datetime({ offset: true }).nullable().default(null),
-    note: z.string().max(MAX_NOTE_LENGTH).default(''),
+    note: z.string().trim().max(MAX_NOTE_LENGTH).default(''),
   })
   .refine(
     ({ state, until }) => (state === 'snoozed') === (until !== null),
     'a snooze, and only a snooze, needs "until"',
-  );
+  )
+  .refine(({ state, note }) => state || note, 'give a "state" or a "note"');
 
 const listedAlertSchema = toJsonSchema({
   ...alertSchema,
@@ -53,13 +56,20 @@ export const alertRoutes: Routes = async (api, { context: { store } }) => {
   );
   api.get(
     '/v1/inbox',
-    describeRoute('Alerts, newest first, each with its state and note', { querystring: inboxQuery }),
+    describeRoute('Alerts, newest or largest first, each with its state and notes', { querystring: inboxQuery }),
     async ({ query: { limit, cursor, ...filter } }) =>
-      toPage(await listInbox(store, filter, limit + 1, cursor), limit, alertCursor),
+      toPage(await listInbox(store, filter, limit + 1, cursor), limit, inboxCursor),
   );
   api.post(
     '/v1/inbox/:id',
-    describeRoute('Mark an alert as handled, snoozed or open, with a note', { params: idParams, body: handlingBody }),
-    ({ params, body }) => saveHandling(store, params.id, body),
+    describeRoute(
+      'Mark an alert as handled, snoozed or open, or add a note',
+      { params: idParams, body: handlingBody },
+      'manage',
+    ),
+    async ({ params, body, actor }) => {
+      await saveHandling(store, params.id, { ...body, author: actor.name });
+      return body;
+    },
   );
 };

@@ -4,6 +4,7 @@ import type { Level } from '../../schemas/generated.ts';
 import { type Day, formatDay } from '../base/day.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import type { RaisedAlert } from './alert.ts';
+import { HAS_OWNER, withCurrentNames } from './names-store.ts';
 import type { OutboxTopic } from './outbox/store.ts';
 
 export const alertTopic: OutboxTopic<Alert> = {
@@ -72,7 +73,7 @@ export const alertCursor = ({ time, id }: Alert): string[] => [time, id];
 export const AFTER_CURSOR = "(time, id) < (parseDateTime64BestEffortOrZero({time:String}, 3, 'UTC'), {id:String})";
 
 const FILTER_COLUMNS = ['kind', 'source', 'level', 'unit_id', 'advertiser_id'] as const;
-type AlertFilter = Partial<Record<(typeof FILTER_COLUMNS)[number], string>>;
+type AlertFilter = Partial<Record<(typeof FILTER_COLUMNS)[number], string>> & { owner?: string[] };
 
 export type ListedAlert = Alert & { status: AlertStatus };
 
@@ -84,11 +85,13 @@ export async function listAlerts(
   cursor?: string[],
 ): Promise<ListedAlert[]> {
   const conditions = FILTER_COLUMNS.filter((name) => filter[name]).map((name) => `${name} = {${name}:String}`);
+  if (filter.owner) conditions.push(HAS_OWNER);
   if (cursor) conditions.push(AFTER_CURSOR);
   const rows = await store.query<{ body: string; status: AlertStatus | '' }>(
     `SELECT body, status FROM alerts FINAL LEFT JOIN ${ENDINGS} AS ending ON id = alert_id
      WHERE ${conditions.join(' AND ') || 'true'} ORDER BY time DESC, id DESC LIMIT {limit:UInt32}`,
     { ...filter, limit, ...(cursor && { time: cursor[0], id: cursor[1] }) },
   );
-  return rows.map(({ body, status }) => ({ ...JSON.parse(body), status: status || 'active' }));
+  const alerts = rows.map(({ body, status }): ListedAlert => ({ ...JSON.parse(body), status: status || 'active' }));
+  return withCurrentNames(store, alerts);
 }

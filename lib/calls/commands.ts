@@ -9,6 +9,7 @@ import { type LoadImportKinds, renderImport, runImport, withImportOptions } from
 import type { ImportOptions, ImportResult } from '../ingest/imports/jobs.ts';
 import { commandAction, type Invocation, integerOption } from '../platform/cli/command.ts';
 import { progress } from '../platform/cli/output.ts';
+import { addContactCommands } from './contacts/commands.ts';
 import { addListCommand } from './list/commands.ts';
 import { renderCallList } from './list/render.ts';
 import { describeCallTraining } from './model/card.ts';
@@ -59,4 +60,5 @@ export function addCallCommands(program: Command, loadImportKinds: LoadImportKin
       ),
     );
   addListCommand(program);
+  addContactCommands(program);
 }

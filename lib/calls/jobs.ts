@@ -6,11 +6,13 @@ import { validateNotErased } from '../ingest/erasures/jobs.ts';
 import type { Input } from '../platform/inputs/input.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
 import { alertOnActions, updateCallAlerts } from './alerts/jobs.ts';
+import { digestJob } from './digest/jobs.ts';
 import { callModelJobs } from './model/daily-jobs.ts';
 
 export const callJobs: RecurringJob[] = [
   ...callModelJobs,
   { name: 'call-alerts', service: 'scorer', everySeconds: 2, run: updateCallAlerts },
+  digestJob,
 ];
 
 /** Actions are this feature's input, and not ingest's, because each batch raises its alerts before it is acknowledged. */

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Level } from '../../schemas/generated.ts';
 import { subjectQuery } from '../churn/scoring/routes.ts';
 import { loadActiveScorer } from '../churn/scoring/scorer-store.ts';
-import { type Page, pageQuery, toPage } from '../platform/http/pagination.ts';
+import { type Page, pageQuery, toOffset, toPage } from '../platform/http/pagination.ts';
 import { describeRoute, idParams, optionalText, type Routes, repeatedText } from '../platform/http/routes.ts';
 import { type DescribedCall, describeCalls, streamCallsAsCsv } from './at-risk/jobs.ts';
 import {
@@ -16,8 +16,9 @@ import {
   listLatestScorings,
   sumCalls,
 } from './at-risk/store.ts';
-import { loadHistory } from './history/jobs.ts';
-import { findSubjects } from './history/store.ts';
+import { contactRoutes } from './contacts/routes.ts';
+import { listAdvertiserUnits, loadHistory } from './history/jobs.ts';
+import { findSubjects, searchAdvertisers } from './history/store.ts';
 import { listRoutes } from './list/routes.ts';
 
 export interface CallPage extends Page<DescribedCall> {
@@ -39,11 +40,19 @@ const callFilter = levelAndSource.extend({
   advertiser_id: optionalText,
 });
 const callQuery = pageQuery.extend({ ...callFilter.shape, limit: z.coerce.number().int().min(1).max(200).default(50) });
-const advertisersQuery = z.object({ id: repeatedText });
+const advertisersQuery = z
+  .object({
+    id: repeatedText.optional(),
+    search: z.string().trim().min(1).max(200).optional(),
+    limit: pageQuery.shape.limit,
+  })
+  .refine(({ id, search }) => !id !== !search, 'give either "id" or "search"');
+const unitsQuery = pageQuery.extend({ source: optionalText });
 
 export const callRoutes: Routes = async (api, { context }) => {
   const { store } = context;
   await api.register(listRoutes, { context });
+  await api.register(contactRoutes, { context });
 
   api.get(
     '/v1/at-risk',
@@ -87,15 +96,31 @@ export const callRoutes: Routes = async (api, { context }) => {
   );
   api.get(
     '/v1/advertisers',
-    describeRoute('The names and owners of the advertisers with these ids', { querystring: advertisersQuery }),
-    async ({ query: { id } }) => {
-      const units = await findSubjects(store, 'advertiser', id);
+    describeRoute('The names and owners of advertisers, found by their ids or by part of a name', {
+      querystring: advertisersQuery,
+    }),
+    async ({ query: { id, search = '', limit } }) => {
+      const ids = id ?? (await searchAdvertisers(store, search, limit));
+      const units = await findSubjects(store, 'advertiser', ids);
+      units.sort((a, b) => ids.indexOf(a.advertiser_id) - ids.indexOf(b.advertiser_id));
       return units.map(({ source, advertiser_id, advertiser_name, owner }) => ({
         source,
         advertiser_id,
         advertiser_name,
         owner,
       }));
+    },
+  );
+  api.get(
+    '/v1/advertisers/:id/units',
+    describeRoute("All of an advertiser's units, with those whose spend has dropped most first", {
+      params: idParams,
+      querystring: unitsQuery,
+    }),
+    async ({ params, query: { source, limit, cursor } }) => {
+      const offset = toOffset(cursor);
+      const units = await listAdvertiserUnits(context, params.id, { source, offset, limit: limit + 1 });
+      return toPage(units, limit, () => [String(offset + limit)]);
     },
   );
 };

@@ -2,7 +2,7 @@
 import { sumBy } from 'es-toolkit';
 import { cupedResiduals } from '../base/statistics/cuped.ts';
 import type { Estimate } from '../base/statistics/intervals.ts';
-import { estimateEffect, type Observation } from './effect.ts';
+import { estimateEffect, type Observation } from '../base/statistics/treatment-effect.ts';
 
 export interface WeightedObservation extends Observation {
   /** Its chance of being treated when it was drawn. It may be left out if all had the same chance. */

@@ -19,6 +19,7 @@ const DAILY_TABLES = {
   scored_days: 'as_of',
   call_scores: 'as_of',
   call_days: 'as_of',
+  call_trials: 'as_of',
 };
 
 /** Keeps, for each unit that is still heard of, the last old action of each verb on each target: its standing bids. */

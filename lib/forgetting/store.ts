@@ -35,6 +35,7 @@ export async function deleteAlerts(store: Store, where: string, params: Params):
   const isTheirs = (id: string): string => `hex(sipHash64(${id})) IN {hashes:Array(String)}`;
   for (const hashes of chunkIds(alerts.map(({ hash }) => hash))) {
     await deleteRows(store, 'handlings', isTheirs('alert_id'), { hashes });
+    await deleteRows(store, 'alert_notes', isTheirs('alert_id'), { hashes });
     await deleteRows(store, 'alert_endings', isTheirs('alert_id'), { hashes });
     await deleteRows(store, 'outbox_attempts', isTheirs('id'), { hashes });
     // The key of a message that was sent to Slack ends with its alert's id, after the date.

@@ -27,11 +27,16 @@ test('withdrawn data withdraws the alerts that followed it, and they are no long
 
 test('an alert that resolves keeps its note, and can be opened again', async () => {
   await raise('a', '2026-01-10');
-  await saveHandling(context.store, 'a', { state: 'snoozed', until: '2099-01-01T00:00:00Z', note: 'Called Monday' });
+  await saveHandling(context.store, 'a', {
+    state: 'snoozed',
+    until: '2099-01-01T00:00:00Z',
+    note: 'Called Monday',
+    author: 'ana',
+  });
   await endAlerts(context.store, ['a'], 'resolved');
   expect(await listInbox(context.store, {}, 10)).toMatchObject([
     { state: 'resolved', until: null, note: 'Called Monday' },
   ]);
-  await saveHandling(context.store, 'a', { state: 'open', until: null, note: '' });
+  await saveHandling(context.store, 'a', { state: 'open', until: null, note: '', author: 'ana' });
   expect(await listInbox(context.store, {}, 10)).toMatchObject([{ state: 'open' }]);
 });

@@ -58,6 +58,8 @@ test('a pause arrives as an alert, and is handled with a note by keyboard alone'
     .sort((a, b) => b.baseline - a.baseline);
   const units = await server.all(`/v1/at-risk?advertiser_id=${advertiser_id}`);
   const page = await openConsole(server.url);
+  await page.getByLabel('Order of alerts').selectOption('Newest');
+  await loaded(page);
   await card(page, 'Alerts').getByRole('listitem').first().waitFor();
   const pause = {
     advertiser_id,
@@ -89,7 +91,7 @@ test('a pause arrives as an alert, and is handled with a note by keyboard alone'
   await page.getByLabel('Alerts to show').selectOption('Snoozed');
   await shows(alert, 'back on');
   await alert.getByRole('link').click();
-  await shows(card(page, 'Why'), 'Paused by its advertiser');
+  await shows(card(page, 'Why it might stop'), 'Paused by its advertiser');
   await shows(card(page, 'Latest changes'), 'Paused unit');
 });
 

@@ -4,7 +4,7 @@ import { randomNormal } from 'd3-random';
 import { describe, expect, test } from 'vitest';
 import { packageFile } from '../../lib/base/package.ts';
 import { seededRandom, shuffle } from '../../lib/base/random.ts';
-import { estimateEffect } from '../../lib/coupons/effect.ts';
+import { estimateEffect } from '../../lib/base/statistics/treatment-effect.ts';
 import { chooseTargeting, computeQiniCurves, estimateEffects, type Trial } from '../../lib/coupons/trial-analysis.ts';
 import { computeQiniCurve, fitUplift } from '../../lib/coupons/uplift.ts';
 

@@ -1,9 +1,11 @@
 /** The inbox: alerts as a list of work, in which each is open, snoozed or handled until it ends by itself. */
+import { groupBy } from 'es-toolkit';
 import type { Alert } from '../../../schemas/alert.ts';
 import type { Level } from '../../../schemas/generated.ts';
 import { UserError } from '../../base/errors.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
-import { AFTER_CURSOR } from '../store.ts';
+import { HAS_OWNER, withCurrentNames } from '../names-store.ts';
+import { AFTER_CURSOR, alertCursor } from '../store.ts';
 
 export const HANDLING_STATES = ['open', 'snoozed', 'handled'] as const;
 export const ALERT_STATES = [...HANDLING_STATES, 'resolved', 'withdrawn'] as const;
@@ -13,32 +15,40 @@ export interface Handling {
   state: (typeof ALERT_STATES)[number];
   /** When a snoozed alert opens again. */
   until: string | null;
+}
+
+interface Note {
+  time: string;
+  /** This is empty for a note from before people could sign in. */
+  author: string;
   note: string;
 }
 
-export type InboxAlert = Alert & Handling;
+/** `notes` has every note, oldest first, and `note` is the text of the latest. */
+export type InboxAlert = Alert & Handling & { note: string; notes: Note[] };
 
 interface InboxFilter {
   state?: Handling['state'];
   source?: string;
-  owner?: string;
+  owner?: string[];
   advertiser_id?: string;
   /** With `unit_id`: whether those are the ids of units, which is the default, or of advertisers. */
   level?: Level;
   unit_id?: string[];
+  /** The default is newest first. */
+  order?: 'newest' | 'largest';
 }
 
 /**
- * The later of an alert's handling and its ending gives its state, and the note stays either way. A snooze that has
- * run out reads as open, so no job has to reopen it.
+ * The later of an alert's handling and its ending gives its state. A snooze that has run out reads as open, so no
+ * job has to reopen it.
  */
 const CURRENT_HANDLINGS = `(
-  SELECT alert_id, argMax(event, time) AS state, if(state IN ('snoozed', 'open'), max(snoozed_until), NULL) AS until,
-    max(written) AS note
+  SELECT alert_id, argMax(event, time) AS state, if(state IN ('snoozed', 'open'), max(snoozed_until), NULL) AS until
   FROM (
     SELECT alert_id, time, if(state = 'snoozed' AND until <= now64(3), 'open', toString(state)) AS event,
-      until AS snoozed_until, note AS written FROM handlings FINAL
-    UNION ALL SELECT alert_id, time, toString(status), NULL, '' FROM alert_endings FINAL)
+      until AS snoozed_until FROM handlings FINAL
+    UNION ALL SELECT alert_id, time, toString(status), NULL FROM alert_endings FINAL)
   GROUP BY alert_id)`;
 
 function filterSql({ state, source, owner, advertiser_id, unit_id }: InboxFilter): string {
@@ -48,35 +58,81 @@ function filterSql({ state, source, owner, advertiser_id, unit_id }: InboxFilter
       : state && `id IN (SELECT alert_id FROM ${CURRENT_HANDLINGS} WHERE state = {state:String})`,
     source && 'source = {source:String}',
     // An alert about no advertiser, such as an outage, concerns every owner.
-    owner && "(advertiser_id = '' OR JSONExtractString(body, 'owner') = {owner:String})",
+    owner && `(advertiser_id = '' OR ${HAS_OWNER})`,
     advertiser_id && 'advertiser_id = {advertiser_id:String}',
     unit_id && 'level = {level:String} AND unit_id IN {unit_id:Array(String)}',
   ];
   return conditions.filter(Boolean).join(' AND ') || 'true';
 }
 
-/** Lists alerts, newest first. The inner query finds the page's keys, so that only those bodies are read. */
+/** An alert about no advertiser, such as an outage, bears on all of them, so it counts as the largest. */
+const SIZE = `if(kind = 'churn', toInt64(JSONExtractFloat(body, 'spend_at_risk')), ${Number.MAX_SAFE_INTEGER})`;
+const getSize = ({ kind, spend_at_risk }: Alert): number =>
+  kind === 'churn' ? Math.trunc(spend_at_risk ?? 0) : Number.MAX_SAFE_INTEGER;
+
+const ORDERS = {
+  newest: { sql: 'time DESC, id DESC', afterCursor: AFTER_CURSOR },
+  largest: { sql: `${SIZE} DESC, id DESC`, afterCursor: `(${SIZE}, id) < (toInt64OrZero({size:String}), {id:String})` },
+};
+
+export const inboxCursor = (alert: Alert): string[] => [...alertCursor(alert), String(getSize(alert))];
+
+function listNotes(store: Store, ids: string[]): Promise<Array<Note & { alert_id: string }>> {
+  return store.query(
+    'SELECT alert_id, time, author, note FROM alert_notes FINAL WHERE alert_id IN {ids:Array(String)} ORDER BY time',
+    { ids },
+  );
+}
+
+/** The inner query finds the page's keys, so that only those bodies are kept. */
 export async function listInbox(
   store: Store,
   filter: InboxFilter,
   limit: number,
   cursor: string[] = [],
 ): Promise<InboxAlert[]> {
-  const [time, id] = cursor;
-  const rows = await store.query<Handling & { body: string }>(
-    `SELECT body, state, until, note FROM (
-       SELECT id, time, body FROM alerts FINAL WHERE (source, level, unit_id, id) IN (
-         SELECT source, level, unit_id, id FROM alerts FINAL WHERE ${filterSql(filter)} AND ${id ? AFTER_CURSOR : 'true'}
-         ORDER BY time DESC, id DESC LIMIT {limit:UInt32})
-     ) AS alert LEFT JOIN ${CURRENT_HANDLINGS} AS handled ON id = alert_id ORDER BY time DESC, id DESC`,
-    { level: 'unit', ...filter, limit, time, id },
+  const [time, id, size = ''] = cursor;
+  const order = ORDERS[filter.order ?? 'newest'];
+  const rows = await store.query<Handling & { id: string; body: string }>(
+    `SELECT id, body, state, until FROM (
+       SELECT id, kind, time, body FROM alerts FINAL WHERE (source, level, unit_id, id) IN (
+         SELECT source, level, unit_id, id FROM alerts FINAL WHERE ${filterSql(filter)} AND ${id ? order.afterCursor : 'true'}
+         ORDER BY ${order.sql} LIMIT {limit:UInt32})
+     ) AS alert LEFT JOIN ${CURRENT_HANDLINGS} AS handled ON id = alert_id ORDER BY ${order.sql}`,
+    { level: 'unit', ...filter, limit, time, id, size },
   );
-  return rows.map(({ body, state, ...handling }) => ({ ...JSON.parse(body), state: state || 'open', ...handling }));
+  if (rows.length === 0) return [];
+  const notesByAlert = groupBy(
+    await listNotes(
+      store,
+      rows.map((row) => row.id),
+    ),
+    ({ alert_id }) => alert_id,
+  );
+  const alerts = rows.map((row): InboxAlert => {
+    const notes = (notesByAlert[row.id] ?? []).map(({ alert_id, ...note }) => note);
+    return {
+      ...JSON.parse(row.body),
+      state: row.state || 'open',
+      until: row.until,
+      note: notes.at(-1)?.note ?? '',
+      notes,
+    };
+  });
+  return withCurrentNames(store, alerts);
 }
 
-export async function saveHandling(store: Store, id: string, handling: Handling): Promise<Handling> {
-  const found = await store.query('SELECT 1 FROM alerts WHERE id = {id:String} LIMIT 1', { id });
-  if (found.length === 0) throw new UserError('not-found', `There is no alert "${id}".`);
-  await store.insert('handlings', [{ alert_id: id, ...handling }]);
-  return handling;
+/** Sets the state if one is given, and adds the note if there is one. Neither touches the other. */
+export async function saveHandling(
+  store: Store,
+  id: string,
+  { state, until, note, author }: Partial<Handling> & Omit<Note, 'time'>,
+): Promise<void> {
+  const [alert] = await store.query<{ advertiser_id: string }>(
+    'SELECT advertiser_id FROM alerts WHERE id = {id:String} LIMIT 1',
+    { id },
+  );
+  if (!alert) throw new UserError('not-found', `There is no alert "${id}".`);
+  if (note) await store.insert('alert_notes', [{ alert_id: id, ...alert, author, note }]);
+  if (state) await store.insert('handlings', [{ alert_id: id, state, until }]);
 }

@@ -8,6 +8,7 @@ import type { Unit } from '../../ingest/units/store.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { MEAN_RISK } from '../at-risk/store.ts';
+import { loadCallNames } from '../list/store.ts';
 
 /** Some units, or some advertisers, of one source. */
 export interface Subjects {
@@ -24,12 +25,41 @@ function memberUnitsSql(level: Level, ofSource = 'source = {source:String}'): st
   return `units WHERE ${ofSource} AND unit_id IN (${candidates}) AND advertiser_id ${inIds}`;
 }
 
-/** Returns one unit of each subject, for every source that has it. A unit that names its advertiser is preferred. */
-export function findSubjects(store: Store, level: Level, ids: string[]): Promise<Unit[]> {
-  return store.query(
-    `SELECT * FROM ${memberUnitsSql(level, 'true')} ORDER BY advertiser_name DESC, owner DESC LIMIT 1 BY source, ${level}_id`,
-    { ids },
+/**
+ * Returns one unit of each subject, for every source that has it. An advertiser has its latest name and owner, as on
+ * the call list.
+ */
+export async function findSubjects(store: Store, level: Level, ids: string[]): Promise<Unit[]> {
+  const units = await store.query<Unit>(
+    `SELECT * FROM ${memberUnitsSql(level, 'true')} LIMIT 1 BY source, ${level}_id`,
+    {
+      ids,
+    },
   );
+  if (level === 'unit') return units;
+  const named: Unit[] = [];
+  for (const source of new Set(units.map((unit) => unit.source))) {
+    const names = await loadCallNames(store, { source, level }, ids);
+    for (const unit of units.filter((unit) => unit.source === source)) {
+      named.push({ ...unit, ...names.get(unit.advertiser_id) });
+    }
+  }
+  return named;
+}
+
+export const listMemberUnits = (store: Store, subjects: Subjects): Promise<Pick<Unit, 'unit_id' | 'unit_name'>[]> =>
+  store.query(`SELECT unit_id, unit_name FROM ${memberUnitsSql(subjects.level)} ORDER BY unit_id`, { ...subjects });
+
+/** Finds advertisers by part of an id or of any name that they have had, however long ago they last spent. */
+export async function searchAdvertisers(store: Store, search: string, limit: number): Promise<string[]> {
+  const rows = await store.query<{ id: string }>(
+    `SELECT if(advertiser_id = '', unit_id, advertiser_id) AS id FROM unit_facts
+     WHERE reported AND (positionCaseInsensitiveUTF8(id, {search:String}) OR positionCaseInsensitiveUTF8(advertiser_name, {search:String}))
+     GROUP BY id ORDER BY max(has([lowerUTF8(id), lowerUTF8(advertiser_name)], lowerUTF8({search:String}))) DESC, max(advertiser_name), id
+     LIMIT {limit:UInt32}`,
+    { search, limit },
+  );
+  return rows.map(({ id }) => id);
 }
 
 /** Each measure for each day of a range. A day that is not closed is unknown, and so null. */

@@ -10,6 +10,11 @@ export interface CallNames {
   owner: string;
 }
 
+/** Why one that is worth a call is not on the list. */
+export type OffList = 'contacted' | 'held-out';
+
+export const OFF_LIST_LABELS: Record<OffList, string> = { contacted: 'Contacted', 'held-out': 'Held out' };
+
 export interface Call {
   source: string;
   as_of: string;
@@ -26,6 +31,7 @@ export interface Call {
   baseline: number;
   still_spending: boolean;
   worth_call: boolean;
+  off_list: OffList | null;
   reasons: string[];
 }
 
@@ -38,9 +44,12 @@ export interface CallSource {
   model: string;
   horizon: number;
   scored: number;
+  /** These two are of those on the list. */
   worth_call: number;
-  /** Of those that are worth a call. */
   loss_at_risk: number;
+  /** These two count those that would be on the list too. */
+  contacted: number;
+  held_out: number;
 }
 
 export interface CallList {
@@ -57,7 +66,7 @@ export const compareCalls = (a: Ranked, b: Ranked): number => b.priority - a.pri
 
 export function toCall(
   { source, day }: { source: string; day: Day },
-  score: CallScore & CallNames,
+  score: CallScore & CallNames & { off_list?: OffList | null },
   unitNames: Map<string, string>,
 ): Call {
   const { advertiser_id, unit_id, fall_risk, loss_at_risk, baseline, still_spending, worth_call } = score;
@@ -74,6 +83,7 @@ export function toCall(
     baseline,
     still_spending,
     worth_call,
+    off_list: score.off_list ?? null,
     reasons: describeReasons(score.reasons, unitNames),
   };
 }

@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { UserError } from '../../base/errors.ts';
 import { commandAction, dayOption, type Invocation, integerOption } from '../../platform/cli/command.ts';
 import { write } from '../../platform/cli/output.ts';
+import { describeCallEffect } from '../holdout/effect.ts';
 import type { CallList } from './call.ts';
 import type { CallRequest } from './jobs.ts';
 import { renderCallCsv, renderCallList } from './render.ts';
@@ -33,5 +34,13 @@ export function addListCommand(program: Command): void {
     .option('--limit <n>', 'at most this many', integerOption(1))
     .option('--all', 'list everyone that spent in the last 7 days, whether worth a call or not')
     .option('--csv', 'print CSV, for a spreadsheet')
-    .action(commandAction(listCalls, renderCallList));
+    .action(commandAction(listCalls, renderCallList))
+    .command('effect')
+    .description('the spend that calls save, measured against the holdout of ADKEEP_CALL_HOLDOUT')
+    .action(
+      commandAction(
+        async ({ context }) => (await import('../holdout/jobs.ts')).loadCallEffect(await context()),
+        (effect) => describeCallEffect(effect).join('\n'),
+      ),
+    );
 }

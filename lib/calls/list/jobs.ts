@@ -7,6 +7,7 @@ import { loadReportingCurrency } from '../../platform/clickhouse/reporting-curre
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { loadDailyTotals } from '../history/store.ts';
+import { enrolInTrials } from '../holdout/jobs.ts';
 import { ensureCallScores } from '../model/jobs.ts';
 import type { CallRun } from '../model/store.ts';
 import { listNamedUnits } from '../reasons/describe-reason.ts';
@@ -37,8 +38,9 @@ export async function loadCallList(context: Context, request: CallRequest): Prom
   const ranked: Array<{ score: NamedCallScore; call: Call }> = [];
   for (const sourceDay of days.filter(({ source }) => !request.source || source === request.source)) {
     const run = await ensureCallScores(context, sourceDay);
+    if (asOf === undefined) await enrolInTrials(context, run);
     const [scores, totals] = await Promise.all([
-      listCallScores(store, run, request, offset + limit),
+      listCallScores(store, run, { ...request, onList: true }, offset + limit),
       sumCallScores(store, run, request),
     ]);
     const calls = await wordCalls(store, run, scores);

@@ -5,8 +5,8 @@ import { BYTE_ORDER_MARK, formatCsvLine } from '../../base/spreadsheet.ts';
 import { formatTable, joinParagraphs } from '../../base/text-table.ts';
 import { shorten } from '../../churn/scoring/describe.ts';
 import { formatAmount } from '../reasons/describe-reason.ts';
-import { type Call, type CallList, getSubjectName } from './call.ts';
-import { describeMethod } from './describe-method.ts';
+import { type Call, type CallList, getSubjectName, OFF_LIST_LABELS } from './call.ts';
+import { describeMethod, describeOffList } from './describe-method.ts';
 
 /** A probability is never rounded to 100%, which would read as certainty. */
 const formatRisk = (risk: number | null): string => formatPercent(risk && Math.min(0.99, risk));
@@ -19,6 +19,7 @@ function renderCallTable({ items, sources, currency }: CallList): string {
   );
   const hasOwners = items.some(({ owner }) => owner);
   const hasRisks = items.some(({ fall_risk }) => fall_risk !== null);
+  const hasOffList = items.some(({ off_list }) => off_list);
   const [heading, ...rows] = formatTable(
     items.map((call) => ({
       [isAboutUnits ? 'Unit' : 'Advertiser']: shorten(getSubjectName(call)),
@@ -28,6 +29,7 @@ function renderCallTable({ items, sources, currency }: CallList): string {
       ...(hasRisks && { 'Fall risk': formatRisk(call.fall_risk) }),
       [labelMoney('Loss at risk', currency)]: formatAmount(call.loss_at_risk),
       'Out of': formatAmount(call.baseline),
+      ...(hasOffList && { 'Off the list': call.off_list ? OFF_LIST_LABELS[call.off_list] : '' }),
     })),
   ).split('\n');
   const listReasons = ({ reasons }: Call): string[] => reasons.map((reason) => `    ${reason.replace(/\s+/g, ' ')}.`);
@@ -47,9 +49,10 @@ export function renderCallList(list: CallList): string {
     const count = `${worth_call ? formatCount(worth_call) : 'none'} of ${pluralize(scored, level)} ${worth_call > 1 ? 'are' : 'is'} worth a call`;
     return `As of ${as_of}${sources.length > 1 ? ` in ${source}` : ''}, ${count}.\n${describeMethod(part)}`;
   });
-  const hidden = sumBy(sources, ({ worth_call }) => worth_call) - items.length;
+  const hidden = sumBy(sources, ({ worth_call }) => worth_call) - items.filter(({ off_list }) => !off_list).length;
   return joinParagraphs(
     ...summaries,
+    describeOffList(sources),
     items.length > 0 && renderCallTable(list),
     hidden > 0 && `And ${formatCount(hidden)} more, which \`adkeep calls\` lists when it has no --limit.`,
   );
@@ -75,7 +78,8 @@ export function renderCallCsv({ items, currency }: CallList): string {
     formatCsvLine([
       ...CSV_COLUMNS.map((name) => (name === 'reasons' ? call.reasons.join(' | ') : call[name])),
       currency,
+      call.off_list,
     ]),
   );
-  return BYTE_ORDER_MARK + formatCsvLine([...CSV_COLUMNS, 'currency']) + lines.join('');
+  return BYTE_ORDER_MARK + formatCsvLine([...CSV_COLUMNS, 'currency', 'off_list']) + lines.join('');
 }

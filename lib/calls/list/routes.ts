@@ -3,8 +3,9 @@ import { Mutex } from 'es-toolkit';
 import * as z from 'zod';
 import { parseDay } from '../../base/day.ts';
 import { listClosedRanges } from '../../ingest/days/store.ts';
-import { pageQuery, toPage } from '../../platform/http/pagination.ts';
-import { describeRoute, optionalText, type Routes } from '../../platform/http/routes.ts';
+import { pageQuery, toOffset, toPage } from '../../platform/http/pagination.ts';
+import { describeRoute, optionalText, type Routes, repeatedText } from '../../platform/http/routes.ts';
+import { loadCallEffect } from '../holdout/jobs.ts';
 import type { Call, CallList } from './call.ts';
 import { addCallDetails, type CallRequest, loadCallList } from './jobs.ts';
 import { renderCallCsv } from './render.ts';
@@ -20,7 +21,8 @@ const MAX_DETAILED_ROWS = 200;
 const flag = z.stringbool({ truthy: ['', 'true', '1', 'yes'] }).default(false);
 const filterQuery = z.object({
   as_of: z.iso.date().optional(),
-  owner: optionalText,
+  owner: repeatedText.optional(),
+  id: optionalText,
   source: optionalText,
   search: z.string().trim().max(200).optional(),
   all: flag,
@@ -53,11 +55,14 @@ export const listRoutes: Routes = async (api, { context }) => {
       querystring: listQuery,
     }),
     async ({ query: { cursor, details, limit = Infinity, ...filter } }): Promise<CallListPage> => {
-      const offset = Math.max(0, Number.parseInt(cursor?.[0] ?? '', 10) || 0);
+      const offset = toOffset(cursor);
       const list = await loadList({ ...filter, offset, limit: limit + 1 });
       const page = { ...list, ...toPage(list.items, limit, () => [String(offset + limit)]) };
       return details ? { ...page, items: await addCallDetails(context, page) } : page;
     },
+  );
+  api.get('/v1/calls/effect', describeRoute('The spend that calls save, measured against the holdout'), () =>
+    loadCallEffect(context),
   );
   api.get(
     '/v1/calls.csv',

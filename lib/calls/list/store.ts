@@ -2,15 +2,21 @@
 import type { Level } from '../../../schemas/generated.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
+import { RESTING_SQL } from '../contacts/store.ts';
+import { HELD_OUT_SQL } from '../holdout/store.ts';
 import type { CallScore } from '../model/score.ts';
 import type { CallRun } from '../model/store.ts';
-import type { CallNames, CallSource } from './call.ts';
+import type { CallNames, CallSource, OffList } from './call.ts';
 
 export interface CallFilter {
-  /** Include those that are not worth a call. */
+  /** Include those that are not worth a call, and those that are off the list. */
   all?: boolean;
-  /** In any letter case. */
-  owner?: string;
+  /** Leave out those that were contacted or are held out. Alerts and coupons take no notice of either. */
+  onList?: boolean;
+  /** One owner or several, in any letter case. */
+  owner?: string | string[];
+  /** The id of one advertiser, or of one unit if the calls are about units. */
+  id?: string;
   /** Part of a name or an id, in any letter case. */
   search?: string;
 }
@@ -28,27 +34,34 @@ function namesSql(level: Level, ids: string): string {
     FROM unit_facts AS fact WHERE source = {source:String} AND id IN ${ids} GROUP BY id`;
 }
 
-function namedScoresSql({ level }: CallRun, { all, owner, search }: CallFilter): string {
+const OFF_LIST = `multiIf(NOT worth_call, NULL, advertiser_id IN (${HELD_OUT_SQL}), 'held-out',
+  loss_at_risk < returning_loss, 'contacted', NULL)`;
+
+function namedScoresSql({ level }: CallRun, { all, onList, owner, id, search }: CallFilter): string {
   const scores = `SELECT *, ${level}_id AS id FROM call_scores FINAL
-    WHERE source = {source:String} AND as_of = toDate({day:UInt16}) AND run = {run:UInt64} AND ${all ? 'true' : 'worth_call'}`;
+    WHERE source = {source:String} AND as_of = toDate({day:UInt16}) AND run = {run:UInt64}
+      AND ${all ? 'true' : 'worth_call'} AND ${id ? 'id = {id:String}' : 'true'}`;
+  const marked = `SELECT *, ${OFF_LIST} AS off_list FROM (${scores}) AS scored LEFT JOIN (${RESTING_SQL}) AS resting USING id`;
   const conditions = [
-    owner && 'lowerUTF8(owner) = lowerUTF8({owner:String})',
+    onList && !all && 'off_list IS NULL',
+    owner?.length && 'has(arrayMap(name -> lowerUTF8(name), {owners:Array(String)}), lowerUTF8(owner))',
     search &&
       "positionCaseInsensitiveUTF8(concatWithSeparator('\\n', id, advertiser_name, unit_name), {search:String})",
   ];
-  return `(${scores}) AS score LEFT JOIN (${namesSql(level, `(SELECT id FROM (${scores}))`)}) AS named USING id
+  return `(${marked}) AS score LEFT JOIN (${namesSql(level, `(SELECT id FROM (${scores}))`)}) AS named USING id
     WHERE ${conditions.filter(Boolean).join(' AND ') || 'true'}`;
 }
 
-const toParams = ({ source, day, run }: CallRun, { owner = '', search = '' }: CallFilter) => ({
+const toParams = ({ source, day, run }: CallRun, { owner = [], id = '', search = '' }: CallFilter) => ({
   source,
   day,
   run,
-  owner,
+  owners: [owner].flat(),
+  id,
   search,
 });
 
-export type NamedCallScore = CallScore & CallNames;
+export type NamedCallScore = CallScore & CallNames & { off_list?: OffList | null };
 
 export async function listCallScores(
   store: Store,
@@ -58,27 +71,29 @@ export async function listCallScores(
 ): Promise<NamedCallScore[]> {
   const rows = await store.query<Omit<NamedCallScore, 'reasons'> & { reasons: string }>(
     `SELECT advertiser_id, unit_id, advertiser_name, owner, fall_risk, loss_at_risk, priority, worth_call, baseline,
-       still_spending, reasons
+       still_spending, reasons, off_list
      FROM ${namedScoresSql(run, filter)} ORDER BY priority DESC, id LIMIT {limit:UInt32}`,
     { ...toParams(run, filter), limit: Math.min(limit, 2 ** 32 - 1) },
   );
   return rows.map((row) => ({ ...row, reasons: JSON.parse(row.reasons) }));
 }
 
-type CallTotals = Pick<CallSource, 'scored' | 'worth_call' | 'loss_at_risk'>;
+type CallTotals = Pick<CallSource, 'scored' | 'worth_call' | 'loss_at_risk' | 'contacted' | 'held_out'>;
 
 export async function sumCallScores(store: Store, run: CallRun, filter: CallFilter): Promise<CallTotals> {
-  const [{ scored, calls, loss }] = await store.query<Record<'scored' | 'calls' | 'loss', number>>(
-    `SELECT count() AS scored, countIf(worth_call) AS calls, round(sumIf(loss_at_risk, worth_call), 2) AS loss
+  const [{ scored, calls, loss, contacted, held_out }] = await store.query<Record<string, number>>(
+    `SELECT count() AS scored, countIf(worth_call AND off_list IS NULL AS is_listed) AS calls,
+       round(sumIf(loss_at_risk, is_listed), 2) AS loss, countIf(ifNull(off_list, '') = 'contacted') AS contacted,
+       countIf(ifNull(off_list, '') = 'held-out') AS held_out
      FROM ${namedScoresSql(run, { ...filter, all: true })}`,
     toParams(run, filter),
   );
-  return { scored, worth_call: calls, loss_at_risk: loss };
+  return { scored, worth_call: calls, loss_at_risk: loss, contacted, held_out };
 }
 
 export async function loadCallNames(
   store: Store,
-  { source, level }: CallRun,
+  { source, level }: Pick<CallRun, 'source' | 'level'>,
   subjectIds: string[],
 ): Promise<Map<string, CallNames>> {
   const names = new Map<string, CallNames>();

@@ -38,3 +38,6 @@ export function toPage<Item>(found: Item[], limit: number, getSortKey: (item: It
 export const pageResponse = (item: JsonSchema): JsonSchema => ({
   200: { type: 'object', properties: { items: { type: 'array', items: item }, next: { type: ['string', 'null'] } } },
 });
+
+/** A list that is ranked outside the store has the number of items before the page as its cursor. */
+export const toOffset = (cursor?: string[]): number => Math.max(0, Number.parseInt(cursor?.[0] ?? '', 10) || 0);

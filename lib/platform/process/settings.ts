@@ -108,6 +108,13 @@ export const settingsSchema = z.object({
   webhookSecret: text.describe("The key that signs the webhook's requests."),
   slackUrl: httpUrl.describe('A Slack incoming webhook that receives alerts.'),
   slackDailyCap: amount.int().default(20).describe('The most churn messages that are sent to Slack in a day.'),
+  smtpUrl: z
+    .url({ protocol: /^smtps?$/, error: 'must be an smtp or smtps URL' })
+    .optional()
+    .describe('The mail server that sends the morning digest, as `smtps://user:password@host:port`.'),
+  digestFrom: text.describe("The digest's sender, such as `adkeep <adkeep@example.com>`."),
+  digestHour: amount.int().max(23).default(7).describe("The hour, in the account's time zone, from which it is sent."),
+  publicUrl: httpUrl.describe('The address at which people reach the console.'),
 
   auctionRetrainMinutes: amount
     .positive()
@@ -137,6 +144,10 @@ export const settingsSchema = z.object({
     .max(0.95)
     .optional()
     .describe('An advertiser falls if it loses more than this share of its spend. Unless set, it is a third.'),
+  callHoldout: amount
+    .max(0.5)
+    .default(0)
+    .describe('This share of the advertisers worth a call is kept off the list at random, to measure what calls save.'),
 
   couponBudget: amount
     .max(1e12)
@@ -269,6 +280,9 @@ export function readSettings(variables = process.env): Settings {
   }
   if (!settings.clickhouseCluster !== !settings.clickhouseShards) {
     throw new UserError('usage', 'ADKEEP_CLICKHOUSE_CLUSTER and ADKEEP_CLICKHOUSE_SHARDS go together.');
+  }
+  if (settings.smtpUrl && !settings.digestFrom) {
+    throw new UserError('usage', 'ADKEEP_SMTP_URL needs ADKEEP_DIGEST_FROM, the address that the digest comes from.');
   }
   if (!settings.kafkaUsername !== !settings.kafkaPassword) {
     throw new UserError('usage', 'ADKEEP_KAFKA_USERNAME and ADKEEP_KAFKA_PASSWORD go together.');

@@ -1,11 +1,12 @@
 /** Alerts as they arrive, and marking one as handled or snoozed. */
-import { type ReactNode, useRef, useState } from 'react';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
 import type { Handling, InboxAlert } from '../../../lib/alerts/inbox/store.ts';
 import { DAY_MS } from '../../../lib/base/day.ts';
 import type { Page } from '../../../lib/platform/http/pagination.ts';
 import { type ApiQuery, post, useApiMutation } from '../api.ts';
 import { capital, date, moneyTotal, plural, probability, time } from '../format.ts';
 import { subjectLink } from '../route.ts';
+import { Allowed } from './actor.tsx';
 import { Badge, EmptyState, Notice, QueryBoundary, Select } from './layout.tsx';
 
 export const ALERT_REFRESH_SECONDS = 3;
@@ -35,15 +36,24 @@ export const AlertBadge = ({ state }: { state: Handling['state'] }): ReactNode =
   <Badge tone={TONES[state]}>{state === 'open' ? 'Alert' : capital(state)}</Badge>
 );
 
+const Notes = ({ alert }: { alert: InboxAlert }): ReactNode =>
+  alert.notes.map((entry) => (
+    <blockquote key={entry.time}>
+      {entry.note} <small>{[entry.author, time(entry.time)].filter(Boolean).join(' · ')}</small>
+    </blockquote>
+  ));
+
+/** A note is added to the earlier ones. Saved by itself, it leaves the state and any snooze as they are. */
 function AlertDialog({ alert, onClose }: { alert: InboxAlert; onClose(): void }): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
-  const [note, setNote] = useState(alert.note);
+  const [note, setNote] = useState('');
   const [days, setDays] = useState('7');
-  const { mutate: save, error } = useApiMutation(async (state: Handling['state']) => {
+  const { mutate, isPending, error } = useApiMutation(async (state: Handling['state'] | undefined) => {
     const until = state === 'snoozed' ? new Date(Date.now() + Number(days) * DAY_MS) : null;
     await post(`inbox/${encodeURIComponent(alert.id)}`, { state, until, note });
     dialog.current?.close();
   });
+  const save = (state?: Handling['state']): void => void (isPending || mutate(state));
   const open = (element: HTMLDialogElement | null): void => {
     if (element && !dialog.current) element.showModal();
     dialog.current ??= element;
@@ -54,7 +64,7 @@ function AlertDialog({ alert, onClose }: { alert: InboxAlert; onClose(): void })
         <h2>{getTitle(alert)}</h2>
         <p className="muted">{alert.message}</p>
         <label className="field">
-          Note
+          Add a note
           <textarea rows={3} maxLength={2000} value={note} onChange={(event) => setNote(event.target.value)} />
         </label>
         {error && <Notice tone="bad">{error.message}</Notice>}
@@ -71,6 +81,9 @@ function AlertDialog({ alert, onClose }: { alert: InboxAlert; onClose(): void })
             options={[1, 3, 7, 14, 30].map((length) => [`${length}`, `for ${plural(length, 'day')}`])}
             onChange={setDays}
           />
+          <button type="button" disabled={!note.trim()} onClick={() => save()}>
+            Save note only
+          </button>
           {alert.state !== 'open' && (
             <button type="button" onClick={() => save('open')}>
               Reopen
@@ -86,8 +99,10 @@ function AlertDialog({ alert, onClose }: { alert: InboxAlert; onClose(): void })
 }
 
 /** The advertiser is named here only if the title names one of its units. */
-const describeParties = ({ unit_id, advertiser_id, advertiser_name, owner }: InboxAlert): string =>
-  [advertiser_id !== unit_id && (advertiser_name || advertiser_id), owner].filter(Boolean).join(' · ');
+const describeParties = ({ unit_id, advertiser_id, advertiser_name, owner, source }: InboxAlert): string =>
+  [advertiser_id !== unit_id && (advertiser_name || advertiser_id), owner, source !== 'default' && source]
+    .filter(Boolean)
+    .join(' · ');
 
 /** An alert that an action raised has no risk, since the loss has already begun. */
 function describeStake({ fall_risk, churn_risk, spend_at_risk }: InboxAlert): string {
@@ -100,10 +115,26 @@ function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): 
   const [selected, setSelected] = useState<InboxAlert>();
   const [initial] = useState(alerts);
   const isNew = ({ id, time }: InboxAlert): boolean =>
-    initial.every((seen) => seen.id !== id) && (initial.length === 0 || time > initial[initial.length - 1].time);
+    initial.every((seen) => seen.id !== id) && initial.every((seen) => time >= seen.time);
   const newCount = alerts.filter(isNew).length;
+
+  // A handled alert leaves the list and takes the focus with it, which then goes to the alert in its place.
+  const list = useRef<HTMLDivElement>(null);
+  const lastEdited = useRef<{ id: string; place: number }>(undefined);
+  useEffect(() => {
+    const edited = lastEdited.current;
+    if (!edited || selected || alerts.some(({ id }) => id === edited.id)) return;
+    lastEdited.current = undefined;
+    if (document.activeElement !== document.body) return;
+    const buttons = list.current?.querySelectorAll('button') ?? [];
+    (buttons[Math.min(edited.place, buttons.length - 1)] ?? list.current)?.focus();
+  }, [alerts, selected]);
+  function edit(alert: InboxAlert): void {
+    lastEdited.current = { id: alert.id, place: alerts.indexOf(alert) };
+    setSelected(alert);
+  }
   return (
-    <>
+    <div ref={list} tabIndex={-1}>
       <p className="unseen" role="status">
         {newCount > 0 && plural(newCount, 'new alert')}
       </p>
@@ -121,16 +152,18 @@ function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): 
                 {alert.kind === 'churn' && describeStake(alert)}
                 {alert.state === 'snoozed' && alert.until && ` · back on ${time(alert.until)}`}
               </small>
-              {alert.note && <blockquote>{alert.note}</blockquote>}
+              <Notes alert={alert} />
             </div>
-            <button type="button" onClick={() => setSelected(alert)}>
-              {alert.state === 'open' ? 'Handle' : 'Edit'} <span className="unseen">{getTitle(alert)}</span>
-            </button>
+            <Allowed role="manager">
+              <button type="button" onClick={() => edit(alert)}>
+                {alert.state === 'open' ? 'Handle' : 'Edit'} <span className="unseen">{getTitle(alert)}</span>
+              </button>
+            </Allowed>
           </li>
         ))}
       </ul>
       {selected && <AlertDialog alert={selected} onClose={() => setSelected(undefined)} />}
-    </>
+    </div>
   );
 }
 

@@ -1,11 +1,12 @@
 /** The call list as a table, with each row's trend, risk, loss and reasons. */
 import type { ReactNode } from 'react';
-import { getSubjectId, getSubjectName } from '../../../lib/calls/list/call.ts';
+import { getSubjectId, getSubjectName, OFF_LIST_LABELS } from '../../../lib/calls/list/call.ts';
 import type { DetailedCall } from '../../../lib/calls/list/jobs.ts';
 import { compactNumber, moneyTotal } from '../format.ts';
 import { subjectLink } from '../route.ts';
 import { AlertBadge } from './alerts.tsx';
 import { Risk, Sparkline } from './figures.tsx';
+import { Badge } from './layout.tsx';
 import { Table } from './table.tsx';
 
 /** The first reason is the finding, and the others support it in small print. */
@@ -19,14 +20,14 @@ export const Reasons = ({ reasons: [finding, ...rest] }: { reasons: string[] }):
     </p>
   );
 
-function SubjectCell({ call }: { call: DetailedCall }): ReactNode {
-  const { source, unit_id, advertiser_id, advertiser_name, owner, alert, reasons } = call;
+function SubjectCell({ call, showSource }: { call: DetailedCall; showSource: boolean }): ReactNode {
+  const { source, unit_id, advertiser_id, advertiser_name, owner, alert, reasons, off_list } = call;
   const advertiser = unit_id && unit_id !== advertiser_id && (advertiser_name ?? advertiser_id);
   return (
     <div className="who">
       <a href={subjectLink(unit_id ? 'unit' : 'advertiser', getSubjectId(call), source)}>{getSubjectName(call)}</a>{' '}
-      {alert && <AlertBadge state={alert} />}
-      <small>{[advertiser, owner].filter(Boolean).join(' · ')}</small>
+      {alert && <AlertBadge state={alert} />} {off_list && <Badge>{OFF_LIST_LABELS[off_list]}</Badge>}
+      <small>{[advertiser, owner, showSource && source].filter(Boolean).join(' · ')}</small>
       <div className="narrow">
         <Reasons reasons={reasons} />
       </div>
@@ -34,7 +35,13 @@ function SubjectCell({ call }: { call: DetailedCall }): ReactNode {
   );
 }
 
-export function CallTable({ rows, empty }: { rows: DetailedCall[]; empty: ReactNode }): ReactNode {
+interface CallTableProps {
+  rows: DetailedCall[];
+  showSource: boolean;
+  empty: ReactNode;
+}
+
+export function CallTable({ rows, showSource, empty }: CallTableProps): ReactNode {
   const renderLoss = ({ loss_at_risk, baseline }: DetailedCall): ReactNode => (
     <>
       <b>{moneyTotal(loss_at_risk)}</b> <small>of {compactNumber(baseline)}</small>
@@ -47,7 +54,10 @@ export function CallTable({ rows, empty }: { rows: DetailedCall[]; empty: ReactN
         rows={rows}
         empty={empty}
         columns={[
-          [rows.every(({ unit_id }) => unit_id) ? 'Unit' : 'Advertiser', (call) => <SubjectCell call={call} />],
+          [
+            rows.every(({ unit_id }) => unit_id) ? 'Unit' : 'Advertiser',
+            (call) => <SubjectCell call={call} showSource={showSource} />,
+          ],
           ['Spend, 8 weeks', ({ trend }) => <Sparkline values={trend} />, 'extra'],
           rows.some(({ fall_risk }) => fall_risk !== null) && [
             'Fall risk',

@@ -1,7 +1,7 @@
 /** Every chart with axes: uPlot draws it, and the same figures can be opened as a table. */
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import uPlot from 'uplot';
-import { type Format, shortDay } from '../format.ts';
+import { count, type Format, shortDay } from '../format.ts';
 import { Table } from './table.tsx';
 
 export type Point = [x: number, y: number | null, note?: string];
@@ -113,12 +113,15 @@ const Key = ({ series }: { series: Series }): ReactNode => (
   <span className={`key ${series.kind}`} style={{ color: `var(--series-${series.color})` }} />
 );
 
+const TABLE_STEP = 1000;
+
 export function Chart(props: ChartProps): ReactNode {
   const { label, x, y, height = 240 } = props;
   const series = props.series.filter(({ points }) => points.length > 0);
   const entries = series.flatMap((one) => one.points.map((point) => ({ series: one, point })));
   const holder = useRef<HTMLDivElement>(null);
   const [tip, setTip] = useState<{ entries: Entry[]; left: number }>();
+  const [tableLength, setTableLength] = useState(TABLE_STEP);
   const [isTable, setIsTable] = useState(false);
 
   // It is drawn again only when what it shows has changed.
@@ -177,13 +180,18 @@ export function Chart(props: ChartProps): ReactNode {
       {isTable && (
         <Table
           label={label}
-          rows={entries.slice(0, 1000)}
+          rows={entries.slice(0, tableLength)}
           columns={[
             ['Series', ({ series }) => series.label],
             [x?.title ?? 'Day', ({ point }) => xText(point[0])],
             [y.title ?? 'Value', yText, 'figure'],
           ]}
         />
+      )}
+      {isTable && entries.length > tableLength && (
+        <button type="button" onClick={() => setTableLength(tableLength + TABLE_STEP)}>
+          Show more: these are {count(tableLength)} of {count(entries.length)} rows
+        </button>
       )}
     </div>
   );

@@ -72,7 +72,7 @@ export function ScoreExplanation({ level, id, source, name }: ScoreExplanationPr
   const { intent = {}, model = 'rule' } = score.data ?? {};
   return (
     <>
-      <Card title="Why" description={name && `For its unit ${name}.`}>
+      <Card title="Why it might stop" description={name && `For ${name}, its unit with the most spend at risk.`}>
         <QueryBoundary query={score} emptyTitle="No score">
           {({ reasons }) => (
             <ol className="reasons">

@@ -4,12 +4,16 @@ import { sumBy } from 'es-toolkit';
 import { type ReactNode, useEffect, useState } from 'react';
 import type { InboxAlert } from '../../../lib/alerts/inbox/store.ts';
 import { labelMoney } from '../../../lib/base/format.ts';
-import { describeMethod } from '../../../lib/calls/list/describe-method.ts';
+import { type CallEffect, describeCallEffect } from '../../../lib/calls/holdout/effect.ts';
+import { getSubjectId } from '../../../lib/calls/list/call.ts';
+import { describeMethod, describeOffList } from '../../../lib/calls/list/describe-method.ts';
 import type { DetailedCall } from '../../../lib/calls/list/jobs.ts';
 import type { CallListPage } from '../../../lib/calls/list/routes.ts';
 import type { StoreStatus } from '../../../lib/ingest/status/store.ts';
 import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
 import { request, useApiQuery } from '../api.ts';
+import { useActor } from '../components/actor.tsx';
+import { AdvertiserTable, type NamedAdvertiser } from '../components/advertisers.tsx';
 import { ALERT_REFRESH_SECONDS, Alerts } from '../components/alerts.tsx';
 import { CallTable } from '../components/calls.tsx';
 import { Stat, Stats } from '../components/figures.tsx';
@@ -53,24 +57,63 @@ function Search(): ReactNode {
   );
 }
 
+/** In the address, this stands for any owner. With no owner there, people see their own advertisers. */
+const ANY_OWNER = '*';
+
 function Filters({ sources }: { sources: string[] }): ReactNode {
   const { query, change } = useRoute();
-  const { data } = useApiQuery<{ owners: string[] }>('at-risk/choices');
-  const filter = (name: string, values: string[] = []): ReactNode =>
-    (values.length > 1 || query[name]) && (
+  const hasOwn = useActor().owners.length > 0;
+  const owners = useApiQuery<{ owners: string[] }>('at-risk/choices').data?.owners ?? [];
+  const filter = (name: string, values: string[], general: Record<string, string>): ReactNode => {
+    const named = [...new Set([...values, query[name] ?? ''])].filter((value) => !Object.hasOwn(general, value));
+    return (
       <Select
         label={`Filter by ${name}`}
         value={query[name]}
-        options={[...new Set(['', ...values, query[name] ?? ''])].map((value) => [value, value || `Any ${name}`])}
+        options={[...Object.entries(general), ...named.map((value): [string, string] => [value, value])]}
         onChange={(value) => change({ [name]: value })}
       />
     );
+  };
+  const generalOwners: Record<string, string> = hasOwn
+    ? { '': 'My advertisers', [ANY_OWNER]: 'Any owner' }
+    : { '': 'Any owner' };
   return (
     <search className="row">
       <Search />
-      {filter('owner', data?.owners)}
-      {filter('source', sources)}
+      {(owners.length > 1 || hasOwn || query.owner) && filter('owner', owners, generalOwners)}
+      {(sources.length > 1 || query.source) && filter('source', sources, { '': 'Any source' })}
     </search>
+  );
+}
+
+const MAX_MATCHES = 20;
+
+/** The advertisers that a search finds beyond the rows shown: another owner's, a quiet one, or one that has left. */
+function OtherMatches({ search, shown }: { search: string; shown: DetailedCall[] }): ReactNode {
+  const { data = [] } = useApiQuery<NamedAdvertiser[]>(withQuery('advertisers', { search, limit: MAX_MATCHES }));
+  const others = data.filter(({ source, advertiser_id }) =>
+    shown.every((call) => call.source !== source || getSubjectId(call) !== advertiser_id),
+  );
+  if (others.length === 0) return null;
+  return (
+    <Card
+      title="Other advertisers by that name"
+      description={data.length >= MAX_MATCHES && 'These are the first few. Type more of the name to find the others.'}
+    >
+      <AdvertiserTable rows={others} />
+    </Card>
+  );
+}
+
+/** Shown once the holdout has been switched on. */
+function CallEffectCard(): ReactNode {
+  const { data } = useApiQuery<CallEffect>('calls/effect');
+  if (!data || data.running + data.listed.advertisers + data.held_out.advertisers === 0) return null;
+  return (
+    <Card title="Do calls save spend?" description="For all owners, against advertisers that are held out at random.">
+      <p>{describeCallEffect(data).join(' ')}</p>
+    </Card>
   );
 }
 
@@ -84,9 +127,9 @@ const INBOX_STATES: Array<InboxAlert['state']> = ['open', 'snoozed', 'handled', 
 const MIN_INBOX_LENGTH = 10;
 const MAX_INBOX_LENGTH = 640;
 
-function Inbox({ state, owner, source }: Query): ReactNode {
+function Inbox({ state, owner, source, order }: Query): ReactNode {
   const [limit, setLimit] = useState(MIN_INBOX_LENGTH);
-  const alerts = useApiQuery<ListPage<InboxAlert>>(withQuery('inbox', { state, owner, source, limit }), {
+  const alerts = useApiQuery<ListPage<InboxAlert>>(withQuery('inbox', { state, owner, source, order, limit }), {
     refreshSeconds: ALERT_REFRESH_SECONDS,
   });
   return (
@@ -94,7 +137,7 @@ function Inbox({ state, owner, source }: Query): ReactNode {
       <Alerts query={alerts} empty={`No ${state} alerts`} />
       {alerts.data?.next && limit < MAX_INBOX_LENGTH && (
         <button type="button" onClick={() => setLimit(2 * limit)}>
-          Show older alerts
+          Show more alerts
         </button>
       )}
     </>
@@ -144,7 +187,8 @@ function Totals({ list }: { list?: CallPage }): ReactNode {
   return (
     <Stats>
       <Stat label="Worth a call" value={count(total('worth_call'))}>
-        {first && `Of ${plural(total('scored') ?? 0, first.level)} that spent in the last 7 days`}
+        {first &&
+          `Of ${plural(total('scored') ?? 0, first.level)} that spent in the last 7 days. ${describeOffList(list?.sources ?? [])}`}
       </Stat>
       <Stat label={labelMoney('Loss at risk', list?.currency ?? null)} value={moneyTotal(total('loss_at_risk'))}>
         {first && `What they are expected to lose in the next ${plural(first.horizon, 'day')}`}
@@ -165,7 +209,10 @@ function EmptyList(): ReactNode {
 
 export function CallsPage(): ReactNode {
   const { query, change } = useRoute();
-  const { alerts = 'open', cursor, ...filter } = query;
+  const { alerts = 'open', order = 'largest', cursor, source, search, all } = query;
+  const { owners } = useActor();
+  const owner = query.owner === ANY_OWNER ? undefined : (query.owner ?? owners);
+  const filter = { owner, source, search, all };
   const [imports, setImports] = useState(0);
   const list = useApiQuery<CallPage>(withQuery('calls', { ...filter, cursor, details: true, limit: PAGE_SIZE }), {
     refreshSeconds: chooseRefreshSeconds,
@@ -184,40 +231,52 @@ export function CallsPage(): ReactNode {
     >
       <Totals list={list.data} />
       <div className="beside">
-        <Card
-          title="Call list"
-          description={[...new Set(sources.map(describeMethod))].join(' ')}
-          actions={
-            <SegmentedControl
-              label="List"
-              value={query.all}
-              options={Object.entries({ '': 'Worth a call', true: 'Everyone' })}
-              onChange={(all) => change({ all })}
-            />
-          }
-        >
-          <Filters sources={sources.map(({ source }) => source)} />
-          <QueryBoundary query={list}>
-            {({ items, next }) => (
-              <>
-                <CallTable rows={items} empty={<EmptyList />} />
-                <Pagination next={next} />
-              </>
-            )}
-          </QueryBoundary>
-        </Card>
+        <div className="stack">
+          <Card
+            title="Call list"
+            description={[...new Set(sources.map(describeMethod))].join(' ')}
+            actions={
+              <SegmentedControl
+                label="List"
+                value={query.all}
+                options={Object.entries({ '': 'Worth a call', true: 'Everyone' })}
+                onChange={(all) => change({ all })}
+              />
+            }
+          >
+            <Filters sources={sources.map(({ source }) => source)} />
+            <QueryBoundary query={list}>
+              {({ items, next }) => (
+                <>
+                  <CallTable rows={items} showSource={sources.length > 1} empty={<EmptyList />} />
+                  <Pagination next={next} />
+                </>
+              )}
+            </QueryBoundary>
+          </Card>
+          {search?.trim() && list.data && <OtherMatches search={search} shown={list.data.items} />}
+          <CallEffectCard />
+        </div>
         <Card
           title="Alerts"
           actions={
-            <Select
-              label="Alerts to show"
-              value={alerts}
-              options={INBOX_STATES.map((state) => [state, capital(state)])}
-              onChange={(alerts) => change({ alerts, cursor })}
-            />
+            <>
+              <Select
+                label="Alerts to show"
+                value={alerts}
+                options={INBOX_STATES.map((state) => [state, capital(state)])}
+                onChange={(alerts) => change({ alerts, cursor })}
+              />
+              <Select
+                label="Order of alerts"
+                value={order}
+                options={Object.entries({ largest: 'Largest', newest: 'Newest' })}
+                onChange={(order) => change({ order, cursor })}
+              />
+            </>
           }
         >
-          <Inbox key={`${alerts}/${query.owner}/${query.source}`} {...filter} state={alerts} />
+          <Inbox key={`${alerts}/${order}/${owner}/${source}`} {...filter} state={alerts} order={order} />
         </Card>
       </div>
     </Page>

@@ -1,11 +1,12 @@
 /** One unit or one advertiser: what happened, why it is at risk, and what would help. */
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useRef } from 'react';
 import type { InboxAlert } from '../../../lib/alerts/inbox/store.ts';
 import { parseDay } from '../../../lib/base/day.ts';
-import { mean } from '../../../lib/base/numbers.ts';
-import type { SubjectHistory } from '../../../lib/calls/history/jobs.ts';
+import { labelMoney } from '../../../lib/base/format.ts';
+import type { MemberUnit, SubjectHistory } from '../../../lib/calls/history/jobs.ts';
 import type { PastAction } from '../../../lib/calls/history/store.ts';
-import { type CallList, getSubjectId } from '../../../lib/calls/list/call.ts';
+import { computeSpendLevels } from '../../../lib/calls/history/trend.ts';
+import type { Call, CallList } from '../../../lib/calls/list/call.ts';
 import type { CallPage } from '../../../lib/calls/routes.ts';
 import {
   INDICATOR_DEFINITIONS,
@@ -16,10 +17,11 @@ import {
 import type { ListedCoupon } from '../../../lib/coupons/store.ts';
 import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
 import type { Level, Score } from '../../../schemas/generated.ts';
-import { useApiQuery } from '../api.ts';
+import { queryClient, useApiQuery } from '../api.ts';
 import { ALERT_REFRESH_SECONDS, Alerts } from '../components/alerts.tsx';
 import { Reasons } from '../components/calls.tsx';
 import { Chart, type Point, type Series } from '../components/chart.tsx';
+import { ContactLog } from '../components/contacts.tsx';
 import { ScoreExplanation } from '../components/explanation.tsx';
 import { Stat, Stats } from '../components/figures.tsx';
 import { Card, EmptyState, Page, QueryBoundary, Select } from '../components/layout.tsx';
@@ -35,6 +37,7 @@ import {
   money,
   moneyTotal,
   percentChange,
+  plural,
   probability,
 } from '../format.ts';
 import { subjectLink, useRoute, withQuery } from '../route.ts';
@@ -48,10 +51,10 @@ function computeDailyValues({ daily }: SubjectHistory, indicator: Indicator): (n
   );
 }
 
-/** The last week's daily spend against that of the three weeks before. */
+/** The last week's daily spend against that of the three weeks before. It is not finite if there is nothing to compare. */
 function computeTrend(costs: (number | null)[]): number {
-  const known = costs.filter((cost) => cost !== null);
-  return mean(known.slice(-7)) / mean(known.slice(-28, -7)) - 1;
+  const { recent, usual } = computeSpendLevels(costs);
+  return recent / (usual ?? 0) - 1;
 }
 
 const FALLING_TREND = -0.1;
@@ -133,7 +136,14 @@ function Timeline({ subject, alerts }: { subject: SubjectHistory; alerts: InboxA
       {risks.length > 0 && (
         <Chart
           label="Risk on each day that was scored"
-          series={[{ label: 'Risk of stopping', color: 3, kind: 'linked', points: buildRiskPoints(subject) }]}
+          series={[
+            {
+              label: subject.unit_id === advertiser_id ? "Its units' mean risk of stopping" : 'Risk of stopping',
+              color: 3,
+              kind: 'linked',
+              points: buildRiskPoints(subject),
+            },
+          ]}
           y={{ format: finePercent, range: [0, null] }}
           days={days}
           height={130}
@@ -143,19 +153,44 @@ function Timeline({ subject, alerts }: { subject: SubjectHistory; alerts: InboxA
   );
 }
 
-/** Shown only while the subject is on the call list. */
-function CallCard({ id, source }: { id: string; source: string }): ReactNode {
-  const { data } = useApiQuery<CallList>(withQuery('calls', { source, search: id }));
-  const call = data?.items.find((item) => getSubjectId(item) === id);
-  if (!call) return null;
-  const risk = call.fall_risk === null ? '' : `${probability(call.fall_risk)} chance of a fall, with `;
+const CALL_TITLES = { contacted: 'Contacted, and off the call list', 'held-out': 'Held out of the call list' };
+
+const CallCard = ({ call }: { call: Call }): ReactNode => (
+  <Card
+    title={call.off_list ? CALL_TITLES[call.off_list] : 'On the call list'}
+    description={call.off_list === 'held-out' && 'It was drawn at random not to be called, to measure what calls save.'}
+  >
+    <div className="calls">
+      <Reasons reasons={call.reasons} />
+    </div>
+  </Card>
+);
+
+/** These two figures are the subject's row of the call list, so the page and the list cannot disagree. */
+function FallStats({ call, list }: { call: Call; list: CallList }): ReactNode {
+  const days = plural(list.sources[0].horizon, 'day');
   return (
-    <Card title="On the call list" description={`${risk}${moneyTotal(call.loss_at_risk)} at risk.`}>
-      <div className="calls">
-        <Reasons reasons={call.reasons} />
-      </div>
-    </Card>
+    <>
+      {call.fall_risk !== null && (
+        <Stat label="Fall risk" value={probability(call.fall_risk)}>
+          Of a fall in spend in the next {days}, as of {date(call.as_of)}
+        </Stat>
+      )}
+      <Stat label={labelMoney('Loss at risk', list.currency)} value={moneyTotal(call.loss_at_risk)}>
+        Of {moneyTotal(call.baseline)} in the {days} after {date(call.as_of)}
+      </Stat>
+    </>
   );
+}
+
+/** A new alert means that something has just happened, so every figure on the page is read again. */
+function useRefreshOnAlert(alerts?: InboxAlert[]): void {
+  const newest = alerts && (alerts[0]?.id ?? '');
+  const seen = useRef(newest);
+  useEffect(() => {
+    if (seen.current !== undefined && seen.current !== newest) void queryClient.invalidateQueries();
+    seen.current = newest;
+  }, [newest]);
 }
 
 function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Level }): ReactNode {
@@ -165,56 +200,68 @@ function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Le
   const alerts = useApiQuery<ListPage<InboxAlert>>(withQuery('inbox', { source, [`${level}_id`]: id, limit: 50 }), {
     refreshSeconds: ALERT_REFRESH_SECONDS,
   });
-  const siblings = useApiQuery<CallPage>(
-    withQuery('at-risk', { source, advertiser_id, show: 'all', limit: 10, cursor }),
+  // An action on a unit usually alerts about its advertiser.
+  const latest = useApiQuery<ListPage<InboxAlert>>(withQuery('inbox', { source, advertiser_id, limit: 1 }), {
+    refreshSeconds: ALERT_REFRESH_SECONDS,
+  });
+  useRefreshOnAlert(latest.data?.items);
+  const siblings = useApiQuery<ListPage<MemberUnit>>(
+    withQuery(`advertisers/${encodeURIComponent(advertiser_id)}/units`, { source, limit: 10, cursor }),
   );
-  const own = useApiQuery<Score>(withQuery(`scores/${encodeURIComponent(id)}`, { source, level }));
+  const list = useApiQuery<CallList>(withQuery('calls', { source, id, all: true })).data;
+  const call = list?.sources[0]?.level === level ? list.items[0] : undefined;
+  const scored = useApiQuery<CallPage>(withQuery('at-risk', { source, advertiser_id, show: 'all', limit: 1 })).data;
+  const own = useApiQuery<Score>(withQuery(`scores/${encodeURIComponent(id)}`, { source, level })).data;
   // Without a model of advertisers, an advertiser is explained by its unit with the most spend at risk.
-  const hasOwn = isUnit || (own.data && own.data.model !== 'rule');
-  const lead = siblings.data?.items[0];
+  const hasOwn = isUnit || (own && own.model !== 'rule');
+  const lead = scored?.items[0];
   const trend = computeTrend(subject.daily.cost);
   const advertiserTrend = computeTrend(subject.advertiser_cost);
-  const figures = hasOwn ? own.data : { ...siblings.data?.totals, churn_risk: subject.risks.at(-1)?.churn_risk };
   return (
     <>
       <Stats>
-        <Stat label="Risk of stopping" value={probability(figures?.churn_risk)}>
-          {hasOwn ? own.data && `As of ${date(own.data.as_of)}` : 'Across its units, weighted by spend'}
-        </Stat>
-        <Stat label="Spend at risk" value={moneyTotal(figures?.spend_at_risk)}>
-          Recent spend: {moneyTotal(figures?.window_cost)}
-        </Stat>
+        {list && call && <FallStats call={call} list={list} />}
+        {isUnit && own?.churn_risk != null && (
+          <Stat label="Risk of stopping" value={probability(own.churn_risk)}>
+            That it stops altogether, as of {date(own.as_of)}
+          </Stat>
+        )}
         <Stat label="Spend, last 7 days" value={percentChange(trend)}>
-          Against the three weeks before
+          {Number.isFinite(trend) ? 'Against the three weeks before' : 'Too little earlier spend to compare with'}
         </Stat>
-        {isUnit ? (
+        {isUnit && (
           <Stat label="Its advertiser's total spend" value={percentChange(advertiserTrend)}>
             {describeAdvertiserTrend(trend, advertiserTrend)}
           </Stat>
-        ) : (
-          <Stat label="Units likely to stop" value={count(siblings.data?.totals.units_at_risk)}>
-            Of {count(siblings.data?.totals.units)} with recent spend
+        )}
+        {!isUnit && lead?.churn_risk != null && (
+          <Stat label="Units likely to stop" value={count(scored?.totals.units_at_risk)}>
+            Of {count(scored?.totals.units)} with recent spend
           </Stat>
         )}
       </Stats>
       <div className="beside">
         <Timeline subject={subject} alerts={alerts.data?.items ?? []} />
         <div className="stack">
-          <CallCard id={id} source={source} />
+          {call?.worth_call && <CallCard call={call} />}
+          <ContactLog source={source} advertiser_id={advertiser_id} unit_id={isUnit ? id : null} />
+          <Card title="Alerts">
+            <Alerts query={alerts} empty="No alerts" />
+          </Card>
           {hasOwn && <ScoreExplanation level={level} id={id} source={source} />}
           {!hasOwn && lead && (
             <ScoreExplanation level="unit" id={lead.id} source={source} name={lead.unit_name || lead.id} />
           )}
-          <Card title="Alerts">
-            <Alerts query={alerts} empty="No alerts" />
-          </Card>
         </div>
         <div className="stack">
-          <Card title={isUnit ? "Its advertiser's units" : 'Units'}>
+          <Card
+            title={isUnit ? "Its advertiser's units" : 'Units'}
+            description="Daily spend in the last 7 days and in the three weeks before, with the largest drop first."
+          >
             <QueryBoundary query={siblings}>
               {({ items, next }) => (
                 <>
-                  <UnitTable rows={items} empty={<EmptyState title="None has spent lately" />} />
+                  <UnitTable rows={items} />
                   <Pagination next={next} />
                 </>
               )}
@@ -229,7 +276,7 @@ function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Le
                 ['Day', (action) => date(action.date)],
                 !isUnit && [
                   'Unit',
-                  ({ unit_id }) => siblings.data?.items.find(({ id }) => id === unit_id)?.unit_name || unit_id,
+                  ({ unit_id }) => siblings.data?.items.find((unit) => unit.unit_id === unit_id)?.unit_name || unit_id,
                 ],
                 ['Change', describeAction],
               ]}
@@ -264,7 +311,7 @@ export function SubjectPage(): ReactNode {
   return (
     <Page title={data?.unit_name || id || capital(level)} description={about}>
       <QueryBoundary query={subject} emptyTitle="Not found">
-        {(subject) => <SubjectDetails subject={subject} level={level} />}
+        {(subject) => <SubjectDetails key={subject.unit_id} subject={subject} level={level} />}
       </QueryBoundary>
     </Page>
   );
