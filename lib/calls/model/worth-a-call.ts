@@ -1,4 +1,5 @@
 /** Decides who is worth a call. Every floor in money is a share of the market's typical baseline. */
+import { range } from 'es-toolkit';
 import { flattenPeaks, measurePeakLifts } from '../reasons/peaks.ts';
 import type { Forecast } from './forecast.ts';
 import type { MarketSeries } from './market.ts';
@@ -59,8 +60,16 @@ export function isBleeding(
   // A falling market excuses a decline, but failing to rise with the market is not one.
   const pace = (week: number): number =>
     weekly(costs, week) * Math.min(1, weekly(marketCosts, 0) / weekly(marketCosts, week));
-  let weeks = 0;
-  while (weeks < BLEEDING_WEEKS && pace(weeks) < LOWER_SHARE * pace(weeks + 1)) weeks++;
+  // Advertisers join in a peak by different amounts, so a week that is mostly peak says nothing of their trend.
+  const isPeak = (week: number): boolean =>
+    weekly(
+      lifts.map((lift) => Number(lift > 1)),
+      week,
+    ) > 0.5;
+  const ordinaryWeeks = range(BLEEDING_WEEKS + 1).filter((week) => week === 0 || !isPeak(week));
+  let steps = 0;
+  while (pace(ordinaryWeeks[steps]) < LOWER_SHARE * pace(ordinaryWeeks[steps + 1] ?? ordinaryWeeks[steps])) steps++;
+  const weeks = ordinaryWeeks[steps];
   const drop = pace(weeks) - pace(0);
   return (
     baseline > 0 &&

@@ -165,6 +165,15 @@ test('failing to rise with the market is not a bleed', () => {
   expect(judge(isBleeding, [...rising, ...unit('flat', () => 1000), ...falling])).toEqual(['falling']);
 });
 
+test('a bleed is seen through a peak, even if it joined in by more than the market did', () => {
+  const lift = (day: number, factor: number) => (day > -14 && day <= -7 ? factor : 1);
+  const bleeding = unit('bleeding', (day) => Math.min(1000, 300 - 16 * Math.min(0, day)) * lift(day, 2.4));
+  const steady = unit('steady', (day) => 1000 * lift(day, 2.4));
+  expect(judge(isBleeding, [...crowd(30, (day) => 500 * lift(day, 1.6)), ...bleeding, ...steady])).toEqual([
+    'bleeding',
+  ]);
+});
+
 test('one dark day is a stop only after a pause', () => {
   const dark = ['paused', 'quiet'].flatMap((id) => unit(id, (day) => (day < 0 ? 500 : 0)));
   const pause = { time: `${formatDay(TODAY - 1)}T23:00:00Z`, unit_id: 'paused', target: 'unit', action: 'pause' };
