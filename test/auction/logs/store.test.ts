@@ -180,7 +180,7 @@ test.each([undefined, { mechanism: 'gsp' }])(
 
 test('a live auction keeps the intents that it read when their day is scored again, and later ones get the new', async () => {
   const service = { ...context, log: pino({ level: 'silent' }), metrics: createMetrics() };
-  const auctioneer = startAuctioneer(service, createStoreSink(context.store));
+  const auctioneer = startAuctioneer(service, await createStoreSink(context.store));
   const serve = (id) => auctioneer.run({ id, slots: 1, candidates });
   serve('first');
   for (const run of [1, 2]) {
