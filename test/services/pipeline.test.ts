@@ -20,6 +20,8 @@ function writeRecords(records: object[]) {
 
 const pause = (unit_id: string, day = NEXT) => ({ time: `${day}T09:30:00Z`, unit_id, target: 'unit', action: 'pause' });
 const churnAlerts = (server) => server.all('/v1/alerts?kind=churn&limit=40');
+const listScoredDays = async (server) =>
+  (await server.get(`/v1/history/${healthy[0]}`)).risks.map(({ as_of }) => as_of);
 
 let trained: string;
 let healthy: string[];
@@ -92,7 +94,10 @@ describe('pausing a healthy unit', () => {
     expect([before.at_risk, score.at_risk]).toEqual([false, true]);
     const id = `churn:unit:default:${unit}:${LAST}`;
     expect(alerts).toMatchObject([{ ...score, id, time: `${NEXT}T09:30:00.000Z`, still_spending: true }]);
-    await eventually(() => expect(server.sent()).toEqual(alerts));
+    // Only the list has a status, because a destination is not told when an alert ends.
+    const [{ status, ...alert }] = alerts;
+    expect(status).toBe('active');
+    await eventually(() => expect(server.sent()).toEqual([alert]));
   });
 
   test('raises no second alert on a replay, on another action, or when the quiet days close', async () => {
@@ -145,33 +150,47 @@ test('the same events give the same scores and alerts by file and over HTTP', as
   expect(overHttp.alerts.filter(isDaily)).toEqual(byFile.alerts.filter(({ id }) => !early.includes(id)));
 });
 
-test('a feed that loses most units for days raises one feed alert, and no churn alert', async () => {
+test('a feed that loses most units for days raises one feed alert, and no false churn alert', async () => {
   const server = await serveCopy();
   const before = await churnAlerts(server);
-  const remnant = (date: string) => healthy.slice(0, 3).map((unit_id) => ({ date, unit_id, cost: 5 }));
-  for (const day of [15, 16, 17]) await server.post('/v1/reports', remnant(`2026-02-${day}`));
-  await eventually(() => expect(server.sent()).toMatchObject([{ id: `feed:default:${NEXT}`, kind: 'feed' }]));
+  const reports = later.flatMap((day) => day.reports);
+  const survivor = reports.find(({ unit_id }) => unit_id === healthy[0]).advertiser_id;
+  const remnant = reports.filter(({ advertiser_id }) => advertiser_id === survivor);
+  const listHeld = async () => (await server.get('/v1/holds')).items;
+  const feedStatuses = async () => (await server.all('/v1/alerts?kind=feed')).map(({ status }) => status);
+  await server.post('/v1/reports', remnant);
+  await eventually(() => expect(server.sent()).toContainEqual(expect.objectContaining({ id: `feed:default:${NEXT}` })));
 
-  // The outage goes on, while its first day is backfilled.
-  await server.post('/v1/reports', [...remnant('2026-02-18'), ...remnant('2026-02-19')]);
-  await eventually(async () => expect((await server.get('/v1/status')).sources).toMatchObject([{ holes: 3 }]));
-  expect(await churnAlerts(server)).toEqual(before);
+  // The outage goes on. Its days close and are scored, while the missing advertisers are held.
+  for (const day of ['2026-02-16', '2026-02-17']) await server.post(`/v1/days/${day}/close`);
+  await eventually(async () => expect(await listScoredDays(server)).toContain('2026-02-17'));
+  expect(await listHeld()).toContainEqual(expect.objectContaining({ first_day: NEXT, last_day: '2026-02-17' }));
+  // An advertiser that had really stopped before the outage is not held, and may raise its alert.
+  const recent = [...history.reports, ...reports].filter(({ date }) => date >= LAST);
+  const active = new Set([...recent, ...(await listHeld())].map(({ advertiser_id }) => advertiser_id));
+  const ofActive = (alerts) => alerts.filter(({ advertiser_id }) => active.has(advertiser_id));
+  expect(ofActive(await churnAlerts(server))).toEqual(ofActive(before));
+
+  // A backfill of the first day moves the start of the gap, which is still the same incident.
   await server.post('/v1/reports', later[0].reports);
-  await eventually(async () => expect(server.sent().map(({ as_of }) => as_of)).toContain(NEXT));
-  expect(await server.all('/v1/alerts?kind=feed')).toHaveLength(1);
+  await eventually(async () => expect((await listHeld()).map(({ first_day }) => first_day)).not.toContain(NEXT));
+  expect(await feedStatuses()).toEqual(['active']);
+  await server.post('/v1/reports', [...later[1].reports, ...later[2].reports]);
+  await eventually(async () => expect(await feedStatuses()).toEqual(['resolved']));
+  expect(await listHeld()).toEqual([]);
+  await eventually(() => expect(ofActive(server.sent()).map(({ as_of }) => as_of)).toContain('2026-02-17'));
   await server.stop();
 });
 
 test('a hole that is backfilled after later days were scored gets its own scores', async () => {
   const server = await serveCopy();
-  const scoredDays = async () => (await server.get(`/v1/history/${healthy[0]}`)).risks.map(({ as_of }) => as_of);
-  const remnant = healthy.slice(0, 3).map((unit_id) => ({ date: NEXT, unit_id, cost: 5 }));
   const after = [...later[1].reports, ...later[2].reports].filter(({ date }) => date !== NEXT);
-  await server.post('/v1/reports', [...remnant, ...after]);
+  await server.post('/v1/reports', after);
   await server.post('/v1/days/2026-02-16/close');
-  await eventually(async () => expect(await scoredDays()).toEqual([LAST, '2026-02-16']));
+  await eventually(async () => expect(await listScoredDays(server)).toEqual([LAST, '2026-02-16']));
+  expect((await server.get('/v1/status')).sources).toMatchObject([{ holes: 1 }]);
   await server.post('/v1/reports', later[0].reports);
-  await eventually(async () => expect(await scoredDays()).toEqual([LAST, NEXT, '2026-02-16']));
+  await eventually(async () => expect(await listScoredDays(server)).toEqual([LAST, NEXT, '2026-02-16']));
   await server.stop();
 });
 
