@@ -3,14 +3,14 @@ import { expect, test } from 'vitest';
 import { createSlotWeights, fitResponseModel, predictRates } from '../../../lib/auction/mechanism/response-model.ts';
 import { mean } from '../../../lib/base/numbers.ts';
 import { createBiasedMarket } from '../../../lib/simulator/auctions/biased-market.ts';
-import { buildTrueReplay, simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
+import { simulateAuctionLogs } from '../../../lib/simulator/auctions/market.ts';
 
 const market = createBiasedMarket(1);
 const logs = [...simulateAuctionLogs(market, 12_000)];
 const fresh = [...simulateAuctionLogs(market, 2000, { seed: 9 })];
 
 const clickError = (estimates, truth = market) => {
-  const { click } = buildTrueReplay(truth, fresh).rates;
+  const click = fresh.flatMap((log) => log.candidates.map((ad) => truth.truth(log, ad).click));
   return mean(click.map((rate, row) => Math.abs(Math.log(estimates[row] / rate))));
 };
 

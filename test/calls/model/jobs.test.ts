@@ -6,6 +6,7 @@ import { callModelJobs } from '../../../lib/calls/model/daily-jobs.ts';
 import { loadCallRun } from '../../../lib/calls/model/store.ts';
 import { withdrawResults } from '../../../lib/churn/scoring/withdraw-jobs.ts';
 import { undoImport } from '../../../lib/ingest/imports/publish-jobs.ts';
+import { createMetrics } from '../../../lib/platform/process/metrics.ts';
 import { listCards, loadChampionId } from '../../../lib/registry/store.ts';
 import { temporaryContext } from '../../support/context.ts';
 import { importReports, report, START, span } from '../../support/records.ts';
@@ -15,7 +16,7 @@ const context = temporaryContext({ keep: true, env: { ADKEEP_QUIET_SECONDS: '0' 
 /** Runs a job once, and returns the jobs that it woke. */
 async function runJob(name: string) {
   const woken: string[] = [];
-  const service = { ...context, log: { info() {} }, wake: (job: string) => woken.push(job) };
+  const service = { ...context, log: { info() {} }, metrics: createMetrics(), wake: (job: string) => woken.push(job) };
   await callModelJobs.find((job) => job.name === name).run(service);
   return woken;
 }
@@ -36,18 +37,18 @@ const listCalled = async () => (await loadCallList(context, {})).items.map(({ ad
 test('the rule scores the last day, once, until there is enough history for a model', async () => {
   await importReports(context, market(0, 30));
   expect(await runJob('retrain-calls')).toEqual([]);
-  expect(await runJob('score-calls')).toEqual(['call-alerts']);
+  expect(await runJob('score-days')).toEqual(['call-alerts']);
   expect([await loadRun(29), await loadRun(30)]).toMatchObject([undefined, { tier: 'rule' }]);
-  expect(await runJob('score-calls')).toEqual([]);
+  expect(await runJob('score-days')).toEqual([]);
 });
 
 test('a model is trained once for the new days, and then scores every day that closes', async () => {
   await importReports(context, market(31, 47));
-  expect(await runJob('retrain-calls')).toEqual(['score-calls']);
+  expect(await runJob('retrain-calls')).toEqual(['score-days']);
   expect(await runJob('retrain-calls')).toEqual([]);
-  await runJob('score-calls');
+  await runJob('score-days');
   await importReports(context, market(48, 49));
-  await runJob('score-calls');
+  await runJob('score-days');
   const byChampion = { tier: 'short', horizon: 14, model: await loadChampionId(context.store, CALL_MODEL) };
   expect(await Promise.all([47, 48, 49].map(loadRun))).toMatchObject([byChampion, byChampion, byChampion]);
   expect(await listCalled()).toEqual([]);
@@ -59,7 +60,7 @@ test('a restatement changes the list, and withdrawing it takes back the list and
     ...span(45, 49).map((day) => spend(day, 60, 0)),
     ...market(50, 50).slice(0, -1),
   ]);
-  await runJob('score-calls');
+  await runJob('score-days');
   expect(await listCalled()).toEqual(['a60']);
   await runJob('retrain-calls');
   expect(await listCards(context.store)).toHaveLength(2);
@@ -68,7 +69,7 @@ test('a restatement changes the list, and withdrawing it takes back the list and
   await withdrawResults(context);
   expect(await listCards(context.store)).toMatchObject([{ id: champion }]);
   expect(await loadRun(50)).toBeUndefined();
-  await runJob('score-calls');
+  await runJob('score-days');
   expect(await loadRun(49)).toMatchObject({ model: champion });
   expect(await listCalled()).toEqual([]);
 });
@@ -79,7 +80,7 @@ test('the job scores the last day again when its reports are restated', async ()
     context,
     span(45, 49).map((day) => spend(day, 59, 0)),
   );
-  expect(await runJob('score-calls')).toEqual(['call-alerts']);
+  expect(await runJob('score-days')).toEqual(['call-alerts']);
   expect((await loadRun(49)).run).toBeGreaterThan(before.run);
   expect(await listCalled()).toEqual(['a59']);
 });
