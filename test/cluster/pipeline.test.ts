@@ -11,7 +11,7 @@ import { startCluster } from '../../infra/servers/cluster.ts';
 import { loadFeedback } from '../../lib/auction/logs/store.ts';
 import { formatDay } from '../../lib/base/day.ts';
 import { hasUnscoredDays } from '../../lib/churn/scoring/daily-jobs.ts';
-import { listDays, listOutages, loadLastClosedDays } from '../../lib/ingest/days/store.ts';
+import { listDays, loadLastClosedDays } from '../../lib/ingest/days/store.ts';
 import { openStore } from '../../lib/platform/clickhouse/store.ts';
 import { fetchLag } from '../../lib/platform/kafka/lag.ts';
 import { Marketplace } from '../../lib/simulator/advertisers/marketplace.ts';
@@ -273,7 +273,7 @@ test("Python's consumer reads the alerts and the daily scores", async () => {
   await expectSameScores();
 });
 
-test('a feed that loses most advertisers for days raises one feed alert, and no churn alert', async () => {
+test('a feed that loses most advertisers for days raises one feed alert, and no churn alert for them', async () => {
   const before = new Set((await fetchAlerts(services.api)).map(({ id }) => id));
   const reports = market.run(5).reports.filter(isFirstVersion);
   await send(
@@ -281,10 +281,15 @@ test('a feed that loses most advertisers for days raises one feed alert, and no 
     reports.filter(({ advertiser_id }) => advertiser_id.endsWith('7')),
   );
   const fetchNewAlerts = async () => (await fetchAlerts(services.api)).filter(({ id }) => !before.has(id));
-  await eventually(async () => expect(await fetchNewAlerts()).toMatchObject([{ kind: 'feed' }]));
-  await eventually(async () => expect(await listOutages(cluster.store)).toMatchObject([{ last: market.day - 3 }]));
-  expect((await call(services.api, '/v1/status')).closed_through).toBe(formatDay(market.day - 6));
-  expect(await fetchNewAlerts()).toHaveLength(1);
+  const lastDue = formatDay(market.day - 3);
+  await eventually(async () => expect((await call(services.api, '/v1/calls')).as_of).toBe(lastDue));
+  await eventually(async () => expect((await fetchNewAlerts()).filter(({ kind }) => kind === 'feed')).toHaveLength(1));
+  // The days close and are scored for those who remain, while the others are held.
+  const { items } = await call(services.api, '/v1/holds');
+  const held = new Set(items.filter(({ last_day }) => last_day === lastDue).map(({ advertiser_id }) => advertiser_id));
+  expect(held.size).toBeGreaterThan(new Set(reports.map(({ advertiser_id }) => advertiser_id)).size / 2);
+  const duringOutage = (await fetchNewAlerts()).filter(({ as_of }) => as_of >= formatDay(market.day - 5));
+  expect(duringOutage.filter(({ advertiser_id }) => held.has(advertiser_id))).toEqual([]);
 });
 
 test('the close command waits for a backfill that Kafka still holds', async () => {
