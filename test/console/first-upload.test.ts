@@ -121,7 +121,7 @@ test('a dropped export is explained before it is stored, and leads to the first 
   await eventually(async () => expect(await names()).toEqual([NAME, ODD_NAME]));
   for (const name of [NAME, ODD_NAME]) {
     await page.getByRole('link', { name, exact: true }).click();
-    await card(page, 'Why').getByRole('listitem').first().waitFor();
+    await card(page, 'Why it might stop').getByRole('listitem').first().waitFor();
     await loaded(page);
     expect(await page.getByRole('heading', { level: 1 }).innerText()).toBe(name);
     await page.goBack();
