@@ -150,9 +150,10 @@ test('while a shard is dead, reads and writes fail and no alert is raised, and a
   expect((await sharded.call('POST', '/v1/reports', reports.slice(0, 100))).status).toBeGreaterThanOrEqual(500);
   expect((await sharded.call('GET', '/v1/at-risk')).status).toBeGreaterThanOrEqual(500);
   expect(await sharded.adkeep.run('score')).toMatchObject({ status: 1, stdout: '' });
-  expect(await sharded.all('/v1/alerts?limit=500')).toEqual(alerts);
 
+  // Alerts are listed with their advertisers' owners, which are on every shard, so they can be read only afterwards.
   await clickhouse.nodes[2].start();
+  expect(await eventually(() => sharded.all('/v1/alerts?limit=500'))).toEqual(alerts);
   for (const server of servers) {
     // As any sender does, it sends again until it is acknowledged.
     await eventually(() => server.post('/v1/reports', reports.slice(0, 100)));
