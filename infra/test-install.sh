@@ -14,7 +14,7 @@ npm install --loglevel warn --engine-strict --prefer-offline --no-audit --no-fun
 adkeep=node_modules/.bin/adkeep
 
 $adkeep simulate . --advertisers 20 --days 40 >/dev/null
-$adkeep run reports.csv actions.csv | grep 'Whom to call'
+$adkeep run reports.csv actions.csv | grep 'worth a call'
 
 $adkeep models export >model.json
 cp "$checkout/examples/library.ts" .

@@ -12,7 +12,7 @@ import { foreignClient } from './python-client.ts';
 test('two scorers, killed in turn, keep the budget and the cooldown', { timeout: 600_000 }, async () => {
   const folder = temporaryFolder();
   const cluster = await startCluster(folder, {
-    ADKEEP_COUPON_BUDGET: '100',
+    ADKEEP_COUPON_BUDGET: '20',
     ADKEEP_COUPON_MAX_AGE_DAYS: '100000',
     ADKEEP_QUIET_SECONDS: '1',
     ADKEEP_TAKEOVER_MS: '6000',
@@ -25,10 +25,10 @@ test('two scorers, killed in turn, keep the budget and the cooldown', { timeout:
       records.map((record) => ({ value: JSON.stringify(record) })),
     );
   const adkeep = commandLine(temporaryFolder(), cluster.env);
-  await adkeep.json('simulate', folder, '--advertisers', '60', '--days', '40', '--start', '2026-01-01');
+  await adkeep.json('simulate', folder, '--advertisers', '150', '--days', '50', '--start', '2026-01-01');
   await adkeep.json('run', join(folder, 'reports.csv'));
-  const market = new Marketplace({ advertisers: 60 });
-  market.run(40);
+  const market = new Marketplace({ advertisers: 150 });
+  market.run(50);
 
   await cluster.start('ingest');
   const scorers = [await cluster.start('scorer'), await cluster.start('scorer')];
@@ -46,10 +46,10 @@ test('two scorers, killed in turn, keep the budget and the cooldown', { timeout:
 
   const coupons = await listCoupons(store, {}, 1000);
   expect(new Set(coupons.map(({ advertiser_id }) => advertiser_id)).size).toBe(coupons.length);
-  for (const day of ['2026-02-09', '2026-02-10', '2026-02-11']) {
+  for (const day of ['2026-02-19', '2026-02-20', '2026-02-21']) {
     const given = coupons.reduce((cents, one) => cents + (one.day === day ? Math.round(100 * one.amount) : 0), 0) / 100;
-    expect(given).toBeGreaterThan(75);
-    expect(given).toBeLessThanOrEqual(100);
+    expect(given).toBeGreaterThan(15);
+    expect(given).toBeLessThanOrEqual(20);
   }
 
   const treated = coupons.filter(({ arm }) => arm === 'treated').map(({ redeemed: _, ...coupon }) => coupon);

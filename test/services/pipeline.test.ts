@@ -37,7 +37,7 @@ beforeAll(async () => {
   });
   await server.adkeep.json('import', writeRecords(history.actions), writeRecords(history.reports));
   await eventually(async () => expect(await churnAlerts(server)).not.toEqual([]));
-  const [model] = await server.all('/v1/models');
+  const model = (await server.all('/v1/models')).find(({ task }) => task === 'churn');
   await server.post(`/v1/models/${model.id}/pin`);
   const { stdout } = await server.adkeep.run('score', '--format', 'jsonl');
   const scores = stdout
@@ -239,7 +239,8 @@ test('a running server follows a change of champion, by command and by route', a
   const modelInUse = async () => (await server.get(`/v1/scores/${healthy[0]}`)).model;
   const original = await modelInUse();
   await server.adkeep.json('train', '--seed', '2');
-  const challenger = (await server.all('/v1/models?limit=1')).find(({ id }) => id !== original).id;
+  const models = await server.all('/v1/models?limit=1');
+  const challenger = models.find(({ id, task }) => task === 'churn' && id !== original).id;
   expect(await modelInUse()).toBe(original);
   await server.adkeep.json('models', 'promote', challenger);
   expect(await modelInUse()).toBe(challenger);
