@@ -56,7 +56,7 @@ test('a pause arrives as an alert, and is handled with a note by keyboard alone'
   const [{ advertiser_id, advertiser_name }] = items
     .filter(({ alert, worth_call }) => !alert && !worth_call)
     .sort((a, b) => b.baseline - a.baseline);
-  const units = await server.all(`/v1/at-risk?advertiser_id=${advertiser_id}`);
+  const units = await server.all(`/v1/at-risk?advertiser_id=${advertiser_id}&show=all`);
   const page = await openConsole(server.url);
   await page.getByLabel('Order of alerts').selectOption('Newest');
   await loaded(page);
