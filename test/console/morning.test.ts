@@ -91,8 +91,12 @@ test('a pause arrives as an alert, and is handled with a note by keyboard alone'
   await page.getByLabel('Alerts to show').selectOption('Snoozed');
   await shows(alert, 'back on');
   await alert.getByRole('link').click();
-  await shows(card(page, 'Why it might stop'), 'Paused by its advertiser');
   await shows(card(page, 'Latest changes'), 'Paused unit');
+  // An advertiser's page explains only one unit, which may have stopped before the pause.
+  const scores = await Promise.all(units.map(({ unit_id }) => server.get(`/v1/scores/${unit_id}`)));
+  const paused = scores.find(({ reasons }) => reasons.some((reason) => /paused by its advertiser/i.test(reason)));
+  await page.goto(`${server.url}/#/units/${paused.unit_id}`);
+  await shows(card(page, 'Why it might stop'), 'Paused by its advertiser');
 });
 
 test("a unit's page gives its figures as a table too, and answers what-if", async () => {
