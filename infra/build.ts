@@ -10,7 +10,13 @@ const KERNELS = { kernels: 'lib/nn/kernels', auction: 'lib/auction/kernels' };
 const KERNEL_FLAGS = '-O3 --noAssert --runtime minimal --enable simd --use abort= --disableWarning 112';
 
 /** The library's signatures name nothing outside these files. */
-const PUBLIC_FILES = ['lib/library/index.ts', 'lib/base/errors.ts', 'schemas/generated.ts', 'schemas/avro.ts'];
+const PUBLIC_FILES = [
+  'lib/library/index.ts',
+  'lib/base/errors.ts',
+  'lib/calls/list/row.ts',
+  'schemas/generated.ts',
+  'schemas/avro.ts',
+];
 const DECLARATION_FLAGS = '--ignoreConfig --noResolve --noCheck --declaration --emitDeclarationOnly --rootDir .';
 
 const listFiles = (folder: string): string[] =>

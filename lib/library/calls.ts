@@ -1,7 +1,8 @@
 /** Makes one source's part of the call list from plain records, as the store would from the same file. */
 import type { Report } from '../../schemas/generated.ts';
 import type { Day } from '../base/day.ts';
-import { type Call, type CallNames, toCall } from '../calls/list/call.ts';
+import { type CallNames, toCall } from '../calls/list/call.ts';
+import type { Call } from '../calls/list/row.ts';
 import { summarizeMarket } from '../calls/model/market.ts';
 import { type CallScore, type CallScorer, scoreCalls } from '../calls/model/score.ts';
 import { buildSeries } from '../calls/model/series.ts';

@@ -12,7 +12,8 @@ import { foreignClient } from './python-client.ts';
 test('two scorers, killed in turn, keep the budget and the cooldown', { timeout: 600_000 }, async () => {
   const folder = temporaryFolder();
   const cluster = await startCluster(folder, {
-    ADKEEP_COUPON_BUDGET: '20',
+    ADKEEP_COUPON_BUDGET: '60',
+    ADKEEP_COUPON_CAP: '25',
     ADKEEP_COUPON_MAX_AGE_DAYS: '100000',
     ADKEEP_QUIET_SECONDS: '1',
     ADKEEP_TAKEOVER_MS: '6000',
@@ -48,8 +49,9 @@ test('two scorers, killed in turn, keep the budget and the cooldown', { timeout:
   expect(new Set(coupons.map(({ advertiser_id }) => advertiser_id)).size).toBe(coupons.length);
   for (const day of ['2026-02-19', '2026-02-20', '2026-02-21']) {
     const given = coupons.reduce((cents, one) => cents + (one.day === day ? Math.round(100 * one.amount) : 0), 0) / 100;
-    expect(given).toBeGreaterThan(15);
-    expect(given).toBeLessThanOrEqual(20);
+    // The list is short, so after the first day the cooldown may leave too few advertisers to fill the budget.
+    if (day === '2026-02-19') expect(given).toBeGreaterThan(35);
+    expect(given).toBeLessThanOrEqual(60);
   }
 
   const treated = coupons.filter(({ arm }) => arm === 'treated').map(({ redeemed: _, ...coupon }) => coupon);

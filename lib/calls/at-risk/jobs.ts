@@ -7,7 +7,7 @@ import { loadUnits, type Unit } from '../../ingest/units/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { loadDailyTotals } from '../history/store.ts';
 import {
-  type Call,
+  type AtRiskRow,
   type CallFilter,
   type LatestScoring,
   loadFirstReasons,
@@ -29,7 +29,7 @@ export interface DescribedCall extends NamedCall {
 async function describeSourceCalls(
   { store }: Context,
   level: Level,
-  calls: Call[],
+  calls: AtRiskRow[],
   { source, as_of }: LatestScoring,
 ): Promise<DescribedCall[]> {
   const ids = calls.map(({ id }) => id);
@@ -58,7 +58,7 @@ async function describeSourceCalls(
 export async function describeCalls(
   context: Context,
   level: Level,
-  calls: Call[],
+  calls: AtRiskRow[],
   scorings: LatestScoring[],
 ): Promise<DescribedCall[]> {
   const described: DescribedCall[] = [];

@@ -34,7 +34,7 @@ export interface CallTotals {
 }
 
 /** One row of the list: a unit or an advertiser. */
-export interface Call extends CallTotals {
+export interface AtRiskRow extends CallTotals {
   source: string;
   id: string;
   /** For an advertiser, this is its unit with the most spend at risk, and the reason shown is that unit's. */
@@ -43,7 +43,7 @@ export interface Call extends CallTotals {
   churn_risk: number | null;
 }
 
-export type NamedCall = Call & Unit & { reason: string };
+export type NamedCall = AtRiskRow & Unit & { reason: string };
 
 /** The last closed day of a source that has been scored, and the model that scored it last. */
 export interface LatestScoring {
@@ -115,10 +115,14 @@ const ORDER = 'ORDER BY spend_at_risk DESC, source DESC, id DESC';
 /** At the store's usual limit, summing a million units by advertiser spills to disk and takes three times as long. */
 const MAX_GROUP_BY_BYTES = 2 ** 29;
 
-export const callCursor = ({ spend_at_risk, source, id }: Call): string[] => [spend_at_risk.toFixed(6), source, id];
+export const callCursor = ({ spend_at_risk, source, id }: AtRiskRow): string[] => [
+  spend_at_risk.toFixed(6),
+  source,
+  id,
+];
 
 /** Lists a page by keyset pagination. `after` is the `callCursor` of the last row of the page before. */
-export function listCalls(store: Store, filter: CallFilter, limit: number, after: string[] = []): Promise<Call[]> {
+export function listCalls(store: Store, filter: CallFilter, limit: number, after: string[] = []): Promise<AtRiskRow[]> {
   const isAfterCursor =
     '(spend_at_risk, source, id) < (toDecimal128OrZero({key:Array(String)}[1], 6), {key:Array(String)}[2], {key:Array(String)}[3])';
   return store.query(

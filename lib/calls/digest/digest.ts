@@ -3,7 +3,8 @@ import { sumBy } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { formatCount, formatPercent, pluralize } from '../../base/format.ts';
 import { joinParagraphs } from '../../base/text-table.ts';
-import { type Call, type CallList, getSubjectId, getSubjectName } from '../list/call.ts';
+import { type CallList, getSubjectId, getSubjectName } from '../list/call.ts';
+import type { Call } from '../list/row.ts';
 import { formatAmount } from '../reasons/describe-reason.ts';
 
 export const DIGEST_LENGTH = 10;

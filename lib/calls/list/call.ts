@@ -3,6 +3,7 @@ import type { Level } from '../../../schemas/generated.ts';
 import { type Day, formatDay } from '../../base/day.ts';
 import type { CallScore, CallTier } from '../model/score.ts';
 import { describeReasons } from '../reasons/describe-reason.ts';
+import type { Call, OffList } from './row.ts';
 
 /** An absent name or owner is empty. */
 export interface CallNames {
@@ -10,30 +11,7 @@ export interface CallNames {
   owner: string;
 }
 
-/** Why one that is worth a call is not on the list. */
-export type OffList = 'contacted' | 'held-out';
-
 export const OFF_LIST_LABELS: Record<OffList, string> = { contacted: 'Contacted', 'held-out': 'Held out' };
-
-export interface Call {
-  source: string;
-  as_of: string;
-  advertiser_id: string;
-  advertiser_name: string | null;
-  owner: string | null;
-  /** These two are null unless the source has so few advertisers that its calls are about units. */
-  unit_id: string | null;
-  unit_name: string | null;
-  /** The chance of a fall. It is null when the rule made the list. */
-  fall_risk: number | null;
-  loss_at_risk: number;
-  /** What it would spend over the horizon at its recent pace. */
-  baseline: number;
-  still_spending: boolean;
-  worth_call: boolean;
-  off_list: OffList | null;
-  reasons: string[];
-}
 
 /** How one source's part of the list was made. The totals cover all that match the filter, whatever the limit. */
 export interface CallSource {

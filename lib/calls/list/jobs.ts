@@ -11,7 +11,8 @@ import { enrolInTrials } from '../holdout/jobs.ts';
 import { ensureCallScores } from '../model/jobs.ts';
 import type { CallRun } from '../model/store.ts';
 import { listNamedUnits } from '../reasons/describe-reason.ts';
-import { type Call, type CallList, compareCalls, getSubjectId, toCall } from './call.ts';
+import { type CallList, compareCalls, getSubjectId, toCall } from './call.ts';
+import type { Call } from './row.ts';
 import { type CallFilter, listCallScores, type NamedCallScore, sumCallScores } from './store.ts';
 
 export interface CallRequest extends CallFilter {

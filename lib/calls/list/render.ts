@@ -5,8 +5,9 @@ import { BYTE_ORDER_MARK, formatCsvLine } from '../../base/spreadsheet.ts';
 import { formatTable, joinParagraphs } from '../../base/text-table.ts';
 import { shorten } from '../../churn/scoring/describe.ts';
 import { formatAmount } from '../reasons/describe-reason.ts';
-import { type Call, type CallList, getSubjectName, OFF_LIST_LABELS } from './call.ts';
+import { type CallList, getSubjectName, OFF_LIST_LABELS } from './call.ts';
 import { describeMethod, describeOffList } from './describe-method.ts';
+import type { Call } from './row.ts';
 
 /** A probability is never rounded to 100%, which would read as certainty. */
 const formatRisk = (risk: number | null): string => formatPercent(risk && Math.min(0.99, risk));

@@ -6,9 +6,10 @@ import { listClosedRanges } from '../../ingest/days/store.ts';
 import { pageQuery, toOffset, toPage } from '../../platform/http/pagination.ts';
 import { describeRoute, optionalText, type Routes, repeatedText } from '../../platform/http/routes.ts';
 import { loadCallEffect } from '../holdout/jobs.ts';
-import type { Call, CallList } from './call.ts';
+import type { CallList } from './call.ts';
 import { addCallDetails, type CallRequest, loadCallList } from './jobs.ts';
 import { renderCallCsv } from './render.ts';
+import type { Call } from './row.ts';
 
 export interface CallListPage<Item extends Call = Call> extends CallList {
   items: Item[];

@@ -6,7 +6,8 @@ import { RESTING_SQL } from '../contacts/store.ts';
 import { HELD_OUT_SQL } from '../holdout/store.ts';
 import type { CallScore } from '../model/score.ts';
 import type { CallRun } from '../model/store.ts';
-import type { CallNames, CallSource, OffList } from './call.ts';
+import type { CallNames, CallSource } from './call.ts';
+import type { OffList } from './row.ts';
 
 export interface CallFilter {
   /** Include those that are not worth a call, and those that are off the list. */

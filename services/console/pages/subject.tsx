@@ -6,7 +6,8 @@ import { labelMoney } from '../../../lib/base/format.ts';
 import type { MemberUnit, SubjectHistory } from '../../../lib/calls/history/jobs.ts';
 import type { PastAction } from '../../../lib/calls/history/store.ts';
 import { computeSpendLevels } from '../../../lib/calls/history/trend.ts';
-import type { Call, CallList } from '../../../lib/calls/list/call.ts';
+import type { CallList } from '../../../lib/calls/list/call.ts';
+import type { Call } from '../../../lib/calls/list/row.ts';
 import type { CallPage } from '../../../lib/calls/routes.ts';
 import {
   INDICATOR_DEFINITIONS,
