@@ -54,7 +54,9 @@ test('two scorers, killed in turn, keep the budget and the cooldown', { timeout:
     expect(given).toBeLessThanOrEqual(60);
   }
 
-  const treated = coupons.filter(({ arm }) => arm === 'treated').map(({ redeemed: _, ...coupon }) => coupon);
+  const treated = coupons
+    .filter(({ arm }) => arm === 'treated')
+    .map(({ redeemed: _, advertiser_name: _name, ...coupon }) => coupon);
   const triggers = await foreignClient(cluster)({ topic: 'adkeep.coupons', consume: treated.length });
   for (const trigger of triggers) expect(treated).toContainEqual(trigger);
   await send('redemptions', [{ coupon_id: triggers[0].id }]);
