@@ -129,10 +129,10 @@ test('a sample is about the size asked for, and everything when there is less', 
 
 test('a history says when its advertiser was chosen for a coupon', async () => {
   await importReports(ports, marketOn([0, 1], 2));
-  await ports.store.insert('coupons', [{ day: '2026-01-06', advertiser_id: 'a2', arm: 'treated' }]);
+  await ports.store.insert('coupons', [{ day: '2026-01-06', advertiser_id: 'a2', arm: 'treated', holdout_share: 0.2 }]);
   const [{ advertisers }] = await marketsThrough(ports, 1);
   const chosen = Object.fromEntries(advertisers.map(({ id, coupons }) => [id, coupons]));
-  expect(chosen).toEqual({ a2: [{ day: START + 1, treated: true }] });
+  expect(chosen).toEqual({ a2: [{ day: START + 1, treated: true, holdoutShare: 0.2 }] });
 });
 
 test("a stamped restatement that is streamed with the next day's reports is used at once, and then dated to that day", async () => {
