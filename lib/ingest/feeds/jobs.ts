@@ -1,6 +1,6 @@
 /** Watches the feeds for an outage, for silence, and for a load of history that is still under way. */
 import { isDeepStrictEqual } from 'node:util';
-import { difference } from 'es-toolkit';
+import { difference, intersection } from 'es-toolkit';
 import type { Alert } from '../../../schemas/alert.ts';
 import { buildAlertId, formatEndOfDay } from '../../alerts/alert.ts';
 import { raiseAlerts } from '../../alerts/jobs.ts';
@@ -26,11 +26,19 @@ import { hasReportsWithin, listArrivals } from './store.ts';
 /** The key of the state that holds the incidents which have had their alert. */
 const SEEN_INCIDENTS = 'outages';
 
+/** Only this many of the newest feed alerts are searched for silences that have ended. */
+const MAX_FEED_ALERTS = 1000;
+
 /** The id names the first bad day, so a silence that later turns out to be a hole raises only one alert. */
-function buildFeedAlert({ source, kind, first, message }: Omit<Incident, 'last'>, timeZone: string): Alert {
-  const id = buildAlertId('feed', source, formatDay(first), ...(kind ? [kind] : []));
-  return { id, kind: 'feed', time: formatEndOfDay(first, timeZone), source, message };
+const buildFeedAlertId = ({ source, kind, first }: Pick<Incident, 'source' | 'kind' | 'first'>): string =>
+  buildAlertId('feed', source, formatDay(first), ...(kind ? [kind] : []));
+
+function buildFeedAlert(incident: Omit<Incident, 'last'>, timeZone: string): Alert {
+  const { source, first, message } = incident;
+  return { id: buildFeedAlertId(incident), kind: 'feed', time: formatEndOfDay(first, timeZone), source, message };
 }
+
+const listAlertIds = (incidents: Incident[]): string[] => incidents.flatMap(({ alertIds = [] }) => alertIds);
 
 export async function listIncidents({ store }: Context): Promise<Incident[]> {
   return buildIncidents(...(await Promise.all([listOutages(store), listHoldSummaries(store), listSlumps(store)])));
@@ -66,9 +74,26 @@ export async function alertOnIncidents(context: ServiceContext): Promise<void> {
     );
     incident.alertIds = [alert.id];
   }
-  const listAlertIds = (list: Incident[]): string[] => list.flatMap(({ alertIds = [] }) => alertIds);
   await endAlerts(store, difference(listAlertIds(seen), listAlertIds(incidents)), 'resolved');
   await putState(store, SEEN_INCIDENTS, difference(incidents, postponed));
+}
+
+/** A silence is over once its first day has closed, unless its alert has come to stand for a gap that remains. */
+async function resolveSilences(context: Context, closedDays: { source: string; day: Day }[]): Promise<void> {
+  const { store } = context;
+  const active = (await listAlerts(store, { kind: 'feed' }, MAX_FEED_ALERTS)).filter(
+    ({ status }) => status === 'active',
+  );
+  if (active.length === 0) return;
+  const [incidents, seen = []] = await Promise.all([
+    listIncidents(context),
+    readState<Incident[]>(store, SEEN_INCIDENTS),
+  ]);
+  const ended = intersection(
+    active.map(({ id }) => id),
+    closedDays.map(({ source, day }) => buildFeedAlertId({ source, first: day })),
+  );
+  await endAlerts(store, difference(ended, [...incidents.map(buildFeedAlertId), ...listAlertIds(seen)]), 'resolved');
 }
 
 /** A stream that stops altogether makes no day due, so only the clock can detect it. Files are never expected. */
@@ -76,6 +101,10 @@ export async function alertOnSilence(context: ServiceContext, now = Date.now()):
   const { store, settings } = context;
   const zone = getTimeZone(settings.timeZone);
   const known = (await listDays(store)).filter(({ rows, state }) => rows > 0 || state === 'closed');
+  await resolveSilences(
+    context,
+    known.filter(({ state }) => state === 'closed'),
+  );
   const newestDays = new Map(known.map(({ source, day }) => [source, day]));
   for (const [source, newest] of newestDays) {
     const reportedDays = known.filter((row) => row.source === source && row.rows > 0).map(({ day }) => day);

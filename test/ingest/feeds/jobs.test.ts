@@ -39,6 +39,11 @@ test('a live stream that falls silent raises one alert, after its usual gap; a f
   expect(await silentAfter(3.4)).toHaveLength(1);
   expect(await silentAfter(3.6)).toEqual([`feed:daily:${saturday}`, `feed:weekdays:${saturday}`]);
   expect(raised).toHaveLength(2);
+
+  await stream('daily', span(12, 15), saturdayNoon + 3.7 * DAY_MS);
+  await silentAfter(3.8);
+  const statuses = (await listAlerts(context.store, {}, 9)).map(({ source, status }) => [source, status]);
+  expect(Object.fromEntries(statuses)).toEqual({ daily: 'resolved', weekdays: 'active' });
 });
 
 test('history that comes with a minute between its days is still loading until two minutes have passed', async () => {
