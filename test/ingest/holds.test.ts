@@ -5,7 +5,7 @@ import { seededRandom } from '../../lib/base/random.ts';
 import { defaultSettings } from '../../lib/churn/model/settings.ts';
 import { addSpend } from '../../lib/churn/windows/timeline.ts';
 import { buildLabelledWindows, buildWindows } from '../../lib/churn/windows/windows.ts';
-import { closeDay } from '../../lib/ingest/days/jobs.ts';
+import { closeDay, reopenDays } from '../../lib/ingest/days/jobs.ts';
 import { loadRevision } from '../../lib/ingest/days/revision-store.ts';
 import { alertOnIncidents } from '../../lib/ingest/feeds/jobs.ts';
 import { listHeld, releaseHolds } from '../../lib/ingest/holds/jobs.ts';
@@ -140,6 +140,9 @@ test('a cost in micros is held until it is released, and one that its clicks exp
   expect(await releaseHolds(context, 'default', oneDay(15), 'u2')).toBe(0);
   expect(await releaseHolds(context, 'default', oneDay(15), 'u1')).toBe(1);
   expect(await highestCost(15)).toBeGreaterThan(1e7);
+  await reopenDays(context, 'default', oneDay(15));
+  await closeDay(context, 'default', START + 15);
+  expect(await highestCost(15)).toBe(2020);
 });
 
 test('a day sent in cents is held whole, with the units that are new on it', async () => {

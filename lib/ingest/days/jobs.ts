@@ -5,6 +5,7 @@ import { UserError } from '../../base/errors.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { releaseHolds } from '../holds/jobs.ts';
+import { deleteReleases } from '../holds/store.ts';
 import { deriveDays } from './derive-jobs.ts';
 import { addWithdrawals } from './revision-store.ts';
 import {
@@ -96,6 +97,8 @@ export async function reopenDays(context: Context, source: string, days: DayRang
   const listed = listRange(days);
   await checkSource(context, source);
   const lastBefore = (await loadLastClosedDays(store)).get(source) ?? 0;
+  // A release vouched for the figures as they were, and not for those that will come.
+  await deleteReleases(store, source, days);
   await addClosings(store, source, listed, 'reopened');
   await deriveDays(store, source);
   const last = (await loadLastClosedDays(store)).get(source) ?? 0;

@@ -116,5 +116,14 @@ export interface Release {
 
 export const addReleases = (store: Store, releases: Release[]): Promise<void> => store.insert('releases', releases);
 
+export const deleteReleases = (store: Store, source: string, days: DayRange): Promise<void> =>
+  store.execute(
+    'DELETE FROM releases WHERE source = {source:String} AND day BETWEEN {from:Int32} AND {through:Int32}',
+    {
+      source,
+      ...days,
+    },
+  );
+
 export const listReleases = (store: Store, source: string): Promise<Release[]> =>
   store.query('SELECT * FROM releases WHERE source = {source:String}', { source });
