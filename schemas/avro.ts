@@ -35,3 +35,12 @@ export interface Field {
   /** The release that added the field, if it is not the first. Producers of plain Avro may still write without it. */
   since?: string;
 }
+
+/** Adds the field by which a record that leaves adkeep names the currency of its amounts. */
+export const withCurrency = (schema: RecordSchema): RecordSchema => ({
+  ...schema,
+  fields: [
+    ...schema.fields,
+    { name: 'currency', type: ['null', 'string'], default: null, doc: 'The reporting currency, once one is known.' },
+  ],
+});

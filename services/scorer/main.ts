@@ -5,6 +5,7 @@ import { renewSettledOffsets } from '../../lib/platform/kafka/dead-letters.ts';
 import { createPublisher } from '../../lib/platform/kafka/publisher.ts';
 import { type Replica, runJobs } from '../../lib/platform/process/replica.ts';
 import type { RecurringJob } from '../../lib/platform/queue/job.ts';
+import { withCurrency } from '../../schemas/avro.ts';
 import { createJobs, queueWorkers } from '../jobs.ts';
 import { outboxTopics } from '../topics.ts';
 
@@ -13,7 +14,7 @@ export function start(replica: Replica): void {
   const kafkaDestinations = outboxTopics.map((topic) => ({
     name: `kafka-${topic.name}`,
     topic,
-    send: createPublisher(kafka, topic.name, topic.schema),
+    send: createPublisher(kafka, topic.name, withCurrency(topic.schema)),
   }));
   const renewOffsets: RecurringJob = {
     name: 'renew-offsets',

@@ -1,6 +1,7 @@
 /** Delivers the outbox's entries to one destination, at least once. */
 import { chunk } from 'es-toolkit';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
+import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
 import { type Destination, type Parcel, RetryLaterError } from './destination.ts';
 import { loadDueEntries, loadTableVersion, recordAttempts } from './store.ts';
@@ -10,7 +11,12 @@ const pauseKey = ({ name, receiver = name }: Destination): string => `paused-unt
 
 async function sendParcel({ store }: ServiceContext, destination: Destination, parcel: Parcel): Promise<void> {
   const { topic } = destination;
-  const toMessage = (id: string, record: unknown) => ({ id, key: topic.key(record), record });
+  const currency = await loadReportingCurrency(store);
+  const toMessage = (id: string, record: unknown) => ({
+    id,
+    key: topic.key(record),
+    record: currency ? Object.assign({ currency }, record) : record,
+  });
   if (!topic.expand) return destination.send(parcel.map(({ id, body }) => toMessage(id, body)));
   for (const entry of parcel) {
     for await (const records of topic.expand(store, entry)) {

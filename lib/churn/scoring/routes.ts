@@ -1,6 +1,8 @@
 /** The route that scores one unit or advertiser. */
 import * as z from 'zod';
+import { withCurrency } from '../../../schemas/avro.ts';
 import { scoreSchema } from '../../../schemas/generated.ts';
+import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import { describeRoute, idParams, optionalText, type Routes } from '../../platform/http/routes.ts';
 import { toJsonSchema } from '../../records/json-schema.ts';
 import { TASKS } from '../model/settings.ts';
@@ -19,8 +21,11 @@ export const scoreRoutes: Routes = async (api, { context }) => {
     describeRoute("The newest score, with today's actions taken in", {
       params: idParams,
       querystring: subjectQuery,
-      response: { 200: toJsonSchema(scoreSchema) },
+      response: { 200: toJsonSchema(withCurrency(scoreSchema)) },
     }),
-    ({ params, query }) => computeCurrentScore(context, { ...query, ...params }),
+    async ({ params, query }) => ({
+      ...(await computeCurrentScore(context, { ...query, ...params })),
+      currency: await loadReportingCurrency(context.store),
+    }),
   );
 };

@@ -6,6 +6,7 @@ import { createSlackDestination } from '../../../lib/alerts/outbox/slack-jobs.ts
 import { reportUndelivered } from '../../../lib/alerts/outbox/undelivered-jobs.ts';
 import { createWebhookDestination, parseRetryAfter, signWebhook } from '../../../lib/alerts/outbox/webhook.ts';
 import { alertTopic, listAlerts } from '../../../lib/alerts/store.ts';
+import { saveReportingCurrency } from '../../../lib/platform/clickhouse/reporting-currency.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
 import { readSettings } from '../../../lib/platform/process/settings.ts';
 import { bindJob } from '../../../lib/platform/queue/job.ts';
@@ -48,6 +49,14 @@ test('an alert about a day long past is listed, but not sent', async () => {
   await raiseAlerts({ ...context, settings: readSettings({}) }, [alert('old', daysAgo(15)), alert('new', daysAgo(13))]);
   expect(await context.store.query('SELECT id FROM alerts WHERE notify')).toEqual([{ id: 'churn:new' }]);
   expect(await listAlerts(context.store, {}, 9)).toHaveLength(2);
+});
+
+test('what is sent names the reporting currency', async () => {
+  const receiver = await startReceiver();
+  await saveReportingCurrency(context.store, 'SEK', null);
+  await raiseAlerts(context, [alert('u1')]);
+  await deliver(serviceContext(), createWebhookDestination(alertTopic, receiver.url, 'key'));
+  expect(receiver.seen.map(({ body }) => body.data.currency)).toEqual(['SEK']);
 });
 
 test('the first alert with an id stands, and is delivered once, signed', async () => {
