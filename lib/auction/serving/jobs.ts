@@ -55,7 +55,7 @@ export function startAuctioneer<Chunk>(context: ServiceContext, sink: LogSink<Ch
     rollout = next;
   }
 
-  const timer = createTimer();
+  const timer = createTimer(context.writes);
   const logQueue = createLogQueue(sink, {
     onBatchReady: () => timer.wake('auction-flush'),
     onDrop: (logs) => logsDropped.inc(logs),
@@ -63,7 +63,7 @@ export function startAuctioneer<Chunk>(context: ServiceContext, sink: LogSink<Ch
   // These work on this process's memory, so every replica runs them on a timer of its own.
   const jobs: RecurringJob[] = [
     { name: 'auction-refresh', service: 'scorer', everySeconds: 1, run: refresh },
-    { name: 'auction-flush', service: 'scorer', everySeconds: 1, run: logQueue.flush },
+    { name: 'auction-flush', service: 'scorer', everySeconds: 1, neverRests: true, run: logQueue.flush },
   ];
   const stopping = new AbortController();
   timer.start(jobs.map((job) => bindJob(job, context, stopping.signal)));

@@ -58,12 +58,14 @@ const EMBEDDED_SETTINGS = {
 /** Parameters are bound as part of the query's text, so it may be far longer than ClickHouse's default allows. */
 const MAX_QUERY_BYTES = 2 ** 26;
 
+export const isRead = ({ sql }: Statement): boolean => /^\s*(SELECT|WITH)\b/.test(sql);
+
 /** ClickHouse backs up one table after another. Writes wait meanwhile, so that the backup is a consistent snapshot. */
 function withConsistentBackups(send: Chdb['send']): Chdb['send'] {
   const writes = new Set<Promise<unknown>>();
   let backup: Promise<unknown> | undefined;
   return (statement) => {
-    if (/^\s*(SELECT|WITH)\b/.test(statement.sql)) return send(statement);
+    if (isRead(statement)) return send(statement);
     const isBackup = statement.sql.startsWith('BACKUP');
     const sent = Promise.all(isBackup ? writes : [backup]).then(() => send(statement));
     const ended: Promise<unknown> = sent.catch(() => {}).then(() => writes.delete(ended));
@@ -90,6 +92,8 @@ export function openChdb(folder: string): Chdb {
     ...ENGINE_SETTINGS,
     ...EMBEDDED_SETTINGS,
     max_query_size: MAX_QUERY_BYTES,
+    // By default ClickHouse checks its memory twenty times a second, even when it is idle.
+    memory_worker_period_ms: 1000,
     'backups.allowed_path': '/',
   };
   const connectionArgs = Object.entries(settings).map(([name, value]) => `--${name}=${value}`);

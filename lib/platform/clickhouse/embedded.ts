@@ -10,6 +10,8 @@ import { KNOWN_VERSIONS, listTableNames, rejectNewerVersions } from './migrate.t
 export interface EmbeddedOptions {
   /** Hold the directory, and let other commands work through this process. */
   share?: boolean | HttpProxyOptions;
+  /** Is called when such a command has written to the store. */
+  onProxiedWrite?(): void;
   /** How long to wait for a command that holds the directory and does not share it. */
   lockTimeoutMs?: number;
 }
@@ -106,12 +108,18 @@ function runInDirectory<Result>(directory: string, work: () => Result): Result {
   }
 }
 
-async function openAsHolder(folder: string, addressFile: string, { share }: EmbeddedOptions): Promise<Engine> {
-  const { openChdb } = await import('./chdb.ts');
+async function openAsHolder(folder: string, addressFile: string, options: EmbeddedOptions): Promise<Engine> {
+  const { share, onProxiedWrite } = options;
+  const { isRead, openChdb } = await import('./chdb.ts');
   const engine = hasFileNamedAsTable() ? runInDirectory(folder, () => openChdb(folder)) : openChdb(folder);
   rmSync(addressFile, { force: true });
   if (!share) return engine;
-  const proxy = await (await import('./http-proxy.ts')).startHttpProxy(engine, share === true ? {} : share);
+  const send: typeof engine.send = (statement) =>
+    engine.send(statement).finally(isRead(statement) ? null : onProxiedWrite);
+  const proxy = await (await import('./http-proxy.ts')).startHttpProxy(
+    { ...engine, send },
+    share === true ? {} : share,
+  );
   writeFileSync(addressFile, proxy.url, { mode: 0o600 });
   return {
     ...engine,

@@ -1,4 +1,5 @@
 /** Opens the store for a command, for `serve` and for a cluster's replicas. */
+import { EventEmitter } from 'node:events';
 import { type EmbeddedOptions, hasFileNamedAsTable } from '../clickhouse/embedded.ts';
 import { lazyStore, openStore, type Store } from '../clickhouse/store.ts';
 import { readSettings, type Settings } from './settings.ts';
@@ -12,6 +13,8 @@ export interface Context {
    * waits for the inputs in the job's `waitFor`, or else for reports and actions.
    */
   caughtUp(inputs?: string[]): Promise<void>;
+  /** Emits `write` after each write to the store. Only a process that holds and shares an embedded store can know. */
+  writes?: EventEmitter;
 }
 
 /** Completes work that a killed process left half done. It runs before anything else can read the store. */
@@ -41,8 +44,9 @@ async function openAndRecover(settings: Settings, options: EmbeddedOptions, reco
 export async function openContext(options: ContextOptions = {}): Promise<Context> {
   const { data, env, early, recovery = [], ...embedded } = options;
   const settings = { ...readSettings(env), ...(data && { data }) };
-  const opening = openAndRecover(settings, embedded, recovery);
+  const writes = embedded.share && !settings.clickhouseUrl ? new EventEmitter() : undefined;
+  const opening = openAndRecover(settings, { ...embedded, onProxiedWrite: () => writes?.emit('write') }, recovery);
   // With such a file the store changes the working directory while it opens, so no other work may go on meanwhile.
   const returnsEarly = early && !hasFileNamedAsTable();
-  return { store: returnsEarly ? lazyStore(opening) : await opening, settings, caughtUp: async () => {} };
+  return { store: returnsEarly ? lazyStore(opening) : await opening, settings, writes, caughtUp: async () => {} };
 }

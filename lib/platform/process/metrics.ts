@@ -2,10 +2,12 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 
 const LATENCY_BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 60];
+/** The default of 10 ms costs an idle process half a percent of a core. The lag's percentiles include this interval. */
+const EVENT_LOOP_SAMPLE_MS = 100;
 
 export function createMetrics() {
   const registry = new Registry();
-  collectDefaultMetrics({ register: registry });
+  collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: EVENT_LOOP_SAMPLE_MS });
   const configure = <Label extends string>(name: string, help: string, ...labelNames: Label[]) => ({
     name: `adkeep_${name}`,
     help,

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { FastifyInstance } from 'fastify';
+import { watchWrites } from '../cli/changes.ts';
 import { addApi } from '../http/api.ts';
 import type { Routes } from '../http/routes.ts';
 import { issueToken, LINK_MINUTES } from '../http/signed-tokens.ts';
@@ -59,7 +60,7 @@ export async function serveApplication(
   opened: Context,
   options: ServeOptions,
 ): Promise<void> {
-  const { store, settings: configured } = opened;
+  const { store, writes, settings: configured } = opened;
   const { port = configured.port, host = configured.host } = options;
   const token = configured.token ?? (await loadOrCreateToken(configured.data));
   const settings = { ...configured, token, port, host };
@@ -67,8 +68,10 @@ export async function serveApplication(
   await runService('serve', settings, async ({ http, log, metrics, stopping, onStop, readyWhen }) => {
     onStop('store', () => store.close());
     readyWhen('store', () => checkStore(store));
-    const timer = createTimer();
-    const context = { ...opened, settings, log, metrics, wake: timer.wake };
+    const timer = createTimer(writes);
+    // The readiness check writes too. It uses the store that is not watched, so that it wakes no job.
+    const watched = watchWrites(store, () => writes?.emit('write'));
+    const context = { ...opened, store: watched, settings, log, metrics, wake: timer.wake };
     const jobs = [
       ...application.createJobs(context),
       ...(options.createExtraJobs?.(context, createPost(http, token)) ?? []),

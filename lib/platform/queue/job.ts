@@ -16,6 +16,8 @@ export interface RecurringJob {
   everySeconds: number | ((settings: Settings) => number);
   /** The inputs that `caughtUp()` waits for during this job. In a cluster, Kafka may still hold some of their records. */
   waitFor?: string[];
+  /** Its work does not come from the store, so it keeps its period even while nothing is written. */
+  neverRests?: boolean;
   run(context: ServiceContext): Promise<unknown>;
 }
 
@@ -29,9 +31,7 @@ export interface QueueWorker<Task = unknown> {
 }
 
 /** A job that is bound to its context, so that a scheduler only decides when to call it. */
-export interface BoundJob {
-  name: string;
-  service: JobService;
+export interface BoundJob extends Pick<RecurringJob, 'name' | 'service' | 'neverRests'> {
   everyMs: number;
   /** Resolves to whether the run succeeded. A failure has already been counted and logged. */
   run(): Promise<boolean>;
@@ -39,7 +39,7 @@ export interface BoundJob {
 
 /** A job that is cut off by the `stopping` signal is expected to fail, so that failure is not logged. */
 export function bindJob(job: RecurringJob, context: ServiceContext, stopping: AbortSignal): BoundJob {
-  const { name, service, everySeconds, waitFor } = job;
+  const { name, service, everySeconds, waitFor, neverRests } = job;
   const seconds = typeof everySeconds === 'number' ? everySeconds : everySeconds(context.settings);
   const jobContext = { ...context, caughtUp: (inputs = waitFor) => context.caughtUp(inputs) };
   const { jobStartedAt, jobEndedAt, jobFailures } = context.metrics;
@@ -59,5 +59,5 @@ export function bindJob(job: RecurringJob, context: ServiceContext, stopping: Ab
       jobStartedAt.remove(labels);
     }
   }
-  return { name, service, everyMs: 1000 * seconds, run };
+  return { name, service, neverRests, everyMs: 1000 * seconds, run };
 }

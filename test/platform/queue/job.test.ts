@@ -1,9 +1,11 @@
-import { expect, test, vi } from 'vitest';
+import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { auctionJobs } from '../../../lib/auction/jobs.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
 import { readSettings } from '../../../lib/platform/process/settings.ts';
 import { bindJob } from '../../../lib/platform/queue/job.ts';
-import { computePauseMs } from '../../../lib/platform/queue/timer.ts';
+import { computePauseMs, createTimer } from '../../../lib/platform/queue/timer.ts';
 
 function bind(job, stopping = new AbortController().signal) {
   const context = { settings: readSettings({}), metrics: createMetrics(), log: { error: vi.fn() }, caughtUp: vi.fn() };
@@ -52,4 +54,23 @@ test.each([
   [600_000, 3, 600_000],
 ])('a job with a period of %i ms that has failed %i times pauses for %i ms', (everyMs, failures, pauseMs) => {
   expect(computePauseMs(everyMs, failures)).toBe(pauseMs);
+});
+
+test('while the store is unchanged a job rests, unless it says otherwise, and a write wakes it', async () => {
+  const writes = new EventEmitter();
+  const timer = createTimer(writes);
+  const anHourLater = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 3_600_000);
+  onTestFinished(() => timer.stop().then(() => anHourLater.mockRestore()));
+  const [resting, restless] = [false, true].map((neverRests) => ({
+    name: String(neverRests),
+    everyMs: 1,
+    neverRests,
+    run: vi.fn(async () => true),
+  }));
+  timer.start([resting, restless]);
+  while (restless.run.mock.calls.length < 5) await sleep(1);
+  expect(resting.run).toHaveBeenCalledOnce();
+  writes.emit('write');
+  await sleep(0);
+  expect(resting.run.mock.calls.length).toBeGreaterThan(1);
 });
