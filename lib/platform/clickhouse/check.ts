@@ -31,10 +31,12 @@ const PROBES_SQL = `CREATE TABLE IF NOT EXISTS probes (id String, number UInt32,
 const onEveryConnection = <Result>(work: (index: number) => Promise<Result>): Promise<Result[]> =>
   Promise.all(range(CONNECTIONS).map(work));
 
-function buildProbe(): { id: string; rows: object[] } {
-  const id = randomUUID();
+/** Inserts rows under an id, and returns it. */
+async function writeProbe(store: Store, id: string = randomUUID()): Promise<string> {
   const day = new Date().toISOString().slice(0, 10);
-  return { id, rows: range(PROBE_ROWS).map((number) => ({ id, number, day })) };
+  const rows = range(PROBE_ROWS).map((number) => ({ id, number, day }));
+  await store.insert('probes', rows);
+  return id;
 }
 
 async function countProbe(store: Store, id: string): Promise<number> {
@@ -67,8 +69,7 @@ const findMissedWrite: Probe = async (store) => {
   await store.execute(PROBES_SQL);
   try {
     for (let round = 0; round < ROUNDS; round++) {
-      const { id, rows } = buildProbe();
-      await store.insert('probes', rows);
+      const id = await writeProbe(store);
       const counts = await onEveryConnection(() => countProbe(store, id));
       if (counts.some((count) => count < PROBE_ROWS)) return UNRELATED_NODES;
     }
@@ -79,20 +80,25 @@ const findMissedWrite: Probe = async (store) => {
 };
 
 const findDroppedInsert: Probe = async (store) => {
-  const { id, rows } = buildProbe();
-  await store.insert('probes', rows);
-  await store.insert('probes', rows);
+  const id = await writeProbe(store);
+  await writeProbe(store, id);
   if ((await countProbe(store, id)) !== 2 * PROBE_ROWS) {
     return 'An insert was dropped because it equalled the one before. Set the default deduplication window of tables to 0.';
   }
 };
 
+const DELETIONS = [
+  'ALTER TABLE probes DELETE WHERE id = {id:String} SETTINGS mutations_sync = 2',
+  'DELETE FROM probes WHERE id = {id:String}',
+];
+
 const findLateDeletion: Probe = async (store) => {
-  const { id, rows } = buildProbe();
-  await store.insert('probes', rows);
-  await store.execute('ALTER TABLE probes DELETE WHERE id = {id:String} SETTINGS mutations_sync = 2', { id });
-  const counts = await onEveryConnection(() => countProbe(store, id));
-  if (counts.some((count) => count > 0)) return 'Deleted rows could still be read, so an undo would not be complete.';
+  for (const deletion of DELETIONS) {
+    const id = await writeProbe(store);
+    await store.execute(deletion, { id });
+    const counts = await onEveryConnection(() => countProbe(store, id));
+    if (counts.some((count) => count > 0)) return 'Deleted rows could still be read, so an undo would not be complete.';
+  }
 };
 
 /** It needs the real tables, which are therefore created only after the other checks have passed. */

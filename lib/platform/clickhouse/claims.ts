@@ -2,7 +2,7 @@
  * Gives an insert with a token one winner on a cluster, where a table's own deduplication is local to a node or lags
  * behind. A strict KeeperMap picks the winner. Keeper takes only small values, so the rows wait in a table meanwhile.
  */
-import { randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import type { Engine, Statement } from './engine.ts';
 
 /** `path` must be the same on every replica, and differ between databases. */
@@ -46,13 +46,20 @@ async function insertOnce(engine: Engine, insert: Statement, token: string, body
   });
   // The proposal is gone if another racer has already inserted it.
   if (rows.length > 0) await engine.send({ ...insert, body: rows });
-  return engine.send({ sql: 'DELETE FROM proposals WHERE token = {token:String}', params });
+  // It is not waited for, so that a replica which is down holds up no decision.
+  return engine.send({
+    sql: 'ALTER TABLE proposals DELETE WHERE token = {token:String} SETTINGS mutations_sync = 0',
+    params,
+  });
 }
 
 export function withClaims(engine: Engine): Engine {
   return {
     ...engine,
-    send: ({ token, ...statement }) =>
-      token && statement.body ? insertOnce(engine, statement, token, statement.body) : engine.send(statement),
+    send({ token, ...statement }) {
+      if (!token || !statement.body) return engine.send(statement);
+      // A claim stays in Keeper for good, and its token may name an advertiser who is erased later.
+      return insertOnce(engine, statement, hash('sha256', token), statement.body);
+    },
   };
 }

@@ -71,14 +71,16 @@ export function listTableNames(): string[] {
 
 /** chdb accepts a whole script, and runs it on its own thread without a pause. A server takes one statement at a time. */
 export async function migrate(store: SqlRunner, { acceptsScripts }: { acceptsScripts: boolean }): Promise<void> {
-  await store.execute(
-    withFsync('CREATE TABLE IF NOT EXISTS migrations (name String) ENGINE = ReplacingMergeTree ORDER BY name'),
-  );
-  const applied = (await store.query<{ name: string }>('SELECT name FROM migrations')).map(({ name }) => name);
+  // On replicas, even a CREATE that changes nothing is sent to all of them, so an up-to-date store runs none.
+  const [{ result: exists }] = await store.query<{ result: number }>('EXISTS TABLE migrations');
+  const applied = exists
+    ? (await store.query<{ name: string }>('SELECT name FROM migrations')).map(({ name }) => name)
+    : [];
   rejectNewerVersions(applied);
   const pending = KNOWN_VERSIONS.filter((version) => !applied.includes(version));
   if (pending.length === 0) return;
   const statements = [
+    withFsync('CREATE TABLE IF NOT EXISTS migrations (name String) ENGINE = ReplacingMergeTree ORDER BY name'),
     ...pending.flatMap(loadStatements),
     `INSERT INTO migrations VALUES ${pending.map((version) => `('${version}')`)}`,
   ];

@@ -1,22 +1,39 @@
-/** Runs the SQL of one node in a Replicated database, or in the Shared database of ClickHouse Cloud. */
+/** Runs the SQL of one node in a Replicated database, or on the shared storage of ClickHouse Cloud. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine } from './engine.ts';
 
 export type Replication = 'Replicated' | 'Shared';
 
-/** A read must see every write that has returned, whichever replica took it. */
+/** A read must see every write that has returned, whichever replica took it. Cloud's defaults wait for less. */
+const CONSISTENCY_SETTINGS = {
+  select_sequential_consistency: '1',
+  alter_sync: '2',
+  lightweight_deletes_sync: '2',
+  // A replica that is down applies the change of a table when it returns.
+  distributed_ddl_output_mode: 'none_only_active',
+} as const;
+
 export const REPLICATION_SETTINGS = {
-  // Sequential consistency has an effect only if inserts reach their quorum one at a time.
-  Replicated: { select_sequential_consistency: '1', insert_quorum: 'auto', insert_quorum_parallel: 0, alter_sync: '2' },
+  Replicated: {
+    ...CONSISTENCY_SETTINGS,
+    // Sequential consistency has an effect only if inserts reach their quorum one at a time.
+    insert_quorum: 'auto',
+    insert_quorum_parallel: 0,
+    // The parallel streams of one insert would compete for that one place.
+    max_insert_threads: '1',
+    parallel_view_processing: 0,
+  },
   // Shared storage makes every insert a quorum insert.
-  Shared: { select_sequential_consistency: '1', alter_sync: '2' },
+  Shared: CONSISTENCY_SETTINGS,
 } as const;
 
 /**
  * Cloud swaps the table engine by itself, and a Replicated database does not. Both would by default drop an insert that
  * equals a recent one, such as a day's second change, or a file that is imported again after an undo.
  */
-export function replicateTable(sql: string, replication: Replication): string {
+export function replicateStatement(sql: string, replication: Replication): string {
+  // A dropped partition is never read again, so a replica that is down need not hold up imports and restatements.
+  if (/^ALTER TABLE \w+ DROP PARTITION/.test(sql)) return `${sql} SETTINGS alter_sync = 1`;
   if (!/^CREATE TABLE.*ENGINE = \w*MergeTree/s.test(sql)) return sql;
   const prefix = replication === 'Replicated' ? 'Replicated' : '';
   const table = sql.replace(/ENGINE = (\w*MergeTree)/, `ENGINE = ${prefix}$1`);
@@ -44,7 +61,7 @@ export function withReplication(engine: Engine, replication: Replication): Engin
     async send(statement) {
       // CHECK TABLE looks for parts that a power cut damaged on one disk. A replica fetches those again by itself.
       if (statement.sql.startsWith('CHECK TABLE')) return new Uint8Array();
-      return retryForQuorum(() => engine.send({ ...statement, sql: replicateTable(statement.sql, replication) }));
+      return retryForQuorum(() => engine.send({ ...statement, sql: replicateStatement(statement.sql, replication) }));
     },
 
     /** A replica that is behind refuses a query before it sends any row, so only the start is tried again. */

@@ -29,12 +29,14 @@ interface ServerInfo {
   version: string;
   database: string;
   uuid: string;
-  engine: string;
+  /** The database's engine. On Cloud it is `Shared`, even for an older service's Replicated database. */
+  kind: string;
   /** The comment of each table. */
   tables: Record<string, string>;
 }
 
-const SERVER_INFO_SQL = `SELECT version() AS version, name AS database, uuid, engine,
+const SERVER_INFO_SQL = `SELECT version() AS version, name AS database, uuid,
+  if(getSetting('cloud_mode'), 'Shared', engine) AS kind,
   (SELECT mapFromArrays(groupArray(name), groupArray(comment)) FROM system.tables WHERE database = currentDatabase()) AS tables
   FROM system.databases WHERE name = currentDatabase()`;
 
@@ -104,7 +106,7 @@ export function findLayoutChange(
 export async function openTopology(settings: ServerSettings): Promise<Topology> {
   const { clickhouseUrl: url, clickhouseCluster: cluster } = settings;
   const urls = listShardUrls(settings);
-  const { version, database, uuid, engine: kind, tables } = await askServer<ServerInfo>(url, SERVER_INFO_SQL);
+  const { version, database, uuid, kind, tables } = await askServer<ServerInfo>(url, SERVER_INFO_SQL);
   if (version.localeCompare(MIN_VERSION, 'en', { numeric: true }) < 0) {
     throw refuse(url, `it is version ${version}, and adkeep needs ${MIN_VERSION} or later`);
   }

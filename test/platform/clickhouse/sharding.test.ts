@@ -1,6 +1,6 @@
 /** What sharding and replication do to a statement. test/cluster/clickhouse.test.ts runs the shards for real. */
 import { expect, test } from 'vitest';
-import { replicateTable, withReplication } from '../../../lib/platform/clickhouse/replication.ts';
+import { replicateStatement, withReplication } from '../../../lib/platform/clickhouse/replication.ts';
 import { makeSubqueriesGlobal, routeStatement } from '../../../lib/platform/clickhouse/sharding.ts';
 import { findLayoutChange } from '../../../lib/platform/clickhouse/topology.ts';
 
@@ -46,9 +46,14 @@ test.each([
   ['Replicated', 'ReplicatedReplacingMergeTree'],
   ['Shared', 'ReplacingMergeTree'],
 ] as const)('in a %s database a table is a %s that keeps equal inserts', (database, engine) => {
-  expect(replicateTable('CREATE TABLE t (v UInt8) ENGINE = ReplacingMergeTree(v) ORDER BY v', database)).toBe(
+  expect(replicateStatement('CREATE TABLE t (v UInt8) ENGINE = ReplacingMergeTree(v) ORDER BY v', database)).toBe(
     `CREATE TABLE t (v UInt8) ENGINE = ${engine}(v) ORDER BY v SETTINGS replicated_deduplication_window = 0`,
   );
+});
+
+test('dropping a partition does not wait for other replicas', () => {
+  const drop = 'ALTER TABLE staged DROP PARTITION ID {id:String}';
+  expect(replicateStatement(drop, 'Replicated')).toBe(`${drop} SETTINGS alter_sync = 1`);
 });
 
 test('a replica that is behind is asked again, and any other error is passed on', async () => {
