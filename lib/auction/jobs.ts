@@ -1,6 +1,5 @@
 /** The auction's recurring jobs, and the records that it takes in. */
 import { type AuctionLog, auctionLogSchema, type Feedback, feedbackSchema } from '../../schemas/generated.ts';
-import { loadErasureScreen } from '../ingest/erasures/store.ts';
 import type { ImportKind } from '../ingest/imports/store.ts';
 import type { Input } from '../platform/inputs/input.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
@@ -44,8 +43,7 @@ const logInput: Input<AuctionLog> = {
   kafkaOnly: true,
   validate: (logs) => logs.map((log) => validateAuction(log)),
   async store({ store }, logs) {
-    const screen = await loadErasureScreen(store);
-    await appendAuctionLogs(store, screen ? logs.map(screen.anonymizeLog) : logs);
+    await appendAuctionLogs(store, logs);
     return { stored: logs.length, duplicate: 0 };
   },
 };
@@ -54,9 +52,7 @@ export const feedbackInput: Input<Feedback> = {
   name: 'feedback',
   schema: feedbackSchema,
   service: 'auction-log',
-  async store({ store }, received, transport) {
-    const screen = await loadErasureScreen(store);
-    const feedback = screen ? received.map(screen.anonymizeFeedback) : received;
+  async store({ store }, feedback, transport) {
     if (transport === 'http') return storeFeedback(store, feedback);
     await appendFeedback(store, feedback);
     return { stored: feedback.length, duplicate: 0 };
@@ -70,7 +66,6 @@ const logImportKind: ImportKind<AuctionLog> = {
   schema: auctionLogSchema,
   nested: { marker: 'candidates', createReader: (options) => createAuctionReader(auctionLogSchema, options) },
   encode: (logs, delivery) => encodeImportedLogs(logs, delivery.id),
-  screen: (logs, screen) => logs.map(screen.anonymizeLog),
   publish: (store, { id }) => publishAuctions(store, id),
 };
 

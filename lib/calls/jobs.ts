@@ -2,7 +2,6 @@
 
 import { type Action, actionSchema } from '../../schemas/generated.ts';
 import { receiveActions } from '../churn/scoring/live-jobs.ts';
-import { validateNotErased } from '../ingest/erasures/jobs.ts';
 import type { Input } from '../platform/inputs/input.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
 import { alertOnActions, updateCallAlerts } from './alerts/jobs.ts';
@@ -20,7 +19,6 @@ const actionsInput: Input<Action> = {
   name: 'actions',
   schema: actionSchema,
   service: 'ingest',
-  validate: (actions, { store }) => validateNotErased(store, actions),
   async store(context, actions, transport) {
     const stopTimer = context.metrics.actionSeconds.startTimer();
     const counts = await receiveActions(context, actions, transport);

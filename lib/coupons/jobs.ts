@@ -13,7 +13,6 @@ import { scoreDay } from '../churn/scoring/jobs.ts';
 import { loadActiveScorer } from '../churn/scoring/scorer-store.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
 import { listClosedRanges, listDays } from '../ingest/days/store.ts';
-import { loadErasureScreen } from '../ingest/erasures/store.ts';
 import { isBackfilling } from '../ingest/feeds/jobs.ts';
 import { decideOnce } from '../platform/clickhouse/decisions.ts';
 import { loadReportingCurrency } from '../platform/clickhouse/reporting-currency.ts';
@@ -229,10 +228,7 @@ const redemptionInput: Input<Redemption> = {
   name: 'redemptions',
   schema: redemptionSchema,
   service: 'ingest',
-  async store({ store }, redemptions) {
-    const screen = await loadErasureScreen(store);
-    return putRedemptions(store, screen ? redemptions.map(screen.anonymizeRedemption) : redemptions);
-  },
+  store: ({ store }, redemptions) => putRedemptions(store, redemptions),
 };
 
 export const couponInputs: Input[] = [redemptionInput];

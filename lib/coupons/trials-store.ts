@@ -2,9 +2,9 @@
 
 import type { Day } from '../base/day.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
-import { ALIAS_PREFIX } from '../ingest/erasures/screen.ts';
 import { convertedReportsSql } from '../ingest/reports/store.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
+import { ALIAS_PREFIX } from '../records/erasure.ts';
 import type { UnitScore } from './candidates.ts';
 import { MAX_TRIALS, RETENTION_DAYS } from './experiment.ts';
 import { COUPONS_WITH_REDEMPTIONS } from './store.ts';

@@ -2,17 +2,12 @@
  * Removes erased advertisers from every table. Rows are matched by the salted hashes of their ids, so a killed erasure can
  * be finished without them, and no id is left behind in ClickHouse's record of mutations. Every step is safe to repeat.
  */
-import {
-  ALIAS_PREFIX,
-  createErasureScreen,
-  HASH_LENGTH,
-  hashIdentity,
-  type Identity,
-} from '../ingest/erasures/screen.ts';
+
 import { redactErasedIds } from '../people/audit.ts';
 import { chunkIds } from '../platform/clickhouse/engine.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
-import { deleteAlerts, deleteRows, mutate } from './store.ts';
+import { ALIAS_PREFIX, createErasureScreen, HASH_LENGTH, hashIdentity, type Identity } from '../records/erasure.ts';
+import { deleteAlerts, deleteRows, listTables, mutate } from './store.ts';
 
 type Erased = { salt: string; hashes: string[] };
 
@@ -65,16 +60,6 @@ export async function isAdvertiserNamed(store: Store, advertiserId: string): Pro
   return false;
 }
 
-/** The tables are found by their columns, so that a new one cannot be forgotten. */
-function listTables(store: Store): Promise<{ table: string; columns: string[] }[]> {
-  return store.query(
-    `SELECT table, groupArray(name) AS columns FROM system.columns
-     WHERE database = currentDatabase() AND name IN ('advertiser_id', 'unit_id', 'source') AND NOT endsWith(table, '_local')
-       AND table IN (SELECT name FROM system.tables WHERE database = currentDatabase() AND engine NOT LIKE '%View')
-     GROUP BY table ORDER BY table`,
-  );
-}
-
 function buildCondition(columns: string[]): string {
   const unit = columns.includes('source') ? isErased('unit', 'source', 'unit_id') : isErased('ad', 'unit_id');
   const conditions = [
@@ -122,7 +107,6 @@ const aliasCoupon = (id: string): string =>
 
 /** Amounts stay, so that budgets still add up. An anonymous coupon has no destinations, and so is not sent again. */
 async function anonymizeCoupons(store: Store, erased: Erased): Promise<number> {
-  await deleteRows(store, 'outbox_attempts', isErasedCoupon('id'), erased);
   await rewriteRows(
     store,
     'redemptions',
@@ -139,7 +123,10 @@ async function anonymizeCoupons(store: Store, erased: Erased): Promise<number> {
     erased,
   );
   const replacements = `${aliasCoupon('id')} AS id, ${alias('advertiser', 'advertiser_id')} AS advertiser_id, [] AS destinations`;
-  return rewriteRows(store, 'coupons', replacements, isErased('advertiser', 'advertiser_id'), erased);
+  const coupons = await rewriteRows(store, 'coupons', replacements, isErased('advertiser', 'advertiser_id'), erased);
+  // These go last, or the outbox would take the coupons for unsent and send them again.
+  await deleteRows(store, 'outbox_attempts', isErasedCoupon('id'), erased);
+  return coupons;
 }
 
 /** Bids and prices stay, and each ad keeps one alias, so that the logs replay to the same results. */

@@ -5,13 +5,19 @@ import { UserError } from '../base/errors.ts';
 import { extendLedger } from '../coupons/store.ts';
 import { deriveDays } from '../ingest/days/derive-jobs.ts';
 import { listClosedRanges, listDays, markDaysChanged } from '../ingest/days/store.ts';
-import { hashIdentity } from '../ingest/erasures/screen.ts';
-import { addErasedHashes, listErasedHashes, loadErasureSalt } from '../ingest/erasures/store.ts';
 import { chunkIds } from '../platform/clickhouse/engine.ts';
 import { putState, readState } from '../platform/clickhouse/key-value.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
+import {
+  addErasedIds,
+  listErasedHashes,
+  loadErasureSalt,
+  SWEPT_THROUGH,
+  summarizeErasures,
+} from '../platform/inputs/erasures.ts';
 import type { Context } from '../platform/process/context.ts';
 import type { RecurringJob } from '../platform/queue/job.ts';
+import type { Identity } from '../records/erasure.ts';
 import { listCards, listChampions } from '../registry/store.ts';
 import { eraseRows, isAdvertiserNamed, listErasedDays, listIdentities, type RowCounts } from './erasure-store.ts';
 import { deleteOldAuctions, deleteOldDays, deleteOldModels, loadLastAuctionDay } from './retention-store.ts';
@@ -22,6 +28,7 @@ const OUT_OF_REACH = [
   'backups',
   'files that were imported or exported earlier, exported models included',
   "Kafka's topics, dead letters included",
+  "logs, a ClickHouse server's query log included",
   'alerts, coupons, scores and e-mails that were delivered',
 ];
 
@@ -38,9 +45,8 @@ export interface Erasure {
 const addCounts = (total: RowCounts, counts: RowCounts): RowCounts =>
   mergeWith(total, pickBy(counts, Boolean) as RowCounts, (sum = 0, count) => sum + count);
 
-/** The keys of the states that say up to which time erasures have had their first pass, and their second. */
-const FIRST_PASS = 'erasures/swept';
-const SECOND_PASS = 'erasures/checked';
+/** The key of the state that says up to which time erasures have had their second pass. */
+const CHECKED_THROUGH = 'erasures/checked';
 /** The key of the state that lists the days whose totals an erasure under way has changed. */
 const ERASED_DAYS = 'erasures/days';
 /** A job that had read the advertiser before it was erased may still write about it. By this time it has finished. */
@@ -69,31 +75,25 @@ async function sweep(store: Store, pass: string, through = Infinity): Promise<Pi
   return counts;
 }
 
-/** Counts the advertiser's units, and throws if the store does not know it. */
+/** Lists the ids of the advertiser and its units, and throws if the store does not know it. */
 export async function previewErasure(
   { store }: StoreContext,
   advertiserId: string,
-): Promise<{ units: number; hashes: string[] }> {
+): Promise<{ units: number; identities: Identity[] }> {
   const identities = await listIdentities(store, advertiserId);
   if (identities.length === 1 && !(await isAdvertiserNamed(store, advertiserId))) {
     throw new UserError('not-found', `No advertiser has the id "${advertiserId}". It may have been erased already.`);
   }
-  const salt = await loadErasureSalt(store);
-  const units = new Set(identities.slice(1).map((identity) => identity.at(-1))).size;
-  return { units, hashes: identities.map((identity) => hashIdentity(salt, identity)) };
+  return { units: new Set(identities.slice(1).map((identity) => identity.at(-1))).size, identities };
 }
 
 /** The hashes are recorded first. From then on its records are refused, and whoever opens the store finishes the work. */
 export async function eraseAdvertiser(context: Context, advertiserId: string): Promise<Erasure> {
   await context.caughtUp();
-  const { units, hashes } = await previewErasure(context, advertiserId);
-  await addErasedHashes(context.store, hashes);
-  return {
-    advertiser_id: advertiserId,
-    units,
-    ...(await sweep(context.store, FIRST_PASS)),
-    out_of_reach: OUT_OF_REACH,
-  };
+  const { units, identities } = await previewErasure(context, advertiserId);
+  await addErasedIds(context.store, identities);
+  const counts = await sweep(context.store, SWEPT_THROUGH);
+  return { advertiser_id: advertiserId, units, ...counts, out_of_reach: OUT_OF_REACH };
 }
 
 /** Runs `work` unless it has already been done for this cutoff. */
@@ -135,9 +135,9 @@ async function applyRetention(store: Store, retentionDays: number): Promise<void
 
 /** Finishes killed erasures, and applies the retention setting. It runs when the store opens, and as a recurring job. */
 export async function forgetWhatIsDue({ store, settings }: StoreContext): Promise<void> {
-  if ((await listErasedHashes(store)).length > 0) {
-    await sweep(store, FIRST_PASS);
-    await sweep(store, SECOND_PASS, Date.now() - SECOND_PASS_DELAY_MS);
+  if ((await summarizeErasures(store)).count > 0) {
+    await sweep(store, SWEPT_THROUGH);
+    await sweep(store, CHECKED_THROUGH, Date.now() - SECOND_PASS_DELAY_MS);
   }
   if (settings.retentionDays) await applyRetention(store, settings.retentionDays);
 }

@@ -3,24 +3,14 @@ import type { Day } from '../base/day.ts';
 import { discardFolds } from '../churn/windows/fold-store.ts';
 import { chunkIds } from '../platform/clickhouse/engine.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
-import { deleteAlerts, deleteRows, mutate } from './store.ts';
+import { deleteAlerts, deleteRows, listTables, mutate } from './store.ts';
 
 const OF_SOURCE = 'source = {source:String}';
 const before = (day: string): string => `toUInt16(${day}) < {cutoff:UInt16}`;
 const utcDay = (time: string): string => `toDate(${time}, 'UTC')`;
 
-/** The tables that have a row for each source and day, and the column that holds the day. */
-const DAILY_TABLES = {
-  reports: 'day',
-  closings: 'day',
-  holds: 'day',
-  releases: 'day',
-  scores: 'as_of',
-  scored_days: 'as_of',
-  call_scores: 'as_of',
-  call_days: 'as_of',
-  call_trials: 'as_of',
-};
+/** The tables of reports and of their days. Those of scores, calls and contacts are found by their `as_of`. */
+const DAILY_TABLES = ['reports', 'closings', 'holds', 'releases'];
 
 /** Keeps, for each unit that is still heard of, the last old action of each verb on each target: its standing bids. */
 async function deleteOldActions(store: Store, params: { source: string; cutoff: Day }): Promise<void> {
@@ -55,7 +45,9 @@ async function trimImports(store: Store, params: { source: string; cutoff: Day }
 export async function deleteOldDays(store: Store, source: string, cutoff: Day): Promise<void> {
   const params = { source, cutoff };
   await trimImports(store, params);
-  for (const [table, day] of Object.entries(DAILY_TABLES)) {
+  for (const { table, columns } of await listTables(store)) {
+    const day = DAILY_TABLES.includes(table) ? 'day' : 'as_of';
+    if (!columns.includes('source') || !columns.includes(day)) continue;
     await deleteRows(store, table, `${OF_SOURCE} AND ${before(day)}`, params);
   }
   await deleteOldActions(store, params);

@@ -2,6 +2,16 @@
 import { chunkIds, type Params } from '../platform/clickhouse/engine.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 
+/** Erasure and retention find their tables by the columns, so that a new table cannot be forgotten. */
+export function listTables(store: Store): Promise<{ table: string; columns: string[] }[]> {
+  return store.query(
+    `SELECT table, groupArray(name) AS columns FROM system.columns
+     WHERE database = currentDatabase() AND NOT endsWith(table, '_local')
+       AND table IN (SELECT name FROM system.tables WHERE database = currentDatabase() AND engine NOT LIKE '%View')
+     GROUP BY table ORDER BY table`,
+  );
+}
+
 /**
  * Deletes or updates the rows that meet a condition, and returns their number. A mutation rewrites the parts on disk,
  * where a lightweight DELETE would only hide the rows. It is skipped if no row matches.
@@ -32,6 +42,8 @@ export async function deleteAlerts(store: Store, where: string, params: Params):
     `SELECT DISTINCT hex(sipHash64(id)) AS hash FROM alerts WHERE ${where}`,
     params,
   );
+  // Once its attempts are gone, the outbox would take an alert for unsent and send it again.
+  await mutate(store, 'alerts', 'UPDATE notify = false', `notify AND (${where})`, params);
   const isTheirs = (id: string): string => `hex(sipHash64(${id})) IN {hashes:Array(String)}`;
   for (const hashes of chunkIds(alerts.map(({ hash }) => hash))) {
     await deleteRows(store, 'handlings', isTheirs('alert_id'), { hashes });

@@ -1,7 +1,6 @@
 /** A delivery is one file or one batch of records. Its id is the time at which it began to arrive. */
 
-/** The source of records that name none. */
-export const DEFAULT_SOURCE = 'default';
+export { DEFAULT_SOURCE } from '../records/source.ts';
 
 export interface Delivery {
   /** A timestamp from `nextTimestamp`. For a file it is also the id of the import. */

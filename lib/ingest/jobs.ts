@@ -20,7 +20,6 @@ import { deriveDays } from './days/derive-jobs.ts';
 import { checkClosing, closeDay, closeDueDays, deriveChangedDays } from './days/jobs.ts';
 import { loadLastClosedDays, markDaysChanged } from './days/store.ts';
 import { DEFAULT_SOURCE, nextTimestamp } from './deliveries.ts';
-import { validateNotErased } from './erasures/jobs.ts';
 import { alertOnIncidents, alertOnSilence } from './feeds/jobs.ts';
 import type { Import } from './imports/record.ts';
 import type { ImportKind } from './imports/store.ts';
@@ -105,13 +104,7 @@ const reportInput: Input<Report> = {
   name: 'reports',
   schema: reportSchema,
   service: 'ingest',
-  async validate(reports, { store }) {
-    const [erased, unconvertible] = await Promise.all([
-      validateNotErased(store, reports),
-      validateCurrencies(store, reports),
-    ]);
-    return reports.map((_, index) => erased[index] ?? unconvertible[index]);
-  },
+  validate: (reports, { store }) => validateCurrencies(store, reports),
   isVersioned: true,
   withdrawal: { key: ['source', 'date', 'unit_id'], optionalKey: ['segment'], blank: { cost: 0 } },
   async store(context, reports, transport, provenance) {
@@ -155,7 +148,6 @@ const reportImportKind: ImportKind<Report> = {
   name: 'reports',
   schema: reportSchema,
   encode: (reports, delivery) => encodeReports(reports, delivery),
-  screen: (reports, screen, source) => reports.filter((report) => !screen.isErased(report, source)),
   checkStaged: checkStagedCurrencies,
   mayBeOutdated: hasLaterReports,
   countReplaced: countReplacedReports,
@@ -179,7 +171,6 @@ const actionImportKind: ImportKind<Action> = {
   name: 'actions',
   schema: actionSchema,
   encode: encodeActions,
-  screen: (actions, screen, source) => actions.filter((action) => !screen.isErased(action, source)),
   async publish(store, { id, sources }) {
     const stored = await publishActions(store, id);
     await markActionsChanged(store, sources);

@@ -1,13 +1,13 @@
 /** The audit log's SQL. */
 import { randomUUID } from 'node:crypto';
-import { loadErasureScreen } from '../ingest/erasures/store.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
+import { loadErasureScreen } from '../platform/inputs/erasures.ts';
 import { type AuditEntry, redactErasedIds } from './audit.ts';
 
 /** An erased id is never written, not even in the entry about its own erasure. */
 export async function appendAuditEntry(store: Store, change: Omit<AuditEntry, 'id' | 'time'>): Promise<void> {
   const screen = await loadErasureScreen(store);
-  const details = JSON.stringify(screen ? redactErasedIds(change.details, screen.isErasedId) : change.details);
+  const details = JSON.stringify(redactErasedIds(change.details, screen.isErasedId));
   await store.insert('audit_log', [{ ...change, details, id: randomUUID(), time: new Date().toISOString() }]);
 }
 

@@ -15,6 +15,7 @@ export function start({ lifecycle, context, kafka }: Replica): Promise<void> {
   const auctionRoutes = createAuctionRoutes((logs) => publishLogs(logs.map((record) => ({ key: record.id, record }))));
   const feedbackToKafka: typeof feedbackInput = {
     ...feedbackInput,
+    isRelayed: true,
     async store(_context, feedback) {
       await publishFeedback(withTimes(feedback).map((record) => ({ key: record.auction_id, record })));
       return { stored: feedback.length, duplicate: 0 };

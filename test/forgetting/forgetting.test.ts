@@ -1,15 +1,15 @@
 import { expect, test } from 'vitest';
 import { raiseAlerts } from '../../lib/alerts/jobs.ts';
-import { auctionInputs } from '../../lib/auction/jobs.ts';
+import { createStoreSink } from '../../lib/auction/logs/store.ts';
 import { formatDay } from '../../lib/base/day.ts';
-import { couponInputs } from '../../lib/coupons/jobs.ts';
 import { extendLedger, loadCouponTotals } from '../../lib/coupons/store.ts';
 import { eraseAdvertiser, forgetWhatIsDue, previewErasure } from '../../lib/forgetting/jobs.ts';
 import { listOutages } from '../../lib/ingest/days/store.ts';
-import { validateNotErased } from '../../lib/ingest/erasures/jobs.ts';
-import { addErasedHashes } from '../../lib/ingest/erasures/store.ts';
 import { loadStoreStatus } from '../../lib/ingest/status/store.ts';
+import { addErasedIds } from '../../lib/platform/inputs/erasures.ts';
+import { readBatch } from '../../lib/platform/inputs/input.ts';
 import { listCards, saveModel, setChampion } from '../../lib/registry/store.ts';
+import { inputs } from '../../services/inputs.ts';
 import { temporaryContext } from '../support/context.ts';
 import {
   action,
@@ -25,8 +25,13 @@ import {
 
 const context = temporaryContext();
 
-const send = (name: string, records: object[]) =>
-  [...auctionInputs, ...couponInputs].find((input) => input.name === name)?.store(context as never, records, 'http');
+/** Stores records as a route or a topic would, and returns why any were refused. */
+async function send(name: string, entries: object[]) {
+  const input = inputs.find((one) => one.name === name);
+  const { records, errors } = await readBatch(input, context, entries, (entry) => entry);
+  if (records.length > 0) await input.store(context, records, 'http');
+  return errors.map(({ reason }) => reason);
+}
 
 const auctionLog = (id: string, day = 1) => ({
   id,
@@ -41,6 +46,8 @@ const auctionLog = (id: string, day = 1) => ({
 
 const saveCard = (id: string, day: number, model: object = {}) =>
   saveModel(context.store, { id, level: 'unit', task: 'churn', last_day: formatDay(START + day) } as never, model);
+
+const contactOn = (day: number) => ({ id: `c${day}`, source: 'default', as_of: formatDay(START + day) });
 
 /** Everything about the advertiser has "secret" in it. One of its units names it only once, in a second source. */
 async function storeSecretShop() {
@@ -81,6 +88,7 @@ async function storeSecretShop() {
     [alert.id, 'coupon:2026-01-06:secret-shop'].map((id) => ({ id, destination: 'd' })),
   );
   await store.insert('decisions', [{ key: `slack/2026-01-06/${alert.id}`, value: '"sent"' }]);
+  await store.insert('contacts', [{ ...contactOn(1), advertiser_id: 'secret-shop', losses: { 'secret-shop': 5 } }]);
   await saveCard('model', 1, {
     ids: ['unit\tdefault\tsecret-unit', 'advertiser\tsecond\tsecret-shop', 'unit\tdefault\tu1'],
   });
@@ -123,18 +131,36 @@ test('an erased advertiser is in no table, comes back by no route, and leaves bu
     report(2, 'u1', 1),
   ];
   const refusal = 'its advertiser has been erased';
-  expect(await validateNotErased(store, again)).toEqual([refusal, refusal, undefined]);
+  expect(await send('reports', again.slice(0, 2))).toEqual([refusal, refusal]);
+  expect(await send('actions', [action(at(2), 'secret-unit')])).toEqual([refusal]);
   expect(await importReports(context, again)).toMatchObject({ stored: 1 });
   await send('auctions', [auctionLog('two')]);
+  await send('feedback', [{ auction_id: 'two', unit_id: 'secret-ad', clicked: true, time: at(1) }]);
   await send('redemptions', [{ coupon_id: 'coupon:2026-01-06:secret-shop', amount: 20 }]);
   expect(await listTablesWithSecrets()).toEqual([]);
   expect(await loadCouponTotals(store)).toMatchObject({ redeemed: 20 });
   await expect(eraseAdvertiser(context, 'secret-shop')).rejects.toThrow('No advertiser has the id');
 });
 
-test('an erasure that was killed after its first write is finished when the store opens', async () => {
+const UNSENT_SQL = `SELECT id FROM (SELECT id FROM alerts WHERE notify UNION ALL SELECT id FROM coupons WHERE notEmpty(destinations))
+  WHERE id NOT IN (SELECT id FROM outbox_attempts)`;
+
+test('a killed erasure is finished when the store opens, sends nothing again, and reaches a late auction log', async () => {
   await storeSecretShop();
-  await addErasedHashes(context.store, (await previewErasure(context, 'secret-shop')).hashes);
+  const { store } = context;
+  const sink = await createStoreSink(store);
+  await addErasedIds(store, (await previewErasure(context, 'secret-shop')).identities);
+  const unsent = [];
+  async function execute(...statement) {
+    await store.execute(...statement);
+    unsent.push(...(await store.query(UNSENT_SQL)));
+  }
+  await forgetWhatIsDue({ ...context, store: { ...store, execute } });
+  expect(await listTablesWithSecrets()).toEqual([]);
+  expect(unsent).toEqual([]);
+
+  // A server that has logged no auction since the erasure does not yet know of it.
+  await sink.send([sink.encode([auctionLog('live')])]);
   await forgetWhatIsDue(context);
   expect(await listTablesWithSecrets()).toEqual([]);
 });
@@ -169,14 +195,19 @@ test('retention keeps the store flat over a year, with standing bids and champio
     await raiseAlerts(context, [
       { id: `feed:${first}`, kind: 'feed', time: at(first), source: 'default', message: '' },
     ]);
+    await store.insert('contacts', [contactOn(first)]);
     await saveCard(`model${first}`, first + 119);
     const before = await countRows('reports');
     await forgetWhatIsDue(context);
     expect(await countRows('reports')).toBe(before);
     await forgetWhatIsDue(retaining);
-    sizes.push(await Promise.all(['reports', 'actions', 'auctions', 'alerts', 'models', 'unit_facts'].map(countRows)));
+    sizes.push(
+      await Promise.all(
+        ['reports', 'actions', 'auctions', 'alerts', 'models', 'unit_facts', 'contacts'].map(countRows),
+      ),
+    );
   }
-  expect(sizes[1]).toEqual([2 * 120 + 1, 120 + 2, 120, 1, 2, 4]);
+  expect(sizes[1]).toEqual([2 * 120 + 1, 120 + 2, 120, 1, 2, 4, 1]);
   expect(sizes[2]).toEqual(sizes[1]);
   expect((await listCards(store)).map(({ id }) => id)).toEqual(['model240', 'champion']);
   expect(await listOutages(store)).toEqual([]);

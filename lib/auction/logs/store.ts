@@ -2,7 +2,6 @@
 import { pick } from 'es-toolkit';
 import type { RecordSchema } from '../../../schemas/avro.ts';
 import { type AuctionLog, auctionLogSchema, type Feedback, feedbackSchema } from '../../../schemas/generated.ts';
-import { loadErasureScreen } from '../../ingest/erasures/store.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import {
   array,
@@ -21,6 +20,7 @@ import {
   type ValueWriter,
 } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
+import { loadErasureScreen, repeatErasures } from '../../platform/inputs/erasures.ts';
 import type { StoreCounts } from '../../platform/inputs/input.ts';
 import type { LogSink } from '../serving/log-queue.ts';
 import {
@@ -98,15 +98,19 @@ export async function createStoreSink(store: Store): Promise<LogSink<EncodedRows
   let insertBuffer: ArrayBufferLike | undefined;
   return {
     encode(logs) {
-      const { columns, bytes } = encodeLogs(screen ? logs.map(screen.anonymizeLog) : logs, COMPUTED_COLUMNS);
+      const anonymous = logs.map((log) => screen.apply(auctionLogSchema, log) as AuctionLog);
+      const { columns, bytes } = encodeLogs(anonymous, COMPUTED_COLUMNS);
       return { columns, bytes: concatInto(chunkBuffers.pop(), [bytes]) };
     },
     async send(chunks) {
-      screen = await loadErasureScreen(store);
       const parts = chunks.map(({ bytes }) => bytes);
       const bytes = concatInto(insertBuffer, parts);
       insertBuffer = bytes.buffer;
       await store.insert('auctions', { ...chunks[0], bytes });
+      // Logs are encoded as they come, so these did not pass the screen of an erasure that was made since the last send.
+      const current = await loadErasureScreen(store);
+      if (current !== screen) await repeatErasures(store, screen);
+      screen = current;
       chunkBuffers = [...chunkBuffers.slice(-chunks.length), ...parts.map(({ buffer }) => buffer)];
     },
   };

@@ -2,10 +2,10 @@
 import type { Day } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
+import { loadErasureScreen } from '../../platform/inputs/erasures.ts';
 import type { StoreCounts } from '../../platform/inputs/input.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { DEFAULT_SOURCE, nextTimestamp } from '../deliveries.ts';
-import { loadErasureScreen } from '../erasures/store.ts';
 import { ingestImportKinds } from '../jobs.ts';
 import { listSources } from '../units/store.ts';
 import { advanceImport, getImportKind } from './publish-jobs.ts';
@@ -57,7 +57,7 @@ async function writeStaged(context: Context, file: IncomingFile, kind: ImportKin
   try {
     const screen = await loadErasureScreen(context.store);
     for await (const records of file.batches) {
-      const batch = screen && kind.screen ? kind.screen(records, screen, delivery.source) : records;
+      const batch = records.map((record) => screen.apply(kind.schema, record, delivery.source)).filter(Boolean);
       if (batch.length < records.length) file.onErased?.(records.length - batch.length);
       const encoded = kind.encode(batch, delivery, zone);
       columns = encoded.columns;

@@ -6,7 +6,6 @@ import type { TimeZone } from '../../base/time-zone.ts';
 import type { EncodedRows } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Delivery } from '../deliveries.ts';
-import type { ErasureScreen } from '../erasures/screen.ts';
 import type { FileKind } from '../file-kind.ts';
 import type { Import } from './record.ts';
 
@@ -18,8 +17,6 @@ import type { Import } from './record.ts';
 export interface ImportKind<Item = unknown> extends FileKind {
   /** Encodes records for the staging table. The delivery's id is the id of the import. */
   encode(records: Item[], delivery: Delivery, zone: TimeZone): EncodedRows;
-  /** Drops or anonymizes the records of erased advertisers. `source` is that of the records which name none. */
-  screen?(records: Item[], screen: ErasureScreen, source: string): Item[];
   /** Throws a UserError if the staged file as a whole must be refused. */
   checkStaged?(store: Store, record: Import): Promise<void>;
   /** Throws a UserError if other data depends on this import. */

@@ -4,12 +4,11 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../../base/errors.ts';
 import type { Engine } from './engine.ts';
-import type { HttpProxyOptions } from './http-proxy.ts';
 import { KNOWN_VERSIONS, listTableNames, rejectNewerVersions } from './migrate.ts';
 
 export interface EmbeddedOptions {
   /** Hold the directory, and let other commands work through this process. */
-  share?: boolean | HttpProxyOptions;
+  share?: boolean;
   /** Is called when such a command has written to the store. */
   onProxiedWrite?(): void;
   /** How long to wait for a command that holds the directory and does not share it. */
@@ -116,10 +115,7 @@ async function openAsHolder(folder: string, addressFile: string, options: Embedd
   if (!share) return engine;
   const send: typeof engine.send = (statement) =>
     engine.send(statement).finally(isRead(statement) ? null : onProxiedWrite);
-  const proxy = await (await import('./http-proxy.ts')).startHttpProxy(
-    { ...engine, send },
-    share === true ? {} : share,
-  );
+  const proxy = await (await import('./http-proxy.ts')).startHttpProxy({ ...engine, send });
   writeFileSync(addressFile, proxy.url, { mode: 0o600 });
   return {
     ...engine,

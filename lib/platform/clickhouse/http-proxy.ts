@@ -16,11 +16,6 @@ export interface HttpProxy {
   close(): Promise<void>;
 }
 
-export interface HttpProxyOptions {
-  port?: number;
-  password?: string;
-}
-
 async function handleRequest(engine: Chdb, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const search = new URL(request.url ?? '/', 'http://localhost').searchParams;
   const requestBody = Buffer.concat(await request.toArray());
@@ -41,8 +36,8 @@ async function handleRequest(engine: Chdb, request: IncomingMessage, response: S
 }
 
 /** Listens on loopback. Whoever has the password can run any SQL as this user, so it is never logged. */
-export async function startHttpProxy(engine: Chdb, options: HttpProxyOptions = {}): Promise<HttpProxy> {
-  const { port = 0, password = randomBytes(32).toString('hex') } = options;
+export async function startHttpProxy(engine: Chdb): Promise<HttpProxy> {
+  const password = randomBytes(32).toString('hex');
   const isAuthorized = createSecretMatcher(`Basic ${btoa(`default:${password}`)}`);
   const server = createServer({ maxHeaderSize: 2 ** 20, requestTimeout: 0 }, (request, response) => {
     if (!isAuthorized(request.headers.authorization ?? '')) {
@@ -54,7 +49,7 @@ export async function startHttpProxy(engine: Chdb, options: HttpProxyOptions = {
   });
   // A command that is busy training must not come back to a connection that we closed.
   server.keepAliveTimeout = 0;
-  await once(server.listen(port, '127.0.0.1'), 'listening');
+  await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://default:${password}@127.0.0.1:${(server.address() as AddressInfo).port}`,
     async close() {

@@ -1,8 +1,13 @@
 /** Key-value state: small JSON values, such as the latest backtest, where the last write to a key wins. */
 import type { Store } from './store.ts';
 
-export const putState = (store: Store, key: string, value: unknown): Promise<void> =>
-  store.insert('notes', [{ key, value: JSON.stringify(value) }]);
+/** Writes several values with one insert. */
+export function putStates(store: Store, entries: [key: string, value: unknown][]): Promise<void> {
+  const rows = entries.map(([key, value]) => ({ key, value: JSON.stringify(value) }));
+  return store.insert('notes', rows);
+}
+
+export const putState = (store: Store, key: string, value: unknown): Promise<void> => putStates(store, [[key, value]]);
 
 async function selectState<Value>(store: Store, condition: string, key: string): Promise<Value[]> {
   const sql = `SELECT value FROM notes FINAL WHERE ${condition} ORDER BY time DESC`;

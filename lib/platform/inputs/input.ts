@@ -2,6 +2,7 @@
 import type { RecordSchema } from '../../../schemas/avro.ts';
 import { UserError } from '../../base/errors.ts';
 import type { ServiceContext } from '../process/service.ts';
+import { loadErasureScreen, NOBODY_ERASED } from './erasures.ts';
 
 /** What became of a batch of valid records. A duplicate changed nothing. */
 export interface StoreCounts {
@@ -27,6 +28,8 @@ export interface Input<Item = unknown> {
   service: 'ingest' | 'auction-log';
   /** Set for an input that has no batch route, because its feature offers another route in its place. */
   kafkaOnly?: boolean;
+  /** Set if `store` only passes the records on to Kafka. They are then read without the store, which may be down. */
+  isRelayed?: boolean;
   /** Set if a record that is sent again replaces a later version, so that a redelivery must be told apart from it. */
   isVersioned?: boolean;
   /**
@@ -48,33 +51,45 @@ export interface Input<Item = unknown> {
   ): Promise<StoreCounts>;
 }
 
-/** Reads and validates a batch. `read` gives one record, or throws. Each rejection has the index of its entry. */
+export interface RecordError {
+  /** The index of its entry. */
+  index: number;
+  reason: string;
+}
+
+/** Reasons are stored, so this one does not name the advertiser. */
+export const ERASED_REASON = 'its advertiser has been erased';
+
+/**
+ * Reads a batch, keeps erased advertisers out of it, and validates it. `read` gives one record, or throws. `indexes`
+ * has the index of each valid record's entry.
+ */
 export async function readBatch<Entry>(
   input: Input,
   service: ServiceContext,
   entries: Entry[],
   read: (entry: Entry) => unknown,
-): Promise<{ records: unknown[]; errors: { index: number; reason: string }[] }> {
+): Promise<{ records: unknown[]; indexes: number[]; errors: RecordError[] }> {
+  const screen = input.isRelayed ? NOBODY_ERASED : await loadErasureScreen(service.store);
   const records: unknown[] = [];
   const indexes: number[] = [];
-  const errors: { index: number; reason: string }[] = [];
+  const errors: RecordError[] = [];
   entries.forEach((entry, index) => {
     try {
-      records.push(read(entry));
+      const record = screen.apply(input.schema, read(entry));
+      if (record === undefined) throw new UserError('invalid', ERASED_REASON);
+      records.push(record);
       indexes.push(index);
     } catch (error) {
-      errors.push({
-        index,
-        reason: `${error instanceof UserError ? '' : 'cannot be read: '}${(error as Error).message}`,
-      });
+      const prefix = error instanceof UserError ? '' : 'cannot be read: ';
+      errors.push({ index, reason: prefix + (error as Error).message });
     }
   });
   const reasons = (await input.validate?.(records, service)) ?? [];
   reasons.forEach((reason, position) => {
     if (reason) errors.push({ index: indexes[position], reason });
   });
-  return {
-    records: records.filter((_, position) => !reasons[position]),
-    errors: errors.sort((a, b) => a.index - b.index),
-  };
+  const isValid = (_: unknown, position: number): boolean => !reasons[position];
+  errors.sort((a, b) => a.index - b.index);
+  return { records: records.filter(isValid), indexes: indexes.filter(isValid), errors };
 }

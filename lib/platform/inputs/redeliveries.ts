@@ -1,6 +1,7 @@
 /** Remembers which HTTP batches and Kafka offsets were stored, so that a redelivery is told from a new version. */
 import { createHash } from 'node:crypto';
-import { putState, readState } from '../clickhouse/key-value.ts';
+import { keyBy } from 'es-toolkit';
+import { listState, putStates } from '../clickhouse/key-value.ts';
 import type { Store } from '../clickhouse/store.ts';
 
 /** A batch without an `Idempotency-Key` is a retry if an identical one was stored this recently. */
@@ -26,35 +27,37 @@ export async function withReceipt<Result>(
   return result;
 }
 
-/** Where a message stands in its partition, and when its batch was produced, in milliseconds. */
-export interface Position {
+/** The last offset that has been stored from a partition, and the highest timestamp, in milliseconds. */
+interface Position {
+  partition: number;
   offset: number;
   timestamp: number;
 }
 
-const NOTHING_STORED: Position = { offset: -1, timestamp: -1 };
-
-/** A recreated topic uses the same offsets again, so a message that is newer than all the stored ones is no repeat. */
-export const wasStored = (message: Position, stored: Position): boolean =>
-  message.offset <= stored.offset && message.timestamp <= stored.timestamp;
-
-const positionKey = (topic: string, partition: number): string => `position/${topic}/${partition}`;
-
-/** Loads the last offset and the highest timestamp that have been stored from each partition. */
-export async function loadPositions(
-  store: Store,
-  topic: string,
-  partitions: number[],
-): Promise<Record<number, Position>> {
-  const load = async (partition: number) => [
-    partition,
-    (await readState(store, positionKey(topic, partition))) ?? NOTHING_STORED,
-  ];
-  return Object.fromEntries(await Promise.all([...new Set(partitions)].map(load)));
+export interface Positions {
+  /** Moves past a message, and returns false if it had been stored before. */
+  advance(partition: number, offset: number, timestamp: number): boolean;
+  /** Call it once the new messages are stored. */
+  save(): Promise<void>;
 }
 
-export async function savePositions(store: Store, topic: string, positions: Map<number, Position>): Promise<void> {
-  await Promise.all(
-    [...positions].map(([partition, position]) => putState(store, positionKey(topic, partition), position)),
-  );
+export async function loadPositions(store: Store, topic: string): Promise<Positions> {
+  const prefix = `position/${topic}/`;
+  const stored = keyBy(await listState<Position>(store, prefix), ({ partition }) => partition);
+  // Other replicas own the other partitions, so only those that moved here are saved.
+  const moved = new Map<number, Position>();
+  return {
+    advance(partition, offset, timestamp) {
+      const last = moved.get(partition) ?? stored[partition];
+      // A recreated topic uses the same offsets again, so a message that is newer than all the stored ones is no repeat.
+      if (last && offset <= last.offset && timestamp <= last.timestamp) return false;
+      moved.set(partition, { partition, offset, timestamp: Math.max(timestamp, last?.timestamp ?? 0) });
+      return true;
+    },
+    save: () =>
+      putStates(
+        store,
+        Array.from(moved, ([partition, position]) => [prefix + partition, position]),
+      ),
+  };
 }

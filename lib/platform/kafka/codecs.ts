@@ -11,7 +11,6 @@ const require = createRequire(import.meta.url);
 const snappy = require('kafkajs-snappy')();
 const lz4 = new (require('@2l/kafkajs-lz4'))();
 const gzip = promisify(zlib.gzip);
-const unzip = promisify(zlib.unzip);
 
 /** Producers usually send batches of at most 1 MB before compression. */
 const MAX_BATCH_BYTES = 64 * 2 ** 20;
@@ -42,11 +41,15 @@ function boundLz4Content(frame: Buffer): number {
 export const codecs = {
   GZIP: {
     compress: ({ buffer }: { buffer: Buffer }) => gzip(buffer),
-    decompress: (bytes: Buffer) =>
-      unzip(bytes, { maxOutputLength: MAX_BATCH_BYTES }).catch((error) => {
-        if (error.code === 'ERR_BUFFER_TOO_LARGE') checkSize(Infinity);
+    // The thread pool would cost a round trip for every 16 KB, and no heartbeat is sent until a whole fetch is decoded.
+    async decompress(bytes: Buffer): Promise<Buffer> {
+      try {
+        return zlib.unzipSync(bytes, { maxOutputLength: MAX_BATCH_BYTES });
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') checkSize(Infinity);
         throw error;
-      }),
+      }
+    },
   },
   Snappy: {
     // The format cannot expand more than about twentyfold, so it is enough to check afterwards.

@@ -7,13 +7,13 @@ import { parseMapping } from '../../records/mapping.ts';
 import { buildMappingKey, buildRuleGetters, type SavedMapping } from '../../records/profile.ts';
 import { isObject } from '../../records/values.ts';
 import { readState } from '../clickhouse/key-value.ts';
-import { type Input, readBatch } from '../inputs/input.ts';
-import { loadPositions, type Position, savePositions, wasStored } from '../inputs/redeliveries.ts';
+import { ERASED_REASON, type Input, readBatch } from '../inputs/input.ts';
+import { loadPositions } from '../inputs/redeliveries.ts';
 import type { ServiceContext } from '../process/service.ts';
 import { type ChangeReader, createChangeReader } from './change-reader.ts';
 import type { KafkaConnection } from './connection.ts';
 import type { MessageBatch, MessageHandler } from './consumer.ts';
-import { type DeadLetter, sendDeadLetters } from './dead-letters.ts';
+import { sendDeadLetters } from './dead-letters.ts';
 import { unwrapPayload } from './debezium.ts';
 import { createValueDecoder, type Decode } from './serialization.ts';
 import { MAX_MESSAGE_BYTES } from './topics.ts';
@@ -21,14 +21,14 @@ import { MAX_MESSAGE_BYTES } from './topics.ts';
 const NO_BYTES = Buffer.alloc(0);
 const MAX_REASON_LENGTH = 500;
 
-interface DecodedBatch {
+/** One record of a message, or the error that stands for all of them. */
+interface Entry {
   partition: number;
-  records: unknown[];
-  /** The position of each record. */
-  positions: Position[];
+  message: KafkaMessage & { batchContext?: { maxTimestamp: string } };
   /** Set for a replayed dead letter: when it first arrived. */
   arrived?: number;
-  deadLetters: DeadLetter[];
+  record?: unknown;
+  error?: unknown;
 }
 
 function buildReader(context: ServiceContext, input: Input, mappingPairs: string[]): ChangeReader {
@@ -41,14 +41,9 @@ function buildReader(context: ServiceContext, input: Input, mappingPairs: string
   return createChangeReader(input, { timeZone: context.settings.timeZone, mapping });
 }
 
-interface InputHandler extends MessageHandler<DecodedBatch> {
+interface InputHandler extends MessageHandler<Entry[]> {
   /** `arrived` is given for a dead letter that is being replayed. */
-  read(batch: MessageBatch, arrived?: number): Promise<DecodedBatch>;
-}
-
-/** Our patch of kafkajs skips each message's own timestamp, so this takes that of its batch. */
-function getPosition(message: KafkaMessage & { batchContext?: { maxTimestamp: string } }): Position {
-  return { offset: Number(message.offset), timestamp: Number(message.batchContext?.maxTimestamp ?? 0) };
+  read(batch: MessageBatch, arrived?: number): Promise<Entry[]>;
 }
 
 /** Stores the records whose offsets were stored before as a redelivery, and the others as new versions. */
@@ -56,40 +51,23 @@ async function storeVersioned(
   context: ServiceContext,
   input: Input,
   topic: string,
-  batches: DecodedBatch[],
-): Promise<void> {
-  if (batches[0].arrived !== undefined) {
-    const arrivedAt = batches.flatMap(({ records, arrived = 0 }) => records.map(() => arrived));
-    await input.store(
-      context,
-      batches.flatMap(({ records }) => records),
-      'kafka',
-      { arrivedAt },
-    );
-    return;
+  records: unknown[],
+  entries: Entry[],
+): Promise<unknown> {
+  if (entries[0].arrived !== undefined) {
+    return input.store(context, records, 'kafka', { arrivedAt: entries.map(({ arrived = 0 }) => arrived) });
   }
-  const stored = await loadPositions(
-    context.store,
-    topic,
-    batches.map(({ partition }) => partition),
-  );
-  const reached = new Map<number, Position>();
+  const positions = await loadPositions(context.store, topic);
   const repeated: unknown[] = [];
   const fresh: unknown[] = [];
-  for (const { partition, records, positions } of batches) {
-    for (const [index, position] of positions.entries()) {
-      const last = reached.get(partition) ?? stored[partition];
-      if (wasStored(position, last)) {
-        repeated.push(records[index]);
-      } else {
-        fresh.push(records[index]);
-        reached.set(partition, { offset: position.offset, timestamp: Math.max(position.timestamp, last.timestamp) });
-      }
-    }
-  }
+  entries.forEach(({ partition, message }, index) => {
+    // Our patch of kafkajs skips each message's own timestamp, so this takes that of its batch.
+    const isNew = positions.advance(partition, Number(message.offset), Number(message.batchContext?.maxTimestamp ?? 0));
+    (isNew ? fresh : repeated).push(records[index]);
+  });
   if (repeated.length > 0) await input.store(context, repeated, 'kafka', { isRedelivery: true });
   if (fresh.length > 0) await input.store(context, fresh, 'kafka');
-  await savePositions(context.store, topic, reached);
+  return positions.save();
 }
 
 /** A saved mapping is looked up for each batch, so that a correction needs no restart. */
@@ -124,11 +102,9 @@ function readTombstoneKey(key: Buffer | null, decodeKey: Decode): unknown {
   throw new UserError('invalid', 'the message has no value');
 }
 
-/** One record of a message, or the error that stands for all of them. */
-interface Entry {
-  message: KafkaMessage;
-  record?: unknown;
-  error?: unknown;
+function unwrapEntry({ record, error }: Entry): unknown {
+  if (error) throw error;
+  return record;
 }
 
 /** `onWritten` is told after each write how many records were stored, and why each of the others was rejected. */
@@ -145,7 +121,7 @@ export function createInputHandler(
   const deletedKeys = new Map<number, Buffer>();
   const loadReader = prepareReader(context, input, connection.settings.fieldMapping(input.name));
 
-  async function readEntries({ partition, messages }: MessageBatch): Promise<Entry[]> {
+  async function read({ partition, messages }: MessageBatch, arrived?: number): Promise<Entry[]> {
     const reader = await loadReader();
     const decode = await prepareDecoder(messages.map(({ value }) => value ?? NO_BYTES));
     const decodeKey = await prepareKeyDecoder(messages.filter(({ value }) => !value).map(({ key }) => key ?? NO_BYTES));
@@ -172,45 +148,35 @@ export function createInputHandler(
     const entries: Entry[] = [];
     for (const message of messages) {
       try {
-        for (const record of readMessage(message)) entries.push({ message, record });
+        for (const record of readMessage(message)) entries.push({ partition, message, arrived, record });
       } catch (error) {
-        entries.push({ message, error });
+        entries.push({ partition, message, arrived, error });
       }
     }
     return entries;
   }
 
-  return {
-    async read(batch, arrived) {
-      const { partition } = batch;
-      const entries = await readEntries(batch);
-      const { records, errors } = await readBatch(input, context, entries, ({ record, error }) => {
-        if (error) throw error;
-        return record;
+  /** The checks that ask the store are made here, once for all the batches, and as late as they can be. */
+  async function write(batches: Entry[][]): Promise<void> {
+    const entries = ([] as Entry[]).concat(...batches);
+    const { records, indexes, errors } = await readBatch(input, context, entries, unwrapEntry);
+    if (records.length > 0) {
+      const valid = indexes.map((index) => entries[index]);
+      await (input.isVersioned
+        ? storeVersioned(context, input, topic, records, valid)
+        : input.store(context, records, 'kafka'));
+    }
+    // Dead letters are kept for ever, so an erased advertiser's messages are only counted.
+    const deadLetters = errors
+      .filter(({ reason }) => reason !== ERASED_REASON)
+      .map(({ index, reason }) => {
+        const { partition, message, arrived = Date.now() } = entries[index];
+        return { input: input.name, topic, partition, reason: reason.slice(0, MAX_REASON_LENGTH), arrived, message };
       });
-      const deadLetters = errors.map(({ index, reason }) => ({
-        input: input.name,
-        topic,
-        partition,
-        reason: reason.slice(0, MAX_REASON_LENGTH),
-        arrived: arrived ?? Date.now(),
-        message: entries[index].message,
-      }));
-      const rejected = new Set(errors.map(({ index }) => index));
-      const positions = entries.filter((_, index) => !rejected.has(index)).map(({ message }) => getPosition(message));
-      return { partition, records, positions, arrived, deadLetters };
-    },
-    async write(batches) {
-      const records = batches.flatMap((batch) => batch.records);
-      const deadLetters = batches.flatMap((batch) => batch.deadLetters);
-      if (records.length > 0) {
-        await (input.isVersioned
-          ? storeVersioned(context, input, topic, batches)
-          : input.store(context, records, 'kafka'));
-      }
-      await sendDeadLetters(connection, deadLetters);
-      const reasons = deadLetters.map(({ reason }) => reason);
-      await onWritten?.(records.length, reasons);
-    },
-  };
+    await sendDeadLetters(connection, deadLetters);
+    const reasons = errors.map(({ reason }) => reason);
+    await onWritten?.(records.length, reasons);
+  }
+
+  return { read, write };
 }

@@ -50,7 +50,7 @@ export const settingsSchema = z.object({
     .min(120, 'must be at least 120, because a score reads up to that many days')
     .optional()
     .describe(
-      'If set, reports, actions, auction logs, scores, alerts and models that are older than this are deleted.',
+      'If set, reports, actions, auction logs, scores, contacts, alerts and models that are older than this are deleted.',
     ),
   currency: z
     .string()

@@ -3,6 +3,7 @@ import avro from 'avsc';
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
 import { currentReportsSql } from '../../../lib/ingest/reports/store.ts';
+import { addErasedIds } from '../../../lib/platform/inputs/erasures.ts';
 import { createInputHandler } from '../../../lib/platform/kafka/input-handler.ts';
 import { readKafkaSettings } from '../../../lib/platform/kafka/settings.ts';
 import { createMetrics } from '../../../lib/platform/process/metrics.ts';
@@ -20,12 +21,13 @@ async function send(messages, { mapping = MAPPING, registry = undefined, name = 
   const settings = readKafkaSettings({ ADKEEP_KAFKA_BROKERS: '127.0.0.1:1', ADKEEP_REPORTS_MAP: mapping });
   const service = { ...context, log: pino({ level: 'error' }), metrics: createMetrics(), wake() {} };
   const input = inputs.find((one) => one.name === name);
-  const handler = createInputHandler({ settings, registry, publish() {} }, service, input);
+  const letters = [];
+  const publish = (_topic, sent) => letters.push(...sent);
+  const handler = createInputHandler({ settings, registry, publish }, service, input);
   const toBytes = (part) => (part && !Buffer.isBuffer(part) ? Buffer.from(JSON.stringify(part)) : part);
   const encoded = messages.map(([key, value]) => ({ key: toBytes(key), value: toBytes(value), offset: nextOffset++ }));
-  const batch = await handler.read({ partition: 0, messages: encoded });
-  await handler.write([batch]);
-  return batch.deadLetters.map(({ reason }) => reason);
+  await handler.write([await handler.read({ partition: 0, messages: encoded })]);
+  return letters.map(({ headers }) => headers['adkeep.reason']);
 }
 
 async function loadTotals(unit: string) {
@@ -149,4 +151,10 @@ test('a mapping that reaches into the envelope by itself goes on working', async
 
 test('a decimal may have a negative or an absurd scale', () => {
   expect([-2, 2e9].map((scale) => Number(decodeDecimal(Buffer.from([12]), scale)))).toEqual([1200, 0]);
+});
+
+test("an erased advertiser's rows are neither stored nor kept as dead letters", async () => {
+  await addErasedIds(context.store, [['unit', 'default', 'gone']]);
+  expect(await send([[key, envelope('c', null, row('gone'))]])).toEqual([]);
+  expect(await loadTotals('gone')).toEqual([]);
 });
