@@ -13,7 +13,15 @@ export default defineConfig({
       {
         test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [`test/{${SEPARATE_SUITES}}/**`], ...TIMEOUTS },
       },
-      ...SEPARATE_SUITES.map((name) => ({
+      {
+        test: {
+          name: 'cluster',
+          include: ['test/cluster/*.test.ts'],
+          globalSetup: 'test/cluster/install-servers.ts',
+          ...TIMEOUTS,
+        },
+      },
+      ...['console', 'native'].map((name) => ({
         test: { name, include: [`test/${name}/*.test.ts`], fileParallelism: false, ...TIMEOUTS },
       })),
     ],

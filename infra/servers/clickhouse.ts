@@ -7,7 +7,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { packageFile } from '../../lib/base/package.ts';
-import { cache, freePort, type Server, startServer } from './index.ts';
+import { cache, freePort, JVM_FLAGS, type Server, startServer } from './index.ts';
 
 /** How to reach the nodes. The users `admin`, `adkeep` and `reader` share the password. */
 export interface ClickHouseAddress {
@@ -39,9 +39,11 @@ async function startZooKeeper(folder: string, port: number): Promise<Server> {
   const config = join(folder, 'zoo.cfg');
   const lines = [`dataDir=${join(folder, 'zookeeper')}`, `clientPort=${port}`, 'clientPortAddress=127.0.0.1'];
   await writeFile(config, [...lines, 'admin.enableServer=false', 'maxSessionTimeout=120000'].join('\n'));
-  const jvm = '-Xmx128m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData'.split(' ');
   const main = 'org.apache.zookeeper.server.ZooKeeperServerMain';
-  return startServer(['java', ...jvm, '-cp', join(cache, 'zookeeper/*'), main, config], /ContainerManager/);
+  return startServer(
+    ['java', ...JVM_FLAGS, '-Xmx128m', '-cp', join(cache, 'zookeeper/*'), main, config],
+    /ContainerManager/,
+  );
 }
 
 async function findLibrary(): Promise<string> {

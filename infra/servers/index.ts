@@ -2,6 +2,7 @@
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
@@ -20,7 +21,9 @@ export const kafkaPython = join(cache, 'kafka-python/bin/python');
 /** The programs of a Python that has schemathesis, a generator of OpenAPI clients and the Standard Webhooks library. */
 export const apiPythonBin = join(cache, 'api-python/bin');
 
-export const installServers = (): Promise<unknown> => run(packageFile('infra/servers/install.sh'), { maxBuffer: 1e8 });
+export async function installServers(): Promise<void> {
+  await run(packageFile('infra/servers/install.sh'), { maxBuffer: 1e8 });
+}
 
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
@@ -36,9 +39,18 @@ export interface Server {
   /** Resolves with the exit status, which is null after SIGKILL. */
   kill(signal?: NodeJS.Signals): Promise<number | null>;
   pid(): number | undefined;
+  cpuSeconds(): number;
   /** Its resident memory. */
   megabytes(): number;
   output(): string;
+}
+
+const TICKS_PER_SECOND = 100;
+
+/** The processor time that a process has used. It needs Linux. */
+export function readCpuSeconds(pid?: number): number {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11);
+  return (Number(user) + Number(system)) / TICKS_PER_SECOND;
 }
 
 /** What a server prints when it is ready, or a probe for one that prints nothing. */
@@ -77,6 +89,7 @@ export async function startServer([command, ...args]: string[], ready: Readiness
       return exited;
     },
     pid: () => child.pid,
+    cpuSeconds: () => readCpuSeconds(child.pid),
     megabytes: () => Number(execFileSync('ps', ['-o', 'rss=', '-p', `${child.pid}`])) / 1024,
     output: () => output,
   };
@@ -120,68 +133,98 @@ export async function startService(name: string, env: Record<string, string>): P
 export interface Broker extends Server {
   address: string;
   /** A second listener, which asks for TLS and SASL (plain, scram-sha-512, or oauthbearer with the scope "kafka"). */
-  secure: { address: string; caFile: string; username: string; password: string };
+  secure?: { address: string; caFile: string; username: string; password: string };
 }
 
-export const startKafka = async (folder: string): Promise<Broker> => (await startBrokers(folder, 1))[0];
+/** These keep a JVM small and quick to start. */
+export const JVM_FLAGS = [
+  '-XX:+UseSerialGC',
+  '-XX:TieredStopAtLevel=1',
+  '-XX:-UsePerfData',
+  '-Xverify:none',
+  '-Xmn64m',
+];
+
+const KAFKA_JAVA = [...JVM_FLAGS, '-Xmx512m', '-cp', join(cache, 'kafka/*')];
+const CLUSTER_ID = 'adkeepTestCluster00000';
+
+/** Logins make a broker take twice as long to start, so only the tests of them ask for it. */
+export async function startKafka(folder: string, { withLogins = false } = {}): Promise<Broker> {
+  return (await startBrokers(folder, 1, withLogins))[0];
+}
 
 /** Starts nodes that are both broker and controller, with their data in `folder`. Their ids count from 1. */
-export async function startBrokers(folder: string, count: number): Promise<Broker[]> {
-  const ports = await Promise.all(Array.from({ length: 3 * count }, freePort));
-  const addresses = ports.map((port) => `127.0.0.1:${port}`);
-  const nodes = Array.from({ length: count }, (_, index) => addresses.slice(3 * index, 3 * index + 3));
-  const voters = nodes.map(([, , controller], index) => `${index + 1}@${controller}`);
-  return Promise.all(nodes.map((node, index) => startBroker(join(folder, `broker-${index}`), index + 1, node, voters)));
+export async function startBrokers(folder: string, count: number, withLogins = false): Promise<Broker[]> {
+  const freeAddresses = () => Promise.all(Array.from({ length: count }, freeAddress));
+  const [addresses, controllers] = await Promise.all([freeAddresses(), freeAddresses()]);
+  const voters = controllers.map((controller, index) => `${index + 1}@${controller}`);
+
+  async function startBroker(address: string, index: number): Promise<Broker> {
+    const data = join(folder, `broker-${index}`);
+    await mkdir(data, { recursive: true });
+    const file = `${data}.properties`;
+    const secure = withLogins ? await createLogin(`${data}.pem`) : undefined;
+    await writeFile(
+      file,
+      `node.id=${index + 1}
+      process.roles=broker,controller
+      log.dirs=${data}
+      listeners=PLAINTEXT://${address},CONTROLLER://${controllers[index]}${secure ? `,SASL_SSL://${secure.address}` : ''}
+      listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
+      controller.listener.names=CONTROLLER
+      controller.quorum.voters=${voters}
+      auto.create.topics.enable=false
+      offsets.topic.replication.factor=${count}
+      offsets.topic.num.partitions=1
+      transaction.state.log.replication.factor=1
+      transaction.state.log.min.isr=1
+      transaction.state.log.num.partitions=1
+      group.initial.rebalance.delay.ms=0
+      group.min.session.timeout.ms=1000
+      broker.session.timeout.ms=3000
+      broker.heartbeat.interval.ms=500
+      log.cleaner.enable=false
+      ${secure ? describeLogins(secure) : ''}`,
+    );
+    if (secure) {
+      const scramUser = ['--add-scram', `SCRAM-SHA-512=[name=${secure.username},password=${secure.password}]`];
+      await run('java', [
+        ...KAFKA_JAVA,
+        'kafka.tools.StorageTool',
+        'format',
+        '-c',
+        file,
+        '-t',
+        CLUSTER_ID,
+        ...scramUser,
+      ]);
+    } else {
+      // Without users, this file is all that a broker needs of the format tool, which is a JVM of its own.
+      await writeFile(join(data, 'meta.properties'), `version=1\ncluster.id=${CLUSTER_ID}\nnode.id=${index + 1}`);
+    }
+    const server = await startServer(['java', ...KAFKA_JAVA, 'kafka.Kafka', file], /Kafka Server started/);
+    return { ...server, address, secure };
+  }
+  return Promise.all(addresses.map(startBroker));
 }
 
-async function startBroker(folder: string, id: number, addresses: string[], voters: string[]): Promise<Broker> {
-  const [address, secure, controller] = addresses;
-  await mkdir(folder, { recursive: true });
-  const username = 'adkeep';
-  const password = randomBytes(12).toString('hex');
-  const caFile = join(folder, 'certificate.pem');
+const freeAddress = async (): Promise<string> => `127.0.0.1:${await freePort()}`;
+
+async function createLogin(caFile: string): Promise<Required<Broker>['secure']> {
   const selfSigned = 'req -x509 -newkey rsa:2048 -nodes -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
   const { stdout: keyAndCertificate } = await run('openssl', selfSigned.split(' '));
   await writeFile(caFile, keyAndCertificate);
+  return { address: await freeAddress(), caFile, username: 'adkeep', password: randomBytes(12).toString('hex') };
+}
 
-  const properties = join(folder, 'kafka.properties');
+function describeLogins({ caFile, username, password }: Required<Broker>['secure']): string {
   const login = 'org.apache.kafka.common.security';
-  await writeFile(
-    properties,
-    `node.id=${id}
-    process.roles=broker,controller
-    log.dirs=${join(folder, 'kafka')}
-    listeners=PLAINTEXT://${address},SASL_SSL://${secure},CONTROLLER://${controller}
-    listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
-    controller.listener.names=CONTROLLER
-    controller.quorum.voters=${voters}
-    ssl.keystore.type=PEM
+  return `ssl.keystore.type=PEM
     ssl.keystore.location=${caFile}
     sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER
     listener.name.sasl_ssl.plain.sasl.jaas.config=${login}.plain.PlainLoginModule required user_${username}="${password}";
     listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=${login}.scram.ScramLoginModule required;
     listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=${login}.oauthbearer.OAuthBearerLoginModule required \
       unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";
-    listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms=3600000
-    auto.create.topics.enable=false
-    offsets.topic.replication.factor=${voters.length}
-    offsets.topic.num.partitions=1
-    transaction.state.log.replication.factor=1
-    transaction.state.log.min.isr=1
-    transaction.state.log.num.partitions=1
-    group.initial.rebalance.delay.ms=0
-    group.min.session.timeout.ms=1000
-    broker.session.timeout.ms=4000
-    broker.heartbeat.interval.ms=500
-    log.cleaner.dedupe.buffer.size=4000000`,
-  );
-
-  // These flags keep the JVM small and quick to start.
-  const jvm = '-Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData'.split(' ');
-  const java = [...jvm, '-cp', join(cache, 'kafka/*')];
-  const format = ['format', '-c', properties, '-t', 'adkeepTestCluster00000'];
-  const scramUser = ['--add-scram', `SCRAM-SHA-512=[name=${username},password=${password}]`];
-  await run('java', [...java, 'kafka.tools.StorageTool', ...format, ...scramUser]);
-  const server = await startServer(['java', ...java, 'kafka.Kafka', properties], /Kafka Server started/);
-  return { ...server, address, secure: { address: secure, caFile, username, password } };
+    listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms=3600000`;
 }

@@ -1,7 +1,7 @@
 /** Our consumer and producer against three brokers, of which the one that leads is killed. */
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
-import { installServers, startBrokers } from '../../infra/servers/index.ts';
+import { startBrokers } from '../../infra/servers/index.ts';
 import { connectKafka } from '../../lib/platform/kafka/connection.ts';
 import { consume } from '../../lib/platform/kafka/consumer.ts';
 import { waitUntilCaughtUp } from '../../lib/platform/kafka/lag.ts';
@@ -11,11 +11,10 @@ import { temporaryFolder } from '../support/adkeep.ts';
 import { eventually } from '../support/server.ts';
 
 test('no acknowledged message is lost when the leader of a partition and of the group is killed', async () => {
-  await installServers();
   const brokers = await startBrokers(temporaryFolder(), 3);
   onTestFinished(() => Promise.all(brokers.map((broker) => broker.kill())));
   function connect(order = brokers) {
-    const env = { ADKEEP_KAFKA_BROKERS: order.map(({ address }) => address).join(), ADKEEP_TAKEOVER_MS: '6000' };
+    const env = { ADKEEP_KAFKA_BROKERS: order.map(({ address }) => address).join(), ADKEEP_TAKEOVER_MS: '5000' };
     const connection = connectKafka(readKafkaSettings(env), pino({ level: process.env.ADKEEP_LOG_LEVEL ?? 'silent' }));
     onTestFinished(() => connection.close());
     return connection;
@@ -49,7 +48,7 @@ test('no acknowledged message is lost when the leader of a partition and of the 
   expect(partitions.map(({ replicas }) => replicas.length)).toEqual([3, 3, 3]);
   expect(partitions.map((partition) => partition.leader)).toContain(leader);
   const killed = brokers[leader - 1];
-  const publishing = publish(40);
+  const publishing = publish(15);
   await eventually(() => expect(acknowledged.length).toBeGreaterThan(200));
   await killed.kill();
   await publishing;

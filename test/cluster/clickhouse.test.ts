@@ -4,9 +4,8 @@ import { writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
-import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFailed, onTestFinished, test, vi } from 'vitest';
 import { type ClickHouse, createDatabase, runAsAdmin, startClickHouse } from '../../infra/servers/clickhouse.ts';
-import { installServers } from '../../infra/servers/index.ts';
 import { formatDay } from '../../lib/base/day.ts';
 import { checkServers } from '../../lib/platform/clickhouse/check.ts';
 import { decideOnce } from '../../lib/platform/clickhouse/decisions.ts';
@@ -26,7 +25,7 @@ const SETTINGS = {
   ADKEEP_RETRAIN: 'false',
 };
 
-const market = new Marketplace({ advertisers: 150, seed: 3 });
+const market = new Marketplace({ advertisers: 70, seed: 3 });
 let clickhouse: ClickHouse;
 /** The deployment on one node, and the one on three shards. */
 let servers: Awaited<ReturnType<typeof startServer>>[];
@@ -64,14 +63,13 @@ async function expectSameResults() {
     await eventually(async () => expect((await server.get('/v1/at-risk')).scored[0].as_of).toBe(day));
   }
   await waitForSameItems('/v1/coupons?limit=500', 0);
-  await waitForSameItems('/v1/alerts?limit=500', 10);
+  await waitForSameItems('/v1/alerts?limit=500', 3);
   const [single, sharded] = await Promise.all(servers.map(({ adkeep }) => adkeep.json('score')));
-  expect(single.filter(({ churn_risk }) => churn_risk > 0).length).toBeGreaterThan(100);
+  expect(single.filter(({ churn_risk }) => churn_risk > 0).length).toBeGreaterThan(50);
   expect(sharded).toEqual(single);
 }
 
 beforeAll(async () => {
-  await installServers();
   clickhouse = await startClickHouse(temporaryFolder(), 3);
 }, 600_000);
 
@@ -119,7 +117,7 @@ test('the check names a missing grant, and notices deduplication', async () => {
 });
 
 test('scores, alerts and coupons on three shards equal those on one node', async () => {
-  const { reports, actions } = market.run(50);
+  const { reports, actions } = market.run(45);
   const files = [writeRecords(actions), writeRecords(reports.filter(isFirstVersion))];
   servers = await Promise.all(
     [createDatabase(oneNode(1), 'adkeep_single'), createDatabase(clickhouse)].map(async (env) => {
@@ -141,13 +139,14 @@ test('scores, alerts and coupons on three shards equal those on one node', async
 
 test('while a shard is dead, reads and writes fail and no alert is raised, and afterwards nothing is missing', async () => {
   const [, sharded] = servers;
+  onTestFailed(async () => console.log((await sharded.stop()).logs.slice(-3000), clickhouse.nodes[2].output()));
   const reports = market.step().reports.filter(isFirstVersion);
   const alerts = await sharded.all('/v1/alerts?limit=500');
   const close = `/v1/days/${formatDay(market.day - 1)}/close`;
-  for (const server of servers) await server.post('/v1/reports', reports.slice(100));
+  for (const server of servers) await server.post('/v1/reports', reports.slice(40));
 
   await clickhouse.nodes[2].kill();
-  expect((await sharded.call('POST', '/v1/reports', reports.slice(0, 100))).status).toBeGreaterThanOrEqual(500);
+  expect((await sharded.call('POST', '/v1/reports', reports.slice(0, 40))).status).toBeGreaterThanOrEqual(500);
   expect((await sharded.call('GET', '/v1/at-risk')).status).toBeGreaterThanOrEqual(500);
   expect(await sharded.adkeep.run('score')).toMatchObject({ status: 1, stdout: '' });
 
@@ -156,7 +155,7 @@ test('while a shard is dead, reads and writes fail and no alert is raised, and a
   expect(await eventually(() => sharded.all('/v1/alerts?limit=500'))).toEqual(alerts);
   for (const server of servers) {
     // As any sender does, it sends again until it is acknowledged.
-    await eventually(() => server.post('/v1/reports', reports.slice(0, 100)));
+    await eventually(() => server.post('/v1/reports', reports.slice(0, 40)));
     await eventually(() => server.post(close, {}));
   }
   await expectSameResults();

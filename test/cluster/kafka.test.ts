@@ -1,10 +1,13 @@
-/** Our Kafka consumer and producer against a real broker, with librdkafka as an independent producer. */
+/**
+ * Our Kafka consumer and producer against a real broker, with librdkafka as an independent producer. Each test has its
+ * own topics and mostly waits, so they run at the same time.
+ */
 import { randomBytes } from 'node:crypto';
 import kafkajs from 'kafkajs';
 import { pino } from 'pino';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startIdentityProvider } from '../../infra/servers/identity-provider.ts';
-import { installServers, startKafka } from '../../infra/servers/index.ts';
+import { startKafka } from '../../infra/servers/index.ts';
 import { startRegistry } from '../../infra/servers/registry.ts';
 import { importFiles } from '../../lib/ingest/imports/jobs.ts';
 import { connectKafka } from '../../lib/platform/kafka/connection.ts';
@@ -24,20 +27,23 @@ import { foreignClient } from './python-client.ts';
 const servers = {};
 const python = foreignClient(servers);
 const context = temporaryContext({ keep: true });
+const cleanUps = [];
 let connectionCount = 0;
 
 beforeAll(async () => {
-  await installServers();
   servers.registry = await startRegistry();
-  servers.kafka = await startKafka(temporaryFolder());
+  servers.kafka = await startKafka(temporaryFolder(), { withLogins: true });
 }, 600_000);
-afterAll(() => Promise.all(Object.values(servers).map((server) => server.kill())));
+afterAll(async () => {
+  await Promise.all(cleanUps.map((cleanUp) => cleanUp()));
+  await Promise.all(Object.values(servers).map((server) => server.kill()));
+});
 
 function connect(env = {}) {
   const defaults = { ADKEEP_KAFKA_BROKERS: servers.kafka.address, ADKEEP_REGISTRY_URL: servers.registry.url };
   const settings = readKafkaSettings({ ...defaults, ADKEEP_PREFIX: `test${++connectionCount}`, ...env });
   const connection = connectKafka(settings, pino({ level: process.env.ADKEEP_LOG_LEVEL ?? 'silent' }));
-  onTestFinished(() => connection.close());
+  cleanUps.push(() => connection.close());
   return connection;
 }
 
@@ -53,7 +59,7 @@ async function connectWithNewTopics(env = {}, config = {}) {
 
 function startConsumer(connection, handler) {
   const consumer = consume(connection, 'reports', { read: (batch) => batch, ...handler });
-  onTestFinished(() => consumer.stop());
+  cleanUps.push(() => consumer.stop());
   return consumer;
 }
 
@@ -88,27 +94,30 @@ const record = (name, fields) => ({
   fields: Object.entries(fields).map(([name, type]) => ({ name, type })),
 });
 
-test.each(['plain', 'scram-sha-512'])('connects with TLS and SASL %s, and not with a wrong password', async (sasl) => {
-  const { address, caFile, username, password } = servers.kafka.secure;
-  const env = {
-    ADKEEP_KAFKA_BROKERS: address,
-    ADKEEP_KAFKA_CA_FILE: caFile,
-    ADKEEP_KAFKA_SASL: sasl,
-    ADKEEP_KAFKA_USERNAME: username,
-    ADKEEP_KAFKA_PASSWORD: password,
-  };
-  const connection = await connectWithNewTopics(env);
-  const stored = collectReports(connection);
-  await connection.publish('reports', [json(report('u1'))]);
-  await waitUntilCaughtUp(connection, ['reports']);
-  expect(stored).toMatchObject([report('u1')]);
-  await expect(connect({ ...env, ADKEEP_KAFKA_PASSWORD: 'wrong' }).admin()).rejects.toThrow(/authentication failed/i);
-  await expect(connect({ ...env, ADKEEP_KAFKA_CA_FILE: '' }).admin()).rejects.toThrow(/self-signed/);
-});
+test.concurrent.each(['plain', 'scram-sha-512'])(
+  'connects with TLS and SASL %s, and not with a wrong password',
+  async (sasl) => {
+    const { address, caFile, username, password } = servers.kafka.secure;
+    const env = {
+      ADKEEP_KAFKA_BROKERS: address,
+      ADKEEP_KAFKA_CA_FILE: caFile,
+      ADKEEP_KAFKA_SASL: sasl,
+      ADKEEP_KAFKA_USERNAME: username,
+      ADKEEP_KAFKA_PASSWORD: password,
+    };
+    const connection = await connectWithNewTopics(env);
+    const stored = collectReports(connection);
+    await connection.publish('reports', [json(report('u1'))]);
+    await waitUntilCaughtUp(connection, ['reports']);
+    expect(stored).toMatchObject([report('u1')]);
+    await expect(connect({ ...env, ADKEEP_KAFKA_PASSWORD: 'wrong' }).admin()).rejects.toThrow(/authentication failed/i);
+    await expect(connect({ ...env, ADKEEP_KAFKA_CA_FILE: '' }).admin()).rejects.toThrow(/self-signed/);
+  },
+);
 
-test('logs in with OAUTHBEARER, renews its token, and says why one was refused', async () => {
+test.concurrent('logs in with OAUTHBEARER, renews its token, and says why one was refused', async () => {
   const provider = await startIdentityProvider();
-  onTestFinished(provider.kill);
+  cleanUps.push(provider.kill);
   const env = {
     ...provider.env,
     ADKEEP_KAFKA_BROKERS: servers.kafka.secure.address,
@@ -129,7 +138,7 @@ test('logs in with OAUTHBEARER, renews its token, and says why one was refused',
   await expect(connect({ ...env, ADKEEP_OAUTH_CLIENT_SECRET: 'x' }).admin()).rejects.toThrow('401: invalid_client');
 });
 
-test("reads librdkafka's four codecs, and only the transactions that were committed", async () => {
+test.concurrent("reads librdkafka's four codecs, and only the transactions that were committed", async () => {
   const connection = await connectWithNewTopics();
   const stored = collectReports(connection);
   const part = (name, config, abort = false) => ({
@@ -151,7 +160,7 @@ test("reads librdkafka's four codecs, and only the transactions that were commit
 async function startProducer(connection, transactionalId?: string) {
   const producer = connection.kafka.producer({ transactionalId, createPartitioner: () => () => 0 });
   await producer.connect();
-  onTestFinished(() => producer.disconnect());
+  cleanUps.push(() => producer.disconnect());
   return producer;
 }
 
@@ -162,7 +171,7 @@ async function openTransaction(connection, name: string) {
   return transaction;
 }
 
-test('open transactions delay a close, and are not stored when they abort in reverse order', async () => {
+test.concurrent('open transactions delay a close, and are not stored when they abort in reverse order', async () => {
   const connection = await connectWithNewTopics();
   const stored = collectReports(connection);
   const committed = makeReports(100);
@@ -182,29 +191,7 @@ test('open transactions delay a close, and are not stored when they abort in rev
   expect(await storedAtClose).toEqual(sortedUnitIds(committed));
 });
 
-test('one batch of 150,000 records is stored, and what is too large becomes a dead letter', async () => {
-  const connection = await connectWithNewTopics();
-  const producer = await startProducer(connection);
-  const topic = connection.settings.topicName('reports');
-  const send = (messages) => producer.send({ topic, messages, compression: kafkajs.CompressionTypes.GZIP });
-  await send(makeReports(150_000).map((one) => ({ value: JSON.stringify(one) })));
-  await send([{ key: randomBytes(900_000), value: 'not json' }]);
-  await send([{ value: `{"unit_id": [${'{},'.repeat(2e6)}{}]}` }]);
-  await send([{ value: `{"unit_id": [${'{},'.repeat(1e7)}{}]}` }]);
-  await send([json(report('beside')), { value: Buffer.alloc(65 * 2 ** 20) }]);
-  await send([json(report('last'))]);
-  const stored = collectReports(connection);
-  await waitUntilCaughtUp(connection, ['reports']);
-  expect([stored.length, stored.at(-1).unit_id]).toEqual([150_001, 'last']);
-  expect((await deadLetters(connection)).map(({ reason }) => reason)).toEqual([
-    expect.stringContaining('cannot be read'),
-    expect.stringContaining('at most 1000000 objects'),
-    'the message is over 8 MB',
-    'the batch of offsets 150003 to 150004 cannot be read: it expands to over 64 MB',
-  ]);
-});
-
-test("a producer's own schema may be nested, use logical types and large longs, and change", async () => {
+test.concurrent("a producer's own schema may be nested, use logical types and large longs, and change", async () => {
   const connection = await connectWithNewTopics({
     ADKEEP_REPORTS_TOPIC: 'their-topic',
     ADKEEP_REPORTS_MAP: 'unit_id=campaign.id,date=day',
@@ -244,7 +231,7 @@ test("a producer's own schema may be nested, use logical types and large longs, 
   ]);
 });
 
-test('a mapping that was saved from a file reads a topic', async () => {
+test.concurrent('a mapping that was saved from a file reads a topic', async () => {
   const sample = save('booked,offer,cents,branch\n2026-03-01,o1,250,EL');
   const map = ['date=booked', 'unit_id=offer', 'cost=cents', 'category=branch'];
   await importFiles(context, [sample], {
@@ -262,7 +249,7 @@ test('a mapping that was saved from a file reads a topic', async () => {
   expect(stored).toMatchObject([{ date: '2026-03-02', unit_id: 'o2', cost: 0.9, category: 'electronics' }]);
 });
 
-test('a bad message becomes a dead letter with its bytes and the reason, and its partition goes on', async () => {
+test.concurrent('a bad message becomes a dead letter with its bytes and the reason, and its partition goes on', async () => {
   const connection = await connectWithNewTopics({}, { 'max.message.bytes': '1500000' });
   const stored = collectReports(connection);
   const bad = [
@@ -293,30 +280,35 @@ test('a bad message becomes a dead letter with its bytes and the reason, and its
   expect(await fetchLag(connection, 'dead-letters')).toBe(4);
 });
 
-test.each([503, 404, 401])('a registry that answers %i is waited for, and nothing is dead-lettered', async (status) => {
-  const connection = await connectWithNewTopics();
-  const id = await connection.registry.register(
-    'any',
-    record('Tiny', { date: 'string', unit_id: 'string', cost: 'int' }),
-  );
-  const value = Buffer.concat([Buffer.from([0, 0, 0, 0, id]), Buffer.from('\x142026-03-01\x04u1\x06')]);
-  await connection.publish('reports', [{ value }]);
-  Object.assign(servers.registry, { status, refused: 0 });
-  const stored = collectReports(connection);
-  await eventually(() => expect(servers.registry.refused).toBeGreaterThan(2));
-  expect(await fetchLag(connection, 'reports')).toBe(1);
-  servers.registry.status = 200;
-  await waitUntilCaughtUp(connection, ['reports']);
-  expect(stored).toMatchObject([{ unit_id: 'u1', cost: 3 }]);
-  expect(await fetchLag(connection, 'dead-letters')).toBe(0);
-});
+test.concurrent.each([503, 404, 401])(
+  'a registry that answers %i is waited for, and nothing is dead-lettered',
+  async (status) => {
+    const registry = await startRegistry();
+    cleanUps.push(registry.kill);
+    const connection = await connectWithNewTopics({ ADKEEP_REGISTRY_URL: registry.url });
+    const id = await connection.registry.register(
+      'any',
+      record('Tiny', { date: 'string', unit_id: 'string', cost: 'int' }),
+    );
+    const value = Buffer.concat([Buffer.from([0, 0, 0, 0, id]), Buffer.from('\x142026-03-01\x04u1\x06')]);
+    await connection.publish('reports', [{ value }]);
+    registry.status = status;
+    const stored = collectReports(connection);
+    await eventually(() => expect(registry.refused).toBeGreaterThan(2));
+    expect(await fetchLag(connection, 'reports')).toBe(1);
+    registry.status = 200;
+    await waitUntilCaughtUp(connection, ['reports']);
+    expect(stored).toMatchObject([{ unit_id: 'u1', cost: 3 }]);
+    expect(await fetchLag(connection, 'dead-letters')).toBe(0);
+  },
+);
 
-test('a batch slower than the session keeps its place in the group, commits nothing early, and holds back the rest', async () => {
+test.concurrent('a batch slower than the session keeps its place in the group, commits nothing early, and holds back the rest', async () => {
   const connection = await connectWithNewTopics({ ADKEEP_TAKEOVER_MS: '4000' });
-  const total = 80_000;
+  const total = 60_000;
   await connection.publish(
     'reports',
-    Array.from({ length: total }, () => ({ value: randomBytes(100) })),
+    Array.from({ length: total }, () => ({ value: 'any' })),
   );
   const admin = await connection.admin();
   const members = async () => (await admin.describeGroups([connection.groupId('reports')])).groups[0].members;
@@ -342,7 +334,7 @@ test('a batch slower than the session keeps its place in the group, commits noth
   expect(Math.max(...sizes)).toBeLessThanOrEqual(50_500);
 });
 
-test('a second replica takes its share while the first is stuck, and waitUntilCaughtUp waits for both', async () => {
+test.concurrent('a second replica takes its share while the first is stuck, and waitUntilCaughtUp waits for both', async () => {
   const connection = await connectWithNewTopics();
   await connection.publish('reports', makeReports(300).map(json));
   const keys = [new Set(), new Set()];
@@ -362,4 +354,27 @@ test('a second replica takes its share while the first is stuck, and waitUntilCa
   expect(await fetchLag(connection, 'reports')).toBe(300 - keys[1].size);
   isDown = false;
   expect(await seenWhenCaughtUp).toBe(300);
+});
+
+// It blocks the event loop, which would cost the other tests' consumers their places in their groups.
+test('one batch of 150,000 records is stored, and what is too large becomes a dead letter', async () => {
+  const connection = await connectWithNewTopics();
+  const producer = await startProducer(connection);
+  const topic = connection.settings.topicName('reports');
+  const send = (messages) => producer.send({ topic, messages, compression: kafkajs.CompressionTypes.GZIP });
+  await send(makeReports(150_000).map((one) => ({ value: JSON.stringify(one) })));
+  await send([{ key: randomBytes(900_000), value: 'not json' }]);
+  await send([{ value: `{"unit_id": [${'{},'.repeat(2e6)}{}]}` }]);
+  await send([{ value: `{"unit_id": [${'{},'.repeat(1e7)}{}]}` }]);
+  await send([json(report('beside')), { value: Buffer.alloc(65 * 2 ** 20) }]);
+  await send([json(report('last'))]);
+  const stored = collectReports(connection);
+  await waitUntilCaughtUp(connection, ['reports']);
+  expect([stored.length, stored.at(-1).unit_id]).toEqual([150_001, 'last']);
+  expect((await deadLetters(connection)).map(({ reason }) => reason)).toEqual([
+    expect.stringContaining('cannot be read'),
+    expect.stringContaining('at most 1000000 objects'),
+    'the message is over 8 MB',
+    'the batch of offsets 150003 to 150004 cannot be read: it expands to over 64 MB',
+  ]);
 });

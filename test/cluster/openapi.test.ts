@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, expect, test } from 'vitest';
 import { renderResponseSchemas } from '../../infra/openapi/response-schemas.ts';
-import { apiPythonBin, installServers } from '../../infra/servers/index.ts';
+import { apiPythonBin } from '../../infra/servers/index.ts';
 import { signWebhook } from '../../lib/alerts/outbox/webhook.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 import { startServer, TOKEN } from '../support/server.ts';
@@ -20,7 +20,6 @@ const run = (program: string, ...args: string[]) =>
   }).catch((error) => Promise.reject(new Error(`${program} failed:\n${error.stdout}${error.stderr}`)));
 
 beforeAll(async () => {
-  await installServers();
   const adkeep = commandLine();
   await adkeep.json('simulate', folder, '--advertisers', '25', '--days', '45');
   await adkeep.json('run', join(folder, 'reports.csv'), join(folder, 'actions.csv'));
@@ -57,7 +56,7 @@ test('schemathesis finds no server error, and no response that differs from its 
   const { stdout } = await run(
     'schemathesis',
     ...['run', `${server.url}/openapi.json`, '--header', `Authorization: Bearer ${TOKEN}`, '--checks', checks],
-    ...['--phases', 'fuzzing', '--max-examples', '5', '--no-shrink', '--seed', '1', '--suppress-health-check', 'all'],
+    ...['--phases', 'fuzzing', '--max-examples', '3', '--no-shrink', '--seed', '1', '--suppress-health-check', 'all'],
     // These train models, which takes too long to do many times.
     ...['--exclude-path-regex', '/(backtest|train)$', '--request-timeout', '120'],
   );

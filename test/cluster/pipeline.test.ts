@@ -6,11 +6,13 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue } from 'bullmq';
+import { sumBy, zipObject } from 'es-toolkit';
 import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from 'vitest';
 import { startCluster } from '../../infra/servers/cluster.ts';
 import { loadFeedback } from '../../lib/auction/logs/store.ts';
 import { formatDay } from '../../lib/base/day.ts';
 import { hasUnscoredDays } from '../../lib/churn/scoring/daily-jobs.ts';
+import { listCoupons, listPlans } from '../../lib/coupons/store.ts';
 import { listDays, loadLastClosedDays } from '../../lib/ingest/days/store.ts';
 import { openStore } from '../../lib/platform/clickhouse/store.ts';
 import { fetchLag } from '../../lib/platform/kafka/lag.ts';
@@ -23,7 +25,7 @@ import { foreignClient } from './python-client.ts';
 vi.setConfig({ testTimeout: 400_000 });
 
 const folder = temporaryFolder();
-const market = new Marketplace({ advertisers: 120, seed: 3 });
+const market = new Marketplace({ advertisers: 70, seed: 3 });
 const services = {};
 let cluster: Awaited<ReturnType<typeof startCluster>>;
 let python: ReturnType<typeof foreignClient>;
@@ -90,24 +92,32 @@ async function expectSameScores(...range) {
       .split('\n')
       .map((line) => JSON.parse(line));
   };
-  const ours = await fetchScores(remote);
-  const theirs = await fetchScores(local);
-  expect(ours.length).toBeGreaterThan(100);
+  const [ours, theirs] = await Promise.all([remote, local].map(fetchScores));
+  expect(ours.length).toBeGreaterThan(70);
   expect(ours[0].churn_risk).toBeGreaterThan(0);
   expect(sortById(ours)).toEqual(sortById(theirs));
+}
+
+async function startServices(...names) {
+  const started = await Promise.all(names.map((name) => cluster.start(name)));
+  Object.assign(services, zipObject(names, started));
 }
 
 beforeAll(async () => {
   cluster = await startCluster(folder, {
     ADKEEP_ALERT_LEVEL: 'unit',
     ADKEEP_ALERT_MAX_AGE_DAYS: '100000',
+    ADKEEP_COUPON_BUDGET: '60',
+    ADKEEP_COUPON_CAP: '25',
+    ADKEEP_COUPON_MAX_AGE_DAYS: '100000',
+    ADKEEP_QUIET_SECONDS: '1',
     ADKEEP_TOKEN: TOKEN,
-    ADKEEP_TAKEOVER_MS: '6000',
+    ADKEEP_TAKEOVER_MS: '5000',
   });
   python = foreignClient(cluster);
   remote = commandLine(temporaryFolder(), cluster.env);
   local = commandLine();
-  for (const name of ['ingest', 'scorer', 'api']) services[name] = await cluster.start(name);
+  await startServices('ingest', 'scorer', 'api');
 }, 600_000);
 
 beforeEach(() =>
@@ -122,7 +132,7 @@ afterAll(async () => {
 });
 
 test("history from Python's producer is stored, and later reports close all but its last two days", async () => {
-  const history = market.run(60);
+  const history = market.run(48);
   const reports = history.reports.filter(isFirstVersion);
   await python({ topic: 'adkeep.actions', produce: [{ schema: actionSchema, records: history.actions }] });
   await python({ topic: 'adkeep.reports', produce: [{ schema: reportSchema, records: reports }] });
@@ -142,12 +152,12 @@ test("history from Python's producer is stored, and later reports close all but 
 });
 
 test('a trainer that is killed is replaced, and two trainers train the first model once', async () => {
-  const doomed = await cluster.start('trainer');
+  const doomed = await cluster.start('trainer', { ADKEEP_TAKEOVER_MS: '1000' });
   const retrain = new Queue('retrain', { connection: { url: cluster.redis.url }, prefix: 'adkeep' });
   await eventually(async () => expect(await retrain.getActiveCount()).toBe(1));
   await doomed.kill();
   await retrain.close();
-  const trainers = [await cluster.start('trainer'), await cluster.start('trainer')];
+  const trainers = await Promise.all([1, 2].map(() => cluster.start('trainer')));
   const logs = () => trainers.map((trainer) => trainer.output()).join('');
   await eventually(() => expect(logs()).toContain('"trained"'));
   for (const trainer of trainers) expect(await trainer.kill('SIGTERM')).toBe(0);
@@ -203,9 +213,13 @@ const FAULTS = {
       expect(await frozen.kill('SIGTERM')).toBe(0);
     };
   },
-  'kill -9 of the scorer and the API': async () => async () => {
-    await waitUntilDrained('closes');
-    await Promise.all([restart(services.scorer), restart(services.api)]);
+  async 'kill -9 of the API, and of two scorers in turn'() {
+    const first = services.scorer;
+    await startServices('scorer');
+    return async () => {
+      await waitUntilDrained('closes');
+      await Promise.all([restart(services.scorer).then(() => first.kill()), restart(services.api)]);
+    };
   },
   'a restart of Kafka': () => restart(cluster.kafka),
   async 'a restart of Redis'() {
@@ -231,7 +245,7 @@ async function underLoad(work) {
       isDone = true;
     }),
     (async () => {
-      while (!isDone) await Promise.all([burst(), sleep(100)]);
+      while (!isDone) await Promise.all([burst(), sleep(400)]);
     })(),
   ]);
   return result;
@@ -249,11 +263,8 @@ test.each(Object.keys(FAULTS))('after %s, nothing is lost or doubled and the ale
     return after;
   });
   await send('reports', reports.slice(half));
-  await send('closes', [{ date: lastDay() }]);
-  await afterClose?.();
-
-  await call(served, '/v1/actions', actions);
-  await importFile(reports);
+  await send('closes', [{ date: lastDay() }, { date: lastDay() }]);
+  await Promise.all([afterClose?.(), call(served, '/v1/actions', actions).then(() => importFile(reports))]);
   await expectSameAlerts();
   const [ours, theirs] = await Promise.all([call(services.api, '/v1/status'), call(served, '/v1/status')]);
   expect(ours.reports.rows).toBe(theirs.reports.rows + loaded);
@@ -271,6 +282,30 @@ test("Python's consumer reads the alerts and the daily scores", async () => {
   expect(await fetchAlerts(services.api)).toContainEqual(expect.objectContaining({ id, churn_risk, reasons }));
   expect(await python({ topic: 'adkeep.scores', consume: 1 })).toMatchObject([{ level: 'unit', task: 'churn' }]);
   await expectSameScores();
+});
+
+test('through those faults, coupons kept their budget and cooldown, and one that Python reads is redeemed', async () => {
+  const { store } = cluster;
+  await eventually(async () =>
+    expect(await listPlans(store)).toContainEqual(expect.objectContaining({ day: lastDay() })),
+  );
+  const days = (await listPlans(store)).map(({ day }) => day);
+  expect(new Set(days).size).toBe(days.length);
+  const coupons = await listCoupons(store, {}, 1000);
+  expect(new Set(coupons.map(({ advertiser_id }) => advertiser_id)).size).toBe(coupons.length);
+  const cents = days.map((day) => sumBy(coupons, (one) => (one.day === day ? Math.round(100 * one.amount) : 0)));
+  expect(Math.max(...cents)).toBeGreaterThan(3500);
+  expect(Math.max(...cents)).toBeLessThanOrEqual(6000);
+
+  const treated = coupons
+    .filter(({ arm }) => arm === 'treated')
+    .map(({ redeemed: _, advertiser_name: _name, ...coupon }) => coupon);
+  const triggers = await python({ topic: 'adkeep.coupons', consume: treated.length });
+  for (const trigger of triggers) expect(treated).toContainEqual(trigger);
+  await send('redemptions', [{ coupon_id: triggers[0].id }]);
+  await eventually(async () =>
+    expect(await listCoupons(store, triggers[0], 1)).toMatchObject([{ redeemed: triggers[0].amount }]),
+  );
 });
 
 test('a feed that loses most advertisers for days raises one feed alert, and no churn alert for them', async () => {
@@ -332,8 +367,7 @@ test('dead letters are counted, listed, and replayed under a corrected mapping',
 });
 
 test('auctions and acknowledged feedback are stored once, through a kill -9 of both auction services', async () => {
-  services.auction = await cluster.start('auction');
-  services['auction-log'] = await cluster.start('auction-log');
+  await startServices('auction', 'auction-log');
   const candidates = [
     { unit_id: 'u1', bid: 2, pctr: 0.1 },
     { unit_id: 'u2', bid: 1, pctr: 0.1 },

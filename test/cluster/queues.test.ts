@@ -5,14 +5,13 @@ import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { freePort, installServers, runCommand, startRedis, startSentinel } from '../../infra/servers/index.ts';
+import { freePort, runCommand, startRedis, startSentinel } from '../../infra/servers/index.ts';
 import { openQueues } from '../../lib/platform/queue/bullmq.ts';
 import { temporaryFolder } from '../support/adkeep.ts';
 import { eventually } from '../support/server.ts';
 
 let redis: Awaited<ReturnType<typeof startRedis>>;
 beforeAll(async () => {
-  await installServers();
   redis = await startRedis();
 }, 600_000);
 afterAll(() => redis.kill());
@@ -77,11 +76,11 @@ test('tasks are shared between replicas, and one that fails is reported', async 
 
 test('work on another thread, as training and scoring are, may outlast its lock and still runs once', async () => {
   let runs = 0;
-  const replicas = [replica(3000), replica(3000)];
+  const replicas = [replica(2000), replica(2000)];
   for (const queues of replicas) {
     queues.work('busy', () => {
       runs++;
-      return once(new Worker('for (const end = Date.now() + 6500; Date.now() < end; );', { eval: true }), 'exit');
+      return once(new Worker('for (const end = Date.now() + 4000; Date.now() < end; );', { eval: true }), 'exit');
     });
   }
   await replicas[0].distribute('busy', [1]);

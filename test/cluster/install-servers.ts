@@ -1,0 +1,2 @@
+/** Runs once before the cluster's tests, whose files run in parallel. */
+export { installServers as setup } from '../../infra/servers/index.ts';
