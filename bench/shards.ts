@@ -2,26 +2,19 @@
  * Measures how ClickHouse's work divides among three shards, beside the same work on one node.
  * Usage: npx tsx bench/shards.ts [ADVERTISERS]. It reads CPU time from /proc, so it needs Linux.
  */
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { sum } from 'es-toolkit';
 import { type ClickHouse, createDatabase, runAsAdmin, startClickHouse } from '../infra/servers/clickhouse.ts';
-import { installServers, runCommand, type Server } from '../infra/servers/index.ts';
+import { installServers, runCommand } from '../infra/servers/index.ts';
 
 const advertisers = process.argv[2] ?? '5000';
-const TICKS_PER_SECOND = 100;
-
-/** The 14th and 15th fields of a process's stat are its user and system time. */
-function readCpuSeconds(node: Server): number {
-  const fields = readFileSync(`/proc/${node.pid()}/stat`, 'utf8').split(' ');
-  return (Number(fields[13]) + Number(fields[14])) / TICKS_PER_SECOND;
-}
 
 async function measure({ nodes }: ClickHouse, label: string, args: string[], env: object): Promise<void> {
-  const before = nodes.map(readCpuSeconds);
+  const before = nodes.map((node) => node.cpuSeconds());
   await runCommand(args, env);
-  const used = nodes.map((node, index) => readCpuSeconds(node) - before[index]);
+  const used = nodes.map((node, index) => node.cpuSeconds() - before[index]);
   const shares = used.map((seconds) => `${seconds.toFixed(1)} s (${Math.round((100 * seconds) / sum(used))}%)`);
   console.log(`${nodes.length} shards, ${label}: ${shares.join(', ')}`);
 }
