@@ -58,7 +58,7 @@ const EMBEDDED_SETTINGS = {
 /** Parameters are bound as part of the query's text, so it may be far longer than ClickHouse's default allows. */
 const MAX_QUERY_BYTES = 2 ** 26;
 
-export const isRead = ({ sql }: Statement): boolean => /^\s*(SELECT|WITH)\b/.test(sql);
+export const isRead = ({ sql }: Statement): boolean => /^\s*(SELECT|WITH|EXISTS)\b/.test(sql);
 
 /** ClickHouse backs up one table after another. Writes wait meanwhile, so that the backup is a consistent snapshot. */
 function withConsistentBackups(send: Chdb['send']): Chdb['send'] {

@@ -1,6 +1,6 @@
 /** The engine for a ClickHouse server, or for the HTTP proxy of another process's embedded store. */
 import { Readable } from 'node:stream';
-import { ClickHouseLogLevel, type ClickHouseSettings, createClient } from '@clickhouse/client';
+import { ClickHouseLogLevel, createClient } from '@clickhouse/client';
 import { ENGINE_SETTINGS, type Engine, type Statement } from './engine.ts';
 
 /** Publishing a large import is a single statement, and the server sends nothing while it runs. */
@@ -10,7 +10,7 @@ const REQUEST_TIMEOUT_MS = 600_000;
 const BUFFERED = { wait_end_of_query: 1, http_response_buffer_size: '8388608' } as const;
 
 /** `url` may carry a user, a password and a database: https://user:password@host:8443/database. */
-export function openServer(url: string, topologySettings: ClickHouseSettings = {}): Engine {
+export function openServer(url: string, topologySettings: object = {}): Engine {
   const client = createClient({
     url,
     application: 'adkeep',
