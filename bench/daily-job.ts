@@ -3,12 +3,14 @@ import { pino } from 'pino';
 import { formatDay } from '../lib/base/day.ts';
 import { callInputs } from '../lib/calls/jobs.ts';
 import { shareCallPass } from '../lib/calls/model/jobs.ts';
-import { foldActions, scoreDay } from '../lib/churn/scoring/jobs.ts';
+import { scoreDay } from '../lib/churn/scoring/jobs.ts';
 import { rescoreUnits } from '../lib/churn/scoring/live-jobs.ts';
 import { loadActiveScorer } from '../lib/churn/scoring/scorer-store.ts';
 import { UNIT_CHURN } from '../lib/churn/training/card.ts';
-import { discardFolds } from '../lib/churn/windows/fold-store.ts';
-import { listClosedRanges } from '../lib/ingest/days/store.ts';
+import type { Checkpoint } from '../lib/churn/windows/checkpoint.ts';
+import { discardWindows } from '../lib/churn/windows/checkpoint-store.ts';
+import { listClosedRanges, listDayChanges } from '../lib/ingest/days/store.ts';
+import { putState, readState } from '../lib/platform/clickhouse/key-value.ts';
 import { openContext } from '../lib/platform/process/context.ts';
 import { createMetrics } from '../lib/platform/process/metrics.ts';
 import type { Action } from '../schemas/generated.ts';
@@ -29,33 +31,49 @@ const { store } = context;
 const [{ source, last: day }] = await listClosedRanges(store);
 const time = `${formatDay(day + 1)}T12:00:00.000Z`;
 
-/** Each prepares its job, which is not timed, and returns it. */
+/** The store's restatements go back this many days, and a checkpoint is written as often. */
+const WEEK = 7;
+
+/** Makes the stored windows as old as they are some days after a checkpoint, with its last week restated since. */
+async function ageWindows(days: number): Promise<void> {
+  const key = `windows/${source}`;
+  const checkpoint = (await readState(store, key)) as Checkpoint;
+  const through = day - days;
+  checkpoint.versions.reports.changes = Object.fromEntries(
+    (await listDayChanges(store, source)).map(({ day, changes }) => [day, day === through + 1 - WEEK ? 0 : changes]),
+  );
+  await putState(store, key, { ...checkpoint, through, actionsThrough: through });
+}
+
+async function prepareDay(prepareWindows: () => Promise<void>): Promise<() => Promise<void>> {
+  await store.execute('TRUNCATE TABLE call_days');
+  await prepareWindows();
+  return async () => {
+    await scoreDay(context, { source, day, sharedPass: shareCallPass(context) });
+    if ((await store.query('SELECT 1 FROM call_days')).length === 0) throw new Error('No call list was made.');
+  };
+}
+
+/** Each prepares its job, which is not timed, and returns it. All but `cold` need the windows that it stores. */
 const JOBS: Record<string, () => Promise<() => Promise<unknown>>> = {
-  units: async () => () => scoreDay(context, { source, day }),
-
-  async both() {
-    await store.execute('TRUNCATE TABLE call_days');
-    return async () => {
-      await scoreDay(context, { source, day, sharedPass: shareCallPass(context) });
-      await foldActions(context, { source, day });
-      if ((await store.query('SELECT 1 FROM call_days')).length === 0) throw new Error('No call list was made.');
-    };
-  },
-
-  async fold() {
-    await discardFolds(store);
-    return () => foldActions(context, { source, day });
-  },
+  cold: () => prepareDay(() => discardWindows(store)),
+  midweek: () => prepareDay(() => ageWindows(WEEK >> 1)),
+  checkpoint: () => prepareDay(() => ageWindows(WEEK)),
 
   async batch() {
+    await ageWindows(WEEK >> 1);
     const series = { source, lastClosed: day, scorer: await loadActiveScorer(context, UNIT_CHURN) };
     const units = await store.query<{ id: string }>(
-      `SELECT DISTINCT unit_id AS id FROM unit_facts ORDER BY sipHash64(id) LIMIT ${BATCH_UNITS}`,
+      `SELECT DISTINCT unit_id AS id FROM unit_facts ORDER BY sipHash64(id) LIMIT ${2 * BATCH_UNITS}`,
     );
-    return () => rescoreUnits(context, series, new Map(units.map(({ id }) => [id, time])));
+    const rescore = (batch: typeof units) => rescoreUnits(context, series, new Map(batch.map(({ id }) => [id, time])));
+    // A batch of other units warms the threads up first.
+    await rescore(units.slice(BATCH_UNITS));
+    return () => rescore(units.slice(0, BATCH_UNITS));
   },
 
   async actions() {
+    await ageWindows(WEEK >> 1);
     const [unit] = await store.query<Pick<Action, 'unit_id' | 'advertiser_id'>>(
       'SELECT unit_id, advertiser_id FROM units WHERE unit_id = {unitId:String}',
       { unitId },

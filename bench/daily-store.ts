@@ -24,7 +24,7 @@ export async function withStore<Result>(data: string, work: (context: Context) =
 
 /** The simulated days. A longer history repeats them. */
 const SIMULATED_DAYS = 100;
-/** With a longer history, one more unit has this many actions, all of them older than the simulated days. */
+/** With a longer history, one unit has this many more actions, spread over the last 100 days. */
 const BUSY_ACTIONS = 1_000_000;
 
 /** Two units of different advertisers: the first is the busy one. */
@@ -54,11 +54,11 @@ async function lengthenHistory(store: Store, table: string, days: number): Promi
   }
 }
 
-async function addBusyUnit(store: Store, days: number): Promise<void> {
+async function addBusyUnit(store: Store): Promise<void> {
   const [unitId] = await pickUnits(store);
   await store.execute(
     `INSERT INTO actions (source, time, day, unit_id, advertiser_id, target, target_id, action, new_value, delivery, arrival)
-     WITH (SELECT max(day) FROM reports) - ${SIMULATED_DAYS} - number % ${days - SIMULATED_DAYS} AS past
+     WITH (SELECT max(day) FROM reports) - number % ${SIMULATED_DAYS} AS past
      SELECT source, toDateTime64(past * 86400 + number / 100, 3, 'UTC'), past, unit_id, advertiser_id,
        'tag', 'bot-' || toString(number % 20), 'change', 1, 1, number
      FROM numbers(${BUSY_ACTIONS}) AS counter, units WHERE unit_id = {unitId:String}`,
@@ -95,7 +95,7 @@ async function replicateUnits(store: Store, units: number, days: number): Promis
       FROM numbers(${Math.ceil(units / size)}) AS copies, copied WHERE number * size + place < ${units}
       SETTINGS min_insert_block_size_rows = 3000000, min_insert_block_size_bytes = 1000000000`);
     await store.execute('DROP TABLE copied');
-    if (table === 'actions' && days > SIMULATED_DAYS) await addBusyUnit(store, days);
+    if (table === 'actions' && days > SIMULATED_DAYS) await addBusyUnit(store);
     // A store that has grown day by day has long since merged its parts.
     await store.execute(`SYSTEM START MERGES ${table}`);
     while ((await store.query(`SELECT 1 FROM system.parts WHERE table = '${table}' AND active`)).length > 1) {
@@ -138,7 +138,7 @@ export async function prepareSmallMarket(scratch: string): Promise<SmallMarket> 
 /** Returns the folder of a store with this many units and days. */
 export async function prepareDailyStore(market: SmallMarket, units: number, days = SIMULATED_DAYS): Promise<string> {
   const migrations = packageFile('infra/migrations');
-  const tables = readdirSync(migrations).filter((name) => /reports|actions|units|scores/.test(name));
+  const tables = readdirSync(migrations).filter((name) => /reports|actions|units|scores|windows/.test(name));
   const inputs = [...tables.map((name) => join(migrations, name)), ...market.paths];
   const layout = createHash('sha256').update(inputs.map((path) => readFileSync(path)).join());
   const data = join(CACHE, `daily-${units}-${days}-${layout.digest('hex').slice(0, 8)}`);

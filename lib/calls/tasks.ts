@@ -2,7 +2,7 @@
 import type { Level } from '../../schemas/generated.ts';
 import { groupBy } from '../base/collections.ts';
 import type { Day } from '../base/day.ts';
-import { type PieceScoring, scoreParts, splitIntoParts } from '../churn/scoring/score-parts.ts';
+import { openPiece, type Piece, type PieceResult, scorePiece } from '../churn/scoring/score-piece.ts';
 import { type PackedMarket, unpack } from '../churn/windows/unpack.ts';
 import { backtestCalls } from './backtest/backtest.ts';
 import { encodeCallScores } from './model/encode-scores.ts';
@@ -14,17 +14,12 @@ import { buildSeries } from './model/series.ts';
 import type { FallSettings } from './model/settings.ts';
 import { trainCallModel } from './model/train.ts';
 
-interface ScoringInput {
-  markets: PackedMarket[];
-  source: string;
-  day: Day;
+/** What to score each piece of a day's calls with. */
+export interface CallScoring {
   level: Level;
   run: number;
   scorer: CallScorer;
-  /** Without this, the market is summarized from the advertisers at hand. */
-  market?: MarketSeries;
-  /** With this, the units get their churn scores from the same histories. */
-  units?: PieceScoring;
+  market: MarketSeries;
 }
 
 interface HistoryInput {
@@ -51,13 +46,18 @@ export const callTasks = {
   backtestCalls: (input: HistoryInput & { cutoff?: Day }) =>
     backtestCalls(unpackSources(input), input.settings, input.through, input.cutoff),
 
-  /** Returns the scores as encoded rows, which are ready to insert. */
-  scoreCalls(input: ScoringInput) {
-    const { day, level, scorer } = input;
-    const histories = unpack(input.markets);
-    const units = input.units && scoreParts(splitIntoParts(histories), input.units);
-    const everyone = histories.flatMap((history) => buildSeries(history, day, level, scorer.settings));
-    const market = input.market ?? summarizeMarket(everyone, scorer.settings);
-    return { market, units, rows: encodeCallScores(scoreCalls(scorer, everyone, market), input) };
+  summarizeMarket(input: { markets: PackedMarket[]; day: Day; level: Level; settings: FallSettings }) {
+    const { day, level, settings } = input;
+    const everyone = unpack(input.markets).flatMap((history) => buildSeries(history, day, level, settings));
+    return summarizeMarket(everyone, settings);
+  },
+
+  scoreCalls(input: Piece & CallScoring): PieceResult {
+    const { packed, day, level, run, scorer, market } = input;
+    const read = openPiece(packed, day);
+    const { scored, tables } = scorePiece(input, read);
+    const everyone = buildSeries(read([{ first: 0, until: packed.units.id.length }]), day, level, scorer.settings);
+    const rows = encodeCallScores(scoreCalls(scorer, everyone, market), { source: packed.source, day, run });
+    return { scored, tables: { ...tables, call_scores: rows } };
   },
 };

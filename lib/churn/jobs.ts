@@ -3,7 +3,7 @@ import type { OutboxTopic } from '../alerts/outbox/store.ts';
 import type { QueueWorker, RecurringJob } from '../platform/queue/job.ts';
 import { redoWithdrawnBacktests } from './backtest/jobs.ts';
 import { monitorModels } from './monitoring/jobs.ts';
-import { shardWorker } from './scoring/jobs.ts';
+import { shardWorker } from './scoring/pass-jobs.ts';
 import { scoreTopic } from './scoring/store.ts';
 import { retrainOnSchedule } from './training/retrain-jobs.ts';
 

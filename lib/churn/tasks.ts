@@ -1,7 +1,6 @@
 /** Churn's CPU-heavy work, which runs in worker threads. Each task takes history as it was read from the store. */
 import type { Day } from '../base/day.ts';
 import type { Progress } from '../base/progress.ts';
-import { reusingAllocator } from '../platform/clickhouse/native-format.ts';
 import { computeBacktestMetrics } from './backtest/metrics.ts';
 import type { ChurnModel } from './model/model.ts';
 import type { ChurnSettings } from './model/settings.ts';
@@ -9,10 +8,10 @@ import { computeAccuracyByGroup } from './monitoring/accuracy.ts';
 import { detectDrift } from './monitoring/drift.ts';
 import { type ActionTimes, findLiveWarnings } from './scoring/live-scoring.ts';
 import type { ScoringSeries } from './scoring/plan-scoring.ts';
-import { type PieceScoring, reuseScorer, scoreParts, UNITS_PER_PART } from './scoring/score-parts.ts';
+import { openPiece, type Piece, reuseScorer, scorePiece, UNITS_PER_PART } from './scoring/score-piece.ts';
 import { fitModel } from './training/fit-in-parallel.ts';
 import { trainChallenger } from './training/gate.ts';
-import { type PackedMarket, unpack, unpackInParts } from './windows/unpack.ts';
+import { type PackedMarket, splitByAdvertiser, unpack } from './windows/unpack.ts';
 import { buildLabelledWindows } from './windows/windows.ts';
 
 interface HistoryInput {
@@ -33,8 +32,6 @@ interface LiveInput {
   firstUnscored: Day;
 }
 
-const allocator = reusingAllocator();
-
 export const churnTasks = {
   trainChurn(input: HistoryInput & { champion?: ChurnModel }, progress: Progress) {
     const { through, settings, champion } = input;
@@ -52,13 +49,13 @@ export const churnTasks = {
     return { threshold: model.threshold, weak: model.weak, ...computeBacktestMetrics(model, markets, cutoff, through) };
   },
 
-  scoreChurn: ({ market, ...scoring }: { market: PackedMarket } & PieceScoring) =>
-    scoreParts(unpackInParts(market, UNITS_PER_PART, scoring.day, allocator), scoring),
+  scoreChurn: (piece: Piece) => scorePiece(piece),
 
   findLiveWarnings({ market, series, times, firstUnscored }: LiveInput) {
     const reused = { ...series, scorer: reuseScorer(series.scorer) };
-    const parts = unpackInParts(market, UNITS_PER_PART, Math.min(firstUnscored, series.lastClosed), allocator);
-    return Array.from(parts, (part) => findLiveWarnings(part, reused, times, firstUnscored)).flat();
+    const read = openPiece(market, Math.min(firstUnscored, series.lastClosed));
+    const spans = [...splitByAdvertiser(market.units.isFirst, UNITS_PER_PART)];
+    return spans.flatMap((span) => findLiveWarnings(read([span]), reused, times, firstUnscored));
   },
 
   /** The import is lazy, because every worker loads this file and few need the clustering libraries. */

@@ -2,6 +2,7 @@
 import { mergeWith, pickBy } from 'es-toolkit';
 import { type Day, formatDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
+import { discardWindows } from '../churn/windows/checkpoint-store.ts';
 import { extendLedger } from '../coupons/store.ts';
 import { deriveDays } from '../ingest/days/derive-jobs.ts';
 import { listClosedRanges, listDays, markDaysChanged } from '../ingest/days/store.ts';
@@ -68,6 +69,7 @@ async function sweep(store: Store, pass: string, through = Infinity): Promise<Pi
     addCounts(counts.removed, removed);
     addCounts(counts.anonymized, anonymized);
   }
+  await discardWindows(store);
   await markDaysChanged(store, changed);
   for (const source of new Set(changed.map(({ source }) => source))) await deriveDays(store, source);
   await putState(store, ERASED_DAYS, []);

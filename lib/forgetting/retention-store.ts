@@ -1,6 +1,6 @@
 /** Deletes what is older than the retention period. Every step is safe to repeat. */
 import type { Day } from '../base/day.ts';
-import { discardFolds } from '../churn/windows/fold-store.ts';
+import { discardWindows } from '../churn/windows/checkpoint-store.ts';
 import { chunkIds } from '../platform/clickhouse/engine.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import { deleteAlerts, deleteRows, listTables, mutate } from './store.ts';
@@ -23,7 +23,7 @@ async function deleteOldActions(store: Store, params: { source: string; cutoff: 
   await deleteRows(store, 'unit_facts', `${OF_SOURCE} AND ${before('last_day')}`, params);
   await store.execute(keepStanding, params);
   await deleteRows(store, 'actions', `${isOld} AND kept_on != {cutoff:UInt16}`, params);
-  await discardFolds(store);
+  await discardWindows(store);
 }
 
 /** A file no longer vouches for days whose reports are gone, and is forgotten once it has no days left. */

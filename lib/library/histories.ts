@@ -10,6 +10,7 @@ import {
   type PastAction,
   REPORT,
   REPORT_WIDTH,
+  thinActions,
   toPastAction,
   type UnitHistory,
 } from '../churn/windows/history.ts';
@@ -129,7 +130,7 @@ export function buildMarket(
     category: findEarliest(unit, 'category') ?? '',
     reports: buildReportTable(unit.versions, lastClosedDay(calendar)),
     signals: buildSignals(unit.versions, signalNames),
-    actions: listPastActions(unit.actions, zone),
+    actions: thinActions(listPastActions(unit.actions, zone)),
   });
   const advertisers = Array.from(groupBy(units, findAdvertiser), ([id, own]) => ({ id, units: own.map(buildHistory) }));
   holdSuspectData(advertisers, calendar);

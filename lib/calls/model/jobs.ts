@@ -1,28 +1,24 @@
-/** Scores a closed day's advertisers into the store. A large market is read a piece at a time, to bound memory. */
-import { Readable } from 'node:stream';
+/** Scores a closed day's advertisers into the store. */
 import { type Day, formatDay } from '../../base/day.ts';
 import type { Progress } from '../../base/progress.ts';
 import { defaultSettings } from '../../churn/model/settings.ts';
 import type { SharedPass } from '../../churn/scoring/jobs.ts';
-import type { PieceScoring } from '../../churn/scoring/score-parts.ts';
+import { type PassContext, planPass, runPass } from '../../churn/scoring/pass-jobs.ts';
+import type { UnitScoring } from '../../churn/scoring/score-piece.ts';
 import type { SourceDay } from '../../churn/scoring/select-days.ts';
-import { loadSample, loadTrainingHistory } from '../../churn/training/store.ts';
-import { HISTORY_DAYS } from '../../churn/windows/history.ts';
-import { listShards, splitShards } from '../../churn/windows/store.ts';
-import { listTransferables, type PackedMarket } from '../../churn/windows/unpack.ts';
+import { loadTrainingHistory } from '../../churn/training/store.ts';
+import { listShards, readShard, sampleShards } from '../../churn/windows/store.ts';
+import { listTransferables } from '../../churn/windows/unpack.ts';
 import { loadRevision } from '../../ingest/days/revision-store.ts';
 import { loadLastClosedDays } from '../../ingest/days/store.ts';
-import { estimateSourceSize } from '../../ingest/units/store.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Context } from '../../platform/process/context.ts';
-import { SCORING_THREADS, workerClient } from '../../platform/process/workers.ts';
+import { workerClient } from '../../platform/process/workers.ts';
 import { listCards, loadModel, loadPromotions } from '../../registry/store.ts';
-import type { callTasks } from '../tasks.ts';
+import type { CallScoring, callTasks } from '../tasks.ts';
 import { CALL_MODEL, type CallCard } from './card.ts';
-import type { MarketSeries } from './market.ts';
 import type { CallModel } from './model.ts';
 import { type CallScorer, createScorer } from './score.ts';
-import { SERIES_DAYS } from './series.ts';
 import { type FallSettings, toFallSettings } from './settings.ts';
 import {
   type CallRun,
@@ -38,61 +34,44 @@ import { fitInWorker } from './training-jobs.ts';
 
 const runInWorker = workerClient<typeof callTasks>();
 
-/** The most reports and actions in one piece. The market's series is estimated from a sample of one piece's size. */
-const MAX_PIECE_ROWS = 500_000;
-const MAX_PIECE_UNITS = 8000;
-const SHARD_UNITS = 200_000;
-
 /** A request to give the units their churn scores in the same pass. `scored` is set if that was done. */
-interface UnitScoring {
-  scoring: PieceScoring;
+interface SharedScoring {
+  units: UnitScoring;
   progress?: Progress;
   scored?: number;
 }
 
 async function scoreCallDay(
-  { store }: Context,
+  context: PassContext,
   { source, day }: SourceDay,
   scorer: CallScorer,
   inputs: string,
-  units?: UnitScoring,
+  shared?: SharedScoring,
 ): Promise<CallRun> {
+  const { store } = context;
   const run = Date.now();
-  const window = Math.max(defaultSettings().window, units?.scoring.scorer.settings.window ?? 0);
-  const range = { from: day + 1 - Math.max(SERIES_DAYS, HISTORY_DAYS + window), through: day };
-  const [level, size] = await Promise.all([
+  const [level, plan] = await Promise.all([
     loadCallLevel(store, source, day),
-    estimateSourceSize(store, source, range),
+    planPass(store, { source, day }, shared?.units.scorer.settings.window),
   ]);
-  const pieceUnits = Math.min(MAX_PIECE_UNITS, Math.ceil(MAX_PIECE_ROWS / size.rowsEach));
-  const scorePiece = (markets: PackedMarket[], market?: MarketSeries, scoring?: PieceScoring) =>
-    runInWorker(
-      'scoreCalls',
-      { markets, source, day, level, run, scorer, market, units: scoring },
-      { transfer: markets.flatMap(listTransferables) },
-    );
+  const whole = level === 'advertiser';
 
-  async function scoreInPieces(market: MarketSeries): Promise<void> {
-    const shards = await listShards(store, source, day, SHARD_UNITS, level === 'advertiser');
-    let doneUnits = 0;
-    let scored = 0;
-    async function storePiece(read: () => Promise<PackedMarket>): Promise<void> {
-      const piece = await read();
-      const result = await scorePiece([piece], market, units?.scoring);
-      await Promise.all([store.insert('call_scores', result.rows), store.insert('scores', result.units?.rows ?? [])]);
-      scored += result.units?.scored ?? 0;
-      doneUnits += piece.units.id.length;
-      units?.progress?.(`Scoring ${formatDay(day)}`, Math.min(1, doneUnits / size.units));
-    }
-    const pieces = splitShards(store, shards, range, pieceUnits);
-    await Readable.from(pieces).forEach(storePiece, { concurrency: SCORING_THREADS });
-    if (units) units.scored = scored;
-  }
+  // The market's series is estimated from a sample of one piece's size. A smaller market is taken whole.
+  const sample = await (plan.units <= plan.pieceUnits
+    ? listShards(store, source, day, 2 * plan.pieceUnits, whole)
+    : sampleShards(store, source, day, plan.pieceUnits, whole));
+  const markets = await Promise.all(sample.map((shard) => readShard(store, shard, plan.range)));
+  const market = await runInWorker(
+    'summarizeMarket',
+    { markets, day, level, settings: scorer.settings },
+    { transfer: markets.flatMap(listTransferables) },
+  );
 
-  const isSmall = size.units <= pieceUnits;
-  const sample = await loadSample(store, { source, level }, range, isSmall ? 2 * pieceUnits : pieceUnits, Infinity);
-  const { market, rows } = await scorePiece(sample);
-  await (isSmall ? store.insert('call_scores', rows) : scoreInPieces(market));
+  const input = { ...({ level, run, scorer, market } satisfies CallScoring), units: shared?.units };
+  // Only the daily job has the replicas' help. A list that someone is waiting for is made here.
+  const workers = shared ? context : { ...context, distribute: undefined };
+  const scored = await runPass(workers, plan, { task: 'scoreCalls', input, whole, progress: shared?.progress });
+  if (shared) shared.scored = scored;
   const { id: model, tier, settings } = scorer;
   const callRun = { source, day, run, level, model, tier, horizon: settings.horizon, inputs, market };
   await saveCallRun(store, callRun);
@@ -128,7 +107,7 @@ async function trainScorerFor(context: Context, requested: FallSettings, day: Da
 export async function ensureCallScores(
   context: Context,
   { source, day }: SourceDay,
-  units?: UnitScoring,
+  shared?: SharedScoring,
 ): Promise<CallRun> {
   const { store } = context;
   const requested = toFallSettings(context.settings);
@@ -151,7 +130,7 @@ export async function ensureCallScores(
     { source, day },
     found ?? (await trainScorerFor(context, requested, day)),
     inputs,
-    units,
+    shared,
   );
   if (stored) await deleteRunsBefore(store, stored);
   return callRun;
@@ -162,15 +141,14 @@ export async function ensureCallScores(
  * must have its list, unless no day has: alerts follow the lists in order, and would pass over one that came later.
  */
 export function shareCallPass(context: Context): SharedPass {
-  return async (source, scoring, progress) => {
-    const { day } = scoring;
+  return async ({ source, day }, units, progress) => {
     const [lastClosedDays, lastListed] = await Promise.all([
       loadLastClosedDays(context.store),
       loadLastListedDay(context.store, source),
     ]);
     if (day !== lastClosedDays.get(source) || (lastListed ?? day) < day - 1) return undefined;
-    const units: UnitScoring = { scoring, progress };
-    await ensureCallScores(context, { source, day }, units);
-    return units.scored;
+    const shared: SharedScoring = { units, progress };
+    await ensureCallScores(context, { source, day }, shared);
+    return shared.scored;
   };
 }

@@ -71,7 +71,7 @@ async function warnAboutScorer(context: Context, { id, model }: Scorer, { asOf }
 }
 
 async function runScore({ options, context: openContext }: Invocation<ScoreOptions>): Promise<undefined> {
-  const { foldActions, resolveScoringDays, scoreSourceDays } = await import('./jobs.ts');
+  const { resolveScoringDays, scoreSourceDays } = await import('./jobs.ts');
   const { loadActiveScorer } = await import('./scorer-store.ts');
   const { loadScoreTotals, streamScores } = await import('./store.ts');
   const { loadReportingCurrency } = await import('../../platform/clickhouse/reporting-currency.ts');
@@ -100,9 +100,6 @@ async function runScore({ options, context: openContext }: Invocation<ScoreOptio
     warn(`These are the first ${formatCount(shown)} of ${formatCount(scored)}. For more: --limit N, or --format csv.`);
   }
   await warnAboutScorer(context, scorer, options);
-  // A store that is scored by this command, and never served, has its old actions folded here.
-  const isLatest = options.asOf === undefined && options.through === undefined;
-  for (const sourceDay of isLatest ? days[0] : []) await foldActions(context, sourceDay);
 }
 
 export function addScoreCommand(program: Command): void {

@@ -10,7 +10,7 @@ import { hasUnitAlerts, raiseChurnAlerts } from '../episodes/jobs.ts';
 import type { EpisodeModes } from '../episodes/plan-alerts.ts';
 import { UNIT_CHURN } from '../training/card.ts';
 import { loadCheckpoint, saveCheckpoint } from './checkpoint-store.ts';
-import { foldActions, type SharedPass, scoreDay } from './jobs.ts';
+import { type SharedPass, scoreDay } from './jobs.ts';
 import { rescoreUnits } from './live-jobs.ts';
 import { findFirstUnscoredDay, isUpToDate, planScoring, type ScoringSeries } from './plan-scoring.ts';
 import { loadActiveScorer, loadChampionScorers } from './scorer-store.ts';
@@ -61,7 +61,6 @@ async function updateSeries(context: ServiceContext, series: ScoringSeries, shar
   if (plan.rescoreActions && isAlerting)
     await rescoreUnits(context, series, await loadLastActionTimes(store, source, lastClosed));
   await saveCheckpoint(store, series, plan.checkpoint);
-  await foldActions(context, { source, day: lastClosed });
 }
 
 export async function scoreDueDays(context: ServiceContext, sharedPass?: SharedPass): Promise<void> {

@@ -48,7 +48,7 @@ async function* streamLiveWarnings(
   const { source, lastClosed, scorer } = series;
   const firstUnscored = findFirstUnscoredDay(series, await loadCheckpoint(store, series));
   const firstDay = clamp(firstUnscored, lastClosed - MAX_CATCH_UP_DAYS, lastClosed);
-  const range = { from: historyRange(firstDay, scorer.settings.window).from, through: lastClosed };
+  const range = { from: historyRange(firstDay, scorer.settings.window).from, through: lastClosed, since: firstDay };
   const whole = scorer.settings.level === 'advertiser';
   if (times.size <= MAX_INLINE_UNITS) {
     const market = await readMarketForUnits(store, source, [...times.keys()], range, whole);

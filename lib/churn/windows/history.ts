@@ -30,6 +30,9 @@ export const REPORT_MEASURES = reportSchema.fields
   .filter(({ type }) => [type].flat().includes('double'))
   .map(({ name }) => name as ReportMeasure);
 
+/** Only labels read `gmv`. */
+export const SCORED_MEASURES: ReportMeasure[] = REPORT_MEASURES.filter((name) => name !== 'gmv');
+
 const REPORT_COLUMNS = ['day', 'knownFrom', 'knownUntil', 'endDay', ...REPORT_MEASURES] as const;
 export const REPORT_WIDTH = REPORT_COLUMNS.length;
 
@@ -46,6 +49,9 @@ export const REPORT = Object.fromEntries(REPORT_COLUMNS.map((name, offset) => [n
 /** Every target of the user's own, such as `target_roas`, is `custom`. */
 export const TARGETS = ['custom', 'tag', 'position', 'budget', 'unit'] as const;
 export type Target = (typeof TARGETS)[number];
+
+/** The store gives an action's verb as an index into this list, and its target as one into TARGETS. */
+export const VERBS: Verb[] = ['add', 'change', 'delete', 'pause', 'resume'];
 
 export interface PastAction {
   day: Day;
@@ -69,6 +75,29 @@ export function toPastAction({ target, target_id, action, old_value, new_value }
     oldValue: old_value ?? NaN,
     newValue: new_value ?? NaN,
   };
+}
+
+/** Enough for a change each hour. More come from a bidding program, and would only slow the unit's scores. */
+const MAX_DAILY_REPEATS = 24;
+
+/**
+ * Drops the actions that scores do not read. Of those with one verb and target it keeps the last few of each day, and
+ * only the very last from before the day `from`.
+ */
+export function thinActions(actions: PastAction[], from: Day = 0): PastAction[] {
+  let mayRepeat = actions.length > 1 && actions[1].day < from;
+  for (let index = MAX_DAILY_REPEATS; index < actions.length && !mayRepeat; index++) {
+    mayRepeat = actions[index].day === actions[index - MAX_DAILY_REPEATS].day;
+  }
+  if (!mayRepeat) return actions;
+  const counts = new Map<string, number>();
+  function isKept({ day, target, targetId, verb }: PastAction): boolean {
+    const key = `${day < from ? 'old' : day} ${verb} ${target} ${targetId}`;
+    const later = counts.get(key) ?? 0;
+    counts.set(key, later + 1);
+    return later < (day < from ? 1 : MAX_DAILY_REPEATS);
+  }
+  return actions.toReversed().filter(isKept).reverse();
 }
 
 export interface UnitHistory {

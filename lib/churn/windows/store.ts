@@ -15,12 +15,20 @@ import { listSignalNames } from '../../ingest/reports/store.ts';
 import { chunkIds, type Params } from '../../platform/clickhouse/engine.ts';
 import { type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
+import { NO_WINDOWS, type ReadPlan, type ReadRange } from './checkpoint.ts';
+import { loadReadPlan } from './checkpoint-store.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
-import { type FoldView, findFirstWholeDay, NO_FOLD } from './fold.ts';
-import { isFoldIntact, loadFold, standingActionsSql, toFoldParams } from './fold-store.ts';
-import { MAX_SIBLINGS, type MarketHistory, REPORT_MEASURES, type ReportMeasure, TARGETS } from './history.ts';
+import {
+  MAX_SIBLINGS,
+  type MarketHistory,
+  REPORT_MEASURES,
+  type ReportMeasure,
+  SCORED_MEASURES,
+  TARGETS,
+  VERBS,
+} from './history.ts';
 import { type Holds, indexHolds, selectHolds } from './holds.ts';
-import { type PackedMarket, splitByAdvertiser, type UnitRow, unpack, VERBS } from './unpack.ts';
+import { type PackedMarket, splitByAdvertiser, type UnitRow, unpack } from './unpack.ts';
 
 /** The units from one bucket and unit id to another, inclusive. */
 export interface Shard {
@@ -48,7 +56,8 @@ function describeUnitsSql(facts: string): string {
   return `
     SELECT unit_id AS id, coalesce(nullIf(${latestAdvertiser}, ''), id) AS advertiser,
       murmurHash3_32(advertiser) AS home, ${earliest('category')} AS category,
-      groupUniqArrayIf(bucket, reported) AS reports, groupUniqArrayIf(bucket, NOT reported) AS actions
+      groupUniqArrayIf(bucket, reported) AS reports, groupUniqArrayIf(bucket, NOT reported) AS actions,
+      min(if(reported, first_day, ${NEVER})) AS firstReport, min(if(reported, ${NEVER}, first_day)) AS firstAction
     FROM unit_facts AS fact WHERE ${OF_SOURCE} AND ${facts}
     GROUP BY unit_id HAVING min(first_day) <= {through:UInt16}`;
 }
@@ -104,28 +113,29 @@ export async function sampleShards(
 const ROWS = `${OF_SOURCE} AND (
   bucket > {low:UInt32} AND bucket < {high:UInt32} OR bucket IN {buckets:Array(UInt32)} AND unit_id IN {ids:Array(String)})`;
 
-/** The network reads single precision, so only the measures that make labels need more. Scores never read `gmv`. */
-function measureSql(name: ReportMeasure, forLabels: boolean): string {
-  if (name === 'gmv' && !forLabels) return '0 AS gmv';
+/** The network reads single precision, so only the measures that make labels need more. */
+function measureSql(name: ReportMeasure): string {
   const value = `${name === 'cost' || name === 'gmv' ? 'toFloat64' : 'toFloat32'}(report.${name})`;
   if (!MONEY_FIELDS.includes(name)) return `${value} AS ${name}`;
   return `${name === 'revenue' ? 'toFloat32' : ''}(${value} * exchangeRate) AS ${name}`;
 }
 
+const signalNameSql = (index: number): string => `{signalNames:Array(String)}[${index + 1}]`;
+
 function signalSql(index: number): string {
-  const name = `{signalNames:Array(String)}[${index + 1}]`;
+  const name = signalNameSql(index);
   return `toFloat32(if(mapContains(signals, ${name}), signals[${name}], nan)) AS signal${index}`;
 }
 
 /** Adding 0 turns the Bool `from_file` into a plain number. */
-const reportsSql = (forLabels: boolean, signalNames: string[]): string => `
+const reportsSql = (measures: ReportMeasure[], signalNames: string[]): string => `
   WITH ${rateSql('{through:UInt16}')} + 0 * day AS exchangeRate
   SELECT ${UNIT}, day, toUInt16(end_date) AS endDay, toFloat32(exchangeRate) AS rate,
-    ${[...REPORT_MEASURES.map((name) => measureSql(name, forLabels)), ...signalNames.map((_, index) => signalSql(index))]},
+    ${[...measures.map(measureSql), ...signalNames.map((_, index) => signalSql(index))]},
     if(empty(report.segment), 0, ${hash53('cityHash64(report.segment)')}) AS segment,
     ${hash53('report.content')} AS content, toFloat64(report.arrival) AS arrival,
     toFloat64(toUnixTimestamp64Milli(reported_at)) AS reportedAt, toUInt8(from_file + 0) AS fromFile, known
-  FROM reports AS report WHERE ${ROWS} AND day BETWEEN {from:UInt16} AND {through:UInt16}`;
+  FROM reports AS report WHERE ${ROWS} AND day BETWEEN {reportsFrom:UInt16} AND {through:UInt16}`;
 
 /**
  * SQL for an enum's index, which is 0 for any other name. Adding `0 * day` makes it a plain column, since the decoder
@@ -139,12 +149,24 @@ const ACTION_COLUMNS = `${UNIT}, day, toFloat64(toUnixTimestamp64Milli(time)) AS
   if(target = 0 AND event.target != 'custom', CAST(event.target AS String), target_id) AS targetId,
   ifNull(toFloat64(old_value), nan) AS oldValue, ifNull(toFloat64(new_value), nan) AS newValue`;
 
-/** Reads the actions in the range, and the earlier ones that still stand. */
 const ACTIONS = `
-  SELECT ${ACTION_COLUMNS} FROM ${standingActionsSql(ROWS)} AS event
-  UNION ALL
-  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL PREWHERE day > {foldedThrough:Int32}
-  WHERE ${ROWS} AND day BETWEEN {firstWholeDay:Int32} AND {actionsThrough:UInt16}`;
+  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL PREWHERE day >= {actionsFrom:Int32}
+  WHERE ${ROWS} AND day <= {actionsThrough:UInt16}`;
+
+/** The actions from before the range that still stand. The model knows a target of the user's own by its name alone. */
+const STANDING_ACTIONS = `
+  SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL PREWHERE day < {from:Int32} WHERE ${ROWS}
+  ORDER BY time DESC, event.arrival DESC LIMIT 1 BY unit_id, target, targetId, verb`;
+
+const WINDOW_ROWS = `windows WHERE checkpoint = {checkpoint:UInt64} AND ${ROWS}`;
+
+const windowsSql = (signalNames: string[]): string => `
+  SELECT ${UNIT}, rate, toUInt32(length(report_days)) AS reportCount, toUInt32(length(action_days)) AS actionCount,
+    report_days::Array(UInt16) AS day, end_dates::Array(UInt16) AS endDay,
+    ${[...SCORED_MEASURES, ...signalNames.map((_, index) => `signals[${signalNameSql(index)}] AS signal${index}`)]},
+    action_days::Array(UInt16) AS actionDay, targets::Array(UInt8) AS target, target_ids AS targetId,
+    verbs::Array(UInt8) AS verb, old_values AS oldValue, new_values AS newValue
+  FROM ${WINDOW_ROWS}`;
 
 /** Labels must know who was chosen for a coupon, in whichever source. */
 const COUPONS = `
@@ -155,13 +177,22 @@ const COUPONS = `
     AND murmurHash3_32(advertiser_id) BETWEEN {firstBucket:UInt32} AND {lastBucket:UInt32}
   GROUP BY advertiser_id`;
 
-type ReadParams = Params & DayRange & { source: string; actionsThrough: Day };
+type ReadParams = Params & ReadRange & { source: string; actionsThrough: Day };
 
-/** The units to read, in order of advertiser. Each has its `home` bucket, and lists of the buckets that hold its rows. */
-interface Roster extends Omit<PackedMarket, 'reports' | 'actions'> {
-  units: Columns<UnitRow & { home: number; reports: string; actions: string }>;
+interface RosterUnit extends UnitRow {
+  /** The bucket of its advertiser, and lists of the buckets that hold its rows. */
+  home: number;
+  reports: string;
+  actions: string;
+  /** The day of its first report and of its first action, or NEVER. */
+  firstReport: Day;
+  firstAction: Day;
+}
+
+/** The units to read, in order of advertiser. */
+interface Roster extends Omit<PackedMarket, 'windows' | 'reports' | 'actions'> {
+  units: Columns<RosterUnit>;
   readParams: ReadParams;
-  fold: FoldView;
 }
 
 async function loadHolds(store: Store, source: string, { from, through }: DayRange): Promise<Holds> {
@@ -174,16 +205,18 @@ async function loadHolds(store: Store, source: string, { from, through }: DayRan
 
 async function readRoster(store: Store, unitsSql: string, readParams: ReadParams): Promise<Roster> {
   const { source, from, through } = readParams;
-  const [listed, [calendar, lastClosed], imports, signalNames, holds, fold] = await Promise.all([
+  const calendarRead = loadCalendar(store, source, through);
+  const [listed, [calendar, lastClosed], imports, signalNames, holds, plan] = await Promise.all([
     store.chunks(
       `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
-         place % {partUnits:UInt32} = 0 AS isFirst, 
+         place % {partUnits:UInt32} = 0 AS isFirst,
+         member.firstReport::UInt16 AS firstReport, member.firstAction::UInt16 AS firstAction,
          arrayStringConcat(member.reports, ',') AS reports, arrayStringConcat(member.actions, ',') AS actions
        FROM (${unitsSql}) AS member ORDER BY home, advertiser, id`,
       readParams,
       'Native',
     ),
-    loadCalendar(store, source, through),
+    calendarRead,
     store.query<{ id: number; closed: Day }>(
       `SELECT id, held.closed AS closed FROM imports FINAL ARRAY JOIN sources AS held
        WHERE held.source = {source:String} AND kind = 'reports' AND state = 'done'`,
@@ -191,72 +224,96 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
     ),
     listSignalNames(store, source, through),
     loadHolds(store, source, readParams),
-    loadFold(store, source, from),
+    calendarRead.then(([, lastClosed]) => loadReadPlan(store, source, readParams, lastClosed)),
   ]);
-  const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [], reports: [], actions: [] };
+  const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [] };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
-  const units = { ...noUnits, ...decodeColumns(listed) };
-  return {
-    source,
-    calendar,
-    lastClosed,
-    closedAfter,
-    signalNames,
-    holds,
-    fold,
-    units,
-    readParams: { ...readParams, signalNames },
-  };
+  const units = { ...noUnits, ...decodeColumns(listed) } as Roster['units'];
+  return { source, calendar, lastClosed, closedAfter, signalNames, holds, from, plan, units, readParams };
 }
 
 /** A read uses one thread, because several run at once, and large blocks, because each chunk is costly to hand over. */
 const BULK_READ_SETTINGS = 'max_threads = 1, preferred_block_size_bytes = 0';
 
-/** `isShard` promises that the roster has every unit whose home bucket lies between those of its first and last units. */
+/**
+ * Returns the parameters of ROWS for one or more queries, which together match the units' rows. `isShard` promises that
+ * these are all the units whose home bucket lies between those of the first and the last.
+ */
+function locateRows({ id, home }: Roster['units'], listBuckets: (unit: number) => string, isShard: boolean): Params[] {
+  const low = isShard ? (home[0] ?? 0) : 0;
+  const high = isShard ? (home.at(-1) ?? 0) : 0;
+  const otherBuckets = new Map<string, number[]>();
+  id.forEach((unitId, unit) => {
+    const buckets = listBuckets(unit);
+    const outside = buckets
+      ? buckets
+          .split(',')
+          .map(Number)
+          .filter((bucket) => bucket <= low || bucket >= high)
+      : [];
+    if (outside.length > 0) otherBuckets.set(unitId, outside);
+  });
+  return (otherBuckets.size > 0 ? chunkIds(otherBuckets.keys()) : [[]]).map((ids, index) => {
+    const buckets = [...new Set(ids.flatMap((one) => otherBuckets.get(one) ?? []))];
+    // Only the first query reads the range of buckets.
+    return { low, high: index === 0 ? high : low, buckets, ids };
+  });
+}
+
+/** Whether every unit that has rows on the days which the plan takes from the windows is among those `found`. */
+function hasEveryWindow(
+  { unit, firstReport, firstAction }: Roster['units'],
+  plan: ReadPlan,
+  found: Set<number>,
+): boolean {
+  return unit.every(
+    (hash, index) =>
+      found.has(hash) || (firstReport[index] >= plan.reportsFrom && firstAction[index] >= plan.actionsFrom),
+  );
+}
+
 async function readPacked(
   store: Store,
   roster: Roster,
-  { isShard = true, forLabels = false } = {},
+  isShard: boolean,
+  measures = SCORED_MEASURES,
 ): Promise<PackedMarket> {
-  const { readParams, units, fold, ...rest } = roster;
-  // A vocabulary is fitted to all the actions that are read, so for training those must not depend on the fold.
-  const foldParams = toFoldParams(fold, forLabels ? readParams.from : findFirstWholeDay(fold, readParams.from));
-  const { home, unit, id, advertiser, category, isFirst } = units;
-  const low = isShard ? (home[0] ?? 0) : 0;
-  const high = isShard ? (home.at(-1) ?? 0) : 0;
-  async function read(table: 'reports' | 'actions', sql: string): Promise<Uint8Array[]> {
-    const otherBuckets = new Map<string, number[]>();
-    units[table].forEach((list, index) => {
-      const outside = list
-        ? list
-            .split(',')
-            .map(Number)
-            .filter((bucket) => bucket <= low || bucket >= high)
-        : [];
-      if (outside.length > 0) otherBuckets.set(id[index], outside);
-    });
+  const { readParams, units, ...rest } = roster;
+  const { from, plan, signalNames } = rest;
+  const { unit, id, advertiser, category, isFirst } = units;
+  const params = {
+    ...readParams,
+    signalNames,
+    checkpoint: plan.checkpoint,
+    reportsFrom: Math.max(from, plan.reportsFrom),
+    actionsFrom: plan.actionsFrom || from,
+  };
+  async function read(sql: string, places: Params[]): Promise<Uint8Array[]> {
     const results: Uint8Array[][] = [];
-    for (const ids of otherBuckets.size > 0 ? chunkIds(otherBuckets.keys()) : [[]]) {
-      const buckets = [...new Set(ids.flatMap((one) => otherBuckets.get(one) ?? []))];
-      // Only the first query reads the range of buckets.
-      const params = { ...readParams, ...foldParams, low, high: results.length === 0 ? high : low, buckets, ids };
-      results.push(await store.chunks(`${sql} SETTINGS ${BULK_READ_SETTINGS}`, params, 'Native'));
+    for (const place of places) {
+      results.push(await store.chunks(`${sql} SETTINGS ${BULK_READ_SETTINGS}`, { ...params, ...place }, 'Native'));
     }
     return results.flat();
   }
-  const [reports, actions] = await Promise.all([
-    read('reports', reportsSql(forLabels, rest.signalNames)),
-    read('actions', ACTIONS),
+  const locate = (listBuckets: (unit: number) => string): Params[] => locateRows(units, listBuckets, isShard);
+  const ofWindows = plan.checkpoint ? locate((index) => units.reports[index] || units.actions[index]) : [];
+  const [windows, reports, actions] = await Promise.all([
+    read(windowsSql(signalNames), ofWindows),
+    read(
+      reportsSql(measures, signalNames),
+      locate((index) => units.reports[index]),
+    ),
+    read(
+      plan.actionsFrom ? ACTIONS : `(${STANDING_ACTIONS}) UNION ALL ${ACTIONS}`,
+      locate((index) => units.actions[index]),
+    ),
   ]);
-  if (!(await isFoldIntact(store, fold)))
-    return readPacked(store, { ...roster, fold: NO_FOLD }, { isShard, forLabels });
-  return {
-    ...rest,
-    holds: selectHolds(rest.holds, advertiser, id),
-    units: { unit, id, advertiser, category, isFirst },
-    reports,
-    actions,
-  };
+  // This check comes after the read, because a newer checkpoint or an erasure may have removed windows meanwhile.
+  const found = decodeColumns<UnitRow>(await read(`SELECT ${UNIT} FROM ${WINDOW_ROWS}`, ofWindows));
+  if (!hasEveryWindow(units, plan, new Set(found.unit)))
+    return readPacked(store, { ...roster, plan: NO_WINDOWS }, isShard);
+  const holds = selectHolds(rest.holds, advertiser, id);
+  return { ...rest, holds, units: { unit, id, advertiser, category, isFirst }, windows, reports, actions };
 }
 
 function readShardRoster(store: Store, { source, first, last, whole }: Shard, range: DayRange): Promise<Roster> {
@@ -276,19 +333,19 @@ function readShardRoster(store: Store, { source, first, last, whole }: Shard, ra
 export async function readShard(store: Store, shard: Shard, range: DayRange): Promise<PackedMarket> {
   const roster = await readShardRoster(store, shard, range);
   const [packed, assignments] = await Promise.all([
-    readPacked(store, roster, { forLabels: true }),
+    readPacked(store, { ...roster, plan: NO_WINDOWS }, true, REPORT_MEASURES),
     store.query<{ advertiser_id: string; assignments: CouponAssignment[] }>(COUPONS, roster.readParams),
   ]);
   return { ...packed, coupons: new Map(assignments.map((row) => [row.advertiser_id, row.assignments])) };
 }
 
-type PieceReader = () => Promise<PackedMarket>;
+export type PieceReader = () => Promise<PackedMarket>;
 
 /** Yields a reader for each piece of a roster. A piece has whole advertisers and about `size` units. */
 function* splitRoster(store: Store, roster: Roster, size: number, isShard: boolean): Generator<PieceReader> {
   for (const { first, until } of splitByAdvertiser(roster.units.isFirst, size)) {
     const columns = Object.entries(roster.units).map(([name, values]) => [name, values.slice(first, until)]);
-    yield () => readPacked(store, { ...roster, units: Object.fromEntries(columns) }, { isShard });
+    yield () => readPacked(store, { ...roster, units: Object.fromEntries(columns) }, isShard);
   }
 }
 
@@ -306,7 +363,13 @@ export async function* splitShards(
 }
 
 /** Lists these units and their siblings. The ids must fit in one parameter. */
-function readLiveRoster(store: Store, source: string, ids: string[], range: DayRange, whole: boolean): Promise<Roster> {
+function readLiveRoster(
+  store: Store,
+  source: string,
+  ids: string[],
+  range: ReadRange,
+  whole: boolean,
+): Promise<Roster> {
   const asked = 'IN {ids:Array(String)}';
   const candidates = `unit_id IN (
     SELECT unit_id FROM unit_facts WHERE ${OF_SOURCE}
@@ -320,7 +383,7 @@ export async function* splitMarketForUnits(
   store: Store,
   source: string,
   unitIds: string[],
-  range: DayRange,
+  range: ReadRange,
   { whole, size }: { whole: boolean; size: number },
 ): AsyncGenerator<PieceReader> {
   for (const ids of chunkIds(unitIds)) {
@@ -333,12 +396,12 @@ export async function readMarketForUnits(
   store: Store,
   source: string,
   unitIds: string[],
-  range: DayRange,
+  range: ReadRange,
   whole = false,
 ): Promise<MarketHistory> {
   const packed: PackedMarket[] = [];
   for (const ids of unitIds.length ? chunkIds(new Set(unitIds)) : [[]]) {
-    packed.push(await readPacked(store, await readLiveRoster(store, source, ids, range, whole), { isShard: false }));
+    packed.push(await readPacked(store, await readLiveRoster(store, source, ids, range, whole), false));
   }
   // Two chunks may name units of one advertiser.
   const [{ calendar }] = packed;

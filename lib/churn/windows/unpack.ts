@@ -1,6 +1,10 @@
-/** Decodes the rows that the store read into market histories. It runs no queries, so workers can do the decoding. */
-import type { Verb } from '../../../schemas/generated.ts';
+/**
+ * Decodes what the store read into market histories: each unit's stored window, followed by the later days' rows. It
+ * runs no queries, so workers can do the decoding.
+ */
+import { sumBy } from 'es-toolkit';
 import { type Day, NEVER } from '../../base/day.ts';
+import { indices } from '../../base/numbers.ts';
 import type { Calendar } from '../../ingest/days/calendar.ts';
 import { forEachVersion, type Version } from '../../ingest/reports/versions.ts';
 import {
@@ -9,7 +13,10 @@ import {
   decodeColumns,
   reusingAllocator,
 } from '../../platform/clickhouse/native-format.ts';
+import type { ReadPlan } from './checkpoint.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
+import type { UnitWindow } from './encode-windows.ts';
+import { groupByUnit, type RowsByUnit, sortDay } from './group-rows.ts';
 import {
   type AdvertiserHistory,
   type MarketHistory,
@@ -18,7 +25,8 @@ import {
   REPORT_MEASURES,
   REPORT_WIDTH,
   TARGETS,
-  type Target,
+  thinActions,
+  VERBS,
 } from './history.ts';
 import { applyHolds, type Holds } from './holds.ts';
 
@@ -45,99 +53,67 @@ export interface PackedMarket {
   signalNames: string[];
   holds: Holds;
   units: Columns<UnitRow>;
+  /** The first day that was asked for. */
+  from: Day;
+  plan: ReadPlan;
   /** Chunks in ClickHouse's Native format. The rows are in no order, and may include those of other units. */
+  windows: Uint8Array[];
   reports: Uint8Array[];
   actions: Uint8Array[];
 }
 
 /** The buffers that can go to a worker without a copy. Chunks that share their buffer are left out. */
-export const listTransferables = ({ reports, actions }: PackedMarket): ArrayBuffer[] =>
-  [...reports, ...actions].flatMap(({ buffer, length }) =>
+export const listTransferables = ({ windows, reports, actions }: PackedMarket): ArrayBuffer[] =>
+  [...windows, ...reports, ...actions].flatMap(({ buffer, length }) =>
     length === buffer.byteLength ? [buffer as ArrayBuffer] : [],
   );
 
 /** The columns that are copied unchanged into a history's report rows. */
 const COPIED_COLUMNS = ['day', 'endDay', ...REPORT_MEASURES] as const;
 
-type ReportRow = Record<(typeof COPIED_COLUMNS)[number] | keyof Version | 'rate' | `signal${number}`, number>;
-type ActionRow = Record<'day' | 'at' | 'arrival' | 'target' | 'verb' | 'oldValue' | 'newValue', number> & {
-  targetId: string;
-};
+type ReportValues = Record<(typeof COPIED_COLUMNS)[number] | 'rate' | `signal${number}`, number>;
+type ReportRow = ReportValues & Record<keyof Version, number>;
+type ActionValues = Record<'actionDay' | 'target' | 'verb' | 'oldValue' | 'newValue', number> & { targetId: string };
+type ActionRow = ActionValues & Record<'day' | 'at' | 'arrival', number>;
+/** `unit`, `rate` and the counts have a value for each window. The rest have one for each of their reports or actions. */
+type WindowRow = ReportValues & ActionValues & Record<'unit' | 'reportCount' | 'actionCount', number>;
 
-const MONEY_TARGETS: Target[] = ['tag', 'budget'];
-/** An action's verb arrives as an index into this list, and its target as one into TARGETS. */
-export const VERBS: Verb[] = ['add', 'change', 'delete', 'pause', 'resume'];
-
-/** Group `g` has the rows from `order[starts[g]]` up to `order[starts[g + 1]]`. */
-interface Groups {
-  order: Uint32Array;
-  starts: Uint32Array;
+/** The rows from `first` up to but not including `until`. */
+interface Span {
+  first: number;
+  until: number;
 }
 
-/** The rows are grouped by unit, and each unit's rows are in order of day. */
-interface RowsByUnit<Row> extends Groups {
-  columns: Columns<Row>;
+interface StoredWindow {
+  rate: number;
+  reports: Span;
+  actions: Span;
 }
 
-/** A stable counting sort of `rows` by their keys, which must be below `keyLimit`. */
-function countingSort(rows: Uint32Array, keys: Uint32Array, keyLimit: number): Groups {
-  const order = new Uint32Array(rows.length);
-  // The counts are shifted by two, so that placing the rows leaves `starts[key]` at the start of that key's group.
-  const starts = new Uint32Array(keyLimit + 2);
-  for (let row = 0; row < keys.length; row++) starts[keys[row] + 2]++;
-  for (let key = 1; key < starts.length; key++) starts[key] += starts[key - 1];
-  for (let index = 0; index < rows.length; index++) order[starts[keys[rows[index]] + 1]++] = rows[index];
-  return { order, starts };
+const NO_WINDOW: StoredWindow = { rate: 1, reports: { first: 0, until: 0 }, actions: { first: 0, until: 0 } };
+
+/** Narrows rows that are in order of day to those from one day up to but not including another. */
+function selectDays(days: Day[], { first, until }: Span, from: Day, before: Day): Span {
+  const span = { first, until };
+  while (span.first < until && days[span.first] < from) span.first++;
+  while (span.until > span.first && days[span.until - 1] >= before) span.until--;
+  return span;
 }
 
-/** `unitIndexes` maps a unit's hash to its index. The rows of other units go into one last group, which nobody reads. */
-function groupByUnit<Row>(
-  chunks: Uint8Array[],
-  unitIndexes: Map<number, number>,
-  allocate: Allocator,
-): RowsByUnit<Row> {
-  const columns = decodeColumns<Record<'unit' | 'day', number>>(chunks, allocate);
-  const { unit = [], day = [] } = columns;
-  const rows = new Uint32Array(unit.length);
-  const owners = new Uint32Array(unit.length);
-  for (let row = 0; row < unit.length; row++) {
-    rows[row] = row;
-    const isSameUnit = row > 0 && unit[row] === unit[row - 1];
-    owners[row] = isSameUnit ? owners[row - 1] : (unitIndexes.get(unit[row]) ?? unitIndexes.size);
-  }
-  const byDay = countingSort(rows, new Uint32Array(day), NEVER + 1).order;
-  return { columns: columns as Columns<Row>, ...countingSort(byDay, owners, unitIndexes.size + 1) };
-}
-
-/** A unit-day seldom has more rows than this, and for so few an insertion sort is much faster than the built-in one. */
-const MAX_INSERTION_SORT_ROWS = 32;
-
-/** Sorts the rows of the day that starts at `order[from]` by two columns, and returns the index at which they end. */
-function sortDay(
-  order: Uint32Array,
-  from: number,
-  limit: number,
-  day: Day[],
-  first: number[],
-  second: number[],
-): number {
-  let until = from + 1;
-  while (until < limit && day[order[until]] === day[order[from]]) until++;
-  if (until - from > MAX_INSERTION_SORT_ROWS) {
-    order.subarray(from, until).sort((a, b) => first[a] - first[b] || second[a] - second[b]);
-    return until;
-  }
-  for (let next = from + 1; next < until; next++) {
-    const row = order[next];
-    let index = next;
-    for (; index > from; index--) {
-      const previous = order[index - 1];
-      if ((first[previous] - first[row] || second[previous] - second[row]) <= 0) break;
-      order[index] = previous;
-    }
-    order[index] = row;
-  }
-  return until;
+/** Finds the rows of each window that the plan takes, by the hash of its unit. */
+function indexWindows(columns: Columns<WindowRow>, { from, plan }: PackedMarket): Map<number, StoredWindow> {
+  const windows = new Map<number, StoredWindow>();
+  let { reports, actions } = NO_WINDOW;
+  columns.unit?.forEach((unit, row) => {
+    reports = { first: reports.until, until: reports.until + columns.reportCount[row] };
+    actions = { first: actions.until, until: actions.until + columns.actionCount[row] };
+    windows.set(unit, {
+      rate: columns.rate[row],
+      reports: selectDays(columns.day, reports, from, plan.reportsFrom),
+      actions: selectDays(columns.actionDay, actions, 0, plan.actionsFrom),
+    });
+  });
+  return windows;
 }
 
 /** The first day on which a row was known, if it restates another. */
@@ -146,64 +122,96 @@ function findKnownDay({ known, fromFile, arrival }: Columns<ReportRow>, row: num
   return Math.min(known[row], closedAfterImport, packed.lastClosed);
 }
 
-/** A list of versions holds three numbers for each: its row, its `knownFrom` and its `knownUntil`. */
-const VERSION_WIDTH = 3;
+/** Builds one unit's report rows at a time in a shared buffer. Each comes from a row of the windows or of the reports. */
+class ReportWriter {
+  #buffer = new Float64Array(0);
+  /** The row that each of the buffer's rows comes from. */
+  #origins = new Uint32Array(0);
+  /** The number of rows in the buffer. */
+  count = 0;
 
-/** Copies one column at a time, which lets the processor read ahead. */
-function copyReports(columns: Columns<ReportRow>, versions: number[], out: Float64Array): void {
-  const count = versions.length / VERSION_WIDTH;
-  for (let version = 0; version < count; version++) {
-    out[version * REPORT_WIDTH + REPORT.knownFrom] = versions[version * VERSION_WIDTH + 1];
-    out[version * REPORT_WIDTH + REPORT.knownUntil] = versions[version * VERSION_WIDTH + 2];
+  /** Empties the buffer, and makes room for this many rows. */
+  reset(rows: number): void {
+    this.count = 0;
+    if (this.#origins.length >= rows) return;
+    this.#buffer = new Float64Array(rows * REPORT_WIDTH);
+    this.#origins = new Uint32Array(rows);
   }
-  for (const name of COPIED_COLUMNS) {
-    const values = columns[name];
-    const offset = REPORT[name];
-    for (let version = 0; version < count; version++) {
-      out[version * REPORT_WIDTH + offset] = values[versions[version * VERSION_WIDTH]];
+
+  add(origin: number, knownFrom: Day, knownUntil: Day): void {
+    this.#buffer[this.count * REPORT_WIDTH + REPORT.knownFrom] = knownFrom;
+    this.#buffer[this.count * REPORT_WIDTH + REPORT.knownUntil] = knownUntil;
+    this.#origins[this.count++] = origin;
+  }
+
+  /** Fills in the rows from `first` on. It copies one column at a time, which lets the processor read ahead. */
+  fill(columns: Columns<ReportValues>, first: number): void {
+    const { count } = this;
+    const buffer = this.#buffer;
+    const origins = this.#origins;
+    for (const name of first < count ? COPIED_COLUMNS : []) {
+      const values = columns[name];
+      const offset = REPORT[name];
+      if (!values) continue;
+      for (let row = first; row < count; row++) buffer[row * REPORT_WIDTH + offset] = values[origins[row]];
     }
   }
+
+  /** Picks a signal for the rows from `first` on, of which those before `split` come from the windows. */
+  pickSignal(stored: number[], later: number[], first: number, split: number): Float32Array {
+    const values = new Float32Array(this.count - first);
+    for (let row = first; row < this.count; row++)
+      values[row - first] = (row < split ? stored : later)[this.#origins[row]];
+    return values;
+  }
+
+  viewFrom(first: number): Float64Array {
+    return this.#buffer.subarray(first * REPORT_WIDTH, this.count * REPORT_WIDTH);
+  }
 }
 
-/** Picks the signals of the versions from `firstVersion` to the end of the list. */
-function decodeSignals(
-  columns: Columns<ReportRow>,
-  names: string[],
-  versions: number[],
-  firstVersion: number,
-): Record<string, Float32Array> {
-  const entries = names.map((name, index) => {
-    const column = columns[`signal${index}`];
-    const values = new Float32Array(versions.length / VERSION_WIDTH - firstVersion);
-    for (let at = 0; at < values.length; at++) values[at] = column[versions[(firstVersion + at) * VERSION_WIDTH]];
-    return [name, values];
-  });
-  return Object.fromEntries(entries);
+function decodeAction(columns: Columns<ActionValues>, row: number, day: Day): PastAction {
+  return {
+    day,
+    target: TARGETS[columns.target[row]],
+    targetId: columns.targetId[row],
+    verb: VERBS[columns.verb[row]],
+    oldValue: columns.oldValue[row],
+    newValue: columns.newValue[row],
+  };
 }
 
-/** Bids and budgets are in the currency of the unit's reports, and `rate` converts them. */
-function decodeActions({ columns, order, starts }: RowsByUnit<ActionRow>, unit: number, rate: number): PastAction[] {
-  const { day, at, arrival, target, targetId, verb, oldValue, newValue } = columns;
+/** The decoded columns of a packed market. */
+interface Decoded {
+  stored: Columns<WindowRow>;
+  reports: RowsByUnit<ReportRow>;
+  actions: RowsByUnit<ActionRow>;
+}
+
+function listActions({ stored, actions: later }: Decoded, unit: number, { first, until }: Span): PastAction[] {
+  const { columns, order, starts } = later;
   const actions: PastAction[] = [];
+  for (let row = first; row < until; row++) actions.push(decodeAction(stored, row, stored.actionDay[row]));
   let sortedUntil = starts[unit];
   for (let index = starts[unit]; index < starts[unit + 1]; index++) {
-    if (index === sortedUntil) sortedUntil = sortDay(order, index, starts[unit + 1], day, at, arrival);
-    const row = order[index];
-    const scale = MONEY_TARGETS.includes(TARGETS[target[row]]) ? rate : 1;
-    actions.push({
-      day: day[row],
-      target: TARGETS[target[row]],
-      targetId: targetId[row],
-      verb: VERBS[verb[row]],
-      oldValue: oldValue[row] * scale,
-      newValue: newValue[row] * scale,
-    });
+    if (index === sortedUntil)
+      sortedUntil = sortDay(order, index, starts[unit + 1], columns.day, columns.at, columns.arrival);
+    actions.push(decodeAction(columns, order[index], columns.day[order[index]]));
   }
-  return actions;
+  return thinActions(actions);
+}
+
+/** Bids and budgets are in the currency of the unit's reports. This converts them in place. */
+function convertActions({ actions, rate }: UnitWindow): void {
+  for (const action of rate === 1 ? [] : actions) {
+    if (action.target !== 'tag' && action.target !== 'budget') continue;
+    action.oldValue *= rate;
+    action.newValue *= rate;
+  }
 }
 
 /** Splits units into ranges of about `size`, without splitting an advertiser. */
-export function* splitByAdvertiser(isFirst: number[], size: number): Generator<{ first: number; until: number }> {
+export function* splitByAdvertiser(isFirst: number[], size: number): Generator<Span> {
   let first = 0;
   while (first < isFirst.length) {
     let until = Math.min(isFirst.length, first + size);
@@ -214,64 +222,86 @@ export function* splitByAdvertiser(isFirst: number[], size: number): Generator<{
 }
 
 /**
- * Yields whole advertisers, about `size` units at a time, for windows that end on `since` or later. Small parts stay in
- * the processor's cache. They share one buffer, so each part is valid only until the next is taken.
+ * Builds the histories of some ranges of a market's units, each of whole advertisers. They share one buffer, so they are
+ * valid only until the next call. `onRead` sees the units as they are stored, before money is converted and holds applied.
  */
-export function* unpackInParts(
-  packed: PackedMarket,
-  size: number,
-  since: Day,
-  allocate: Allocator,
-): Generator<MarketHistory> {
+export type HistoryReader = (spans: Span[], onRead?: (units: UnitWindow[]) => void) => MarketHistory;
+
+/** Decodes a market's columns, for scores of the day `since` or later. */
+export function openMarket(packed: PackedMarket, since: Day, allocate: Allocator): HistoryReader {
   const { source, calendar, coupons, signalNames, units } = packed;
   const unitIndexes = new Map(Array.from(units.unit, (hash, index) => [hash, index]));
-  const { columns, order, starts } = groupByUnit<ReportRow>(packed.reports, unitIndexes, allocate);
-  const actions = groupByUnit<ActionRow>(packed.actions, unitIndexes, (name, bytes) =>
-    allocate(name && `actions.${name}`, bytes),
-  );
+  const decode = (table: 'windows' | 'reports' | 'actions') =>
+    decodeColumns<WindowRow>(packed[table], (name, bytes) => allocate(name && `${table}.${name}`, bytes));
+  const decoded: Decoded = {
+    stored: decode('windows') as Columns<WindowRow>,
+    reports: groupByUnit(decode('reports'), unitIndexes),
+    actions: groupByUnit(decode('actions'), unitIndexes),
+  };
+  const { stored } = decoded;
+  const { columns, order, starts } = decoded.reports;
+  const windowsByHash = indexWindows(stored, packed);
+  const windows = Array.from(units.unit, (hash) => windowsByHash.get(hash) ?? NO_WINDOW);
   const versionTable = { columns, order, getKnownDay: (row: number) => findKnownDay(columns, row, packed) };
+  const writer = new ReportWriter();
 
-  let versions: number[] = [];
   function keepVersion(row: number, knownFrom: Day, knownUntil: Day): void {
-    if (knownUntil > since) versions.push(row, knownFrom, knownUntil);
-  }
-  function addVersions(unit: number): void {
-    let from = starts[unit];
-    while (from < starts[unit + 1]) {
-      const until = sortDay(order, from, starts[unit + 1], columns.day, columns.arrival, columns.reportedAt);
-      forEachVersion(versionTable, columns.day[order[from]], from, until, keepVersion);
-      from = until;
-    }
+    if (knownUntil > since) writer.add(row, knownFrom, knownUntil);
   }
 
-  let buffer = new Float64Array(0);
-  for (const { first, until } of splitByAdvertiser(units.isFirst, size)) {
-    const maxLength = (starts[until] - starts[first]) * REPORT_WIDTH;
-    if (buffer.length < maxLength) buffer = new Float64Array(maxLength);
-    const advertisers: AdvertiserHistory[] = [];
-    versions = [];
-    for (let unit = first; unit < until; unit++) {
-      const advertiserId = units.advertiser[unit];
-      if (units.isFirst[unit]) advertisers.push({ id: advertiserId, units: [], coupons: coupons?.get(advertiserId) });
-      const firstRow = versions.length / VERSION_WIDTH;
-      addVersions(unit);
-      const rate = starts[unit] < starts[unit + 1] ? columns.rate[order[starts[unit + 1] - 1]] : 1;
-      advertisers[advertisers.length - 1].units.push({
-        id: units.id[unit],
-        category: units.category[unit],
-        reports: buffer.subarray(firstRow * REPORT_WIDTH, (versions.length / VERSION_WIDTH) * REPORT_WIDTH),
-        signals: signalNames.length > 0 ? decodeSignals(columns, signalNames, versions, firstRow) : undefined,
-        actions: decodeActions(actions, unit, rate),
-      });
+  function readUnit(unit: number): UnitWindow {
+    const window = windows[unit];
+    const first = writer.count;
+    for (let row = window.reports.first; row < window.reports.until; row++) writer.add(row, stored.day[row], NEVER);
+    writer.fill(stored, first);
+    const split = writer.count;
+    const end = starts[unit + 1];
+    for (let from = starts[unit], until = from; from < end; from = until) {
+      until = sortDay(order, from, end, columns.day, columns.arrival, columns.reportedAt);
+      const day = columns.day[order[from]];
+      if (until === from + 1) writer.add(order[from], day, NEVER);
+      else forEachVersion(versionTable, day, from, until, keepVersion);
     }
-    copyReports(columns, versions, buffer);
-    applyHolds(advertisers, packed.holds);
-    yield { source, calendar, advertisers };
+    writer.fill(columns, split);
+    const pickSignal = (name: string, index: number) =>
+      [name, writer.pickSignal(stored[`signal${index}`], columns[`signal${index}`], first, split)] as const;
+    const storedRate = first < split ? window.rate : 1;
+    return {
+      id: units.id[unit],
+      advertiserId: units.advertiser[unit],
+      category: units.category[unit],
+      rate: starts[unit] < end ? columns.rate[order[end - 1]] : storedRate,
+      reports: writer.viewFrom(first),
+      signals: signalNames.length > 0 ? Object.fromEntries(signalNames.map(pickSignal)) : undefined,
+      actions: listActions(decoded, unit, window.actions),
+    };
   }
+
+  const countRows = (unit: number): number =>
+    windows[unit].reports.until - windows[unit].reports.first + starts[unit + 1] - starts[unit];
+
+  return (spans, onRead) => {
+    const wanted = spans.flatMap(({ first, until }) => indices(until - first, first));
+    writer.reset(sumBy(wanted, countRows));
+    const histories = wanted.map(readUnit);
+    onRead?.(histories);
+    const advertisers: AdvertiserHistory[] = [];
+    histories.forEach((history, index) => {
+      const id = history.advertiserId;
+      if (units.isFirst[wanted[index]]) advertisers.push({ id, units: [], coupons: coupons?.get(id) });
+      advertisers[advertisers.length - 1].units.push(history);
+      convertActions(history);
+    });
+    applyHolds(advertisers, packed.holds);
+    return { source, calendar, advertisers };
+  };
 }
 
 /** Decodes the markets and empties the list, so that the packed rows can be freed. A market with no units is left out. */
 export function unpack(markets: PackedMarket[]): MarketHistory[] {
   const allocate = reusingAllocator();
-  return markets.splice(0).flatMap((packed) => [...unpackInParts(packed, Infinity, 0, allocate)]);
+  return markets
+    .splice(0)
+    .filter(({ units }) => units.id.length > 0)
+    .map((packed) => openMarket(packed, 0, allocate)([{ first: 0, until: packed.units.id.length }]));
 }

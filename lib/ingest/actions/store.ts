@@ -39,12 +39,12 @@ export function encodeActions(actions: Action[], { id, source, offset = 0 }: Del
   });
 }
 
-/** Recent days are never folded, so live actions need no mark and save a write. */
-const UNMARKED_DAYS = 30;
+/** A stored window is never trusted with the actions of the last days, so live actions need no mark and save a write. */
+const UNMARKED_DAYS = 2;
 
 export const findLastMarkedDay = (): Day => Math.floor(Date.now() / DAY_MS) - UNMARKED_DAYS;
 
-/** Call this after actions of these days are stored, so that a fold of those days is known to lack them. */
+/** Call this after actions of these days are stored, so that the stored windows are known to lack them. */
 export function markActionsChanged(store: Store, sources: { source: string; days: Day[] }[]): Promise<void> {
   const lastMarked = findLastMarkedDay();
   const rows = sources.flatMap(({ source, days }) =>

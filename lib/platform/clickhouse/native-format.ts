@@ -65,7 +65,16 @@ function readString(cursor: Cursor): string {
   return cache[slot].text;
 }
 
-/** Decodes the chunks of one or more results. Only String and the types above are read. No rows means no columns. */
+/** An array column begins with a UInt64 for each row: the number of elements up to that row's end. */
+function skipArrayOffsets(cursor: Cursor, rows: number): number {
+  cursor.offset += 8 * rows;
+  return rows > 0 ? cursor.bytes.readUInt32LE(cursor.offset - 8) : 0;
+}
+
+/**
+ * Decodes the chunks of one or more results. Only String, the types above and arrays of those are read. A column of
+ * arrays becomes one list of all their elements, so select their lengths too. No rows means no columns.
+ */
 export function decodeColumns<Row>(
   chunks: Uint8Array[],
   allocate: Allocator = reusingAllocator(),
@@ -82,13 +91,16 @@ export function decodeColumns<Row>(
     const rows = readVarint(cursor);
     for (let column = 0; column < columns; column++) {
       const name = readString(cursor);
-      const type = readString(cursor) as NumberType | 'String';
+      const fullType = readString(cursor);
+      const isArray = fullType.startsWith('Array(');
+      const type = (isArray ? fullType.slice('Array('.length, -1) : fullType) as NumberType | 'String';
+      const count = isArray ? skipArrayOffsets(cursor, rows) : rows;
       if (type === 'String') {
         texts[name] ??= [];
         const values = texts[name];
-        for (let row = 0; row < rows; row++) values.push(readString(cursor));
+        for (let index = 0; index < count; index++) values.push(readString(cursor));
       } else {
-        const size = rows * TYPED_ARRAYS[type].BYTES_PER_ELEMENT;
+        const size = count * TYPED_ARRAYS[type].BYTES_PER_ELEMENT;
         numbers[name] ??= { type, pieces: [] };
         numbers[name].pieces.push(cursor.bytes.subarray(cursor.offset, cursor.offset + size));
         cursor.offset += size;

@@ -8,6 +8,12 @@ export interface EncodedRows {
   bytes: Uint8Array;
 }
 
+/** Joins some rows of one encoder. */
+export const concatRows = (parts: EncodedRows[]): EncodedRows => ({
+  ...parts[0],
+  bytes: Buffer.concat(parts.map(({ bytes }) => bytes)),
+});
+
 /** Writes one value at the output's position. */
 export type ValueWriter = (output: Output, value: never) => void;
 
@@ -86,6 +92,13 @@ export function long(output: Output, value: number | Absent): void {
   output.view.setInt32(output.at, (value ?? 0) | 0, true);
   output.view.setInt32(output.at + 4, Math.floor((value ?? 0) / 2 ** 32), true);
   output.at += 8;
+}
+
+/** Writes a Float32. */
+export function float(output: Output, value: number): void {
+  output.reserve(0);
+  output.view.setFloat32(output.at, value, true);
+  output.at += 4;
 }
 
 /** Writes a Float64. */

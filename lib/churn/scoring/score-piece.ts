@@ -1,0 +1,82 @@
+/** Scores a piece of a market a few units at a time, which keeps them in the processor's cache. Workers run it. */
+import { chunk } from 'es-toolkit';
+import type { Day } from '../../base/day.ts';
+import { reusingAllocator } from '../../platform/clickhouse/native-format.ts';
+import { concatRows, type EncodedRows } from '../../platform/clickhouse/row-binary.ts';
+import { encodeUnitWindows, type UnitWindow } from '../windows/encode-windows.ts';
+import { MAX_SIBLINGS, type MarketHistory } from '../windows/history.ts';
+import { type HistoryReader, openMarket, type PackedMarket, splitByAdvertiser } from '../windows/unpack.ts';
+import { buildWindows } from '../windows/windows.ts';
+import { encodeScores, type RunStamp } from './encode-scores.ts';
+import { type Scorer, scoreWith } from './scorer.ts';
+
+/** A part also takes the rest of its last advertiser's units, which brings it to about two inference batches. */
+export const UNITS_PER_PART = 120;
+
+/** What to give the units their churn scores with. */
+export interface UnitScoring extends RunStamp {
+  scorer: Scorer;
+}
+
+export interface Piece {
+  packed: PackedMarket;
+  day: Day;
+  units?: UnitScoring;
+  /** The id of the checkpoint to write the units' windows for, if one is due. */
+  checkpoint?: number;
+}
+
+export interface PieceResult {
+  /** The number of churn scores. */
+  scored: number;
+  /** The rows to insert, by table. */
+  tables: Record<string, EncodedRows>;
+}
+
+const allocator = reusingAllocator();
+
+/** The reader is valid only until this thread opens its next piece. */
+export const openPiece = (packed: PackedMarket, since: Day): HistoryReader => openMarket(packed, since, allocator);
+
+const cachedScorers = new Map<string, Scorer>();
+
+/** Each request brings a new copy of its model. Reusing the first copy keeps its weights in WebAssembly memory. */
+export function reuseScorer(scorer: Scorer): Scorer {
+  if (scorer.model && !cachedScorers.has(scorer.id)) cachedScorers.set(scorer.id, scorer);
+  return cachedScorers.get(scorer.id) ?? scorer;
+}
+
+/** A very large advertiser that was read whole is split as the store would split it for unit scores. */
+export const splitLargeAdvertisers = (market: MarketHistory): MarketHistory => ({
+  ...market,
+  advertisers: market.advertisers.flatMap((advertiser) =>
+    advertiser.units.length > MAX_SIBLINGS
+      ? chunk(advertiser.units, MAX_SIBLINGS).map((units) => ({ ...advertiser, units }))
+      : advertiser,
+  ),
+});
+
+/** `visit` lets another feature use each part of the piece while it is decoded. */
+export function scorePiece(
+  { packed, day, units, checkpoint }: Piece,
+  read = openPiece(packed, day),
+  visit?: (part: MarketHistory) => void,
+): PieceResult {
+  const scores: EncodedRows[] = [];
+  const windows: EncodedRows[] = [];
+  let scored = 0;
+  function keepWindows(histories: UnitWindow[]): void {
+    if (checkpoint) windows.push(encodeUnitWindows(histories, packed, checkpoint));
+  }
+  for (const span of splitByAdvertiser(packed.units.isFirst, UNITS_PER_PART)) {
+    const part = read([span], keepWindows);
+    visit?.(part);
+    if (!units) continue;
+    const scorer = reuseScorer(units.scorer);
+    const market = scorer.settings.level === 'unit' ? splitLargeAdvertisers(part) : part;
+    const partScores = scoreWith(scorer, buildWindows(market, day, scorer.settings));
+    scores.push(encodeScores(partScores, units));
+    scored += partScores.length;
+  }
+  return { scored, tables: { scores: concatRows(scores), windows: concatRows(windows) } };
+}
