@@ -12,25 +12,30 @@ CREATE TABLE IF NOT EXISTS windows (
   rate Float32,
 
   -- An element for each current report, in order of day. Money is in the reporting currency.
-  report_days Array(Date),
+  -- Compression would halve the table, and double the time that it takes to read.
+  report_days Array(Date) CODEC(NONE),
   end_dates Array(Date),
-  cost Array(Float64),
-  impressions Array(Float32),
-  clicks Array(Float32),
-  conversions Array(Float32),
-  revenue Array(Float32),
-  carts Array(Float32),
-  favorites Array(Float32),
+  cost Array(Float64) CODEC(NONE),
+  impressions Array(Float32) CODEC(NONE),
+  clicks Array(Float32) CODEC(NONE),
+  conversions Array(Float32) CODEC(NONE),
+  revenue Array(Float32) CODEC(NONE),
+  carts Array(Float32) CODEC(NONE),
+  favorites Array(Float32) CODEC(NONE),
   signals Map(String, Array(Float32)),
 
-  -- An element for each action, in order of time. The values are as they were sent, and NaN where absent.
-  action_days Array(Date),
+  -- An element for each thing that was acted on.
   targets Array(Enum8('custom' = 0, 'tag' = 1, 'position' = 2, 'budget' = 3, 'unit' = 4)),
   target_ids Array(String),
+
+  -- An element for each action, in order of time. The values are as they were sent, and NaN where absent.
+  action_days Array(Date) CODEC(NONE),
+  -- An index into `targets` and `target_ids`, from 1.
+  action_targets Array(UInt32),
   verbs Array(Enum8('add' = 0, 'change' = 1, 'delete' = 2, 'pause' = 3, 'resume' = 4)),
-  old_values Array(Float64),
-  new_values Array(Float64)
+  old_values Array(Float64) CODEC(NONE),
+  new_values Array(Float64) CODEC(NONE)
 ) ENGINE = MergeTree PARTITION BY checkpoint ORDER BY (source, bucket, unit_id)
 -- A checkpoint lives for a week, and its parts hardly overlap, so merging them would be wasted work.
-SETTINGS index_granularity = 64, min_compress_block_size = 16384, min_bytes_for_wide_part = 1000000000,
+SETTINGS index_granularity = 128, min_compress_block_size = 16384, min_bytes_for_wide_part = 1000000000,
   max_bytes_to_merge_at_max_space_in_pool = 1, parts_to_delay_insert = 50000, parts_to_throw_insert = 50000;

@@ -16,8 +16,13 @@ export const mean = (values: ArrayLike<number | boolean>): number => sum(values)
 export const clampMagnitude = (value: number, limit: number): number =>
   Math.abs(value) > limit ? Math.sign(value) * limit : value;
 
+const POWERS_OF_TEN = [1, 10, 100, 1e3, 1e4, 1e5, 1e6];
+
 /** Rounds to a number of decimal places. Adding 0 turns −0 into 0. */
-export const roundTo = (value: number, places: number): number => Math.round(value * 10 ** places) / 10 ** places + 0;
+export function roundTo(value: number, places: number): number {
+  const scale = POWERS_OF_TEN[places] ?? 10 ** places;
+  return Math.round(value * scale) / scale + 0;
+}
 
 /** V8 stores an array that has ever held a fraction as unboxed doubles, and does the same for its copies. */
 const ZEROS_TEMPLATE = Array.from({ length: 1024 }, () => 0.5).fill(0);

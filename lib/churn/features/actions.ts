@@ -70,7 +70,7 @@ export type ActionEncoder = (unit: UnitHistory) => number[];
 const latestByType = new Int32Array(2 * TARGET_TYPES);
 
 function encodeActions({ actions }: UnitHistory, vocabulary: Vocabulary): number[] {
-  const codes: number[] = [];
+  const codes = new Array<number>(actions.length * CODE_WIDTH);
   // Types outside the vocabulary share row 0, so only their ids can tell them apart.
   let latestByRareId: Map<string, number> | undefined;
   latestByType.fill(-1);
@@ -80,7 +80,7 @@ function encodeActions({ actions }: UnitHistory, vocabulary: Vocabulary): number
     let type = -1;
     let previous = -1;
     if (target === 'tag' || target === 'position') {
-      const row = vocabulary[target].rows.get(targetId) ?? 0;
+      const row = (target === 'tag' ? vocabulary.tag : vocabulary.position).rows.get(targetId) ?? 0;
       type = row + (target === 'tag' ? 0 : TARGET_TYPES);
       if (row === 0) {
         latestByRareId ??= new Map();
@@ -91,7 +91,12 @@ function encodeActions({ actions }: UnitHistory, vocabulary: Vocabulary): number
       latestByType[type] = index;
       if (previous >= 0) codes[previous * CODE_WIDTH + CODE.next] = index;
     }
-    codes.push(action.day, classifyAction(action), type, previous, -1);
+    const offset = index * CODE_WIDTH;
+    codes[offset + CODE.day] = action.day;
+    codes[offset + CODE.kind] = classifyAction(action);
+    codes[offset + CODE.type] = type;
+    codes[offset + CODE.previous] = previous;
+    codes[offset + CODE.next] = -1;
   }
   return codes;
 }

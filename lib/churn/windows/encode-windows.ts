@@ -7,13 +7,23 @@ import {
   double,
   type EncodedRows,
   float,
+  int,
   long,
   map,
   rowEncoder,
   short,
   text,
 } from '../../platform/clickhouse/row-binary.ts';
-import { REPORT, REPORT_WIDTH, SCORED_MEASURES, TARGETS, thinActions, type UnitHistory, VERBS } from './history.ts';
+import {
+  type PastAction,
+  REPORT,
+  REPORT_WIDTH,
+  SCORED_MEASURES,
+  TARGETS,
+  thinActions,
+  type UnitHistory,
+  VERBS,
+} from './history.ts';
 
 /** A unit's history as it was read, before any hold is applied and before its actions' money is converted at `rate`. */
 export interface UnitWindow extends UnitHistory {
@@ -21,7 +31,26 @@ export interface UnitWindow extends UnitHistory {
   rate: number;
 }
 
-const encode = rowEncoder<UnitWindow>({
+interface WindowRow extends UnitWindow {
+  /** One action on each target, and the place in that list of each action's target, from 1. */
+  targets: PastAction[];
+  places: number[];
+}
+
+/** A unit acts on few targets many times, and their names are slow to read, so each is stored once. */
+function toWindowRow(unit: UnitWindow, from: Day): WindowRow {
+  const actions = thinActions(unit.actions, from);
+  const targets: PastAction[] = [];
+  const placesByTarget = TARGETS.map(() => new Map<string, number>());
+  const places = actions.map((action) => {
+    const placesById = placesByTarget[TARGETS.indexOf(action.target)];
+    if (!placesById.has(action.targetId)) placesById.set(action.targetId, targets.push(action));
+    return placesById.get(action.targetId) as number;
+  });
+  return { ...unit, actions, targets, places };
+}
+
+const encode = rowEncoder<WindowRow>({
   checkpoint: long,
   source: text,
   unit_id: text,
@@ -32,6 +61,7 @@ const encode = rowEncoder<UnitWindow>({
   ...Object.fromEntries(SCORED_MEASURES.map((name) => [name, array(name === 'cost' ? double : float)])),
   signals: map(array(float)),
   action_days: array(short),
+  action_targets: array(int),
   targets: array(byte),
   target_ids: array(text),
   verbs: array(byte),
@@ -50,7 +80,7 @@ function pickCurrent({ reports }: UnitWindow, values: ArrayLike<number>, width =
 
 const pickColumn = (offset: number) => (unit: UnitWindow) => pickCurrent(unit, unit.reports, REPORT_WIDTH, offset);
 
-const COLUMNS: ComputedColumns<UnitWindow> = {
+const COLUMNS: ComputedColumns<WindowRow> = {
   unit_id: ({ id }) => id,
   advertiser_id: ({ advertiserId }) => advertiserId,
   report_days: pickColumn(REPORT.day),
@@ -59,8 +89,9 @@ const COLUMNS: ComputedColumns<UnitWindow> = {
   signals: (unit) =>
     Object.fromEntries(Object.entries(unit.signals ?? {}).map(([name, values]) => [name, pickCurrent(unit, values)])),
   action_days: ({ actions }) => actions.map(({ day }) => day),
-  targets: ({ actions }) => actions.map(({ target }) => TARGETS.indexOf(target)),
-  target_ids: ({ actions }) => actions.map(({ targetId }) => targetId),
+  action_targets: ({ places }) => places,
+  targets: ({ targets }) => targets.map(({ target }) => TARGETS.indexOf(target)),
+  target_ids: ({ targets }) => targets.map(({ targetId }) => targetId),
   verbs: ({ actions }) => actions.map(({ verb }) => VERBS.indexOf(verb)),
   old_values: ({ actions }) => actions.map(({ oldValue }) => oldValue),
   new_values: ({ actions }) => actions.map(({ newValue }) => newValue),
@@ -72,6 +103,6 @@ export function encodeUnitWindows(
   { source, from }: { source: string; from: Day },
   checkpoint: number,
 ): EncodedRows {
-  const thinned = units.map((unit) => ({ ...unit, actions: thinActions(unit.actions, from) }));
-  return encode(thinned, { ...COLUMNS, source: () => source, checkpoint: () => checkpoint });
+  const rows = units.map((unit) => toWindowRow(unit, from));
+  return encode(rows, { ...COLUMNS, source: () => source, checkpoint: () => checkpoint });
 }

@@ -128,8 +128,8 @@ function signalSql(index: number): string {
 }
 
 /** Adding 0 turns the Bool `from_file` into a plain number. */
-const reportsSql = (measures: ReportMeasure[], signalNames: string[]): string => `
-  WITH ${rateSql('{through:UInt16}')} + 0 * day AS exchangeRate
+const reportsSql = (measures: ReportMeasure[], { signalNames, hasRates }: Roster): string => `
+  WITH ${hasRates ? `${rateSql('{through:UInt16}')} + 0 * day` : 1} AS exchangeRate
   SELECT ${UNIT}, day, toUInt16(end_date) AS endDay, toFloat32(exchangeRate) AS rate,
     ${[...measures.map(measureSql), ...signalNames.map((_, index) => signalSql(index))]},
     if(empty(report.segment), 0, ${hash53('cityHash64(report.segment)')}) AS segment,
@@ -164,7 +164,8 @@ const windowsSql = (signalNames: string[]): string => `
   SELECT ${UNIT}, rate, toUInt32(length(report_days)) AS reportCount, toUInt32(length(action_days)) AS actionCount,
     report_days::Array(UInt16) AS day, end_dates::Array(UInt16) AS endDay,
     ${[...SCORED_MEASURES, ...signalNames.map((_, index) => `signals[${signalNameSql(index)}] AS signal${index}`)]},
-    action_days::Array(UInt16) AS actionDay, targets::Array(UInt8) AS target, target_ids AS targetId,
+    toUInt32(length(targets)) AS targetCount, targets::Array(UInt8) AS target, target_ids AS targetId,
+    action_days::Array(UInt16) AS actionDay, action_targets AS targetPlace,
     verbs::Array(UInt8) AS verb, old_values AS oldValue, new_values AS newValue
   FROM ${WINDOW_ROWS}`;
 
@@ -193,6 +194,8 @@ interface RosterUnit extends UnitRow {
 interface Roster extends Omit<PackedMarket, 'windows' | 'reports' | 'actions'> {
   units: Columns<RosterUnit>;
   readParams: ReadParams;
+  /** Looking up rates takes as long as reading a week's reports, so a store without any skips it. */
+  hasRates: boolean;
 }
 
 async function loadHolds(store: Store, source: string, { from, through }: DayRange): Promise<Holds> {
@@ -206,7 +209,7 @@ async function loadHolds(store: Store, source: string, { from, through }: DayRan
 async function readRoster(store: Store, unitsSql: string, readParams: ReadParams): Promise<Roster> {
   const { source, from, through } = readParams;
   const calendarRead = loadCalendar(store, source, through);
-  const [listed, [calendar, lastClosed], imports, signalNames, holds, plan] = await Promise.all([
+  const [listed, [calendar, lastClosed], imports, signalNames, holds, plan, rates] = await Promise.all([
     store.chunks(
       `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
          place % {partUnits:UInt32} = 0 AS isFirst,
@@ -225,11 +228,13 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
     listSignalNames(store, source, through),
     loadHolds(store, source, readParams),
     calendarRead.then(([, lastClosed]) => loadReadPlan(store, source, readParams, lastClosed)),
+    store.query('SELECT 1 FROM rates LIMIT 1'),
   ]);
   const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [] };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
   const units = { ...noUnits, ...decodeColumns(listed) } as Roster['units'];
-  return { source, calendar, lastClosed, closedAfter, signalNames, holds, from, plan, units, readParams };
+  const hasRates = rates.length > 0;
+  return { source, calendar, lastClosed, closedAfter, signalNames, holds, from, plan, units, readParams, hasRates };
 }
 
 /** A read uses one thread, because several run at once, and large blocks, because each chunk is costly to hand over. */
@@ -278,7 +283,7 @@ async function readPacked(
   isShard: boolean,
   measures = SCORED_MEASURES,
 ): Promise<PackedMarket> {
-  const { readParams, units, ...rest } = roster;
+  const { readParams, units, hasRates, ...rest } = roster;
   const { from, plan, signalNames } = rest;
   const { unit, id, advertiser, category, isFirst } = units;
   const params = {
@@ -300,7 +305,7 @@ async function readPacked(
   const [windows, reports, actions] = await Promise.all([
     read(windowsSql(signalNames), ofWindows),
     read(
-      reportsSql(measures, signalNames),
+      reportsSql(measures, roster),
       locate((index) => units.reports[index]),
     ),
     read(
@@ -359,7 +364,11 @@ export async function* splitShards(
   range: DayRange,
   size: number,
 ): AsyncGenerator<PieceReader> {
-  for (const shard of shards) yield* splitRoster(store, await readShardRoster(store, shard, range), size, true);
+  for (const shard of shards) {
+    const roster = await readShardRoster(store, shard, range);
+    // Windows take half the memory of the rows that they hold.
+    yield* splitRoster(store, roster, roster.plan.reportsFrom > 0 ? 2 * size : size, true);
+  }
 }
 
 /** Lists these units and their siblings. The ids must fit in one parameter. */

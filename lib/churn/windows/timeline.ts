@@ -78,10 +78,14 @@ export const daysAgo = (reports: Float64Array, row: number, { ago, from, asOf }:
   isCurrent(reports, row, asOf) ? ago[(reports[row + REPORT.day] | 0) - from] : -1;
 
 /** The offsets of the unit's rows on the timeline's last `count` closed days, as they were known at its end. */
-export const knownRows = (unit: UnitHistory, timeline: Timeline, count: number = Infinity): number[] =>
-  selectReportRows(unit, startOfLastDays(timeline, count), timeline.asOf, timeline.asOf).filter(
-    (row) => daysAgo(unit.reports, row, timeline) >= 0,
-  );
+export function knownRows(unit: UnitHistory, timeline: Timeline, count: number = Infinity): number[] {
+  const rows: number[] = [];
+  const end = findFirstRow(unit, timeline.asOf + 1);
+  for (let row = findFirstRow(unit, startOfLastDays(timeline, count)); row < end; row += REPORT_WIDTH) {
+    if (daysAgo(unit.reports, row, timeline) >= 0) rows.push(row);
+  }
+  return rows;
+}
 
 /**
  * Adds the unit's spend to `costs`, which is indexed by days ago, and counts the unit among each day's `spenders`.

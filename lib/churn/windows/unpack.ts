@@ -73,10 +73,12 @@ const COPIED_COLUMNS = ['day', 'endDay', ...REPORT_MEASURES] as const;
 
 type ReportValues = Record<(typeof COPIED_COLUMNS)[number] | 'rate' | `signal${number}`, number>;
 type ReportRow = ReportValues & Record<keyof Version, number>;
-type ActionValues = Record<'actionDay' | 'target' | 'verb' | 'oldValue' | 'newValue', number> & { targetId: string };
+type ActionValues = Record<'target' | 'verb' | 'oldValue' | 'newValue', number> & { targetId: string };
 type ActionRow = ActionValues & Record<'day' | 'at' | 'arrival', number>;
-/** `unit`, `rate` and the counts have a value for each window. The rest have one for each of their reports or actions. */
-type WindowRow = ReportValues & ActionValues & Record<'unit' | 'reportCount' | 'actionCount', number>;
+/** `unit`, `rate` and the counts have a value for each window. The rest have one for each report, target or action. */
+type WindowRow = ReportValues &
+  ActionValues &
+  Record<'unit' | 'reportCount' | 'targetCount' | 'actionCount' | 'actionDay' | 'targetPlace', number>;
 
 /** The rows from `first` up to but not including `until`. */
 interface Span {
@@ -88,9 +90,11 @@ interface StoredWindow {
   rate: number;
   reports: Span;
   actions: Span;
+  firstTarget: number;
 }
 
-const NO_WINDOW: StoredWindow = { rate: 1, reports: { first: 0, until: 0 }, actions: { first: 0, until: 0 } };
+const NO_ROWS = { first: 0, until: 0 };
+const NO_WINDOW: StoredWindow = { rate: 1, reports: NO_ROWS, actions: NO_ROWS, firstTarget: 0 };
 
 /** Narrows rows that are in order of day to those from one day up to but not including another. */
 function selectDays(days: Day[], { first, until }: Span, from: Day, before: Day): Span {
@@ -103,7 +107,7 @@ function selectDays(days: Day[], { first, until }: Span, from: Day, before: Day)
 /** Finds the rows of each window that the plan takes, by the hash of its unit. */
 function indexWindows(columns: Columns<WindowRow>, { from, plan }: PackedMarket): Map<number, StoredWindow> {
   const windows = new Map<number, StoredWindow>();
-  let { reports, actions } = NO_WINDOW;
+  let { reports, actions, firstTarget } = NO_WINDOW;
   columns.unit?.forEach((unit, row) => {
     reports = { first: reports.until, until: reports.until + columns.reportCount[row] };
     actions = { first: actions.until, until: actions.until + columns.actionCount[row] };
@@ -111,7 +115,9 @@ function indexWindows(columns: Columns<WindowRow>, { from, plan }: PackedMarket)
       rate: columns.rate[row],
       reports: selectDays(columns.day, reports, from, plan.reportsFrom),
       actions: selectDays(columns.actionDay, actions, 0, plan.actionsFrom),
+      firstTarget,
     });
+    firstTarget += columns.targetCount[row];
   });
   return windows;
 }
@@ -170,11 +176,11 @@ class ReportWriter {
   }
 }
 
-function decodeAction(columns: Columns<ActionValues>, row: number, day: Day): PastAction {
+function decodeAction(columns: Columns<ActionValues>, row: number, day: Day, targetRow = row): PastAction {
   return {
     day,
-    target: TARGETS[columns.target[row]],
-    targetId: columns.targetId[row],
+    target: TARGETS[columns.target[targetRow]],
+    targetId: columns.targetId[targetRow],
     verb: VERBS[columns.verb[row]],
     oldValue: columns.oldValue[row],
     newValue: columns.newValue[row],
@@ -188,10 +194,12 @@ interface Decoded {
   actions: RowsByUnit<ActionRow>;
 }
 
-function listActions({ stored, actions: later }: Decoded, unit: number, { first, until }: Span): PastAction[] {
+function listActions({ stored, actions: later }: Decoded, unit: number, window: StoredWindow): PastAction[] {
   const { columns, order, starts } = later;
   const actions: PastAction[] = [];
-  for (let row = first; row < until; row++) actions.push(decodeAction(stored, row, stored.actionDay[row]));
+  for (let row = window.actions.first; row < window.actions.until; row++) {
+    actions.push(decodeAction(stored, row, stored.actionDay[row], window.firstTarget + stored.targetPlace[row] - 1));
+  }
   let sortedUntil = starts[unit];
   for (let index = starts[unit]; index < starts[unit + 1]; index++) {
     if (index === sortedUntil)
@@ -273,7 +281,7 @@ export function openMarket(packed: PackedMarket, since: Day, allocate: Allocator
       rate: starts[unit] < end ? columns.rate[order[end - 1]] : storedRate,
       reports: writer.viewFrom(first),
       signals: signalNames.length > 0 ? Object.fromEntries(signalNames.map(pickSignal)) : undefined,
-      actions: listActions(decoded, unit, window.actions),
+      actions: listActions(decoded, unit, window),
     };
   }
 

@@ -79,9 +79,9 @@ export function plannedEnd({ reports }: UnitHistory, rows: number[]): Day {
   return end;
 }
 
-/** Most units never have an end date, and this quick test spares them the search for one. */
-function hasEndDate({ reports }: UnitHistory): boolean {
-  for (let row = 0; row < reports.length; row += REPORT_WIDTH) if (reports[row + REPORT.endDay] !== NEVER) return true;
+/** Few units have an end date that is this early, and this quick test spares the rest the search for theirs. */
+function mayEndBy({ reports }: UnitHistory, day: Day): boolean {
+  for (let row = 0; row < reports.length; row += REPORT_WIDTH) if (reports[row + REPORT.endDay] <= day) return true;
   return false;
 }
 
@@ -92,7 +92,7 @@ const isStillSpending = ({ restDays }: Timeline, idleDays: number): boolean =>
   restDays.slice(0, idleDays).every(Boolean);
 
 function isEndingAsPlanned(unit: UnitHistory, timeline: Timeline, idleDays: number, horizon: number): boolean {
-  if (!hasEndDate(unit)) return false;
+  if (!mayEndBy(unit, timeline.asOf + horizon)) return false;
   const end = plannedEnd(unit, knownRows(unit, timeline));
   if (end > timeline.asOf + horizon) return false;
   return isStillSpending(timeline, idleDays) || end <= timeline.days[idleDays] + EARLY_END_DAYS;
@@ -208,7 +208,7 @@ function sumReports(
 
 /** Whether all of the window's units that were active had a planned end by `lastDay`, as known on that day. */
 function endedAsPlanned({ units, timeline }: Window, windowDays: number, lastDay: Day): boolean {
-  if (units.length === 1 && !hasEndDate(units[0])) return false;
+  if (units.length === 1 && !mayEndBy(units[0], lastDay)) return false;
   return units.every((unit) => {
     const rows = selectReportRows(unit, startOfLastDays(timeline, windowDays), lastDay, lastDay);
     return rows.length === 0 || plannedEnd(unit, rows) <= lastDay;

@@ -31,7 +31,7 @@ class Output {
   /** Makes room for `size` more bytes. Call it before reading `bytes` or `view`, which it may replace. */
   reserve(size: number): void {
     if (this.at + size + MARGIN <= this.bytes.length) return;
-    const larger = Buffer.allocUnsafeSlow(2 * (this.at + size + MARGIN));
+    const larger = Buffer.allocUnsafeSlow(2 * this.at + size + MARGIN);
     this.bytes.copy(larger, 0, 0, this.at);
     this.bytes = larger;
     this.view = new DataView(larger.buffer);
@@ -44,8 +44,8 @@ type Absent = null | undefined;
 const MAX_DATE = 0xffff;
 /** Strings shorter than this are copied by hand when they are ASCII. */
 const SHORT_STRING = 64;
-/** A guess that sizes the buffer at the start, so that it seldom has to grow. */
-const TYPICAL_VALUE_BYTES = 6;
+/** The buffer starts with room for rows like the last ones, up to this size, so that it seldom has to grow. */
+const MAX_GUESSED_ROW_BYTES = 4096;
 
 /** Writes the length of a string, array or map, as an unsigned LEB128 integer. */
 function writeLength(output: Output, count: number): void {
@@ -84,6 +84,13 @@ export function short(output: Output, value: number): void {
   output.reserve(0);
   output.view.setUint16(output.at, value, true);
   output.at += 2;
+}
+
+/** Writes a UInt32. */
+export function int(output: Output, value: number): void {
+  output.reserve(0);
+  output.view.setUint32(output.at, value, true);
+  output.at += 4;
 }
 
 /** Writes an Int64 or a UInt64. */
@@ -206,10 +213,12 @@ export function rowEncoder<Row>(columns: ColumnWriters): RowEncoder<Row> {
       for (let index = 0; index < rows.length; index++) { const row = rows[index]; ${writes.join('\n')} }
     }`,
   )(...Object.values(columns));
+  let rowBytes = 0;
   return (rows, computed = {}) => {
     const output = new Output();
-    output.reserve(rows.length * names.length * TYPICAL_VALUE_BYTES);
+    output.reserve(rows.length * rowBytes);
     encode(output, rows, computed);
+    if (rows.length > 0) rowBytes = Math.min(MAX_GUESSED_ROW_BYTES, Math.ceil((1.1 * output.at) / rows.length));
     return { columns: names, bytes: output.bytes.subarray(0, output.at) };
   };
 }

@@ -136,9 +136,9 @@ test('stored windows equal a rebuild, whatever is restated, late, repeated, miss
   await write();
   expect(await check()).toEqual([37, 37]);
   await undoLastImport();
-  expect(await check()).toEqual([23, 37]);
+  expect(await check()).toEqual([24, 37]);
   await undoLastImport();
-  expect(await check()).toEqual([23, 0]);
+  expect(await check()).toEqual([24, 0]);
 
   await store.execute("ALTER TABLE windows DELETE WHERE unit_id = 'u3' SETTINGS mutations_sync = 2");
   expect(await check()).toEqual([]);
