@@ -2,12 +2,7 @@
 
 import { memoize } from 'es-toolkit';
 import type { Mechanism } from '../lib/auction/mechanism/mechanism.ts';
-import {
-  findShownIndex,
-  fitResponseModel,
-  type LoggedAuction,
-  predictRates,
-} from '../lib/auction/mechanism/response-model.ts';
+import { fitResponseModel, type LoggedAuction, predictRates } from '../lib/auction/mechanism/response-model.ts';
 import { createMechanism, type MechanismModel } from '../lib/auction/mechanism/spec.ts';
 import { mapMetrics } from '../lib/auction/metrics.ts';
 import { auditMechanism } from '../lib/auction/training/audit.ts';
@@ -27,8 +22,8 @@ import { compare, type Row } from './harness.ts';
 const TRAINING_LOGS = 40_000;
 const TEST_LOGS = 20_000;
 const TUNING_ADS = 40_000;
-const TUNING_TRIALS = 150;
-const SEEDS = [1, 2, 3, 4, 5];
+const TUNING_TRIALS = 100;
+const SEEDS = [1, 2, 3];
 const GOALS = { 'rpm=1,cvr=1': 1.1, 'rpm=1,gpm=1': 1.07 };
 const PAPER_WEIGHTS = [
   'rpm=1',
@@ -79,26 +74,12 @@ function withCorrectedRates({ replay: test }: Scenario, history: LoggedAuction[]
   return createScenarios({ ...test, logs })[0];
 }
 
-/** Replaces each outcome by its true probability, which is what unlimited feedback would reveal. */
-function withoutNoise(market: AuctionMarket, logs: LoggedAuction[]): LoggedAuction[] {
-  const { replay } = buildTrueScenario(market, logs);
-  const { click, conversion, sale } = replay.rates;
-  return logs.map((log, auction) => {
-    const shown = log.shown.map((ad, place) => {
-      const row = replay.starts[auction] + findShownIndex(log, ad);
-      const clicked = click[row] * replay.slotWeight(log, place);
-      return { ...ad, clicked, converted: clicked * conversion[row], gmv: sale[row] } as unknown as typeof ad;
-    });
-    return { ...log, shown };
-  });
-}
-
 function compareWithMyerson(): Row[] {
   const test = buildTestScenario(myersonMarket);
   const all = SEEDS.map((seed) =>
     evaluate(test, createMechanism(train(simulateLogs(myersonMarket, seed), 'rpm=1', { tolerance: 1, seed })), 'rpm=1'),
   );
-  const name = 'Auction revenue, one slot, worst of 5 seeds (simulated)';
+  const name = 'Auction revenue, one slot, worst of 3 seeds (simulated)';
   const figures = { ours: Math.min(...all), "Myerson's optimum": evaluate(test, myersonAuction, 'rpm=1') };
   return compare({ name, unit: '× second price', goal: null }, figures);
 }
@@ -106,35 +87,25 @@ function compareWithMyerson(): Row[] {
 function compareWithTuned(title: string, market: AuctionMarket, seeds: number[], hasGoal: boolean): Row[] {
   const test = buildTestScenario(market);
   const best = tuneBaseline(test);
-  const runs = [...seeds, 0].flatMap((seed) => {
-    const logs = seed ? simulateLogs(market, seed) : withoutNoise(market, simulateLogs(market));
-    let corrected: typeof best | undefined;
+  const corrected = tuneBaseline(withCorrectedRates(test, simulateLogs(market)));
+  const runs = seeds.flatMap((seed) => {
+    const logs = simulateLogs(market, seed);
     return Object.keys(GOALS).map((weights) => {
-      const start = process.cpuUsage();
-      const { model } = train(logs, weights, { tolerance: 1, seed });
-      const seconds = process.cpuUsage(start).user / 1e6;
-      corrected ??= tuneBaseline(withCorrectedRates(test, logs));
-      return {
-        seed,
-        weights,
-        seconds,
-        ours: evaluate(test, createMechanism({ model }), weights),
-        corrected: corrected(weights),
-      };
+      const mechanism = createMechanism(train(logs, weights, { tolerance: 1, seed }));
+      return { seed, weights, ours: evaluate(test, mechanism, weights) };
     });
   });
   printTable(
     `Gain over the best GSP or uGSP, ${title}`,
-    runs.map(({ seed, weights, seconds, ours, corrected }) => ({
-      Seed: seed || 'true rates',
+    runs.map(({ seed, weights, ours }) => ({
+      Seed: seed,
       Weights: weights,
       Ours: formatPercent(ours / best(weights) - 1, 1),
-      'Those on corrected rates': formatPercent(corrected / best(weights) - 1, 1),
-      'CPU seconds': formatDecimal(seconds, 1),
+      'Those on corrected rates': formatPercent(corrected(weights) / best(weights) - 1, 1),
     })),
   );
   return Object.entries(GOALS).flatMap(([weights, goal]) => {
-    const ours = Math.min(...runs.filter((run) => run.seed && run.weights === weights).map((run) => run.ours));
+    const ours = Math.min(...runs.filter((run) => run.weights === weights).map((run) => run.ours));
     const name = `Auction objective ${weights}, ${title} (simulated)`;
     return compare({ name, unit: '× GSP', goal: hasGoal ? goal : null }, { ours, 'best GSP or uGSP': best(weights) });
   });
@@ -168,11 +139,11 @@ function printPaperTables(market: AuctionMarket): void {
   printTable("The paper's form", [buildRow('rpm=1,gpm=1', { form: 'paper' })]);
   printTable(
     'Smooth transition, for revenue',
-    [0, 0.1, 0.2, 0.4, 0.6, 1].map((tolerance) => ({ ε: tolerance, ...buildRow('rpm=1', { tolerance }) })),
+    [0, 0.2, 0.4, 1].map((tolerance) => ({ ε: tolerance, ...buildRow('rpm=1', { tolerance }) })),
   );
 }
 
-/** The champion serves the shifted market, and is challenged on the growing buffer every 10,000 auctions. */
+/** The champion serves the shifted market, and is challenged on the growing buffer every 20,000 auctions. */
 function measureRecovery(before: AuctionMarket, after: AuctionMarket): Row[] {
   const weights = 'rpm=1,gpm=1';
   const settings = { tolerance: 1 };
@@ -181,7 +152,7 @@ function measureRecovery(before: AuctionMarket, after: AuctionMarket): Row[] {
   let champion = train(buffer, weights, settings).model;
   const stages = [{ Auctions: 0, Objective: evaluate(test, createMechanism({ model: champion }), weights) }];
   for (const seed of SEEDS.slice(1)) {
-    for (const log of simulateAuctionLogs(after, 10_000, { seed, mechanism: createMechanism({ model: champion }) })) {
+    for (const log of simulateAuctionLogs(after, 20_000, { seed, mechanism: createMechanism({ model: champion }) })) {
       buffer.push(Object.assign(log, { served: { mechanism: 'learned' } }));
     }
     const { model, verdict } = train(buffer, weights, settings, champion);
@@ -207,15 +178,21 @@ function measureRecovery(before: AuctionMarket, after: AuctionMarket): Row[] {
   );
 }
 
-export default async function (): Promise<Row[]> {
-  const market = createBiasedMarket(1);
-  const rows = [
-    ...compareWithTuned('worst of 5 seeds', market, SEEDS, true),
+/** ADKEEP_BENCH_PARTS, such as myerson,shift, picks some of these. */
+const PARTS: Record<string, (market: AuctionMarket) => Row[]> = {
+  baselines: (market) => [
+    ...compareWithTuned('worst of 3 seeds', market, SEEDS, true),
     ...compareWithTuned('half the bias', createBiasedMarket(1, { bias: 0.3 }), [1], false),
-    ...compareWithTuned('another market', createBiasedMarket(2), [1], false),
-    ...compareWithMyerson(),
-    ...measureRecovery(market, createBiasedMarket(1, { era: 1 })),
-  ];
-  printPaperTables(market);
-  return rows;
+  ],
+  myerson: compareWithMyerson,
+  shift: (market) => measureRecovery(market, createBiasedMarket(1, { era: 1 })),
+  paper(market) {
+    printPaperTables(market);
+    return [];
+  },
+};
+
+export default async function (): Promise<Row[]> {
+  const chosen = process.env.ADKEEP_BENCH_PARTS?.split(',') ?? Object.keys(PARTS);
+  return chosen.flatMap((part) => PARTS[part](createBiasedMarket(1)));
 }

@@ -7,8 +7,9 @@ import { valueOfClick } from '../lib/auction/metrics.ts';
 import { trainActor } from '../lib/auction/training/ddpg.ts';
 import { computeRatios, createScenarios, settleMechanism } from '../lib/auction/training/equilibrium.ts';
 import { computeObjective } from '../lib/auction/training/objective.ts';
+import { createRewardTerms } from '../lib/auction/training/reward.ts';
 import { parseWeights } from '../lib/auction/training/settings.ts';
-import { buildMechanismBase, buildTrainingSet, createRewardTerms } from '../lib/auction/training/train-mechanism.ts';
+import { buildMechanismBase, buildTrainingSet } from '../lib/auction/training/train-mechanism.ts';
 import { indices } from '../lib/base/numbers.ts';
 import { seededRandom } from '../lib/base/random.ts';
 import { saveWeights } from '../lib/nn/weights.ts';
@@ -27,7 +28,7 @@ export default async function (folder: string): Promise<Row[]> {
   const { replay } = trainingSet;
   // The bidders are all manual and there is no tolerance, so the reward is the objective alone, as it is for the peer.
   const [scenario] = createScenarios(replay);
-  const terms = createRewardTerms(replay, scenario, weights);
+  const terms = createRewardTerms(scenario, weights);
   const { metricValues } = terms;
   const base = buildMechanismBase(trainingSet, weights, 'exact');
   const actorContext = buildActorContext(base, trainingSet.table);

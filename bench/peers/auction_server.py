@@ -140,10 +140,10 @@ def lines(request, fields):
     state = np.zeros((input_starts[-1, 0], count), np.float32)
     state[:4] = values[0], 3 * np.log(factors[0]), np.log(factors[4]), 4 * bonus / (usual_bid + bonus)
     state[input_starts[:-1] + levels[3:], np.arange(count)] = values[3:]
-    tilt, shift = np.minimum(np.maximum(actor.run(None, {"x": state})[0].T, -4), 4)
+    log_slope, shift = np.minimum(np.maximum(actor.run(None, {"x": state})[0].T, -4), 4)
     bid_factor = (factors[2] * factors[3]) ** tuning["conversionPower"]
     bonus += conversion * (tuning["conversionBoost"] + tuning["salesBoost"] * sale) - tuning["reserve"] * usual_bid
-    slopes = click * bid_factor * np.exp(tilt)
+    slopes = click * bid_factor * np.exp(log_slope)
     return slopes, click * (bonus + usual_bid * (bid_factor + shift)) - slopes * usual_bid
 
 

@@ -51,8 +51,8 @@ def train(folder, ads, inputs, slot_weights, revenue_worth, steps):
     def lines(some, actions):
         """[..., 3]: the slope, the intercept and the score."""
         click, usual, bonus, bid, competes = some.unbind(-1)[:5]
-        tilt, shift = actions.clamp(-4, 4).unbind(-1)
-        slope = click * tilt.exp()
+        log_slope, shift = actions.clamp(-4, 4).unbind(-1)
+        slope = click * log_slope.exp()
         intercept = click * (bonus + usual * (1 + shift)) - slope * usual
         return torch.stack([slope, intercept, (slope * bid + intercept).clamp(min=0) * competes], -1)
 

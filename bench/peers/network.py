@@ -152,12 +152,12 @@ class Network:
             return batch[f"weights{source}"] @ xp.take(table, xp.constant(self.layouts[source]), 0)
         return xp.sum(xp.take(table, batch[f"ids{source}"], 0) * batch[f"values{source}"], 0)
 
-    def attend(self, situation, queries, table, source):
+    def attend(self, day_context, queries, table, source):
         """The days are the last axis throughout, so that the arithmetic runs along whole vectors."""
         xp, results = self.xp, [self.xp.constant(np.zeros((ACTION_WIDTH, 1), np.float32))]
         for slots in self.layouts[source]:
             part = lambda name: self.batch[f"{name}{source}_{slots}"]
-            asked = xp.take(situation, part("days"), 0) @ xp.slice(queries, 1, 0, slots * ACTION_WIDTH)
+            asked = xp.take(day_context, part("days"), 0) @ xp.slice(queries, 1, 0, slots * ACTION_WIDTH)
             asked = xp.transpose(
                 xp.reshape(asked, [-1, 1, slots, ACTION_WIDTH]), [3, 1, 2, 0]
             )  # [width, 1, query, day]

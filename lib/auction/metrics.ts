@@ -15,6 +15,9 @@ export const METRIC_NAMES: Record<Metric, string> = {
 export const mapMetrics = <Value>(compute: (metric: Metric) => Value): Record<Metric, Value> =>
   Object.fromEntries(METRICS.map((metric) => [metric, compute(metric)])) as Record<Metric, Value>;
 
+export const divideMetrics = (metrics: AuctionMetrics, baseline: AuctionMetrics): AuctionMetrics =>
+  mapMetrics((metric) => metrics[metric] / baseline[metric]);
+
 /** The value of a click apart from its price, given the value of one unit of each metric. */
 export const valueOfClick = (
   values: AuctionMetrics,

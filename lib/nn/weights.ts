@@ -1,6 +1,6 @@
 /** Initializes, saves and loads a network's named weights. */
 import type { Random } from '../base/random.ts';
-import { download, type Matrix, persistent } from './memory.ts';
+import { download, type Matrix, persistent, view } from './memory.ts';
 
 /** A network's weights as JSON. Each matrix is stored as little-endian 32-bit floats in base64. */
 export type SavedWeights<Name extends string = string> = Record<Name, { columns: number; floats: string }>;
@@ -45,8 +45,18 @@ export function saveWeights<Name extends string>(weights: Weights<Name>): SavedW
   }));
 }
 
+/** Moves the weights, in place, half of the way to some saved ones. */
+export function moveHalfway<Name extends string>(weights: Weights<Name>, saved: SavedWeights<Name>): void {
+  for (const name in weights) {
+    const target = decodeFloats(saved[name].floats);
+    const values = view(weights[name]);
+    values.set(values.map((value, index) => (value + target[index]) / 2));
+  }
+}
+
+const decodeFloats = (base64: string): Float32Array =>
+  new Float32Array(new Uint8Array(Buffer.from(base64, 'base64')).buffer);
+
 export function loadWeights<Name extends string>(saved: SavedWeights<Name>): Weights<Name> {
-  return mapWeights(saved, ({ columns, floats }) =>
-    persistent(new Float32Array(new Uint8Array(Buffer.from(floats, 'base64')).buffer), columns),
-  );
+  return mapWeights(saved, ({ columns, floats }) => persistent(decodeFloats(floats), columns));
 }

@@ -168,8 +168,13 @@ export function applyAction(
   }
 }
 
-/** Turns the actions of the `count` ads that begin at row `start` into their scores. */
-export function applyActions(context: ActorContext, start: number, count: number, actions: Float32Array): AffineScores {
+/** Turns the actions of the `count` ads that begin at row `start` into their scores. No actions give the base score. */
+export function applyActions(
+  context: ActorContext,
+  start: number,
+  count: number,
+  actions: Float32Array = new Float32Array(ACTION_SIZE * count),
+): AffineScores {
   const scores = emptyScores(count);
   for (let index = 0; index < count; index++) {
     applyAction(context, start + index, actions[ACTION_SIZE * index], actions[ACTION_SIZE * index + 1], scores, index);

@@ -43,6 +43,8 @@ export const countOutcomes = (logs: LoggedAuction[], outcome: Outcome): number =
   sum(logs.map(({ shown }) => shown.filter((ad) => ad[OUTCOME_FIELDS[outcome]]).length));
 
 const SAMPLED_ADS = 40_000;
+/** Bids are far less noisy than outcomes, so the newest of the sampled ads are enough for their model. */
+const FITTED_BIDS = 15_000;
 const AUCTIONS_PER_BATCH = 64;
 const FALLBACK_RATE = 0.1;
 const MAX_LOG_BID_RATIO = 3;
@@ -171,7 +173,7 @@ export function fitResponseModel(logs: LoggedAuction[], auctions: Auction[]): Re
   };
   const expected = bids.map(() => usual.bid);
   const bid = fitEffects(
-    { kind: 'amount', table, rows: indices(bids.length), observed: bids, expected },
+    { kind: 'amount', table, rows: indices(bids.length).slice(-FITTED_BIDS), observed: bids, expected },
     MIN_EVIDENCE_OF_CHANGE,
   );
 

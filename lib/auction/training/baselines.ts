@@ -7,6 +7,7 @@ import { createMechanism, type Formula, type TunedModel } from '../mechanism/spe
 import type { AuctionMetrics } from '../metrics.ts';
 import { computeRatios, type Scenario, scoreLogs } from './equilibrium.ts';
 import { computeObjective, type Goal } from './objective.ts';
+import { findLoggedWinners } from './replay.ts';
 import { search } from './search.ts';
 
 /** One setting that was tried, with its settled outcome and its merit for the goal that it was tried for. */
@@ -29,9 +30,7 @@ export function tuneBaselines(
   trials: number,
 ): Record<'gsp' | 'ugsp', Baseline[]> {
   const [{ replay, benchmark }] = scenarios;
-  const winners = replay.logs.flatMap((log, auction) =>
-    replay.logged[auction].map(({ index }) => log.candidates[index]),
-  );
+  const winners = replay.logs.flatMap((log) => findLoggedWinners(log).map(({ index }) => log.candidates[index]));
   const price = benchmark.metrics.rpm / benchmark.metrics.ctr;
   const pctr = mean(winners.map((ad) => ad.pctr));
   const pcvr = mean(winners.map((ad) => ad.pcvr ?? 0));

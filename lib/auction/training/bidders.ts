@@ -66,9 +66,7 @@ export function groupBidders(replay: AuctionReplay, sample: AuctionReplay, assum
       rowUnits[replay.starts[auction] + index] = unit;
     });
   });
-  sample.logged.forEach((winners, auction) => {
-    for (const { index } of winners) rowUnits[sample.starts[auction] + index].wins++;
-  });
+  for (const row of sample.logged.rows) rowUnits[row].wins++;
 
   const strategies: Strategy[] = [];
   const budgetRatios: number[] = [];

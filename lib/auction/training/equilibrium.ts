@@ -4,10 +4,10 @@
  */
 
 import { clampMagnitude, sum } from '../../base/numbers.ts';
-import { type AffineScores, clearAuction, gsp, type Mechanism, type Placement } from '../mechanism/mechanism.ts';
-import { type AuctionMetrics, mapMetrics } from '../metrics.ts';
+import { type AffineScores, clearAuction, gsp, type Mechanism } from '../mechanism/mechanism.ts';
+import { type AuctionMetrics, divideMetrics } from '../metrics.ts';
 import { type Bidders, groupBidders, listAssumptions } from './bidders.ts';
-import { type Allocation, type AuctionReplay, computeMetrics } from './replay.ts';
+import { type Allocation, type AuctionReplay, allocate, computeMetrics, forEachWinner } from './replay.ts';
 
 /** Each array holds one total for each bidder. */
 interface Accounts {
@@ -50,9 +50,6 @@ const MAX_STEP = 0.3;
 const MAX_LOG_MULTIPLIER = 2;
 const MAX_ERROR = 1;
 
-/** The logged bids of the auction that `withBids` is working on. */
-const loggedBids: number[] = [];
-
 /** Calls `use` while an auction's ads bid their multiples. Copying the ads would take longer than clearing them. */
 export function withBids<Result>(
   { replay, bidders }: Pick<Scenario, 'replay' | 'bidders'>,
@@ -63,11 +60,10 @@ export function withBids<Result>(
   const { candidates } = replay.logs[auction];
   const start = replay.starts[auction];
   for (let index = 0; index < candidates.length; index++) {
-    loggedBids[index] = candidates[index].bid;
-    candidates[index].bid *= multipliers[bidders.byRow[start + index]];
+    candidates[index].bid = replay.bids[start + index] * multipliers[bidders.byRow[start + index]];
   }
   const result = use();
-  for (let index = 0; index < candidates.length; index++) candidates[index].bid = loggedBids[index];
+  for (let index = 0; index < candidates.length; index++) candidates[index].bid = replay.bids[start + index];
   return result;
 }
 
@@ -77,21 +73,16 @@ function sumAccounts(
 ): Accounts {
   const spend = new Float64Array(bidders.strategies.length);
   const results = new Float64Array(spend.length);
-  for (let auction = 0; auction < allocation.length; auction++) {
-    const winners = allocation[auction];
-    for (let rank = 0; rank < winners.length; rank++) {
-      const row = replay.starts[auction] + winners[rank].index;
-      const clicks = replay.rates.click[row] * replay.slotWeight(replay.logs[auction], rank);
-      spend[bidders.byRow[row]] += clicks * winners[rank].price;
-      results[bidders.byRow[row]] += clicks * clickResults[row];
-    }
-  }
+  forEachWinner(replay, allocation, (row, clicks, price) => {
+    spend[bidders.byRow[row]] += clicks * price;
+    results[bidders.byRow[row]] += clicks * clickResults[row];
+  });
   return { spend, results };
 }
 
 /** Clears every auction at these multipliers, without letting the bidders react. */
 export const allocateAt = (market: BiddingReplay, scores: AffineScores[], multipliers: Float64Array): Allocation =>
-  market.replay.logs.map((log, auction): Placement[] =>
+  allocate(market.replay, (log, auction) =>
     withBids(market, auction, multipliers, () => clearAuction(log, scores[auction])),
   );
 
@@ -186,4 +177,4 @@ export const createScenarios = (replay: AuctionReplay, sample: AuctionReplay = r
 
 /** Each metric as a ratio to the benchmark. A metric that no log reports is NaN. */
 export const computeRatios = ({ benchmark }: Scenario, { metrics }: Pick<Equilibrium, 'metrics'>): AuctionMetrics =>
-  mapMetrics((metric) => metrics[metric] / benchmark.metrics[metric]);
+  divideMetrics(metrics, benchmark.metrics);

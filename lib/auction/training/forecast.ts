@@ -5,7 +5,7 @@ import { seededRandom } from '../../base/random.ts';
 import type { Estimate } from '../../base/statistics/intervals.ts';
 import { gsp, type Mechanism } from '../mechanism/mechanism.ts';
 import { type LoggedAuction, predictRates } from '../mechanism/response-model.ts';
-import { type AuctionMetrics, type Metric, mapMetrics } from '../metrics.ts';
+import { type AuctionMetrics, divideMetrics, type Metric, mapMetrics } from '../metrics.ts';
 import {
   allocateAt,
   computeRatios,
@@ -19,7 +19,7 @@ import {
 } from './equilibrium.ts';
 import type { Judge } from './judge.ts';
 import { computeObjective } from './objective.ts';
-import { buildReplay, computeMetrics } from './replay.ts';
+import { buildReplay, computeBatchMetrics, computeMetrics } from './replay.ts';
 import type { AuctionSettings } from './settings.ts';
 import { type AdvertiserImpact, computeUtilities, summarizeImpact } from './tolerance.ts';
 
@@ -79,15 +79,8 @@ export function evaluate(
 
 /** Each batch of auctions is paired with its benchmark, which removes most of the variance. */
 function computeBatchRatios({ replay, benchmark }: Scenario, { allocation }: Equilibrium): AuctionMetrics[] {
-  return indices(BATCHES).map((batch) => {
-    const [ours, theirs] = [allocation, benchmark.allocation].map((all) =>
-      computeMetrics(
-        replay,
-        all.map((winners, auction) => (auction % BATCHES === batch ? winners : [])),
-      ),
-    );
-    return mapMetrics((metric) => ours[metric] / theirs[metric]);
-  });
+  const baselines = computeBatchMetrics(replay, benchmark.allocation, BATCHES);
+  return computeBatchMetrics(replay, allocation, BATCHES).map((ours, batch) => divideMetrics(ours, baselines[batch]));
 }
 
 /** Adds intervals to an evaluation, from the sampling of auctions, the error of the rates and that of the reactions. */
@@ -102,7 +95,7 @@ export function buildForecast(
     const [ours, control] = [equilibria[0].scores, gspScores].map((scores) =>
       computeMetrics(main.replay, allocateAt(main, scores, multipliers)),
     );
-    return mapMetrics((metric) => ours[metric] / control[metric]);
+    return divideMetrics(ours, control);
   });
 
   const draws = indices(RATE_DRAWS).map((draw) => {

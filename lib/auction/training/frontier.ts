@@ -47,6 +47,7 @@ export function computeFrontier(
   const [measured] = createScenarios(replay, sampleReplay(replay, MEASURED_ADS));
   const trainingSet = buildTrainingSet(training, response, settings.steps, SETTLED_ADS);
   trainingSet.scenarios.splice(1);
+  trainingSet.coarseScenarios.splice(1);
 
   const metrics = METRICS.filter((metric) => metric !== 'rpm' && measured.benchmark.metrics[metric] > 0);
   const goals = [

@@ -187,7 +187,7 @@ export function trainChallenger(
   const goal = buildGoal(logs, settings);
   const trainingSet = buildTrainingSet(training, response, settings.steps);
   progress('Tuning GSP and uGSP', 0);
-  const tuned = tuneBestBaseline(goal, trainingSet.scenarios, trainingSet.searchTrials);
+  const tuned = tuneBestBaseline(goal, trainingSet.coarseScenarios, trainingSet.searchTrials);
   progress('Learning', 0);
   const learned = trainMechanism(trainingSet, goal, settings, (share) => progress('Learning', share));
   progress('Judging on the later logs', 0);

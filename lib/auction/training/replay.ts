@@ -1,6 +1,7 @@
 /** Offline replay: logged auctions are cleared again under any mechanism, and valued at their expected rates. */
 
 import { sampleEvenly } from '../../base/collections.ts';
+import { indices } from '../../base/numbers.ts';
 import type { Auction } from '../mechanism/features.ts';
 import type { Placement } from '../mechanism/mechanism.ts';
 import {
@@ -11,16 +12,25 @@ import {
   type Rates,
   type ResponseModel,
 } from '../mechanism/response-model.ts';
-import type { AuctionMetrics } from '../metrics.ts';
-import { mapMetrics } from '../metrics.ts';
+import { type AuctionMetrics, mapMetrics } from '../metrics.ts';
 
-/** The winners of each auction. */
-export type Allocation = Placement[][];
+/**
+ * The winners of a replay's auctions, in order, with an entry for each in every list. They are not kept as objects, since
+ * the garbage collector would then take longer than the auctions do.
+ */
+export interface Allocation {
+  auctions: number[];
+  rows: number[];
+  slotWeights: number[];
+  prices: number[];
+}
 
 export interface AuctionReplay {
   logs: LoggedAuction[];
   /** The row of each auction's first ad. */
   starts: number[];
+  /** Each row's logged bid. */
+  bids: Float64Array;
   rates: Rates;
   slotWeight(auction: Auction, rank: number): number;
   /** Each row's advertiser, numbered from 0. A unit with no advertiser is its own. */
@@ -30,10 +40,27 @@ export interface AuctionReplay {
   logged: Allocation;
 }
 
-const readPlacements = (log: LoggedAuction): Placement[] =>
+export function allocate(
+  { logs, starts, slotWeight }: Pick<AuctionReplay, 'logs' | 'starts' | 'slotWeight'>,
+  findWinners: (log: LoggedAuction, auction: number) => Array<Pick<Placement, 'index' | 'price'>>,
+): Allocation {
+  const allocation: Allocation = { auctions: [], rows: [], slotWeights: [], prices: [] };
+  for (let auction = 0; auction < logs.length; auction++) {
+    const winners = findWinners(logs[auction], auction);
+    for (let rank = 0; rank < winners.length; rank++) {
+      allocation.auctions.push(auction);
+      allocation.rows.push(starts[auction] + winners[rank].index);
+      allocation.slotWeights.push(slotWeight(logs[auction], rank));
+      allocation.prices.push(winners[rank].price);
+    }
+  }
+  return allocation;
+}
+
+export const findLoggedWinners = (log: LoggedAuction): Array<Pick<Placement, 'index' | 'price'>> =>
   log.shown
     .toSorted((one, other) => one.slot - other.slot)
-    .map((shown) => ({ index: findShownIndex(log, shown), score: 0, price: shown.cpc }));
+    .map((shown) => ({ index: findShownIndex(log, shown), price: shown.cpc }));
 
 export function replayWithRates(
   logs: LoggedAuction[],
@@ -42,16 +69,18 @@ export function replayWithRates(
 ): AuctionReplay {
   const advertiserIndices = new Map<string, number>();
   const advertisers = new Int32Array(rates.click.length);
+  const bids = new Float64Array(advertisers.length);
   let row = 0;
   const starts = logs.map(({ candidates }) => {
     for (const ad of candidates) {
       const id = ad.advertiser_id || `unit ${ad.unit_id}`;
+      bids[row] = ad.bid;
       advertisers[row++] = advertiserIndices.get(id) ?? advertiserIndices.set(id, advertiserIndices.size).size - 1;
     }
     return row - candidates.length;
   });
-  const logged = logs.map(readPlacements);
-  return { logs, starts, rates, slotWeight, advertisers, advertiserCount: advertiserIndices.size, logged };
+  const logged = allocate({ logs, starts, slotWeight }, findLoggedWinners);
+  return { logs, starts, bids, rates, slotWeight, advertisers, advertiserCount: advertiserIndices.size, logged };
 }
 
 export const buildReplay = (logs: LoggedAuction[], response: ResponseModel): AuctionReplay =>
@@ -60,39 +89,40 @@ export const buildReplay = (logs: LoggedAuction[], response: ResponseModel): Auc
 /** Samples the auctions evenly, so that about `ads` ads remain. It copies them, since a sample that lies together in memory clears faster. */
 export function sampleReplay(replay: AuctionReplay, ads: number): AuctionReplay {
   const count = Math.ceil((ads / replay.advertisers.length) * replay.logs.length);
-  const { logs, starts, logged } = replay;
-  return {
+  const copy = (log: LoggedAuction): LoggedAuction => ({ ...log, candidates: log.candidates.map((ad) => ({ ...ad })) });
+  const sample = {
     ...replay,
-    logs: sampleEvenly(logs, count).map((log) => ({ ...log, candidates: log.candidates.map((ad) => ({ ...ad })) })),
-    starts: sampleEvenly(starts, count),
-    logged: sampleEvenly(logged, count),
+    logs: sampleEvenly(replay.logs, count).map(copy),
+    starts: sampleEvenly(replay.starts, count),
   };
+  return { ...sample, logged: allocate(sample, findLoggedWinners) };
 }
 
-/** Calls `visit` for each winner of one auction, with its expected clicks. */
+/** Calls `visit` for each winner, with its expected clicks. */
 export function forEachWinner(
-  { logs, starts, rates, slotWeight }: AuctionReplay,
-  auction: number,
-  winners: Placement[],
-  visit: (row: number, clicks: number, price: number) => void,
+  { rates }: AuctionReplay,
+  { auctions, rows, slotWeights, prices }: Allocation,
+  visit: (row: number, clicks: number, price: number, auction: number) => void,
 ): void {
-  for (let rank = 0; rank < winners.length; rank++) {
-    const row = starts[auction] + winners[rank].index;
-    visit(row, rates.click[row] * slotWeight(logs[auction], rank), winners[rank].price);
+  for (let winner = 0; winner < rows.length; winner++) {
+    visit(rows[winner], rates.click[rows[winner]] * slotWeights[winner], prices[winner], auctions[winner]);
   }
 }
 
-export function computeMetrics(replay: AuctionReplay, allocation: Allocation): AuctionMetrics {
+/** Deals the auctions into batches in turn, and returns the metrics of each batch. */
+export function computeBatchMetrics(replay: AuctionReplay, allocation: Allocation, batches: number): AuctionMetrics[] {
   const { cart, conversion, sale } = replay.rates;
-  const totals = { rpm: 0, ctr: 0, acr: 0, cvr: 0, gpm: 0 };
-  const add = (row: number, clicks: number, price: number): void => {
+  const allTotals = indices(batches).map(() => ({ rpm: 0, ctr: 0, acr: 0, cvr: 0, gpm: 0 }));
+  forEachWinner(replay, allocation, (row, clicks, price, auction) => {
+    const totals = allTotals[auction % batches];
     totals.rpm += clicks * price;
     totals.ctr += clicks;
     totals.acr += clicks * cart[row];
     totals.cvr += clicks * conversion[row];
     totals.gpm += clicks * conversion[row] * sale[row];
-  };
-  for (let auction = 0; auction < allocation.length; auction++)
-    forEachWinner(replay, auction, allocation[auction], add);
-  return mapMetrics((metric) => totals[metric] / allocation.length);
+  });
+  return allTotals.map((totals) => mapMetrics((metric) => (batches * totals[metric]) / replay.logs.length));
 }
+
+export const computeMetrics = (replay: AuctionReplay, allocation: Allocation): AuctionMetrics =>
+  computeBatchMetrics(replay, allocation, 1)[0];

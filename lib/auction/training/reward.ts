@@ -7,9 +7,11 @@
 
 import { indices, mean, sum } from '../../base/numbers.ts';
 import { type AffineScores, clearAuction, findContenders, type Placement } from '../mechanism/mechanism.ts';
-import { type AuctionMetrics, valueOfClick } from '../metrics.ts';
-import { type Scenario, withBids } from './equilibrium.ts';
+import { type AuctionMetrics, mapMetrics, valueOfClick } from '../metrics.ts';
+import { computeRatios, type Equilibrium, type Scenario, withBids } from './equilibrium.ts';
+import { computeFloorGap, computeMetricValues, type Goal } from './objective.ts';
 import type { AuctionReplay } from './replay.ts';
+import { computeClickWorth, computeUtilities, createPenaltyUpdater } from './tolerance.ts';
 
 /** The terms of one scenario's reward. Training changes them as the actor moves. */
 export interface RewardTerms {
@@ -18,8 +20,7 @@ export interface RewardTerms {
   /** These two have an entry for each bidder. */
   multipliers: Float64Array;
   shadowPrices: Float64Array;
-  /** What a click of each row is worth to its advertiser, and the weight of each advertiser's utility. */
-  clickWorth: Float64Array;
+  /** The weight of each advertiser's utility. */
   utilityWeights: Float64Array;
 }
 
@@ -28,6 +29,22 @@ const BID_STEP = 0.15;
 const DAMPING = 0.6;
 /** Each shadow price is shrunk towards that of its strategy, with the weight of this many average bidders. */
 const POOLING = 0.5;
+/** The shadow prices start far from their solution, so their first update takes this many steps. */
+const FIRST_JACOBI_STEPS = 3;
+/** A floor's weight in the reward starts here, and moves by this rate times the gap to the floor (dual ascent). */
+const FLOOR_WEIGHT = { initial: 0.3, rate: 3, maxStep: 0.1 };
+
+/** The shadow prices start where they are exact if all bidders are alike: a higher price alone then earns nothing. */
+export function createRewardTerms(scenario: Scenario, weights: AuctionMetrics): RewardTerms {
+  const metricValues = computeMetricValues(scenario, weights);
+  return {
+    scenario,
+    metricValues,
+    multipliers: scenario.benchmark.multipliers,
+    shadowPrices: Float64Array.from(scenario.bidders.strategies, (one) => (one === 'manual' ? 0 : metricValues.rpm)),
+    utilityWeights: new Float64Array(scenario.replay.advertiserCount),
+  };
+}
 
 /** The part of a click's price that its bidder must make up for elsewhere. A target bidder's results justify the rest. */
 function computeExcessSpend({ bidders, goals, clickResults }: Scenario, row: number, price: number): number {
@@ -43,14 +60,14 @@ export function computeReward(
   auction: number,
   winners: Placement[],
 ): number {
-  const { scenario, metricValues, shadowPrices, clickWorth, utilityWeights } = terms;
+  const { scenario, metricValues, shadowPrices, utilityWeights } = terms;
   const { click, cart, conversion, sale } = replay.rates;
   let reward = 0;
   for (let rank = 0; rank < winners.length; rank++) {
     const { index, price } = winners[rank];
     const row = replay.starts[auction] + index;
     const objective = metricValues.rpm * price + valueOfClick(metricValues, cart[row], conversion[row], sale[row]);
-    const utility = utilityWeights[replay.advertisers[row]] * (clickWorth[row] - price);
+    const utility = utilityWeights[replay.advertisers[row]] * (computeClickWorth(scenario, row) - price);
     const reaction = shadowPrices[scenario.bidders.byRow[row]] * computeExcessSpend(scenario, row, price);
     reward += click[row] * replay.slotWeight(replay.logs[auction], rank) * (objective + utility - reaction);
   }
@@ -61,7 +78,7 @@ export function computeReward(
  * Moves each shadow price towards the one at which a change of that bidder's multiplier leaves the reward as it is. This
  * is one damped Jacobi step on the adjoint equations.
  */
-export function updateShadowPrices(terms: RewardTerms, scores: AffineScores[]): void {
+function updateShadowPrices(terms: RewardTerms, scores: AffineScores[]): void {
   const { scenario, multipliers, shadowPrices } = terms;
   const { replay, bidders } = scenario;
   const reacts = bidders.strategies.map((strategy, bidder) => strategy !== 'manual' || multipliers[bidder] < 1);
@@ -105,4 +122,32 @@ export function updateShadowPrices(terms: RewardTerms, scores: AffineScores[]): 
       shadowPrices[bidder] += DAMPING * ((reacts[bidder] ? solution : 0) - shadowPrices[bidder]);
     });
   }
+}
+
+/** Returns a function that makes one scenario's reward follow the latest equilibrium. */
+export function createRewardUpdater(
+  terms: RewardTerms,
+  goal: Goal,
+): (equilibrium: Equilibrium, scores: AffineScores[]) => void {
+  const { scenario } = terms;
+  const { bidders, benchmark, replay } = scenario;
+  // Only what manual bidders pay more is sure to stay, so only that part of the revenue pulls against their utility.
+  const isManual = bidders.strategies.map((strategy) => strategy === 'manual');
+  const revenueWeight = (goal.weights.rpm * sum(isManual, benchmark.spend)) / sum(benchmark.spend);
+  const updatePenalty = createPenaltyUpdater(terms.utilityWeights, replay.logs.length, revenueWeight);
+  let floorWeights = mapMetrics((metric): number => (goal.floors[metric] ? FLOOR_WEIGHT.initial : 0));
+  let jacobiSteps = FIRST_JACOBI_STEPS;
+  return (equilibrium, scores) => {
+    const ratios = computeRatios(scenario, equilibrium);
+    floorWeights = mapMetrics((metric) => {
+      const step = FLOOR_WEIGHT.rate * computeFloorGap(goal, ratios, metric);
+      return Math.max(0, floorWeights[metric] + Math.min(step, FLOOR_WEIGHT.maxStep));
+    });
+    const weights = mapMetrics((metric) => goal.weights[metric] + floorWeights[metric]);
+    terms.metricValues = computeMetricValues(scenario, weights);
+    terms.multipliers = equilibrium.multipliers;
+    if (goal.tolerance < 1) updatePenalty(computeUtilities(scenario, equilibrium, goal.tolerance));
+    for (let step = 0; step < jacobiSteps; step++) updateShadowPrices(terms, scores);
+    jacobiSteps = 1;
+  };
 }

@@ -4,10 +4,10 @@
  * utility is the results that it gets for its money.
  */
 
-import { indices, sum } from '../../base/numbers.ts';
+import { indices, mean, sum } from '../../base/numbers.ts';
 import { quantiles } from '../../base/statistics/quantiles.ts';
 import type { Equilibrium, Scenario } from './equilibrium.ts';
-import { type AuctionReplay, forEachWinner } from './replay.ts';
+import { forEachWinner } from './replay.ts';
 
 /** Each array holds one total for each advertiser, over a set of auctions. */
 export interface AdvertiserUtilities {
@@ -34,33 +34,25 @@ const MAX_SHORTFALL = 0.01;
 const TRAINING_SHORTFALL = 0.007;
 /** Chance is allowed for as in a sample of at most this many auctions, so that more logs do not make the rule stricter. */
 const REFERENCE_AUCTIONS = 8000;
+const BATCHES = 64;
 const SHORTFALL_STANDARD_ERRORS = 2;
 const MARGIN_STANDARD_ERRORS = 3;
 /** A deficit below this share of all utility is rounding error. */
 const EPSILON = 1e-9;
 const INITIAL_ETA = 0.5;
 const MIN_INITIAL_ETA = 0.15;
+/** With larger steps η overshoots the point where utility outweighs revenue, and the actor gives clicks away. */
 const ETA_FACTOR = 1.12;
 /** A shortfall that has shrunk to this share of the previous one counts as recovering. */
 const RECOVERY_RATIO = 0.8;
 /** With a sharp hinge the actor swings between squeezing advertisers and giving clicks away. */
 const HINGE_WIDTH = 0.15;
 
-/**
- * What a click of each row is worth to its advertiser. An automatic bidder's results are valued at what they cost it under
- * the benchmark. `replay` is the scenario's own, or the whole of which that is a sample.
- */
-export function computeClickWorth({ bidders, benchmark, clickResults }: Scenario, replay: AuctionReplay): Float64Array {
-  const worth = new Float64Array(clickResults.length);
-  replay.logs.forEach(({ candidates }, auction) => {
-    for (let index = 0; index < candidates.length; index++) {
-      const row = replay.starts[auction] + index;
-      const bidder = bidders.byRow[row];
-      const costPerResult = benchmark.results[bidder] && benchmark.spend[bidder] / benchmark.results[bidder];
-      worth[row] = bidders.strategies[bidder] === 'manual' ? candidates[index].bid : costPerResult * clickResults[row];
-    }
-  });
-  return worth;
+/** What a click is worth to its advertiser. An automatic bidder's results are valued at their cost under the benchmark. */
+export function computeClickWorth({ replay, bidders, benchmark, clickResults }: Scenario, row: number): number {
+  const bidder = bidders.byRow[row];
+  if (bidders.strategies[bidder] === 'manual') return replay.bids[row];
+  return benchmark.results[bidder] && (clickResults[row] * benchmark.spend[bidder]) / benchmark.results[bidder];
 }
 
 export function computeUtilities(
@@ -69,37 +61,32 @@ export function computeUtilities(
   tolerance: number,
 ): AdvertiserUtilities {
   const { replay, bidders, benchmark } = scenario;
-  const clickWorth = computeClickWorth(scenario, replay);
-  const utility = new Float64Array(replay.advertiserCount);
-  const baseline = new Float64Array(replay.advertiserCount);
-  const variance = new Float64Array(replay.advertiserCount);
-  // These two hold the current auction's surplus of each advertiser, and the advertisers that have one.
-  const surplus = new Float64Array(replay.advertiserCount);
-  const touched: number[] = [];
-  function add(totals: Float64Array, weight: number, row: number, gain: number): void {
-    const advertiser = replay.advertisers[row];
-    totals[advertiser] += gain;
-    surplus[advertiser] += weight * gain;
-    touched.push(advertiser);
+  const { advertisers, advertiserCount, logs } = replay;
+  const utility = new Float64Array(advertiserCount);
+  const baseline = new Float64Array(advertiserCount);
+  // Each advertiser's utility less the guaranteed part of its baseline is summed in batches of auctions, for its variance.
+  const surpluses = new Float64Array(advertiserCount * BATCHES);
+  function add(totals: Float64Array, weight: number, row: number, auction: number, gain: number): void {
+    totals[advertisers[row]] += gain;
+    surpluses[advertisers[row] * BATCHES + (auction % BATCHES)] += weight * gain;
   }
-  const addUtility = (row: number, clicks: number, price: number): void =>
-    add(utility, 1, row, clicks * (clickWorth[row] - price));
-  function addBaseline(row: number, clicks: number, price: number): void {
+  forEachWinner(replay, allocation, (row, clicks, price, auction) =>
+    add(utility, 1, row, auction, clicks * (computeClickWorth(scenario, row) - price)),
+  );
+  forEachWinner(replay, benchmark.allocation, (row, clicks, price, auction) => {
     // An automatic bidder's results were worth what it paid for them. It keeps that, plus what it now saves on them.
     const paid = bidders.strategies[bidders.byRow[row]] === 'manual' ? 0 : clicks * price;
-    add(baseline, tolerance - 1, row, clicks * (clickWorth[row] - price) + paid);
-    add(utility, 1, row, paid);
-  }
-  for (let auction = 0; auction < allocation.length; auction++) {
-    forEachWinner(replay, auction, allocation[auction], addUtility);
-    forEachWinner(replay, auction, benchmark.allocation[auction], addBaseline);
-    for (let advertiser = touched.pop(); advertiser !== undefined; advertiser = touched.pop()) {
-      variance[advertiser] += surplus[advertiser] ** 2;
-      surplus[advertiser] = 0;
-    }
-  }
-  const scale = Math.max(1, allocation.length / REFERENCE_AUCTIONS);
-  return { tolerance, utility, baseline, variance: variance.map((each) => scale * each) };
+    add(baseline, tolerance - 1, row, auction, clicks * (computeClickWorth(scenario, row) - price) + paid);
+    add(utility, 1, row, auction, paid);
+  });
+  const scale = Math.max(1, logs.length / REFERENCE_AUCTIONS);
+  const variance = utility.map((_, advertiser) => {
+    const sums = surpluses.subarray(advertiser * BATCHES, (advertiser + 1) * BATCHES);
+    const average = mean(sums);
+    const deviations = sums.map((batch) => batch - average);
+    return scale * sum(deviations, deviations);
+  });
+  return { tolerance, utility, baseline, variance };
 }
 
 const computeDeficit = ({ tolerance, utility, baseline }: AdvertiserUtilities, advertiser: number): number =>

@@ -3,11 +3,11 @@
  * it, and a second search brings the result within the floors and the tolerance. Bidders settle again at every stage.
  */
 
+import { clamp } from 'es-toolkit';
 import { seededRandom } from '../../base/random.ts';
 import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
-import { saveWeights, type Weights } from '../../nn/weights.ts';
+import { moveHalfway, saveWeights, type Weights } from '../../nn/weights.ts';
 import {
-  ACTION_SIZE,
   type ActorContext,
   type ActorLayer,
   applyActions,
@@ -24,28 +24,33 @@ import { type AffineScores, clearAuction, gsp } from '../mechanism/mechanism.ts'
 import { findShownIndex, type LoggedAuction, predictRates, type ResponseModel } from '../mechanism/response-model.ts';
 import { type AuctionMetrics, type Metric, mapMetrics } from '../metrics.ts';
 import { trainActor } from './ddpg.ts';
-import { computeRatios, createScenarios, type Equilibrium, type Scenario } from './equilibrium.ts';
-import { computeFloorGap, computeMetricValues, type Goal } from './objective.ts';
+import { createScenarios, type Scenario } from './equilibrium.ts';
+import { computeMetricValues, type Goal } from './objective.ts';
 import { type AuctionReplay, buildReplay, sampleReplay } from './replay.ts';
-import { type RewardTerms, updateShadowPrices } from './reward.ts';
+import { createRewardTerms, createRewardUpdater } from './reward.ts';
 import { runTrial, search, type Trial } from './search.ts';
 import type { AuctionSettings } from './settings.ts';
-import { computeClickWorth, computeUtilities, createPenaltyUpdater } from './tolerance.ts';
 
 /** With no weight on revenue, the base score would ignore bids. */
 const MIN_REVENUE_WEIGHT = 0.02;
 const STEPS_BETWEEN_CHECKS = 125;
+/**
+ * The trust region. The reward foresees the bidders' reactions only near the last equilibrium, and a little further a whole
+ * group of target bidders may leave. So if the merit has fallen by more than this at a check, the actor's move is halved.
+ */
+const MAX_MERIT_FALL = 0.02;
+const MAX_HALVINGS = 3;
 /** Beyond the slots, this many of a long list's best candidates by each of several scores are kept for training. */
 const SHORTLIST_SIZE = 12;
-/** Bidders are settled on a sample of about this many ads. */
-const SETTLED_ADS = 100_000;
+/** Bidders are settled on a sample of about this many ads, and on the smaller one for a first, coarse search. */
+const SETTLED_ADS = 90_000;
+const COARSE_SHARE = 1 / 3;
 /** A short training also searches less, so that its time falls with its steps. */
 const SEARCH_TRIALS = { perStep: 0.015, min: 10, max: 60 };
 /** The first steps of the search along the axes of `toTuning`, and along the strength. */
 const TUNING_STEPS = [0.5, -0.25, 0.2, 0.2];
 const FINE_TUNING_STEPS = [-0.15, 0.08, 0.08, -0.08, -0.15];
-/** A floor's weight in the reward starts here, and moves by this rate times the gap to the floor (dual ascent). */
-const FLOOR_WEIGHT = { initial: 0.15, rate: 3, maxStep: 0.1 };
+const WEAKER_STRENGTHS = [0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1];
 /** The size of one step of `retreat`. */
 const RETREAT = { boost: 0.025, strength: 0.96 };
 
@@ -54,13 +59,14 @@ export interface TrainingSet {
   response: ResponseModel;
   replay: AuctionReplay;
   table: FeatureTable;
-  /** These are on a sample of the replay. */
+  /** These are on samples of the replay. */
   scenarios: Scenario[];
+  coarseScenarios: Scenario[];
   searchTrials: number;
 }
 
-/** An actor, with its actions on the sample and their outcome. */
-type Checkpoint = Omit<Trial, 'point'> & { actions: Float32Array[]; actor: LearnedModel['actor'] };
+/** An actor, with its actions on the sample, and their outcome at one point of the search. */
+type Checkpoint = Trial & { actions: Float32Array[]; actor: LearnedModel['actor'] };
 
 /** Most of a long list can never win. This keeps the shown ads, and the best by GSP and by each metric's expected value. */
 function shortlistCandidates(response: ResponseModel, log: LoggedAuction): LoggedAuction {
@@ -95,7 +101,8 @@ export function buildTrainingSet(
     replay,
     table: createFeatureEncoder(response.features)(replay.logs),
     scenarios: createScenarios(replay, sampleReplay(replay, settledAds)),
-    searchTrials: Math.min(SEARCH_TRIALS.max, Math.max(SEARCH_TRIALS.min, SEARCH_TRIALS.perStep * steps)),
+    coarseScenarios: createScenarios(replay, sampleReplay(replay, COARSE_SHARE * settledAds)),
+    searchTrials: clamp(SEARCH_TRIALS.perStep * steps, SEARCH_TRIALS.min, SEARCH_TRIALS.max),
   };
 }
 
@@ -122,6 +129,8 @@ function toTuning(
   };
 }
 
+const readStrength = (point: number[]): number => clamp(point[TUNING_STEPS.length] ?? 1, 0, 1);
+
 /** Makes a mechanism more cautious by `steps`: it boosts the `falling` sales or conversions, or else moves towards GSP. */
 export function retreat(model: LearnedModel, scenario: Scenario, falling: Metric[], steps: number): LearnedModel {
   const [sales, conversions] = (['gpm', 'cvr'] as const).map((metric) =>
@@ -135,48 +144,13 @@ export function retreat(model: LearnedModel, scenario: Scenario, falling: Metric
   return { ...model, tuning: { ...model.tuning, salesBoost, conversionBoost } };
 }
 
-/** Returns a function that makes one scenario's reward follow the latest equilibrium. */
-function createRewardUpdater(
-  terms: RewardTerms,
-  goal: Goal,
-): (equilibrium: Equilibrium, scores: AffineScores[]) => void {
-  const { scenario } = terms;
-  const updatePenalty = createPenaltyUpdater(terms.utilityWeights, scenario.replay.logs.length, goal.weights.rpm);
-  let floorWeights = mapMetrics((metric): number => (goal.floors[metric] ? FLOOR_WEIGHT.initial : 0));
-  return (equilibrium, scores) => {
-    const ratios = computeRatios(scenario, equilibrium);
-    floorWeights = mapMetrics((metric) => {
-      const step = FLOOR_WEIGHT.rate * computeFloorGap(goal, ratios, metric);
-      return Math.max(0, floorWeights[metric] + Math.min(step, FLOOR_WEIGHT.maxStep));
-    });
-    const weights = mapMetrics((metric) => goal.weights[metric] + floorWeights[metric]);
-    terms.metricValues = computeMetricValues(scenario, weights);
-    terms.multipliers = equilibrium.multipliers;
-    if (goal.tolerance < 1) updatePenalty(computeUtilities(scenario, equilibrium, goal.tolerance));
-    updateShadowPrices(terms, scores);
-  };
-}
-
-/** The shadow prices start where they are exact if all bidders are alike: a higher price alone then earns nothing. */
-export function createRewardTerms(replay: AuctionReplay, scenario: Scenario, weights: AuctionMetrics): RewardTerms {
-  const metricValues = computeMetricValues(scenario, weights);
-  return {
-    scenario,
-    metricValues,
-    multipliers: scenario.benchmark.multipliers,
-    shadowPrices: Float64Array.from(scenario.bidders.strategies, (one) => (one === 'manual' ? 0 : metricValues.rpm)),
-    clickWorth: computeClickWorth(scenario, replay),
-    utilityWeights: new Float64Array(replay.advertiserCount),
-  };
-}
-
 export function trainMechanism(
   trainingSet: TrainingSet,
   goal: Goal,
   { form, steps, seed }: Pick<AuctionSettings, 'form' | 'steps' | 'seed'>,
   onProgress?: (share: number) => void,
 ): LearnedModel {
-  const { replay, table, scenarios, searchTrials: trials } = trainingSet;
+  const { replay, table, scenarios, coarseScenarios, searchTrials: trials } = trainingSet;
   const sample = scenarios[0].replay;
   const base = buildMechanismBase(trainingSet, goal.weights, form);
   const untuned = buildActorContext({ ...base, tuning: toTuning(scenarios[0], [0, 0, 0, 0]) }, table);
@@ -184,53 +158,67 @@ export function trainMechanism(
     ...untuned,
     base: { ...base, tuning: toTuning(scenarios[0], point) },
   });
-  const getStrength = (point: number[]): number => Math.min(1, Math.max(0, 1 + (point[TUNING_STEPS.length] ?? 0)));
-  const act = (actor?: Weights<ActorLayer>): Float32Array[] =>
-    sample.logs.map(({ candidates: { length } }, auction) =>
-      actor ? computeActions(actor, table, sample.starts[auction], length) : new Float32Array(ACTION_SIZE * length),
-    );
-  function scoreSample(actions: Float32Array[], point: number[]): AffineScores[] {
+  function score({ logs, starts }: AuctionReplay, point: number[], actions?: Float32Array[]): AffineScores[] {
     const context = tune(point);
-    return sample.logs.map((log, auction) => {
-      const scores = applyActions(context, sample.starts[auction], log.candidates.length, actions[auction]);
-      return blendWithGsp(log, scores, getStrength(point));
+    return logs.map((log, auction) => {
+      const scores = applyActions(context, starts[auction], log.candidates.length, actions?.[auction]);
+      return blendWithGsp(log, scores, readStrength(point));
     });
   }
 
   // The tolerance is left to the actor at first, since it can spare single groups of advertisers as the base score cannot.
-  const noActions = act();
-  const coarse = search({ ...goal, tolerance: 1 }, scenarios, {
+  const { point: coarse } = search({ ...goal, tolerance: 1 }, coarseScenarios, {
     start: TUNING_STEPS.map(() => 0),
     steps: TUNING_STEPS,
     trials,
-    score: (point) => scoreSample(noActions, point),
+    score: (point) => score(coarseScenarios[0].replay, point),
   });
 
-  const rewards = scenarios.map((scenario) => createRewardTerms(replay, scenario, goal.weights));
+  let latest: Checkpoint | undefined;
+  function check(actor: Weights<ActorLayer>, strength = 1): Checkpoint & { scores: AffineScores[] } {
+    const actions = sample.logs.map(({ candidates }, auction) =>
+      computeActions(actor, table, sample.starts[auction], candidates.length),
+    );
+    const point = [...coarse, strength];
+    const scores = score(sample, point, actions);
+    return { ...runTrial(goal, scenarios, scores, latest), point, actions, scores, actor: saveWeights(actor) };
+  }
+
+  const isConstrained = goal.tolerance < 1 || Object.keys(goal.floors).length > 0;
+  const rewards = scenarios.map((scenario) => createRewardTerms(scenario, goal.weights));
   const updaters = rewards.map((terms) => createRewardUpdater(terms, goal));
   // The actor and the penalties chase each other, so the best actor need not be the last.
   let best: Checkpoint | undefined;
-  let latest: Omit<Trial, 'point'> = coarse;
-  for (const { step, actor } of trainActor(
-    { replay, context: tune(coarse.point), rewards },
-    steps,
-    seededRandom(seed),
-  )) {
+  for (const { step, actor } of trainActor({ replay, context: tune(coarse), rewards }, steps, seededRandom(seed))) {
     if (step % STEPS_BETWEEN_CHECKS > 0 && step < steps) continue;
     onProgress?.(step / steps);
-    const actions = act(actor);
-    const scores = scoreSample(actions, coarse.point);
-    latest = runTrial(goal, scenarios, scores, latest);
-    if (!best || latest.merit > best.merit) best = { ...latest, actions, actor: saveWeights(actor) };
-    if (step < steps) for (const [index, update] of updaters.entries()) update(latest.equilibria[index], scores);
+    let next = check(actor);
+    for (let halvings = 0; latest && halvings < MAX_HALVINGS; halvings++) {
+      if (next.merit >= latest.merit - MAX_MERIT_FALL) break;
+      moveHalfway(actor, latest.actor);
+      next = check(actor);
+    }
+    latest = next;
+    if (!best || next.merit > best.merit) best = next;
+    if (step < steps) for (const [index, update] of updaters.entries()) update(next.equilibria[index], next.scores);
+    // The last actor has learned the most. If it goes past a constraint, it may be the best once it is weakened.
+    for (const strength of step === steps && isConstrained ? WEAKER_STRENGTHS : []) {
+      const weaker = check(actor, strength);
+      if (weaker.merit < latest.merit) break;
+      latest = weaker;
+      if (weaker.merit > best.merit) best = weaker;
+    }
   }
 
-  const { actions, actor, equilibria } = best as Checkpoint;
-  const isConstrained = goal.tolerance < 1 || Object.keys(goal.floors).length > 0;
-  const start = [...coarse.point, 0];
-  const score = (point: number[]): AffineScores[] => scoreSample(actions, point);
+  const chosen = best as Checkpoint;
   const { point } = isConstrained
-    ? search(goal, scenarios, { start, steps: FINE_TUNING_STEPS, trials, score, nearby: { equilibria } })
-    : { point: start };
-  return { format: FORMAT_VERSIONS.mechanism, ...tune(point).base, actor, strength: getStrength(point) };
+    ? search(goal, scenarios, {
+        start: chosen.point,
+        steps: FINE_TUNING_STEPS,
+        trials,
+        score: (trial) => score(sample, trial, chosen.actions),
+        nearby: chosen,
+      })
+    : chosen;
+  return { format: FORMAT_VERSIONS.mechanism, ...tune(point).base, actor: chosen.actor, strength: readStrength(point) };
 }
