@@ -90,7 +90,7 @@ export function createAuctionRoutes(publishLogs?: (logs: AuctionLog[]) => Promis
     );
     api.post(
       '/v1/auction/frontier',
-      describeRoute('Trace the frontier, in about a minute', { querystring: progressQuery }),
+      describeRoute('Trace the frontier, in some seconds', { querystring: progressQuery }),
       ({ query }, reply) => runTraining(query, reply, (progress) => traceFrontier(context, { progress })),
     );
   };

@@ -18,5 +18,5 @@ export const auctionTasks = {
     auditMechanism(splitLogs(parseLogs(serialized)).heldOut.scenarios[0], createMechanism(spec), tolerance),
 
   traceFrontier: ({ serialized, settings }: TrainingInput, progress: Progress) =>
-    computeFrontier(parseLogs(serialized), settings, (share) => progress('Learning at each weight', share)),
+    computeFrontier(parseLogs(serialized), settings, progress),
 };

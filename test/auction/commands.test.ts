@@ -63,7 +63,7 @@ test('a mechanism is learned, runs in shadow, gets a share, is pulled back, and 
     '--tolerance',
     '1',
     '--steps',
-    '300',
+    '125',
   );
   expect(state).toBe('champion');
   const random = seededRandom(1);

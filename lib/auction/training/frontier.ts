@@ -1,16 +1,17 @@
 /** The Pareto frontier of revenue against each other metric, for the learned mechanism, GSP and uGSP, once bidders have settled. */
 
+import { sampleEvenly } from '../../base/collections.ts';
+import { noProgress, type Progress } from '../../base/progress.ts';
 import type { BufferedLog } from '../logs/parse.ts';
-import { deepGsp } from '../mechanism/deep-gsp.ts';
+import { deepGsp, type LearnedModel } from '../mechanism/deep-gsp.ts';
 import type { Mechanism } from '../mechanism/mechanism.ts';
-import type { AuctionMetrics } from '../metrics.ts';
-import { METRICS, type Metric, mapMetrics } from '../metrics.ts';
+import { type AuctionMetrics, METRICS, type Metric, mapMetrics } from '../metrics.ts';
 import { tuneBaselines } from './baselines.ts';
 import { computeRatios, createScenarios, settleMechanism } from './equilibrium.ts';
 import { assertEnoughData, splitLogs } from './gate.ts';
 import { sampleReplay } from './replay.ts';
 import type { AuctionSettings } from './settings.ts';
-import { buildTrainingSet, trainMechanism } from './train-mechanism.ts';
+import { buildMechanismBase, buildTrainingSet, trainMechanism } from './train-mechanism.ts';
 
 /** Revenue and the other metric, each as a ratio to the baseline. */
 export interface FrontierPoint {
@@ -21,7 +22,10 @@ export interface FrontierPoint {
 export type Frontier = Array<{ metric: Metric } & Record<Mechanism['name'], FrontierPoint[]>>;
 
 const OTHER_WEIGHTS = [0.25, 0.5, 0.8];
-const MEASURED_ADS = 30_000;
+const TRAINED_WEIGHT = 0.5;
+/** A frontier's trainings are short, and would not get through more logs than these. */
+const TRAINING_LOGS = 8000;
+const MEASURED_ADS = 24_000;
 const SETTLED_ADS = 20_000;
 const BASELINE_TRIALS = 8;
 
@@ -33,37 +37,45 @@ function paretoFront(all: AuctionMetrics[], metric: Metric): FrontierPoint[] {
   return points;
 }
 
+const tradeOff = (other: Metric, weight: number): AuctionMetrics =>
+  mapMetrics((metric) => (metric === 'rpm' ? 1 - weight : metric === other ? weight : 0));
+const REVENUE_ALONE = tradeOff('ctr', 0);
+
 export function computeFrontier(
   logs: BufferedLog[],
   settings: Omit<AuctionSettings, 'weights' | 'protect'>,
-  onProgress?: (share: number) => void,
+  progress: Progress = noProgress,
 ): Frontier {
-  const tradeOff = (other: Metric, weight: number): AuctionMetrics =>
-    mapMetrics((metric) => (metric === 'rpm' ? 1 - weight : metric === other ? weight : 0));
-  assertEnoughData(logs, tradeOff('ctr', 0));
+  assertEnoughData(logs, REVENUE_ALONE);
+  progress('Correcting the predicted rates', 0);
   const { training, response, heldOut } = splitLogs(logs);
   const { replay } = heldOut.scenarios[0];
   // A curve has one value at each point, so it shows only the scenario that forecasts lead with.
   const [measured] = createScenarios(replay, sampleReplay(replay, MEASURED_ADS));
-  const trainingSet = buildTrainingSet(training, response, settings.steps, SETTLED_ADS);
+  const trainingSet = buildTrainingSet(sampleEvenly(training, TRAINING_LOGS), response, settings.steps, SETTLED_ADS);
   trainingSet.scenarios.splice(1);
   trainingSet.coarseScenarios.splice(1);
 
   const metrics = METRICS.filter((metric) => metric !== 'rpm' && measured.benchmark.metrics[metric] > 0);
-  const goals = [
-    tradeOff('ctr', 0),
-    ...metrics.flatMap((metric) => OTHER_WEIGHTS.map((weight) => tradeOff(metric, weight))),
-  ].map((weights) => ({ weights, floors: {}, tolerance: settings.tolerance }));
-  const learned = goals.map((goal, done) => {
-    onProgress?.(done / (goals.length + 1));
-    return computeRatios(measured, settleMechanism(measured, deepGsp(trainMechanism(trainingSet, goal, settings))));
+  const train = (weights: AuctionMetrics): LearnedModel =>
+    trainMechanism(trainingSet, { weights, floors: {}, tolerance: settings.tolerance }, settings);
+  /** The base score carries the weights, so one actor serves a whole curve, unless each point must keep a tolerance. */
+  function trainCurve(metric: Metric): LearnedModel[] {
+    const shared = settings.tolerance === 1 && train(tradeOff(metric, TRAINED_WEIGHT));
+    return OTHER_WEIGHTS.map((weight) => tradeOff(metric, weight)).map((weights) =>
+      shared ? { ...shared, ...buildMechanismBase(trainingSet, weights, settings.form) } : train(weights),
+    );
+  }
+  const learned = ['rpm' as const, ...metrics].flatMap((metric, done, { length }) => {
+    progress('Learning each curve', done / length);
+    const models = metric === 'rpm' ? [train(REVENUE_ALONE)] : trainCurve(metric);
+    return models.map((model) => computeRatios(measured, settleMechanism(measured, deepGsp(model))));
   });
-  onProgress?.(goals.length / (goals.length + 1));
-  const baselines = tuneBaselines(
-    goals.map((goal) => ({ ...goal, tolerance: 1 })),
-    [measured],
-    BASELINE_TRIALS,
-  );
+
+  progress('Tuning GSP and uGSP', 0);
+  const tradeOffs = metrics.flatMap((metric) => OTHER_WEIGHTS.map((weight) => tradeOff(metric, weight)));
+  const goals = [REVENUE_ALONE, ...tradeOffs].map((weights) => ({ weights, floors: {}, tolerance: 1 }));
+  const baselines = tuneBaselines(goals, [measured], BASELINE_TRIALS);
   const [gsp, ugsp] = [baselines.gsp, baselines.ugsp].map((tried) => tried.map(({ ratios }) => ratios));
   return metrics.map((metric) => ({
     metric,

@@ -30,7 +30,7 @@ const MAX_ADS = 600_000;
 const MAX_INTENTS = 500_000;
 
 const MIN_AUDITED_LOGS = 100;
-const FRONTIER_STEPS = 500;
+const FRONTIER_STEPS = 375;
 
 type SavedAudit = Audit & { mechanism: string; time: string };
 type SavedFrontier = { time: string; curves: Frontier };
@@ -131,6 +131,7 @@ export async function traceFrontier(
   { progress, ...overrides }: TrainingOptions = {},
 ): Promise<SavedFrontier> {
   const settings = { ...DEFAULT_AUCTION_SETTINGS, tolerance: 1, steps: FRONTIER_STEPS, ...overrides };
+  progress?.('Reading the logs', 0);
   const { serialized, transfer } = await readBuffer(context);
   const curves = await inWorker('traceFrontier', { serialized, settings }, { progress, transfer });
   const frontier = { time: new Date().toISOString(), curves };

@@ -6,7 +6,7 @@
 import { clamp } from 'es-toolkit';
 import { seededRandom } from '../../base/random.ts';
 import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
-import { moveHalfway, saveWeights, type Weights } from '../../nn/weights.ts';
+import { saveWeights, type Weights } from '../../nn/weights.ts';
 import {
   type ActorContext,
   type ActorLayer,
@@ -30,16 +30,11 @@ import { type AuctionReplay, buildReplay, sampleReplay } from './replay.ts';
 import { createRewardTerms, createRewardUpdater } from './reward.ts';
 import { runTrial, search, type Trial } from './search.ts';
 import type { AuctionSettings } from './settings.ts';
+import { limitMove } from './trust-region.ts';
 
 /** With no weight on revenue, the base score would ignore bids. */
 const MIN_REVENUE_WEIGHT = 0.02;
 const STEPS_BETWEEN_CHECKS = 125;
-/**
- * The trust region. The reward foresees the bidders' reactions only near the last equilibrium, and a little further a whole
- * group of target bidders may leave. So if the merit has fallen by more than this at a check, the actor's move is halved.
- */
-const MAX_MERIT_FALL = 0.02;
-const MAX_HALVINGS = 3;
 /** Beyond the slots, this many of a long list's best candidates by each of several scores are kept for training. */
 const SHORTLIST_SIZE = 12;
 /** Bidders are settled on a sample of about this many ads, and on the smaller one for a first, coarse search. */
@@ -192,12 +187,7 @@ export function trainMechanism(
   for (const { step, actor } of trainActor({ replay, context: tune(coarse), rewards }, steps, seededRandom(seed))) {
     if (step % STEPS_BETWEEN_CHECKS > 0 && step < steps) continue;
     onProgress?.(step / steps);
-    let next = check(actor);
-    for (let halvings = 0; latest && halvings < MAX_HALVINGS; halvings++) {
-      if (next.merit >= latest.merit - MAX_MERIT_FALL) break;
-      moveHalfway(actor, latest.actor);
-      next = check(actor);
-    }
+    const next = limitMove(actor, check, latest);
     latest = next;
     if (!best || next.merit > best.merit) best = next;
     if (step < steps) for (const [index, update] of updaters.entries()) update(next.equilibria[index], next.scores);

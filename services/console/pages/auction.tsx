@@ -78,7 +78,7 @@ function FrontierCard({ frontier, forecast }: AuctionReport): ReactNode {
           height={340}
         />
       ) : (
-        <EmptyState title="Not traced yet">It takes about a minute.</EmptyState>
+        <EmptyState title="Not traced yet">It takes some seconds.</EmptyState>
       )}
       <Allowed role="admin">
         <ActionForm

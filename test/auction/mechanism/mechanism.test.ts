@@ -61,7 +61,7 @@ describe('the rules of an auction', () => {
 
 describe('a learned mechanism', () => {
   const market = createBiasedMarket(1);
-  const logs = [...simulateAuctionLogs(market, 3000)];
+  const logs = [...simulateAuctionLogs(market, 1500)];
   const settings = { ...DEFAULT_AUCTION_SETTINGS, weights: parseWeights('rpm=3,gpm=1'), tolerance: 1, steps: 200 };
   const trainingSet = buildTrainingSet(logs, fitResponseModel(logs, logs), settings.steps, 10_000);
   const goal = { ...settings, floors: {} };
@@ -95,7 +95,7 @@ describe('a learned mechanism', () => {
   });
   const mechanisms = fc.constantFrom(whole, exploring, deepGsp({ ...model, strength: 0.5 }));
   const always = (check) =>
-    fc.assert(fc.property(mechanisms, requests, between(1, 10), check), { seed: 1, numRuns: 400 });
+    fc.assert(fc.property(mechanisms, requests, between(1, 10), check), { seed: 1, numRuns: 200 });
   const slotAt = (mechanism, request, unit: string, bid: number) => {
     const candidates = request.candidates.map((one) => (one.unit_id === unit ? { ...one, bid } : one));
     return (

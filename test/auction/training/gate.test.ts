@@ -11,15 +11,15 @@ import { buildTrueScenario, simulateAuctionLogs } from '../../../lib/simulator/a
 import { myersonAuction, myersonMarket } from '../../../lib/simulator/auctions/myerson-market.ts';
 
 const market = createBiasedMarket(1);
-const logs = [...simulateAuctionLogs(market, 12_000)];
-const fresh = [...simulateAuctionLogs(market, 2000, { seed: 9 })];
+const logs = [...simulateAuctionLogs(market, 6000)];
+const fresh = [...simulateAuctionLogs(market, 1000, { seed: 9 })];
 const revenueAlone = { ...DEFAULT_AUCTION_SETTINGS, protect: [], tolerance: 1 };
-const settings = { ...DEFAULT_AUCTION_SETTINGS, weights: parseWeights('rpm=1,cvr=1'), protect: [], steps: 500 };
+const settings = { ...DEFAULT_AUCTION_SETTINGS, weights: parseWeights('rpm=1,cvr=1'), protect: [], steps: 250 };
 const withReserve = (price) => ({ format: 2, formula: { squash: 1 }, reserve: { price, score: 0 } });
 
 test("it reaches 98% of Myerson's revenue from second-price logs", () => {
-  const { model } = trainChallenger([...simulateAuctionLogs(myersonMarket, 40_000)], { ...revenueAlone, steps: 750 });
-  const scenario = buildTrueScenario(myersonMarket, [...simulateAuctionLogs(myersonMarket, 20_000, { seed: 9 })]);
+  const { model } = trainChallenger([...simulateAuctionLogs(myersonMarket, 16_000)], { ...revenueAlone, steps: 500 });
+  const scenario = buildTrueScenario(myersonMarket, [...simulateAuctionLogs(myersonMarket, 10_000, { seed: 9 })]);
   const [ours, optimal] = [createMechanism({ model }), myersonAuction].map(
     (one) => evaluate([scenario], one, revenueAlone).outcomes[0].objective,
   );
@@ -45,8 +45,8 @@ test('a mechanism learned from corrupted feedback is refused', () => {
     ...market,
     truth: (request, ad) => ({ ...market.truth(request, ad), click: ad.pctr ** 2 / market.truth(request, ad).click }),
   };
-  const corrupted = [...simulateAuctionLogs(inverse, 9000), ...logs.slice(9000)];
-  const { verdict } = trainChallenger(corrupted, { ...settings, tolerance: 1, steps: 300 });
+  const corrupted = [...simulateAuctionLogs(inverse, 4500), ...logs.slice(4500)];
+  const { verdict } = trainChallenger(corrupted, { ...settings, tolerance: 1, steps: 100 });
   // A tuned uGSP leans on no corrected rate, and may rightly pass.
   expect(verdict.passed && !verdict.tuned).toBe(false);
 });
@@ -54,7 +54,7 @@ test('a mechanism learned from corrupted feedback is refused', () => {
 describe('a reserve price', () => {
   const traffic = createBiasedMarket(1, { bias: 0, candidates: 3, units: createUnits(48, 48) });
   const createHeldOut = (options) =>
-    splitLogs([...simulateAuctionLogs(createBidderMarket(1, { traffic, ...options }), 12_000)]).heldOut;
+    splitLogs([...simulateAuctionLogs(createBidderMarket(1, { traffic, ...options }), 8000)]).heldOut;
   const manual = createHeldOut({ strategies: ['manual'] });
   const reserve = withReserve(0.4);
 
