@@ -1,6 +1,6 @@
 /**
  * Measures the default training in simulated markets whose bidders react. Every true figure comes from running the market's
- * own controllers under the mechanism, and none from the replay. ADKEEP_BENCH_SEEDS, such as 31,32, picks some of the runs.
+ * own controllers under the mechanism, and none from the replay. ADKEEP_BENCH_SEEDS, such as 51,52, picks some of the runs.
  */
 
 import { randomLogNormal } from 'd3-random';
@@ -77,18 +77,18 @@ const MARKETS: Array<{
   logs?: number;
   options(seed: number): Parameters<typeof createBidderMarket>[1];
 }> = [
-  { name: 'errors by segment', seeds: [31, 32, 33, 34, 35], options: () => ({ errorsBy: 'segment' }) },
-  { name: 'errors by category', seeds: [36, 37, 38, 39, 40], options: () => ({}) },
-  { name: 'no bid_strategy', seeds: [41], options: () => ({ errorsBy: 'segment', labelled: false }) },
-  { name: 'no errors', seeds: [42], options: (seed) => ({ traffic: createExactTraffic(seed) }) },
+  { name: 'errors by segment', seeds: [51, 52, 53, 54, 55], options: () => ({ errorsBy: 'segment' }) },
+  { name: 'errors by category', seeds: [56, 57, 58, 59, 60], options: () => ({}) },
+  { name: 'no bid_strategy', seeds: [61], options: () => ({ errorsBy: 'segment', labelled: false }) },
+  { name: 'no errors', seeds: [62], options: (seed) => ({ traffic: createExactTraffic(seed) }) },
   {
     name: 'nothing to gain',
-    seeds: [43],
+    seeds: [63],
     options: (seed) => ({ traffic: createExactTraffic(seed), strategies: ['budget'] }),
   },
   {
     name: 'dense',
-    seeds: [44],
+    seeds: [64],
     logs: 20_000,
     options: (seed) => ({ traffic: createDenseTraffic(seed), strategies: ['budget', 'target'] }),
   },

@@ -2,11 +2,12 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { commandAction, type Invocation, integerOption, numberOption } from '../platform/cli/command.ts';
 import { progress, warn, write } from '../platform/cli/output.ts';
+import type { Context } from '../platform/process/context.ts';
 import { renderAudit, renderFrontier, renderTraining } from './render.ts';
 import { renderRollout, renderTests } from './rollout/render.ts';
 import { MAX_SETTLE_HOURS, SPLITS, type Split } from './rollout/splits.ts';
 import type { MechanismOptions } from './serving/batch-jobs.ts';
-import { type AuctionSettings, parseProtected, parseWeights } from './training/settings.ts';
+import { parseProtected, parseWeights } from './training/settings.ts';
 
 const importTrainingJobs = () => import('./training/jobs.ts');
 const importRolloutJobs = () => import('./rollout/jobs.ts');
@@ -57,11 +58,19 @@ async function runFile({
   if (options.json) await write(written ? ']\n' : '[]\n');
 }
 
-type TrainingInvocation = Invocation<Partial<AuctionSettings>>;
-const toTrainingOptions = ({ data: _data, json: _json, ...settings }: TrainingInvocation['options']) => ({
-  ...settings,
-  progress,
-});
+type TrainingJobs = Awaited<ReturnType<typeof importTrainingJobs>>;
+
+/** Runs one of the training jobs with the command's own options. */
+const runJob =
+  <Result>(choose: (jobs: TrainingJobs) => (context: Context, options: object) => Promise<Result>) =>
+  async ({ options: { data: _data, json: _json, ...options }, context: getContext }: Invocation<object>) =>
+    choose(await importTrainingJobs())(await getContext(), { ...options, progress });
+
+const train = runJob((jobs) => jobs.trainAuction);
+const audit = runJob((jobs) => jobs.auditAuction);
+const traceFrontier = runJob((jobs) => jobs.traceFrontier);
+const listTests = async ({ context: getContext }: Invocation<object>) =>
+  (await importRolloutJobs()).reportTests(await getContext());
 
 type ShareInvocation = Invocation<{ split?: Split; guardrail?: number; settleHours?: number }>;
 
@@ -86,34 +95,16 @@ export function addAuctionCommands(program: Command): void {
       parseWeights,
     )
     .option('--protect <list>', 'metrics that may not fall, as cvr,gpm (default with --weights: none)', parseProtected)
-    .action(
-      commandAction(
-        async ({ options, context: getContext }: TrainingInvocation) =>
-          (await importTrainingJobs()).trainAuction(await getContext(), toTrainingOptions(options)),
-        renderTraining,
-      ),
-    );
+    .action(commandAction(train, renderTraining));
 
   withMechanismOptions(auction.command('audit'))
     .description("check a mechanism's prices and incentives on the newest logs")
     .option('--tolerance <eps>', 'as for train (default: the last that was trained with)', fractionOption)
-    .action(
-      commandAction(
-        async ({ options, context: getContext }: Invocation<MechanismOptions>) =>
-          (await importTrainingJobs()).auditAuction(await getContext(), options),
-        renderAudit,
-      ),
-    );
+    .action(commandAction(audit, renderAudit));
 
   withTrainingOptions(auction.command('frontier'), 1)
     .description('revenue against each other metric, for the learned mechanism, GSP and uGSP')
-    .action(
-      commandAction(
-        async ({ options, context: getContext }: TrainingInvocation) =>
-          (await importTrainingJobs()).traceFrontier(await getContext(), toTrainingOptions(options)),
-        renderFrontier,
-      ),
-    );
+    .action(commandAction(traceFrontier, renderFrontier));
 
   auction
     .command('share')
@@ -140,11 +131,5 @@ export function addAuctionCommands(program: Command): void {
   auction
     .command('tests')
     .description('list every live test, with its mechanism, period and result')
-    .action(
-      commandAction(
-        async ({ context: getContext }: Invocation<object>) =>
-          (await importRolloutJobs()).reportTests(await getContext()),
-        renderTests,
-      ),
-    );
+    .action(commandAction(listTests, renderTests));
 }

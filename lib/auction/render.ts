@@ -4,8 +4,7 @@ import { sampleEvenly } from '../base/collections.ts';
 import { formatCount, formatDecimal, formatPercent, withSign } from '../base/format.ts';
 import type { Estimate } from '../base/statistics/intervals.ts';
 import { formatTable, joinParagraphs } from '../base/text-table.ts';
-import type { AuctionMetrics } from './metrics.ts';
-import { METRIC_NAMES, METRICS } from './metrics.ts';
+import { type AuctionMetrics, METRIC_NAMES, METRICS } from './metrics.ts';
 import type { Audit } from './training/audit.ts';
 import type { Frontier } from './training/frontier.ts';
 import type { AuctionTraining } from './training/jobs.ts';
@@ -66,25 +65,14 @@ export function renderTraining({ id, state, logs, settings, gate }: AuctionTrain
 }
 
 export function renderAudit(audit: Audit & { mechanism: string }): string {
-  const { value, low, high } = audit.incentive_compatibility;
+  const { monotonicity, price_error_ratio: priceRatio, incentive_compatibility: sic, symmetric_nash: nash } = audit;
+  const truthfulness = `${formatDecimal(sic.value)} (${formatDecimal(sic.low)} to ${formatDecimal(sic.high)})`;
   const rows = [
-    ['Monotonicity (T_m)', formatDecimal(audit.monotonicity), '1: a higher bid always scores higher'],
-    [
-      'Price over the exact price (PER)',
-      formatDecimal(audit.price_error_ratio),
-      '1: the lowest bid that keeps the slot',
-    ],
-    [
-      'Truthfulness (i-SIC)',
-      `${formatDecimal(value)} (${formatDecimal(low)} to ${formatDecimal(high)})`,
-      '1, with one slot only',
-    ],
-    [
-      'Winners content with their slot',
-      formatPercent(audit.symmetric_nash.holds),
-      '100%: a symmetric Nash equilibrium',
-    ],
-    ['Utility to gain from another slot', formatPercent(audit.symmetric_nash.regret, 1), '0%'],
+    ['Monotonicity (T_m)', formatDecimal(monotonicity), '1: a higher bid always scores higher'],
+    ['Price over the exact price (PER)', formatDecimal(priceRatio), '1: the lowest bid that keeps the slot'],
+    ['Truthfulness (i-SIC)', truthfulness, '1, with one slot only'],
+    ['Winners content with their slot', formatPercent(nash.holds), '100%: a symmetric Nash equilibrium'],
+    ['Utility to gain from another slot', formatPercent(nash.regret, 1), '0%'],
   ];
   return joinParagraphs(
     `${audit.mechanism}, on the newest ${formatCount(audit.auctions)} logs, with bids taken as values.`,

@@ -38,9 +38,8 @@ export async function takeSnapshot(store: Store, { day, id }: IntentSnapshot): P
 export async function loadSnapshot(store: Store, snapshot: IntentSnapshot): Promise<Map<string, IntentRow['intent']>> {
   await takeSnapshot(store, snapshot);
   const intents = new Map<string, IntentRow['intent']>();
-  for await (const rows of store.stream<IntentRow>(`${COPIED_INTENTS} WHERE snapshot = {id:String}`, {
-    id: snapshot.id,
-  })) {
+  const sql = `${COPIED_INTENTS} WHERE snapshot = {id:String}`;
+  for await (const rows of store.stream<IntentRow>(sql, { id: snapshot.id })) {
     for (const { unit_id, intent } of rows) intents.set(unit_id, intent);
   }
   return intents;

@@ -22,7 +22,7 @@ export type ActorLayer = 'state' | 'hidden' | 'out';
 export type PricingForm = 'exact' | 'paper';
 
 /** The settings of the base score that are found by search. The actor's inputs do not depend on them. */
-export interface Tuning {
+interface Tuning {
   /**
    * An automatic bid follows the predicted sales of a click, and so carries that prediction's error. The bid is multiplied
    * by the correction of those sales, raised to this power.
@@ -68,7 +68,7 @@ export interface ActorContext {
 /** An action is a pair, `logSlope` and `shift`. The paper's form uses only the first. */
 export const ACTION_SIZE = 2;
 const MAX_ACTION = 4;
-const NO_TUNING: Tuning = { conversionPower: 0, salesBoost: 0, conversionBoost: 0, reserve: 0 };
+export const NO_TUNING: Tuning = { conversionPower: 0, salesBoost: 0, conversionBoost: 0, reserve: 0 };
 /** The paper's form has no intercept, so a negative boost lowers its slope, which must stay positive. */
 const MIN_PAPER_FACTOR = 0.05;
 /** The standard deviation of the noise that is added to the actions in a live auction that explores. */
@@ -89,16 +89,16 @@ export function buildActorContext(base: MechanismBase, table: FeatureTable): Act
   const logConversionCorrection = zeros(ads.length);
   const logSalesCorrection = zeros(ads.length);
   const needsSales = tuning || metricValues.gpm;
-  const conversion =
+  const conversionRate =
     needsSales || metricValues.cvr ? predict(response, 'conversion', table, logConversionCorrection) : unused;
-  const sale = needsSales ? predict(response, 'sale', table, logSalesCorrection) : unused;
+  const saleAmount = needsSales ? predict(response, 'sale', table, logSalesCorrection) : unused;
   const logClickCorrection = zeros(ads.length);
   const logBidCorrection = zeros(ads.length);
   const clickRate = predict(response, 'click', table, logClickCorrection);
   const usualBid = predict(response, 'bid', table, logBidCorrection);
   const clickValue = zeros(ads.length);
   for (let row = 0; row < ads.length; row++) {
-    clickValue[row] = valueOfClick(metricValues, cart[row], conversion[row], sale[row]);
+    clickValue[row] = valueOfClick(metricValues, cart[row], conversionRate[row], saleAmount[row]);
     logSalesCorrection[row] += logConversionCorrection[row];
     // A cell is an input number and a value, so the four values lie two floats apart.
     const first = cellIndex(table, row, sizes.length) + 1;
@@ -107,16 +107,7 @@ export function buildActorContext(base: MechanismBase, table: FeatureTable): Act
     cells[first + 4] = (VALUE_SHARE_SCALE * clickValue[row]) / (usualBid[row] + clickValue[row]);
     cells[first + 6] = base.form === 'paper' ? Math.log(effectiveBid(ads[row]) / usualBid[row] + BID_RATIO_EPSILON) : 0;
   }
-  return {
-    base,
-    table,
-    clickRate,
-    usualBid,
-    clickValue,
-    conversionRate: conversion,
-    saleAmount: sale,
-    logSalesCorrection,
-  };
+  return { base, table, clickRate, usualBid, clickValue, conversionRate, saleAmount, logSalesCorrection };
 }
 
 /** Presents whole rows of a feature table as the networks' sparse input. */

@@ -79,9 +79,8 @@ export async function reportTests({ store }: Context, limit = Number.POSITIVE_IN
   const finalResults = await loadFinalResults(store);
   const now = formatNow();
   const reports: LiveTest[] = [];
-  for (const test of listTests(await loadRolloutHistory(store))
-    .reverse()
-    .slice(0, limit)) {
+  const tests = listTests(await loadRolloutHistory(store)).reverse();
+  for (const test of tests.slice(0, limit)) {
     const { first: _, ...settings } = test;
     reports.push({
       ...settings,

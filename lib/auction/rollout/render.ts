@@ -37,15 +37,8 @@ function renderTest(test: LiveTest, expected: Expectations, guardrail: number): 
   );
 }
 
-export function renderRollout({
-  champion,
-  share,
-  guardrail,
-  pulled_back,
-  reason,
-  expected,
-  tests,
-}: RolloutReport): string {
+export function renderRollout(report: RolloutReport): string {
+  const { champion, share, guardrail, pulled_back, reason, expected, tests } = report;
   if (!champion) return 'GSP runs every auction: there is no learned mechanism yet. Run: adkeep auction train';
   const test = tests.find((one) => one.share < 1);
   return joinParagraphs(

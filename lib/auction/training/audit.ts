@@ -15,11 +15,9 @@ import {
 } from '../mechanism/mechanism.ts';
 import type { LoggedAuction } from '../mechanism/response-model.ts';
 import type { AuctionMetrics } from '../metrics.ts';
-import type { Scenario } from './equilibrium.ts';
-import { evaluate } from './forecast.ts';
+import { computeRatios, type Scenario, settleMechanism } from './equilibrium.ts';
 import { type AuctionReplay, sampleReplay } from './replay.ts';
-import { DEFAULT_AUCTION_SETTINGS } from './settings.ts';
-import type { AdvertiserImpact } from './tolerance.ts';
+import { type AdvertiserImpact, computeUtilities, summarizeImpact } from './tolerance.ts';
 
 export interface Audit {
   auctions: number;
@@ -117,8 +115,7 @@ function stageIncentives(
 }
 
 export function auditMechanism(scenario: Scenario, mechanism: Mechanism, tolerance: number): Audit {
-  const fullReplay = scenario.replay;
-  const replay = sampleReplay(fullReplay, AUDITED_ADS);
+  const replay = sampleReplay(scenario.replay, AUDITED_ADS);
   const probe = createProbe(mechanism);
   const winners = replay.logs.flatMap((log) => {
     const scores = mechanism.score(log);
@@ -140,12 +137,9 @@ export function auditMechanism(scenario: Scenario, mechanism: Mechanism, toleran
   const stages = indices(replay.logs.length).map((auction) => stageIncentives(replay, auction, mechanism));
   const ideal = mean(stages.map((stage) => stage.ideal));
   const ratio = mean(stages.map((stage) => stage.actual)) / ideal;
-  const [{ metrics, advertisers }] = evaluate([scenario], mechanism, {
-    ...DEFAULT_AUCTION_SETTINGS,
-    tolerance,
-  }).outcomes;
+  const equilibrium = settleMechanism(scenario, mechanism);
   return {
-    auctions: fullReplay.logs.length,
+    auctions: scenario.replay.logs.length,
     monotonicity: mean(probed.map(({ log, winner }) => monotonicity(probe, log, winner))),
     price_error_ratio: mean(
       probed.flatMap(({ winner, exactPrice }) => (winner.price > 0 ? winner.price / exactPrice() : [])),
@@ -157,7 +151,7 @@ export function auditMechanism(scenario: Scenario, mechanism: Mechanism, toleran
       holds: mean(winners.map(({ envy }) => Number(envy < EPSILON))),
       regret: sum(winners.map(({ envy }) => envy)) / sum(winners.map(({ utility }) => utility)),
     },
-    advertisers,
-    metrics,
+    advertisers: summarizeImpact(computeUtilities(scenario, equilibrium, tolerance)),
+    metrics: computeRatios(scenario, equilibrium),
   };
 }

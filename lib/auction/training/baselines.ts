@@ -47,7 +47,7 @@ export function tuneBaselines(
     for (const goal of goals) {
       const best = tried.length > 0 ? argMax(tried, ({ ratios }) => computeObjective(goal.weights, ratios)) : undefined;
       search(goal, scenarios, {
-        start: best?.point ?? steps.map(() => 0),
+        start: best?.point,
         steps,
         trials,
         score: (point) => scoreLogs(replay, createMechanism({ model: toModel(point) })),

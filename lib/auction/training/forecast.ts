@@ -1,5 +1,6 @@
 /** Forecasts what a mechanism earns in a full rollout, on logs that it was not trained on. */
 
+import { zipWith } from 'es-toolkit';
 import { indices, mean } from '../../base/numbers.ts';
 import { seededRandom } from '../../base/random.ts';
 import type { Estimate } from '../../base/statistics/intervals.ts';
@@ -11,7 +12,6 @@ import {
   computeRatios,
   createScenario,
   createScenarios,
-  type Equilibrium,
   type Scenario,
   scoreLogs,
   settle,
@@ -77,12 +77,6 @@ export function evaluate(
   return { outcomes, equilibria };
 }
 
-/** Each batch of auctions is paired with its benchmark, which removes most of the variance. */
-function computeBatchRatios({ replay, benchmark }: Scenario, { allocation }: Equilibrium): AuctionMetrics[] {
-  const baselines = computeBatchMetrics(replay, benchmark.allocation, BATCHES);
-  return computeBatchMetrics(replay, allocation, BATCHES).map((ours, batch) => divideMetrics(ours, baselines[batch]));
-}
-
 /** Adds intervals to an evaluation, from the sampling of auctions, the error of the rates and that of the reactions. */
 export function buildForecast(
   { judge, scenarios }: HeldOut,
@@ -105,7 +99,14 @@ export function buildForecast(
       return computeRatios(scenario, settle(scenario, equilibria[index].scores, equilibria[index].multipliers));
     });
   });
-  const batches = scenarios.map((scenario, index) => computeBatchRatios(scenario, equilibria[index]));
+  // Each batch of auctions is paired with its benchmark, which removes most of the variance.
+  const batches = scenarios.map(({ replay, benchmark }, index) =>
+    zipWith(
+      computeBatchMetrics(replay, equilibria[index].allocation, BATCHES),
+      computeBatchMetrics(replay, benchmark.allocation, BATCHES),
+      divideMetrics,
+    ),
+  );
 
   function estimate(read: (ratios: AuctionMetrics) => number): Estimate {
     const bounds = outcomes.flatMap(({ metrics }, index) => {

@@ -11,6 +11,7 @@ import {
 } from '../mechanism/response-model.ts';
 import { createMechanism, type MechanismModel, type TunedModel } from '../mechanism/spec.ts';
 import { type AuctionMetrics, METRICS, type Metric } from '../metrics.ts';
+import { retreat } from './adjust.ts';
 import { tuneBestBaseline } from './baselines.ts';
 import {
   buildForecast,
@@ -22,10 +23,10 @@ import {
   type Outcome,
 } from './forecast.ts';
 import { fitJudge } from './judge.ts';
-import type { Goal } from './objective.ts';
+import type { Constraint, Goal } from './objective.ts';
 import { type AuctionSettings, countHeldOut } from './settings.ts';
 import { meetsTolerance } from './tolerance.ts';
-import { buildTrainingSet, retreat, trainMechanism } from './train-mechanism.ts';
+import { buildTrainingSet, trainMechanism } from './train-mechanism.ts';
 
 export interface AuctionGateResult {
   passed: boolean;
@@ -47,8 +48,6 @@ const MIN_EVENTS = 20;
 /** Training aims above a floor by this over the root of the events seen, since the rates that it works with are not exact. */
 const FLOOR_MARGIN = 0.3;
 const MAX_FLOOR_MARGIN = 0.03;
-/** A learned mechanism that misses a constraint on the later logs is made more cautious, up to this many times. */
-const MAX_RETREATS = 6;
 /** A challenger has learned from newer logs, so it replaces a champion that is ahead by no more than this. */
 const CHAMPION_LEAD = 0.003;
 const METRIC_OUTCOMES = { rpm: 'click', ctr: 'click', acr: 'cart', cvr: 'conversion', gpm: 'sale' } as const;
@@ -106,34 +105,36 @@ const DECISIONS = {
   matchesChampion: { passed: true, reason: 'It does at least as well as the champion, within the tolerance.' },
 };
 
-interface Contender {
-  model: MechanismModel;
+interface Contender<Model = MechanismModel> {
+  model: Model;
   evaluation: Evaluation;
   /** The objective in the scenario where it is lowest. */
   objective: number;
-  /** The protected metrics that fall in any scenario. */
-  falling: Metric[];
-  violation?: 'belowFloor' | 'overTolerance';
+  /** The constraints that it breaks in any scenario. */
+  broken: Constraint[];
 }
 
-function assess({ scenarios }: HeldOut, settings: AuctionSettings, model: MechanismModel): Contender {
+function assess<Model extends MechanismModel>(
+  { scenarios }: HeldOut,
+  settings: AuctionSettings,
+  model: Model,
+): Contender<Model> {
   const evaluation = evaluate(scenarios, createMechanism({ model }), settings);
   const { outcomes } = evaluation;
-  const falling = settings.protect.filter((metric) => outcomes.some(({ metrics }) => metrics[metric] < 1));
-  const isTolerable = outcomes.every(({ advertisers }) => meetsTolerance(advertisers, settings.tolerance));
-  const violation = !isTolerable ? 'overTolerance' : falling.length > 0 ? 'belowFloor' : undefined;
-  return { model, evaluation, objective: Math.min(...outcomes.map(({ objective }) => objective)), falling, violation };
+  const broken: Constraint[] = settings.protect.filter((metric) => outcomes.some(({ metrics }) => metrics[metric] < 1));
+  if (!outcomes.every(({ advertisers }) => meetsTolerance(advertisers, settings.tolerance))) broken.push('tolerance');
+  return { model, evaluation, objective: Math.min(...outcomes.map(({ objective }) => objective)), broken };
 }
+
+const keepsConstraints = ({ broken }: Contender): boolean => broken.length === 0;
 
 /** Training ends close to its constraints, so other rates can put it just past one. That costs a little gain, not all of it. */
 function assessWithRetreats(heldOut: HeldOut, settings: AuctionSettings, model: MechanismModel): Contender {
+  if (!('actor' in model)) return assess(heldOut, settings, model);
   const first = assess(heldOut, settings, model);
-  let latest = first;
-  for (let retreats = 0; latest.violation && 'actor' in latest.model && retreats < MAX_RETREATS; retreats++) {
-    const falling = latest.violation === 'belowFloor' ? latest.falling : [];
-    latest = assess(heldOut, settings, retreat(latest.model, heldOut.scenarios[0], falling, 2 ** retreats));
-  }
-  return latest.violation ? first : latest;
+  return (
+    retreat(first, heldOut.scenarios[0], (next) => assess(heldOut, settings, next)).find(keepsConstraints) ?? first
+  );
 }
 
 /** Picks the best of the `models` that keeps the constraints, or else the first, and decides whether it is promoted. */
@@ -146,15 +147,15 @@ export function evaluateGate(
   const { weights, protect } = settings;
   const contenders = models.map((model) => assessWithRetreats(heldOut, settings, model));
   const ranked = contenders.toSorted((one, other) => other.objective - one.objective);
-  const challenger = ranked.find(({ violation }) => !violation) ?? contenders[0];
+  const challenger = ranked.find(keepsConstraints) ?? contenders[0];
   const champion = championModel && assess(heldOut, settings, championModel);
   const forecast = buildForecast(heldOut, challenger.evaluation, weights);
 
   function decide(): keyof typeof DECISIONS {
     if (!(forecast.objective.low > 1)) return 'noGain';
-    if (challenger.violation) return challenger.violation;
+    if (!keepsConstraints(challenger)) return challenger.broken.includes('tolerance') ? 'overTolerance' : 'belowFloor';
     // A champion of the other form, or one that breaks these constraints, is not what the user asked for.
-    if (!champion || champion.violation) return 'beatsBaseline';
+    if (!champion || !keepsConstraints(champion)) return 'beatsBaseline';
     if ('form' in champion.model && champion.model.form !== settings.form) return 'beatsBaseline';
     return champion.objective > challenger.objective + CHAMPION_LEAD ? 'losesToChampion' : 'matchesChampion';
   }

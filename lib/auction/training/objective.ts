@@ -12,6 +12,9 @@ export interface Goal {
   tolerance: number;
 }
 
+/** A metric stands for its floor. */
+export type Constraint = Metric | 'tolerance';
+
 /** A point that is missing from a constraint costs this many points of the objective, which is more than it can earn. */
 const PENALTY = 4;
 
@@ -26,14 +29,23 @@ export const computeMetricValues = ({ benchmark }: Scenario, weights: AuctionMet
 export const computeFloorGap = ({ floors }: Goal, ratios: AuctionMetrics, metric: Metric): number =>
   (floors[metric] ?? Number.NaN) - ratios[metric] || 0;
 
-/** The objective less a penalty for each broken constraint, in the worst of the scenarios. */
-export function computeMerit(goal: Goal, scenarios: Scenario[], equilibria: Equilibrium[]): number {
+export interface Merit {
+  /** The objective less a penalty for each broken constraint, in the worst of the scenarios. */
+  merit: number;
+  /** The constraints that are broken in any scenario. */
+  broken: Constraint[];
+}
+
+export function computeMerit(goal: Goal, scenarios: Scenario[], equilibria: Equilibrium[]): Merit {
+  const broken: Constraint[] = [];
   const merits = scenarios.map((scenario, index) => {
     const ratios = computeRatios(scenario, equilibria[index]);
-    const gaps = METRICS.map((metric) => Math.max(0, computeFloorGap(goal, ratios, metric)));
-    if (goal.tolerance < 1)
-      gaps.push(computeToleranceGap(computeUtilities(scenario, equilibria[index], goal.tolerance)));
-    return computeObjective(goal.weights, ratios) - PENALTY * sum(gaps);
+    const gaps = METRICS.map((metric): [Constraint, number] => [metric, computeFloorGap(goal, ratios, metric)]);
+    if (goal.tolerance < 1) {
+      gaps.push(['tolerance', computeToleranceGap(computeUtilities(scenario, equilibria[index], goal.tolerance))]);
+    }
+    broken.push(...gaps.filter(([, gap]) => gap > 0).map(([constraint]) => constraint));
+    return computeObjective(goal.weights, ratios) - PENALTY * sum(gaps.map(([, gap]) => Math.max(0, gap)));
   });
-  return Math.min(...merits);
+  return { merit: Math.min(...merits), broken };
 }

@@ -5,7 +5,7 @@
  * (the adjoint method).
  */
 
-import { indices, mean, sum } from '../../base/numbers.ts';
+import { clampMagnitude, indices, mean, sum } from '../../base/numbers.ts';
 import { type AffineScores, clearAuction, findContenders, type Placement } from '../mechanism/mechanism.ts';
 import { type AuctionMetrics, mapMetrics, valueOfClick } from '../metrics.ts';
 import { computeRatios, type Equilibrium, type Scenario, withBids } from './equilibrium.ts';
@@ -31,8 +31,11 @@ const DAMPING = 0.6;
 const POOLING = 0.5;
 /** The shadow prices start far from their solution, so their first update takes this many steps. */
 const FIRST_JACOBI_STEPS = 3;
-/** A floor's weight in the reward starts here, and moves by this rate times the gap to the floor (dual ascent). */
-const FLOOR_WEIGHT = { initial: 0.3, rate: 3, maxStep: 0.1 };
+/**
+ * A floor's weight in the reward follows the gap to that floor, as a PI controller does. Dual ascent alone, which is its
+ * integral part, lags behind the actor and overshoots.
+ */
+const FLOOR_WEIGHT = { initial: 0.3, integral: 3, proportional: 6, maxGap: 0.03 };
 
 /** The shadow prices start where they are exact if all bidders are alike: a higher price alone then earns nothing. */
 export function createRewardTerms(scenario: Scenario, weights: AuctionMetrics): RewardTerms {
@@ -139,11 +142,11 @@ export function createRewardUpdater(
   let jacobiSteps = FIRST_JACOBI_STEPS;
   return (equilibrium, scores) => {
     const ratios = computeRatios(scenario, equilibrium);
-    floorWeights = mapMetrics((metric) => {
-      const step = FLOOR_WEIGHT.rate * computeFloorGap(goal, ratios, metric);
-      return Math.max(0, floorWeights[metric] + Math.min(step, FLOOR_WEIGHT.maxStep));
-    });
-    const weights = mapMetrics((metric) => goal.weights[metric] + floorWeights[metric]);
+    const gaps = mapMetrics((metric) => clampMagnitude(computeFloorGap(goal, ratios, metric), FLOOR_WEIGHT.maxGap));
+    floorWeights = mapMetrics((metric) => Math.max(0, floorWeights[metric] + FLOOR_WEIGHT.integral * gaps[metric]));
+    const weights = mapMetrics(
+      (metric) => goal.weights[metric] + Math.max(0, floorWeights[metric] + FLOOR_WEIGHT.proportional * gaps[metric]),
+    );
     terms.metricValues = computeMetricValues(scenario, weights);
     terms.multipliers = equilibrium.multipliers;
     if (goal.tolerance < 1) updatePenalty(computeUtilities(scenario, equilibrium, goal.tolerance));

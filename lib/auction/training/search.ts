@@ -4,11 +4,10 @@ import { argMax } from '../../base/collections.ts';
 import { mean } from '../../base/numbers.ts';
 import type { AffineScores } from '../mechanism/mechanism.ts';
 import { type Equilibrium, type Scenario, settle } from './equilibrium.ts';
-import { computeMerit, type Goal } from './objective.ts';
+import { computeMerit, type Goal, type Merit } from './objective.ts';
 
-export interface Trial {
+export interface Trial extends Merit {
   point: number[];
-  merit: number;
   /** There is one for each scenario. */
   equilibria: Equilibrium[];
 }
@@ -23,11 +22,12 @@ export function runTrial(
   const equilibria = scenarios.map((scenario, index) =>
     settle(scenario, scores, nearby?.equilibria[index].multipliers),
   );
-  return { merit: computeMerit(goal, scenarios, equilibria), equilibria };
+  return { ...computeMerit(goal, scenarios, equilibria), equilibria };
 }
 
 interface SearchSpace {
-  start: number[];
+  /** It is the origin unless given. */
+  start?: number[];
   /** The size of the first step along each axis. */
   steps: number[];
   trials: number;
@@ -41,7 +41,7 @@ const MERIT_PRECISION = 0.0005;
 
 /** The Nelder-Mead method, which needs no gradient and can follow the ridge that a constraint makes. */
 export function search(goal: Goal, scenarios: Scenario[], space: SearchSpace): Trial {
-  const { start, steps, trials, score, onTrial } = space;
+  const { steps, start = steps.map(() => 0), trials, score, onTrial } = space;
   const simplex: Trial[] = [];
   const byMerit = ({ merit }: Trial): number => merit;
   let tried = 0;

@@ -4,11 +4,11 @@
  */
 
 import { clamp } from 'es-toolkit';
+import { argMax } from '../../base/collections.ts';
 import { seededRandom } from '../../base/random.ts';
 import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
 import { saveWeights, type Weights } from '../../nn/weights.ts';
 import {
-  type ActorContext,
   type ActorLayer,
   applyActions,
   blendWithGsp,
@@ -16,13 +16,14 @@ import {
   computeActions,
   type LearnedModel,
   type MechanismBase,
+  NO_TUNING,
   type PricingForm,
-  type Tuning,
 } from '../mechanism/deep-gsp.ts';
 import { createFeatureEncoder, type FeatureTable } from '../mechanism/feature-table.ts';
 import { type AffineScores, clearAuction, gsp } from '../mechanism/mechanism.ts';
 import { findShownIndex, type LoggedAuction, predictRates, type ResponseModel } from '../mechanism/response-model.ts';
-import { type AuctionMetrics, type Metric, mapMetrics } from '../metrics.ts';
+import { type AuctionMetrics, mapMetrics } from '../metrics.ts';
+import { adjust, retreat } from './adjust.ts';
 import { trainActor } from './ddpg.ts';
 import { createScenarios, type Scenario } from './equilibrium.ts';
 import { computeMetricValues, type Goal } from './objective.ts';
@@ -42,12 +43,9 @@ const SETTLED_ADS = 90_000;
 const COARSE_SHARE = 1 / 3;
 /** A short training also searches less, so that its time falls with its steps. */
 const SEARCH_TRIALS = { perStep: 0.015, min: 10, max: 60 };
-/** The first steps of the search along the axes of `toTuning`, and along the strength. */
+/** The first steps of the search along the axes of `adjust`. The first search leaves the strength alone. */
 const TUNING_STEPS = [0.5, -0.25, 0.2, 0.2];
 const FINE_TUNING_STEPS = [-0.15, 0.08, 0.08, -0.08, -0.15];
-const WEAKER_STRENGTHS = [0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1];
-/** The size of one step of `retreat`. */
-const RETREAT = { boost: 0.025, strength: 0.96 };
 
 /** What every training on the same logs shares. */
 export interface TrainingSet {
@@ -60,8 +58,8 @@ export interface TrainingSet {
   searchTrials: number;
 }
 
-/** An actor, with its actions on the sample, and their outcome at one point of the search. */
-type Checkpoint = Trial & { actions: Float32Array[]; actor: LearnedModel['actor'] };
+/** A mechanism, with its actor's actions on the sample and their settled outcome. */
+type Checkpoint = Omit<Trial, 'point'> & { model: LearnedModel; actions: Float32Array[]; scores: AffineScores[] };
 
 /** Most of a long list can never win. This keeps the shown ads, and the best by GSP and by each metric's expected value. */
 function shortlistCandidates(response: ResponseModel, log: LoggedAuction): LoggedAuction {
@@ -110,35 +108,6 @@ export function buildMechanismBase(
   return { form, response, worth: mapMetrics((metric) => values[metric] / values.rpm) };
 }
 
-/** The search moves sales and conversions in units of the revenue that they go with, so that its steps suit any market. */
-function toTuning(
-  { benchmark: { metrics } }: Scenario,
-  [conversionPower, sales, conversions, reserve]: number[],
-): Tuning {
-  const toMoney = (share: number, amount: number): number => (amount > 0 ? (share * metrics.rpm) / amount : 0);
-  return {
-    conversionPower,
-    salesBoost: toMoney(sales, metrics.gpm),
-    conversionBoost: toMoney(conversions, metrics.cvr),
-    reserve,
-  };
-}
-
-const readStrength = (point: number[]): number => clamp(point[TUNING_STEPS.length] ?? 1, 0, 1);
-
-/** Makes a mechanism more cautious by `steps`: it boosts the `falling` sales or conversions, or else moves towards GSP. */
-export function retreat(model: LearnedModel, scenario: Scenario, falling: Metric[], steps: number): LearnedModel {
-  const [sales, conversions] = (['gpm', 'cvr'] as const).map((metric) =>
-    falling.includes(metric) ? steps * RETREAT.boost : 0,
-  );
-  if (!model.tuning || sales + conversions === 0)
-    return { ...model, strength: model.strength * RETREAT.strength ** steps };
-  const added = toTuning(scenario, [0, sales, conversions, 0]);
-  const salesBoost = model.tuning.salesBoost + added.salesBoost;
-  const conversionBoost = model.tuning.conversionBoost + added.conversionBoost;
-  return { ...model, tuning: { ...model.tuning, salesBoost, conversionBoost } };
-}
-
 export function trainMechanism(
   trainingSet: TrainingSet,
   goal: Goal,
@@ -146,69 +115,61 @@ export function trainMechanism(
   onProgress?: (share: number) => void,
 ): LearnedModel {
   const { replay, table, scenarios, coarseScenarios, searchTrials: trials } = trainingSet;
-  const sample = scenarios[0].replay;
-  const base = buildMechanismBase(trainingSet, goal.weights, form);
-  const untuned = buildActorContext({ ...base, tuning: toTuning(scenarios[0], [0, 0, 0, 0]) }, table);
-  const tune = (point: number[]): ActorContext => ({
-    ...untuned,
-    base: { ...base, tuning: toTuning(scenarios[0], point) },
-  });
-  function score({ logs, starts }: AuctionReplay, point: number[], actions?: Float32Array[]): AffineScores[] {
-    const context = tune(point);
-    return logs.map((log, auction) => {
-      const scores = applyActions(context, starts[auction], log.candidates.length, actions?.[auction]);
-      return blendWithGsp(log, scores, readStrength(point));
-    });
+  const [scenario] = scenarios;
+  const untuned = { ...buildMechanismBase(trainingSet, goal.weights, form), tuning: NO_TUNING, strength: 1 };
+  const context = buildActorContext(untuned, table);
+  function score(
+    { logs, starts }: AuctionReplay,
+    base: MechanismBase & { strength: number },
+    actions?: Float32Array[],
+  ): AffineScores[] {
+    const tuned = { ...context, base };
+    return logs.map((log, auction) =>
+      blendWithGsp(log, applyActions(tuned, starts[auction], log.candidates.length, actions?.[auction]), base.strength),
+    );
   }
 
   // The tolerance is left to the actor at first, since it can spare single groups of advertisers as the base score cannot.
-  const { point: coarse } = search({ ...goal, tolerance: 1 }, coarseScenarios, {
-    start: TUNING_STEPS.map(() => 0),
+  const coarse = search({ ...goal, tolerance: 1 }, coarseScenarios, {
     steps: TUNING_STEPS,
     trials,
-    score: (point) => score(coarseScenarios[0].replay, point),
+    score: (point) => score(coarseScenarios[0].replay, adjust(untuned, scenario, point)),
   });
+  const base = adjust(untuned, scenario, coarse.point);
 
   let latest: Checkpoint | undefined;
-  function check(actor: Weights<ActorLayer>, strength = 1): Checkpoint & { scores: AffineScores[] } {
-    const actions = sample.logs.map(({ candidates }, auction) =>
-      computeActions(actor, table, sample.starts[auction], candidates.length),
-    );
-    const point = [...coarse, strength];
-    const scores = score(sample, point, actions);
-    return { ...runTrial(goal, scenarios, scores, latest), point, actions, scores, actor: saveWeights(actor) };
+  function assess(model: LearnedModel, actions: Float32Array[]): Checkpoint {
+    const scores = score(scenario.replay, model, actions);
+    return { ...runTrial(goal, scenarios, scores, latest), model, actions, scores };
+  }
+  function check(actor: Weights<ActorLayer>): Checkpoint {
+    const { logs, starts } = scenario.replay;
+    const actions = logs.map((log, auction) => computeActions(actor, table, starts[auction], log.candidates.length));
+    return assess({ format: FORMAT_VERSIONS.mechanism, ...base, actor: saveWeights(actor) }, actions);
   }
 
-  const isConstrained = goal.tolerance < 1 || Object.keys(goal.floors).length > 0;
-  const rewards = scenarios.map((scenario) => createRewardTerms(scenario, goal.weights));
+  const rewards = scenarios.map((one) => createRewardTerms(one, goal.weights));
   const updaters = rewards.map((terms) => createRewardUpdater(terms, goal));
-  // The actor and the penalties chase each other, so the best actor need not be the last.
+  const environment = { replay, context: { ...context, base }, rewards };
   let best: Checkpoint | undefined;
-  for (const { step, actor } of trainActor({ replay, context: tune(coarse), rewards }, steps, seededRandom(seed))) {
+  for (const { step, actor } of trainActor(environment, steps, seededRandom(seed))) {
     if (step % STEPS_BETWEEN_CHECKS > 0 && step < steps) continue;
     onProgress?.(step / steps);
-    const next = limitMove(actor, check, latest);
-    latest = next;
-    if (!best || next.merit > best.merit) best = next;
-    if (step < steps) for (const [index, update] of updaters.entries()) update(next.equilibria[index], next.scores);
-    // The last actor has learned the most. If it goes past a constraint, it may be the best once it is weakened.
-    for (const strength of step === steps && isConstrained ? WEAKER_STRENGTHS : []) {
-      const weaker = check(actor, strength);
-      if (weaker.merit < latest.merit) break;
-      latest = weaker;
-      if (weaker.merit > best.merit) best = weaker;
-    }
+    latest = limitMove(actor, check, latest && { merit: latest.merit, actor: latest.model.actor });
+    if (!best || latest.merit > best.merit) best = latest;
+    if (step < steps) for (const [index, update] of updaters.entries()) update(latest.equilibria[index], latest.scores);
   }
 
-  const chosen = best as Checkpoint;
-  const { point } = isConstrained
-    ? search(goal, scenarios, {
-        start: chosen.point,
-        steps: FINE_TUNING_STEPS,
-        trials,
-        score: (trial) => score(sample, trial, chosen.actions),
-        nearby: chosen,
-      })
-    : chosen;
-  return { format: FORMAT_VERSIONS.mechanism, ...tune(point).base, actor: chosen.actor, strength: readStrength(point) };
+  // The actor and the penalties chase each other. The last actor has learned the most, but may be past a constraint.
+  const last = latest as Checkpoint;
+  const repaired = retreat(last, scenario, (model) => assess(model, last.actions));
+  const chosen = argMax([best ?? last, ...repaired], ({ merit }) => merit);
+  if (goal.tolerance === 1 && Object.keys(goal.floors).length === 0) return chosen.model;
+  const { point } = search(goal, scenarios, {
+    steps: FINE_TUNING_STEPS,
+    trials: trials / 2,
+    score: (offsets) => score(scenario.replay, adjust(chosen.model, scenario, offsets), chosen.actions),
+    nearby: chosen,
+  });
+  return adjust(chosen.model, scenario, point);
 }
