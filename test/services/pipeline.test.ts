@@ -89,7 +89,7 @@ describe('pausing a healthy unit', () => {
     const before = await server.get(`/v1/scores/${unit}`);
     await server.post('/v1/actions', [pause(unit)]);
     const alerts = await listAlerts(unit);
-    const score = await server.get(`/v1/scores/${unit}`);
+    const { currency, ...score } = await server.get(`/v1/scores/${unit}`);
     expect([before.as_of, score.as_of]).toEqual([LAST, NEXT]);
     expect([before.at_risk, score.at_risk]).toEqual([false, true]);
     const id = `churn:unit:default:${unit}:${LAST}`;
