@@ -1,19 +1,21 @@
 /** Fits a churn model with one network on each core. Each has its own seed, so the cores do not affect the result. */
+import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
+import { Worker } from 'node:worker_threads';
 import { mapValues, sumBy } from 'es-toolkit';
-import { Piscina } from 'piscina';
 import type { Day } from '../../base/day.ts';
-import { sum } from '../../base/numbers.ts';
 import { packageFile } from '../../base/package.ts';
 import { noProgress, type Progress } from '../../base/progress.ts';
 import { selectRuntime } from '../../nn/select-runtime.ts';
-import { HYPERPARAMETERS } from '../model/hyperparameters.ts';
 import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import type { MarketHistory } from '../windows/history.ts';
-import { fit, type TrainMembers } from './fit.ts';
+import { fit } from './fit.ts';
+import { type MemberPlan, type TrainedMember, trainUnclaimed } from './train-network.ts';
 
-const PROGRESS_INTERVAL_MS = 200;
+/** A new thread must first load and compile the code, which costs about as much as this many steps. */
+const MIN_STEPS_PER_THREAD = 600;
+const STEPS_PER_REPORT = 100;
 
 /** Returns a deep copy whose typed arrays are in shared memory, so that it can go to workers without more copies. */
 function toSharedMemory<Value>(value: Value): Value {
@@ -26,7 +28,31 @@ function toSharedMemory<Value>(value: Value): Value {
   return typeof value === 'object' ? (mapValues(value as object, toSharedMemory) as Value) : value;
 }
 
-/** The features are computed on the calling thread, so a service should call this from a worker. */
+const createCounter = (): Int32Array => toSharedMemory(new Int32Array(1));
+
+/** Trains on this thread, and on as many helper threads as are worth starting. */
+async function trainOnAllCores(plans: MemberPlan[], progress: Progress): Promise<TrainedMember[]> {
+  const totalSteps = sumBy(plans, ({ steps, catchUp }) => steps + (catchUp?.steps ?? 0));
+  const threads = Math.min(plans.length, availableParallelism(), Math.floor(totalSteps / MIN_STEPS_PER_THREAD));
+  const training = { plans, claimedPlans: createCounter(), stepsDone: createCounter() };
+  const batch = threads > 1 ? toSharedMemory(plans[0].batch) : undefined;
+  const workerData = { ...training, plans: plans.map((plan) => ({ ...plan, batch })) };
+  const helpers = Array.from(
+    { length: threads - 1 },
+    () => new Worker(packageFile('dist/fit.worker.cjs'), { workerData }),
+  );
+  try {
+    const members = trainUnclaimed(training, (steps) => {
+      if (steps % STEPS_PER_REPORT === 0) progress('Training', steps / totalSteps);
+    });
+    const messages = await Promise.all(helpers.map((helper) => once(helper, 'message')));
+    return Object.values(Object.assign(members, ...messages.flat()));
+  } finally {
+    await Promise.all(helpers.map((helper) => helper.terminate()));
+  }
+}
+
+/** It keeps the calling thread busy, so a service should call this from a worker. */
 export async function fitModel(
   markets: MarketHistory[],
   settings: ChurnSettings,
@@ -36,21 +62,5 @@ export async function fitModel(
   // An error loses its class on the way out of a worker, so a missing runtime should fail here first.
   selectRuntime();
   progress('Making features', 0);
-  // The pool is created now, so that its threads start while the features are computed.
-  const threads = Math.min(HYPERPARAMETERS.ensembleSize, availableParallelism());
-  const pool = new Piscina({ filename: packageFile('dist/fit.worker.cjs'), minThreads: threads, maxThreads: threads });
-  let progressTimer: NodeJS.Timeout | undefined;
-  const trainMembers: TrainMembers = (plans) => {
-    const batch = toSharedMemory(plans[0].batch);
-    const stepsDone = toSharedMemory(new Int32Array(plans.length));
-    const totalSteps = sumBy(plans, ({ steps, catchUp }) => steps + (catchUp?.steps ?? 0));
-    progressTimer = setInterval(() => progress('Training', sum(stepsDone) / totalSteps), PROGRESS_INTERVAL_MS);
-    return Promise.all(plans.map((plan, index) => pool.run({ plan: { ...plan, batch }, stepsDone, index })));
-  };
-  try {
-    return await fit(markets, settings, through, trainMembers);
-  } finally {
-    clearInterval(progressTimer);
-    await pool.destroy();
-  }
+  return fit(markets, settings, through, (plans) => trainOnAllCores(plans, progress));
 }

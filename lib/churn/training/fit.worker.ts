@@ -1,14 +1,5 @@
-/** The worker thread that trains one network. */
-import { type MemberPlan, type TrainedMember, trainMember } from './train-network.ts';
+/** A helper thread, which trains networks until none is left and then sends them back. */
+import { parentPort, workerData } from 'node:worker_threads';
+import { trainUnclaimed } from './train-network.ts';
 
-interface MemberTask {
-  plan: MemberPlan;
-  /** Shared memory, from which the caller reads how many steps each network has taken. */
-  stepsDone: Int32Array;
-  index: number;
-}
-
-export default ({ plan, stepsDone, index }: MemberTask): TrainedMember =>
-  trainMember(plan, (steps) => {
-    stepsDone[index] = steps;
-  });
+parentPort?.postMessage(trainUnclaimed(workerData));

@@ -57,7 +57,7 @@ export function trainNetwork<Name extends string>(
   network: <Value>(ops: Ops<Value>, weights: Record<Name, Value>, batch: FeatureBatch) => Value,
   plan: TrainingPlan,
   random: Random,
-  onStep?: (stepsDone: number) => void,
+  onStep?: () => void,
 ): void {
   const { size, days, summary } = plan.batch;
   const optimize = adam(weights, { ...mapWeights(weights, () => weightDecay.others), ids: weightDecay.ids });
@@ -78,7 +78,7 @@ export function trainNetwork<Name extends string>(
       const losses = ops.crossEntropy(network(ops, parameters, batch), ops.input(targets, RISK_WIDTH));
       return ops.mean(ops.multiply(losses, ops.input(lossWeights, RISK_WIDTH)));
     }, learningRate);
-    onStep?.(step + 1);
+    onStep?.();
   }
 }
 
@@ -98,20 +98,43 @@ export interface TrainedMember {
 }
 
 /** Trains one DSPN from scratch. */
-export function trainMember(plan: MemberPlan, onStep?: (stepsDone: number) => void): TrainedMember {
+export function trainMember(plan: MemberPlan, onStep?: () => void): TrainedMember {
   const { form, seed, evalRows, catchUp } = plan;
   const random = seededRandom(...seed);
   const weights = initialWeights(random, plan);
-  function trainOn(schedule: Schedule, stepsBefore: number): TrainedMember {
+  function trainOn(schedule: Schedule): TrainedMember {
     trainNetwork(
       weights,
       (ops, parameters, batch) => dspn(ops, parameters, batch, form).risks,
       { ...plan, ...schedule },
       random,
-      (steps) => onStep?.(stepsBefore + steps),
+      onStep,
     );
     return { weights: saveWeights(weights), outputs: runEnsemble([weights], form, plan.batch, evalRows) };
   }
-  const trained = trainOn(plan, 0);
-  return catchUp ? { ...trainOn(catchUp, plan.steps), beforeCatchUp: trained } : trained;
+  const trained = trainOn(plan);
+  return catchUp ? { ...trainOn(catchUp), beforeCatchUp: trained } : trained;
+}
+
+/** Networks that several threads train. The counters are in shared memory. */
+export interface SharedTraining {
+  plans: MemberPlan[];
+  claimedPlans: Int32Array;
+  stepsDone: Int32Array;
+}
+
+/** Claims and trains one plan after another, until none is left. Returns the networks by the index of their plan. */
+export function trainUnclaimed(
+  { plans, claimedPlans, stepsDone }: SharedTraining,
+  onStep?: (stepsOfAllThreads: number) => void,
+): Record<number, TrainedMember> {
+  const members: Record<number, TrainedMember> = {};
+  const claim = (): number => Atomics.add(claimedPlans, 0, 1);
+  for (let index = claim(); index < plans.length; index = claim()) {
+    members[index] = trainMember(plans[index], () => {
+      const steps = Atomics.add(stepsDone, 0, 1);
+      onStep?.(steps);
+    });
+  }
+  return members;
 }
