@@ -33,3 +33,9 @@ export function withTimeout<Result>(limitMs: number, work: Promise<Result>): Pro
   });
   return Promise.race([work, timeout]);
 }
+
+/** Like `Promise.all`, but a failure is thrown only when the others have ended, so that no work is left running. */
+export async function awaitAll<Promises extends readonly unknown[] | []>(promises: Promises) {
+  await Promise.allSettled(promises);
+  return Promise.all(promises);
+}

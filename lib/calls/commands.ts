@@ -43,9 +43,9 @@ async function run(
   loadImportKinds: LoadImportKinds,
 ): Promise<RunOutput> {
   const { trainAndScore } = await import('./run/jobs.ts');
-  const { warmUpWorker } = await import('../platform/process/workers.ts');
-  // The worker that will train the model starts up while the files are being read.
-  const [imported] = await Promise.all([runImport(invocation, loadImportKinds), warmUpWorker()]);
+  const { warmUpWorkers } = await import('../platform/process/workers.ts');
+  // The workers that will train the models start up while the files are being read.
+  const [imported] = await Promise.all([runImport(invocation, loadImportKinds), warmUpWorkers()]);
   return { ...imported, ...(await trainAndScore(await invocation.context(), { ...invocation.options, progress })) };
 }
 

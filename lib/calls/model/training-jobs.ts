@@ -2,6 +2,7 @@
 import type { Level } from '../../../schemas/generated.ts';
 import type { Day } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
+import { awaitAll } from '../../base/retry.ts';
 import { defaultSettings } from '../../churn/model/settings.ts';
 import type { TrainingResult } from '../../churn/training/card.ts';
 import { type TrainOptions, train } from '../../churn/training/jobs.ts';
@@ -54,7 +55,7 @@ export async function fitInWorker(
 }
 
 /** Fits a challenger, which replaces the champion if it passes the gate. */
-async function trainCalls(context: Context, history: TrainingHistory): Promise<CallTraining> {
+async function challengeWith(context: Context, history: TrainingHistory): Promise<CallTraining> {
   const incumbent = await loadIncumbent<CallModel>(context.store, CALL_MODEL);
   const trained = await fitInWorker(context, history, incumbent.champion?.model);
   if (typeof trained === 'string') return { model: null, too_little: trained };
@@ -63,31 +64,29 @@ async function trainCalls(context: Context, history: TrainingHistory): Promise<C
   return { model: await findModel<CallCard>(context, card.id), too_little: null };
 }
 
-/**
- * Trains the churn model and the call list's model side by side, on one read of the history. The churn model's outcome
- * is settled, because callers differ on whether its lack of data is a failure.
- */
-export async function trainBoth(
+/** Trains the call list's model alone. */
+export async function trainCalls(context: Context): Promise<CallTraining> {
+  return challengeWith(context, await loadTrainingHistory(context.store, defaultSettings()));
+}
+
+/** Starts to train the churn model and the call list's model side by side, on one read of the history. */
+export async function startTraining(
   context: Context,
   options: TrainOptions,
-): Promise<{ churn: PromiseSettledResult<TrainingResult>; calls: CallTraining }> {
+): Promise<{ churn: Promise<TrainingResult>; calls: Promise<CallTraining> }> {
   const history = await loadTrainingHistory(context.store, await resolveSettings(context.store, options));
   // Each worker takes its buffers away from this thread, so one of them needs a copy.
   const copy = structuredClone(history);
-  const [[churn], calls] = await Promise.all([
-    Promise.allSettled([train(context, options, history)]),
-    trainCalls(context, copy),
-  ]);
-  return { churn, calls };
+  return { churn: train(context, options, history), calls: challengeWith(context, copy) };
 }
 
 export async function trainModels(
   context: Context,
   options: TrainOptions,
 ): Promise<TrainingResult & { calls: CallTraining }> {
-  const { churn, calls } = await trainBoth(context, options);
-  if (churn.status === 'rejected') throw churn.reason;
-  return { ...churn.value, calls };
+  const started = await startTraining(context, options);
+  const [churn, calls] = await awaitAll([started.churn, started.calls]);
+  return { ...churn, calls };
 }
 
 /** The recurring job. Each closed day matures a day's labels, and the champion is challenged once for all new days. */
@@ -100,7 +99,7 @@ export async function retrainCalls(context: ServiceContext): Promise<void> {
   if (ranges.length === 0 || (await readState(store, key)) === version) return;
   // A first model that arrived half way through a load of history would send alerts about the rest of that history.
   if (!(await loadChampionId(store, CALL_MODEL)) && (await isLoadingHistory(context))) return;
-  const { model } = await trainCalls(context, await loadTrainingHistory(store, defaultSettings()));
+  const { model } = await trainCalls(context);
   await putState(store, key, version);
   if (model) context.wake('score-days');
 }

@@ -1,10 +1,12 @@
 /** What `adkeep run` does after its import: it trains a model, scores the latest days and lists whom to call. */
 import { formatDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
+import { awaitAll } from '../../base/retry.ts';
 import type { ChurnSettings } from '../../churn/model/settings.ts';
 import { resolveScoringDays, scoreSourceDays } from '../../churn/scoring/jobs.ts';
 import { RULE_ID } from '../../churn/scoring/scorer.ts';
 import { loadActiveScorer } from '../../churn/scoring/scorer-store.ts';
+import type { SourceDay } from '../../churn/scoring/select-days.ts';
 import {
   loadScoreTotals,
   type NamedScore,
@@ -21,7 +23,7 @@ import type { ListedModel } from '../../registry/models.ts';
 import type { CallList } from '../list/call.ts';
 import { loadCallList } from '../list/jobs.ts';
 import type { CallTraining } from '../model/card.ts';
-import { trainBoth } from '../model/training-jobs.ts';
+import { startTraining } from '../model/training-jobs.ts';
 
 export interface RunOptions extends TrainOptions {
   /** The length of the call list. */
@@ -51,55 +53,65 @@ export interface RunResult extends ScoreTotals {
 const DEFAULT_LIST_LENGTH = 15;
 const SIDE_LIST_LENGTH = 5;
 
+type UnitLists = ScoreTotals & Pick<RunResult, 'settings' | 'model' | 'call_list' | 'stopping' | 'quiet'>;
+
 /** Too little data is no failure for churn, since the rule can rank in the model's place. */
 async function tryToTrain(
-  context: Context,
-  options: TrainOptions,
-  isChurn: boolean,
-): Promise<Pick<RunResult, 'training' | 'too_little' | 'call_training'>> {
-  const { churn, calls } = await trainBoth(context, options);
-  if (churn.status === 'fulfilled') return { training: churn.value, too_little: null, call_training: calls };
-  const error = churn.reason;
-  if (!(isChurn && error instanceof UserError && error.code === 'too-little-data')) throw error;
-  return { training: null, too_little: error.message, call_training: calls };
+  training: Promise<TrainingResult>,
+  { task }: ChurnSettings,
+): Promise<Pick<RunResult, 'training' | 'too_little'>> {
+  try {
+    return { training: await training, too_little: null };
+  } catch (error) {
+    if (!(task === 'churn' && error instanceof UserError && error.code === 'too-little-data')) throw error;
+    return { training: null, too_little: error.message };
+  }
 }
 
-export async function trainAndScore(
+async function scoreAndListUnits(
   context: Context,
-  { limit = DEFAULT_LIST_LENGTH, ...options }: RunOptions = {},
-): Promise<RunResult> {
+  days: SourceDay[],
+  settings: ChurnSettings,
+  { limit, progress }: RunOptions,
+): Promise<UnitLists> {
   const { store } = context;
-  const [days] = await resolveScoringDays(context, {});
-  const settings = await resolveSettings(store, options);
   const isChurn = settings.task === 'churn';
-  const attempt = await tryToTrain(context, options, isChurn);
-
   let scorer = await loadActiveScorer(context, settings);
   if (scorer.id === RULE_ID) {
     // There is no model to hold the settings, so they are stored for later commands to use.
     await saveChurnSettings(store, settings);
     scorer = { id: RULE_ID, settings };
   }
-  const scorings = await scoreSourceDays(context, days, scorer, options.progress);
-  async function loadTop(list: ScoreList, length: number): Promise<NamedScore[]> {
+  const scorings = await scoreSourceDays(context, days, scorer, progress);
+  async function loadTop(list: ScoreList, length = SIDE_LIST_LENGTH): Promise<NamedScore[]> {
     const scores: NamedScore[] = [];
     for await (const batch of streamScores(store, scorings, list, length)) scores.push(...batch);
     return scores;
   }
-  const [call_list, stopping, quiet] = await Promise.all([
+  const [call_list, stopping, quiet, totals, model] = await Promise.all([
     loadTop(isChurn ? 'spending' : 'riskiest', limit),
-    loadTop('stopping', SIDE_LIST_LENGTH),
-    isChurn ? loadTop('quiet', SIDE_LIST_LENGTH) : [],
+    loadTop('stopping'),
+    isChurn ? loadTop('quiet') : [],
+    loadScoreTotals(store, scorings),
+    scorer.model ? findModel<ChurnCard>(context, scorer.id) : null,
   ]);
-  return {
-    days: [...new Set(days.map(({ day }) => formatDay(day)))].sort(),
-    settings: scorings[0].settings,
-    ...attempt,
-    model: scorer.model ? await findModel<ChurnCard>(context, scorer.id) : null,
-    ...(await loadScoreTotals(store, scorings)),
-    calls: await loadCallList(context, { limit }),
-    call_list,
-    stopping,
-    quiet,
-  };
+  return { settings: scorings[0].settings, model, ...totals, call_list, stopping, quiet };
+}
+
+/** Each model goes on to its scores as soon as it is trained, so neither waits for the other. */
+export async function trainAndScore(
+  context: Context,
+  { limit = DEFAULT_LIST_LENGTH, ...options }: RunOptions = {},
+): Promise<RunResult> {
+  const [days] = await resolveScoringDays(context, {});
+  const settings = await resolveSettings(context.store, options);
+  const { churn, calls } = await startTraining(context, options);
+  const [units, advertisers] = await awaitAll([
+    tryToTrain(churn, settings).then(async (attempt) => ({
+      ...attempt,
+      ...(await scoreAndListUnits(context, days, settings, { ...options, limit })),
+    })),
+    calls.then(async (call_training) => ({ call_training, calls: await loadCallList(context, { limit }) })),
+  ]);
+  return { days: [...new Set(days.map(({ day }) => formatDay(day)))].sort(), ...units, ...advertisers };
 }

@@ -53,5 +53,6 @@ type WorkerClient<Feature extends Tasks> = <Name extends keyof Feature & string>
  */
 export const workerClient = <Feature extends Tasks>(): WorkerClient<Feature> => runTask as WorkerClient<Feature>;
 
-/** Starts a thread now, so that it has loaded its code by the time that a task arrives. */
-export const warmUpWorker = (): Promise<unknown> => runTask(WARM_UP_TASK, undefined);
+/** Starts a thread for each of the two models now, so that they have loaded their code by the time that tasks arrive. */
+export const warmUpWorkers = (): Promise<unknown> =>
+  Promise.all(Array.from({ length: TRAINING_THREADS }, () => runTask(WARM_UP_TASK, undefined)));
