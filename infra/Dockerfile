@@ -7,7 +7,8 @@ COPY . .
 RUN npm ci && npm prune --omit=dev --ignore-scripts
 
 FROM base
-ENV NODE_ENV=production
+# Without the limit, glibc keeps what worker threads have freed in eight arenas for each core.
+ENV NODE_ENV=production MALLOC_ARENA_MAX=2
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json ./

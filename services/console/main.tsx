@@ -5,7 +5,7 @@ import { createRoot } from 'react-dom/client';
 import { hasRole } from '../../lib/base/roles.ts';
 import { queryClient, useApiQuery } from './api.ts';
 import { ActorProvider, Allowed, useActor } from './components/actor.tsx';
-import { EmptyState, Page } from './components/layout.tsx';
+import { EmptyState, Notice, Page } from './components/layout.tsx';
 import { capital } from './format.ts';
 import { SignInPage } from './pages/sign-in.tsx';
 import { PAGES } from './pages.ts';
@@ -32,6 +32,13 @@ class ErrorBoundary extends Component<{ children: ReactNode }, { failed: boolean
 function CurrencyNote(): ReactNode {
   const currency = useApiQuery<{ currency: string | null }>('status').data?.currency;
   return currency && <p className="muted">Money is in {currency}</p>;
+}
+
+function StatusNotice(): ReactNode {
+  const { data } = useApiQuery<{ notice: string | null }>('status', {
+    refreshSeconds: (status) => (status?.notice ? 2 : 0),
+  });
+  return data?.notice && <Notice>{data.notice}</Notice>;
 }
 
 function Frame(): ReactNode {
@@ -82,6 +89,7 @@ function Frame(): ReactNode {
         </button>
       </header>
       <main ref={main} tabIndex={-1}>
+        <StatusNotice />
         <ErrorBoundary key={view}>
           {hasRole(actor.role, entry?.role ?? 'viewer') ? (
             <Current />

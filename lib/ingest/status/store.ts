@@ -1,5 +1,6 @@
 /** Summarises the reports and actions that are stored, in all and for each source. */
 import { sumBy } from 'es-toolkit';
+import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { deriveDays } from '../days/derive-jobs.ts';
@@ -56,3 +57,11 @@ export async function loadStoreStatus(store: Store): Promise<StoreStatus> {
     sources: sources.map((status) => ({ ...status, units: unitsBySource.get(status.source) ?? 0 })),
   };
 }
+
+const NOTICE_KEY = 'notice';
+
+/** A notice stands above every page of the console, until it is replaced with null. */
+export const putNotice = (store: Store, notice: string | null): Promise<void> => putState(store, NOTICE_KEY, notice);
+
+export const loadNotice = async (store: Store): Promise<string | null> =>
+  (await readState<string>(store, NOTICE_KEY)) ?? null;

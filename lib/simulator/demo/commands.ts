@@ -3,10 +3,10 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { UserError } from '../../base/errors.ts';
 import { pluralize } from '../../base/format.ts';
 import { joinParagraphs } from '../../base/text-table.ts';
 import { renderLists } from '../../calls/commands.ts';
+import { renderCallList } from '../../calls/list/render.ts';
 import type { RunResult } from '../../calls/run/jobs.ts';
 import { describeModel } from '../../churn/training/describe.ts';
 import { type Address, addAddressOptions } from '../../platform/cli/address.ts';
@@ -17,7 +17,8 @@ import type { ServeOptions } from '../../platform/process/serve.ts';
 import type { DemoOptions } from './history-jobs.ts';
 
 type Options = Invocation<DemoOptions & Address & { serve?: boolean }>['options'];
-type DemoResult = RunResult & { simulated: Pick<DemoOptions, 'advertisers' | 'days' | 'seed'> };
+type Simulated = Pick<DemoOptions, 'advertisers' | 'days' | 'seed'>;
+type DemoResult = RunResult & { simulated: Simulated };
 
 /** Runs the embedded deployment. It is passed in, because only `services` knows all the features. */
 type Serve = (context: Context, options: ServeOptions) => Promise<void>;
@@ -41,16 +42,14 @@ async function openDemoContext({ data: folder, serve }: Options, env: NodeJS.Pro
   return openContext({ data, env, share: serve });
 }
 
-async function trainAndList(context: Context, { advertisers, days, seed }: Options): Promise<DemoResult> {
-  const { trainAndScore } = await import('../../calls/run/jobs.ts');
-  return { simulated: { advertisers, days, seed }, ...(await trainAndScore(context, { progress })) };
-}
+const describeMarket = ({ advertisers, days, seed }: Options): Simulated => ({ advertisers, days, seed });
 
 async function runOnce(options: Options): Promise<DemoResult> {
   const [{ storeSimulation }, context] = await Promise.all([import('./history-jobs.ts'), openDemoContext(options)]);
   try {
     await storeSimulation(context, { ...options, progress });
-    return await trainAndList(context, options);
+    const { trainAndScore } = await import('../../calls/run/jobs.ts');
+    return { simulated: describeMarket(options), ...(await trainAndScore(context, { progress })) };
   } finally {
     await context.store.close();
   }
@@ -58,9 +57,6 @@ async function runOnce(options: Options): Promise<DemoResult> {
 
 async function runLive(options: Options, serve: Serve): Promise<never> {
   const live = await import('./jobs.ts');
-  if (options.days < live.MIN_DEMO_DAYS) {
-    throw new UserError('usage', `--serve needs at least ${live.MIN_DEMO_DAYS} --days, to measure its coupons.`);
-  }
   const { ADKEEP_TOKEN, ADKEEP_HOST, ADKEEP_PORT } = process.env;
   const context = await openDemoContext(options, {
     ...live.DEMO_SETTINGS,
@@ -70,28 +66,37 @@ async function runLive(options: Options, serve: Serve): Promise<never> {
     ADKEEP_PORT: ADKEEP_PORT && !ADKEEP_PORT.includes('://') ? ADKEEP_PORT : '0',
   });
   warn('Simulating a marketplace and training on it. The link to the console follows.');
-  const demo = await live.prepareDemo(context, { ...options, progress });
-  const result = await trainAndList(context, options);
+  const { market, calls } = await live.prepareCallList(context, { ...options, progress });
+  const simulated = describeMarket(options);
   for (const signal of SIGNALS) process.off(signal, quit);
   await serve(context, {
     port: options.port,
     host: options.host,
-    createExtraJobs: (serviceContext, post) => live.createDemoJobs(serviceContext, demo, post),
+    createExtraJobs: (serviceContext, post) => live.createDemoJobs(serviceContext, market, options.seed, post),
     onListening(address) {
       const invitation = `The simulator goes on, a day every two minutes, until Ctrl-C. The console: ${address.link}`;
       return print(
         options.json
-          ? JSON.stringify({ ...result, ...address })
-          : joinParagraphs(render(result), invitation, address.note),
+          ? JSON.stringify({ simulated, calls, ...address })
+          : joinParagraphs(
+              renderHeading(simulated),
+              renderCallList(calls),
+              live.STILL_FILLING,
+              invitation,
+              address.note,
+            ),
       );
     },
   });
   process.exit();
 }
 
+const renderHeading = ({ advertisers, days }: Simulated): string =>
+  `A simulated marketplace of about ${pluralize(advertisers, 'advertiser')} over ${pluralize(days, 'day')}. Nothing below is real.`;
+
 function render({ simulated, ...list }: DemoResult): string {
   return joinParagraphs(
-    `A simulated marketplace of about ${pluralize(simulated.advertisers, 'advertiser')} over ${pluralize(simulated.days, 'day')}. Nothing below is real.`,
+    renderHeading(simulated),
     renderLists(list),
     list.too_little,
     list.model && describeModel(list.model),
@@ -103,7 +108,7 @@ export function addDemoCommand(program: Command, serve: Serve): void {
   const demo = program
     .command('demo')
     .description('run the main job on a simulated marketplace, in a store of its own')
-    .option('--advertisers <n>', 'on the first day, with about three units each', integerOption(1, 10_000), 500)
+    .option('--advertisers <n>', 'on the first day, with about three units each', integerOption(1, 10_000), 250)
     .option('--days <n>', 'of history', integerOption(1, 365), 100)
     .option('--seed <n>', 'of the marketplace', integerOption(), 1)
     .option('--serve', 'then serve it on a free port, fed live by the simulator');

@@ -2,8 +2,10 @@
 import type { Action, Report } from '../../../schemas/generated.ts';
 import { noProgress, type Progress } from '../../base/progress.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
-import { ingestFile } from '../../ingest/imports/staging-jobs.ts';
+import { ingestFile, publishFile, stageFile } from '../../ingest/imports/staging-jobs.ts';
+import { ingestImportKinds } from '../../ingest/jobs.ts';
 import type { Context } from '../../platform/process/context.ts';
+import { warmUpWorkers } from '../../platform/process/workers.ts';
 import { Marketplace } from '../advertisers/marketplace.ts';
 
 export interface DemoOptions {
@@ -13,15 +15,13 @@ export interface DemoOptions {
   progress?: Progress;
 }
 
-/** Stores the marketplace's next days, as a file of reports and one of actions. */
-export async function storeDays(
-  context: Context,
-  market: Marketplace,
-  days: number,
-  progress = noProgress,
-): Promise<void> {
+/** Stores a history that ends yesterday, or `daysLeft` earlier, and returns the marketplace at its end. */
+export async function storeSimulation(context: Context, options: DemoOptions, daysLeft = 0): Promise<Marketplace> {
+  const { advertisers, days, seed, progress = noProgress } = options;
+  const start = getTimeZone(context.settings.timeZone).today() - daysLeft - days;
+  const market = new Marketplace({ advertisers, seed, start });
   const actions: Action[][] = [];
-  function* reports(): Generator<Report[]> {
+  function* simulateReports(): Generator<Report[]> {
     while (actions.length < days) {
       const day = market.step();
       actions.push(day.actions);
@@ -29,12 +29,11 @@ export async function storeDays(
       yield day.reports;
     }
   }
-  await ingestFile(context, { kind: 'reports', path: 'simulated reports', batches: reports() });
-  await ingestFile(context, { kind: 'actions', path: 'simulated actions', batches: actions });
-}
-
-/** Stores a history that ends yesterday. */
-export function storeSimulation(context: Context, { advertisers, days, seed, progress }: DemoOptions): Promise<void> {
-  const start = getTimeZone(context.settings.timeZone).today() - days;
-  return storeDays(context, new Marketplace({ advertisers, seed, start }), days, progress);
+  const reports = await stageFile(context, { kind: 'reports', path: 'simulated reports', batches: simulateReports() });
+  await Promise.all([
+    publishFile(context, reports, ingestImportKinds),
+    ingestFile(context, { kind: 'actions', path: 'simulated actions', batches: actions }),
+    warmUpWorkers(),
+  ]);
+  return market;
 }
