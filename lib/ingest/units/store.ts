@@ -43,18 +43,11 @@ export async function estimateSourceSize(
 export interface SourceSize {
   source: string;
   units: number;
-  /** How many of the given units belong to this source. */
-  shared: number;
 }
 
 /** Lists every source that has units, in alphabetical order. */
-export async function listSources(store: Store, unitIds: string[] = []): Promise<SourceSize[]> {
-  const sources = await store.query<SourceSize>(
-    'SELECT source, uniqExact(unit_id) AS units, 0 AS shared FROM unit_facts GROUP BY source ORDER BY source',
-  );
-  const units = sources.length ? await loadUnits(store, undefined, unitIds) : [];
-  return sources.map((size) => ({ ...size, shared: units.filter(({ source }) => source === size.source).length }));
-}
+export const listSources = (store: Store): Promise<SourceSize[]> =>
+  store.query('SELECT source, uniqExact(unit_id) AS units FROM unit_facts GROUP BY source ORDER BY source');
 
 /** A materialized view does not see deletions, so after an undo this runs the views again over the remaining rows. */
 export async function rebuildUnits(store: Store, sources: string[]): Promise<void> {
