@@ -1,7 +1,9 @@
 /** Builds dist/: the schemas' types, the WebAssembly kernels, the console and the bundles. */
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import module from 'node:module';
 import { basename } from 'node:path';
+import { Script } from 'node:vm';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 import { writeSchemaTypes } from './schema-types.ts';
 
@@ -123,9 +125,16 @@ function writeLicenses(metafiles: (Metafile | undefined)[]): void {
   writeFileSync('dist/licenses.md', licenses.join('\n'));
 }
 
+/** services/cli/bin.ts reads this. */
+function writeCodeCache(): void {
+  const script = new Script(module.wrap(readFileSync('dist/cli.cjs', 'utf8')));
+  writeFileSync('dist/cli.cjs.cache', script.createCachedData());
+}
+
 writeSchemaTypes();
 patchDependencies();
 compileKernels();
 await buildConsole();
 emitDeclarations();
 writeLicenses(await bundle());
+writeCodeCache();
