@@ -71,7 +71,7 @@ def list_calls(panel):
     loss = fit_falls(x[~today], shortfall * fell, held_out, "cross_entropy").predict(x[today]) * baseline[rows][today]
     ids = panel.units["advertiser_id"].gather(first_units[advertiser[today]])
     items = [{"id": ids[int(row)], "risk": risk[row], "loss": loss[row]} for row in np.argsort(-loss)[:LIST_LENGTH]]
-    return {"scored": len(loss), "items": items}
+    return {"sources": [{"scored": len(loss)}], "items": items}
 
 
 market = Panel(*sys.argv[1:])

@@ -6,7 +6,6 @@ import type { ChurnSettings } from '../../churn/model/settings.ts';
 import { resolveScoringDays, scoreSourceDays } from '../../churn/scoring/jobs.ts';
 import { RULE_ID } from '../../churn/scoring/scorer.ts';
 import { loadActiveScorer } from '../../churn/scoring/scorer-store.ts';
-import type { SourceDay } from '../../churn/scoring/select-days.ts';
 import {
   loadScoreTotals,
   type NamedScore,
@@ -23,6 +22,7 @@ import type { ListedModel } from '../../registry/models.ts';
 import type { CallList } from '../list/call.ts';
 import { loadCallList } from '../list/jobs.ts';
 import type { CallTraining } from '../model/card.ts';
+import { shareCallPass } from '../model/jobs.ts';
 import { startTraining } from '../model/training-jobs.ts';
 
 export interface RunOptions extends TrainOptions {
@@ -53,8 +53,6 @@ export interface RunResult extends ScoreTotals {
 const DEFAULT_LIST_LENGTH = 15;
 const SIDE_LIST_LENGTH = 5;
 
-type UnitLists = ScoreTotals & Pick<RunResult, 'settings' | 'model' | 'call_list' | 'stopping' | 'quiet'>;
-
 /** Too little data is no failure for churn, since the rule can rank in the model's place. */
 async function tryToTrain(
   training: Promise<TrainingResult>,
@@ -68,50 +66,47 @@ async function tryToTrain(
   }
 }
 
-async function scoreAndListUnits(
+export async function trainAndScore(
   context: Context,
-  days: SourceDay[],
-  settings: ChurnSettings,
-  { limit, progress }: RunOptions,
-): Promise<UnitLists> {
+  { limit = DEFAULT_LIST_LENGTH, ...options }: RunOptions = {},
+): Promise<RunResult> {
   const { store } = context;
+  const [days] = await resolveScoringDays(context, {});
+  const settings = await resolveSettings(store, options);
   const isChurn = settings.task === 'churn';
+  const started = await startTraining(context, options);
+  const [attempt, call_training] = await awaitAll([tryToTrain(started.churn, settings), started.calls]);
+
   let scorer = await loadActiveScorer(context, settings);
   if (scorer.id === RULE_ID) {
     // There is no model to hold the settings, so they are stored for later commands to use.
     await saveChurnSettings(store, settings);
     scorer = { id: RULE_ID, settings };
   }
-  const scorings = await scoreSourceDays(context, days, scorer, progress);
+  const scorings = await scoreSourceDays(context, days, scorer, options.progress, shareCallPass(context));
   async function loadTop(list: ScoreList, length = SIDE_LIST_LENGTH): Promise<NamedScore[]> {
     const scores: NamedScore[] = [];
     for await (const batch of streamScores(store, scorings, list, length)) scores.push(...batch);
     return scores;
   }
-  const [call_list, stopping, quiet, totals, model] = await Promise.all([
+  const [model, totals, calls, call_list, stopping, quiet] = await Promise.all([
+    scorer.model ? findModel<ChurnCard>(context, scorer.id) : null,
+    loadScoreTotals(store, scorings),
+    loadCallList(context, { limit }),
     loadTop(isChurn ? 'spending' : 'riskiest', limit),
     loadTop('stopping'),
     isChurn ? loadTop('quiet') : [],
-    loadScoreTotals(store, scorings),
-    scorer.model ? findModel<ChurnCard>(context, scorer.id) : null,
   ]);
-  return { settings: scorings[0].settings, model, ...totals, call_list, stopping, quiet };
-}
-
-/** Each model goes on to its scores as soon as it is trained, so neither waits for the other. */
-export async function trainAndScore(
-  context: Context,
-  { limit = DEFAULT_LIST_LENGTH, ...options }: RunOptions = {},
-): Promise<RunResult> {
-  const [days] = await resolveScoringDays(context, {});
-  const settings = await resolveSettings(context.store, options);
-  const { churn, calls } = await startTraining(context, options);
-  const [units, advertisers] = await awaitAll([
-    tryToTrain(churn, settings).then(async (attempt) => ({
-      ...attempt,
-      ...(await scoreAndListUnits(context, days, settings, { ...options, limit })),
-    })),
-    calls.then(async (call_training) => ({ call_training, calls: await loadCallList(context, { limit }) })),
-  ]);
-  return { days: [...new Set(days.map(({ day }) => formatDay(day)))].sort(), ...units, ...advertisers };
+  return {
+    days: [...new Set(days.map(({ day }) => formatDay(day)))].sort(),
+    settings: scorings[0].settings,
+    ...attempt,
+    call_training,
+    model,
+    ...totals,
+    calls,
+    call_list,
+    stopping,
+    quiet,
+  };
 }
