@@ -10,7 +10,9 @@ import { appendAuditEntry, listAuditEntries } from './audit-store.ts';
 
 async function recordRequest({ store, log }: ServiceContext, request: FastifyRequest): Promise<void> {
   const { actor, method, routeOptions, params, query, body } = request;
-  const details = withoutNoteField({ ...(query as object), ...(isPlainObject(body) && body), ...(params as object) });
+  // How the answer was sent is no part of the change.
+  const { progress: _, ...parameters } = query as Record<string, unknown>;
+  const details = withoutNoteField({ ...parameters, ...(isPlainObject(body) && body), ...(params as object) });
   if (details.dry_run) return;
   const change = { actor: actor.name, action: `${method} ${routeOptions.url}`, failed: false };
   const summary = routeOptions.schema?.summary ?? '';

@@ -7,7 +7,7 @@ import { issueSession } from '../platform/http/tokens.ts';
 import { requireSetting } from '../platform/process/settings.ts';
 import { identifyPerson } from './identity.ts';
 import type { Flow, Provider } from './oidc.ts';
-import { endSession, recordSignIn } from './store.ts';
+import { endSession, recordSignIn, spendLink } from './store.ts';
 
 export const sessionRoutes: Routes = async (api, { context: { store, settings } }) => {
   api.get('/v1/me', describeRoute('Your name, role and owners'), async ({ actor }) => actor);
@@ -15,7 +15,9 @@ export const sessionRoutes: Routes = async (api, { context: { store, settings } 
     '/v1/sessions',
     describeRoute('Exchange a token or a link for a session with the same rights, which lasts 30 days', {}, 'read'),
     async ({ actor, session }) => {
-      if (session) throw new UserError('conflict', 'A session cannot renew itself. Sign in again.');
+      if (session && !(session.isLink && (await spendLink(store, session)))) {
+        throw new UserError('conflict', 'A session cannot renew itself, and a link works once. Sign in again.');
+      }
       return { token: issueSession(settings, 'session', actor) };
     },
   );

@@ -1,5 +1,7 @@
 /** What is stored about people: their last sign-in, their owners, and the sessions that were ended. */
+import { randomUUID } from 'node:crypto';
 import type { Actor } from '../base/roles.ts';
+import { decideOnce } from '../platform/clickhouse/decisions.ts';
 import { listState, putState, readState } from '../platform/clickhouse/key-value.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import type { Session } from '../platform/http/tokens.ts';
@@ -7,6 +9,7 @@ import { normalizeName, type Person } from './identity.ts';
 
 const SIGN_INS = 'people/sign-ins/';
 const OWNERS = 'people/owners/';
+const SPENT_LINKS = 'people/spent-links/';
 const ENDED_SESSIONS = 'people/ended-sessions/';
 
 export type OwnerMapping = Pick<Person, 'name' | 'owners'>;
@@ -32,6 +35,14 @@ export async function listPeople(store: Store): Promise<Person[]> {
 }
 
 export const endSession = (store: Store, { id }: Session): Promise<void> => putState(store, ENDED_SESSIONS + id, true);
+
+/** Ends a link's session. Of several requests that use one link at the same time, this is true for one only. */
+export async function spendLink(store: Store, link: Session): Promise<boolean> {
+  const attempt = randomUUID();
+  const winner = await decideOnce(store, SPENT_LINKS + link.id, attempt);
+  await endSession(store, link);
+  return winner === attempt;
+}
 
 /** The store is asked on every request, so a sign-out or a new mapping holds at once on every replica. */
 export async function resumeSession(store: Store, { id, name, role }: Session): Promise<Actor | undefined> {

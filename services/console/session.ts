@@ -14,7 +14,8 @@ const FLOW_KEY = 'adkeep-sign-in';
 
 export const UNREACHABLE = { code: 'unreachable', message: 'adkeep does not answer. Check that it is still running.' };
 const WRONG_TOKEN = 'That token is wrong, or has expired. Check it, or ask whoever runs adkeep.';
-const EXPIRED_LINK = 'That link has expired. Paste the token from the file “token” in adkeep’s data folder.';
+const EXPIRED_LINK =
+  'That link has expired, or has been used. Paste the token from the file “token” in adkeep’s data folder.';
 const NOT_ENDED = 'This browser is signed out, but adkeep did not answer, so the session lasts until it expires.';
 
 const readSession = (): Session => ({ token: localStorage.getItem(TOKEN_KEY) ?? '', signInError: '' });

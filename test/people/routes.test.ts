@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { addApi } from '../../lib/platform/http/api.ts';
 import { issueToken } from '../../lib/platform/http/signed-tokens.ts';
-import { issueSession } from '../../lib/platform/http/tokens.ts';
+import { issueLink, issueSession } from '../../lib/platform/http/tokens.ts';
 import { createHttp } from '../../lib/platform/process/lifecycle.ts';
 import { createLog } from '../../lib/platform/process/log.ts';
 import { createMetrics } from '../../lib/platform/process/metrics.ts';
@@ -38,7 +38,7 @@ test('every route lets in the roles and tokens that it should, and then refuses 
     'read token': READ,
     'send token': SEND,
     'main token': MAIN,
-    link: issueToken(MAIN, 'link'),
+    link: issueLink(context.settings),
     viewer: signIn('viewer'),
     manager: signIn('manager'),
     admin: signIn('admin'),
@@ -82,6 +82,15 @@ test('a session has the rights of its token, and ends on the server without endi
     role: 'viewer',
   });
   expect((await call(fromOldToken, 'GET', '/v1/me')).statusCode).toBe(401);
+});
+
+test('a link starts one session, even if it is used twice at once, and then opens nothing', async () => {
+  const link = issueLink(context.settings);
+  const answers = await Promise.all([call(link, 'POST', '/v1/sessions'), call(link, 'POST', '/v1/sessions')]);
+  const sessions = answers.flatMap((answer) => answer.json().token ?? []);
+  expect(sessions).toHaveLength(1);
+  expect((await call(sessions[0], 'GET', '/v1/me')).json().role).toBe('admin');
+  expect((await call(link, 'GET', '/v1/me')).statusCode).toBe(401);
 });
 
 test("a mapping reaches a person's open session, and is audited with who and when", async () => {

@@ -5,7 +5,7 @@ import { DAY_MS } from '../../base/day.ts';
 export const LINK_MINUTES = 15;
 
 const LIFETIME_MS = {
-  /** It is printed, and may end up in a journal. The console exchanges it for a session. */
+  /** It is printed, and may end up in a journal. It ends when the console exchanges it for a session. */
   link: LINK_MINUTES * 60_000,
   /** A session that was started with a token or a link. */
   session: 30 * DAY_MS,

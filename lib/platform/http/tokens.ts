@@ -17,6 +17,8 @@ export interface Session {
   id: string;
   name: string;
   role: Role;
+  /** A link is a short session, which can be exchanged once for a long one. */
+  isLink?: boolean;
 }
 
 declare module 'fastify' {
@@ -55,6 +57,14 @@ const buildSessionSecret = ({ token, readToken = '' }: Tokens): string => `${tok
 export const issueSession = (tokens: Tokens, kind: 'session' | 'person', { name, role }: Omit<Session, 'id'>): string =>
   issueToken(buildSessionSecret(tokens), kind, Date.now(), { id: randomUUID(), name, role });
 
+export const issueLink = (tokens: Tokens, now = Date.now()): string =>
+  issueToken(buildSessionSecret(tokens), 'link', now, {
+    id: randomUUID(),
+    name: 'main token',
+    role: 'admin',
+    isLink: true,
+  });
+
 function refuseUnknown(reply: FastifyReply): void {
   const message = 'The token is missing, wrong or expired. Send "Authorization: Bearer TOKEN".';
   reply.code(401).header('www-authenticate', 'Bearer').send({ code: 'unauthorized', message });
@@ -72,8 +82,6 @@ export function checkTokens(tokens: Tokens): onRequestHookHandler {
   const known = Object.entries({ main, read, send }).flatMap(([access, token]) =>
     token ? [{ access, matches: createSecretMatcher(token) }] : [],
   );
-  const findGrant = (given: string): string | undefined =>
-    known.find(({ matches }) => matches(given))?.access ?? (main && verifyToken(main, ['link'], given) && 'main');
 
   return (request, reply, done) => {
     const { routeOptions, url, method, server } = request;
@@ -82,13 +90,13 @@ export function checkTokens(tokens: Tokens): onRequestHookHandler {
     const needed = resolveAccess(method, routeOptions.config.access);
     const given = readBearerToken(request);
 
-    const granted = findGrant(given);
+    const granted = known.find(({ matches }) => matches(given))?.access;
     if (granted) {
       request.actor = { name: `${granted} token`, role: granted === 'main' ? 'admin' : 'viewer', owners: [] };
       return granted === 'main' || granted === needed ? done() : forbid(reply, `This token may only ${granted}.`);
     }
 
-    const session = main && verifyToken<Session>(buildSessionSecret(tokens), ['session', 'person'], given);
+    const session = main && verifyToken<Session>(buildSessionSecret(tokens), ['link', 'session', 'person'], given);
     if (!session || !server.resumeSession) return refuseUnknown(reply);
     server.resumeSession(session).then((actor) => {
       if (!actor) return refuseUnknown(reply);

@@ -6,7 +6,8 @@ import type { FastifyInstance } from 'fastify';
 import { watchWrites } from '../cli/changes.ts';
 import { addApi } from '../http/api.ts';
 import type { Routes } from '../http/routes.ts';
-import { issueToken, LINK_MINUTES } from '../http/signed-tokens.ts';
+import { LINK_MINUTES } from '../http/signed-tokens.ts';
+import { issueLink } from '../http/tokens.ts';
 import { bindJob, type RecurringJob } from '../queue/job.ts';
 import { createTimer } from '../queue/timer.ts';
 import type { Context } from './context.ts';
@@ -84,8 +85,8 @@ export async function serveApplication(
       timer.start(jobs.map((job) => bindJob(job, context, stopping)));
       const url = http.listeningOrigin;
       const signIn = {
-        link: `${url}/#token=${issueToken(token, 'link')}`,
-        note: `The link signs you in for the next ${LINK_MINUTES} minutes. Later, use the token in ${tokenFile(settings.data)}.`,
+        link: `${url}/#token=${issueLink({ ...configured, token })}`,
+        note: `The link signs you in once, within ${LINK_MINUTES} minutes. Later, use the token in ${tokenFile(settings.data)}.`,
       };
       await options.onListening({ url, ...(configured.token ? { link: url } : signIn) });
     });
