@@ -14,6 +14,7 @@ import { loadActiveScorer } from '../churn/scoring/scorer-store.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
 import { listClosedRanges, listDays } from '../ingest/days/store.ts';
 import { isBackfilling } from '../ingest/feeds/jobs.ts';
+import { listHolds } from '../ingest/holds/store.ts';
 import { decideOnce } from '../platform/clickhouse/decisions.ts';
 import { loadReportingCurrency } from '../platform/clickhouse/reporting-currency.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
@@ -50,8 +51,13 @@ const inWorker = workerClient<typeof couponTasks>();
 async function listLiveSources(store: Store): Promise<LiveSource[]> {
   const weeks: SourceWeek[] = [];
   for (const { source, last } of await listClosedRanges(store)) {
-    const closed = (await listDays(store, source)).filter(({ state }) => state === 'closed');
-    const spend = sumBy(closed.slice(-SPEND_SHARE_DAYS), ({ cost }) => Math.max(0, Number(cost)));
+    const week = (await listDays(store, source)).filter(({ state }) => state === 'closed').slice(-SPEND_SHARE_DAYS);
+    // One cost that was sent in micros would otherwise draw the whole budget to its source.
+    const absurd = (await listHolds(store, source, { from: week[0].day, through: last })).flatMap(
+      (day) => day.outliers,
+    );
+    const spend =
+      sumBy(week, ({ cost }) => Math.max(0, Number(cost))) - sumBy(absurd, ({ cost, usual }) => cost - usual);
     weeks.push({ source, day: last, spend });
   }
   return selectLiveSources(weeks);

@@ -250,6 +250,15 @@ test('racing replicas share one budget among sources by spend, and one cooldown'
   await expectNobodyTwice();
 });
 
+test('a held cost does not draw the budget to its source', async () => {
+  await close(range(0, 13), 'search', (shop, day) => (shop === 'a1' && day === 11 ? 10_000_000 : 10));
+  await close(range(0, 13), 'display');
+  await score(13, 'search');
+  await score(13, 'display');
+  await issueCoupons(context);
+  expect(await givenBy('source')).toEqual({ search: 50, display: 50 });
+});
+
 test('an outcome is the next 28 closed days, as restated, and a coupon costs what was redeemed', async () => {
   await close([0, 1]);
   await score(1);
