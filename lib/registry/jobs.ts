@@ -28,7 +28,7 @@ export async function listModels({ store }: Context): Promise<ListedModel[]> {
 /** The feature that trained the model may name the type of its card. */
 export async function findModel<Card extends ModelCard>(context: Context, id: string): Promise<ListedModel<Card>> {
   const model = (await listModels(context)).find((listed) => listed.id === id);
-  if (!model) throw new UserError('not-found', `There is no model "${id}". \`adkeep models\` lists them.`);
+  if (!model) throw new UserError('not-found', `There is no model "${id}".`, 'adkeep models');
   return model as ListedModel<Card>;
 }
 
@@ -89,7 +89,7 @@ async function overrideChampion(
   // A feature may delete its old models, so a rollback may name one that is gone.
   await findModel(context, next.model);
   if (await setChampion(context.store, key, promotions, next)) return findModel(context, next.model);
-  throw new UserError('conflict', 'The champion has just changed. Look at `adkeep models`, and try again.');
+  throw new UserError('conflict', 'The champion has just changed. Look at the models, and try again.', 'adkeep models');
 }
 
 function requireChampion(promotions: Promotion[], id: string): void {

@@ -27,9 +27,8 @@ export function selectDays(closed: SourceDay[], first: Day, last: Day): SourceDa
   }
   const requested = sorted.filter(({ day }) => day >= first && day <= last);
   if (requested.length > 0) return [...groupBy(requested, ({ day }) => day).values()];
-  const cause =
-    last < earliest
-      ? `The reports start on ${formatDay(earliest)}.`
-      : `Reports seem to be missing. If they are all in, run: adkeep close ${formatDay(last)}`;
-  throw new UserError('invalid', `${formatDay(last)} is not a closed day. ${cause}`);
+  const problem = `${formatDay(last)} is not a closed day.`;
+  if (last < earliest) throw new UserError('invalid', `${problem} The reports start on ${formatDay(earliest)}.`);
+  const advice = 'Reports seem to be missing. If they are all in, close the day.';
+  throw new UserError('invalid', `${problem} ${advice}`, `adkeep close ${formatDay(last)}`);
 }

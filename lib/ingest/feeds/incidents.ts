@@ -12,6 +12,8 @@ export interface Incident {
   first: Day;
   last: Day;
   message: string;
+  /** The command, or the console's button, that accepts these days as they are. */
+  remedy?: 'close' | 'release';
   /** The ids of the alerts that have announced it. It has several if earlier incidents have grown together. */
   alertIds?: string[];
 }
@@ -29,10 +31,9 @@ const describeDays = (first: Day, last: Day): string =>
   first === last ? `on ${formatDay(first)}` : `from ${formatDay(first)} to ${formatDay(last)}`;
 
 function describeOutage({ source, first, last }: Outage): Incident {
-  const range = `${formatDay(first)}${first === last ? '' : ` --through ${formatDay(last)}`}`;
   const finding = `Source "${source}" has no spend ${describeDays(first, last)}, so its reports seem to be missing.`;
-  const advice = `No churn is read into the gap. Send the reports or, if nobody spent, run: adkeep close ${range}`;
-  return { source, first, last, message: `${finding} ${advice}` };
+  const advice = 'No churn is read into the gap. Send the reports or, if nobody spent, close the days.';
+  return { source, first, last, message: `${finding} ${advice}`, remedy: 'close' };
 }
 
 function describeHolds({ source, day, last, advertisers, stopped, stoppedOn, values }: HoldSummary): Incident[] {
@@ -40,9 +41,9 @@ function describeHolds({ source, day, last, advertisers, stopped, stoppedOn, val
   const incidents: Incident[] = [];
   if (advertisers > 0 && stopped === 0) {
     const finding = `${pluralize(advertisers, 'advertiser')} of source "${source}" went missing together on ${date}.`;
-    const advice = `Send their reports or, if they have really stopped, run: adkeep release ${date}`;
+    const advice = 'Send their reports or, if they have really stopped, release them.';
     const message = `${finding} They are held for up to a week, and the others are scored as usual. ${advice}`;
-    incidents.push({ source, first: day, last, message });
+    incidents.push({ source, first: day, last, message, remedy: 'release' });
   }
   if (stopped > 0) {
     const finding = `${pluralize(stopped, 'advertiser')} of source "${source}" stopped together on ${date}, and no reports have filled the gap.`;
@@ -50,10 +51,10 @@ function describeHolds({ source, day, last, advertisers, stopped, stoppedOn, val
     incidents.push({ source, kind: 'stopped', first: stoppedOn, last: stoppedOn, message });
   }
   if (values > 0) {
-    const finding = `Source "${source}" has ${pluralize(values, 'absurd cost')} on ${date}, which \`adkeep holds\` lists.`;
-    const advice = `Correct the reports or, if they are right, run: adkeep release ${date}`;
+    const finding = `Source "${source}" has ${pluralize(values, 'absurd cost')} on ${date}.`;
+    const advice = 'Correct the reports or, if they are right, release them.';
     const message = `${finding} Scores use each unit's usual cost instead. ${advice}`;
-    incidents.push({ source, kind: 'values', first: day, last: day, message });
+    incidents.push({ source, kind: 'values', first: day, last: day, message, remedy: 'release' });
   }
   return incidents;
 }
@@ -62,6 +63,13 @@ function describeSlump({ source, day, level }: Slump): Incident {
   const finding = `The typical advertiser of source "${source}" spent ${Math.round(100 * level)}% of its usual on ${formatDay(day)}.`;
   const advice = 'Everyone is scored against that fall. If it was no holiday, check the reports.';
   return { source, kind: 'slump', first: day, last: day, message: `${finding} ${advice}` };
+}
+
+/** Only the command line shows this, since the console offers the remedy as a button. */
+export function describeWithCommand({ source, first, last, message, remedy }: Incident): string {
+  if (!remedy) return message;
+  const through = first === last ? '' : ` --through ${formatDay(last)}`;
+  return `${message} To do that, run: adkeep ${remedy} ${formatDay(first)}${through} --source ${JSON.stringify(source)}`;
 }
 
 const touches = (a: Omit<Incident, 'message'>, b: Omit<Incident, 'message'>): boolean =>

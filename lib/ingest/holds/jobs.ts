@@ -71,8 +71,5 @@ export async function requireRelease(context: Context, source: string, range: Da
   const released = await releaseHolds(context, source, range, id);
   if (released > 0) return released;
   const subject = id ? `Nothing of "${id}"` : 'Nothing';
-  throw new UserError(
-    'not-found',
-    `${subject} is held on those days in source "${source}". \`adkeep holds\` lists what is.`,
-  );
+  throw new UserError('not-found', `${subject} is held on those days in source "${source}".`, 'adkeep holds');
 }

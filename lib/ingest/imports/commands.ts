@@ -1,4 +1,5 @@
 /** The commands `import`, `imports`, `mappings` and `undo`. */
+
 import { type Command, Option } from 'commander';
 import { kebabCase } from 'es-toolkit';
 import { formatDay } from '../../base/day.ts';
@@ -9,6 +10,7 @@ import { commandAction, dayOption, type Invocation } from '../../platform/cli/co
 import { progress, warn } from '../../platform/cli/output.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { SavedMapping } from '../../records/profile.ts';
+import { describeWithCommand } from '../feeds/incidents.ts';
 import type { ImportedFile, ImportOptions, ImportResult } from './jobs.ts';
 import type { Import } from './record.ts';
 import type { ImportKind } from './store.ts';
@@ -65,7 +67,7 @@ async function warnOfIncidents(context: Context, { files }: ImportResult): Promi
         formatDay(last + 1) >= (file.first_day ?? ''),
     ),
   );
-  for (const { message } of incidents.slice(-MAX_WARNED_INCIDENTS)) warn(`warning: ${message}`);
+  for (const incident of incidents.slice(-MAX_WARNED_INCIDENTS)) warn(`warning: ${describeWithCommand(incident)}`);
   const more = incidents.length - MAX_WARNED_INCIDENTS;
   if (more > 0)
     warn(`warning: Earlier days have ${pluralize(more, 'more incident')}. \`adkeep holds\` lists what is held.`);

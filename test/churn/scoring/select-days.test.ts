@@ -16,7 +16,7 @@ test.each([
   [2, 1, 'must not be before'],
   [4, 5, 'The last closed day is 1970-01-05'],
   [0, 0, 'The reports start on 1970-01-02'],
-  [3, 3, 'adkeep close 1970-01-04'],
+  [3, 3, 'If they are all in, close the day'],
 ])('days %i to %i are refused with the cause', (first, last, cause) => {
   expect(() => selectDays(closed, first, last)).toThrow(cause);
 });
