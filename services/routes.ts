@@ -1,6 +1,7 @@
 /** Every route of the HTTP API. */
 import { alertRoutes } from '../lib/alerts/routes.ts';
 import { auctionRoutes } from '../lib/auction/routes.ts';
+import { backtestRoutes } from '../lib/calls/backtest/routes.ts';
 import { trainingRoutes } from '../lib/calls/model/routes.ts';
 import { callRoutes } from '../lib/calls/routes.ts';
 import { churnRoutes } from '../lib/churn/routes.ts';
@@ -26,6 +27,7 @@ export const routes: Routes[] = [
   registryRoutes,
   callRoutes,
   trainingRoutes,
+  backtestRoutes,
   couponRoutes,
   auctionRoutes,
   forgettingRoutes,

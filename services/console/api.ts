@@ -7,7 +7,9 @@ import {
   useMutation,
   useQuery,
 } from '@tanstack/react-query';
+import type { Progress } from '../../lib/base/progress.ts';
 import type { Ambiguity } from '../../lib/ingest/files/errors.ts';
+import { type Query, withQuery } from './route.ts';
 import { forgetSession, getSession, onSessionChange, UNREACHABLE } from './session.ts';
 
 export class ApiError extends Error {
@@ -49,6 +51,36 @@ export async function post<Result>(path: string, body: object = {}): Promise<Res
   return (await request(path, { method: 'POST', body: JSON.stringify(body) })).json();
 }
 
+/** Saves what a route answers as a file. A plain link would not carry the user's credentials. */
+export async function download(path: string, query: Query): Promise<void> {
+  const href = URL.createObjectURL(await (await request(withQuery(path, query))).blob());
+  Object.assign(document.createElement('a'), { href, download: path }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+type ProgressLine =
+  { step: string; share: number } | { code: string; message: string } | { result: unknown } | { file: unknown };
+
+/** Posts to a route that answers in JSON Lines. `path` must ask for that with `progress=true`. */
+export async function postWithProgress<Result>(path: string, body: BodyInit, onProgress: Progress): Promise<Result> {
+  const response = await request(path, { method: 'POST', body });
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = '';
+  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
+    const lines = (unfinished + chunk.value).split('\n');
+    unfinished = lines.pop() ?? '';
+    for (const line of lines.map((text): ProgressLine => JSON.parse(text))) {
+      if ('code' in line) throw new ApiError(line);
+      if ('step' in line) onProgress(line.step, line.share);
+      else return ('file' in line ? line.file : line.result) as Result;
+    }
+  }
+  throw new ApiError({ code: 'unreachable', message: 'The answer was cut short. It is safe to try again.' });
+}
+
+export const startWork = <Result>(path: string, onProgress: Progress, body: object = {}): Promise<Result> =>
+  postWithProgress(`${path}?progress=true`, JSON.stringify(body), onProgress);
+
 export type ApiQuery<Data> = UseQueryResult<Data, ApiError>;
 
 interface ApiQueryOptions<Data> {
@@ -58,13 +90,14 @@ interface ApiQueryOptions<Data> {
   body?: object;
 }
 
-/** When the path or the body changes, the previous data stays until the new data arrives. */
+/** When the path or the body changes, the previous data stays until the new data arrives. An empty path reads nothing. */
 export function useApiQuery<Data>(
   path: string,
   { refreshSeconds = 0, body }: ApiQueryOptions<Data> = {},
 ): ApiQuery<Data> {
   return useQuery<Data, ApiError>({
     queryKey: [path, body],
+    enabled: path !== '',
     async queryFn({ signal }) {
       const response = await request(path, { signal, ...(body && { method: 'POST', body: JSON.stringify(body) }) });
       return response.json();
@@ -77,9 +110,9 @@ export function useApiQuery<Data>(
   });
 }
 
-/** Runs something that the user asked for. When it has succeeded, every query is read again. */
+/** Runs something that the user asked for. It is pending until every query has been read again, so no old figure outlasts it. */
 export function useApiMutation<Result, Input = void>(
   mutationFn: (input: Input) => Promise<Result>,
 ): UseMutationResult<Result, ApiError, Input> {
-  return useMutation({ mutationFn, onSuccess: () => void queryClient.invalidateQueries() });
+  return useMutation({ mutationFn, onSuccess: () => queryClient.invalidateQueries() });
 }

@@ -7,7 +7,7 @@ import { eventually, TOKEN } from '../support/server.ts';
 export const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium' });
 afterAll(() => browser.close());
 
-export async function openConsole(url: string, token = TOKEN) {
+async function createPage(url: string) {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   const faults = [];
   page.setDefaultTimeout(60_000);
@@ -22,8 +22,22 @@ export async function openConsole(url: string, token = TOKEN) {
     await page.close();
     expect(faults).toEqual([]);
   });
+  return page;
+}
+
+/** Signs in as a link does, which leads to the first page. */
+export async function openConsole(url: string, token = TOKEN) {
+  const page = await createPage(url);
   await page.goto(`${url}/#token=${token}`);
   await page.locator('nav, [role=alert]').first().waitFor();
+  return page;
+}
+
+/** Opens a page as an admin who is signed in already. */
+export async function openPage({ url }: { url: string }, path = '') {
+  const page = await createPage(url);
+  await page.addInitScript((token) => localStorage.setItem('adkeep-token', token), TOKEN);
+  await page.goto(`${url}/#/${path}`);
   return page;
 }
 
@@ -33,10 +47,12 @@ export const press = (within, name: string | RegExp) => within.getByRole('button
 export const shows = (locator, text: string) =>
   eventually(async () => expect(await locator.innerText()).toContain(text));
 
-export const loaded = (page) => eventually(async () => expect(await page.locator('[aria-busy=true]').count()).toBe(0));
+export const loaded = (page) =>
+  eventually(async () => expect(await page.locator('[aria-busy=true], [aria-disabled=true]').count()).toBe(0));
 
 /** As it is, and then narrow and dark, where it must not scroll sideways either. */
 export async function expectAccessible(page) {
+  await loaded(page);
   if (await page.evaluate('!window.axe')) await page.evaluate(axe.source);
   const violations = async (runOnly?: string[]) =>
     (

@@ -3,14 +3,15 @@ import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
 import { writeMarch } from '../calls/march.ts';
 import { eventually, startServer } from '../support/server.ts';
-import { card, expectAccessible, loaded, openConsole, press, shows } from './browser.ts';
+import { card, expectAccessible, openPage, press, shows } from './browser.ts';
 
-const server = await startServer();
-beforeAll(() => server.post('/v1/files?name=march.csv', readFileSync(writeMarch(), 'utf8')));
+const server = await startServer(undefined, { ADKEEP_QUIET_SECONDS: '0' });
+const march = readFileSync(writeMarch(), 'utf8');
+beforeAll(() => server.post('/v1/files?name=march.csv', march));
 
 test("an advertiser's page has the list's loss and all its units, and a contact takes it off the list", async () => {
-  const page = await openConsole(server.url);
-  const row = card(page, 'Call list').getByRole('row', { name: /^Shop 1 / });
+  const page = await openPage(server);
+  const row = card(page, 'Call list').getByRole('row', { name: /^1 Shop 1 / });
   const loss = await row.locator('b').innerText();
   await row.getByRole('link').click();
   await shows(page.locator('.stats'), loss);
@@ -27,7 +28,6 @@ test("an advertiser's page has the list's loss and all its units, and a contact 
   expect(await row.count()).toBe(0);
   await page.getByRole('searchbox').fill('depart');
   await shows(card(page, 'Other advertisers by that name'), 'Departed');
-  await loaded(page);
   await expectAccessible(page);
 });
 
@@ -37,7 +37,7 @@ test('a note leaves a snooze as it is, and the focus moves on from an alert that
     '/v1/actions',
     [10, 11].map((shop) => ({ ...pause, unit_id: `u${shop}`, advertiser_id: `a${shop}` })),
   );
-  const page = await openConsole(server.url);
+  const page = await openPage(server);
   await card(page, 'Alerts').getByRole('link', { name: 'Shop 10' }).waitFor();
   await press(page, 'Handle Shop 11');
   await page.getByLabel('Add a note').fill('On holiday');
@@ -53,4 +53,24 @@ test('a note leaves a snooze as it is, and the focus moves on from an alert that
   await press(page, 'Save note only');
   const notes = [{ note: 'On holiday' }, { note: 'Back in May' }];
   await eventually(async () => expect(await loadSnoozed()).toMatchObject({ until, notes }));
+});
+
+test('an id that two sources have leads to a choice, and a gap in the reports to the button that releases it', async () => {
+  const hasReport = (line: string) => !/^2025-03-30,u(1\d|2[0-4]),/.test(line);
+  await server.post('/v1/files?name=other.csv&source=other', march.split('\n').filter(hasReport).join('\n'));
+  const page = await openPage(server, 'advertisers/a2');
+  await card(page, 'Which one?')
+    .getByRole('row', { name: /other$/ })
+    .getByRole('link')
+    .click();
+  await shows(page.getByRole('main'), 'a2 · other');
+
+  await page.goto(`${server.url}/#/`);
+  await shows(card(page, 'Alerts'), 'went missing together');
+  expect(await card(page, 'Alerts').innerText()).not.toContain('adkeep');
+  await page.getByRole('link', { name: 'See the days' }).click();
+  await page.getByText('Held one by one: 15').click();
+  await shows(card(page, 'Days in doubt'), 'Shop 24');
+  await press(page, 'Release all');
+  await eventually(async () => expect((await server.get('/v1/holds')).items).toEqual([]));
 });

@@ -1,7 +1,7 @@
 /** From an empty store to the first scores. The tests follow one another on one server. */
 
 import { expect, test } from 'vitest';
-import { issueToken } from '../../lib/platform/http/signed-tokens.ts';
+import { issueLink } from '../../lib/platform/http/tokens.ts';
 import { eventually, startServer, TOKEN } from '../support/server.ts';
 import { card, expectAccessible, loaded, openConsole, press, shows } from './browser.ts';
 
@@ -35,9 +35,10 @@ async function drop(page, name: string, content: string) {
 }
 
 test('a sign-in link starts a session, and one that has expired says so', async () => {
-  const page = await openConsole(server.url, issueToken(TOKEN, 'link', 0));
+  const tokens = { token: TOKEN, readToken: 'a-token-that-only-reads' };
+  const page = await openConsole(server.url, issueLink(tokens, 0));
   await shows(page.getByRole('alert'), 'That link has expired');
-  await page.goto(`${server.url}/#token=${issueToken(TOKEN, 'link')}`);
+  await page.goto(`${server.url}/#token=${issueLink(tokens)}`);
   await shows(page.getByRole('heading', { level: 1 }), 'Welcome');
   expect(await page.evaluate("localStorage.getItem('adkeep-token')")).toMatch(/^session\./);
 });
@@ -90,7 +91,7 @@ test('a file in doubt is settled in the form', async () => {
   const page = await openConsole(server.url);
   await drop(page, 'two days.csv', 'Day,Campaign,Cost\n01/02/2025,Shoes,5\n02/01/2025,Shoes,7\n');
   await shows(page.getByRole('alert'), '“Dates: Day first”');
-  await expectAccessible(page);
+  expect(await page.getByLabel('Encoding').isVisible()).toBe(false);
   await page.getByLabel('Dates').selectOption('Day first');
   await press(page, 'Read again');
   await shows(card(page, 'two days.csv'), 'Feb 1, 2025');
@@ -101,6 +102,7 @@ test('costs in micros are divided by a field of the form, and unread columns are
   await drop(page, 'micros.csv', 'Day,Campaign,Cost,Clicks,Tickets,Note\n2025-02-01,Shoes,5250000,5,1,x\n');
   await shows(page.getByRole('alert'), '“Divide money by: 1000000”');
   await page.getByLabel('Divide money by').fill('1000000');
+  await press(page, 'Read it another way');
   await page.getByLabel('Signals').fill('Tickets');
   await press(page, 'Read again');
   for (const words of ['5.25', 'Not read: Note.']) await shows(card(page, 'micros.csv'), words);
@@ -138,7 +140,11 @@ test('an import can be undone, though not with a token that may only read', asyn
 
   const page = await openConsole(server.url);
   await page.getByRole('link', { name: 'Data' }).click();
+  await page.getByRole('searchbox').fill('april');
+  await shows(card(page, 'Files'), 'No file matches');
+  await page.getByRole('searchbox').fill('MÄRZ');
   await press(page, 'Undo');
+  await page.getByRole('searchbox').fill('');
   await shows(page.getByRole('main'), 'No file has been imported');
   await page.getByRole('link', { name: 'At risk' }).click();
   await shows(page.getByRole('heading', { level: 1 }), 'Welcome');

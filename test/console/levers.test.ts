@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { startServer } from '../support/server.ts';
-import { card, expectAccessible, openConsole, press, shows } from './browser.ts';
+import { card, expectAccessible, openPage, press, shows } from './browser.ts';
 
 const server = await startServer();
 const folder = mkdtempSync(join(tmpdir(), 'adkeep-levers-'));
@@ -15,17 +15,10 @@ function save(name: string, ...lines: string[]) {
   return join(folder, name);
 }
 
-async function open(path: string) {
-  const page = await openConsole(server.url);
-  await page.getByRole('navigation').waitFor();
-  await page.goto(`${server.url}/#/${path}`);
-  return page;
-}
-
 const HEADER = 'date,unit_id,advertiser_id,cost';
 
 test('several files are imported as they were last previewed, with picked columns', async () => {
-  const page = await open('upload');
+  const page = await openPage(server, 'upload');
   const choose = (...paths: string[]) => page.locator('input[type=file]').setInputFiles(paths);
   await choose(
     save('first.csv', HEADER, '2025-02-01,u1,shop,5', '2025-02-01,u2,mall,6'),
@@ -43,7 +36,7 @@ test('several files are imported as they were last previewed, with picked column
   await choose(save('again.csv', ...lines));
   const again = card(page, 'again.csv');
   await shows(again, 'will replace the figures of 1 stored report from first.csv');
-  await again.getByText('Read it another way').click();
+  await press(again, 'Read it another way');
   await again.getByLabel('Dates').selectOption('Day first');
   expect(await page.getByRole('button', { name: /^Import/ }).isDisabled()).toBe(true);
   save('again.csv', ...lines, '2025-02-03,u1,shop,1');
@@ -54,7 +47,7 @@ test('several files are imported as they were last previewed, with picked column
 });
 
 test('coupons are started and paused, and an advertiser is excluded', async () => {
-  const page = await open('coupons');
+  const page = await openPage(server, 'coupons');
   await page.getByLabel('Budget for a day').fill('500');
   await page.getByLabel('Held out').fill('20');
   await press(page, 'Save and start');
@@ -73,7 +66,7 @@ test('coupons are started and paused, and an advertiser is excluded', async () =
 });
 
 test('training says what it lacks', async () => {
-  const page = await open('auction');
+  const page = await openPage(server, 'auction');
   await press(page, 'Train');
   await shows(page.getByRole('alert'), 'logs');
   await expectAccessible(page);
@@ -83,7 +76,7 @@ test('training says what it lacks', async () => {
 });
 
 test('a day is reopened and closed, and an erased advertiser leaves the exclusions too', async () => {
-  const page = await open('data');
+  const page = await openPage(server, 'data');
   await page.getByLabel('First day').fill('2025-02-02');
   await press(page, 'Reopen');
   await shows(page.getByRole('main'), 'Reopened Feb 2, 2025');

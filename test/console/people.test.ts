@@ -35,12 +35,23 @@ test('an admin returns to the page that they asked for, maps a person, and finds
     await shows(card(page, 'Everyone'), owner);
   }
   await expectAccessible(page);
-  await press(page, 'Remove West from manager@example.com');
+  await press(page, 'West × Remove from manager@example.com');
   await eventually(async () => expect(await card(page, 'Everyone').innerText()).not.toContain('West'));
   await page.getByRole('link', { name: 'Audit log' }).click();
   await shows(card(page, 'Changes').getByRole('row').nth(1), 'owners: ["North"], name: manager@example.com');
   await shows(card(page, 'Changes').getByRole('row').nth(1), 'admin@example.com');
   await expectAccessible(page);
+});
+
+test('a manager starts on their own advertisers, and can see the others', async () => {
+  const days = Array.from({ length: 12 }, (_, day) => `2025-03-${day + 11}`);
+  const rows = days.flatMap((date) => [`${date},Mine,North,50`, `${date},Theirs,South,50`]);
+  await server.post('/v1/files?name=march.csv', ['date,unit_id,owner,cost', ...rows].join('\n'));
+  const page = await signIn('manager', '#/?all=true');
+  await shows(card(page, 'Call list'), 'Mine');
+  expect(await card(page, 'Call list').innerText()).not.toContain('Theirs');
+  await page.getByLabel('Filter by owner').selectOption('Any owner');
+  await shows(card(page, 'Call list'), 'Theirs');
 });
 
 test("a manager is not offered the admin's pages, and signing out ends the session in every tab and on the server", async () => {

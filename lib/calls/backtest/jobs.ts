@@ -1,7 +1,10 @@
 /** Runs the backtests of the churn model and of the call list, on one read of the history. */
+import { formatDay } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import { type Backtest, type BacktestOptions, backtest } from '../../churn/backtest/jobs.ts';
 import { loadTrainingHistory, resolveSettings } from '../../churn/training/store.ts';
+import { saveUnlessWithdrawn } from '../../churn/training/submit-jobs.ts';
+import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { workerClient } from '../../platform/process/workers.ts';
 import { toFallSettings } from '../model/settings.ts';
@@ -14,6 +17,23 @@ const runInWorker = workerClient<typeof callTasks>();
 /** `too_little` says why the units could not be tested, where the call list could. */
 export type BothBacktests = (Backtest | { too_little: string }) & { calls: CallBacktest | null };
 
+/** Like all state under `backtest/`, it is deleted when a day that it names is withdrawn. */
+const LATEST_KEY = 'backtest/calls';
+
+export interface StoredCallBacktest extends CallBacktest {
+  /** The last day that it read. */
+  last_day: string;
+}
+
+export async function loadCallBacktest({ store }: Context): Promise<StoredCallBacktest> {
+  const latest = await readState<StoredCallBacktest | null>(store, LATEST_KEY);
+  if (latest) return latest;
+  throw new UserError(
+    'not-found',
+    'A backtest needs 54 closed days. It learns from the past, and is tested on what came next.',
+  );
+}
+
 export async function backtestBoth(context: Context, options: BacktestOptions): Promise<BothBacktests> {
   const { store } = context;
   const { cutoff } = options;
@@ -21,8 +41,13 @@ export async function backtestBoth(context: Context, options: BacktestOptions): 
   const { markets, through } = history;
   const levels = await loadCallLevels(store, markets, cutoff ?? through);
   const settings = toFallSettings(context.settings);
+  options.progress?.('testing the call list', 0);
   // This goes first and copies the markets, since the other takes their buffers away.
   const calls = await runInWorker('backtestCalls', { markets, levels, through, settings, cutoff });
+  if (calls) {
+    const save = () => putState(store, LATEST_KEY, { ...calls, last_day: formatDay(through) });
+    await saveUnlessWithdrawn(store, history, save, () => putState(store, LATEST_KEY, null));
+  }
   try {
     return { ...(await backtest(context, options, history)), calls };
   } catch (error) {

@@ -28,7 +28,7 @@ export interface SubjectHistory extends Unit {
   /** The daily cost of all the advertiser's units. */
   advertiser_cost: DailyTotals['cost'];
   risks: PastRisk[];
-  actions: PastAction[];
+  actions: Array<PastAction & { unit_name: string }>;
 }
 
 /** Finds a subject, and its source's last closed day. `source` may be left out when only one source has the id. */
@@ -60,15 +60,24 @@ export async function loadHistory(
   const { unit, lastClosed: through } = await resolveSubject(store, level, id, source);
   const range = { from: Math.max(0, through + 1 - HISTORY_DAYS), through };
   const subjects = { source: unit.source, level, ids: [id] };
-  const [[daily], [advertiserDaily], risks, actions] = await Promise.all([
+  const [[daily], [advertiserDaily], risks, actions, members] = await Promise.all([
     loadDailyTotals(store, subjects, range, MEASURES),
     loadDailyTotals(store, { ...subjects, level: 'advertiser', ids: [unit.advertiser_id] }, range, ['cost']),
     loadPastRisks(store, subjects, range),
     loadPastActions(store, subjects, range),
+    listMemberUnits(store, subjects),
   ]);
+  const names = new Map(members.map(({ unit_id, unit_name }) => [unit_id, unit_name]));
   // An advertiser is described as if it were a unit, so that clients can show both alike.
   const subject = level === 'unit' ? unit : { ...unit, unit_id: id, unit_name: unit.advertiser_name, category: '' };
-  return { ...subject, first_day: formatDay(range.from), daily, advertiser_cost: advertiserDaily.cost, risks, actions };
+  return {
+    ...subject,
+    first_day: formatDay(range.from),
+    daily,
+    advertiser_cost: advertiserDaily.cost,
+    risks,
+    actions: actions.map((action) => ({ ...action, unit_name: names.get(action.unit_id) ?? '' })),
+  };
 }
 
 const UNIT_TREND_DAYS = 56;

@@ -60,6 +60,8 @@ const TREND_DAYS = 56;
 const ALERTS_PER_ROW = 20;
 
 export interface DetailedCall extends Call {
+  /** Its place in the list, from 1. */
+  rank: number;
   /** The daily spend, up to the day that was scored. */
   trend: (number | null)[];
   /** The state of its latest alert, if that is no older than the trend. */
@@ -67,7 +69,11 @@ export interface DetailedCall extends Call {
 }
 
 /** Adds what a screen shows beside each row of one page. */
-export async function addCallDetails({ store }: Context, { sources, items }: CallList): Promise<DetailedCall[]> {
+export async function addCallDetails(
+  { store }: Context,
+  { sources, items }: CallList,
+  offset: number,
+): Promise<DetailedCall[]> {
   const details = new Map<Call, DetailedCall>();
   for (const { source, level, as_of } of sources) {
     const calls = items.filter((call) => call.source === source);
@@ -80,7 +86,12 @@ export async function addCallDetails({ store }: Context, { sources, items }: Cal
     ]);
     for (const [index, call] of calls.entries()) {
       const alert = alerts.find(({ unit_id, time }) => unit_id === ids[index] && time >= formatDay(range.from));
-      details.set(call, { ...call, trend: trends[index].cost, alert: alert?.state ?? null });
+      details.set(call, {
+        ...call,
+        rank: offset + items.indexOf(call) + 1,
+        trend: trends[index].cost,
+        alert: alert?.state ?? null,
+      });
     }
   }
   return items.map((call) => details.get(call) as DetailedCall);

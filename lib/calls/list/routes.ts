@@ -59,7 +59,7 @@ export const listRoutes: Routes = async (api, { context }) => {
       const offset = toOffset(cursor);
       const list = await loadList({ ...filter, offset, limit: limit + 1 });
       const page = { ...list, ...toPage(list.items, limit, () => [String(offset + limit)]) };
-      return details ? { ...page, items: await addCallDetails(context, page) } : page;
+      return details ? { ...page, items: await addCallDetails(context, page, offset) } : page;
     },
   );
   api.get('/v1/calls/effect', describeRoute('The spend that calls save, measured against the holdout'), () =>

@@ -1,9 +1,8 @@
 /** The routes that say how far the unit churn model can be trusted. */
-import { createLongWork, progressQuery } from '../../platform/http/progress.ts';
 import { describeRoute, type Routes } from '../../platform/http/routes.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { formatModelKey } from '../../registry/models.ts';
-import { type Backtest, backtest, loadLatestBacktest } from '../backtest/jobs.ts';
+import { type Backtest, loadLatestBacktest } from '../backtest/jobs.ts';
 import { UNIT_CHURN } from '../training/card.ts';
 import { listMonitorReports } from './jobs.ts';
 import type { MonitorReport } from './report.ts';
@@ -24,12 +23,5 @@ async function loadModelHealth(context: Context): Promise<ModelHealth> {
 export const monitoringRoutes: Routes = async (api, { context }) => {
   api.get('/v1/health/model', describeRoute("Unit churn's latest backtest, real accuracy and drift"), () =>
     loadModelHealth(context),
-  );
-
-  const runBacktest = createLongWork(context, 'A backtest');
-  api.post(
-    '/v1/backtest',
-    describeRoute('Backtest unit churn, in seconds to minutes', { querystring: progressQuery }),
-    ({ query }, reply) => runBacktest(query, reply, (progress) => backtest(context, { ...UNIT_CHURN, progress })),
   );
 };

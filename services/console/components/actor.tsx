@@ -18,6 +18,8 @@ export function ActorProvider({ children }: { children: ReactNode }): ReactNode 
 
 export const useActor = (): Actor => use(ActorContext);
 
+export const useHasRole = (role: Role): boolean => hasRole(useActor().role, role);
+
 /** Shows its children to those who have this role or a higher one. */
 export const Allowed = ({ role, children }: { role: Role; children: ReactNode }): ReactNode =>
-  hasRole(useActor().role, role) && children;
+  useHasRole(role) && children;

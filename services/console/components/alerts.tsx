@@ -3,27 +3,29 @@ import { type ReactNode, useEffect, useRef, useState } from 'react';
 import type { Handling, InboxAlert } from '../../../lib/alerts/inbox/store.ts';
 import { DAY_MS } from '../../../lib/base/day.ts';
 import type { Page } from '../../../lib/platform/http/pagination.ts';
-import { type ApiQuery, post, useApiMutation } from '../api.ts';
+import { type ApiQuery, post, useApiMutation, useApiQuery } from '../api.ts';
 import { capital, date, moneyTotal, plural, probability, time } from '../format.ts';
-import { subjectLink } from '../route.ts';
+import { type Query, subjectLink, withQuery } from '../route.ts';
 import { Allowed } from './actor.tsx';
+import { nameSource } from './advertisers.tsx';
 import { Badge, EmptyState, Notice, QueryBoundary, Select } from './layout.tsx';
 
-export const ALERT_REFRESH_SECONDS = 3;
+export const useInbox = (filter: Query): ApiQuery<Page<InboxAlert>> =>
+  useApiQuery(withQuery('inbox', filter), { refreshSeconds: 3 });
 
-function describeAlert({
-  id,
-  kind,
-  level = 'unit',
-  unit_id = '',
-  unit_name,
-  advertiser_name,
-  source,
-}: InboxAlert): [title: string, link: string] {
+/** A feed alert's id ends with its kind, unless it is about missing reports. */
+const FEED_TITLES: Record<string, string> = {
+  values: 'Some costs look absurd',
+  stopped: 'Many advertisers have stopped together',
+  slump: 'The whole market spent less',
+};
+
+function describeAlert(alert: InboxAlert): [title: string, link: string] {
+  const { id, kind, level = 'unit', unit_id = '', unit_name, advertiser_name, source } = alert;
   const name = level === 'unit' ? unit_name : advertiser_name;
   if (kind === 'churn') return [name || unit_id, subjectLink(level, unit_id, source)];
   if (kind === 'delivery') return ['Some messages were not delivered', '#/'];
-  if (kind === 'feed') return ['Reports are missing', '#/data'];
+  if (kind === 'feed') return [FEED_TITLES[id.split(':').at(-1) ?? ''] ?? 'Reports are missing', '#/data'];
   return id.startsWith('drift:auction:')
     ? ['The auction went back to GSP', '#/auction']
     : ['The market has shifted', '#/models'];
@@ -100,7 +102,7 @@ function AlertDialog({ alert, onClose }: { alert: InboxAlert; onClose(): void })
 
 /** The advertiser is named here only if the title names one of its units. */
 const describeParties = ({ unit_id, advertiser_id, advertiser_name, owner, source }: InboxAlert): string =>
-  [advertiser_id !== unit_id && (advertiser_name || advertiser_id), owner, source !== 'default' && source]
+  [advertiser_id !== unit_id && (advertiser_name || advertiser_id), owner, nameSource({ source })]
     .filter(Boolean)
     .join(' · ');
 
@@ -110,7 +112,7 @@ function describeStake({ fall_risk, churn_risk, spend_at_risk }: InboxAlert): st
   return `${risk == null ? '' : ` · ${probability(risk)} risk`} · ${moneyTotal(spend_at_risk)} at risk`;
 }
 
-function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): ReactNode {
+export function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): ReactNode {
   // The dialog is held here, so a note survives its alert being pushed off the list by newer ones.
   const [selected, setSelected] = useState<InboxAlert>();
   const [initial] = useState(alerts);
@@ -147,6 +149,13 @@ function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): 
               {alert.state !== 'open' && <AlertBadge state={alert.state} />}
               <small>{describeParties(alert)}</small>
               <p>{alert.kind === 'churn' ? capital(alert.reasons?.[0] ?? '') : alert.message}</p>
+              {alert.kind === 'feed' && (
+                <p>
+                  <a className="lever" href="#/data">
+                    See the days
+                  </a>
+                </p>
+              )}
               <small>
                 {date(alert.as_of ?? alert.time)}
                 {alert.kind === 'churn' && describeStake(alert)}
@@ -167,6 +176,23 @@ function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: string }): 
   );
 }
 
-export const Alerts = ({ query, empty }: { query: ApiQuery<Page<InboxAlert>>; empty: string }): ReactNode => (
-  <QueryBoundary query={query}>{({ items }) => <AlertList alerts={items} empty={empty} />}</QueryBoundary>
-);
+const FIRST_LENGTH = 10;
+const MAX_LENGTH = 640;
+
+export function Alerts({ filter, empty }: { filter: Query; empty: string }): ReactNode {
+  const [limit, setLimit] = useState(FIRST_LENGTH);
+  return (
+    <QueryBoundary query={useInbox({ ...filter, limit })}>
+      {({ items, next }) => (
+        <>
+          <AlertList alerts={items} empty={empty} />
+          {next && limit < MAX_LENGTH && (
+            <button type="button" onClick={() => setLimit(2 * limit)}>
+              Show more alerts
+            </button>
+          )}
+        </>
+      )}
+    </QueryBoundary>
+  );
+}

@@ -9,6 +9,9 @@ import { Risk, Sparkline } from './figures.tsx';
 import { Badge } from './layout.tsx';
 import { Table } from './table.tsx';
 
+/** The list is for choosing whom to call, so it leaves further reasons to the advertiser's page. */
+const LISTED_REASONS = 3;
+
 /** The first reason is the finding, and the others support it in small print. */
 export const Reasons = ({ reasons: [finding, ...rest] }: { reasons: string[] }): ReactNode =>
   finding && (
@@ -20,17 +23,17 @@ export const Reasons = ({ reasons: [finding, ...rest] }: { reasons: string[] }):
     </p>
   );
 
+const renderReasons = ({ reasons }: DetailedCall): ReactNode => <Reasons reasons={reasons.slice(0, LISTED_REASONS)} />;
+
 function SubjectCell({ call, showSource }: { call: DetailedCall; showSource: boolean }): ReactNode {
-  const { source, unit_id, advertiser_id, advertiser_name, owner, alert, reasons, off_list } = call;
+  const { source, unit_id, advertiser_id, advertiser_name, owner, alert, off_list } = call;
   const advertiser = unit_id && unit_id !== advertiser_id && (advertiser_name ?? advertiser_id);
   return (
     <div className="who">
       <a href={subjectLink(unit_id ? 'unit' : 'advertiser', getSubjectId(call), source)}>{getSubjectName(call)}</a>{' '}
       {alert && <AlertBadge state={alert} />} {off_list && <Badge>{OFF_LIST_LABELS[off_list]}</Badge>}
       <small>{[advertiser, owner, showSource && source].filter(Boolean).join(' · ')}</small>
-      <div className="narrow">
-        <Reasons reasons={reasons} />
-      </div>
+      <div className="narrow">{renderReasons(call)}</div>
     </div>
   );
 }
@@ -54,18 +57,19 @@ export function CallTable({ rows, showSource, empty }: CallTableProps): ReactNod
         rows={rows}
         empty={empty}
         columns={[
+          ['#', ({ rank }) => <span className="rank">{rank}</span>],
           [
             rows.every(({ unit_id }) => unit_id) ? 'Unit' : 'Advertiser',
             (call) => <SubjectCell call={call} showSource={showSource} />,
           ],
           ['Spend, 8 weeks', ({ trend }) => <Sparkline values={trend} />, 'extra'],
-          rows.some(({ fall_risk }) => fall_risk !== null) && [
+          [
             'Fall risk',
-            (call) => <Risk value={call.fall_risk} high={call.worth_call} />,
+            (call) => call.fall_risk !== null && <Risk value={call.fall_risk} high={call.worth_call} />,
             'figure',
           ],
           ['Loss at risk', renderLoss, 'figure'],
-          ['Why', ({ reasons }) => <Reasons reasons={reasons} />, 'extra'],
+          ['Why', renderReasons, 'extra'],
         ]}
       />
     </div>

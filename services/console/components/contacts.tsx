@@ -2,35 +2,27 @@
 import { type ReactNode, useState } from 'react';
 import { type Contact, MAX_NOTE_LENGTH, OUTCOME_LABELS, REST } from '../../../lib/calls/contacts/contact.ts';
 import type { Page } from '../../../lib/platform/http/pagination.ts';
-import { post, useApiMutation, useApiQuery } from '../api.ts';
+import { post, useApiQuery } from '../api.ts';
 import { time } from '../format.ts';
 import { withQuery } from '../route.ts';
 import { Allowed } from './actor.tsx';
-import { Card, Notice, QueryBoundary, Select } from './layout.tsx';
+import { ActionForm, type FormValues, SelectField } from './forms.tsx';
+import { Card, QueryBoundary } from './layout.tsx';
 
 type Subject = Pick<Contact, 'source' | 'advertiser_id' | 'unit_id'>;
 
 function ContactForm(subject: Subject): ReactNode {
-  const [outcome, setOutcome] = useState('reached');
   const [note, setNote] = useState('');
-  const { mutate, isPending, error } = useApiMutation(async () => {
-    await post('contacts', { ...subject, outcome, note });
-    setNote('');
-  });
+  const logContact = ({ outcome }: FormValues): Promise<void> =>
+    post('contacts', { ...subject, outcome, note }).then(() => setNote(''));
   return (
-    <div className="stack">
-      <label className="field">
+    <ActionForm action={logContact} buttons={{ log: 'Log contact' }} primary="log">
+      <label className="field wide">
         What was said
         <textarea rows={2} maxLength={MAX_NOTE_LENGTH} value={note} onChange={(event) => setNote(event.target.value)} />
       </label>
-      <div className="row">
-        <Select label="Outcome" value={outcome} options={Object.entries(OUTCOME_LABELS)} onChange={setOutcome} />
-        <button type="button" className="primary" aria-busy={isPending} onClick={() => isPending || mutate()}>
-          Log contact
-        </button>
-      </div>
-      {error && <Notice tone="bad">{error.message}</Notice>}
-    </div>
+      <SelectField label="Outcome" name="outcome" options={Object.entries(OUTCOME_LABELS)} />
+    </ActionForm>
   );
 }
 

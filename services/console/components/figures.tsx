@@ -70,16 +70,15 @@ function RangeChart({ rows, zero, ends }: { rows: RangeRow[]; zero: number; ends
   );
 }
 
-/** The heaviest weights, as bars to either side. `scale` keeps several lists comparable. */
-export function WeightBars({
-  weights,
-  limit,
-  scale,
-}: {
+interface WeightBarsProps {
   weights: Record<string, number>;
   limit: number;
+  /** The weight at either end, which keeps several lists comparable. */
   scale?: number;
-}): ReactNode {
+}
+
+/** The heaviest weights, as bars to either side. */
+export function WeightBars({ weights, limit, scale }: WeightBarsProps): ReactNode {
   const heaviest = Object.entries(weights)
     .filter(([, weight]) => weight !== 0)
     .sort(([, a], [, b]) => Math.abs(b) - Math.abs(a))
@@ -95,6 +94,18 @@ export function WeightBars({
   return <RangeChart rows={rows} zero={0} ends={[-end, end]} />;
 }
 
+/** Shares from zero, with ours first. */
+export function ShareBars({ rows }: { rows: [label: string, share: number | null][] }): ReactNode {
+  const bars = rows.map(([label, share], row) => ({
+    label,
+    low: 0,
+    high: share ?? 0,
+    text: percent(share),
+    tone: row ? 'rival' : 'ours',
+  }));
+  return <RangeChart rows={bars} zero={0} ends={[1]} />;
+}
+
 interface IntervalsProps {
   rows: [label: string, estimate: Estimate | null][];
   format: Format;
@@ -107,7 +118,7 @@ interface IntervalsProps {
 /** Estimates with their 95% intervals. An estimate that had no data arrives as nulls, since JSON has no NaN. */
 export function Intervals({ rows, format, zero = 0, rivals }: IntervalsProps): ReactNode {
   const spans = rows.map(([label, estimate], row): RangeRow => {
-    if (estimate?.value == null) return { label, low: zero, high: zero, text: 'Too early to tell', tone: 'plain' };
+    if (estimate?.value == null) return { label, low: zero, high: zero, text: 'Too little data', tone: 'plain' };
     const { value, low, high } = estimate;
     const tone = (rivals ? row === 0 : low > zero) ? 'ours' : !rivals && high < zero ? 'against' : 'plain';
     const text = (

@@ -1,33 +1,10 @@
 /** Forms that change something, with their fields, their progress and their outcome. */
-import { type ComponentProps, type FormEvent, type ReactNode, useState } from 'react';
+import { type ComponentProps, type FormEvent, isValidElement, type ReactNode, useEffect, useId, useState } from 'react';
 import type { Progress } from '../../../lib/base/progress.ts';
-import { ApiError, request, useApiMutation } from '../api.ts';
+import { useApiMutation } from '../api.ts';
 import { capital } from '../format.ts';
 import { useRoute } from '../route.ts';
 import { Notice } from './layout.tsx';
-
-type ProgressLine =
-  { step: string; share: number } | { code: string; message: string } | { result: unknown } | { file: unknown };
-
-/** Posts to a route that answers in JSON Lines. `path` must ask for that with `progress=true`. */
-export async function postWithProgress<Result>(path: string, body: BodyInit, onProgress: Progress): Promise<Result> {
-  const response = await request(path, { method: 'POST', body });
-  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = '';
-  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
-    const lines = (unfinished + chunk.value).split('\n');
-    unfinished = lines.pop() ?? '';
-    for (const line of lines.map((text): ProgressLine => JSON.parse(text))) {
-      if ('code' in line) throw new ApiError(line);
-      if ('step' in line) onProgress(line.step, line.share);
-      else return ('file' in line ? line.file : line.result) as Result;
-    }
-  }
-  throw new ApiError({ code: 'unreachable', message: 'The answer was cut short. It is safe to try again.' });
-}
-
-export const startWork = <Result,>(path: string, onProgress: Progress, body: object = {}): Promise<Result> =>
-  postWithProgress(`${path}?progress=true`, JSON.stringify(body), onProgress);
 
 export interface Step {
   step: string;
@@ -47,15 +24,18 @@ export const readForm = (form: HTMLFormElement, submitter?: HTMLElement | null):
   Object.fromEntries(new FormData(form, submitter)) as FormValues;
 
 interface ActionFormProps {
-  /** Returns what to show when it has succeeded. A button's `name` and `value` are among the values. */
-  action(values: FormValues, onProgress: Progress): Promise<ReactNode>;
+  /** Resolves to a message or to elements, if there is anything to show. `values.verb` says which button was pressed. */
+  action(values: FormValues, onProgress: Progress): Promise<unknown>;
   /** A question that the user must confirm first, if there is one for these values. */
   confirm?(values: FormValues): string | false;
-  buttons: ReactNode;
+  /** Each button's label, by its verb. */
+  buttons: Record<string, string | false>;
+  /** The verb of the button to make prominent. */
+  primary?: string;
   children?: ReactNode;
 }
 
-export function ActionForm({ action, confirm, buttons, children }: ActionFormProps): ReactNode {
+export function ActionForm({ action, confirm, buttons, primary, children }: ActionFormProps): ReactNode {
   const [step, setStep] = useState<Step>();
   const { mutate, reset, isPending, error, data } = useApiMutation((values: FormValues) => {
     setStep({ step: 'working', share: 0 });
@@ -64,28 +44,38 @@ export function ActionForm({ action, confirm, buttons, children }: ActionFormPro
   function submit(event: FormEvent<HTMLFormElement>): void {
     event.preventDefault();
     const values = readForm(event.currentTarget, (event.nativeEvent as SubmitEvent).submitter);
+    if (isPending) return;
     const question = confirm?.(values);
-    if (!isPending && (!question || window.confirm(question))) mutate(values);
+    if (!question || window.confirm(question)) mutate(values);
   }
   return (
     <div className="stack">
       <form className="stack" onSubmit={submit} onChange={() => !isPending && reset()}>
-        {children && <div className="fields compact">{children}</div>}
-        <div className="row">{buttons}</div>
+        {children && <div className="fields">{children}</div>}
+        <div className="row">
+          {Object.entries(buttons).map(
+            ([verb, label]) =>
+              label && (
+                <button
+                  key={verb}
+                  type="submit"
+                  name="verb"
+                  value={verb}
+                  className={verb === primary ? 'primary' : undefined}
+                  aria-disabled={isPending}
+                >
+                  {label}
+                </button>
+              ),
+          )}
+        </div>
       </form>
       {isPending && step && <ProgressBar {...step} />}
       {error && <Notice tone="bad">{error.message}</Notice>}
-      {typeof data === 'string' ? <Notice>{data}</Notice> : data}
+      {typeof data === 'string' ? <Notice>{data}</Notice> : isValidElement(data) && data}
     </div>
   );
 }
-
-/** A form with several buttons tells them apart by `values.verb`. */
-export const Submit = ({ verb, children }: { verb?: string; children: ReactNode }): ReactNode => (
-  <button type="submit" name="verb" value={verb}>
-    {children}
-  </button>
-);
 
 /** When the stored value changes, the field shows the new one. */
 export const Field = ({ label, ...input }: { label: string } & ComponentProps<'input'>): ReactNode => (
@@ -98,6 +88,43 @@ export const Field = ({ label, ...input }: { label: string } & ComponentProps<'i
 export const NumberField = (props: ComponentProps<typeof Field>): ReactNode => (
   <Field type="number" step="any" min={0} {...props} />
 );
+
+type PercentFieldProps = { label: string; name: string; share: number; min?: number; max?: number };
+
+/** It is given a share, and its value is in per cent. */
+export const PercentField = ({ label, name, share, min = 0, max = 1 }: PercentFieldProps): ReactNode => {
+  const toPercent = (value: number): number => Number((100 * value).toPrecision(12));
+  return (
+    <NumberField
+      label={`${label}, in %`}
+      name={name}
+      required
+      min={toPercent(min)}
+      max={toPercent(max)}
+      defaultValue={toPercent(share)}
+    />
+  );
+};
+
+/** `choices` has each suggested value with a label, which may be empty. Any other text can be typed too. */
+export function SuggestingField({
+  choices,
+  ...field
+}: { choices: string[][] } & ComponentProps<typeof Field>): ReactNode {
+  const list = useId();
+  return (
+    <>
+      <Field list={list} autoComplete="off" required pattern=".*\S.*" {...field} />
+      <datalist id={list}>
+        {choices.map(([value, label]) => (
+          <option key={value} value={value}>
+            {label}
+          </option>
+        ))}
+      </datalist>
+    </>
+  );
+}
 
 type SelectFieldProps = { label: string; options: [value: string, name: string][] } & ComponentProps<'select'>;
 
@@ -114,19 +141,28 @@ export const SelectField = ({ label, options, ...select }: SelectFieldProps): Re
   </label>
 );
 
-/** A share as the number in a field of per cent, without the noise of floating point. */
-export const toPercentField = (share: number): number => Number((100 * share).toPrecision(12));
+const DEBOUNCE_MS = 250;
 
 /** Keeps its text in the address, as `search`. */
 export function SearchBox({ label }: { label: string }): ReactNode {
-  const { query, change } = useRoute();
+  const { query, linkWith } = useRoute();
+  // This is set only until the address has caught up with what was typed.
+  const [typed, setTyped] = useState<string>();
+  const isSettled = typed === undefined || typed === (query.search ?? '');
+  const link = linkWith({ search: typed });
+  useEffect(() => {
+    if (isSettled) return setTyped(undefined);
+    const timer = setTimeout(() => location.replace(link), DEBOUNCE_MS);
+    return () => clearTimeout(timer);
+  }, [isSettled, link]);
   return (
     <input
       type="search"
       aria-label={label}
       placeholder={label}
-      defaultValue={query.search}
-      onChange={(event) => change({ search: event.target.value })}
+      maxLength={200}
+      value={typed ?? query.search ?? ''}
+      onChange={(event) => setTyped(event.target.value)}
     />
   );
 }

@@ -10,18 +10,13 @@ interface HeadingProps {
   children?: ReactNode;
 }
 
-const Heading = ({
-  as: Tag,
-  title,
-  description: about,
-  actions: tools,
-}: HeadingProps & { as: 'h1' | 'h2' }): ReactNode => (
+const Heading = ({ as: Tag, title, description, actions }: HeadingProps & { as: 'h1' | 'h2' }): ReactNode => (
   <div className="heading">
     <div>
       <Tag>{title}</Tag>
-      {about && <p className="muted">{about}</p>}
+      {description && <p className="muted">{description}</p>}
     </div>
-    {tools && <div className="row">{tools}</div>}
+    {actions && <div className="row">{actions}</div>}
   </div>
 );
 
@@ -73,11 +68,11 @@ interface QueryBoundaryProps<Data> {
 /** Renders a query's data, or its loading, empty or failed state. */
 export function QueryBoundary<Data>({
   query: { data, error, isPlaceholderData, refetch },
-  emptyTitle: absent,
+  emptyTitle,
   children,
 }: QueryBoundaryProps<Data>): ReactNode {
-  if (absent && error && ['not-found', 'too-little-data', 'conflict'].includes(error.code)) {
-    return <EmptyState title={absent}>{error.message}</EmptyState>;
+  if (emptyTitle && error && ['not-found', 'too-little-data', 'conflict'].includes(error.code)) {
+    return <EmptyState title={emptyTitle}>{error.message}</EmptyState>;
   }
   if (!data && !error) return <div className="skeleton" role="status" aria-label="Loading" aria-busy />;
   return (
@@ -99,11 +94,13 @@ interface ActionButtonProps {
   action(): Promise<unknown>;
   /** A question that the user must confirm first. */
   confirm?: string;
+  /** What the button acts on, for those who cannot see which row it is in. */
+  subject?: string;
   children: ReactNode;
 }
 
 /** A button that is busy while its action runs, and shows the error if that fails. */
-export function ActionButton({ action, confirm, children }: ActionButtonProps): ReactNode {
+export function ActionButton({ action, confirm, subject, children }: ActionButtonProps): ReactNode {
   const { mutate, isPending, error } = useApiMutation(action);
   return (
     <>
@@ -112,7 +109,7 @@ export function ActionButton({ action, confirm, children }: ActionButtonProps): 
         aria-busy={isPending}
         onClick={() => !isPending && (!confirm || window.confirm(confirm)) && mutate()}
       >
-        {children}
+        {children} {subject && <span className="unseen">{subject}</span>}
       </button>
       {error && <Notice tone="bad">{error.message}</Notice>}
     </>

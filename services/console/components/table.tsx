@@ -1,6 +1,9 @@
-/** The table that every page uses, and the links to its next page. */
+/** The table that every page uses, and its form that reads a list from the API one page at a time. */
 import type { ReactNode } from 'react';
-import { useRoute } from '../route.ts';
+import type { Page } from '../../../lib/platform/http/pagination.ts';
+import { useApiQuery } from '../api.ts';
+import { type Query, useRoute, withQuery } from '../route.ts';
+import { QueryBoundary } from './layout.tsx';
 
 /** A `figure` is set to the right, and an `extra` column is left out where the screen is narrow. */
 export type Column<Row> = [head: string, cell: (row: Row) => ReactNode, kind?: 'figure' | 'extra' | 'figure extra'];
@@ -8,16 +11,17 @@ export type Column<Row> = [head: string, cell: (row: Row) => ReactNode, kind?: '
 interface TableProps<Row> {
   label: string;
   rows: Row[];
-  columns: (Column<Row> | false)[];
+  /** A column that is blank in every row is left out. */
+  columns: Column<Row>[];
   /** Shown in place of a table with no rows. */
   empty?: ReactNode;
   /** Needed where a row holds state, such as a button's. */
   getKey?(row: Row): string | number;
 }
 
-export function Table<Row>({ label, rows, columns, empty, getKey: keyOf }: TableProps<Row>): ReactNode {
+export function Table<Row>({ label, rows, columns, empty, getKey }: TableProps<Row>): ReactNode {
   if (rows.length === 0) return empty;
-  const shown = columns.filter((column) => column !== false);
+  const shown = columns.filter(([, cell]) => rows.some(cell));
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it.
     <section className="table" aria-label={`Table of ${label}`} tabIndex={0}>
@@ -33,7 +37,7 @@ export function Table<Row>({ label, rows, columns, empty, getKey: keyOf }: Table
         </thead>
         <tbody>
           {rows.map((row, place) => (
-            <tr key={keyOf?.(row) ?? place}>
+            <tr key={getKey?.(row) ?? place}>
               {shown.map(([head, cell, kind]) => (
                 <td key={head} className={kind}>
                   {cell(row)}
@@ -51,10 +55,12 @@ export function Table<Row>({ label, rows, columns, empty, getKey: keyOf }: Table
 export function Pagination({ next }: { next: string | null }): ReactNode {
   const { query, linkWith } = useRoute();
   if (!next && !query.cursor) return null;
-  const toTop = ({ currentTarget }: { currentTarget: Element }): void =>
-    currentTarget.closest('.card')?.scrollIntoView();
   const link = (name: string, cursor: string | null): ReactNode => (
-    <a className="button" href={linkWith({ cursor })} onClick={toTop}>
+    <a
+      className="button"
+      href={linkWith({ cursor })}
+      onClick={(event) => event.currentTarget.closest('.card')?.scrollIntoView()}
+    >
       {name}
     </a>
   );
@@ -63,5 +69,25 @@ export function Pagination({ next }: { next: string | null }): ReactNode {
       {query.cursor && link('First page', null)}
       {next && link('Next page', next)}
     </div>
+  );
+}
+
+interface PagedTableProps<Row> extends Omit<TableProps<Row>, 'rows'> {
+  path: string;
+  query: Query;
+  refreshSeconds?: number;
+}
+
+export function PagedTable<Row>({ path, query, refreshSeconds, ...table }: PagedTableProps<Row>): ReactNode {
+  const { cursor } = useRoute().query;
+  return (
+    <QueryBoundary query={useApiQuery<Page<Row>>(withQuery(path, { ...query, cursor }), { refreshSeconds })}>
+      {({ items, next }) => (
+        <>
+          <Table rows={items} {...table} />
+          <Pagination next={next} />
+        </>
+      )}
+    </QueryBoundary>
   );
 }

@@ -6,7 +6,7 @@ import { capital } from '../format.ts';
 import { subjectLink } from '../route.ts';
 import { Risk, Sparkline } from './figures.tsx';
 import { Badge } from './layout.tsx';
-import { Table } from './table.tsx';
+import { PagedTable } from './table.tsx';
 
 const renderName = ({ unit_id, source, unit_name, recent, reason }: MemberUnit): ReactNode => (
   <div className="who">
@@ -22,21 +22,22 @@ const renderSpend = ({ recent, usual }: MemberUnit): ReactNode => (
   </>
 );
 
-export const UnitTable = ({ rows }: { rows: MemberUnit[] }): ReactNode => (
+export const UnitTable = ({ advertiser_id, source }: { advertiser_id: string; source: string }): ReactNode => (
   <div className="calls">
-    <Table
+    <PagedTable<MemberUnit>
       label="units"
-      rows={rows}
+      path={`advertisers/${encodeURIComponent(advertiser_id)}/units`}
+      query={{ source, limit: 10 }}
       columns={[
         ['Unit', renderName],
         ['Spend, 8 weeks', ({ trend }) => <Sparkline values={trend} />, 'extra'],
         ['Daily spend', renderSpend, 'figure'],
-        rows.some(({ churn_risk }) => churn_risk !== null) && [
+        [
           'Risk of stopping',
-          (unit) => <Risk value={unit.churn_risk} high={unit.at_risk} />,
+          (unit) => unit.churn_risk !== null && <Risk value={unit.churn_risk} high={unit.at_risk} />,
           'figure',
         ],
-        ['Why', ({ reason }) => capital(reason), 'extra'],
+        ['Why', ({ reason }) => <p>{capital(reason)}</p>, 'extra'],
       ]}
     />
   </div>

@@ -5,16 +5,8 @@ import type { AuctionReport } from '../../../lib/auction/report-jobs.ts';
 import { SPLITS } from '../../../lib/auction/rollout/splits.ts';
 import type { AuctionTraining } from '../../../lib/auction/training/jobs.ts';
 import type { Progress } from '../../../lib/base/progress.ts';
-import { post } from '../api.ts';
-import {
-  ActionForm,
-  type FormValues,
-  NumberField,
-  SelectField,
-  Submit,
-  startWork,
-  toPercentField,
-} from '../components/forms.tsx';
+import { post, startWork } from '../api.ts';
+import { ActionForm, type FormValues, NumberField, PercentField, SelectField } from '../components/forms.tsx';
 import { ActionButton, Card } from '../components/layout.tsx';
 import { capital } from '../format.ts';
 
@@ -36,9 +28,9 @@ async function train(values: FormValues, onProgress: Progress): Promise<string> 
 const ObjectiveCard = ({ objective: { weights, protect, tolerance } }: AuctionReport): ReactNode => (
   <Card
     title="Objective"
-    description="How much each metric counts. Scheduled training keeps to what you last trained for."
+    description="How much each metric counts, and the most that advertisers may lose. Scheduled training keeps to what you last trained for."
   >
-    <ActionForm action={train} buttons={<Submit>Train</Submit>}>
+    <ActionForm action={train} buttons={{ train: 'Train' }} primary="train">
       {METRICS.map((metric) => (
         <div key={metric} className="field">
           <NumberField
@@ -57,21 +49,13 @@ const ObjectiveCard = ({ objective: { weights, protect, tolerance } }: AuctionRe
           </label>
         </div>
       ))}
-      <NumberField
-        label="Advertisers may lose, in %"
-        name="tolerance"
-        required
-        max={100}
-        defaultValue={toPercentField(tolerance)}
-      />
+      <PercentField label="Advertisers' loss" name="tolerance" share={tolerance} />
     </ActionForm>
   </Card>
 );
 
-async function setShare({ share, split, guardrail }: FormValues): Promise<null> {
-  await post('auction/share', { share: Number(share) / 100, split, guardrail: Number(guardrail) / 100 });
-  return null;
-}
+const setShare = ({ share, split, guardrail }: FormValues): Promise<unknown> =>
+  post('auction/share', { share: Number(share) / 100, split, guardrail: Number(guardrail) / 100 });
 
 const confirmShare = ({ share }: FormValues): string =>
   Number(share) === 100
@@ -84,21 +68,15 @@ const ShareCard = ({ share, split, guardrail }: AuctionReport): ReactNode => (
     description="A split by budget or by market measures the gain. A split by request is only a check."
     actions={share > 0 && <ActionButton action={() => post('auction/share', { share: 0 })}>Withdraw</ActionButton>}
   >
-    <ActionForm action={setShare} confirm={confirmShare} buttons={<Submit>Set the share</Submit>}>
-      <NumberField label="Share, in %" name="share" required max={100} defaultValue={toPercentField(share)} />
+    <ActionForm action={setShare} confirm={confirmShare} buttons={{ set: 'Set the share' }} primary="set">
+      <PercentField label="Share" name="share" share={share} />
       <SelectField
         label="Split by"
         name="split"
         defaultValue={split}
         options={SPLITS.map((name) => [name, capital(name)])}
       />
-      <NumberField
-        label="Guardrail, in %"
-        name="guardrail"
-        required
-        max={100}
-        defaultValue={toPercentField(guardrail)}
-      />
+      <PercentField label="Guardrail" name="guardrail" share={guardrail} />
     </ActionForm>
   </Card>
 );

@@ -6,11 +6,11 @@ import type { LiveTest } from '../../../lib/auction/rollout/jobs.ts';
 import { describeStanding, SPLIT_MEANINGS } from '../../../lib/auction/rollout/splits.ts';
 import type { Audit } from '../../../lib/auction/training/audit.ts';
 import type { Estimate } from '../../../lib/base/statistics/intervals.ts';
-import { post, useApiQuery } from '../api.ts';
+import { post, startWork, useApiQuery } from '../api.ts';
 import { Allowed } from '../components/actor.tsx';
 import { Chart, type Series } from '../components/chart.tsx';
 import { Intervals, Stat, Stats } from '../components/figures.tsx';
-import { ActionForm, Submit, startWork } from '../components/forms.tsx';
+import { ActionForm } from '../components/forms.tsx';
 import { ActionButton, Card, EmptyState, Notice, Page, QueryBoundary, Select } from '../components/layout.tsx';
 import { Table } from '../components/table.tsx';
 import { count, decimal, type Format, finePercent, percent, percentChange, time } from '../format.ts';
@@ -18,6 +18,10 @@ import { useRoute } from '../route.ts';
 import { AuctionControls } from './auction-controls.tsx';
 
 const formatLift: Format = (ratio) => percentChange(ratio == null ? ratio : ratio - 1);
+
+const MetricIntervals = ({ ratios }: Pick<LiveTest['experiment'], 'ratios'>): ReactNode => (
+  <Intervals format={formatLift} zero={1} rows={METRICS.map((metric) => [METRIC_NAMES[metric], ratios[metric]])} />
+);
 
 const ForecastCard = ({ champion, forecast }: AuctionReport): ReactNode => (
   <Card
@@ -29,11 +33,7 @@ const ForecastCard = ({ champion, forecast }: AuctionReport): ReactNode => (
     }
   >
     {forecast ? (
-      <Intervals
-        format={formatLift}
-        zero={1}
-        rows={METRICS.map((metric) => [METRIC_NAMES[metric], forecast.ratios[metric]])}
-      />
+      <MetricIntervals {...forecast} />
     ) : (
       <EmptyState title="No forecast">
         This mechanism was trained by an earlier release. The next one will have a forecast.
@@ -82,8 +82,8 @@ function FrontierCard({ frontier, forecast }: AuctionReport): ReactNode {
       )}
       <Allowed role="admin">
         <ActionForm
-          action={(_, onProgress) => startWork('auction/frontier', onProgress).then(() => null)}
-          buttons={<Submit>{curve ? 'Trace again' : 'Trace it'}</Submit>}
+          action={(_, onProgress) => startWork('auction/frontier', onProgress)}
+          buttons={{ trace: curve ? 'Trace again' : 'Trace it' }}
         />
       </Allowed>
     </Card>
@@ -122,11 +122,7 @@ function LiveTestCard({ test }: { test?: LiveTest }): ReactNode {
           are early figures.
         </Notice>
       )}
-      <Intervals
-        format={formatLift}
-        zero={1}
-        rows={METRICS.map((metric) => [METRIC_NAMES[metric], experiment.ratios[metric]])}
-      />
+      <MetricIntervals {...experiment} />
     </Card>
   );
 }
@@ -152,13 +148,8 @@ const RecentTestsCard = ({ tests }: { tests: LiveTest[] }): ReactNode => (
   </Card>
 );
 
-function TrafficStats({
-  share,
-  guardrail,
-  expected,
-  experiment: { auctions, ratios },
-  tests,
-}: AuctionReport): ReactNode {
+function TrafficStats({ share, guardrail, expected, experiment, tests }: AuctionReport): ReactNode {
+  const { auctions, ratios } = experiment;
   const watched = METRICS.filter((metric) => expected[metric]).map((metric) => METRIC_NAMES[metric].toLowerCase());
   const isTesting = share > 0 && share < 1;
   return (

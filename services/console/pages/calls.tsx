@@ -1,7 +1,7 @@
 /** The first page: whom to call today, and why. */
 
 import { sumBy } from 'es-toolkit';
-import { type ReactNode, useEffect, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { InboxAlert } from '../../../lib/alerts/inbox/store.ts';
 import { labelMoney } from '../../../lib/base/format.ts';
 import { type CallEffect, describeCallEffect } from '../../../lib/calls/holdout/effect.ts';
@@ -10,13 +10,13 @@ import { describeMethod, describeOffList } from '../../../lib/calls/list/describ
 import type { DetailedCall } from '../../../lib/calls/list/jobs.ts';
 import type { CallListPage } from '../../../lib/calls/list/routes.ts';
 import type { StoreStatus } from '../../../lib/ingest/status/store.ts';
-import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
-import { request, useApiQuery } from '../api.ts';
+import { download, useApiQuery } from '../api.ts';
 import { useActor } from '../components/actor.tsx';
 import { AdvertiserTable, type NamedAdvertiser } from '../components/advertisers.tsx';
-import { ALERT_REFRESH_SECONDS, Alerts } from '../components/alerts.tsx';
+import { Alerts } from '../components/alerts.tsx';
 import { CallTable } from '../components/calls.tsx';
 import { Stat, Stats } from '../components/figures.tsx';
+import { SearchBox } from '../components/forms.tsx';
 import {
   ActionButton,
   Card,
@@ -30,32 +30,6 @@ import { Pagination } from '../components/table.tsx';
 import { capital, count, date, moneyTotal, plural } from '../format.ts';
 import { type Query, useRoute, withQuery } from '../route.ts';
 import { UploadPage } from './upload.tsx';
-
-const DEBOUNCE_MS = 250;
-
-function Search(): ReactNode {
-  const { query, linkWith } = useRoute();
-  // This is set only until the address has caught up with what was typed.
-  const [typed, setTyped] = useState<string>();
-  const isSettled = typed === undefined || typed === (query.search ?? '');
-  const link = linkWith({ search: typed });
-  useEffect(() => {
-    if (isSettled) return setTyped(undefined);
-    const timer = setTimeout(() => location.replace(link), DEBOUNCE_MS);
-    return () => clearTimeout(timer);
-  }, [isSettled, link]);
-  const label = 'Search by name or id';
-  return (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder={label}
-      maxLength={200}
-      value={typed ?? query.search ?? ''}
-      onChange={(event) => setTyped(event.target.value)}
-    />
-  );
-}
 
 /** In the address, this stands for any owner. With no owner there, people see their own advertisers. */
 const ANY_OWNER = '*';
@@ -80,7 +54,7 @@ function Filters({ sources }: { sources: string[] }): ReactNode {
     : { '': 'Any owner' };
   return (
     <search className="row">
-      <Search />
+      <SearchBox label="Search by name or id" />
       {(owners.length > 1 || hasOwn || query.owner) && filter('owner', owners, generalOwners)}
       {(sources.length > 1 || query.source) && filter('source', sources, { '': 'Any source' })}
     </search>
@@ -117,30 +91,32 @@ function CallEffectCard(): ReactNode {
   );
 }
 
-async function downloadCsv(filter: Query): Promise<void> {
-  const href = URL.createObjectURL(await (await request(withQuery('calls.csv', filter))).blob());
-  Object.assign(document.createElement('a'), { href, download: 'calls.csv' }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
 const INBOX_STATES: Array<InboxAlert['state']> = ['open', 'snoozed', 'handled', 'resolved', 'withdrawn'];
-const MIN_INBOX_LENGTH = 10;
-const MAX_INBOX_LENGTH = 640;
 
-function Inbox({ state, owner, source, order }: Query): ReactNode {
-  const [limit, setLimit] = useState(MIN_INBOX_LENGTH);
-  const alerts = useApiQuery<ListPage<InboxAlert>>(withQuery('inbox', { state, owner, source, order, limit }), {
-    refreshSeconds: ALERT_REFRESH_SECONDS,
-  });
-  return (
+function InboxCard({ owner, source }: Query): ReactNode {
+  const { query, change } = useRoute();
+  const { alerts: state = 'open', order = 'largest', cursor } = query;
+  const filter = { state, order, owner, source };
+  const choices = (
     <>
-      <Alerts query={alerts} empty={`No ${state} alerts`} />
-      {alerts.data?.next && limit < MAX_INBOX_LENGTH && (
-        <button type="button" onClick={() => setLimit(2 * limit)}>
-          Show more alerts
-        </button>
-      )}
+      <Select
+        label="Alerts to show"
+        value={state}
+        options={INBOX_STATES.map((one) => [one, capital(one)])}
+        onChange={(alerts) => change({ alerts, cursor })}
+      />
+      <Select
+        label="Order of alerts"
+        value={order}
+        options={Object.entries({ largest: 'Largest', newest: 'Newest' })}
+        onChange={(order) => change({ order, cursor })}
+      />
     </>
+  );
+  return (
+    <Card title="Alerts" actions={choices}>
+      <Alerts key={JSON.stringify(filter)} filter={filter} empty={`No ${state} alerts`} />
+    </Card>
   );
 }
 
@@ -197,19 +173,22 @@ function Totals({ list }: { list?: CallPage }): ReactNode {
   );
 }
 
-function EmptyList(): ReactNode {
+function EmptyList({ owner }: Query): ReactNode {
   const { query, linkWith } = useRoute();
   if (query.all) return <EmptyState title="Nobody here">Try another search, or fewer filters.</EmptyState>;
+  const owners = [owner ?? []].flat().join(' or ');
   return (
-    <EmptyState title={query.search ? 'Nobody by that name needs a call' : 'Nobody needs a call today'}>
+    <EmptyState title={`Nobody ${owners && `of ${owners} `}${query.search ? 'by that name ' : ''}needs a call today`}>
       <a href={linkWith({ all: true })}>Show everyone</a>
     </EmptyState>
   );
 }
 
+const ORDER = 'The order weighs both figures: a likely loss comes before a larger one that is unlikely.';
+
 export function CallsPage(): ReactNode {
   const { query, change } = useRoute();
-  const { alerts = 'open', order = 'largest', cursor, source, search, all } = query;
+  const { cursor, source, search, all } = query;
   const { owners } = useActor();
   const owner = query.owner === ANY_OWNER ? undefined : (query.owner ?? owners);
   const filter = { owner, source, search, all };
@@ -227,14 +206,17 @@ export function CallsPage(): ReactNode {
     <Page
       title="At risk"
       description={`Whom to call today, and why.${days.length ? ` Results up to ${days.join(' and ')}.` : ''}`}
-      actions={<ActionButton action={() => downloadCsv(filter)}>Download CSV</ActionButton>}
+      actions={<ActionButton action={() => download('calls.csv', filter)}>Download CSV</ActionButton>}
     >
       <Totals list={list.data} />
       <div className="beside">
         <div className="stack">
           <Card
             title="Call list"
-            description={[...new Set(sources.map(describeMethod))].join(' ')}
+            description={[
+              ...new Set(sources.map(describeMethod)),
+              sources.some(({ method }) => method !== 'rule') ? ORDER : '',
+            ].join(' ')}
             actions={
               <SegmentedControl
                 label="List"
@@ -248,7 +230,7 @@ export function CallsPage(): ReactNode {
             <QueryBoundary query={list}>
               {({ items, next }) => (
                 <>
-                  <CallTable rows={items} showSource={sources.length > 1} empty={<EmptyList />} />
+                  <CallTable rows={items} showSource={sources.length > 1} empty={<EmptyList owner={owner} />} />
                   <Pagination next={next} />
                 </>
               )}
@@ -257,27 +239,7 @@ export function CallsPage(): ReactNode {
           {search?.trim() && list.data && <OtherMatches search={search} shown={list.data.items} />}
           <CallEffectCard />
         </div>
-        <Card
-          title="Alerts"
-          actions={
-            <>
-              <Select
-                label="Alerts to show"
-                value={alerts}
-                options={INBOX_STATES.map((state) => [state, capital(state)])}
-                onChange={(alerts) => change({ alerts, cursor })}
-              />
-              <Select
-                label="Order of alerts"
-                value={order}
-                options={Object.entries({ largest: 'Largest', newest: 'Newest' })}
-                onChange={(order) => change({ order, cursor })}
-              />
-            </>
-          }
-        >
-          <Inbox key={`${alerts}/${order}/${owner}/${source}`} {...filter} state={alerts} order={order} />
-        </Card>
+        <InboxCard {...filter} />
       </div>
     </Page>
   );

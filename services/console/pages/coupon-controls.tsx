@@ -4,11 +4,11 @@ import type { ReactNode } from 'react';
 import type { CouponReport, Preview } from '../../../lib/coupons/jobs.ts';
 import { HOLDOUT_SHARES, type ProgrammeChange } from '../../../lib/coupons/programme.ts';
 import { post } from '../api.ts';
-import { ActionForm, Field, type FormValues, NumberField, Submit, toPercentField } from '../components/forms.tsx';
+import { AdvertiserField, linkToAdvertiser } from '../components/advertisers.tsx';
+import { ActionForm, type FormValues, NumberField, PercentField } from '../components/forms.tsx';
 import { ActionButton, Card, Notice } from '../components/layout.tsx';
 import { Table } from '../components/table.tsx';
-import { date, money, percent, plural } from '../format.ts';
-import { subjectLink } from '../route.ts';
+import { date, money, moneyTotal, percent, plural } from '../format.ts';
 
 const PREVIEW_ROWS = 10;
 
@@ -24,15 +24,8 @@ const PlanPreview = ({ day, source, chosen, holdout_share, issued }: Preview): R
       label={`previewed coupons in ${source}`}
       rows={chosen.slice(0, PREVIEW_ROWS)}
       columns={[
-        [
-          'Advertiser',
-          (one) => (
-            <a href={subjectLink('advertiser', one.advertiser_id, source)}>
-              {one.advertiser_name ?? one.advertiser_id}
-            </a>
-          ),
-        ],
-        ['Loss at risk', ({ loss_at_risk }) => money(loss_at_risk), 'figure'],
+        ['Advertiser', (one) => linkToAdvertiser({ ...one, source })],
+        ['Loss at risk', ({ loss_at_risk }) => moneyTotal(loss_at_risk), 'figure'],
         ['Coupon', ({ offer }) => <b>{money(offer)}</b>, 'figure'],
       ]}
     />
@@ -51,11 +44,20 @@ async function submitTerms({ verb, ...values }: FormValues): Promise<ReactNode> 
   if (verb === 'preview') {
     const { items } = await post<{ items: Preview[] }>('coupons/preview', terms);
     if (items.length === 0) return 'No day is closed yet, so there is nothing to preview.';
-    return items.map((preview) => <PlanPreview key={preview.source} {...preview} />);
+    return (
+      <div className="stack">
+        {items.map((preview) => (
+          <PlanPreview key={preview.source} {...preview} />
+        ))}
+      </div>
+    );
   }
   await post('coupons/programme', { ...terms, ...(verb === 'start' && { running: true }) });
   return 'Saved. These terms hold from the next day that is planned.';
 }
+
+const setExcluded = (advertiser_id: string, excluded: boolean): Promise<unknown> =>
+  post('coupons/exclusions', { advertiser_id, excluded });
 
 export const CouponControls = ({ programme, exclusions }: CouponReport): ReactNode => (
   <div className="halves">
@@ -71,13 +73,8 @@ export const CouponControls = ({ programme, exclusions }: CouponReport): ReactNo
       <ActionForm
         action={submitTerms}
         confirm={({ verb, budget }) => verb === 'start' && `Give away up to ${money(Number(budget))} every day?`}
-        buttons={
-          <>
-            <Submit verb="preview">Preview</Submit>
-            <Submit verb="save">Save</Submit>
-            {!programme.running && <Submit verb="start">Save and start</Submit>}
-          </>
-        }
+        buttons={{ preview: 'Preview', save: 'Save', start: !programme.running && 'Save and start' }}
+        primary={programme.running ? 'save' : 'start'}
       >
         <NumberField label="Budget for a day" name="budget" required defaultValue={programme.budget ?? ''} />
         <NumberField label="Smallest coupon" name="min_amount" defaultValue={programme.min_amount} />
@@ -88,22 +85,12 @@ export const CouponControls = ({ programme, exclusions }: CouponReport): ReactNo
           placeholder="Budget ÷ 5"
           defaultValue={programme.max_amount ?? ''}
         />
-        <NumberField
-          label="Held out, in %"
-          name="holdout"
-          required
-          min={toPercentField(HOLDOUT_SHARES.min)}
-          max={toPercentField(HOLDOUT_SHARES.max)}
-          defaultValue={toPercentField(programme.holdout_share)}
-        />
+        <PercentField label="Held out" name="holdout" share={programme.holdout_share} {...HOLDOUT_SHARES} />
       </ActionForm>
     </Card>
     <Card title="Exclusions" description="These advertisers are never chosen, in any source.">
-      <ActionForm
-        action={({ id }) => post('coupons/exclusions', { advertiser_id: id.trim(), excluded: true }).then(() => null)}
-        buttons={<Submit>Exclude</Submit>}
-      >
-        <Field label="Advertiser's id" name="id" required />
+      <ActionForm action={({ id }) => setExcluded(id.trim(), true)} buttons={{ exclude: 'Exclude' }}>
+        <AdvertiserField />
       </ActionForm>
       <Table
         label="exclusions"
@@ -114,9 +101,9 @@ export const CouponControls = ({ programme, exclusions }: CouponReport): ReactNo
           ['Name', ({ advertiser_name }) => advertiser_name],
           [
             'Change',
-            ({ advertiser_id }) => (
-              <ActionButton action={() => post('coupons/exclusions', { advertiser_id, excluded: false })}>
-                Include <span className="unseen">{advertiser_id}</span>
+            ({ advertiser_id: id }) => (
+              <ActionButton subject={id} action={() => setExcluded(id, false)}>
+                Include
               </ActionButton>
             ),
             'figure',

@@ -1,5 +1,5 @@
 /** The page that shows which coupons were given, and their effect against the holdout group. */
-import { type ReactNode, useEffect } from 'react';
+import type { ReactNode } from 'react';
 import { parseDay } from '../../../lib/base/day.ts';
 import type { Estimate } from '../../../lib/base/statistics/intervals.ts';
 import { VERDICTS } from '../../../lib/coupons/effect.ts';
@@ -8,9 +8,9 @@ import { describeOutlook } from '../../../lib/coupons/outlook.ts';
 import type { ListedCoupon } from '../../../lib/coupons/store.ts';
 import type { QiniCurves } from '../../../lib/coupons/trial-analysis.ts';
 import { QINI_STEPS } from '../../../lib/coupons/uplift.ts';
-import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
-import { useApiQuery } from '../api.ts';
+import { download, useApiQuery } from '../api.ts';
 import { Allowed } from '../components/actor.tsx';
+import { linkToAdvertiser, nameSource } from '../components/advertisers.tsx';
 import { Chart, type Point } from '../components/chart.tsx';
 import { Intervals, Stat, Stats } from '../components/figures.tsx';
 import { SearchBox } from '../components/forms.tsx';
@@ -24,62 +24,43 @@ import {
   QueryBoundary,
   type Tone,
 } from '../components/layout.tsx';
-import { Pagination, Table } from '../components/table.tsx';
-import { download } from '../download.ts';
+import { type Column, PagedTable } from '../components/table.tsx';
 import { compactNumber, count, date, money, moneyTotal, percent, percentChange, plural, signed } from '../format.ts';
-import { subjectLink, useRoute, withQuery } from '../route.ts';
+import { useRoute } from '../route.ts';
 import { CouponControls } from './coupon-controls.tsx';
 
 const TONES: Record<string, Tone> = { pays: 'good', loses: 'warn' };
 const CHOSEN_BY = { risk: 'Risk', uplift: 'Expected effect', chance: 'Chance' };
 
-function Recipients({ items, next }: ListPage<ListedCoupon>): ReactNode {
-  const who = ({ advertiser_id: id, advertiser_name: name, source }: ListedCoupon): ReactNode => (
-    <a href={subjectLink('advertiser', id, source)}>{name ?? id}</a>
-  );
-  return (
-    <>
-      <Table
-        label="coupons"
-        rows={items}
-        empty={<EmptyState title="No coupon matches" />}
-        columns={[
-          ['Advertiser', who],
-          ['Day', ({ day }) => date(day)],
-          ['Chosen by', ({ chosen_by }) => CHOSEN_BY[chosen_by], 'extra'],
-          ['Measured saving', ({ measured_saving }) => money(measured_saving), 'figure extra'],
-          [
-            'Coupon',
-            ({ arm, amount }) => (arm === 'holdout' ? <Badge>Held out</Badge> : <b>{money(amount)}</b>),
-            'figure',
-          ],
-          ['Redeemed', ({ redeemed }) => money(redeemed || null), 'figure extra'],
-        ]}
-      />
-      <Pagination next={next} />
-    </>
-  );
-}
+const RECIPIENT_COLUMNS: Column<ListedCoupon>[] = [
+  ['Advertiser', linkToAdvertiser],
+  ['Source', nameSource, 'extra'],
+  ['Day', ({ day }) => date(day)],
+  ['Chosen by', ({ chosen_by }) => CHOSEN_BY[chosen_by], 'extra'],
+  ['Measured saving', ({ measured_saving }) => measured_saving !== null && money(measured_saving), 'figure extra'],
+  ['Coupon', ({ arm, amount }) => (arm === 'holdout' ? <Badge>Held out</Badge> : <b>{money(amount)}</b>), 'figure'],
+  ['Redeemed', ({ redeemed }) => redeemed > 0 && money(redeemed), 'figure extra'],
+];
 
 function RecipientsCard({ totals }: Pick<CouponReport, 'totals'>): ReactNode {
-  const { search, cursor } = useRoute().query;
-  const coupons = useApiQuery<ListPage<ListedCoupon>>(withQuery('coupons', { limit: 20, search, cursor }));
-  // The list is read again whenever the totals change, so that the two agree.
-  const { refetch } = coupons;
-  useEffect(() => void refetch({ cancelRefetch: false }), [refetch, totals]);
+  const { search } = useRoute().query;
+  const actions = (
+    <>
+      <SearchBox label="Search by name or id" />
+      <ActionButton action={() => download('coupons.csv', { search })}>Download CSV</ActionButton>
+    </>
+  );
+  // The key has the list read again whenever the totals change, so that the two agree.
   return (
-    <Card
-      title="Who got what"
-      actions={
-        <>
-          <SearchBox label="Search by name or id" />
-          <ActionButton action={() => download(withQuery('coupons.csv', { search }), 'coupons.csv')}>
-            Download CSV
-          </ActionButton>
-        </>
-      }
-    >
-      <QueryBoundary query={coupons}>{(page) => <Recipients {...page} />}</QueryBoundary>
+    <Card title="Who got what" actions={actions}>
+      <PagedTable
+        key={JSON.stringify(totals)}
+        label="coupons"
+        path="coupons"
+        query={{ search, limit: 20 }}
+        columns={RECIPIENT_COLUMNS}
+        empty={<EmptyState title="No coupon matches" />}
+      />
     </Card>
   );
 }
@@ -111,10 +92,7 @@ function QiniCard({ uplift, risk }: QiniCurves): ReactNode {
             label: 'At random',
             color: 0,
             kind: 'dashed',
-            points: [
-              [0, 0],
-              [1, risk.gains[QINI_STEPS]],
-            ],
+            points: [0, 1].map((share) => [share, share * risk.gains[QINI_STEPS]]),
           },
         ]}
         x={{ title: 'Share given a coupon', format: percent }}
@@ -153,7 +131,7 @@ function Results({ programme, totals, days, effect, outlook, outcome_days, qini 
     return (
       <EmptyState title="No coupons yet">
         {programme.running
-          ? 'They go out once a model has scored the newest day, if anyone on its call list qualifies.'
+          ? 'They go out once a model has scored a day that has just ended, if anyone on its call list qualifies. Older days get none.'
           : 'Coupons are money, so none go out until an admin sets a daily budget and starts them.'}
       </EmptyState>
     );
@@ -202,9 +180,13 @@ function Results({ programme, totals, days, effect, outlook, outcome_days, qini 
   );
 }
 
+/** Someone who has just started the programme is waiting to see its first coupons. */
+const chooseRefreshSeconds = (report?: CouponReport): number =>
+  report?.programme.running && report.days.length === 0 ? 3 : 30;
+
 export const CouponsPage = (): ReactNode => (
   <Page title="Coupons" description="What was given to keep advertisers, and what it brought back.">
-    <QueryBoundary query={useApiQuery<CouponReport>('coupons/report', { refreshSeconds: 30 })}>
+    <QueryBoundary query={useApiQuery<CouponReport>('coupons/report', { refreshSeconds: chooseRefreshSeconds })}>
       {(report) => (
         <>
           <Summary {...report} />

@@ -2,14 +2,15 @@
 import type { ReactNode } from 'react';
 import type { Erasure } from '../../../lib/forgetting/jobs.ts';
 import { post, request } from '../api.ts';
-import { ActionForm, Field, type FormValues, SelectField, Submit } from '../components/forms.tsx';
+import { AdvertiserField } from '../components/advertisers.tsx';
+import { ActionForm, Field, type FormValues, SelectField } from '../components/forms.tsx';
 import { Card } from '../components/layout.tsx';
 import { dateRange, plural } from '../format.ts';
 import { withQuery } from '../route.ts';
 
 const describeDays = ({ day, through, source }: FormValues): string => `${dateRange(day, through || day)} in ${source}`;
 
-async function changeDays(values: FormValues): Promise<string> {
+export async function changeDays(values: FormValues): Promise<string> {
   const { verb, day, through, source, force } = values;
   const query = { source, through, force: verb === 'close' && Boolean(force) };
   const { state } = await post<{ state: string }>(withQuery(`days/${day}/${verb}`, query));
@@ -18,7 +19,7 @@ async function changeDays(values: FormValues): Promise<string> {
   return `${verb === 'close' ? 'Closed' : 'Reopened'} ${describeDays(values)}.`;
 }
 
-function confirmDays(values: FormValues): string {
+export function confirmDays(values: FormValues): string {
   const days = describeDays(values);
   if (values.verb === 'close') return `Are all reports in for ${days}?`;
   if (values.verb === 'release') return `Take all that is held on ${days} as right, and score it?`;
@@ -37,18 +38,12 @@ export const DataControls = ({ sources }: { sources: string[] }): ReactNode => (
       <ActionForm
         action={changeDays}
         confirm={confirmDays}
-        buttons={
-          <>
-            <Submit verb="close">Close</Submit>
-            <Submit verb="reopen">Reopen</Submit>
-            <Submit verb="release">Release what is held</Submit>
-          </>
-        }
+        buttons={{ close: 'Close', reopen: 'Reopen', release: 'Release what is held' }}
       >
         <SelectField label="Source" name="source" options={sources.map((source) => [source, source])} />
         <Field label="First day" name="day" type="date" required />
         <Field label="Last day, if several" name="through" type="date" />
-        <label className="check">
+        <label className="check wide">
           <input type="checkbox" name="force" /> Force a close, and release holds
         </label>
       </ActionForm>
@@ -57,9 +52,9 @@ export const DataControls = ({ sources }: { sources: string[] }): ReactNode => (
       <ActionForm
         action={erase}
         confirm={({ id }) => `Erase "${id.trim()}" and all its units? This cannot be undone.`}
-        buttons={<Submit>Erase</Submit>}
+        buttons={{ erase: 'Erase' }}
       >
-        <Field label="Advertiser's id" name="id" required />
+        <AdvertiserField />
       </ActionForm>
     </Card>
   </div>

@@ -3,17 +3,19 @@ import type { ReactNode } from 'react';
 import type { HeldItem } from '../../../lib/ingest/holds/jobs.ts';
 import type { ListedFile } from '../../../lib/ingest/imports/routes.ts';
 import type { DataHealth } from '../../../lib/ingest/routes.ts';
-import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
 import type { Status } from '../../status/status.ts';
 import { post, useApiQuery } from '../api.ts';
-import { Allowed, useActor } from '../components/actor.tsx';
+import { useHasRole } from '../components/actor.tsx';
+import { linkToAdvertiser, type NamedAdvertiser, nameSource } from '../components/advertisers.tsx';
 import { Stat, Stats } from '../components/figures.tsx';
 import { SearchBox } from '../components/forms.tsx';
 import { ActionButton, Card, EmptyState, Page, QueryBoundary } from '../components/layout.tsx';
-import { Pagination, Table } from '../components/table.tsx';
+import { PagedTable, Table } from '../components/table.tsx';
 import { capital, count, date, dateRange, money, plural, time } from '../format.ts';
 import { useRoute, withQuery } from '../route.ts';
-import { DataControls } from './data-controls.tsx';
+import { changeDays, confirmDays, DataControls } from './data-controls.tsx';
+
+const REFRESH_SECONDS = 30;
 
 const StoreSummary = ({ closed_through, reports, actions, auctions, sources }: Status): ReactNode => (
   <>
@@ -41,48 +43,59 @@ const StoreSummary = ({ closed_through, reports, actions, auctions, sources }: S
         ]}
       />
     </Card>
-    <Allowed role="admin">
-      {sources.length > 0 && <DataControls sources={sources.map(({ source }) => source)} />}
-    </Allowed>
   </>
 );
 
-const Health = ({ incidents, rejections }: DataHealth): ReactNode => (
-  <div className="halves">
-    <Card title="Held days" description="Reports that look incomplete or absurd. No warning is drawn from them.">
-      <Table
-        label="held days"
-        rows={incidents}
-        empty={<EmptyState title="No day is held" />}
-        columns={[
-          ['Days', ({ first, last }) => dateRange(first, last)],
-          ['Source', ({ source }) => source],
-          ['Why', ({ message }) => message],
-        ]}
-      />
-    </Card>
-    <Card title="Rejected records" description="What could not be read in the last 30 days, with the latest reasons.">
-      <Table
-        label="rejected records"
-        rows={rejections}
-        empty={<EmptyState title="Nothing was rejected" />}
-        columns={[
-          [
-            'From',
-            (row) => (
-              <div className="who">
-                {`${capital(row.kind)} from ${row.origin}`}
-                <small>{time(row.time)}</small>
-              </div>
-            ),
-          ],
-          ['Records', ({ rejected }) => count(rejected), 'figure'],
-          ['Why', ({ reasons }) => <p className="why">{[...new Set(reasons)].join('\n')}</p>],
-        ]}
-      />
-    </Card>
+type Incident = DataHealth['incidents'][number];
+
+function RemedyButton({ remedy: verb = 'close', source, first: day, last: through }: Incident): ReactNode {
+  const values = { verb, source, day, through };
+  return (
+    <ActionButton subject={dateRange(day, through)} confirm={confirmDays(values)} action={() => changeDays(values)}>
+      {verb === 'close' ? 'Close the days' : 'Release all'}
+    </ActionButton>
+  );
+}
+
+const renderDetail = (text: ReactNode, detail: string): ReactNode => (
+  <div className="who">
+    {text}
+    <small>{detail}</small>
   </div>
 );
+
+function Health({ incidents, rejections }: DataHealth): ReactNode {
+  const isAdmin = useHasRole('admin');
+  return (
+    <>
+      <Card title="Days in doubt" description="Reports that look incomplete or absurd. No warning is drawn from them.">
+        <Table
+          label="days in doubt"
+          rows={incidents}
+          getKey={({ message }) => message}
+          empty={<EmptyState title="No day is in doubt" />}
+          columns={[
+            ['Days', ({ first, last, message }) => renderDetail(<b>{dateRange(first, last)}</b>, message)],
+            ['Change', (incident) => isAdmin && incident.remedy && <RemedyButton {...incident} />, 'figure'],
+          ]}
+        />
+        <HeldItems />
+      </Card>
+      <Card title="Rejected records" description="What could not be read in the last 30 days, with the latest reasons.">
+        <Table
+          label="rejected records"
+          rows={rejections}
+          empty={<EmptyState title="Nothing was rejected" />}
+          columns={[
+            ['From', (row) => renderDetail(`${capital(row.kind)} from ${row.origin}`, time(row.time))],
+            ['Records', ({ rejected }) => count(rejected), 'figure'],
+            ['Why', ({ reasons }) => <p className="why">{[...new Set(reasons)].join('\n')}</p>],
+          ]}
+        />
+      </Card>
+    </>
+  );
+}
 
 const MAX_SHOWN_HOLDS = 50;
 
@@ -90,10 +103,11 @@ function ReleaseButton({ source, first_day, last_day, advertiser_id, unit_id }: 
   const id = unit_id ?? advertiser_id;
   return (
     <ActionButton
+      subject={id}
       confirm={`Take the data of ${id} as right, and score it?`}
       action={() => post(withQuery(`days/${first_day}/release`, { source, through: last_day, id }))}
     >
-      Release <span className="unseen">{id}</span>
+      Release
     </ActionButton>
   );
 }
@@ -101,86 +115,91 @@ function ReleaseButton({ source, first_day, last_day, advertiser_id, unit_id }: 
 const describeHold = ({ unit_id, cost, usual_cost }: HeldItem): string =>
   unit_id ? `${unit_id} cost ${money(cost)}, and usually ${money(usual_cost)}` : 'Missing along with many others';
 
-function HoldsCard(): ReactNode {
-  const isAdmin = useActor().role === 'admin';
-  const items = useApiQuery<{ items: HeldItem[] }>('holds', { refreshSeconds: 30 }).data?.items ?? [];
-  if (items.length === 0) return null;
-  const shown =
-    items.length > MAX_SHOWN_HOLDS ? ` These are the newest ${MAX_SHOWN_HOLDS} of ${count(items.length)}.` : '';
+function HeldItems(): ReactNode {
+  const isAdmin = useHasRole('admin');
+  const items = useApiQuery<{ items: HeldItem[] }>('holds', { refreshSeconds: REFRESH_SECONDS }).data?.items ?? [];
+  const rows = items.slice(0, MAX_SHOWN_HOLDS);
+  const id = rows.map(({ advertiser_id }) => advertiser_id);
+  const names = useApiQuery<NamedAdvertiser[]>(rows.length > 0 ? withQuery('advertisers', { id }) : '').data;
+  const findName = (item: HeldItem) =>
+    names?.find(({ source, advertiser_id }) => source === item.source && advertiser_id === item.advertiser_id);
+  if (rows.length === 0) return null;
   return (
-    <Card title="Held data" description={`It is not scored until it is corrected or released.${shown}`}>
+    <details>
+      <summary>
+        Held one by one: {rows.length < items.length && `the newest ${rows.length} of `}
+        {count(items.length)}
+      </summary>
       <Table
         label="held data"
-        rows={items.slice(0, MAX_SHOWN_HOLDS)}
+        rows={rows}
         getKey={(item) => JSON.stringify(item)}
         columns={[
-          ['Days', ({ first_day, last_day }) => dateRange(first_day, last_day)],
-          ['Source', ({ source }) => source, 'extra'],
-          ['Advertiser', ({ advertiser_id }) => advertiser_id],
+          ['Advertiser', (item) => linkToAdvertiser(findName(item) ?? item)],
+          ['Source', nameSource, 'extra'],
+          ['Days', ({ first_day, last_day }) => dateRange(first_day, last_day), 'extra'],
           ['Why', describeHold],
-          isAdmin && ['Change', (item) => <ReleaseButton {...item} />, 'figure'],
+          ['Change', (item) => isAdmin && <ReleaseButton {...item} />, 'figure'],
+        ]}
+      />
+    </details>
+  );
+}
+
+const UndoButton = ({ id, name }: ListedFile): ReactNode => (
+  <ActionButton
+    subject={name}
+    confirm={`Remove everything that ${name} brought in?`}
+    action={() => post(`files/${id}/undo`)}
+  >
+    Undo
+  </ActionButton>
+);
+
+function FilesCard(): ReactNode {
+  const isAdmin = useHasRole('admin');
+  const { search } = useRoute().query;
+  return (
+    <Card title="Files" actions={<SearchBox label="Search by name" />}>
+      <PagedTable<ListedFile>
+        label="files"
+        path="files"
+        query={{ search, limit: 20 }}
+        refreshSeconds={REFRESH_SECONDS}
+        getKey={({ id }) => id}
+        empty={<EmptyState title={search ? 'No file matches' : 'No file has been imported'} />}
+        columns={[
+          ['File', ({ name }) => name],
+          ['Imported', ({ at }) => time(at), 'extra'],
+          ['Rows', ({ rows }) => count(rows), 'figure'],
+          ['Change', (file) => isAdmin && <UndoButton {...file} />, 'figure'],
         ]}
       />
     </Card>
   );
 }
 
-const UndoButton = ({ id, name }: ListedFile): ReactNode => (
-  <ActionButton confirm={`Remove everything that ${name} brought in?`} action={() => post(`files/${id}/undo`)}>
-    Undo <span className="unseen">{name}</span>
-  </ActionButton>
-);
-
-function FilesCard(): ReactNode {
-  const isAdmin = useActor().role === 'admin';
-  const { search, cursor } = useRoute().query;
-  const files = useApiQuery<ListPage<ListedFile>>(withQuery('files', { limit: 20, search, cursor }), {
-    refreshSeconds: 30,
-  });
+export function DataPage(): ReactNode {
+  const isAdmin = useHasRole('admin');
+  const status = useApiQuery<Status>('status', { refreshSeconds: REFRESH_SECONDS });
+  const health = useApiQuery<DataHealth>('health/data', { refreshSeconds: REFRESH_SECONDS });
+  const sources = status.data?.sources.map(({ source }) => source) ?? [];
   return (
-    <Card title="Files" actions={<SearchBox label="Search by name" />}>
-      <QueryBoundary query={files}>
-        {({ items, next }) => (
-          <>
-            <Table
-              label="files"
-              rows={items}
-              getKey={({ id }) => id}
-              empty={<EmptyState title={search || cursor ? 'No file matches' : 'No file has been imported'} />}
-              columns={[
-                ['File', ({ name }) => name],
-                ['Imported', ({ at }) => time(at), 'extra'],
-                ['Rows', ({ rows }) => count(rows), 'figure'],
-                isAdmin && ['Change', (file) => <UndoButton {...file} />, 'figure'],
-              ]}
-            />
-            <Pagination next={next} />
-          </>
-        )}
-      </QueryBoundary>
-    </Card>
+    <Page
+      title="Data"
+      description="What has come in, and what is missing."
+      actions={
+        isAdmin && (
+          <a className="button primary" href="#/upload">
+            Upload a file
+          </a>
+        )
+      }
+    >
+      <QueryBoundary query={status}>{(data) => <StoreSummary {...data} />}</QueryBoundary>
+      <QueryBoundary query={health}>{(data) => <Health {...data} />}</QueryBoundary>
+      <FilesCard />
+      {isAdmin && sources.length > 0 && <DataControls sources={sources} />}
+    </Page>
   );
 }
-
-export const DataPage = (): ReactNode => (
-  <Page
-    title="Data"
-    description="What has come in, and what is missing."
-    actions={
-      <Allowed role="admin">
-        <a className="button primary" href="#/upload">
-          Upload a file
-        </a>
-      </Allowed>
-    }
-  >
-    <QueryBoundary query={useApiQuery<Status>('status', { refreshSeconds: 30 })}>
-      {(status) => <StoreSummary {...status} />}
-    </QueryBoundary>
-    <QueryBoundary query={useApiQuery<DataHealth>('health/data', { refreshSeconds: 30 })}>
-      {(health) => <Health {...health} />}
-    </QueryBoundary>
-    <HoldsCard />
-    <FilesCard />
-  </Page>
-);

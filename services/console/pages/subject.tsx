@@ -1,56 +1,26 @@
 /** One unit or one advertiser: what happened, why it is at risk, and what would help. */
 import { type ReactNode, useEffect, useRef } from 'react';
 import type { InboxAlert } from '../../../lib/alerts/inbox/store.ts';
-import { parseDay } from '../../../lib/base/day.ts';
 import { labelMoney } from '../../../lib/base/format.ts';
-import type { MemberUnit, SubjectHistory } from '../../../lib/calls/history/jobs.ts';
-import type { PastAction } from '../../../lib/calls/history/store.ts';
+import type { SubjectHistory } from '../../../lib/calls/history/jobs.ts';
 import { computeSpendLevels } from '../../../lib/calls/history/trend.ts';
 import type { CallList } from '../../../lib/calls/list/call.ts';
 import type { Call } from '../../../lib/calls/list/row.ts';
 import type { CallPage } from '../../../lib/calls/routes.ts';
-import {
-  INDICATOR_DEFINITIONS,
-  INDICATORS,
-  type Indicator,
-  type Measure,
-} from '../../../lib/churn/features/indicators.ts';
-import type { ListedCoupon } from '../../../lib/coupons/store.ts';
-import type { Page as ListPage } from '../../../lib/platform/http/pagination.ts';
 import type { Level, Score } from '../../../schemas/generated.ts';
 import { queryClient, useApiQuery } from '../api.ts';
-import { ALERT_REFRESH_SECONDS, Alerts } from '../components/alerts.tsx';
+import { AdvertiserTable, linkToAdvertiser, type NamedAdvertiser, nameSource } from '../components/advertisers.tsx';
+import { AlertList, useInbox } from '../components/alerts.tsx';
 import { Reasons } from '../components/calls.tsx';
-import { Chart, type Point, type Series } from '../components/chart.tsx';
 import { ContactLog } from '../components/contacts.tsx';
 import { ScoreExplanation } from '../components/explanation.tsx';
 import { Stat, Stats } from '../components/figures.tsx';
-import { Card, EmptyState, Page, QueryBoundary, Select } from '../components/layout.tsx';
-import { Pagination, Table } from '../components/table.tsx';
+import { Card, EmptyState, Page, QueryBoundary } from '../components/layout.tsx';
+import { Table } from '../components/table.tsx';
+import { describeAction, Timeline } from '../components/timeline.tsx';
 import { UnitTable } from '../components/units.tsx';
-import {
-  capital,
-  compactNumber,
-  count,
-  date,
-  finePercent,
-  indicatorName,
-  money,
-  moneyTotal,
-  percentChange,
-  plural,
-  probability,
-} from '../format.ts';
-import { subjectLink, useRoute, withQuery } from '../route.ts';
-
-/** A ratio is null on a day when its denominator is zero. */
-function computeDailyValues({ daily }: SubjectHistory, indicator: Indicator): (number | null)[] {
-  const [numerator, denominator] = INDICATOR_DEFINITIONS[indicator] as readonly Measure[];
-  const scale = indicator === 'cpm' ? 1000 : 1;
-  return daily[numerator].map((value, day) =>
-    !denominator ? value : daily[denominator][day] ? (scale * Number(value)) / daily[denominator][day] : null,
-  );
-}
+import { capital, count, date, moneyTotal, percentChange, plural, probability } from '../format.ts';
+import { useRoute, withQuery } from '../route.ts';
 
 /** The last week's daily spend against that of the three weeks before. It is not finite if there is nothing to compare. */
 function computeTrend(costs: (number | null)[]): number {
@@ -64,94 +34,6 @@ function describeAdvertiserTrend(own: number, whole: number): string {
   if (!Number.isFinite(whole)) return 'Too new to tell';
   if (whole < FALLING_TREND) return own < 0 ? 'Falling too' : 'Falling, in its other units';
   return own < FALLING_TREND ? 'Holding up, though this unit is not' : 'Holding up';
-}
-
-const VERBS = { add: 'Added', change: 'Changed', delete: 'Removed', pause: 'Paused', resume: 'Resumed' };
-
-function describeAction({ action, target, target_id, old_value, new_value }: PastAction): string {
-  const values = [old_value, new_value].filter((value) => value !== null).map(money);
-  return `${VERBS[action]} ${target} ${target_id ?? ''}`.trim() + (values.length ? `: ${values.join(' → ')}` : '');
-}
-
-/** One mark for each day, which names the first few of that day's events. */
-function buildEventLane<Item>(
-  label: string,
-  color: number,
-  place: number,
-  items: Item[],
-  describe: (item: Item) => string[],
-): Series {
-  const events = items.map(describe);
-  const points = [...new Set(events.map(([day]) => day))].map((day): Point => {
-    const texts = events.filter(([other]) => other === day).map(([, text]) => text);
-    if (texts.length > 3) texts.splice(3, texts.length, `${texts.length - 3} more`);
-    return [parseDay(day), place, texts.join('; ')];
-  });
-  return { label, color, kind: 'events', points };
-}
-
-/** A point with no value breaks the line where days were not scored. */
-const buildRiskPoints = ({ risks }: SubjectHistory): Point[] =>
-  risks.flatMap(({ as_of, churn_risk }, at): Point[] => {
-    const point: Point = [parseDay(as_of), churn_risk];
-    return at > 0 && point[0] - parseDay(risks[at - 1].as_of) > 1 ? [[point[0] - 1, null], point] : [point];
-  });
-
-function Timeline({ subject, alerts }: { subject: SubjectHistory; alerts: InboxAlert[] }): ReactNode {
-  const { query, change } = useRoute();
-  const { source, advertiser_id, actions, risks } = subject;
-  const coupons = useApiQuery<ListPage<ListedCoupon>>(withQuery('coupons', { source, advertiser_id, arm: 'treated' }));
-  const present = INDICATORS.filter((name) => name === 'cost' || computeDailyValues(subject, name).some(Boolean));
-  const indicator = present.find((name) => name === query.indicator) ?? 'cost';
-  const first = parseDay(subject.first_day);
-  const points = computeDailyValues(subject, indicator).map((value, day): Point => [first + day, value]);
-  const lanes = [
-    buildEventLane('Alert', 3, 0, alerts, ({ as_of = '', reasons }) => [as_of, reasons?.[0] ?? '']),
-    buildEventLane('Coupon', 4, 1, coupons.data?.items ?? [], ({ day, amount }) => [day, money(amount)]),
-    buildEventLane('Change by the advertiser', 2, 2, actions, (action) => [action.date, describeAction(action)]),
-  ];
-  const eventDays = lanes.flatMap(({ points }) => points.map(([day]) => day));
-  const firstKnown = first + Math.max(0, subject.daily.cost.map(Number.isFinite).indexOf(true));
-  const days: [number, number] = [firstKnown, Math.max(first + points.length - 1, ...eventDays) + 0.5];
-  const isRate = /^(ctr|cvr|.*_rate)$/.test(indicator);
-  const name = indicatorName(indicator);
-  return (
-    <Card
-      title="Day by day"
-      actions={
-        <Select
-          label="Indicator"
-          value={indicator}
-          options={present.map((one) => [one, indicatorName(one)])}
-          onChange={(indicator) => change({ indicator })}
-        />
-      }
-    >
-      <Chart
-        label={`${name}, with changes, alerts and coupons`}
-        series={[{ label: name, points, color: 1, kind: 'area' }, ...lanes]}
-        y={{ format: isRate ? finePercent : compactNumber, range: [0, null] }}
-        days={days}
-        height={260}
-      />
-      {risks.length > 0 && (
-        <Chart
-          label="Risk on each day that was scored"
-          series={[
-            {
-              label: subject.unit_id === advertiser_id ? "Its units' mean risk of stopping" : 'Risk of stopping',
-              color: 3,
-              kind: 'linked',
-              points: buildRiskPoints(subject),
-            },
-          ]}
-          y={{ format: finePercent, range: [0, null] }}
-          days={days}
-          height={130}
-        />
-      )}
-    </Card>
-  );
 }
 
 const CALL_TITLES = { contacted: 'Contacted, and off the call list', 'held-out': 'Held out of the call list' };
@@ -197,18 +79,11 @@ function useRefreshOnAlert(alerts?: InboxAlert[]): void {
 function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Level }): ReactNode {
   const { source, unit_id: id, advertiser_id, actions } = subject;
   const isUnit = level === 'unit';
-  const { cursor } = useRoute().query;
-  const alerts = useApiQuery<ListPage<InboxAlert>>(withQuery('inbox', { source, [`${level}_id`]: id, limit: 50 }), {
-    refreshSeconds: ALERT_REFRESH_SECONDS,
-  });
-  // An action on a unit usually alerts about its advertiser.
-  const latest = useApiQuery<ListPage<InboxAlert>>(withQuery('inbox', { source, advertiser_id, limit: 1 }), {
-    refreshSeconds: ALERT_REFRESH_SECONDS,
-  });
-  useRefreshOnAlert(latest.data?.items);
-  const siblings = useApiQuery<ListPage<MemberUnit>>(
-    withQuery(`advertisers/${encodeURIComponent(advertiser_id)}/units`, { source, limit: 10, cursor }),
-  );
+  // An action on a unit usually alerts about its advertiser, so a unit's page shows those alerts too.
+  const inbox = useInbox({ source, advertiser_id, limit: 50 });
+  const alerts =
+    inbox.data?.items.filter((alert) => !isUnit || [id, advertiser_id].includes(alert.unit_id ?? '')) ?? [];
+  useRefreshOnAlert(inbox.data?.items);
   const list = useApiQuery<CallList>(withQuery('calls', { source, id, all: true })).data;
   const call = list?.sources[0]?.level === level ? list.items[0] : undefined;
   const scored = useApiQuery<CallPage>(withQuery('at-risk', { source, advertiser_id, show: 'all', limit: 1 })).data;
@@ -242,12 +117,12 @@ function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Le
         )}
       </Stats>
       <div className="beside">
-        <Timeline subject={subject} alerts={alerts.data?.items ?? []} />
+        <Timeline subject={subject} alerts={alerts} />
         <div className="stack">
           {call?.worth_call && <CallCard call={call} />}
           <ContactLog source={source} advertiser_id={advertiser_id} unit_id={isUnit ? id : null} />
           <Card title="Alerts">
-            <Alerts query={alerts} empty="No alerts" />
+            <QueryBoundary query={inbox}>{() => <AlertList alerts={alerts} empty="No alerts" />}</QueryBoundary>
           </Card>
           {hasOwn && <ScoreExplanation level={level} id={id} source={source} />}
           {!hasOwn && lead && (
@@ -259,14 +134,7 @@ function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Le
             title={isUnit ? "Its advertiser's units" : 'Units'}
             description="Daily spend in the last 7 days and in the three weeks before, with the largest drop first."
           >
-            <QueryBoundary query={siblings}>
-              {({ items, next }) => (
-                <>
-                  <UnitTable rows={items} />
-                  <Pagination next={next} />
-                </>
-              )}
-            </QueryBoundary>
+            <UnitTable source={source} advertiser_id={advertiser_id} />
           </Card>
           <Card title="Latest changes" description="What the advertiser did, newest first.">
             <Table
@@ -275,10 +143,7 @@ function SubjectDetails({ subject, level }: { subject: SubjectHistory; level: Le
               empty={<EmptyState title="No changes in the last 90 days" />}
               columns={[
                 ['Day', (action) => date(action.date)],
-                !isUnit && [
-                  'Unit',
-                  ({ unit_id }) => siblings.data?.items.find((unit) => unit.unit_id === unit_id)?.unit_name || unit_id,
-                ],
+                ['Unit', ({ unit_id, unit_name }) => !isUnit && (unit_name || unit_id)],
                 ['Change', describeAction],
               ]}
             />
@@ -295,18 +160,25 @@ export function SubjectPage(): ReactNode {
   const subject = useApiQuery<SubjectHistory>(
     withQuery(`history/${encodeURIComponent(id)}`, { level, source: query.source }),
   );
-  const { data } = subject;
+  const { data, error } = subject;
+  const namesakes = useApiQuery<NamedAdvertiser[]>(
+    error?.code === 'ambiguous' && level === 'advertiser' ? withQuery('advertisers', { id }) : '',
+  );
+  if (namesakes.data) {
+    return (
+      <Page title={id} description="Several sources have an advertiser with this id.">
+        <Card title="Which one?">
+          <AdvertiserTable rows={namesakes.data} />
+        </Card>
+      </Page>
+    );
+  }
   const about = data && (
     <>
-      {level === 'unit' && 'A unit of '}
-      {level === 'unit' ? (
-        <a href={subjectLink('advertiser', data.advertiser_id, data.source)}>
-          {data.advertiser_name || data.advertiser_id}
-        </a>
-      ) : (
-        'An advertiser'
-      )}
-      {[id, capital(data.category), data.owner && `Owner: ${data.owner}`].map((fact) => fact && ` · ${fact}`).join('')}
+      {level === 'unit' ? <>A unit of {linkToAdvertiser(data)}</> : 'An advertiser'}
+      {[id, nameSource(data), capital(data.category), data.owner && `Owner: ${data.owner}`]
+        .map((fact) => fact && ` · ${fact}`)
+        .join('')}
     </>
   );
   return (

@@ -1,6 +1,6 @@
 /** The form that says how a file is to be read, and the wording of the import's questions in that form's terms. */
-import { pickBy, union } from 'es-toolkit';
-import type { ReactNode } from 'react';
+import { compact, pickBy, union } from 'es-toolkit';
+import { type FormEvent, type ReactNode, useState } from 'react';
 import {
   type Ambiguity,
   describeAmbiguity,
@@ -46,6 +46,8 @@ const splitRules = (text: string): string[] => text.split(/,\s*(?=\w+[=:])/).fil
 const MAIN_FIELDS = ['date', 'unit_id', 'advertiser_id', 'cost', 'impressions', 'clicks', 'conversions', 'revenue'];
 const PICKER_PREFIX = 'column:';
 
+const toFieldName = (option: string): string => option.replace('-', '_');
+
 export const nameField = (field: string): string => capital(field.replaceAll('_', ' '));
 
 /** Words a fix as a field of the form, where the command would name a flag. */
@@ -66,16 +68,24 @@ export const describeQuestion = (ambiguity: Ambiguity): string =>
 export interface Picker {
   columns: string[];
   fields: string[];
+  /** The names of the form's fields that an import has asked about. Only these are shown at first. */
+  asked: string[];
 }
 
 /** A picker only grows, so that a choice does not vanish when the next reading fails. */
-export function extendPicker({ columns, fields }: Picker, file?: ImportedFile, question?: Ambiguity): Picker {
-  const asked =
-    question?.fixes.flatMap(({ option, value }) => (option === 'map' && value ? value.split('=')[0] : [])) ?? [];
+export function extendPicker({ columns, fields, asked }: Picker, file?: ImportedFile, question?: Ambiguity): Picker {
+  const fixes = [...(file?.warning_details ?? []), ...(question ? [question] : [])].flatMap(({ fixes }) => fixes);
+  const findField = ({ option, value }: Fix): string | undefined =>
+    option === 'map' ? value?.split('=')[0] : undefined;
+  const names = fixes.map((fix) => (findField(fix) ? PICKER_PREFIX + findField(fix) : toFieldName(fix.option)));
   const read = Object.keys(file?.columns ?? {}).filter((field) => field !== 'signals');
   const found = file ? [...Object.values(file.columns).flat(), ...file.unread_columns] : (question?.columns ?? []);
   const main = !file || file.kind === 'reports' ? MAIN_FIELDS : [];
-  return { columns: union(columns, found).filter(Boolean), fields: union(fields, [...main, ...read, ...asked]) };
+  return {
+    columns: union(columns, found).filter(Boolean),
+    fields: union(fields, [...main, ...read, ...compact(fixes.map(findField))]),
+    asked: union(asked, names),
+  };
 }
 
 function toQuery({ map, translate, divide, ...values }: FormValues): Query {
@@ -90,45 +100,61 @@ function toQuery({ map, translate, divide, ...values }: FormValues): Query {
 }
 
 interface OptionsFormProps {
-  open: boolean;
+  isBusy: boolean;
   picker: Picker;
   onChange(): void;
   onApply(query: Query): void;
 }
 
-export const OptionsForm = ({ open, picker: { columns, fields }, onChange, onApply }: OptionsFormProps): ReactNode => (
-  <details open={open}>
-    <summary>Read it another way</summary>
-    <form
-      className="fields"
-      onChange={onChange}
-      onSubmit={(event) => {
-        event.preventDefault();
-        onApply(toQuery(readForm(event.currentTarget)));
-      }}
-    >
-      {columns.length > 0 &&
-        fields.map((field) => (
-          <SelectField
-            key={field}
-            label={`${nameField(field)} column`}
-            name={PICKER_PREFIX + field}
-            options={[
-              ['', 'Work it out'],
-              ...columns.map((column): [string, string] => [`${field}=${column}`, column]),
-              ...(field === 'unit_id' ? [['unit_id=', 'None'] satisfies [string, string]] : []),
-            ]}
-          />
+export function OptionsForm({
+  isBusy,
+  picker: { columns, fields, asked },
+  onChange,
+  onApply,
+}: OptionsFormProps): ReactNode {
+  const [showsAll, setShowsAll] = useState(false);
+  const pickers = (columns.length > 0 ? fields : []).map((field) => ({
+    label: `${nameField(field)} column`,
+    name: PICKER_PREFIX + field,
+    choices: {
+      ...Object.fromEntries(columns.map((column) => [`${field}=${column}`, column])),
+      ...(field === 'unit_id' && { 'unit_id=': 'None' }),
+    },
+  }));
+  const options = Object.entries(FIELDS).map(([option, [label, choices]]) => ({
+    label,
+    name: toFieldName(option),
+    choices,
+  }));
+  function submit(event: FormEvent<HTMLFormElement>): void {
+    event.preventDefault();
+    onApply(toQuery(readForm(event.currentTarget)));
+  }
+  return (
+    <form className="stack" onChange={onChange} onSubmit={submit}>
+      <div className="fields">
+        {[...pickers, ...options].map(({ choices, ...field }) => (
+          <div key={field.name} hidden={!showsAll && !asked.includes(field.name)}>
+            {choices ? (
+              <SelectField {...field} options={Object.entries({ '': 'Work it out', ...choices })} />
+            ) : (
+              <Field {...field} type={field.name === 'date' ? 'date' : 'text'} placeholder={EXAMPLES[field.name]} />
+            )}
+          </div>
         ))}
-      {Object.entries(FIELDS).map(([option, [label, choices]]) => {
-        const field = { label, name: option.replace('-', '_') };
-        return choices ? (
-          <SelectField key={option} {...field} options={Object.entries({ '': 'Work it out', ...choices })} />
-        ) : (
-          <Field key={option} {...field} type={option === 'date' ? 'date' : 'text'} placeholder={EXAMPLES[option]} />
-        );
-      })}
-      <button type="submit">Read again</button>
+      </div>
+      <div className="row">
+        {(showsAll || asked.length > 0) && (
+          <button type="submit" disabled={isBusy}>
+            Read again
+          </button>
+        )}
+        {!showsAll && (
+          <button type="button" onClick={() => setShowsAll(true)}>
+            Read it another way
+          </button>
+        )}
+      </div>
     </form>
-  </details>
-);
+  );
+}

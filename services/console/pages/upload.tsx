@@ -4,9 +4,9 @@ import { type ReactNode, useState } from 'react';
 import { formatMoney } from '../../../lib/base/format.ts';
 import type { Progress } from '../../../lib/base/progress.ts';
 import type { ImportedFile } from '../../../lib/ingest/imports/jobs.ts';
-import { ApiError, useApiMutation } from '../api.ts';
+import { ApiError, postWithProgress, useApiMutation } from '../api.ts';
 import { Stat, Stats } from '../components/figures.tsx';
-import { ProgressBar, postWithProgress, type Step } from '../components/forms.tsx';
+import { ProgressBar, type Step } from '../components/forms.tsx';
 import { Card, Notice, Page } from '../components/layout.tsx';
 import { Table } from '../components/table.tsx';
 import { capital, count, dateRange, plural } from '../format.ts';
@@ -140,9 +140,7 @@ function UploadCard({ upload, onEdit, onRead, onRemove }: UploadCardProps): Reac
       {isStale && !isStored && (
         <Notice tone="warn">You have changed how it is read. Press “Read again” before you import it.</Notice>
       )}
-      {!isStored && (
-        <OptionsForm open={error?.ambiguity !== undefined} picker={picker} onChange={onEdit} onApply={onRead} />
-      )}
+      {!isStored && <OptionsForm isBusy={Boolean(step)} picker={picker} onChange={onEdit} onApply={onRead} />}
     </Card>
   );
 }
@@ -183,7 +181,7 @@ export function UploadPage({
   /** A file that is chosen again takes the place of its earlier preview. */
   async function add(files: FileList | null): Promise<void> {
     const added = [...(files ?? [])].map(
-      (file): Upload => ({ id: ++lastId, file, query: {}, picker: { columns: [], fields: [] } }),
+      (file): Upload => ({ id: ++lastId, file, query: {}, picker: { columns: [], fields: [], asked: [] } }),
     );
     setUploads((all) => [...all.filter((old) => !added.some(({ file }) => file.name === old.file.name)), ...added]);
     for (const upload of added) await send(upload, true);
@@ -234,7 +232,7 @@ export function UploadPage({
           key={upload.id}
           upload={upload}
           onEdit={() => update(upload.id, { isStale: true })}
-          onRead={(query) => !upload.step && !isPending && send({ ...upload, query }, true)}
+          onRead={(query) => !isPending && send({ ...upload, query }, true)}
           onRemove={() => !isPending && setUploads(uploads.filter(({ id }) => id !== upload.id))}
         />
       ))}
