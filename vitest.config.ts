@@ -21,9 +21,8 @@ export default defineConfig({
           ...TIMEOUTS,
         },
       },
-      ...['console', 'native'].map((name) => ({
-        test: { name, include: [`test/${name}/*.test.ts`], fileParallelism: false, ...TIMEOUTS },
-      })),
+      { test: { name: 'console', include: ['test/console/*.test.ts'], ...TIMEOUTS } },
+      { test: { name: 'native', include: ['test/native/*.test.ts'], fileParallelism: false, ...TIMEOUTS } },
     ],
   },
 });

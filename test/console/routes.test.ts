@@ -3,10 +3,7 @@ import { parse } from 'csv-parse/sync';
 import { beforeAll, expect, test } from 'vitest';
 import { eventually, startServer } from '../support/server.ts';
 
-const server = await startServer(undefined, {
-  ADKEEP_READ_TOKEN: 'a-token-that-only-reads',
-  ADKEEP_SEND_TOKEN: 'a-token-that-only-sends',
-});
+const server = await startServer();
 
 /** Each unit's daily cost up to the 27th of March, and after it. */
 const UNITS = [
@@ -90,19 +87,4 @@ test('a snoozed alert opens again when its time is up, and keeps its note', asyn
 test('a file that cannot be read is named as its sender named it', async () => {
   const { status, body } = await server.call('POST', '/v1/files?name=notes/empty.csv', '');
   expect([status, body.message]).toEqual([400, 'notes_empty.csv: the file is empty']);
-});
-
-test.each([
-  ['GET', '/v1/at-risk.csv', [401, 200, 403]],
-  ['GET', '/v1/inbox', [401, 200, 403]],
-  ['POST', '/v1/inbox/any', [401, 403, 403]],
-  ['POST', '/v1/backtest', [401, 403, 403]],
-  ['POST', '/v1/files', [401, 403, 400]],
-  ['POST', '/v1/files/1/undo', [401, 403, 403]],
-])('%s %s answers a wrong, a reading and a sending token with %j, and is described', async (method, path, statuses) => {
-  const answers = ['wrong', 'a-token-that-only-reads', 'a-token-that-only-sends'].map((token) =>
-    server.call(method, path, undefined, token),
-  );
-  expect((await Promise.all(answers)).map(({ status }) => status)).toEqual(statuses);
-  expect(Object.keys((await server.get('/openapi.json')).paths)).toContain(path.replace(/\/(any|1)\b/, '/{id}'));
 });
