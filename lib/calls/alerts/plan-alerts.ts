@@ -39,14 +39,14 @@ export interface Episode {
 
 export const computeLossFloor = ({ medianBaseline }: MarketSeries): number => ALERTS.minLossShare * medianBaseline;
 
-/** A steady bleed or a first stop is a fact, so it alerts on what has gone already, whatever its risk. */
+/** A first stop, or a bleed that has halved its spend, is a fact. So it alerts on what has gone already, whatever its risk. */
 export function isAlarming(
   { worth_call, fall_risk, loss_at_risk, baseline, reasons }: CallScore,
   market: MarketSeries,
 ): boolean {
   if (!worth_call || fall_risk === null || isPassing(reasons)) return false;
   const drop = reasons.find((reason) => reason.kind === 'spend-down');
-  const evidentLoss = drop?.pattern ? baseline * (1 - drop.recent / drop.usual) : 0;
+  const evidentLoss = drop?.pattern && drop.recent < drop.usual / 2 ? baseline * (1 - drop.recent / drop.usual) : 0;
   const likelyLoss = fall_risk >= ALERTS.minRisk ? loss_at_risk : 0;
   return Math.max(evidentLoss, likelyLoss) > computeLossFloor(market);
 }

@@ -5,19 +5,16 @@ import { mean } from '../../base/numbers.ts';
 import { calibrationError } from '../../base/statistics/calibration-error.ts';
 import { compareCalls } from '../list/call.ts';
 import type { CallHistory } from '../model/examples.ts';
-import type { Forecast } from '../model/forecast.ts';
 import { labelSeries, type Outcome, readFutureSpend } from '../model/label.ts';
 import { computeRecentPace, summarizeMarket } from '../model/market.ts';
-import { type CallScorer, forecastCalls, isStillSpending } from '../model/score.ts';
-import { type AdvertiserSeries, buildSeries, meanOver } from '../model/series.ts';
-import { type FallSettings, RECENT_DAYS } from '../model/settings.ts';
+import { type CallScore, type CallScorer, scoreCalls } from '../model/score.ts';
+import { buildSeries, meanOver } from '../model/series.ts';
+import { RECENT_DAYS } from '../model/settings.ts';
 
 /** One advertiser on one test day. */
-export interface Case extends Outcome, Forecast {
-  baseline: number;
+export interface Case extends Outcome, CallScore {
   /** Its baseline, less what it would spend at the pace of its last week. */
   drop: number;
-  stillSpending: boolean;
   daysOfWarning: number;
 }
 
@@ -28,34 +25,23 @@ function countDaysOfWarning(future: number[], fallLevel: number): number {
   return Math.max(0, future.findIndex(isLow));
 }
 
-function buildCase(
-  series: AdvertiserSeries,
-  outcome: Outcome,
-  forecast: Forecast,
-  future: number[],
-  settings: FallSettings,
-): Case {
-  const { horizon, fallShare } = settings;
-  const expectedPace = outcome.lostMoney / outcome.shortfall / horizon;
-  return {
-    ...outcome,
-    ...forecast,
-    baseline: series.baseline,
-    drop: series.baseline - horizon * computeRecentPace(series),
-    stillSpending: isStillSpending(series),
-    daysOfWarning: outcome.fell ? countDaysOfWarning(future, (1 - fallShare) * expectedPace) : 0,
-  };
-}
-
 /** Scores one source's day as it was known then, and adds what had happened by `through`. */
 export function listCases(history: CallHistory, scorer: CallScorer, day: Day, through: Day): Case[] {
   const { settings } = scorer;
   const everyone = buildSeries(history, day, history.level, settings);
-  const forecasts = forecastCalls(scorer, everyone, summarizeMarket(everyone, settings));
+  const { horizon, fallShare } = settings;
+  const scores = scoreCalls(scorer, everyone, summarizeMarket(everyone, settings));
   return labelSeries(everyone, history.calendar, settings, through).flatMap((outcome, row) => {
     if (!outcome) return [];
-    const future = readFutureSpend(everyone[row], history.calendar, settings.horizon, through);
-    return buildCase(everyone[row], outcome, forecasts[row], future, settings);
+    const series = everyone[row];
+    const future = readFutureSpend(series, history.calendar, horizon, through);
+    const expectedPace = outcome.lostMoney / outcome.shortfall / horizon;
+    return {
+      ...outcome,
+      ...scores[row],
+      drop: series.baseline - horizon * computeRecentPace(series),
+      daysOfWarning: outcome.fell ? countDaysOfWarning(future, (1 - fallShare) * expectedPace) : 0,
+    };
   });
 }
 
@@ -122,6 +108,6 @@ export function computeCallMetrics(weeks: Case[][]): CallMetrics {
     fall_rate: mean(falls),
     calibration_error: risks.some(Number.isNaN) ? Number.NaN : calibrationError(risks, falls),
     all: measureChoices(() => true),
-    still_spending: measureChoices(({ stillSpending }) => stillSpending),
+    still_spending: measureChoices(({ still_spending }) => still_spending),
   };
 }

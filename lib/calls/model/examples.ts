@@ -4,11 +4,9 @@ import { mostFrequent, sampleEvenly } from '../../base/collections.ts';
 import type { Day } from '../../base/day.ts';
 import { indices } from '../../base/numbers.ts';
 import { seededRandom } from '../../base/random.ts';
-import type { ChurnModel } from '../../churn/model/model.ts';
 import type { MarketHistory } from '../../churn/windows/history.ts';
 import { isClosed } from '../../churn/windows/timeline.ts';
-import { addChurnInputs } from './churn-inputs.ts';
-import { computeFeatures, listFeatureNames } from './features.ts';
+import { computeFeatures, type Features, joinFeatures, listFeatureNames } from './features.ts';
 import { labelSeries, type Outcome } from './label.ts';
 import { computeRecentPace, summarizeMarket } from './market.ts';
 import { type AdvertiserSeries, buildSeries } from './series.ts';
@@ -22,8 +20,6 @@ export interface CallHistory extends MarketHistory {
 export interface Example {
   id: string;
   day: Day;
-  /** Its baseline against the mean of its market's. */
-  size: number;
   /** The share of its baseline that it has dropped so far, which is what the rule goes by. */
   dropSoFar: number;
   /** The outcome over the horizon. The latest days have only that of its first half. */
@@ -33,11 +29,8 @@ export interface Example {
 
 export interface Examples {
   examples: Example[];
-  names: string[];
   /** One row for each example. */
-  features: Float32Array;
-  /** The DSPN that some of the features came from. */
-  churn?: ChurnModel;
+  features: Features;
 }
 
 /** An example has at least this many days behind it. */
@@ -65,18 +58,13 @@ function planSample(history: CallHistory, days: Day[], settings: FallSettings, c
 }
 
 /** Draws examples whose outcome, or at least its first half, is known by `through`. */
-export function drawExamples(
-  histories: CallHistory[],
-  settings: FallSettings,
-  through: Day,
-  churn?: ChurnModel,
-): Examples {
+export function drawExamples(histories: CallHistory[], settings: FallSettings, through: Day): Examples {
   const units = histories.flatMap(({ advertisers }) => advertisers.flatMap((advertiser) => advertiser.units));
   const signals = units.flatMap((unit) => Object.keys(unit.signals ?? {}));
   const names = listFeatureNames(mostFrequent(signals, MAX_SIGNALS));
   const earlyDays = Math.ceil(settings.horizon / 2);
   const examples: Example[] = [];
-  const blocks: Float32Array[] = [];
+  const blocks: Features[] = [];
   const random = seededRandom(0);
   for (const history of histories) {
     const candidates = listExampleDays(history, earlyDays, through);
@@ -91,20 +79,12 @@ export function drawExamples(
       for (const [row, series] of everyone.entries()) {
         const { id, baseline } = series;
         if (baseline === 0 || !(outcomes[row] ?? earlyOutcomes[row])) continue;
-        const size = baseline / market.meanBaseline;
         const dropSoFar = market.recentMove - (settings.horizon * computeRecentPace(series)) / baseline;
-        examples.push({ id, day, size, dropSoFar, outcome: outcomes[row], earlyOutcome: earlyOutcomes[row] });
+        examples.push({ id, day, dropSoFar, outcome: outcomes[row], earlyOutcome: earlyOutcomes[row] });
         labelled.push(series);
       }
-      addChurnInputs(labelled, churn);
-      blocks.push(computeFeatures(labelled, market, names));
+      blocks.push(computeFeatures(labelled, market, settings, names));
     }
   }
-  const features = new Float32Array(examples.length * names.length);
-  let offset = 0;
-  for (const block of blocks) {
-    features.set(block, offset);
-    offset += block.length;
-  }
-  return { examples, names, features, churn };
+  return { examples, features: joinFeatures(names, blocks) };
 }

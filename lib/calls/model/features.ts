@@ -1,71 +1,62 @@
 /**
- * The named inputs of the call list's model. Nearly all are ratios, so one model serves advertisers of every size. A
- * feature that cannot be computed is NaN.
+ * The named inputs of the call list's model. Nearly all are ratios, so one model serves advertisers of every size, and
+ * they are taken beyond the market's change, so a season that all share leaves no trace. A feature that cannot be
+ * computed is NaN.
  */
+import { clamp, sumBy } from 'es-toolkit';
 import { DAY_MS } from '../../base/day.ts';
-import { zeros } from '../../base/numbers.ts';
+import { mean } from '../../base/numbers.ts';
 import type { MarketSeries } from './market.ts';
-import { type AdvertiserSeries, type DailyMeasures, MEASURES, SERIES_DAYS } from './series.ts';
+import { type AdvertiserSeries, type DailyMeasures, meanOver, SERIES_DAYS } from './series.ts';
+import type { FallSettings } from './settings.ts';
 import { summarizeUnits, UNIT_SUMMARY_NAMES, type UnitSummary } from './unit-summary.ts';
 
-type Measure = (typeof MEASURES)[number];
+type Measure = keyof DailyMeasures;
 
 /** The days from the first number of days ago, up to but not including the second. */
 type Span = readonly [from: number, until: number];
 
 const WEEK: Span = [0, 7];
 const MONTH: Span = [0, 28];
-const EARLIER: Span = [28, SERIES_DAYS];
 const ALL: Span = [0, SERIES_DAYS];
-
-/** Prefix sums, from which the mean of any span takes one subtraction. */
-function accumulate(values: number[]): number[] {
-  const sums = zeros(values.length + 1);
-  for (let ago = 0; ago < values.length; ago++) sums[ago + 1] = sums[ago] + values[ago];
-  return sums;
-}
-
-function spanMean(sums: number[], span: Span): number {
-  const until = Math.min(span[1], sums.length - 1);
-  return until > span[0] ? (sums[until] - sums[span[0]]) / (until - span[0]) : Number.NaN;
-}
-
-type PrefixSums = Record<Measure, number[]>;
-
-const accumulateAll = (daily: DailyMeasures): PrefixSums =>
-  Object.fromEntries(MEASURES.map((measure) => [measure, accumulate(daily[measure])])) as PrefixSums;
 
 /** What the features of one advertiser are computed from. */
 interface View {
   series: AdvertiserSeries;
   market: MarketSeries;
-  own: PrefixSums;
-  typical: PrefixSums;
-  /** Prefix sums of whether it spent, and of its squared spend. */
-  active: number[];
-  squares: number[];
   /** The number of days since it last spent, and since it first did. */
   idleDays: number;
   age: number;
-  dayOfMonth: number;
+  /** The day of the month. */
+  date: number;
   units: UnitSummary;
 }
 
 type Feature = (view: View) => number;
 
-const change = (sums: number[], span: Span, base: Span): number => spanMean(sums, span) / spanMean(sums, base);
+const spanMean = (values: number[], span: Span): number => meanOver(values, span[0], span[1]);
+
+const change = (values: number[], span: Span, base: Span): number => spanMean(values, span) / spanMean(values, base);
 
 /** The change in a measure between two spans, beyond the typical advertiser's. */
-const beyondMarket = ({ own, typical }: View, measure: Measure, span: Span, base: Span): number =>
-  change(own[measure], span, base) / change(typical[measure], span, base);
+const beyondMarket = ({ series, market }: View, measure: Measure, span: Span, base: Span): number =>
+  change(series.daily[measure], span, base) / change(market.index[measure], span, base);
 
 const name = ([from, until]: Span): string => `days ${from} to ${until}`;
 
 // biome-ignore format: the spans that end today, and then the earlier ones
 const SPEND_SPANS: Span[] = [
-  [0, 1], [0, 2], [0, 3], [0, 5], WEEK, [0, 10], [0, 14], [0, 21], [0, 56], ALL,
-  [1, 2], [3, 7], [7, 14], [14, 21], [21, 28], [28, 35], [28, 56], [56, SERIES_DAYS],
+  [0, 1], [0, 3], WEEK, [0, 14], ALL,
+  [3, 7], [7, 14], [14, 21], [21, 28], [28, 56], [56, SERIES_DAYS],
 ];
+
+function measureActiveShare({ series }: View, [from, until]: Span): number {
+  const { cost } = series.daily;
+  const end = Math.min(until, cost.length);
+  let active = 0;
+  for (let ago = from; ago < end; ago++) if (cost[ago] > 0) active++;
+  return end > from ? active / (end - from) : Number.NaN;
+}
 
 /** Counts the days from `from` days ago on which it spent without a break. */
 function countRun(cost: number[], from: number): number {
@@ -87,71 +78,57 @@ function measureBreaks({ series, idleDays, age }: View): { longest: number; coun
   return { longest, count };
 }
 
-function findPeak({ series }: View, [from, until]: Span): number {
-  const { cost } = series.daily;
-  let peak = from;
-  for (let ago = from; ago < Math.min(until, cost.length); ago++) if (cost[ago] > cost[peak]) peak = ago;
-  return peak;
+/** How unevenly it has spent over the last month, beyond the market's own ups and downs. It is 1 if it was even. */
+function measureVariation({ series, market }: View): number {
+  const adjusted = series.daily.cost.slice(...MONTH).map((cost, ago) => cost / market.index.cost[ago]);
+  const known = adjusted.filter(Number.isFinite);
+  return mean(known.map((value) => value * value)) / mean(known) ** 2;
 }
-
-const variation = ({ own, squares }: View, span: Span): number =>
-  spanMean(squares, span) / spanMean(own.cost, span) ** 2;
 
 const spendFeatures: Record<string, Feature> = {
   ...Object.fromEntries(
     SPEND_SPANS.map((span) => [`spend, ${name(span)}`, (view: View) => beyondMarket(view, 'cost', span, MONTH)]),
   ),
-  'raw spend, last 2 days': ({ own }) => change(own.cost, [0, 2], MONTH),
-  'raw spend, last week': ({ own }) => change(own.cost, WEEK, MONTH),
   'spend, last day against its week': (view) => beyondMarket(view, 'cost', [0, 1], WEEK),
   'spend, last 3 days against a week before': (view) => beyondMarket(view, 'cost', [0, 3], [7, 10]),
   'spend, last week against the week before': (view) => beyondMarket(view, 'cost', WEEK, [7, 14]),
   'spend, last week against the long run': (view) => beyondMarket(view, 'cost', WEEK, ALL),
   'size against the market': ({ series, market }) => series.baseline / market.medianBaseline,
-  'recent size against the market': ({ series, market, own }) =>
-    (change(own.cost, [0, 3], MONTH) * series.baseline) / market.medianBaseline,
+  'recent size against the market': (view) =>
+    (beyondMarket(view, 'cost', [0, 3], MONTH) * view.series.baseline) / view.market.medianBaseline,
 };
 
 const rhythmFeatures: Record<string, Feature> = {
   ...Object.fromEntries(
-    ([[0, 3], WEEK, [0, 14], MONTH, EARLIER] as Span[]).map((span) => [
+    ([[0, 3], WEEK, [0, 14], MONTH, [28, SERIES_DAYS]] as Span[]).map((span) => [
       `active, ${name(span)}`,
-      ({ active }: View) => spanMean(active, span),
+      (view: View) => measureActiveShare(view, span),
     ]),
   ),
-  'active since its start': ({ active, age }) => spanMean(active, [0, age]),
+  'active since its start': (view) => measureActiveShare(view, [0, view.age]),
   'days idle': ({ idleDays }) => idleDays,
   'days idle against its longest break': (view) => view.idleDays / (1 + measureBreaks(view).longest),
   'breaks a day': (view) => measureBreaks(view).count / view.age,
   // These two are shares of the history, or they would tell the model the date.
   'unbroken run': ({ series: { daily }, idleDays }) => countRun(daily.cost, idleDays) / Math.min(28, daily.cost.length),
   age: ({ series, age }) => age / series.daily.cost.length,
-  'variation, last week': (view) => variation(view, WEEK),
-  'variation, last month': (view) => variation(view, MONTH),
-  'variation, earlier': (view) => variation(view, EARLIER),
-  'peak day': (view) => view.series.daily.cost[findPeak(view, MONTH)] / spanMean(view.own.cost, MONTH),
-  'days since its peak': (view) => findPeak(view, MONTH),
+  variation: measureVariation,
 };
 
 const DAYS_IN_MONTH = 30;
 
 /** These tell a monthly budget that has run out from an advertiser that has left. */
 const calendarFeatures: Record<string, Feature> = {
-  'day of the month, if slowing': ({ own, dayOfMonth }) =>
-    change(own.cost, [0, 2], MONTH) < 0.5 ? dayOfMonth : Number.NaN,
-  'month to date against last month': ({ own, dayOfMonth }) =>
-    (dayOfMonth * change(own.cost, [0, dayOfMonth], [dayOfMonth, dayOfMonth + DAYS_IN_MONTH])) / DAYS_IN_MONTH,
-  "last month's end against its start": ({ own, dayOfMonth }) =>
-    change(own.cost, [dayOfMonth, dayOfMonth + 4], [dayOfMonth + 4, dayOfMonth + DAYS_IN_MONTH]),
-};
-
-const marketFeatures: Record<string, Feature> = {
-  "the market's move": ({ market }) => market.recentMove,
+  'day of the month, if slowing': (view) => (beyondMarket(view, 'cost', [0, 2], MONTH) < 0.5 ? view.date : Number.NaN),
+  'month to date against last month': (view) =>
+    (view.date * beyondMarket(view, 'cost', [0, view.date], [view.date, view.date + DAYS_IN_MONTH])) / DAYS_IN_MONTH,
+  "last month's end against its start": (view) =>
+    beyondMarket(view, 'cost', [view.date, view.date + 4], [view.date + 4, view.date + DAYS_IN_MONTH]),
 };
 
 /** Only changes are read. The level of a result mostly names the advertiser, which a model then learns by heart. */
 const resultFeatures: Record<string, Feature> = Object.fromEntries(
-  (['impressions', 'clicks', 'conversions', 'revenue'] as const).flatMap((measure) => {
+  (['clicks', 'conversions', 'revenue'] as const).flatMap((measure) => {
     const perCost = (view: View, span: Span, base: Span): number =>
       beyondMarket(view, measure, span, base) / beyondMarket(view, 'cost', span, base);
     return [
@@ -163,25 +140,15 @@ const resultFeatures: Record<string, Feature> = Object.fromEntries(
 
 const unitFeatures: Record<string, Feature> = {
   ...Object.fromEntries(UNIT_SUMMARY_NAMES.map((key) => [key, ({ units }: View) => units[key]])),
-  'live units': ({ own, active }) => spanMean(own.liveUnits, MONTH) / spanMean(active, MONTH),
-  'live units, last day': ({ own }) => change(own.liveUnits, [0, 1], MONTH),
-  'live units, last week': ({ own }) => change(own.liveUnits, WEEK, MONTH),
+  'live units': (view) => spanMean(view.series.daily.liveUnits, MONTH) / measureActiveShare(view, MONTH),
+  'live units, last day': (view) => beyondMarket(view, 'liveUnits', [0, 1], MONTH),
+  'live units, last week': (view) => beyondMarket(view, 'liveUnits', WEEK, MONTH),
 };
 
-/** Intent enters through satisfaction, which weighs a unit's results by it. Its own weights only name the advertiser. */
-const churnFeatures: Record<string, Feature> = Object.fromEntries(
-  (['risk', 'spendAtRisk', 'satisfaction'] as const).map((key) => [
-    `DSPN ${key}`,
-    ({ series: { churn } }: View) => (churn ? churn[key] / churn.cost : Number.NaN),
-  ]),
-);
-
 const FEATURES = {
-  ...churnFeatures,
   ...spendFeatures,
   ...rhythmFeatures,
   ...calendarFeatures,
-  ...marketFeatures,
   ...resultFeatures,
   ...unitFeatures,
 };
@@ -222,27 +189,61 @@ function findFeature(featureName: string): Feature {
   return ({ series }) => summarize(series.signals.get(signal));
 }
 
-/** Returns one row of the named features for each series. They must all be of the market's source and day. */
-export function computeFeatures(everyone: AdvertiserSeries[], market: MarketSeries, names: string[]): Float32Array {
+/** The spans over which the network reads the level of spend, in days. */
+const LEVEL_DAYS = [1, 3, 7, 14];
+export const LEVEL_COUNT = LEVEL_DAYS.length;
+/** Spending far above the baseline says little more than spending somewhat above it. */
+const MAX_LEVEL = 1.3;
+
+/** Its daily spend over the last days as a share of its baseline's, after allowing for the market's move as a label does. */
+export function computeLevel(series: AdvertiserSeries, market: MarketSeries, horizon: number, days: number): number {
+  const move = market.recentMove * change(market.index.cost, [0, days], WEEK);
+  const level = (horizon * meanOver(series.daily.cost, 0, days)) / (series.baseline * move);
+  return Number.isFinite(level) ? clamp(level, 0, MAX_LEVEL) : 1;
+}
+
+/** Both arrays have a row for each advertiser. */
+export interface Features {
+  names: string[];
+  values: Float32Array;
+  levels: Float32Array;
+}
+
+/** The series must all be of the market's source and day. */
+export function computeFeatures(
+  everyone: AdvertiserSeries[],
+  market: MarketSeries,
+  { horizon }: FallSettings,
+  names: string[],
+): Features {
   const features = names.map(findFeature);
-  const rows = new Float32Array(everyone.length * names.length);
-  const typical = accumulateAll(market.index);
+  const values = new Float32Array(everyone.length * names.length);
   let cell = 0;
   for (const series of everyone) {
     const { cost } = series.daily;
     const view: View = {
       series,
       market,
-      own: accumulateAll(series.daily),
-      typical,
-      active: accumulate(cost.map((value) => (value > 0 ? 1 : 0))),
-      squares: accumulate(cost.map((value) => value * value)),
       idleDays: cost.findIndex((value) => value > 0),
       age: cost.findLastIndex((value) => value > 0) + 1,
-      dayOfMonth: new Date(series.timeline.asOf * DAY_MS).getUTCDate(),
+      date: new Date(series.timeline.asOf * DAY_MS).getUTCDate(),
       units: summarizeUnits(series),
     };
-    for (const feature of features) rows[cell++] = feature(view);
+    for (const feature of features) values[cell++] = feature(view);
   }
-  return rows;
+  const levels = everyone.flatMap((series) => LEVEL_DAYS.map((days) => computeLevel(series, market, horizon, days)));
+  return { names, values, levels: Float32Array.from(levels) };
+}
+
+export function joinFeatures(names: string[], blocks: Features[]): Features {
+  function join(key: 'values' | 'levels'): Float32Array {
+    const joined = new Float32Array(sumBy(blocks, (block) => block[key].length));
+    let offset = 0;
+    for (const block of blocks) {
+      joined.set(block[key], offset);
+      offset += block[key].length;
+    }
+    return joined;
+  }
+  return { names, values: join('values'), levels: join('levels') };
 }

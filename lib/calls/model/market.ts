@@ -12,8 +12,7 @@ export interface MarketSeries {
   index: DailyMeasures;
   /** The market's move so far: its recent daily spend against that of the baseline days. */
   recentMove: number;
-  /** The mean and the median of the advertisers' baselines, which give the market's scale in money. */
-  meanBaseline: number;
+  /** These two give the market's scale in money. */
   medianBaseline: number;
   /** The mean baseline, or the 90th percentile if a few whales lift the mean above that. */
   typicalBaseline: number;
@@ -68,7 +67,6 @@ export function summarizeMarket(everyone: AdvertiserSeries[], { horizon }: FallS
     recentMove: computeMarketMove(
       everyone.map((series) => ({ baseline: series.baseline, spend: horizon * computeRecentPace(series) })),
     ),
-    meanBaseline,
     medianBaseline,
     typicalBaseline: Math.min(meanBaseline, largeBaseline),
   };

@@ -1,103 +1,118 @@
-/** The small network that predicts how much of its spend an advertiser will lose, and its training loop. */
+/**
+ * The small network that predicts how much of its baseline an advertiser will lose, and its training loop.
+ *
+ * It starts from the rule that spend stays where it now is, and learns two corrections for each advertiser: how far to
+ * trust each recent level of spend, and how much to add to the risk. Every size of shortfall is predicted from those
+ * same few numbers, so every example teaches it, fall or not. With little data it stays close to the rule.
+ */
+import { indices } from '../../base/numbers.ts';
 import type { Random } from '../../base/random.ts';
 import { adam } from '../../nn/adam.ts';
-import { view, withScratchMemory } from '../../nn/memory.ts';
+import { type Matrix, persistent, view, withScratchMemory } from '../../nn/memory.ts';
 import type { Ops } from '../../nn/ops.ts';
 import { selectRuntime } from '../../nn/select-runtime.ts';
 import { denseWeights, type Weights } from '../../nn/weights.ts';
+import { LEVEL_COUNT } from './features.ts';
 
-export type LayerName = 'hidden' | 'output' | 'linear';
+export type LayerName = 'hidden' | 'corrections' | 'rule';
 
 const HYPERPARAMETERS = {
-  hiddenSize: 32,
+  hiddenSize: 64,
   batchSize: 128,
   epochs: 3,
   minSteps: 100,
   maxSteps: 800,
-  learningRate: 0.01,
+  learningRate: 0.008,
   weightDecay: 0.3,
   /** The standard deviation of the noise that is added to the inputs, whose own is 1. */
-  inputNoise: 0.7,
+  inputNoise: 0.5,
+  /** With full trust, a level that lies a whole baseline lower adds this much to a logit. */
+  ruleSlope: 2,
 };
 
-/**
- * The network's logits. Only the first two are read: whether the advertiser falls, and the share of its baseline that
- * is lost money. The next four are other sizes of change, which teach it more than one rare label can. The last two
- * are the first two over half the horizon, which lets it learn from the latest days.
- */
-export const OUTPUT = { fall: 0, lostShare: 1, earlyFall: 6, earlyLostShare: 7 };
-export const OUTPUT_WIDTH = 8;
+/** What the network reads, with a row for each advertiser. */
+export interface NetworkInputs {
+  /** The features, on the scale of their quantiles. */
+  scaled: Float32Array;
+  /** Its recent levels of spend, as shares of its baseline. */
+  levels: Float32Array;
+}
 
-/** One hidden layer, beside a linear model that carries the plain trends. */
-function network<Value>(ops: Ops<Value>, weights: Record<LayerName, Value>, inputs: Value): Value {
-  const hidden = ops.activate(ops.dense(inputs, weights.hidden), 'relu');
-  return ops.add(ops.dense(hidden, weights.output), ops.dense(inputs, weights.linear));
+/** Returns a logit for each size of shortfall. */
+function network<Value>(ops: Ops<Value>, weights: Record<LayerName, Value>, scaled: Value, levels: Value): Value {
+  const corrections = ops.dense(ops.activate(ops.dense(scaled, weights.hidden), 'relu'), weights.corrections);
+  const trust = ops.activate(ops.slice(corrections, 0, LEVEL_COUNT), 'sigmoid');
+  const addedRisk = ops.slice(corrections, LEVEL_COUNT, 1);
+  return ops.dense(ops.concat(trust, ops.multiply(trust, levels), addedRisk), weights.rule);
+}
+
+/** The last layer starts out as `slope · Σ trust · (1 − shortfall − level) + addedRisk`, with no bias. */
+function createRuleWeights(shortfalls: number[]): Matrix {
+  const { ruleSlope } = HYPERPARAMETERS;
+  const ofTrust = indices(LEVEL_COUNT).flatMap(() => shortfalls.map((shortfall) => ruleSlope * (1 - shortfall)));
+  const ofLevels = ofTrust.map(() => -ruleSlope);
+  const values = [...ofTrust, ...ofLevels, ...shortfalls.map(() => 1), ...shortfalls.map(() => 0)];
+  return persistent(Float32Array.from(values), shortfalls.length);
 }
 
 /** Few enough rows for a forward pass to stay within the processor's cache. */
 const INFERENCE_ROWS = 256;
 
-/** Returns OUTPUT_WIDTH logits for each row of the inputs. */
-export function runNetwork(weights: Weights<LayerName>, inputs: Float32Array, width: number): Float32Array {
-  const logits = new Float32Array((inputs.length / width) * OUTPUT_WIDTH);
-  for (let row = 0; row * width < inputs.length; row += INFERENCE_ROWS) {
-    const batch = inputs.subarray(row * width, (row + INFERENCE_ROWS) * width);
+export function runNetwork(weights: Weights<LayerName>, { scaled, levels }: NetworkInputs): Float32Array {
+  const count = levels.length / LEVEL_COUNT;
+  const logits = new Float32Array(count * weights.rule.columns);
+  for (let row = 0; row < count; row += INFERENCE_ROWS) {
     withScratchMemory(() => {
-      const { outputs } = selectRuntime().run(weights, (ops, layers) => ({
-        outputs: network(ops, layers, ops.input(batch, width)),
-      }));
-      logits.set(view(outputs), row * OUTPUT_WIDTH);
+      const { outputs } = selectRuntime().run(weights, (ops, layers) => {
+        const input = (values: Float32Array, width: number) =>
+          ops.input(values.subarray(row * width, (row + INFERENCE_ROWS) * width), width);
+        return { outputs: network(ops, layers, input(scaled, scaled.length / count), input(levels, LEVEL_COUNT)) };
+      });
+      logits.set(view(outputs), row * weights.rule.columns);
     });
   }
   return logits;
 }
 
-export interface Dataset {
-  width: number;
-  inputs: Float32Array;
-  /** Both have OUTPUT_WIDTH values for each row. A target that is not known has a weight of 0. */
+export interface Dataset extends NetworkInputs {
+  /** The size of shortfall that each output is about. */
+  shortfalls: number[];
+  /** Both have a value for each row and output. A target that is not known has a weight of 0. */
   targets: Float32Array;
   lossWeights: Float32Array;
-}
-
-function gatherRows(from: Float32Array, rows: number[], to: Float32Array): void {
-  const width = to.length / rows.length;
-  for (let index = 0; index < rows.length; index++) {
-    const source = rows[index] * width;
-    const target = index * width;
-    for (let column = 0; column < width; column++) to[target + column] = from[source + column];
-  }
 }
 
 /** Trains a network from scratch on these rows, by AdamW on a weighted cross-entropy. */
 export function trainNetwork(dataset: Dataset, rows: number[], random: Random): Weights<LayerName> {
   const { hiddenSize, batchSize, epochs, minSteps, maxSteps, learningRate, weightDecay, inputNoise } = HYPERPARAMETERS;
-  const { width } = dataset;
+  const count = dataset.levels.length / LEVEL_COUNT;
+  const width = dataset.scaled.length / count;
   const weights = {
     hidden: denseWeights(random, width, hiddenSize),
-    output: denseWeights(random, hiddenSize, OUTPUT_WIDTH, 0.1),
-    linear: denseWeights(random, width, OUTPUT_WIDTH, 0),
+    corrections: denseWeights(random, hiddenSize, LEVEL_COUNT + 1, 0.1),
+    rule: createRuleWeights(dataset.shortfalls),
   };
-  const optimize = adam(weights, { hidden: weightDecay, output: weightDecay, linear: weightDecay });
-  const inputs = new Float32Array(batchSize * width);
-  const targets = new Float32Array(batchSize * OUTPUT_WIDTH);
-  const lossWeights = new Float32Array(batchSize * OUTPUT_WIDTH);
+  const optimize = adam(weights, { hidden: weightDecay, corrections: weightDecay });
   // Each step takes a random slice of this table, which is much faster than fresh draws.
-  const noise = new Float32Array(2 * inputs.length).map(() => Math.sqrt(12) * (random() - 0.5));
+  const noise = new Float32Array(2 * batchSize * width).map(() => Math.sqrt(12) * (random() - 0.5));
   const steps = Math.min(maxSteps, Math.max(minSteps, Math.ceil((epochs * rows.length) / batchSize)));
-  const batch = new Array<number>(batchSize);
   for (let step = 0; step < steps; step++) {
-    for (let index = 0; index < batchSize; index++) batch[index] = rows[Math.floor(random() * rows.length)];
-    gatherRows(dataset.inputs, batch, inputs);
-    gatherRows(dataset.targets, batch, targets);
-    gatherRows(dataset.lossWeights, batch, lossWeights);
-    const offset = Math.floor(random() * inputs.length);
+    const batch = indices(batchSize).map(() => rows[Math.floor(random() * rows.length)]);
+    const offset = Math.floor(random() * batchSize * width);
     optimize(
       (ops, layers) => {
-        const slice = ops.input(noise.subarray(offset, offset + inputs.length), width);
-        const logits = network(ops, layers, ops.add(ops.input(inputs, width), slice, inputNoise));
-        const losses = ops.crossEntropy(logits, ops.input(targets, OUTPUT_WIDTH));
-        return ops.mean(ops.multiply(losses, ops.input(lossWeights, OUTPUT_WIDTH)));
+        function gather(values: Float32Array) {
+          const columns = values.length / count;
+          const gathered = new Float32Array(batchSize * columns);
+          let cell = 0;
+          for (const row of batch) {
+            for (let column = 0; column < columns; column++) gathered[cell++] = values[row * columns + column];
+          }
+          return ops.input(gathered, columns);
+        }
+        const slice = ops.input(noise.subarray(offset, offset + batchSize * width), width);
+        const logits = network(ops, layers, ops.add(gather(dataset.scaled), slice, inputNoise), gather(dataset.levels));
+        return ops.mean(ops.multiply(ops.crossEntropy(logits, gather(dataset.targets)), gather(dataset.lossWeights)));
       },
       learningRate * (1 - step / steps),
     );

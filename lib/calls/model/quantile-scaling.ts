@@ -1,8 +1,12 @@
-/** Replaces each feature by its rank among the training rows, so that no outlier or heavy tail can sway the network. */
+/**
+ * Replaces each feature by the logit of its rank among the training rows. No outlier can then sway the network, and yet
+ * a rare value, such as a declined card, stands well apart from the common ones.
+ */
 import { indices } from '../../base/numbers.ts';
 import { quantiles } from '../../base/statistics/quantiles.ts';
+import { sigmoid } from '../../churn/model/calibration.ts';
 
-/** A piecewise linear map from a feature's distinct quantiles to their ranks, which run from −RANK_RANGE to RANK_RANGE. */
+/** A piecewise linear map from a feature's distinct quantiles to their scaled ranks. */
 export interface QuantileScale {
   values: number[];
   ranks: number[];
@@ -10,9 +14,10 @@ export interface QuantileScale {
   missing: number;
 }
 
-const KNOTS = 17;
-/** Ranks that are spread evenly over this range have a variance of 1. */
-export const RANK_RANGE = Math.sqrt(3);
+/** The quantiles that are kept. They are evenly spaced in logits, from about 1% to about 99%. */
+const SHARES = indices(17).map((knot) => sigmoid((knot - 8) * 0.6));
+/** The standard deviation of the logit of a uniform rank. */
+const LOGIT_DEVIATION = Math.PI / Math.sqrt(3);
 /** Quantiles are estimated from about this many rows. */
 const SAMPLE_ROWS = 3000;
 /** A value this large stands in for infinity, which JSON cannot hold. */
@@ -25,17 +30,15 @@ export function fitQuantileScale(rows: Float32Array, width: number, column: numb
   for (let cell = column; cell < rows.length; cell += stride) {
     if (!Number.isNaN(rows[cell])) sample.push(Math.max(-MAX_VALUE, Math.min(MAX_VALUE, rows[cell])));
   }
-  const knots = quantiles(
-    sample,
-    indices(KNOTS).map((knot) => knot / (KNOTS - 1)),
-  );
+  const knots = quantiles(sample, SHARES);
   const values = [...new Set(knots)];
   if (values.length < 2) return undefined;
-  // Tied knots share their mean rank.
-  const ranks = values.map(
-    (value) => RANK_RANGE * ((knots.indexOf(value) + knots.lastIndexOf(value)) / (KNOTS - 1) - 1),
-  );
-  return { values, ranks, missing: ranks[values.indexOf(knots[(KNOTS - 1) / 2])] };
+  const ranks = values.map((value) => {
+    // Tied knots share their middle rank.
+    const share = (SHARES[knots.indexOf(value)] + SHARES[knots.lastIndexOf(value)]) / 2;
+    return Math.log(share / (1 - share)) / LOGIT_DEVIATION;
+  });
+  return { values, ranks, missing: ranks[values.indexOf(knots[SHARES.indexOf(0.5)])] };
 }
 
 export function applyQuantileScale({ values, ranks, missing }: QuantileScale, value: number): number {

@@ -51,8 +51,6 @@ export interface AdvertiserSeries {
   signals: Map<string, number[]>;
   /** What it would spend over the horizon at the pace of its baseline days. */
   baseline: number;
-  /** Sums over the units that the DSPN scored. Each unit's risk and satisfaction are multiplied by its cost. */
-  churn?: Record<'cost' | 'risk' | 'spendAtRisk' | 'satisfaction', number>;
 }
 
 /** The mean of the days from `from` days ago up to but not including `until` days ago, or NaN if there are none. */
@@ -62,6 +60,9 @@ export function meanOver(values: number[], from: number, until: number): number 
   for (let ago = from; ago < end; ago++) total += values[ago];
   return end > from ? total / (end - from) : Number.NaN;
 }
+
+/** The number of days since the last with spend, or −1 if there is none. */
+export const countIdleDays = (costs: number[]): number => costs.findIndex((cost) => cost > 0);
 
 export function createMeasures(days: number): DailyMeasures {
   return {

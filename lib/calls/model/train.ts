@@ -5,7 +5,6 @@ import { UserError } from '../../base/errors.ts';
 import { formatDecimal } from '../../base/format.ts';
 import { indices, mean } from '../../base/numbers.ts';
 import { auc } from '../../base/statistics/auc.ts';
-import { fitEarlyChurnModel } from './churn-inputs.ts';
 import { type CallHistory, drawExamples, type Examples } from './examples.ts';
 import { findFold, fitCallModel } from './fit.ts';
 import { type CallModel, predict } from './model.ts';
@@ -58,7 +57,7 @@ function hasEnoughOutcomes({ examples }: Examples): boolean {
 }
 
 function trainOn(drawn: Examples, settings: FallSettings, through: Day, champion?: CallModel): TrainedCallModel {
-  const { examples, features, names } = drawn;
+  const { examples, features } = drawn;
   const folds = examples.map(({ id }) => findFold(id));
   const keepLabelled = <Value>(values: Value[]): Value[] => values.filter((_, row) => examples[row].outcome);
   const labels = keepLabelled(examples.map(({ outcome }) => Number(outcome?.fell)));
@@ -70,7 +69,7 @@ function trainOn(drawn: Examples, settings: FallSettings, through: Day, champion
     return mean(aucs.filter((value) => !Number.isNaN(value)));
   }
   function measure(model: CallModel): Figures {
-    const risks = keepLabelled(predict(model, features, names, folds).map(({ risk }) => risk));
+    const risks = keepLabelled(predict(model, features, folds).map(({ risk }) => risk));
     return { auc: measureAuc(risks), brier: mean(risks.map((risk, row) => (risk - labels[row]) ** 2)) };
   }
   const model = fitCallModel(drawn, settings, through);
@@ -93,10 +92,9 @@ export async function trainCallModel(
 ): Promise<TrainedCallModel> {
   const closedDays = countClosedDays(histories, through);
   const candidates = listTrainableSettings(requested, closedDays);
-  const churn = await fitEarlyChurnModel(histories, through);
   let refused: TrainedCallModel | undefined;
   for (const settings of candidates) {
-    const drawn = drawExamples(histories, settings, through, churn);
+    const drawn = drawExamples(histories, settings, through);
     if (!hasEnoughOutcomes(drawn)) continue;
     const trained = trainOn(drawn, settings, through, champion);
     if (trained.verdict.passed || isEqual(champion?.settings, settings)) return trained;

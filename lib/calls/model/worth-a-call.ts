@@ -1,129 +1,111 @@
 /** Decides who is worth a call. Every floor in money is a share of the market's typical baseline. */
-import { range } from 'es-toolkit';
-import { flattenPeaks, measurePeakLifts } from '../reasons/peaks.ts';
-import type { Forecast } from './forecast.ts';
-import type { MarketSeries } from './market.ts';
-import { type AdvertiserSeries, meanOver } from './series.ts';
+import { roundTo } from '../../base/numbers.ts';
+import { hasStoppedWithOthers } from '../../ingest/holds/hold.ts';
+import { findDropPattern, isMaterial } from '../reasons/drop-patterns.ts';
+import { findCallReasons } from '../reasons/find-reasons.ts';
+import { type CallReason, isWarningSign } from '../reasons/reason.ts';
+import { computeLevel } from './features.ts';
+import { computeRecentPace, type MarketSeries } from './market.ts';
+import { type AdvertiserSeries, countIdleDays } from './series.ts';
 import type { FallSettings } from './settings.ts';
-import { summarizeUnits } from './unit-summary.ts';
 
-/**
- * A fall must be more likely than not, unless a great deal is at stake. The stake is the expected loss times the risk.
- * No stake is enough below the lower risk, which keeps steady whales off the list.
- */
-const THRESHOLDS = [
-  { risk: 0.5, stake: 0.2 },
-  { risk: 0.25, stake: 0.4 },
-];
+/** What is expected of one advertiser. */
+export interface Forecast {
+  /** The chance of a fall. The rule gives none. */
+  fall_risk: number | null;
+  /** The money that is expected to be lost over the horizon. */
+  loss_at_risk: number;
+  /** The list is in order of this, highest first. */
+  priority: number;
+  /** What it would spend over the horizon at its recent pace. */
+  baseline: number;
+  worth_call: boolean;
+  /** One that is worth a call always has a reason, and any other has none. */
+  reasons: CallReason[];
+}
 
-const meetsThreshold = (
-  least: (typeof THRESHOLDS)[number],
-  risk: number,
-  loss: number,
-  market: MarketSeries,
-): boolean => loss > 0 && risk >= least.risk && loss * risk >= least.stake * market.typicalBaseline;
+/** Each is a least risk and a least stake, which is the expected loss times the risk. */
+const POSSIBLE = { risk: 0.25, stake: 0.4 };
+const LIKELY = { risk: 0.5, stake: 0.2 };
+const NEARLY_CERTAIN = { risk: 0.85, stake: 0.3 };
 
-export const isWorthTheRisk = (risk: number, loss: number, market: MarketSeries): boolean =>
-  THRESHOLDS.some((least) => meetsThreshold(least, risk, loss, market));
+function reaches(least: typeof LIKELY, { fall_risk, loss_at_risk }: Forecast, market: MarketSeries): boolean {
+  const risk = fall_risk ?? 0;
+  return risk >= least.risk && loss_at_risk * risk >= least.stake * market.typicalBaseline;
+}
 
-/** The floor for a loss that has already begun. */
-const MIN_LOSS = 0.2;
+/** A model's list takes in a drop of this many days if it has a cause, such as a stock-out. */
+const NEW_DROP_DAYS = 3;
 
-/** Without a model, the drop so far must itself be as large as a fall. */
-export const isLargeDrop = (drop: number, expected: number, market: MarketSeries, settings: FallSettings): boolean =>
-  drop > settings.fallShare * expected && drop >= MIN_LOSS * market.typicalBaseline;
-
-const WEEK = 7;
-const BLEEDING_WEEKS = 6;
-const MIN_BLEEDING_WEEKS = 3;
-/** Fewer weeks are enough for a drop of this share. */
-const STEEP_BLEED = { weeks: 2, share: 0.45 };
-/** A week counts as lower if it is below this share of the week before. */
-const LOWER_SHARE = 0.95;
-
-const peakLifts = new WeakMap<MarketSeries, number[]>();
-
-/**
- * Whether it spends every day, but has spent less week after week, beyond the market, by as much as a fall. A slow
- * decline drags the baseline down with it, so it may never be a fall from one month to the next.
- */
-export function isBleeding(
-  { daily, baseline }: AdvertiserSeries,
+/** Whether the figures put an advertiser forward for a call. */
+function isCandidate(
+  series: AdvertiserSeries,
   market: MarketSeries,
   settings: FallSettings,
+  forecast: Forecast,
 ): boolean {
-  const lifts = peakLifts.get(market) ?? measurePeakLifts(market.index.cost);
-  peakLifts.set(market, lifts);
-  const costs = flattenPeaks(daily.cost, lifts);
-  const marketCosts = flattenPeaks(market.index.cost, lifts);
-  const weekly = (values: number[], week: number): number => meanOver(values, WEEK * week, WEEK * (week + 1));
-  // A falling market excuses a decline, but failing to rise with the market is not one.
-  const pace = (week: number): number =>
-    weekly(costs, week) * Math.min(1, weekly(marketCosts, 0) / weekly(marketCosts, week));
-  // Advertisers join in a peak by different amounts, so a week that is mostly peak says nothing of their trend.
-  const isPeak = (week: number): boolean =>
-    weekly(
-      lifts.map((lift) => Number(lift > 1)),
-      week,
-    ) > 0.5;
-  const ordinaryWeeks = range(BLEEDING_WEEKS + 1).filter((week) => week === 0 || !isPeak(week));
-  let steps = 0;
-  while (pace(ordinaryWeeks[steps]) < LOWER_SHARE * pace(ordinaryWeeks[steps + 1] ?? ordinaryWeeks[steps])) steps++;
-  const weeks = ordinaryWeeks[steps];
-  const drop = pace(weeks) - pace(0);
+  const { fall_risk, priority, baseline } = forecast;
+  const expected = baseline * market.recentMove;
+  const drop =
+    fall_risk === null ? priority : expected * (1 - computeLevel(series, market, settings.horizon, NEW_DROP_DAYS));
   return (
-    baseline > 0 &&
-    weeks >= (drop > STEEP_BLEED.share * pace(weeks) ? STEEP_BLEED.weeks : MIN_BLEEDING_WEEKS) &&
-    isLargeDrop(drop * settings.horizon, pace(weeks) * settings.horizon, market, settings) &&
-    daily.cost.slice(0, WEEK * weeks).every((cost) => cost > 0)
+    (drop > settings.fallShare * expected && isMaterial(drop, market)) ||
+    reaches(LIKELY, forecast, market) ||
+    reaches(POSSIBLE, forecast, market) ||
+    findDropPattern(series, market, settings) !== undefined
   );
 }
 
-const MIN_DARK_DAYS = 3;
-/** One dark day is enough if units with this share of its spend have been paused. */
-const MIN_PAUSED_SHARE = 0.9;
+/** A fall that is less likely than not needs two kinds of evidence, which keeps healthy whales off the list. */
+function isBorneOut(forecast: Forecast, reasons: CallReason[], market: MarketSeries): boolean {
+  if (forecast.fall_risk === null || reaches(LIKELY, forecast, market)) return true;
+  const drop = reasons.find((reason) => reason.kind === 'spend-down');
+  const evidence = [drop, drop?.pattern, reasons.some(isWarningSign), reaches(POSSIBLE, forecast, market)];
+  return evidence.filter(Boolean).length >= 2;
+}
 
-/**
- * Whether an advertiser that has always spent has now been dark for days, with no plan to end. Many come back by
- * themselves, so its risk may be low, but a manager would still want to know.
- */
-export function isFirstStop(series: AdvertiserSeries, market: MarketSeries): boolean {
-  const { daily, baseline, timeline } = series;
-  const costs = daily.cost.filter((_, ago) => !timeline.restDays[ago]);
-  const darkDays = costs.findIndex((cost) => cost > 0);
-  const before = costs.slice(darkDays, costs.findLastIndex((cost) => cost > 0) + 1);
-  return (
-    (darkDays >= MIN_DARK_DAYS || (darkDays > 0 && summarizeUnits(series)['units paused'] >= MIN_PAUSED_SHARE)) &&
-    baseline > 0 &&
-    baseline >= MIN_LOSS * market.typicalBaseline &&
-    before.length >= MIN_BLEEDING_WEEKS * WEEK &&
-    before.every((cost, ago) => cost > 0 || before[ago + 1] > 0)
-  );
+/** A call may overrule a model that expects a drop to pass. This share of the drop is then taken to be at risk. */
+const LASTING_SHARE = 0.5;
+/** Whatever else is true of an advertiser, less money than this at risk is not worth anyone's time. */
+const MIN_LOSS_AT_RISK = 0.03;
+
+/** Returns what a call changes in a forecast, or undefined if there is to be none. */
+export function decideCall(
+  series: AdvertiserSeries,
+  market: MarketSeries,
+  settings: FallSettings,
+  forecast: Forecast,
+): Partial<Forecast> | undefined {
+  const { advertiser, timeline, baseline } = series;
+  const dropSoFar = baseline * Math.min(1, market.recentMove) - settings.horizon * computeRecentPace(series);
+  const loss = Math.max(forecast.loss_at_risk, roundTo(LASTING_SHARE * dropSoFar, 2));
+  if (!(loss > MIN_LOSS_AT_RISK * market.typicalBaseline && isCandidate(series, market, settings, forecast))) return;
+  // One summary has already told of those that stopped together.
+  if (hasStoppedWithOthers(advertiser.holds, timeline.days[countIdleDays(series.daily.cost)], timeline.asOf)) return;
+  const reasons = findCallReasons(series, market, settings);
+  return isBorneOut(forecast, reasons, market) ? { worth_call: true, loss_at_risk: loss, reasons } : undefined;
 }
 
 /** A team has time for this share of its advertisers, and for at least this many. */
 const MAX_LIST_SHARE = 0.05;
 const MIN_LIST_LENGTH = 10;
-const NEARLY_CERTAIN = { risk: 0.85, stake: 0.3 };
-
-/** So many more are kept for their size, since the priority underrates a slow bleed. */
+/** So many more are kept for their size, since the priority underrates a slow bleed or a new drop. */
 const EXTRA_SHARE = 0.01;
 const MIN_EXTRA = 3;
 
 /**
- * Takes those outside the highest priorities off the list, apart from the nearly certain falls and the few largest
+ * Takes those outside a model's highest priorities off the list, apart from the nearly certain falls and the few largest
  * spenders. A large market comes in pieces, each of which is a random sample of it.
  */
-export function shortenList(everyone: AdvertiserSeries[], forecasts: Forecast[], market: MarketSeries): void {
-  const count = (share: number, least: number): number => Math.max(least, Math.round(share * everyone.length));
-  const isNearlyCertain = ({ fall_risk, loss_at_risk }: Forecast): boolean =>
-    meetsThreshold(NEARLY_CERTAIN, fall_risk ?? 0, loss_at_risk, market);
+export function shortenList<Row extends Forecast>(forecasts: Row[], market: MarketSeries): Row[] {
+  const count = (share: number, least: number): number => Math.max(least, Math.round(share * forecasts.length));
   const dropped = forecasts
-    .map((forecast, row) => ({ forecast, baseline: everyone[row].baseline }))
-    .sort((a, b) => b.forecast.priority - a.forecast.priority)
+    .filter(({ worth_call, fall_risk }) => worth_call && fall_risk !== null)
+    .sort((a, b) => b.priority - a.priority)
     .slice(count(MAX_LIST_SHARE, MIN_LIST_LENGTH))
-    .filter(({ forecast }) => forecast.worth_call && !isNearlyCertain(forecast))
+    .filter((forecast) => !reaches(NEARLY_CERTAIN, forecast, market))
     .sort((a, b) => b.baseline - a.baseline)
     .slice(count(EXTRA_SHARE, MIN_EXTRA));
-  for (const { forecast } of dropped) forecast.worth_call = false;
+  for (const forecast of dropped) Object.assign(forecast, { worth_call: false, reasons: [] });
+  return forecasts;
 }

@@ -1,29 +1,17 @@
 /** Chooses the reasons for a call, in the order in which a manager would say them: what happened, why, and where. */
 import { uniqBy } from 'es-toolkit';
-import type { Forecast } from '../model/forecast.ts';
 import type { MarketSeries } from '../model/market.ts';
-import { type AdvertiserSeries, addUnit, createMeasures, meanOver } from '../model/series.ts';
-import { type FallSettings, RECENT_DAYS } from '../model/settings.ts';
-import { isBleeding, isFirstStop } from '../model/worth-a-call.ts';
+import { type AdvertiserSeries, addUnit, createMeasures } from '../model/series.ts';
+import type { FallSettings } from '../model/settings.ts';
+import { findDropPattern } from './drop-patterns.ts';
 import { flattenPeaks, measurePeakLifts } from './peaks.ts';
-import type { CallReason, CauseReason } from './reason.ts';
+import { CAUSE_ORDER, type CallReason, type CauseReason } from './reason.ts';
 import { findWorseResults } from './results.ts';
 import { findSignalReasons } from './signals.ts';
 import { describeDrop, describeWeeks, findDropDays, findFragilePattern, findSpike } from './spend.ts';
 import { findCuts, findJointStop, findLosingUnits, findPlannedEnd, hasMonthlyCap, type UnitDays } from './units.ts';
 
 const MAX_CAUSES = 3;
-
-/** Causes that explain a stop outright come before those that only suggest why. */
-const CAUSE_ORDER: Array<CauseReason['kind']> = [
-  'payment-failed',
-  'budget-used-up',
-  'stopped-together',
-  'budget-cut',
-  'results',
-  'signal',
-  'bids-cut',
-];
 
 function rankCauses(found: CauseReason[]): CauseReason[] {
   const isExplained = found.some(({ kind }) => kind === 'payment-failed' || kind === 'budget-used-up');
@@ -33,17 +21,11 @@ function rankCauses(found: CauseReason[]): CauseReason[] {
     .slice(0, MAX_CAUSES);
 }
 
-/** An advertiser that is worth a call always has a reason, and any other has none. */
-export function findCallReasons(
-  series: AdvertiserSeries,
-  market: MarketSeries,
-  forecast: Forecast,
-  settings: FallSettings,
-): CallReason[] {
-  if (!forecast.worth_call) return [];
+/** It always finds at least one. */
+export function findCallReasons(series: AdvertiserSeries, market: MarketSeries, settings: FallSettings): CallReason[] {
   const { timeline } = series;
   const { days, asOf } = timeline;
-  const lifts = measurePeakLifts(market.index.cost);
+  const lifts = measurePeakLifts(market);
   const everyUnit: UnitDays[] = series.units.map((unit) => ({
     ...unit,
     costs: flattenPeaks(addUnit(createMeasures(days.length), unit.history, timeline).cost, lifts),
@@ -73,9 +55,7 @@ export function findCallReasons(
   const jointStop = findJointStop(units, dropDays);
   if (jointStop) causes.push(jointStop);
   const drop = describeDrop(costs, marketCosts, days, dropDays);
-  const hasHalved = meanOver(costs, 0, RECENT_DAYS) < drop.usual / 2;
-  if (hasHalved && isBleeding(series, market, settings)) drop.pattern = 'bleeding';
-  if (isFirstStop(series, market)) drop.pattern = 'first-stop';
+  drop.pattern = findDropPattern(series, market, settings);
   const losingUnits = findLosingUnits(units, days, dropDays).filter(({ kind }) => !(jointStop && kind === 'all-units'));
   return [drop, rankCauses(causes), losingUnits, plannedEnd].flat();
 }

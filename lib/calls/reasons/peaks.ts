@@ -1,19 +1,28 @@
 /** Takes the market's past peaks, such as Black Friday, out of daily spend. A series is indexed by days ago. */
+
+import { median } from 'es-toolkit';
 import { mean } from '../../base/numbers.ts';
-import { quantiles } from '../../base/statistics/quantiles.ts';
+import type { MarketSeries } from '../model/market.ts';
 
 /** A peak is this many times the market's median over the days on either side of it. A long season is therefore none. */
 const PEAK_MULTIPLE = 1.25;
 const NEIGHBOUR_DAYS = 14;
 const WEEK = 7;
 
+const knownLifts = new WeakMap<MarketSeries, number[]>();
+
 /** How many times its ordinary level the market spent on each day of a peak that is over, and 1 on other days. */
-export function measurePeakLifts(marketCosts: number[]): number[] {
-  return marketCosts.map((cost, ago) => {
-    const [median] = quantiles(marketCosts.slice(Math.max(0, ago - NEIGHBOUR_DAYS), ago + NEIGHBOUR_DAYS + 1), [0.5]);
-    const isOver = marketCosts.slice(0, ago).some((later) => later <= PEAK_MULTIPLE * median);
-    return isOver && median > 0 && cost > PEAK_MULTIPLE * median ? cost / median : 1;
-  });
+export function measurePeakLifts(market: MarketSeries): number[] {
+  const { cost: costs } = market.index;
+  const lifts =
+    knownLifts.get(market) ??
+    costs.map((cost, ago) => {
+      const ordinary = median(costs.slice(Math.max(0, ago - NEIGHBOUR_DAYS), ago + NEIGHBOUR_DAYS + 1));
+      const isOver = costs.slice(0, ago).some((later) => later <= PEAK_MULTIPLE * ordinary);
+      return isOver && ordinary > 0 && cost > PEAK_MULTIPLE * ordinary ? cost / ordinary : 1;
+    });
+  knownLifts.set(market, lifts);
+  return lifts;
 }
 
 /**

@@ -11,7 +11,7 @@ export interface Change {
 }
 
 /** A drop that is trouble in itself, whatever the model expects next. */
-type DropPattern = 'bleeding' | 'first-stop';
+export type DropPattern = 'bleeding' | 'first-stop';
 
 /** What spend itself did. Amounts are daily, and `market` is the market's new level over its old one. */
 export type SpendReason =
@@ -59,6 +59,19 @@ type ActionReason =
   { kind: 'paused'; unit: string; usual: number } | { kind: 'share-taken'; share: number; units: number };
 
 export type CallReason = SpendReason | UnitReason | AllUnitsReason | CauseReason | ActionReason;
+
+/** Causes that explain a stop outright come before those that only suggest why. */
+export const CAUSE_ORDER: Array<CallReason['kind']> = [
+  'payment-failed',
+  'budget-used-up',
+  'stopped-together',
+  'budget-cut',
+  'results',
+  'signal',
+  'bids-cut',
+];
+
+export const isWarningSign = ({ kind }: CallReason): boolean => kind !== 'budget-used-up' && CAUSE_ORDER.includes(kind);
 
 /** One odd day, or a monthly budget that comes back on the first, is no trouble that an alert or a coupon could mend. */
 export const isPassing = (reasons: CallReason[]): boolean =>

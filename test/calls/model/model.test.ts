@@ -5,12 +5,12 @@ import { seededRandom } from '../../../lib/base/random.ts';
 import { backtestCalls } from '../../../lib/calls/backtest/backtest.ts';
 import { labelSeries } from '../../../lib/calls/model/label.ts';
 import { summarizeMarket } from '../../../lib/calls/model/market.ts';
-import { createScorer, forecastCalls } from '../../../lib/calls/model/score.ts';
+import { createScorer, scoreCalls } from '../../../lib/calls/model/score.ts';
 import { buildSeries } from '../../../lib/calls/model/series.ts';
 import { toFallSettings } from '../../../lib/calls/model/settings.ts';
 import { listTrainableSettings } from '../../../lib/calls/model/tiers.ts';
 import { judgeChallenger, trainCallModel } from '../../../lib/calls/model/train.ts';
-import { isBleeding, isFirstStop } from '../../../lib/calls/model/worth-a-call.ts';
+import { findDropPattern } from '../../../lib/calls/reasons/drop-patterns.ts';
 import { toMarket } from '../../support/market.ts';
 
 const SETTINGS = toFallSettings({ fallHorizonDays: 28 });
@@ -108,7 +108,7 @@ const { model, verdict } = await trainCallModel([history], SETTINGS, TODAY);
 
 function forecast(reports, scorer, level = 'advertiser') {
   const everyone = buildSeries(toMarket({ reports }), TODAY, level, SETTINGS);
-  const forecasts = forecastCalls(scorer, everyone, summarizeMarket(everyone, SETTINGS));
+  const forecasts = scoreCalls(scorer, everyone, summarizeMarket(everyone, SETTINGS));
   return Object.fromEntries(everyone.map(({ id }, row) => [id, forecasts[row]]));
 }
 
@@ -153,31 +153,74 @@ describe.each([
   });
 });
 
-function judge(rule, reports, actions = []) {
+function judge(pattern, reports, actions = []) {
   const everyone = buildSeries(toMarket({ reports, actions }), TODAY, 'advertiser', SETTINGS);
   const market = summarizeMarket(everyone, SETTINGS);
-  return everyone.filter((series) => rule(series, market, SETTINGS)).map(({ id }) => id);
+  return everyone.filter((series) => findDropPattern(series, market, SETTINGS) === pattern).map(({ id }) => id);
 }
 
 test('failing to rise with the market is not a bleed', () => {
   const rising = crowd(30, (day) => 500 * 1.03 ** Math.max(0, day + 42));
   const falling = unit('falling', (day) => 300 - 16 * Math.min(0, day));
-  expect(judge(isBleeding, [...rising, ...unit('flat', () => 1000), ...falling])).toEqual(['falling']);
+  expect(judge('bleeding', [...rising, ...unit('flat', () => 1000), ...falling])).toEqual(['falling']);
 });
 
 test('a bleed is seen through a peak, even if it joined in by more than the market did', () => {
   const lift = (day: number, factor: number) => (day > -14 && day <= -7 ? factor : 1);
   const bleeding = unit('bleeding', (day) => Math.min(1000, 300 - 16 * Math.min(0, day)) * lift(day, 2.4));
   const steady = unit('steady', (day) => 1000 * lift(day, 2.4));
-  expect(judge(isBleeding, [...crowd(30, (day) => 500 * lift(day, 1.6)), ...bleeding, ...steady])).toEqual([
+  expect(judge('bleeding', [...crowd(30, (day) => 500 * lift(day, 1.6)), ...bleeding, ...steady])).toEqual([
     'bleeding',
   ]);
+});
+
+test('a bleed through a peak is seen with only 25 days of history', () => {
+  const lift = (day: number) => (day > -14 && day <= -6 ? 2.4 : 1);
+  const reports = [
+    ...crowd(30, (day) => 500 * lift(day)),
+    ...unit('bleeding', (day) => (300 - 29 * day) * lift(day)),
+    ...unit('abstaining', () => 1000),
+  ].filter(({ date }) => date > formatDay(TODAY - 25) && date <= formatDay(TODAY));
+  expect(judge('bleeding', reports)).toEqual(['bleeding']);
+});
+
+test('neither noise nor a single step down is a bleed', () => {
+  const random = seededRandom(1);
+  const noisy = crowd(100, () => 500 * (0.4 + 1.2 * random()));
+  const stepped = [7, 10, 14, 21].flatMap((days) => unit(`s${days}`, (day) => (day > -days ? 400 : 1000)));
+  expect(judge('bleeding', [...noisy, ...stepped])).toEqual([]);
+});
+
+test('a drop of a few days is worth a call if a signal explains it, whatever its risk', () => {
+  const { calibration } = model;
+  const calm = { ...model, calibration: { ...calibration, risk: { slope: 0.1, offset: -1.5 } } };
+  const halved = (day: number) => (day > -4 ? 500 : 1000);
+  const reports = [
+    ...noisyCrowd,
+    ...unit('short', halved, (day) => ({ signals: { stock_days: day > -4 ? 0 : 30 } })),
+    ...unit('unexplained', halved),
+  ];
+  const { short, unexplained } = forecast(reports, createScorer(SETTINGS, calm));
+  expect(short.fall_risk).toBeLessThan(0.25);
+  expect([short.worth_call, unexplained.worth_call]).toEqual([true, false]);
+});
+
+test('a model that has never seen a peak gives a whale the same risk in the week after one', () => {
+  const riskAfter = (lift: number) => {
+    const peak = (day: number) => (day > -12 && day <= -4 ? lift : 1);
+    const reports = [...noisyCrowd, ...unit('whale', () => 50_000)].map((report) => ({
+      ...report,
+      cost: report.cost * peak(parseDay(report.date) - TODAY),
+    }));
+    return forecast(reports, createScorer(SETTINGS, model)).whale.fall_risk;
+  };
+  expect(Math.abs(riskAfter(2.5) - riskAfter(1))).toBeLessThan(0.03);
 });
 
 test('one dark day is a stop only after a pause', () => {
   const dark = ['paused', 'quiet'].flatMap((id) => unit(id, (day) => (day < 0 ? 500 : 0)));
   const pause = { time: `${formatDay(TODAY - 1)}T23:00:00Z`, unit_id: 'paused', target: 'unit', action: 'pause' };
-  expect(judge(isFirstStop, [...crowd(20), ...dark], [pause])).toEqual(['paused']);
+  expect(judge('first-stop', [...crowd(20), ...dark], [pause])).toEqual(['paused']);
 });
 
 test('a model learns from a signal before any spend is lost', () => {

@@ -1,0 +1,86 @@
+/** Finds the drops that are trouble in themselves, whatever the model expects next. */
+
+import { median } from 'es-toolkit';
+import { indices } from '../../base/numbers.ts';
+import { auc } from '../../base/statistics/auc.ts';
+import type { MarketSeries } from '../model/market.ts';
+import { type AdvertiserSeries, meanOver } from '../model/series.ts';
+import type { FallSettings } from '../model/settings.ts';
+import { summarizeUnits } from '../model/unit-summary.ts';
+import { measurePeakLifts } from './peaks.ts';
+import type { DropPattern } from './reason.ts';
+
+const WEEK = 7;
+
+/** A loss that has already begun matters from this share of the market's typical baseline on. */
+const MIN_LOSS = 0.2;
+
+export const isMaterial = (loss: number, market: MarketSeries): boolean =>
+  loss > 0 && loss >= MIN_LOSS * market.typicalBaseline;
+
+/** A trend is looked for over each of these numbers of days, or over all that there are, down to a minimum. */
+const TREND_DAYS = [21, 30, 42, 63];
+const MIN_TREND_DAYS = 15;
+/** One run of days is below another if that holds for this share of their pairs of days. */
+const MIN_PAIR_SHARE = 0.8;
+
+/** The Mann-Whitney statistic, which is the same as an AUC. */
+const isBelow = (later: number[], earlier: number[]): boolean =>
+  auc([...later, ...earlier], [...later.map(() => false), ...earlier.map(() => true)]) >= MIN_PAIR_SHARE;
+
+/**
+ * Whether it still spends, but less and less. A slow decline drags the baseline down with it, so it may never be a fall
+ * from one month to the next. As in Tukey's resistant line, the days are cut into thirds. Each third must be below the
+ * one before, and the last week must be down on the first third by as much as a fall.
+ */
+function isBleeding({ daily: { cost } }: AdvertiserSeries, market: MarketSeries, settings: FallSettings): boolean {
+  const recent = meanOver(cost, 0, WEEK);
+  // This quick test spares most advertisers the rest.
+  if (!isMaterial(2 * settings.horizon * (meanOver(cost, WEEK, 6 * WEEK) - recent), market)) return false;
+  const lifts = measurePeakLifts(market);
+  // Advertisers join in a peak by different amounts, so its days say nothing of their trend.
+  const ordinaryDays = indices(cost.length).filter((ago) => lifts[ago] === 1 && market.index.cost[ago] > 0);
+  function isDeclining(values: number[], days: number): boolean {
+    const third = Math.floor(Math.min(days, values.length) / 3);
+    const [last, middle, first] = indices(3).map((part) => values.slice(part * third, (part + 1) * third));
+    const now = median(last.slice(0, WEEK));
+    return now > 0 && now < (1 - settings.fallShare) * median(first) && isBelow(last, middle) && isBelow(middle, first);
+  }
+  // A falling market excuses a decline, but failing to rise with the market is not one. So both of these must decline.
+  const own = ordinaryDays.map((ago) => cost[ago]);
+  const adjusted = ordinaryDays.map((ago) => cost[ago] / market.index.cost[ago]);
+  return (
+    own.length >= MIN_TREND_DAYS && TREND_DAYS.some((days) => isDeclining(own, days) && isDeclining(adjusted, days))
+  );
+}
+
+const MIN_DARK_DAYS = 3;
+const MIN_STEADY_DAYS = 21;
+/** One dark day is enough if units with this share of its spend have been paused. */
+const MIN_PAUSED_SHARE = 0.9;
+
+/**
+ * Whether an advertiser that has always spent has now been dark for days, with no plan to end. Many come back by
+ * themselves, so its risk may be low, but a manager would still want to know.
+ */
+function isFirstStop(series: AdvertiserSeries, market: MarketSeries): boolean {
+  const { daily, baseline, timeline } = series;
+  if (daily.cost[0] > 0 || !isMaterial(baseline, market)) return false;
+  const costs = daily.cost.filter((_, ago) => !timeline.restDays[ago]);
+  const darkDays = costs.findIndex((cost) => cost > 0);
+  const before = costs.slice(darkDays, costs.findLastIndex((cost) => cost > 0) + 1);
+  return (
+    (darkDays >= MIN_DARK_DAYS || (darkDays > 0 && summarizeUnits(series)['units paused'] >= MIN_PAUSED_SHARE)) &&
+    before.length >= MIN_STEADY_DAYS &&
+    before.every((cost, ago) => cost > 0 || before[ago + 1] > 0)
+  );
+}
+
+export function findDropPattern(
+  series: AdvertiserSeries,
+  market: MarketSeries,
+  settings: FallSettings,
+): DropPattern | undefined {
+  if (isFirstStop(series, market)) return 'first-stop';
+  return isBleeding(series, market, settings) ? 'bleeding' : undefined;
+}
