@@ -19,8 +19,10 @@ export const isMaterial = (loss: number, market: MarketSeries): boolean =>
   loss > 0 && loss >= MIN_LOSS * market.typicalBaseline;
 
 /** A trend is looked for over each of these numbers of days, or over all that there are, down to a minimum. */
-const TREND_DAYS = [21, 30, 42, 63];
-const MIN_TREND_DAYS = 15;
+const TREND_DAYS = [12, 21, 30, 42, 63];
+const MIN_TREND_DAYS = 12;
+/** A surge that is fading is no bleed, so spend must be below this share of its median over the whole history. */
+const MAX_USUAL_SHARE = 0.8;
 /** One run of days is below another if that holds for this share of their pairs of days. */
 const MIN_PAIR_SHARE = 0.8;
 
@@ -44,7 +46,8 @@ function isBleeding({ daily: { cost } }: AdvertiserSeries, market: MarketSeries,
     const third = Math.floor(Math.min(days, values.length) / 3);
     const [last, middle, first] = indices(3).map((part) => values.slice(part * third, (part + 1) * third));
     const now = median(last.slice(0, WEEK));
-    return now > 0 && now < (1 - settings.fallShare) * median(first) && isBelow(last, middle) && isBelow(middle, first);
+    const limit = Math.min((1 - settings.fallShare) * median(first), MAX_USUAL_SHARE * median(values.filter(Boolean)));
+    return now > 0 && now < limit && isBelow(last, middle) && isBelow(middle, first);
   }
   // A falling market excuses a decline, but failing to rise with the market is not one. So both of these must decline.
   const own = ordinaryDays.map((ago) => cost[ago]);
