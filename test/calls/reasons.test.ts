@@ -85,6 +85,19 @@ test.each([
   expect(reasonsFor(reports)).toEqual([expect.stringContaining('No spend since 4 Dec'), reason]);
 });
 
+test("a unit's stock-out is named, though it has stopped reporting and the others have stock", () => {
+  const reports = [
+    ...unitReports('shop', 'a', dropTo(0, 4), (ago) => ({ signals: { stock_days: Math.min(30, 4 * (ago - 4)) } })),
+    ...unitReports(
+      'shop',
+      'b',
+      () => 200,
+      () => ({ signals: { stock_days: 30 } }),
+    ),
+  ];
+  expect(reasonsFor(reports)[1]).toMatch(/^stock_days has gone from \d+ to 0 since/);
+});
+
 test('a delivery of stock is no reason', () => {
   const reports = unitReports('shop', 'a', dropTo(0, 4), (ago) => ({ signals: { stock_days: ago < 7 ? 70 : 20 } }));
   expect(reasonsFor(reports)).toHaveLength(1);

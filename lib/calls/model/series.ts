@@ -100,8 +100,11 @@ export function addUnit(
   return daily;
 }
 
+/** A unit's last value of a signal stands for this many days, since a unit that goes dark also stops reporting. */
+const SIGNAL_CARRY_DAYS = 7;
+
 /** A unit is weighted by all of its spend and not by the day's, or a declined card would count for nothing. */
-function averageSignals(units: SeriesUnit[], timeline: Timeline): Map<string, number[]> {
+export function averageSignals(units: SeriesUnit[], timeline: Timeline): Map<string, number[]> {
   const sums = new Map<string, { values: number[]; weights: number[] }>();
   for (const { history, rows, weight } of units) {
     const { reports, signals } = history;
@@ -110,12 +113,17 @@ function averageSignals(units: SeriesUnit[], timeline: Timeline): Map<string, nu
     for (const [name, column] of Object.entries(signals)) {
       const signal = sums.get(name) ?? { values: zeros(timeline.days.length), weights: zeros(timeline.days.length) };
       sums.set(name, signal);
-      for (const row of rows) {
-        const value = column[row / REPORT_WIDTH];
+      let newer = -1;
+      for (let index = rows.length - 1; index >= 0; index--) {
+        const value = column[rows[index] / REPORT_WIDTH];
         if (Number.isNaN(value)) continue;
-        const ago = timeline.ago[reports[row + REPORT.day] - timeline.from];
-        signal.values[ago] += spend * value;
-        signal.weights[ago] += spend;
+        const reported = timeline.ago[reports[rows[index] + REPORT.day] - timeline.from];
+        const lastCovered = Math.min(reported, Math.max(newer + 1, reported - SIGNAL_CARRY_DAYS));
+        for (let ago = reported; ago >= lastCovered; ago--) {
+          signal.values[ago] += spend * value;
+          signal.weights[ago] += spend;
+        }
+        newer = reported;
       }
     }
   }

@@ -60,14 +60,16 @@ function isCandidate(
 function isBorneOut(forecast: Forecast, reasons: CallReason[], market: MarketSeries): boolean {
   if (forecast.fall_risk === null || reaches(LIKELY, forecast, market)) return true;
   const drop = reasons.find((reason) => reason.kind === 'spend-down');
-  const evidence = [drop, drop?.pattern, reasons.some(isWarningSign), reaches(POSSIBLE, forecast, market)];
+  const hasHalved = drop && drop.recent < drop.usual / 2;
+  const isSerious = hasHalved ? forecast.fall_risk >= POSSIBLE.risk : reaches(POSSIBLE, forecast, market);
+  const evidence = [drop, drop?.pattern, reasons.some(isWarningSign), isSerious];
   return evidence.filter(Boolean).length >= 2;
 }
 
 /** A call may overrule a model that expects a drop to pass. This share of the drop is then taken to be at risk. */
 const LASTING_SHARE = 0.5;
 /** Whatever else is true of an advertiser, less money than this at risk is not worth anyone's time. */
-const MIN_LOSS_AT_RISK = 0.03;
+const MIN_LOSS_AT_RISK = 0.01;
 
 /** Returns what a call changes in a forecast, or undefined if there is to be none. */
 export function decideCall(

@@ -3,6 +3,7 @@ import { uniqBy } from 'es-toolkit';
 import type { MarketSeries } from '../model/market.ts';
 import { type AdvertiserSeries, addUnit, createMeasures } from '../model/series.ts';
 import type { FallSettings } from '../model/settings.ts';
+import { listNamedUnits } from './describe-reason.ts';
 import { findDropPattern } from './drop-patterns.ts';
 import { flattenPeaks, measurePeakLifts } from './peaks.ts';
 import { CAUSE_ORDER, type CallReason, type CauseReason } from './reason.ts';
@@ -16,7 +17,11 @@ const MAX_CAUSES = 3;
 function rankCauses(found: CauseReason[]): CauseReason[] {
   const isExplained = found.some(({ kind }) => kind === 'payment-failed' || kind === 'budget-used-up');
   const causes = found.filter(({ kind }) => !(isExplained && kind === 'stopped-together'));
-  return uniqBy(causes, (cause) => (cause.kind === 'signal' || cause.kind === 'results' ? cause : cause.kind))
+  function findTopic(cause: CauseReason): string {
+    if (cause.kind === 'signal') return `signal ${cause.signal}`;
+    return cause.kind === 'results' ? cause.indicator : cause.kind;
+  }
+  return uniqBy(causes, findTopic)
     .sort((a, b) => CAUSE_ORDER.indexOf(a.kind) - CAUSE_ORDER.indexOf(b.kind))
     .slice(0, MAX_CAUSES);
 }
@@ -57,5 +62,10 @@ export function findCallReasons(series: AdvertiserSeries, market: MarketSeries, 
   const drop = describeDrop(costs, marketCosts, days, dropDays);
   drop.pattern = findDropPattern(series, market, settings);
   const losingUnits = findLosingUnits(units, days, dropDays).filter(({ kind }) => !(jointStop && kind === 'all-units'));
+  // One unit's stock-out is lost in the mean over all units, so a dark unit that accounts for the drop is read alone.
+  const named = new Set(listNamedUnits(losingUnits));
+  const darkUnits = units.filter((unit) => named.has(unit.history.id) && unit.costs[0] === 0);
+  const ownSignals = darkUnits.flatMap((unit) => findSignalReasons([unit], timeline));
+  causes.unshift(...ownSignals.filter(({ kind }) => kind === 'signal'));
   return [drop, rankCauses(causes), losingUnits, plannedEnd].flat();
 }

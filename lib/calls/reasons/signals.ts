@@ -1,13 +1,11 @@
 /** Finds the user's own signals that have changed. Their names are all that is known of what they mean. */
 import type { Day } from '../../base/day.ts';
-import { mean, zeros } from '../../base/numbers.ts';
+import { mean } from '../../base/numbers.ts';
 import { sampleVariance } from '../../base/statistics/covariance.ts';
-import { REPORT, REPORT_WIDTH } from '../../churn/windows/history.ts';
-import { knownRows, type Timeline } from '../../churn/windows/timeline.ts';
-import { meanOver } from '../model/series.ts';
+import type { Timeline } from '../../churn/windows/timeline.ts';
+import { averageSignals, meanOver, type SeriesUnit } from '../model/series.ts';
 import { findChangePoint, USUAL_DAYS } from './change-point.ts';
 import type { CauseReason } from './reason.ts';
-import type { UnitDays } from './units.ts';
 
 const PAYMENT_FAILURE =
   /declin|(payment|card|billing|charge).*(fail|error|issue|problem|overdue)|fail.*pay|overdue|past.?due/i;
@@ -22,40 +20,17 @@ const USED_UP_SHARE = 0.03;
 const DEPLETED_SHARE = 0.2;
 /** The new level is that of the last few days, since a signal may have kept moving after it first changed. */
 const PRESENT_DAYS = 3;
-/** A signal that has not been reported for longer says nothing about today. */
-const MAX_AGE_DAYS = 7;
 
 interface SignalDays {
   /** The days on which it was reported, newest first, and its value on each. */
   days: Day[];
   values: number[];
+  /** Whether its units report only whole numbers, and only 0 or 1. */
+  isCount: boolean;
   isFlag: boolean;
 }
 
-/** Averages a signal over the units that report it on each day, weighted by their usual spend. */
-function averageSignal(units: UnitDays[], signal: string, timeline: Timeline): SignalDays {
-  const totals = zeros(timeline.days.length);
-  const weights = zeros(timeline.days.length);
-  let isFlag = true;
-  for (const { history, costs } of units) {
-    const column = history.signals?.[signal];
-    if (!column) continue;
-    const weight = meanOver(costs, 0, USUAL_DAYS);
-    for (const row of knownRows(history, timeline)) {
-      const value = column[row / REPORT_WIDTH];
-      if (Number.isNaN(value)) continue;
-      const ago = timeline.ago[history.reports[row + REPORT.day] - timeline.from];
-      totals[ago] += weight * value;
-      weights[ago] += weight;
-      isFlag &&= value === 0 || value === 1;
-    }
-  }
-  const isReported = (_: number, ago: number): boolean => weights[ago] > 0;
-  const values = totals.map((total, ago) => total / weights[ago]).filter(isReported);
-  return { days: timeline.days.filter(isReported), values, isFlag };
-}
-
-function findChange(signal: string, { days, values, isFlag }: SignalDays): CauseReason | undefined {
+function findChange(signal: string, { days, values, isCount, isFlag }: SignalDays): CauseReason | undefined {
   const changeDays = findChangePoint(values.length, (recentDays, usualDays) => {
     const before = values.slice(recentDays, recentDays + usualDays);
     const usual = mean(before);
@@ -63,7 +38,7 @@ function findChange(signal: string, { days, values, isFlag }: SignalDays): Cause
     const change = Math.abs(meanOver(values, 0, recentDays) - usual);
     const limit = Math.max(
       MIN_DEVIATIONS * Math.sqrt(sampleVariance(before)) * (recentDays === 1 ? 2 : 1),
-      MIN_CHANGE * (isFlag ? 1 : Math.abs(usual)),
+      MIN_CHANGE * Math.max(isCount ? 1 : 0, Math.abs(usual)),
     );
     return Math.min(change, Math.abs(values[0] - usual)) > limit ? change : 0;
   });
@@ -107,10 +82,15 @@ function interpretSignal(signal: string, series: SignalDays): CauseReason | unde
   return findChange(signal, series) ?? findDepletion(signal, series);
 }
 
-export function findSignalReasons(units: UnitDays[], timeline: Timeline): CauseReason[] {
-  const signals = new Set(units.flatMap(({ history }) => Object.keys(history.signals ?? {})));
-  return [...signals].sort().flatMap((signal) => {
-    const series = averageSignal(units, signal, timeline);
-    return (series.days[0] >= timeline.asOf - MAX_AGE_DAYS && interpretSignal(signal, series)) || [];
+export function findSignalReasons(units: SeriesUnit[], timeline: Timeline): CauseReason[] {
+  const signals = [...averageSignals(units, timeline)].sort(([a], [b]) => a.localeCompare(b));
+  return signals.flatMap(([signal, daily]) => {
+    const isKnown = (_: number, ago: number): boolean => !Number.isNaN(daily[ago]);
+    const days = timeline.days.filter(isKnown);
+    const always = (test: (value: number) => boolean): boolean =>
+      units.every(({ history }) => history.signals?.[signal]?.every((value) => !value || test(value)) ?? true);
+    const isFlag = always((value) => value === 1);
+    const series = { days, values: daily.filter(isKnown), isCount: always(Number.isInteger), isFlag };
+    return (days[0] === timeline.asOf && interpretSignal(signal, series)) || [];
   });
 }
