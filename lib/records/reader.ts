@@ -107,7 +107,7 @@ function currencyReader(path: string): Reader {
 function signalReader(path: string, field: Field): Reader {
   const readAsNumber = numberReader(path, field, false);
   return (value) => {
-    const answer = readBoolean(value);
+    const answer = typeof value === 'number' ? undefined : readBoolean(value);
     return answer === undefined ? readAsNumber(value) : Number(answer);
   };
 }
@@ -150,19 +150,24 @@ function arrayReader(path: string, { maxItems = Number.POSITIVE_INFINITY }: Fiel
 }
 
 function mapReader(path: string, { maxItems = Number.POSITIVE_INFINITY }: Field, readEntry: Reader): Reader {
-  function readNamedEntry([key, entry]: [string, unknown]): [string, unknown] {
+  function readNamedEntry(key: string, entry: unknown): unknown {
     if (key.length > MAX_TEXT_LENGTH) reject(path, key, `is longer than ${MAX_TEXT_LENGTH} characters`);
     try {
-      return [key, readEntry(entry)];
+      return readEntry(entry);
     } catch (error) {
       throw error instanceof FieldError ? new FieldError(`${path}.${key}`, error.problem) : error;
     }
   }
   return (value) => {
     if (!isObject(value)) reject(path, value, 'is not an object');
-    const present = Object.entries(value).filter(([, entry]) => entry !== null && entry !== undefined);
-    if (present.length > maxItems) reject(path, present.length, `entries are more than the limit of ${maxItems}`);
-    return Object.fromEntries(present.map(readNamedEntry));
+    const keys = Object.keys(value).filter((key) => value[key] !== null && value[key] !== undefined);
+    if (keys.length > maxItems) reject(path, keys.length, `entries are more than the limit of ${maxItems}`);
+    // Assigning is several times faster than Object.fromEntries, but would drop a key of this name.
+    if (keys.includes('__proto__'))
+      return Object.fromEntries(keys.map((key) => [key, readNamedEntry(key, value[key])]));
+    const entries: Record<string, unknown> = {};
+    for (const key of keys) entries[key] = readNamedEntry(key, value[key]);
+    return entries;
   };
 }
 
