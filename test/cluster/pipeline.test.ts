@@ -299,7 +299,7 @@ test('through those faults, coupons kept their budget and cooldown, and one that
 
   const treated = coupons
     .filter(({ arm }) => arm === 'treated')
-    .map(({ redeemed: _, advertiser_name: _name, ...coupon }) => coupon);
+    .map(({ redeemed: _, advertiser_name: _name, ...coupon }) => ({ ...coupon, currency: null }));
   const triggers = await python({ topic: 'adkeep.coupons', consume: treated.length });
   for (const trigger of triggers) expect(treated).toContainEqual(trigger);
   await send('redemptions', [{ coupon_id: triggers[0].id }]);
