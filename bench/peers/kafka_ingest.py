@@ -16,10 +16,13 @@ import urllib3
 from confluent_kafka import Consumer
 
 BATCH = 20_000
+NO_END_GIVEN = "2149-06-06"
+NO_PLANNED_END = "2149-06-05"
 MONEY = ["cost", "revenue", "gmv"]
 NUMBERS = MONEY + ["impressions", "clicks", "conversions", "carts", "favorites"]
-TEXT = "date unit_id advertiser_id category source segment reported_at end_date unit_name advertiser_name owner".split()
-ROW = pa.struct([(name, pa.float64()) for name in NUMBERS] + [(name, pa.string()) for name in TEXT])
+TEXT = "date unit_id advertiser_id category source segment reported_at end_date unit_name advertiser_name owner currency".split()
+SIGNALS = ("signals", pa.map_(pa.string(), pa.float64()))
+ROW = pa.struct([(name, pa.float64()) for name in NUMBERS] + [(name, pa.string()) for name in TEXT] + [SIGNALS])
 
 settings = json.loads(sys.argv[1])
 http = urllib3.PoolManager()
@@ -48,10 +51,12 @@ def insert(rows, offsets):
     columns = {name: rows.field(name).fill_null(0) for name in NUMBERS}
     columns |= {name: rows.field(name).fill_null("") for name in TEXT}
     columns |= {name: columns[name].cast(pa.decimal128(18, 6)) for name in MONEY}
+    end_dates = rows.field("end_date").fill_null(NO_END_GIVEN)
     columns |= {
+        "signals": rows.field("signals"),
         "source": rows.field("source").fill_null("default"),
         "date": rows.field("date").cast(pa.date32()),
-        "end_date": rows.field("end_date").fill_null("2149-06-06").cast(pa.date32()),
+        "end_date": pc.if_else(pc.equal(end_dates, ""), NO_PLANNED_END, end_dates).cast(pa.date32()),
         "reported_at": rows.field("reported_at").fill_null("1970-01-01T00:00:00Z").cast(pa.timestamp("ms", "UTC")),
         "delivery": pa.repeat(stamp, len(rows)),
         "arrival": pa.arange(stamp, stamp + len(rows)),
