@@ -6,17 +6,18 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fastify } from 'fastify';
 import { formatDay, parseDay } from '../lib/base/day.ts';
 import { packageFile } from '../lib/base/package.ts';
 import { addApi } from '../lib/platform/http/api.ts';
 import { openContext } from '../lib/platform/process/context.ts';
+import { createHttp } from '../lib/platform/process/lifecycle.ts';
 import { createLog } from '../lib/platform/process/log.ts';
 import { createMetrics } from '../lib/platform/process/metrics.ts';
 import { routes } from '../services/routes.ts';
 
 const DAYS = 70;
 const SEED = 7;
+const TOKEN = 'the-token-of-this-benchmark';
 
 /** A command loads this first, and so reports its own use of the machine when it ends. */
 const REPORT_USAGE = `data:text/javascript,import { writeSync } from 'node:fs';
@@ -43,9 +44,11 @@ function timeCommand(folder: string, line: string): string {
 
 /** The requests are injected, and no job runs beside them. Each is timed on its second round. */
 async function timeRequests(data: string, unitIds: string[], lastDay: number): Promise<void> {
-  const context = await openContext({ data, env: {} });
-  const http = fastify();
-  await addApi(http, { ...context, log: createLog('bench', 'error'), metrics: createMetrics(), wake() {} }, routes);
+  const context = await openContext({ data, env: { ADKEEP_TOKEN: TOKEN } });
+  const metrics = createMetrics();
+  const http = createHttp(context.settings, metrics);
+  const headers = { authorization: `Bearer ${TOKEN}` };
+  await addApi(http, { ...context, log: createLog('bench', 'error'), metrics, wake() {} }, routes);
   for (const round of [1, 2]) {
     const date = formatDay(lastDay + round);
     const reports = unitIds.map((unit_id) => ({ date, unit_id, cost: 50 }));
@@ -62,7 +65,7 @@ async function timeRequests(data: string, unitIds: string[], lastDay: number): P
       ['POST', `days/${date}/close`],
     ];
     for (const [method, path, payload] of requests) {
-      const send = () => http.inject({ method: method as 'GET', url: `/v1/${path}`, payload });
+      const send = () => http.inject({ method: method as 'GET', url: `/v1/${path}`, headers, payload });
       // The first read after a close scores the new day.
       if (method === 'GET') await send();
       const [start, cpuAtStart] = [performance.now(), process.cpuUsage()];

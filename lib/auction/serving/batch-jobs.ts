@@ -1,7 +1,7 @@
 /** Runs an auction for each request in a file, with no exploration and no logging. */
 import type { AuctionResult } from '../../../schemas/generated.ts';
 import { UserError } from '../../base/errors.ts';
-import { describeFault, fileError } from '../../ingest/files/errors.ts';
+import { fileError } from '../../ingest/files/errors.ts';
 import { openTable } from '../../ingest/files/formats/open.ts';
 import type { FileRow } from '../../ingest/files/formats/table.ts';
 import type { Context } from '../../platform/process/context.ts';
@@ -59,7 +59,7 @@ export async function* runAuctionFile(
   const read = createAuctionRequestReader();
   function runRow({ line, value, fault }: FileRow): AuctionResult | RejectedRequest {
     try {
-      if (fault) throw new UserError('invalid', describeFault(fault));
+      if (fault) throw new UserError('invalid', fault);
       return runAuction(mechanism, Object.assign(read(value), { intents }));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;

@@ -2,7 +2,7 @@
 import { type CandidateTag, candidateTagSchema } from '../../../schemas/generated.ts';
 import { UserError } from '../../base/errors.ts';
 import { detectDecimalMark, parseAmount } from '../../ingest/files/cells/numbers.ts';
-import { describeFault, fileError } from '../../ingest/files/errors.ts';
+import { fileError } from '../../ingest/files/errors.ts';
 import { openTable } from '../../ingest/files/formats/open.ts';
 import type { FileTable } from '../../ingest/files/formats/table.ts';
 import type { Getter } from '../../records/mapping.ts';
@@ -41,7 +41,7 @@ export async function readTags(path: string): Promise<CandidateTag[]> {
     for await (const rows of table.rows()) {
       for (const { line, value, fault } of rows) {
         location = `${path}, line ${line}`;
-        if (fault) throw new UserError('invalid', describeFault(fault));
+        if (fault) throw new UserError('invalid', fault);
         if (tags.push(read(value)) > MAX_TAGS) throw new UserError('too-large', `the limit is ${MAX_TAGS} tags`);
       }
     }

@@ -78,28 +78,6 @@ export function notDailyError(evidence: string): AmbiguityError {
   });
 }
 
-/** Why a line could not be split into a row's cells. */
-export type RowFault =
-  | { type: 'cell-count'; found: number; expected: number }
-  | { type: 'unclosed-quote' }
-  | { type: 'invalid-json'; detail: string }
-  | { type: 'not-an-object' };
-
-export function describeFault(fault: RowFault): string {
-  switch (fault.type) {
-    case 'cell-count':
-      return fault.found < fault.expected
-        ? `it has ${fault.found} of ${fault.expected} cells`
-        : `it has ${fault.found} cells, and the header ${fault.expected}`;
-    case 'unclosed-quote':
-      return 'it has a quote that is never closed';
-    case 'invalid-json':
-      return `it is not JSON (${fault.detail})`;
-    case 'not-an-object':
-      return 'it is not a JSON object';
-  }
-}
-
 export function encodingError(likelyEncoding = 'NAME'): AmbiguityError {
   const examples = 'Excel saves CSV as windows-1252 in the Americas and western Europe, and as shift_jis in Japan';
   return new AmbiguityError({

@@ -5,7 +5,7 @@ import { findDivisor } from '../../records/profile.ts';
 import { AmbiguousCell, inferLocale } from './cells/locale.ts';
 import { isMissing, parseAmount } from './cells/numbers.ts';
 import type { DataFile } from './data-file.ts';
-import { type Ambiguity, describeFault, describeWithFlags, fileError } from './errors.ts';
+import { type Ambiguity, describeWithFlags, fileError } from './errors.ts';
 import { type FileRow, isBlank, listCells, type OnProgress } from './formats/table.ts';
 import { copyString } from './formats/text.ts';
 import { BULK_SKIP_REASONS, type BulkSkipReason, classifyRow, type SkipReason } from './rows/classify.ts';
@@ -112,7 +112,7 @@ export function readRecords(
   /** Adds the row's record to `records`, or accounts for the row. If it returns a cell, the row must be read again. */
   function readRow(row: FileRow, records: unknown[]): AmbiguousCell | undefined {
     try {
-      if (row.fault) throw new UserError('invalid', describeFault(row.fault));
+      if (row.fault) throw new UserError('invalid', row.fault);
       if (exclusions.length > 0 && isExcluded(row)) return void skip(row, 'excluded');
       const record = file.read(row.value);
       const skipReason = file.isOutdated?.(row.value)

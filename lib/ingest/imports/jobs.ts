@@ -50,22 +50,12 @@ export interface ImportResult {
   files: ImportedFile[];
 }
 
-/** A platform's export belongs to one advertiser. Saying so keeps a pause of all its campaigns from being an outage. */
-async function* withAdvertiser(batches: AsyncIterable<unknown[]>, advertiser: string): AsyncGenerator<unknown[]> {
-  for await (const batch of batches) {
-    for (const report of batch as Report[]) report.advertiser_id ??= advertiser;
-    yield batch;
-  }
-}
-
-async function* noteFirstDates(
+async function* visitReports(
   batches: AsyncIterable<unknown[]>,
-  firstDates: Map<string, string>,
+  visit: (report: Report) => void,
 ): AsyncGenerator<unknown[]> {
   for await (const batch of batches) {
-    for (const { currency, date } of batch as Report[]) {
-      if (currency && date <= (firstDates.get(currency) ?? date)) firstDates.set(currency, date);
-    }
+    for (const report of batch) visit(report as Report);
     yield batch;
   }
 }
@@ -113,14 +103,20 @@ async function startImport(
   };
   const describe = (outcome: ImportOutcome): ImportedFile => ({ path, kind, ...outcome, ...summary, ...details });
 
-  const records = kind === 'reports' && layout.platform ? withAdvertiser(batches, source) : batches;
+  const firstDates = new Map<string, string>();
+  function visit(report: Report): void {
+    const { currency, date } = report;
+    // A platform's export belongs to one advertiser. Saying so keeps a pause of all its campaigns from being an outage.
+    if (layout.platform) report.advertiser_id ??= source;
+    if (dryRun && currency && date <= (firstDates.get(currency) ?? date)) firstDates.set(currency, date);
+  }
   function onErased(count: number): void {
     summary.left_out['erased advertiser'] = (summary.left_out['erased advertiser'] ?? 0) + count;
   }
+  const records = kind === 'reports' ? visitReports(batches, visit) : batches;
+  const incoming = { kind, path: options.listedAs ?? path, source, batches: records, onErased };
   if (dryRun) {
-    const firstDates = new Map<string, string>();
-    const watched = kind === 'reports' ? noteFirstDates(records, firstDates) : records;
-    const outcome = await previewFile(context, { kind, path, source, batches: watched, onErased }, kinds);
+    const outcome = await previewFile(context, incoming, kinds);
     await warnOfMissingRates(context, firstDates, summary);
     return { file, sources: [], result: Promise.resolve(describe(outcome)) };
   }
@@ -128,11 +124,8 @@ async function startImport(
   const yesterday = getTimeZone(context.settings.timeZone).today() - 1;
   const coversThrough = (): Day | undefined =>
     summary.covers_through ? Math.min(parseDay(summary.covers_through), yesterday) : undefined;
-  const staged = await stageFile(
-    context,
-    { kind, path: options.listedAs ?? path, source, batches: records, coversThrough, onErased },
-    kinds,
-  );
+  const staged = await stageFile(context, { ...incoming, coversThrough }, kinds);
+  progress(`storing ${basename(path)}`, 1);
   const result = publishFile(context, staged, kinds).then(async (outcome) => {
     const reasons = summary.errors.map(({ line, reason }) => `line ${line}: ${reason}`);
     await recordRejections(context.store, { origin: basename(path), kind, rejected: summary.rejected, reasons });

@@ -40,7 +40,11 @@ function parseLine(text: string, line: number, delimiter: string): FileRow {
   const { data, errors } = parseCsv(`${text}\n`, delimiter);
   if (data.length === 1 && errors.length === 0) return { line, value: data[0] };
   const hasPairedQuotes = text.split('"').length % 2 === 1;
-  return { line, value: text.split(delimiter), fault: hasPairedQuotes ? undefined : { type: 'unclosed-quote' } };
+  return {
+    line,
+    value: text.split(delimiter),
+    fault: hasPairedQuotes ? undefined : 'it has a quote that is never closed',
+  };
 }
 
 interface ParsedBlock {

@@ -10,14 +10,14 @@ const MAX_ARRAY_LENGTH = 64 * 2 ** 20;
 const BLANK_OR_COMMENT = /^($|\/\/|#)/;
 
 function toRow(value: unknown, line: number): FileRow {
-  return isObject(value) ? { line, value } : { line, value: JSON.stringify(value), fault: { type: 'not-an-object' } };
+  return isObject(value) ? { line, value } : { line, value: JSON.stringify(value), fault: 'it is not a JSON object' };
 }
 
 function parseLine(text: string, line: number): FileRow {
   try {
     return toRow(parseJson(text), line);
   } catch (error) {
-    return { line, value: text, fault: { type: 'invalid-json', detail: (error as Error).message } };
+    return { line, value: text, fault: `it is not JSON (${(error as Error).message})` };
   }
 }
 

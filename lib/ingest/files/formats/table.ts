@@ -1,13 +1,13 @@
 /** The table of rows and columns that every file format is read into, and the search for its header. */
 import type { Getter } from '../../../records/mapping.ts';
-import type { RowFault } from '../errors.ts';
 
 export interface FileRow {
   /** Counted from 1, as an editor or a spreadsheet shows it. */
   line: number;
   /** An array of cells for CSV and workbooks, and an object for JSON and Parquet. */
   value: unknown;
-  fault?: RowFault;
+  /** Why the line could not be split into a row's cells. */
+  fault?: string;
 }
 
 /** Receives the share of the file that has been read, from 0 to 1. */
@@ -75,7 +75,8 @@ export function buildGridTable({ head, rows, ...format }: Grid, scoreHeader: Hea
     const cells = row.value as unknown[];
     const isTooWide = cells.length > names.length && !cells.slice(names.length).every(isBlank);
     if (row.fault || (cells.length >= width && !isTooWide)) return row;
-    return { ...row, fault: { type: 'cell-count', found: cells.length, expected: width } };
+    const count = isTooWide ? `${cells.length} cells, and the header ${width}` : `${cells.length} of ${width} cells`;
+    return { ...row, fault: `it has ${count}` };
   }
   const selectData = (batch: FileRow[]): FileRow[] => batch.filter((row) => row.line > header.line).map(checkWidth);
 
