@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { formatCount, formatDecimal, formatMoney, formatPercent, pluralize } from '../../base/format.ts';
 import { formatTable, joinParagraphs } from '../../base/text-table.ts';
 import { commandAction, type Invocation, integerOption } from '../../platform/cli/command.ts';
+import { progress } from '../../platform/cli/output.ts';
 import type { WhatIfChanges } from '../explain/what-if.ts';
 import type { Subject } from '../scoring/subject-jobs.ts';
 import type { ChurnTarget } from '../training/card.ts';
@@ -143,7 +144,7 @@ export function addIntentCommands(program: Command): void {
           options: { level, task, segments },
           context: ports,
         }: Invocation<Partial<ChurnTarget> & { segments?: number }>) =>
-          (await jobs()).computeIntents(await ports(), { level, task, segments }),
+          (await jobs()).computeIntents(await ports(), { level, task, segments, progress }),
         renderIntents,
       ),
     );

@@ -2,6 +2,7 @@
 import type { CandidateTag } from '../../../schemas/generated.ts';
 import { formatDay, NEVER } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
+import type { Progress } from '../../base/progress.ts';
 import { listClosedRanges } from '../../ingest/days/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { workerClient } from '../../platform/process/workers.ts';
@@ -40,7 +41,7 @@ export interface Intents extends Segmentation {
 
 export async function computeIntents(
   context: Context,
-  { segments, ...target }: Partial<ChurnTarget> & { segments?: number } = {},
+  { segments, progress, ...target }: Partial<ChurnTarget> & { segments?: number; progress?: Progress } = {},
 ): Promise<Intents> {
   const scorer = await loadActiveScorer(context, target);
   const model = requireModel(scorer);
@@ -48,12 +49,14 @@ export async function computeIntents(
   const about = { model: scorer.id, settings: model.settings, evidence: model.intent };
   if (!model.intent.found) return { ...about, segments: [], mean_intent: {}, map: [], explained: 0 };
 
+  progress?.('Reading the history', 0);
   const sources = await listClosedRanges(context.store);
   const markets = [];
   for (const { source, last } of sources) {
     const days = { from: last - horizon - TEST_DAYS - window - HISTORY_DAYS, through: last };
     markets.push(...(await loadSample(context.store, { source, level }, days, SAMPLE_UNITS / sources.length)));
   }
+  progress?.('Finding segments', 0.2);
   const input = { markets, model, segments, testDays: TEST_DAYS };
   const runInWorker = workerClient<typeof churnTasks>();
   return {

@@ -1,5 +1,5 @@
 /** The DSPN paper's test of whether a segment's intent matters (Table 5). */
-import { mean } from '../../base/numbers.ts';
+import { mean, sum } from '../../base/numbers.ts';
 import { auc } from '../../base/statistics/auc.ts';
 import { fusedOps } from '../../nn/fused-ops.ts';
 import { download, withScratchMemory } from '../../nn/memory.ts';
@@ -50,24 +50,30 @@ function computeSatisfaction(intent: Float32Array, { days, dayWeights }: TestCas
   });
 }
 
-/** Finds the case whose indicators are nearest, by Euclidean distance. It drops a candidate as soon as it is too far. */
-function findNearestNeighbour({ days }: TestCase, candidates: TestCase[]): TestCase | undefined {
-  let nearest: TestCase | undefined;
-  let minDistance = Infinity;
-  for (const candidate of candidates) {
-    let distance = 0;
-    for (let offset = days.length - DAY_WIDTH; offset >= 0 && distance < minDistance; offset -= DAY_WIDTH) {
-      for (let cell = offset; cell < offset + INDICATORS.length; cell++) {
-        const difference = days[cell] - candidate.days[cell];
-        distance += difference * difference;
-      }
-    }
-    if (distance < minDistance) {
-      nearest = candidate;
-      minDistance = distance;
-    }
+const listIndicators = ({ days }: TestCase): Float32Array =>
+  days.filter((_, cell) => cell % DAY_WIDTH < INDICATORS.length);
+
+/**
+ * Finds, for each query, the index of the nearest candidate by Euclidean distance. That is the candidate with the highest
+ * 2 q·c − c·c, so one dense layer compares all the pairs.
+ */
+export function findNearestNeighbours(queries: Float32Array[], candidates: Float32Array[]): number[] {
+  if (candidates.length === 0) return [];
+  const width = candidates[0].length;
+  const inputs = new Float32Array(queries.length * width);
+  for (const [row, query] of queries.entries()) inputs.set(query, row * width);
+  const weights = new Float32Array((width + 1) * candidates.length);
+  for (const [column, candidate] of candidates.entries()) {
+    for (let row = 0; row < width; row++) weights[row * candidates.length + column] = 2 * candidate[row];
+    weights[width * candidates.length + column] = -sum(candidate, candidate);
   }
-  return nearest;
+  const nearness = withScratchMemory(() =>
+    download(fusedOps.dense(fusedOps.input(inputs, width), fusedOps.input(weights, candidates.length))),
+  );
+  return queries.map((_, row) => {
+    const values = nearness.subarray(row * candidates.length, (row + 1) * candidates.length);
+    return values.indexOf(values.reduce((highest, value) => Math.max(highest, value)));
+  });
 }
 
 function evaluateIntent(
@@ -95,16 +101,16 @@ export function testSegment(
 ): SegmentTest {
   const insideMetrics = evaluateIntent(calibration, intent, inside);
   const outsideMetrics = evaluateIntent(calibration, intent, outside);
-  const neighbours = outside.slice(0, MAX_NEIGHBOURS);
-  const queries = neighbours.length > 0 ? inside.slice(0, MAX_QUERIES) : [];
+  const nearest = findNearestNeighbours(
+    inside.slice(0, MAX_QUERIES).map(listIndicators),
+    outside.slice(0, MAX_NEIGHBOURS).map(listIndicators),
+  );
   return {
     windows: inside.length,
     accuracy_inside: insideMetrics.accuracy,
     accuracy_outside: outsideMetrics.accuracy,
     auc_inside: insideMetrics.auc,
     auc_outside: outsideMetrics.auc,
-    equal_ratio: nullIfNaN(
-      mean(queries.map((query) => findNearestNeighbour(query, neighbours)?.isBad === query.isBad)),
-    ),
+    equal_ratio: nullIfNaN(mean(nearest.map((neighbour, query) => outside[neighbour].isBad === inside[query].isBad))),
   };
 }

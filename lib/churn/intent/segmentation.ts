@@ -1,5 +1,6 @@
 /** Segments a market by intent, maps the segments and tests them (DSPN, section 5.4). */
 import { partition } from 'es-toolkit';
+import { sampleEvenly } from '../../base/collections.ts';
 import { UserError } from '../../base/errors.ts';
 import { sum } from '../../base/numbers.ts';
 import { seededRandom, shuffle } from '../../base/random.ts';
@@ -43,6 +44,8 @@ export interface Segmentation {
 }
 
 const MIN_UNITS = 20;
+/** A unit's windows overlap, so more than this many would hardly sharpen the test. */
+const MAX_TEST_WINDOWS = 10_000;
 
 interface WindowOutputs extends Omit<TestCase, 'isBad' | 'stillSpending'> {
   /** The weight of every indicator, and the bias. */
@@ -137,5 +140,5 @@ export function segmentMarkets(
     const through = lastClosedDay(market.calendar);
     return buildLabelledWindows([market], settings, through - settings.horizon - testDays + 1, through);
   });
-  return segmentIntents(model, windows, past, count);
+  return segmentIntents(model, windows, sampleEvenly(past, MAX_TEST_WINDOWS), count);
 }
