@@ -4,6 +4,7 @@ import { UserError } from '../../base/errors.ts';
 import { type Backtest, type BacktestOptions, backtest } from '../../churn/backtest/jobs.ts';
 import { loadTrainingHistory, resolveSettings } from '../../churn/training/store.ts';
 import { saveUnlessWithdrawn } from '../../churn/training/submit-jobs.ts';
+import { listTransferables } from '../../churn/windows/unpack.ts';
 import { putState, readState } from '../../platform/clickhouse/key-value.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { workerClient } from '../../platform/process/workers.ts';
@@ -41,15 +42,18 @@ export async function backtestBoth(context: Context, options: BacktestOptions): 
   const { markets, through } = history;
   const levels = await loadCallLevels(store, markets, cutoff ?? through);
   const settings = toFallSettings(context.settings);
-  options.progress?.('testing the call list', 0);
-  // This goes first and copies the markets, since the other takes their buffers away.
-  const calls = await runInWorker('backtestCalls', { markets, levels, through, settings, cutoff });
+  // The units' backtest takes the buffers away from this thread, so this one needs a copy.
+  const input = { markets: structuredClone(markets), levels, through, settings, cutoff };
+  const testingCalls = runInWorker('backtestCalls', input, { transfer: input.markets.flatMap(listTransferables) });
+  const testingUnits = backtest(context, options, history);
+  await Promise.allSettled([testingCalls, testingUnits]);
+  const calls = await testingCalls;
   if (calls) {
     const save = () => putState(store, LATEST_KEY, { ...calls, last_day: formatDay(through) });
     await saveUnlessWithdrawn(store, history, save, () => putState(store, LATEST_KEY, null));
   }
   try {
-    return { ...(await backtest(context, options, history)), calls };
+    return { ...(await testingUnits), calls };
   } catch (error) {
     if (!(calls && error instanceof UserError && error.code === 'too-little-data')) throw error;
     return { too_little: error.message, calls };
