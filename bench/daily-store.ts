@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { packageFile } from '../lib/base/package.ts';
+import type { CallModel } from '../lib/calls/model/model.ts';
 import { trainModels } from '../lib/calls/model/training-jobs.ts';
 import type { ChurnModel } from '../lib/churn/model/model.ts';
 import { defaultSettings } from '../lib/churn/model/settings.ts';
@@ -110,6 +111,7 @@ async function replicateUnits(store: Store, units: number, days: number): Promis
 export interface SmallMarket {
   paths: string[];
   model: ChurnModel;
+  callModel: CallModel;
   /** Saves and promotes its champions in another store. */
   copyChampions(context: Context): Promise<void>;
 }
@@ -124,14 +126,14 @@ export async function prepareSmallMarket(scratch: string): Promise<SmallMarket> 
     if (!calls.model) throw new Error(`The call list has no model: ${calls.too_little}`);
     const callCard = calls.model;
     const model = await loadModel<ChurnModel>(small.store, card.id);
-    const callModel = await loadModel<object>(small.store, callCard.id);
+    const callModel = await loadModel<CallModel>(small.store, callCard.id);
     async function copyChampions(context: Context): Promise<void> {
       await saveModel(context.store, card, model);
       await saveModel(context.store, callCard, callModel);
       await promote(context, card.id);
       await promote(context, callCard.id);
     }
-    return { paths, model, copyChampions };
+    return { paths, model, callModel, copyChampions };
   });
 }
 

@@ -13,12 +13,14 @@ import { encodeWindows } from '../lib/churn/features/encode.ts';
 import { INDICATOR_LABELS, INDICATORS } from '../lib/churn/features/indicators.ts';
 import { loadVocabulary } from '../lib/churn/features/vocabulary.ts';
 import { dspn } from '../lib/churn/model/dspn.ts';
-import type { ChurnModel } from '../lib/churn/model/model.ts';
 import { loadSample } from '../lib/churn/training/store.ts';
 import { unpack } from '../lib/churn/windows/unpack.ts';
 import { buildWindows } from '../lib/churn/windows/windows.ts';
 import { listClosedRanges } from '../lib/ingest/days/store.ts';
-import { loadWeights } from '../lib/nn/weights.ts';
+import { chunk } from 'es-toolkit';
+import { loadCallRun } from '../lib/calls/model/store.ts';
+import { view } from '../lib/nn/memory.ts';
+import { loadWeights, mapWeights } from '../lib/nn/weights.ts';
 import type { Context } from '../lib/platform/process/context.ts';
 import type { JobCost } from './daily-job.ts';
 import { pickUnits, prepareDailyStore, prepareSmallMarket, type SmallMarket, withStore } from './daily-store.ts';
@@ -28,6 +30,7 @@ import { type ForwardPass, writeTrace } from './trace.ts';
 
 const UNITS = Number(process.env.BENCH_UNITS ?? 1_000_000);
 const PEER_BATCH = 1024;
+const PEER_RUN = 1;
 const PACKAGES = ['chdb-core==26.7.3', 'numpy', 'polars', 'pyarrow', 'tensorflow-cpu'];
 const COUNTS_CPU = process.env.BENCH_CLOCK === 'cpu';
 const TIMING = { unit: COUNTS_CPU ? 'CPU s' : 's', better: 'lower' } as const;
@@ -43,7 +46,7 @@ const MAX_SLOWDOWN = 1.2;
 
 /** Runs one of the jobs in daily-job.ts, without the scores of the last run. */
 async function runJob(data: string, ...job: string[]): Promise<{ time: number; megabytes: number }> {
-  await deleteScores(data, "model != 'peer'");
+  await deleteScores(data, `run != ${PEER_RUN}`);
   const command = ['--import', 'tsx', packageFile('bench/daily-job.ts'), data, ...job];
   const { status, stdout, stderr } = spawnSync(process.execPath, command, { env: {}, encoding: 'utf8' });
   if (status !== 0) throw new Error(stderr);
@@ -66,11 +69,11 @@ const timeJob = async (data: string, ...job: string[]): Promise<number> => (awai
 const deleteScores = (data: string, condition: string): Promise<void> =>
   withStore(data, async ({ store }) => {
     await store.execute(`ALTER TABLE scores DELETE WHERE ${condition} SETTINGS mutations_sync = 2`);
-    await store.execute('TRUNCATE TABLE call_scores');
+    await store.execute(`ALTER TABLE call_scores DELETE WHERE ${condition} SETTINGS mutations_sync = 2`);
   });
 
-/** Writes the model for the peer: its parameters as JSON, and each of its networks as a trace. */
-async function exportModel({ store }: Context, model: ChurnModel, folder: string): Promise<void> {
+/** Writes the models for the peer, with each churn network as a trace, and the market's series from our last run. */
+export async function exportModels({ store }: Context, { model, callModel }: SmallMarket, folder: string): Promise<void> {
   const { settings } = model;
   const [{ source, first, last: day }] = await listClosedRanges(store);
   const sample = await loadSample(store, { source, level: 'unit' }, { from: first, through: day }, 2 * PEER_BATCH);
@@ -85,11 +88,16 @@ async function exportModel({ store }: Context, model: ChurnModel, folder: string
   for (const [index, member] of model.members.entries())
     writeTrace(join(folder, `member-${index}.json`), [pass], loadWeights(member));
   const words = INDICATORS.map((name) => INDICATOR_LABELS[name]);
-  writeFileSync(join(folder, 'job.json'), JSON.stringify({ model, day, indicators: INDICATORS, words }));
+  const callMembers = callModel.members.map((member) =>
+    mapWeights(loadWeights(member), (matrix) => chunk([...view(matrix)], matrix.columns)),
+  );
+  const market = (await loadCallRun(store, source, day))?.market;
+  const job = { model, day, indicators: INDICATORS, words, callModel, callMembers, market };
+  writeFileSync(join(folder, 'job.json'), JSON.stringify(job));
 }
 
 /** Single precision can change a rounded number in a reason, or an alert at the threshold, so 1% of those may differ. */
-async function checkAnswers({ store }: Context): Promise<void> {
+export async function checkAnswers({ store }: Context): Promise<void> {
   const [{ units, figuresDiffer, wordingDiffers }] = await store.query<
     Record<'units' | 'figuresDiffer' | 'wordingDiffers', number>
   >(`
@@ -99,16 +107,22 @@ async function checkAnswers({ store }: Context): Promise<void> {
         AND abs(ours.intent['roi'] - peer.intent['roi']) < 2e-3 AND ours.still_spending = peer.still_spending)) AS figuresDiffer
     FROM (SELECT * FROM scores FINAL WHERE model != 'peer') AS ours
     JOIN (SELECT * FROM scores FINAL WHERE model = 'peer') AS peer USING unit_id`);
+  const [{ calls, callsDiffer }] = await store.query<Record<'calls' | 'callsDiffer', number>>(`
+    SELECT count() AS calls, countIf(NOT (runs = 2 AND risks < 2e-3 AND baselines < 0.1)) AS callsDiffer FROM (
+      SELECT count() AS runs, max(fall_risk) - min(fall_risk) AS risks, max(baseline) - min(baseline) AS baselines
+      FROM call_scores FINAL GROUP BY advertiser_id)`);
   console.error(
     `Of ${units} scores, the peer's differ in ${figuresDiffer} figures and ${wordingDiffers * units} wordings.`,
+    `Of ${calls} advertisers' forecasts, ${callsDiffer} differ.`,
   );
-  if (units < 0.99 * UNITS || figuresDiffer > 0 || wordingDiffers > 0.01)
+  if (units < 0.99 * UNITS || figuresDiffer > 0 || wordingDiffers > 0.01 || !(callsDiffer < 0.01 * calls))
     throw new Error('The peer is not doing the same work.');
 }
 
 async function compareWithPeer(market: SmallMarket, folder: string): Promise<Row[]> {
   const data = await prepareDailyStore(market, UNITS);
-  await withStore(data, (context) => exportModel(context, market.model, folder));
+  const cold = await timeJob(data, 'cold');
+  await withStore(data, (context) => exportModels(context, market, folder));
 
   let megabytes = 0;
   async function ours(): Promise<number> {
@@ -117,12 +131,11 @@ async function compareWithPeer(market: SmallMarket, folder: string): Promise<Row
     return cost.time;
   }
   async function peer(): Promise<number> {
-    await deleteScores(data, "model = 'peer'");
+    await deleteScores(data, `run = ${PEER_RUN}`);
     const child = spawnPeer('daily.py', { packages: PACKAGES, args: [data, folder, String(availableParallelism())] });
     const [cost] = await Promise.all([json(child.stdout), new Promise((ended) => child.on('exit', ended))]);
     return (cost as JobCost)[COUNTS_CPU ? 'cpuSeconds' : 'seconds'];
   }
-  const cold = await timeJob(data, 'cold');
   const times = await measureInterleaved({ ours, peer }, ROUNDS);
   await withStore(data, checkAnswers);
 

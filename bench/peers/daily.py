@@ -1,6 +1,6 @@
 """The daily job in Python: chdb on the same store, Arrow into NumPy, the traced networks under XLA, reasons in Polars.
 
-Its imports and its compilation are not timed. It stores its scores under the model id "peer".
+Its imports and its compilation are not timed. It stores its scores under the model id "peer", and its calls as run 1.
 """
 
 import json
@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import chdb
+import daily_calls as calls
 import daily_features as features
 import numpy as np
 import polars as pl
@@ -27,6 +28,7 @@ with open(f"{folder}/job.json") as file:
 model, as_of, vocabulary = job["model"], job["day"], job["model"]["vocabulary"]
 EPSILON, PIECE = model["settings"]["epsilon"], 8000
 np.seterr(all="ignore")
+call_members = [{name: np.array(rows, F) for name, rows in member.items()} for member in job["callMembers"]]
 
 # Every batch has the shapes of the traced one, and room for a third more days with actions, so XLA compiles once.
 networks = [
@@ -152,7 +154,7 @@ ACTIONS = f"""WITH action IN ('delete', 'pause') AS stops, newValue < oldValue A
     toInt8(multiIf(target = 'tag', move, target = 'position', 4 + move, target = 'budget', 8 + (stops OR lowered),
       stops, 10, action = 'change', 12, 11)) AS kind,
     toInt8(multiIf(target = 'tag', {row_of("tag", 0)}, target = 'position', {row_of("position", TYPES)}, -1)) AS type,
-    toInt8(multiIf(action = 'add', 0, action = 'resume', 4, 1)) AS verb,
+    toInt8(multiIf(action = 'add', 0, action = 'resume', 4, 1)) AS verb, toInt8(stops) AS isStop,
     ifNull(toFloat32(old_value), toFloat32(nan)) AS oldValue, ifNull(toFloat32(new_value), toFloat32(nan)) AS newValue
   FROM actions FINAL WHERE source = 'default' AND day <= {as_of}"""
 MEMBERS = """SELECT cityHash64(unit_id) AS unit, unit_id, advertiser_id, category, murmurHash3_32(advertiser_id) AS home
@@ -189,8 +191,9 @@ def score(members):
     within, hashes = f" AND bucket BETWEEN {members['home'][0]} AND {members['home'][-1]}", members["unit"].to_numpy()
     advertiser = members["advertiser_id"].rle_id().to_numpy().astype(np.int32)
     own = features.results(read(REPORTS + within, hashes), len(members), as_of)
-    replayed = features.replay(read(ACTIONS + within, hashes), own, advertiser, as_of, vocabulary)
-    account = features.accounts(own, replayed, np.flatnonzero(np.diff(advertiser, prepend=-1)))
+    actions, firsts = read(ACTIONS + within, hashes), np.flatnonzero(np.diff(advertiser, prepend=-1))
+    replayed = features.replay(actions, own, advertiser, as_of, vocabulary)
+    account = features.accounts(own, replayed, firsts)
     days, day_weights = features.day_features(own, replayed, EPSILON)
     inputs = {"days": days, "day_weights": np.ascontiguousarray(day_weights[::-1].T), "ids": id_rows(members)}
     inputs |= {"summary": scaled("summary", features.summary(own, replayed, account, advertiser, EPSILON))}
@@ -241,6 +244,14 @@ def score(members):
     sessions.own.query(f"""INSERT INTO scores SELECT toDate({as_of}), 'default', unit_id, advertiser_id, churn_risk, NULL, satisfaction,
       still_spending, at_risk, spend_at_risk, window_cost, mapFromArrays({job["indicators"]}, weights), reasons,
       'unit', 'churn', 'peer', false, 1 FROM file('{path}', Arrow) SETTINGS schema_inference_make_columns_nullable = 0""")
+
+    path = f"{folder}/calls-{threading.get_ident()}.arrow"
+    columns, is_scored = calls.forecast(own, actions, firsts, as_of, job["callModel"], call_members, job["market"])
+    forecasts = pl.DataFrame({"advertiser_id": members["advertiser_id"].gather(firsts), **columns})
+    forecasts.filter(is_scored).write_ipc(path, compat_level=pl.CompatLevel.oldest())
+    sessions.own.query(f"""INSERT INTO call_scores (source, as_of, run, {", ".join(forecasts.columns)})
+      SELECT 'default', toDate({as_of}), 1, * FROM file('{path}', Arrow)
+      SETTINGS schema_inference_make_columns_nullable = 0""")
 
 
 def pieces():

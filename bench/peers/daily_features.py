@@ -45,21 +45,26 @@ def results(reports, units, as_of):
     cost = grid("cost", np.float64)
     active = cost > 0
     days, usual = np.empty((7, WINDOW, units), F), np.empty((7, units), F)
+    grids = {name: cost.astype(F) if name == "cost" else grid(name, F) for name in MEASURES}
     for index, name in enumerate(MEASURES):
-        values = np.maximum(cost.astype(F) if name == "cost" else grid(name, F), 0)
+        values = np.maximum(grids[name], 0)
         days[index], usual[index] = values[:, :WINDOW].T, values @ USUAL
     usual /= np.maximum(active.astype(F) @ USUAL, F(1e-30))
-    end = np.full(units, NEVER, np.uint16)
-    stated = np.flatnonzero(reports["endDay"] != NEVER)
+    end, stated_ago = np.full(units, NEVER, np.uint16), np.zeros(units, np.int32)
+    stated = np.flatnonzero((reports["endDay"] != NEVER) & (cell < units * DAYS))
     stated = stated[np.lexsort((reports["stamp"][stated], reports["day"][stated]))]
     end[reports["unit"][stated]] = reports["endDay"][stated]
+    stated_ago[reports["unit"][stated]] = ago[stated]
     idle = active.argmax(1)
+    end[(idle <= stated_ago) & (as_of - idle > end + 1.0)] = NEVER
     opened = DAYS - 1 - (newest.reshape(units, DAYS) > 0)[:, ::-1].argmax(1)
-    ending = (end <= as_of + WINDOW) & (as_of - idle <= end + 1.0) & ((idle == 0) | (end <= as_of - idle + 3.0))
+    ending = (end <= as_of + WINDOW) & ((idle == 0) | (end <= as_of - idle + 3.0))
     total = cost[:, :WINDOW].sum(1).round(6)
     return SimpleNamespace(
+        grids=grids,
+        end=end,
         exact=cost,
-        cost=cost.astype(F),
+        cost=grids["cost"],
         active=active,
         days=days,
         usual=usual,
