@@ -55,7 +55,7 @@ export const churnTasks = {
     const reused = { ...series, scorer: reuseScorer(series.scorer) };
     const read = openPiece(market, Math.min(firstUnscored, series.lastClosed));
     const spans = [...splitByAdvertiser(market.units.isFirst, UNITS_PER_PART)];
-    return spans.flatMap((span) => findLiveWarnings(read([span]), reused, times, firstUnscored));
+    return spans.flatMap((span) => findLiveWarnings(read(span), reused, times, firstUnscored));
   },
 
   /** The import is lazy, because every worker loads this file and few need the clustering libraries. */

@@ -27,7 +27,7 @@ const runInWorker = workerClient<typeof churnTasks>();
 /** A batch of up to this many units is scored on the event loop, which spares it the wait for a worker. */
 const MAX_INLINE_UNITS = 250;
 /** A larger batch goes to the workers in pieces of about this many units, siblings included. */
-const PIECE_UNITS = 3000;
+const PIECE_UNITS = 4000;
 
 /** An action did not cause the risk of a unit that has always been at risk, so the daily job raises that alert. */
 const LIVE_MODES: EpisodeModes = { newlyAtRisk: 'notify', alwaysAtRisk: 'skip' };
@@ -39,12 +39,12 @@ export function loadLiveHistory({ store }: Context, series: ScoringSeries, unitI
   return readMarketForUnits(store, source, unitIds, historyRange(lastClosed, window), level === 'advertiser');
 }
 
-/** Rescores the units that have acted, and yields those at risk a piece at a time. */
-async function* streamLiveWarnings(
+/** Rescores the units that have acted, and returns those at risk. */
+async function listLiveWarnings(
   { store }: Context,
   series: ScoringSeries,
   times: ActionTimes,
-): AsyncGenerator<Warning[]> {
+): Promise<Warning[]> {
   const { source, lastClosed, scorer } = series;
   const firstUnscored = findFirstUnscoredDay(series, await loadCheckpoint(store, series));
   const firstDay = clamp(firstUnscored, lastClosed - MAX_CATCH_UP_DAYS, lastClosed);
@@ -52,8 +52,7 @@ async function* streamLiveWarnings(
   const whole = scorer.settings.level === 'advertiser';
   if (times.size <= MAX_INLINE_UNITS) {
     const market = await readMarketForUnits(store, source, [...times.keys()], range, whole);
-    yield findLiveWarnings(market, series, times, firstUnscored);
-    return;
+    return findLiveWarnings(market, series, times, firstUnscored);
   }
 
   async function scorePiece(read: () => Promise<PackedMarket>): Promise<Warning[]> {
@@ -65,7 +64,7 @@ async function* streamLiveWarnings(
   // In any other order, each piece would read a little of every block in the store.
   const unitIds = await sortUnitsByStorageOrder(store, source, [...times.keys()]);
   const pieces = splitMarketForUnits(store, source, unitIds, range, { whole, size: PIECE_UNITS });
-  yield* Readable.from(pieces).map(scorePiece, { concurrency: SCORING_THREADS });
+  return (await Readable.from(pieces).map(scorePiece, { concurrency: SCORING_THREADS }).toArray()).flat();
 }
 
 /** Rescores the units that have acted, and raises an alert for each that is newly at risk. */
@@ -73,9 +72,7 @@ export async function rescoreUnits(context: ServiceContext, series: ScoringSerie
   if (times.size === 0) return;
   const { source, lastClosed, scorer } = series;
   const alertContext = { source, level: scorer.settings.level, lastClosed, modes: LIVE_MODES };
-  for await (const warnings of streamLiveWarnings(context, series, times)) {
-    await raiseChurnAlerts(context, alertContext, warnings);
-  }
+  await raiseChurnAlerts(context, alertContext, await listLiveWarnings(context, series, times));
 }
 
 /** The actions must already be stored. */

@@ -59,9 +59,9 @@ export const splitLargeAdvertisers = (market: MarketHistory): MarketHistory => (
 /** `visit` lets another feature use each part of the piece while it is decoded. */
 export function scorePiece(
   { packed, day, units, checkpoint }: Piece,
-  read = openPiece(packed, day),
   visit?: (part: MarketHistory) => void,
 ): PieceResult {
+  const read = openPiece(packed, day);
   const scores: EncodedRows[] = [];
   const windows: EncodedRows[] = [];
   let scored = 0;
@@ -69,7 +69,7 @@ export function scorePiece(
     if (checkpoint) windows.push(encodeUnitWindows(histories, packed, checkpoint));
   }
   for (const span of splitByAdvertiser(packed.units.isFirst, UNITS_PER_PART)) {
-    const part = read([span], keepWindows);
+    const part = read(span, keepWindows);
     visit?.(part);
     if (!units) continue;
     const scorer = reuseScorer(units.scorer);

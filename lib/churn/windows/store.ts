@@ -346,9 +346,11 @@ export async function readShard(store: Store, shard: Shard, range: DayRange): Pr
 
 export type PieceReader = () => Promise<PackedMarket>;
 
-/** Yields a reader for each piece of a roster. A piece has whole advertisers and about `size` units. */
+/** Yields a reader for each piece of a roster. A piece has whole advertisers, and the memory of about `size` units' rows. */
 function* splitRoster(store: Store, roster: Roster, size: number, isShard: boolean): Generator<PieceReader> {
-  for (const { first, until } of splitByAdvertiser(roster.units.isFirst, size)) {
+  // Windows take half the memory of the rows that they hold.
+  const units = roster.plan.reportsFrom > 0 ? 2 * size : size;
+  for (const { first, until } of splitByAdvertiser(roster.units.isFirst, units)) {
     const columns = Object.entries(roster.units).map(([name, values]) => [name, values.slice(first, until)]);
     yield () => readPacked(store, { ...roster, units: Object.fromEntries(columns) }, isShard);
   }
@@ -364,11 +366,7 @@ export async function* splitShards(
   range: DayRange,
   size: number,
 ): AsyncGenerator<PieceReader> {
-  for (const shard of shards) {
-    const roster = await readShardRoster(store, shard, range);
-    // Windows take half the memory of the rows that they hold.
-    yield* splitRoster(store, roster, roster.plan.reportsFrom > 0 ? 2 * size : size, true);
-  }
+  for (const shard of shards) yield* splitRoster(store, await readShardRoster(store, shard, range), size, true);
 }
 
 /** Lists these units and their siblings. The ids must fit in one parameter. */

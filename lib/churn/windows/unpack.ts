@@ -230,10 +230,10 @@ export function* splitByAdvertiser(isFirst: number[], size: number): Generator<S
 }
 
 /**
- * Builds the histories of some ranges of a market's units, each of whole advertisers. They share one buffer, so they are
+ * Builds the histories of a range of a market's units, which has whole advertisers. They share one buffer, so they are
  * valid only until the next call. `onRead` sees the units as they are stored, before money is converted and holds applied.
  */
-export type HistoryReader = (spans: Span[], onRead?: (units: UnitWindow[]) => void) => MarketHistory;
+export type HistoryReader = (span: Span, onRead?: (units: UnitWindow[]) => void) => MarketHistory;
 
 /** Decodes a market's columns, for scores of the day `since` or later. */
 export function openMarket(packed: PackedMarket, since: Day, allocate: Allocator): HistoryReader {
@@ -288,15 +288,15 @@ export function openMarket(packed: PackedMarket, since: Day, allocate: Allocator
   const countRows = (unit: number): number =>
     windows[unit].reports.until - windows[unit].reports.first + starts[unit + 1] - starts[unit];
 
-  return (spans, onRead) => {
-    const wanted = spans.flatMap(({ first, until }) => indices(until - first, first));
+  return ({ first, until }, onRead) => {
+    const wanted = indices(until - first, first);
     writer.reset(sumBy(wanted, countRows));
     const histories = wanted.map(readUnit);
     onRead?.(histories);
     const advertisers: AdvertiserHistory[] = [];
     histories.forEach((history, index) => {
       const id = history.advertiserId;
-      if (units.isFirst[wanted[index]]) advertisers.push({ id, units: [], coupons: coupons?.get(id) });
+      if (units.isFirst[first + index]) advertisers.push({ id, units: [], coupons: coupons?.get(id) });
       advertisers[advertisers.length - 1].units.push(history);
       convertActions(history);
     });
@@ -311,5 +311,5 @@ export function unpack(markets: PackedMarket[]): MarketHistory[] {
   return markets
     .splice(0)
     .filter(({ units }) => units.id.length > 0)
-    .map((packed) => openMarket(packed, 0, allocate)([{ first: 0, until: packed.units.id.length }]));
+    .map((packed) => openMarket(packed, 0, allocate)({ first: 0, until: packed.units.id.length }));
 }
