@@ -1,6 +1,7 @@
 /**
- * Times a real `adkeep serve` from the pause of all an advertiser's units to its alert at a webhook: at rest, with many senders at once,
- * while it scores a backlog of days, and while it retrains. There is no peer, so the rows refer to a one-second limit.
+ * Times a real `adkeep serve` from the pause of all an advertiser's units to the alert about that advertiser at a webhook:
+ * at rest, with many senders at once, while it scores a backlog of days, and while it retrains. There is no peer, and the
+ * goal is a second. BENCH_ADVERTISERS sets another size.
  */
 import { execFileSync, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
@@ -11,6 +12,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sumBy } from 'es-toolkit';
 import { groupBy } from '../lib/base/collections.ts';
 import { formatDay } from '../lib/base/day.ts';
 import { packageFile } from '../lib/base/package.ts';
@@ -18,9 +20,9 @@ import { Marketplace } from '../lib/simulator/advertisers/marketplace.ts';
 import type { Alert } from '../schemas/alert.ts';
 import { type Benchmark, compare, median, type Row, timeSeconds } from './harness.ts';
 
-const ADVERTISERS = 1000;
+const ADVERTISERS = Number(process.env.BENCH_ADVERTISERS ?? 1000);
 const BACKLOG_DAYS = 10;
-const MAX_PAUSES = 30;
+const MAX_PAUSES = 0.03 * ADVERTISERS;
 const SENDERS = 16;
 
 function buildRows(phase: string, times: number[]): Row[] {
@@ -31,9 +33,9 @@ function buildRows(phase: string, times: number[]): Row[] {
         name: `Action to webhook, ${phase} (${statistic} of ${times.length})`,
         unit: 'ms',
         better: 'lower',
-        goal: null,
+        goal: 1,
       },
-      { ours: 1000 * ours, 'the limit': 1000 },
+      { ours: 1000 * ours, 'the goal': 1000 },
     );
   return [...row('median', median(times)), ...row('slowest', Math.max(...times))];
 }
@@ -53,12 +55,14 @@ const benchmark: Benchmark = async (folder) => {
     backlog.filter(({ date }) => date === lastDay),
     ({ advertiser_id }) => advertiser_id as string,
   );
-  const candidates = [...running.keys()];
+  // Only a loss that matters to the market raises an alert, so the largest spenders go first.
+  const spend = (id: string): number => sumBy(running.get(id) ?? [], ({ cost }) => cost);
+  const candidates = [...running.keys()].sort((a, b) => spend(b) - spend(a));
 
   const arrivals = new EventEmitter().setMaxListeners(0);
   const receiver = createServer(async (request, response) => {
     const { data } = (await json(request)) as { data: Alert };
-    if (data.as_of === today) arrivals.emit(data.advertiser_id as string);
+    if (data.level === 'advertiser' && data.as_of === today) arrivals.emit(data.advertiser_id as string);
     response.end();
   });
   await once(receiver.listen(0, '127.0.0.1'), 'listening');
