@@ -27,7 +27,7 @@ const runInWorker = workerClient<typeof churnTasks>();
 /** A batch of up to this many units is scored on the event loop, which spares it the wait for a worker. */
 const MAX_INLINE_UNITS = 250;
 /** A larger batch goes to the workers in pieces of about this many units, siblings included. */
-const PIECE_UNITS = 4000;
+const PIECE_UNITS = 6000;
 
 /** An action did not cause the risk of a unit that has always been at risk, so the daily job raises that alert. */
 const LIVE_MODES: EpisodeModes = { newlyAtRisk: 'notify', alwaysAtRisk: 'skip' };

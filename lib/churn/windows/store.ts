@@ -346,11 +346,9 @@ export async function readShard(store: Store, shard: Shard, range: DayRange): Pr
 
 export type PieceReader = () => Promise<PackedMarket>;
 
-/** Yields a reader for each piece of a roster. A piece has whole advertisers, and the memory of about `size` units' rows. */
+/** Yields a reader for each piece of a roster. A piece has whole advertisers and about `size` units. */
 function* splitRoster(store: Store, roster: Roster, size: number, isShard: boolean): Generator<PieceReader> {
-  // Windows take half the memory of the rows that they hold.
-  const units = roster.plan.reportsFrom > 0 ? 2 * size : size;
-  for (const { first, until } of splitByAdvertiser(roster.units.isFirst, units)) {
+  for (const { first, until } of splitByAdvertiser(roster.units.isFirst, size)) {
     const columns = Object.entries(roster.units).map(([name, values]) => [name, values.slice(first, until)]);
     yield () => readPacked(store, { ...roster, units: Object.fromEntries(columns) }, isShard);
   }
