@@ -8,8 +8,10 @@ import { writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { chunk } from 'es-toolkit';
 import { formatCount } from '../lib/base/format.ts';
 import { packageFile } from '../lib/base/package.ts';
+import { loadCallRun } from '../lib/calls/model/store.ts';
 import { encodeWindows } from '../lib/churn/features/encode.ts';
 import { INDICATOR_LABELS, INDICATORS } from '../lib/churn/features/indicators.ts';
 import { loadVocabulary } from '../lib/churn/features/vocabulary.ts';
@@ -18,8 +20,6 @@ import { loadSample } from '../lib/churn/training/store.ts';
 import { unpack } from '../lib/churn/windows/unpack.ts';
 import { buildWindows } from '../lib/churn/windows/windows.ts';
 import { listClosedRanges } from '../lib/ingest/days/store.ts';
-import { chunk } from 'es-toolkit';
-import { loadCallRun } from '../lib/calls/model/store.ts';
 import { view } from '../lib/nn/memory.ts';
 import { loadWeights, mapWeights } from '../lib/nn/weights.ts';
 import type { Context } from '../lib/platform/process/context.ts';
@@ -49,7 +49,9 @@ const MAX_SLOWDOWN = 1.2;
 async function runJob(data: string, ...job: string[]): Promise<{ time: number; megabytes: number }> {
   await deleteScores(data, `run != ${PEER_RUN}`);
   const command = ['--import', 'tsx', packageFile('bench/daily-job.ts'), data, ...job];
-  const { status, stdout, stderr } = spawnSync(process.execPath, command, { env: {}, encoding: 'utf8' });
+  // The `adkeep` executable sets this too.
+  const env = { MALLOC_ARENA_MAX: '2' };
+  const { status, stdout, stderr } = spawnSync(process.execPath, command, { env, encoding: 'utf8' });
   if (status !== 0) throw new Error(stderr);
   const { seconds, cpuSeconds, megabytes }: JobCost = JSON.parse(stdout);
   return { time: COUNTS_CPU ? cpuSeconds : seconds, megabytes };
@@ -74,7 +76,11 @@ const deleteScores = (data: string, condition: string): Promise<void> =>
   });
 
 /** Writes the models for the peer, with each churn network as a trace, and the market's series from our last run. */
-export async function exportModels({ store }: Context, { model, callModel }: SmallMarket, folder: string): Promise<void> {
+export async function exportModels(
+  { store }: Context,
+  { model, callModel }: SmallMarket,
+  folder: string,
+): Promise<void> {
   const { settings } = model;
   const [{ source, first, last: day }] = await listClosedRanges(store);
   const sample = await loadSample(store, { source, level: 'unit' }, { from: first, through: day }, 2 * PEER_BATCH);

@@ -2,17 +2,18 @@
 import type { Level } from '../../schemas/generated.ts';
 import { groupBy } from '../base/collections.ts';
 import type { Day } from '../base/day.ts';
-import { openPiece, type Piece, type PieceResult, scorePiece } from '../churn/scoring/score-piece.ts';
+import { type Piece, type PieceResult, readParts, scorePiece } from '../churn/scoring/score-piece.ts';
 import { type PackedMarket, unpack } from '../churn/windows/unpack.ts';
 import { backtestCalls } from './backtest/backtest.ts';
 import { encodeCallScores } from './model/encode-scores.ts';
 import type { CallHistory } from './model/examples.ts';
 import { type MarketSeries, summarizeMarket } from './model/market.ts';
 import type { CallModel } from './model/model.ts';
-import { type CallScorer, scoreCalls } from './model/score.ts';
+import { type CallScore, type CallScorer, scoreEach } from './model/score.ts';
 import { buildSeries } from './model/series.ts';
 import type { FallSettings } from './model/settings.ts';
 import { trainCallModel } from './model/train.ts';
+import { shortenList } from './model/worth-a-call.ts';
 
 /** What to score each piece of a day's calls with. */
 export interface CallScoring {
@@ -48,16 +49,22 @@ export const callTasks = {
 
   summarizeMarket(input: { markets: PackedMarket[]; day: Day; level: Level; settings: FallSettings }) {
     const { day, level, settings } = input;
-    const everyone = unpack(input.markets).flatMap((history) => buildSeries(history, day, level, settings));
+    // Only each part's totals are kept. If its histories all survived, V8 would allocate later ones in its slow old space.
+    const everyone = input.markets.flatMap((packed) =>
+      Array.from(readParts(packed, day), (part) =>
+        buildSeries(part, day, level, settings).map(({ daily, baseline }) => ({ daily, baseline })),
+      ).flat(),
+    );
     return summarizeMarket(everyone, settings);
   },
 
   scoreCalls(input: Piece & CallScoring): PieceResult {
     const { packed, day, level, run, scorer, market } = input;
-    const read = openPiece(packed, day);
-    const { scored, tables } = scorePiece(input, read);
-    const everyone = buildSeries(read([{ first: 0, until: packed.units.id.length }]), day, level, scorer.settings);
-    const rows = encodeCallScores(scoreCalls(scorer, everyone, market), { source: packed.source, day, run });
+    const scores: CallScore[] = [];
+    const { scored, tables } = scorePiece(input, (part) => {
+      scores.push(...scoreEach(scorer, buildSeries(part, day, level, scorer.settings), market));
+    });
+    const rows = encodeCallScores(shortenList(scores, market), { source: packed.source, day, run });
     return { scored, tables: { ...tables, call_scores: rows } };
   },
 };

@@ -8,10 +8,10 @@ import { computeAccuracyByGroup } from './monitoring/accuracy.ts';
 import { detectDrift } from './monitoring/drift.ts';
 import { type ActionTimes, findLiveWarnings } from './scoring/live-scoring.ts';
 import type { ScoringSeries } from './scoring/plan-scoring.ts';
-import { openPiece, type Piece, reuseScorer, scorePiece, UNITS_PER_PART } from './scoring/score-piece.ts';
+import { type Piece, readParts, reuseScorer, scorePiece } from './scoring/score-piece.ts';
 import { fitModel } from './training/fit-in-parallel.ts';
 import { trainChallenger } from './training/gate.ts';
-import { type PackedMarket, splitByAdvertiser, unpack } from './windows/unpack.ts';
+import { type PackedMarket, unpack } from './windows/unpack.ts';
 import { buildLabelledWindows } from './windows/windows.ts';
 
 interface HistoryInput {
@@ -53,9 +53,8 @@ export const churnTasks = {
 
   findLiveWarnings({ market, series, times, firstUnscored }: LiveInput) {
     const reused = { ...series, scorer: reuseScorer(series.scorer) };
-    const read = openPiece(market, Math.min(firstUnscored, series.lastClosed));
-    const spans = [...splitByAdvertiser(market.units.isFirst, UNITS_PER_PART)];
-    return spans.flatMap((span) => findLiveWarnings(read(span), reused, times, firstUnscored));
+    const parts = readParts(market, Math.min(firstUnscored, series.lastClosed));
+    return Array.from(parts, (part) => findLiveWarnings(part, reused, times, firstUnscored)).flat();
   },
 
   /** The import is lazy, because every worker loads this file and few need the clustering libraries. */

@@ -7,8 +7,8 @@ import { type PassContext, planPass, runPass } from '../../churn/scoring/pass-jo
 import type { UnitScoring } from '../../churn/scoring/score-piece.ts';
 import type { SourceDay } from '../../churn/scoring/select-days.ts';
 import { loadTrainingHistory } from '../../churn/training/store.ts';
-import { listShards, readShard, sampleShards } from '../../churn/windows/store.ts';
-import { listTransferables } from '../../churn/windows/unpack.ts';
+import { listShards, sampleShards, splitShards } from '../../churn/windows/store.ts';
+import { listTransferables, type PackedMarket } from '../../churn/windows/unpack.ts';
 import { loadRevision } from '../../ingest/days/revision-store.ts';
 import { loadLastClosedDays } from '../../ingest/days/store.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
@@ -60,7 +60,8 @@ async function scoreCallDay(
   const sample = await (plan.units <= plan.pieceUnits
     ? listShards(store, source, day, 2 * plan.pieceUnits, whole)
     : sampleShards(store, source, day, plan.pieceUnits, whole));
-  const markets = await Promise.all(sample.map((shard) => readShard(store, shard, plan.range)));
+  const markets: PackedMarket[] = [];
+  for await (const read of splitShards(store, sample, plan.range, Infinity)) markets.push(await read());
   const market = await runInWorker(
     'summarizeMarket',
     { markets, day, level, settings: scorer.settings },

@@ -18,6 +18,8 @@ export interface MarketSeries {
   typicalBaseline: number;
 }
 
+type SeriesTotals = Pick<AdvertiserSeries, 'daily' | 'baseline'>;
+
 /** With fewer spenders than this, their moves say nothing about a market. */
 const MIN_SPENDERS = 10;
 const MIN_MOVE = 0.25;
@@ -42,11 +44,11 @@ export function computeMarketMove(advertisers: Array<{ baseline: number; spend: 
 }
 
 /** The daily spend of the last week, or of the later half of a history that is shorter than two weeks. */
-export const computeRecentPace = ({ daily: { cost } }: AdvertiserSeries): number =>
+export const computeRecentPace = ({ daily: { cost } }: SeriesTotals): number =>
   meanOver(cost, 0, Math.min(RECENT_DAYS, Math.ceil(cost.length / 2)));
 
 /** The series must all be of one source and day. */
-export function summarizeMarket(everyone: AdvertiserSeries[], { horizon }: FallSettings): MarketSeries {
+export function summarizeMarket(everyone: SeriesTotals[], { horizon }: FallSettings): MarketSeries {
   const days = everyone.reduce((most, { daily }) => Math.max(most, daily.cost.length), 0);
   const index = createMeasures(days);
   // An advertiser that had held days counts its days differently, so they cannot be added to the others'.

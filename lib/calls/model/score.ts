@@ -61,7 +61,7 @@ function isStillSpending(series: AdvertiserSeries): boolean {
 }
 
 /** Scores some or all of the advertisers of one source and day, each with no look at the others. */
-function scoreEach(scorer: CallScorer, everyone: AdvertiserSeries[], market: MarketSeries): CallScore[] {
+export function scoreEach(scorer: CallScorer, everyone: AdvertiserSeries[], market: MarketSeries): CallScore[] {
   const { model, settings } = scorer;
   const names = model?.inputs.map(({ name }) => name) ?? [];
   const predictions = model && predict(model, computeFeatures(everyone, market, settings, names));

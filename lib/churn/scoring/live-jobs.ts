@@ -40,11 +40,7 @@ export function loadLiveHistory({ store }: Context, series: ScoringSeries, unitI
 }
 
 /** Rescores the units that have acted, and returns those at risk. */
-async function listLiveWarnings(
-  { store }: Context,
-  series: ScoringSeries,
-  times: ActionTimes,
-): Promise<Warning[]> {
+async function listLiveWarnings({ store }: Context, series: ScoringSeries, times: ActionTimes): Promise<Warning[]> {
   const { source, lastClosed, scorer } = series;
   const firstUnscored = findFirstUnscoredDay(series, await loadCheckpoint(store, series));
   const firstDay = clamp(firstUnscored, lastClosed - MAX_CATCH_UP_DAYS, lastClosed);

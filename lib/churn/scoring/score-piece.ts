@@ -5,13 +5,13 @@ import { reusingAllocator } from '../../platform/clickhouse/native-format.ts';
 import { concatRows, type EncodedRows } from '../../platform/clickhouse/row-binary.ts';
 import { encodeUnitWindows, type UnitWindow } from '../windows/encode-windows.ts';
 import { MAX_SIBLINGS, type MarketHistory } from '../windows/history.ts';
-import { type HistoryReader, openMarket, type PackedMarket, splitByAdvertiser } from '../windows/unpack.ts';
+import { type PackedMarket, type ReadListener, unpackInParts } from '../windows/unpack.ts';
 import { buildWindows } from '../windows/windows.ts';
 import { encodeScores, type RunStamp } from './encode-scores.ts';
 import { type Scorer, scoreWith } from './scorer.ts';
 
 /** A part also takes the rest of its last advertiser's units, which brings it to about two inference batches. */
-export const UNITS_PER_PART = 120;
+const UNITS_PER_PART = 120;
 
 /** What to give the units their churn scores with. */
 export interface UnitScoring extends RunStamp {
@@ -35,8 +35,9 @@ export interface PieceResult {
 
 const allocator = reusingAllocator();
 
-/** The reader is valid only until this thread opens its next piece. */
-export const openPiece = (packed: PackedMarket, since: Day): HistoryReader => openMarket(packed, since, allocator);
+/** Yields a piece's parts, for scores of the day `since` or later. Each is valid only until the next is taken. */
+export const readParts = (packed: PackedMarket, since: Day, onRead?: ReadListener): Generator<MarketHistory> =>
+  unpackInParts(packed, { size: UNITS_PER_PART, since, allocate: allocator, onRead });
 
 const cachedScorers = new Map<string, Scorer>();
 
@@ -61,15 +62,13 @@ export function scorePiece(
   { packed, day, units, checkpoint }: Piece,
   visit?: (part: MarketHistory) => void,
 ): PieceResult {
-  const read = openPiece(packed, day);
   const scores: EncodedRows[] = [];
   const windows: EncodedRows[] = [];
   let scored = 0;
   function keepWindows(histories: UnitWindow[]): void {
     if (checkpoint) windows.push(encodeUnitWindows(histories, packed, checkpoint));
   }
-  for (const span of splitByAdvertiser(packed.units.isFirst, UNITS_PER_PART)) {
-    const part = read(span, keepWindows);
+  for (const part of readParts(packed, day, keepWindows)) {
     visit?.(part);
     if (!units) continue;
     const scorer = reuseScorer(units.scorer);

@@ -2,11 +2,9 @@
  * Decodes what the store read into market histories: each unit's stored window, followed by the later days' rows. It
  * runs no queries, so workers can do the decoding.
  */
-import { sumBy } from 'es-toolkit';
 import { type Day, NEVER } from '../../base/day.ts';
-import { indices } from '../../base/numbers.ts';
 import type { Calendar } from '../../ingest/days/calendar.ts';
-import { forEachVersion, type Version } from '../../ingest/reports/versions.ts';
+import { forEachVersion, type Version, type VersionTable } from '../../ingest/reports/versions.ts';
 import {
   type Allocator,
   type Columns,
@@ -187,14 +185,41 @@ function decodeAction(columns: Columns<ActionValues>, row: number, day: Day, tar
   };
 }
 
-/** The decoded columns of a packed market. */
+/** A market's columns, and what building its units' histories needs. */
 interface Decoded {
+  packed: PackedMarket;
   stored: Columns<WindowRow>;
-  reports: RowsByUnit<ReportRow>;
+  /** The window of each of the market's units. */
+  windows: StoredWindow[];
+  reports: RowsByUnit<ReportRow> & VersionTable;
   actions: RowsByUnit<ActionRow>;
+  writer: ReportWriter;
+  keepVersion(row: number, knownFrom: Day, knownUntil: Day): void;
 }
 
-function listActions({ stored, actions: later }: Decoded, unit: number, window: StoredWindow): PastAction[] {
+function decodeMarket(packed: PackedMarket, since: Day, allocate: Allocator): Decoded {
+  const unitIndexes = new Map(Array.from(packed.units.unit, (hash, index) => [hash, index]));
+  const decode = (table: 'windows' | 'reports' | 'actions') =>
+    decodeColumns<WindowRow>(packed[table], (name, bytes) => allocate(name && `${table}.${name}`, bytes));
+  const stored = decode('windows') as Columns<WindowRow>;
+  const windows = indexWindows(stored, packed);
+  const reports = groupByUnit<ReportRow>(decode('reports'), unitIndexes);
+  const writer = new ReportWriter();
+  return {
+    packed,
+    stored,
+    windows: Array.from(packed.units.unit, (hash) => windows.get(hash) ?? NO_WINDOW),
+    reports: { ...reports, getKnownDay: (row) => findKnownDay(reports.columns, row, packed) },
+    actions: groupByUnit(decode('actions'), unitIndexes),
+    writer,
+    keepVersion(row, knownFrom, knownUntil) {
+      if (knownUntil > since) writer.add(row, knownFrom, knownUntil);
+    },
+  };
+}
+
+function listActions({ stored, windows, actions: later }: Decoded, unit: number): PastAction[] {
+  const window = windows[unit];
   const { columns, order, starts } = later;
   const actions: PastAction[] = [];
   for (let row = window.actions.first; row < window.actions.until; row++) {
@@ -207,6 +232,44 @@ function listActions({ stored, actions: later }: Decoded, unit: number, window: 
     actions.push(decodeAction(columns, order[index], columns.day[order[index]]));
   }
   return thinActions(actions);
+}
+
+/** Adds the versions of the unit's reports that were read from their table. */
+function addLaterReports({ reports, writer, keepVersion }: Decoded, unit: number): void {
+  const { columns, order, starts } = reports;
+  let from = starts[unit];
+  while (from < starts[unit + 1]) {
+    const day = columns.day[order[from]];
+    const until = sortDay(order, from, starts[unit + 1], columns.day, columns.arrival, columns.reportedAt);
+    if (until === from + 1) writer.add(order[from], day, NEVER);
+    else forEachVersion(reports, day, from, until, keepVersion);
+    from = until;
+  }
+}
+
+function readUnit(decoded: Decoded, unit: number): UnitWindow {
+  const { packed, stored, writer } = decoded;
+  const { columns, order, starts } = decoded.reports;
+  const { units, signalNames } = packed;
+  const window = decoded.windows[unit];
+  const first = writer.count;
+  for (let row = window.reports.first; row < window.reports.until; row++) writer.add(row, stored.day[row], NEVER);
+  writer.fill(stored, first);
+  const split = writer.count;
+  addLaterReports(decoded, unit);
+  writer.fill(columns, split);
+  const pickSignal = (name: string, index: number) =>
+    [name, writer.pickSignal(stored[`signal${index}`], columns[`signal${index}`], first, split)] as const;
+  const storedRate = first < split ? window.rate : 1;
+  return {
+    id: units.id[unit],
+    advertiserId: units.advertiser[unit],
+    category: units.category[unit],
+    rate: starts[unit] < starts[unit + 1] ? columns.rate[order[starts[unit + 1] - 1]] : storedRate,
+    reports: writer.viewFrom(first),
+    signals: signalNames.length > 0 ? Object.fromEntries(signalNames.map(pickSignal)) : undefined,
+    actions: listActions(decoded, unit),
+  };
 }
 
 /** Bids and budgets are in the currency of the unit's reports. This converts them in place. */
@@ -229,87 +292,43 @@ export function* splitByAdvertiser(isFirst: number[], size: number): Generator<S
   }
 }
 
+/** It sees units as they are stored, before their actions' money is converted and before holds are applied. */
+export type ReadListener = (units: UnitWindow[]) => void;
+
+function readPart(decoded: Decoded, { first, until }: Span, onRead?: ReadListener): MarketHistory {
+  const { source, calendar, coupons, units, holds } = decoded.packed;
+  let rows = decoded.reports.starts[until] - decoded.reports.starts[first];
+  for (const { reports } of decoded.windows.slice(first, until)) rows += reports.until - reports.first;
+  decoded.writer.reset(rows);
+  const histories: UnitWindow[] = [];
+  const advertisers: AdvertiserHistory[] = [];
+  for (let unit = first; unit < until; unit++) {
+    const history = readUnit(decoded, unit);
+    const id = history.advertiserId;
+    if (units.isFirst[unit]) advertisers.push({ id, units: [], coupons: coupons?.get(id) });
+    advertisers[advertisers.length - 1].units.push(history);
+    histories.push(history);
+  }
+  onRead?.(histories);
+  histories.forEach(convertActions);
+  applyHolds(advertisers, holds);
+  return { source, calendar, advertisers };
+}
+
 /**
- * Builds the histories of a range of a market's units, which has whole advertisers. They share one buffer, so they are
- * valid only until the next call. `onRead` sees the units as they are stored, before money is converted and holds applied.
+ * Yields whole advertisers, about `size` units at a time, for scores of the day `since` or later. Small parts stay in the
+ * processor's cache. They share one buffer, so each part is valid only until the next is taken.
  */
-export type HistoryReader = (span: Span, onRead?: (units: UnitWindow[]) => void) => MarketHistory;
-
-/** Decodes a market's columns, for scores of the day `since` or later. */
-export function openMarket(packed: PackedMarket, since: Day, allocate: Allocator): HistoryReader {
-  const { source, calendar, coupons, signalNames, units } = packed;
-  const unitIndexes = new Map(Array.from(units.unit, (hash, index) => [hash, index]));
-  const decode = (table: 'windows' | 'reports' | 'actions') =>
-    decodeColumns<WindowRow>(packed[table], (name, bytes) => allocate(name && `${table}.${name}`, bytes));
-  const decoded: Decoded = {
-    stored: decode('windows') as Columns<WindowRow>,
-    reports: groupByUnit(decode('reports'), unitIndexes),
-    actions: groupByUnit(decode('actions'), unitIndexes),
-  };
-  const { stored } = decoded;
-  const { columns, order, starts } = decoded.reports;
-  const windowsByHash = indexWindows(stored, packed);
-  const windows = Array.from(units.unit, (hash) => windowsByHash.get(hash) ?? NO_WINDOW);
-  const versionTable = { columns, order, getKnownDay: (row: number) => findKnownDay(columns, row, packed) };
-  const writer = new ReportWriter();
-
-  function keepVersion(row: number, knownFrom: Day, knownUntil: Day): void {
-    if (knownUntil > since) writer.add(row, knownFrom, knownUntil);
-  }
-
-  function readUnit(unit: number): UnitWindow {
-    const window = windows[unit];
-    const first = writer.count;
-    for (let row = window.reports.first; row < window.reports.until; row++) writer.add(row, stored.day[row], NEVER);
-    writer.fill(stored, first);
-    const split = writer.count;
-    const end = starts[unit + 1];
-    for (let from = starts[unit], until = from; from < end; from = until) {
-      until = sortDay(order, from, end, columns.day, columns.arrival, columns.reportedAt);
-      const day = columns.day[order[from]];
-      if (until === from + 1) writer.add(order[from], day, NEVER);
-      else forEachVersion(versionTable, day, from, until, keepVersion);
-    }
-    writer.fill(columns, split);
-    const pickSignal = (name: string, index: number) =>
-      [name, writer.pickSignal(stored[`signal${index}`], columns[`signal${index}`], first, split)] as const;
-    const storedRate = first < split ? window.rate : 1;
-    return {
-      id: units.id[unit],
-      advertiserId: units.advertiser[unit],
-      category: units.category[unit],
-      rate: starts[unit] < end ? columns.rate[order[end - 1]] : storedRate,
-      reports: writer.viewFrom(first),
-      signals: signalNames.length > 0 ? Object.fromEntries(signalNames.map(pickSignal)) : undefined,
-      actions: listActions(decoded, unit, window),
-    };
-  }
-
-  const countRows = (unit: number): number =>
-    windows[unit].reports.until - windows[unit].reports.first + starts[unit + 1] - starts[unit];
-
-  return ({ first, until }, onRead) => {
-    const wanted = indices(until - first, first);
-    writer.reset(sumBy(wanted, countRows));
-    const histories = wanted.map(readUnit);
-    onRead?.(histories);
-    const advertisers: AdvertiserHistory[] = [];
-    histories.forEach((history, index) => {
-      const id = history.advertiserId;
-      if (units.isFirst[first + index]) advertisers.push({ id, units: [], coupons: coupons?.get(id) });
-      advertisers[advertisers.length - 1].units.push(history);
-      convertActions(history);
-    });
-    applyHolds(advertisers, packed.holds);
-    return { source, calendar, advertisers };
-  };
+export function* unpackInParts(
+  packed: PackedMarket,
+  { size, since, allocate, onRead }: { size: number; since: Day; allocate: Allocator; onRead?: ReadListener },
+): Generator<MarketHistory> {
+  const decoded = decodeMarket(packed, since, allocate);
+  for (const span of splitByAdvertiser(packed.units.isFirst, size)) yield readPart(decoded, span, onRead);
 }
 
 /** Decodes the markets and empties the list, so that the packed rows can be freed. A market with no units is left out. */
 export function unpack(markets: PackedMarket[]): MarketHistory[] {
   const allocate = reusingAllocator();
-  return markets
-    .splice(0)
-    .filter(({ units }) => units.id.length > 0)
-    .map((packed) => openMarket(packed, 0, allocate)({ first: 0, until: packed.units.id.length }));
+  return markets.splice(0).flatMap((packed) => [...unpackInParts(packed, { size: Infinity, since: 0, allocate })]);
 }
