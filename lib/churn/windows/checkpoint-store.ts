@@ -26,6 +26,8 @@ const CLOCK_MARGIN_DAYS = 1;
 const MIN_ROWS = 200_000;
 
 const checkpointKey = (source: string): string => `windows/${source}`;
+/** The key of the state that holds the id of the checkpoint that was begun last. */
+const begunKey = (source: string): string => `windows-begun/${source}`;
 
 /** Each row is a day's count of changes, or a mark that is part of an epoch. */
 const VERSIONS = `
@@ -96,16 +98,25 @@ export async function beginCheckpoint(
     readState<Checkpoint>(store, checkpointKey(source)),
     loadVersions(store, source, through),
   ]);
-  const isDue = isCheckpointDue(last, last ? planRead(last, versions, range, through) : NO_WINDOWS, through);
-  return isDue ? { id: nextTimestamp(), from, through, actionsThrough, versions } : undefined;
+  if (!isCheckpointDue(last, last ? planRead(last, versions, range, through) : NO_WINDOWS, through)) return undefined;
+  const id = nextTimestamp();
+  await putState(store, begunKey(source), id);
+  // A pass that keeps failing must not fill the disk with unfinished checkpoints.
+  const isUnfinished = 'source = {source:String} AND checkpoint != {last:UInt64} AND checkpoint < {id:UInt64}';
+  await dropWindows(store, isUnfinished, { source, last: last?.id ?? 0, id });
+  return { id, from, through, actionsThrough, versions };
 }
 
-/** Puts a checkpoint to use, once all of its windows are stored. Those of older and of unfinished ones are dropped. */
+/** Puts a checkpoint to use once all of its windows are stored, unless they were discarded or a later one was begun. */
 export async function finishCheckpoint(store: Store, source: string, checkpoint: Checkpoint): Promise<void> {
   const { id, through, versions } = checkpoint;
-  // After an erasure, the windows must not even stay on disk.
-  const isVoid = (await loadVersions(store, source, through)).actions.epoch !== versions.actions.epoch;
-  if (isVoid) return dropWindows(store, 'checkpoint = {id:UInt64}', { id });
+  const [begun, { actions }] = await Promise.all([
+    readState<number>(store, begunKey(source)),
+    loadVersions(store, source, through),
+  ]);
+  if (begun !== id || actions.epoch !== versions.actions.epoch) {
+    return dropWindows(store, 'checkpoint = {id:UInt64}', { id });
+  }
   await putState(store, checkpointKey(source), checkpoint);
   await dropWindows(store, 'source = {source:String} AND checkpoint < {id:UInt64}', { source, id });
 }

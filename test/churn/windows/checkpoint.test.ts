@@ -7,6 +7,7 @@ import { beginCheckpoint, discardWindows, finishCheckpoint } from '../../../lib/
 import { type MarketHistory, REPORT, REPORT_WIDTH, thinActions } from '../../../lib/churn/windows/history.ts';
 import { listShards, readMarketForUnits, splitShards } from '../../../lib/churn/windows/store.ts';
 import { unpack } from '../../../lib/churn/windows/unpack.ts';
+import { rateInput } from '../../../lib/ingest/currency/jobs.ts';
 import { undoImport } from '../../../lib/ingest/imports/publish-jobs.ts';
 import { listImports } from '../../../lib/ingest/imports/store.ts';
 import { appendActions, appendReports } from '../../../lib/ingest/jobs.ts';
@@ -23,7 +24,7 @@ import {
   span,
 } from '../../support/records.ts';
 
-const context = temporaryContext();
+const context = temporaryContext({ env: { ADKEEP_CURRENCY: 'EUR' } });
 const HISTORY = 20;
 
 /** All that a score of the day reads: the current reports, and the actions without the old ones that no longer stand. */
@@ -63,6 +64,7 @@ test('stored windows equal a rebuild, whatever is restated, late, repeated, miss
         report(day - lateness - ago, `u${unit}`, cost / 7, {
           advertiser_id: `a${unit}`,
           segment,
+          currency: unit === 4 ? 'USD' : undefined,
           clicks: cost / 3,
           signals: cost > 1 ? { stock: cost } : undefined,
         }),
@@ -116,6 +118,10 @@ test('stored windows equal a rebuild, whatever is restated, late, repeated, miss
   }
   const undoLastImport = async () => undoImport(context, Math.max(...(await listImports(store)).map(({ id }) => id)));
 
+  const setRate = (rate: number) =>
+    rateInput.store(context, [{ date: '2026-01-01', currency: 'USD', rate }], 'kafka', {});
+
+  await setRate(0.9);
   // Day 20 is a hole.
   await moveOn([...span(0, 19), ...span(21, 29)]);
   for (const lateness of [0, 12, 23]) await stream(lateness);
@@ -124,7 +130,10 @@ test('stored windows equal a rebuild, whatever is restated, late, repeated, miss
   await moveOn(span(30, 36), [report(36, 'u1', 2, { advertiser_id: 'a2', segment: 'moved' }), report(36, 'new', 1)]);
   await expect(write(() => Promise.reject(new Error('killed')))).rejects.toThrow('killed');
   expect(await check(true)).toEqual([23, 23]);
-  await write(stream);
+  await write(async () => {
+    expect(await store.query('SELECT uniqExact(checkpoint) AS count FROM windows')).toEqual([{ count: 2 }]);
+    await stream();
+  });
   expect(await store.query('SELECT uniqExact(checkpoint) AS count FROM windows')).toEqual([{ count: 1 }]);
   expect(await check()).toEqual([30, 30]);
 
@@ -139,6 +148,9 @@ test('stored windows equal a rebuild, whatever is restated, late, repeated, miss
   expect(await check()).toEqual([24, 37]);
   await undoLastImport();
   expect(await check()).toEqual([24, 0]);
+  await write();
+  await setRate(0.8);
+  expect(await check()).toEqual([0, 37]);
 
   await store.execute("ALTER TABLE windows DELETE WHERE unit_id = 'u3' SETTINGS mutations_sync = 2");
   expect(await check()).toEqual([]);
