@@ -17,7 +17,9 @@ program
   .argument('[names...]', `parts of these names: ${names.join(', ')}`)
   .option('--json', 'print the rows as JSON')
   .parse();
-const chosen = names.filter((name) => program.args.length === 0 || program.args.some((part) => name.includes(part)));
+// A whole name chooses only itself, so that `alerts` does not run `call-alerts` too.
+const matches = (name: string, part: string): boolean => (names.includes(part) ? name === part : name.includes(part));
+const chosen = names.filter((name) => program.args.length === 0 || program.args.some((part) => matches(name, part)));
 if (chosen.length === 0) program.error(`No benchmark matches. There are: ${names.join(', ')}`, { exitCode: 2 });
 
 const rows: Row[] = [];
