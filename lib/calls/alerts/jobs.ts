@@ -6,6 +6,7 @@ import { raiseAlerts } from '../../alerts/jobs.ts';
 import { endAlerts } from '../../alerts/store.ts';
 import { type Day, formatDay } from '../../base/day.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
+import { coalesceActions } from '../../churn/scoring/live-jobs.ts';
 import { type ActionTimes, findRecentActions } from '../../churn/scoring/live-scoring.ts';
 import { loadLastActionTimes } from '../../churn/scoring/store.ts';
 import { HISTORY_DAYS } from '../../churn/windows/history.ts';
@@ -142,11 +143,8 @@ async function alertOnUnits(context: ServiceContext, run: CallRun, lastClosed: D
 const canTakeSpendAway = ({ target, action }: Action): boolean =>
   target === 'budget' || (target === 'unit' && (action === 'pause' || action === 'delete'));
 
-/** The actions must already be stored. */
-export async function alertOnActions(context: ServiceContext, actions: Action[]): Promise<void> {
+const alertOnHarmfulActions = coalesceActions(async (context, harmful) => {
   const { store, settings } = context;
-  const harmful = actions.filter(canTakeSpendAway);
-  if (harmful.length === 0 || settings.alertLevel === 'unit') return;
   for (const [source, lastClosed] of await loadLastClosedDays(store)) {
     const times = findRecentActions(harmful, source, lastClosed, getTimeZone(settings.timeZone));
     if (times.size === 0) continue;
@@ -154,6 +152,12 @@ export async function alertOnActions(context: ServiceContext, actions: Action[])
     const run = scored && (await loadCallRun(store, source, scored.day));
     if (run) await alertOnUnits(context, run, lastClosed, times);
   }
+});
+
+/** The actions must already be stored. */
+export async function alertOnActions(context: ServiceContext, actions: Action[]): Promise<void> {
+  const harmful = actions.filter(canTakeSpendAway);
+  if (harmful.length > 0 && context.settings.alertLevel !== 'unit') await alertOnHarmfulActions(context, harmful);
 }
 
 async function updateSourceAlerts(context: ServiceContext, source: string, lastClosed: Day): Promise<void> {

@@ -82,15 +82,20 @@ async function rescoreAfterActions(context: ServiceContext, actions: Action[]): 
   }
 }
 
-const coalescers = new WeakMap<ServiceContext, (actions: Action[]) => Promise<void>>();
+type ActionHandler = (context: ServiceContext, actions: Action[]) => Promise<void>;
 
-/** Small batches that arrive during one rescoring share the next. A large batch goes alone, so as not to delay them. */
-function rescoreCoalesced(context: ServiceContext, actions: Action[]): Promise<void> {
-  if (actions.length > MAX_INLINE_UNITS) return rescoreAfterActions(context, actions);
-  const rescore = coalescers.get(context) ?? coalesce((gathered: Action[]) => rescoreAfterActions(context, gathered));
-  coalescers.set(context, rescore);
-  return rescore(actions);
+/** Small batches that arrive during one call share the next. A large batch goes alone, so as not to delay them. */
+export function coalesceActions(handle: ActionHandler): ActionHandler {
+  const coalescers = new WeakMap<ServiceContext, (actions: Action[]) => Promise<void>>();
+  return (context, actions) => {
+    if (actions.length > MAX_INLINE_UNITS) return handle(context, actions);
+    const submit = coalescers.get(context) ?? coalesce((gathered: Action[]) => handle(context, gathered));
+    coalescers.set(context, submit);
+    return submit(actions);
+  };
 }
+
+const rescoreCoalesced = coalesceActions(rescoreAfterActions);
 
 /** Stores a batch of actions, rescores their units and raises the alerts. */
 export async function receiveActions(
