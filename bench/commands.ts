@@ -42,7 +42,7 @@ function timeCommand(folder: string, line: string): string {
   return stdout;
 }
 
-/** The requests are injected, and no job runs beside them. Each is timed on its second round. */
+/** The requests are injected, and the recurring jobs do not run beside them. Each is timed on its second round. */
 async function timeRequests(data: string, unitIds: string[], lastDay: number): Promise<void> {
   const context = await openContext({ data, env: { ADKEEP_TOKEN: TOKEN } });
   const metrics = createMetrics();
@@ -76,6 +76,7 @@ async function timeRequests(data: string, unitIds: string[], lastDay: number): P
       if (round === 2) console.log(`${wall} ms\t${cpu} ms of CPU\t${method} /v1/${path} ${payload?.length ?? ''}`);
     }
   }
+  await http.close();
   await context.store.close();
 }
 
