@@ -1,12 +1,14 @@
 /** Works out how much of an advertiser's spend its latest actions have taken away. It needs no model. */
+
 import { sumBy } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { roundTo } from '../../base/numbers.ts';
 import type { PastAction, UnitHistory } from '../../churn/windows/history.ts';
 import type { MarketSeries } from '../model/market.ts';
 import type { CallScore } from '../model/score.ts';
-import { type AdvertiserSeries, addUnit, createMeasures, meanOver } from '../model/series.ts';
+import { type AdvertiserSeries, addUnit, createMeasures } from '../model/series.ts';
 import { RECENT_DAYS } from '../model/settings.ts';
+import { meanOver } from '../model/spans.ts';
 import type { CallReason } from '../reasons/reason.ts';
 import { computeMedianDay } from '../reasons/spend.ts';
 import { isPaused } from '../reasons/units.ts';

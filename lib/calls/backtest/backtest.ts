@@ -1,10 +1,12 @@
 /** Backtests the call list: it trains up to a cut-off, and then makes a list each week, as a team would have. */
+
 import { range } from 'es-toolkit';
 import { type Day, formatDay } from '../../base/day.ts';
 import { ignoreTooLittleData } from '../../churn/training/gate.ts';
 import type { CallHistory } from '../model/examples.ts';
 import { type CallScorer, type CallTier, createScorer } from '../model/score.ts';
 import type { FallSettings } from '../model/settings.ts';
+import { WEEK } from '../model/spans.ts';
 import { countClosedDays, countDaysNeeded, listTrainableSettings } from '../model/tiers.ts';
 import { trainCallModel } from '../model/train.ts';
 import { type CallMetrics, computeCallMetrics, listCases } from './metrics.ts';
@@ -15,7 +17,6 @@ export interface CallBacktest extends CallMetrics {
   horizon: number;
 }
 
-const WEEK = 7;
 const TEST_SHARE = 0.25;
 const MAX_TEST_DAYS = 90;
 

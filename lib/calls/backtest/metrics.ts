@@ -1,4 +1,5 @@
 /** Judges a call list by what then happened: each week's top calls, beside two simple orders. */
+
 import { sumBy } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { mean } from '../../base/numbers.ts';
@@ -8,8 +9,9 @@ import type { CallHistory } from '../model/examples.ts';
 import { labelSeries, type Outcome, readFutureSpend } from '../model/label.ts';
 import { computeRecentPace, summarizeMarket } from '../model/market.ts';
 import { type CallScore, type CallScorer, scoreCalls } from '../model/score.ts';
-import { buildSeries, meanOver } from '../model/series.ts';
+import { buildSeries } from '../model/series.ts';
 import { RECENT_DAYS } from '../model/settings.ts';
+import { meanOver } from '../model/spans.ts';
 
 /** One advertiser on one test day. */
 export interface Case extends Outcome, CallScore {

@@ -3,12 +3,14 @@
  * they are taken beyond the market's change, so a season that all share leaves no trace. A feature that cannot be
  * computed is NaN.
  */
+
 import { clamp, sumBy } from 'es-toolkit';
 import { DAY_MS } from '../../base/day.ts';
 import { mean } from '../../base/numbers.ts';
 import type { MarketSeries } from './market.ts';
-import { type AdvertiserSeries, type DailyMeasures, meanOver, SERIES_DAYS } from './series.ts';
+import { type AdvertiserSeries, type DailyMeasures, SERIES_DAYS } from './series.ts';
 import type { FallSettings } from './settings.ts';
+import { countAge, countIdleDays, meanOver } from './spans.ts';
 import { summarizeUnits, UNIT_SUMMARY_NAMES, type UnitSummary } from './unit-summary.ts';
 
 type Measure = keyof DailyMeasures;
@@ -224,8 +226,8 @@ export function computeFeatures(
     const view: View = {
       series,
       market,
-      idleDays: cost.findIndex((value) => value > 0),
-      age: cost.findLastIndex((value) => value > 0) + 1,
+      idleDays: countIdleDays(cost),
+      age: countAge(cost),
       date: new Date(series.timeline.asOf * DAY_MS).getUTCDate(),
       units: summarizeUnits(series),
     };

@@ -1,8 +1,11 @@
 /** What the market as a whole did, against which each advertiser is judged. It is small, and a sample estimates it. */
+
+import { clamp, median } from 'es-toolkit';
 import { mean } from '../../base/numbers.ts';
 import { quantiles } from '../../base/statistics/quantiles.ts';
-import { type AdvertiserSeries, createMeasures, type DailyMeasures, MEASURES, meanOver } from './series.ts';
+import { type AdvertiserSeries, createMeasures, type DailyMeasures, MEASURES } from './series.ts';
 import { type FallSettings, RECENT_DAYS } from './settings.ts';
+import { meanOver } from './spans.ts';
 
 export interface MarketSeries {
   /**
@@ -34,13 +37,7 @@ function selectLargerHalf<Item extends { baseline: number }>(items: Item[]): Ite
 /** The market's move: the median of spend over baseline, among the larger half of advertisers. */
 export function computeMarketMove(advertisers: Array<{ baseline: number; spend: number }>): number {
   const ratios = selectLargerHalf(advertisers).map(({ baseline, spend }) => spend / baseline);
-  if (ratios.length === 0) return 1;
-  const [lower] = quantiles(ratios, [0.5]);
-  const upper = -quantiles(
-    ratios.map((ratio) => -ratio),
-    [0.5],
-  )[0];
-  return Math.min(MAX_MOVE, Math.max(MIN_MOVE, (lower + upper) / 2));
+  return ratios.length === 0 ? 1 : clamp(median(ratios), MIN_MOVE, MAX_MOVE);
 }
 
 /** The daily spend of the last week, or of the later half of a history that is shorter than two weeks. */

@@ -1,12 +1,14 @@
 /** Scores advertisers for the call list, and decides who is worth a call. */
+
 import { roundTo } from '../../base/numbers.ts';
 import { RULE_ID } from '../../churn/scoring/scorer.ts';
 import { computeModelId } from './card.ts';
 import { computeFeatures } from './features.ts';
 import { computeRecentPace, type MarketSeries } from './market.ts';
 import { type CallModel, type Prediction, predict } from './model.ts';
-import { type AdvertiserSeries, countIdleDays } from './series.ts';
+import type { AdvertiserSeries } from './series.ts';
 import type { FallSettings } from './settings.ts';
+import { countIdleDays } from './spans.ts';
 import { decideCall, type Forecast, shortenList } from './worth-a-call.ts';
 
 /** `model` has the horizon that was asked for, `short` is a model with a shorter one, and `rule` is the biggest drop. */

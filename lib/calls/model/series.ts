@@ -1,6 +1,7 @@
 /** An advertiser's last days as plain arrays, which are all that the call list's model reads about it. */
 import { sumBy } from 'es-toolkit';
 import type { Level } from '../../../schemas/generated.ts';
+import { groupBy } from '../../base/collections.ts';
 import type { Day } from '../../base/day.ts';
 import { zeros } from '../../base/numbers.ts';
 import {
@@ -16,6 +17,7 @@ import { plannedEnd } from '../../churn/windows/windows.ts';
 import type { Calendar } from '../../ingest/days/calendar.ts';
 import { maskHeldDays } from '../../ingest/holds/hold.ts';
 import { type FallSettings, RECENT_DAYS } from './settings.ts';
+import { meanOver } from './spans.ts';
 import { findReplacedUnits } from './swaps.ts';
 
 /** The most days that a series holds. */
@@ -52,17 +54,6 @@ export interface AdvertiserSeries {
   /** What it would spend over the horizon at the pace of its baseline days. */
   baseline: number;
 }
-
-/** The mean of the days from `from` days ago up to but not including `until` days ago, or NaN if there are none. */
-export function meanOver(values: number[], from: number, until: number): number {
-  const end = Math.min(until, values.length);
-  let total = 0;
-  for (let ago = from; ago < end; ago++) total += values[ago];
-  return end > from ? total / (end - from) : Number.NaN;
-}
-
-/** The number of days since the last with spend, or −1 if there is none. */
-export const countIdleDays = (costs: number[]): number => costs.findIndex((cost) => cost > 0);
 
 export function createMeasures(days: number): DailyMeasures {
   return {
@@ -182,6 +173,8 @@ export function buildSeries(
     .map(({ advertiser, units }) => buildOneSeries(level, advertiser, units, timeline, settings))
     .filter((series) => series !== undefined);
   // A unit that was replaced has nothing left to lose.
-  if (level === 'unit') for (const series of findReplacedUnits(everyone)) series.baseline = 0;
+  for (const siblings of level === 'unit' ? groupBy(everyone, ({ advertiser }) => advertiser.id).values() : []) {
+    for (const series of findReplacedUnits(siblings, ({ daily }) => daily.cost)) series.baseline = 0;
+  }
   return everyone;
 }

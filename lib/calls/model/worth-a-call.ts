@@ -1,4 +1,5 @@
 /** Decides who is worth a call. Every floor in money is a share of the market's typical baseline. */
+
 import { roundTo } from '../../base/numbers.ts';
 import { hasStoppedWithOthers } from '../../ingest/holds/hold.ts';
 import { findDropPattern, isMaterial } from '../reasons/drop-patterns.ts';
@@ -6,8 +7,9 @@ import { findCallReasons } from '../reasons/find-reasons.ts';
 import { type CallReason, isWarningSign } from '../reasons/reason.ts';
 import { computeLevel } from './features.ts';
 import { computeRecentPace, type MarketSeries } from './market.ts';
-import { type AdvertiserSeries, countIdleDays } from './series.ts';
+import type { AdvertiserSeries } from './series.ts';
 import type { FallSettings } from './settings.ts';
+import { countIdleDays } from './spans.ts';
 
 /** What is expected of one advertiser. */
 export interface Forecast {

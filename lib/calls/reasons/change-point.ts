@@ -5,13 +5,6 @@ export const USUAL_DAYS = 28;
 const MAX_CHANGE_DAYS = 28;
 const MIN_USUAL_DAYS = 3;
 
-/** A series' total over the days from `from` days ago up to but not including `until` days ago. */
-export function sumOver(values: number[], from: number, until: number): number {
-  let total = 0;
-  for (let ago = from; ago < Math.min(until, values.length); ago++) total += values[ago];
-  return total;
-}
-
 /**
  * Returns the number of last days that differ most from the days before them, or 0 if none do. `measure` gives the
  * size of the change for a split, and is weighted as in a CUSUM test, so that a lasting change beats one odd day.

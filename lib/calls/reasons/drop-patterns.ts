@@ -4,13 +4,12 @@ import { median } from 'es-toolkit';
 import { indices } from '../../base/numbers.ts';
 import { auc } from '../../base/statistics/auc.ts';
 import type { MarketSeries } from '../model/market.ts';
-import { type AdvertiserSeries, meanOver } from '../model/series.ts';
+import type { AdvertiserSeries } from '../model/series.ts';
 import type { FallSettings } from '../model/settings.ts';
+import { countAge, countIdleDays, meanOver, WEEK } from '../model/spans.ts';
 import { summarizeUnits } from '../model/unit-summary.ts';
 import { measurePeakLifts } from './peaks.ts';
 import type { DropPattern } from './reason.ts';
-
-const WEEK = 7;
 
 /** A loss that has already begun matters from this share of the market's typical baseline on. */
 const MIN_LOSS = 0.2;
@@ -70,8 +69,8 @@ function isFirstStop(series: AdvertiserSeries, market: MarketSeries): boolean {
   const { daily, baseline, timeline } = series;
   if (daily.cost[0] > 0 || !isMaterial(baseline, market)) return false;
   const costs = daily.cost.filter((_, ago) => !timeline.restDays[ago]);
-  const darkDays = costs.findIndex((cost) => cost > 0);
-  const before = costs.slice(darkDays, costs.findLastIndex((cost) => cost > 0) + 1);
+  const darkDays = countIdleDays(costs);
+  const before = costs.slice(darkDays, countAge(costs));
   return (
     (darkDays >= MIN_DARK_DAYS || (darkDays > 0 && summarizeUnits(series)['units paused'] >= MIN_PAUSED_SHARE)) &&
     before.length >= MIN_STEADY_DAYS &&

@@ -3,11 +3,11 @@
 import { median } from 'es-toolkit';
 import { mean } from '../../base/numbers.ts';
 import type { MarketSeries } from '../model/market.ts';
+import { WEEK } from '../model/spans.ts';
 
 /** A peak is this many times the market's median over the days on either side of it. A long season is therefore none. */
 const PEAK_MULTIPLE = 1.25;
 const NEIGHBOUR_DAYS = 14;
-const WEEK = 7;
 
 const knownLifts = new WeakMap<MarketSeries, number[]>();
 

@@ -1,7 +1,9 @@
 /** Finds the results that have got worse for an advertiser, beyond what has happened to the whole market. */
+
 import type { Day } from '../../base/day.ts';
 import type { DailyMeasures } from '../model/series.ts';
-import { findChangePoint, sumOver, USUAL_DAYS } from './change-point.ts';
+import { sumOver } from '../model/spans.ts';
+import { findChangePoint, USUAL_DAYS } from './change-point.ts';
 import type { CauseReason, ResultIndicator } from './reason.ts';
 
 type Measure = keyof DailyMeasures;

@@ -1,9 +1,11 @@
 /** Finds the user's own signals that have changed. Their names are all that is known of what they mean. */
+
 import type { Day } from '../../base/day.ts';
 import { mean } from '../../base/numbers.ts';
 import { sampleVariance } from '../../base/statistics/covariance.ts';
 import type { Timeline } from '../../churn/windows/timeline.ts';
-import { averageSignals, meanOver, type SeriesUnit } from '../model/series.ts';
+import { averageSignals, type SeriesUnit } from '../model/series.ts';
+import { meanOver } from '../model/spans.ts';
 import { findChangePoint, USUAL_DAYS } from './change-point.ts';
 import type { CauseReason } from './reason.ts';
 

@@ -1,9 +1,10 @@
 /** Says what an advertiser's spend has done: the first thing that a manager would mention. */
+
 import type { Day } from '../../base/day.ts';
 import { indices, sum } from '../../base/numbers.ts';
 import { quantiles } from '../../base/statistics/quantiles.ts';
-import { meanOver } from '../model/series.ts';
-import { findChangePoint, sumOver, USUAL_DAYS } from './change-point.ts';
+import { countAge, countIdleDays, meanOver, sumOver, WEEK } from '../model/spans.ts';
+import { findChangePoint, USUAL_DAYS } from './change-point.ts';
 import type { SpendReason } from './reason.ts';
 
 /** A drop is to below this share of the usual, after the market's own move. A single day must be far lower. */
@@ -13,7 +14,6 @@ const SURGE_MULTIPLE = 1.5;
 /** A spike is one day of this many times the median day with spend, and at least this share of the month's total. */
 const SPIKE_MULTIPLE = 8;
 const SPIKE_SHARE = 0.25;
-const WEEK = 7;
 
 /** The median of the last days with spend. One absurd day cannot move it. */
 export function computeMedianDay(costs: number[]): number {
@@ -29,12 +29,12 @@ export function computeUsualSpend(costs: number[]): number {
 }
 
 /** Leaves out the days before the first spend, so that a newcomer's usual level is not diluted. */
-const trimToAge = (costs: number[]): number[] => costs.slice(0, costs.findLastIndex((cost) => cost > 0) + 1);
+const trimToAge = (costs: number[]): number[] => costs.slice(0, countAge(costs));
 
 /** The number of last days on which spend has been well below what the market's move explains, or 0. */
 export function findDropDays(allCosts: number[], marketCosts: number[]): number {
   const costs = trimToAge(allCosts);
-  const idleDays = costs.findIndex((cost) => cost > 0);
+  const idleDays = countIdleDays(costs);
   function measureDrop(recentDays: number, usualDays: number): number {
     const recent = meanOver(costs, 0, recentDays);
     const marketMove = Math.min(1, computeMove(marketCosts, recentDays));

@@ -1,8 +1,10 @@
 /** Says which units account for a drop, and what the advertiser did to them. */
+
 import { maxBy, sumBy } from 'es-toolkit';
 import { type Day, formatDay } from '../../base/day.ts';
 import type { PastAction } from '../../churn/windows/history.ts';
-import { meanOver, type SeriesUnit } from '../model/series.ts';
+import type { SeriesUnit } from '../model/series.ts';
+import { countIdleDays, meanOver } from '../model/spans.ts';
 import { findReplacedUnits } from '../model/swaps.ts';
 import { USUAL_DAYS } from './change-point.ts';
 import type { AllUnitsReason, CauseReason, UnitReason } from './reason.ts';
@@ -34,12 +36,11 @@ export function isPaused(actions: PastAction[]): boolean {
   return verb === 'pause' || verb === 'delete';
 }
 
-const countIdleDays = ({ costs }: UnitDays): number => costs.findIndex((cost) => cost > 0);
 const monthlySpend = ({ costs }: UnitDays): number => meanOver(costs, 0, USUAL_DAYS);
 
 /** The unit's planned end, if it has gone dark before it. */
 const findMissedEnd = (unit: UnitDays, asOf: Day): Day | undefined =>
-  countIdleDays(unit) > 0 && unit.endDay - asOf <= MAX_PLAN_DAYS ? unit.endDay : undefined;
+  countIdleDays(unit.costs) > 0 && unit.endDay - asOf <= MAX_PLAN_DAYS ? unit.endDay : undefined;
 
 /** When every unit has dropped alike, naming the largest would point at the campaigns and away from the account. */
 function findEvenDrop(units: UnitDays[], asOf: Day, dropDays: number): AllUnitsReason | undefined {
@@ -50,7 +51,7 @@ function findEvenDrop(units: UnitDays[], asOf: Day, dropDays: number): AllUnitsR
   const isAlike =
     running.length > 1 &&
     Math.max(...kept) - Math.min(...kept) <= MAX_SPREAD &&
-    running.every((unit) => countIdleDays(unit) <= (isDark ? dropDays + 1 : 0) && !findMissedEnd(unit, asOf)) &&
+    running.every((unit) => countIdleDays(unit.costs) <= (isDark ? dropDays + 1 : 0) && !findMissedEnd(unit, asOf)) &&
     (paused === 0 || paused === running.length);
   if (!isAlike) return undefined;
   if (paused > 0) return { kind: 'all-units', units: running.length, state: 'paused' };
@@ -61,8 +62,7 @@ function findEvenDrop(units: UnitDays[], asOf: Day, dropDays: number): AllUnitsR
 export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number): Array<UnitReason | AllUnitsReason> {
   const evenDrop = findEvenDrop(units, days[0], dropDays);
   if (evenDrop) return [evenDrop];
-  const siblings = units.map((unit) => ({ unit, advertiser: { id: '' }, daily: { cost: unit.costs } }));
-  const replaced = new Set(findReplacedUnits(siblings).map(({ unit }) => unit));
+  const replaced = new Set(findReplacedUnits(units, ({ costs }) => costs));
   const losses = units
     .filter((unit) => !replaced.has(unit))
     .map((unit) => ({
@@ -74,7 +74,7 @@ export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number
   const total = sumBy(losses, ({ loss }) => loss);
   const named = losses.filter(({ loss }, rank) => rank < MAX_UNITS && (rank === 0 || loss >= MIN_SHARE * total));
   return named.flatMap(({ unit, loss }) => {
-    const idleDays = countIdleDays(unit);
+    const idleDays = countIdleDays(unit.costs);
     const paused = isPaused(unit.actions);
     const endDay = findMissedEnd(unit, days[0]);
     const share = units.length > 1 ? loss / total : undefined;
@@ -89,7 +89,7 @@ export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number
 /** Several units that go dark on one day, with no pause, point at the account and not at a decision about a campaign. */
 export function findJointStop(units: UnitDays[], dropDays: number): CauseReason | undefined {
   const running = units.filter(({ costs }) => costs[dropDays] > 0 || costs[dropDays + 1] > 0);
-  const isJoint = running.length > 1 && running.every((unit) => countIdleDays(unit) >= dropDays);
+  const isJoint = running.length > 1 && running.every((unit) => countIdleDays(unit.costs) >= dropDays);
   // Without a feed of actions, a pause would go unseen.
   const isUnpaused =
     running.some(({ actions }) => actions.length > 0) && !running.some(({ actions }) => isPaused(actions));
