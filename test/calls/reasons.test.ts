@@ -91,7 +91,7 @@ test("a unit's stock-out is named, though it has stopped reporting and the other
     ...unitReports(
       'shop',
       'b',
-      () => 200,
+      () => 600,
       () => ({ signals: { stock_days: 30 } }),
     ),
   ];

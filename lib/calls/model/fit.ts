@@ -3,31 +3,43 @@
  * prediction by a member that never saw it. Those predictions calibrate the model and measure it.
  */
 import { createHash } from 'node:crypto';
+import { sumBy } from 'es-toolkit';
+import { argMax } from '../../base/collections.ts';
 import type { Day } from '../../base/day.ts';
 import { memoize } from '../../base/memoize.ts';
 import { indices } from '../../base/numbers.ts';
 import { seededRandom } from '../../base/random.ts';
 import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
-import { fitPlattScaling, type PlattScaling } from '../../churn/model/calibration.ts';
+import { applyPlattScaling, fitPlattScaling } from '../../churn/model/calibration.ts';
 import { saveWeights } from '../../nn/weights.ts';
 import type { Example, Examples } from './examples.ts';
 import type { Outcome } from './label.ts';
-import { type CallModel, computeLogits, type ModelInput, type Prediction, scaleInputs } from './model.ts';
+import {
+  blendWithRule,
+  type CallModel,
+  computeLogits,
+  listShortfalls,
+  type ModelInput,
+  type Prediction,
+  scaleInputs,
+} from './model.ts';
 import { trainNetwork } from './network.ts';
 import { fitQuantileScale } from './quantile-scaling.ts';
 import type { FallSettings } from './settings.ts';
 
 const FOLDS = 4;
+/** Networks that learned from few advertisers may do worse than the rule, so their share is chosen among these. */
+const NETWORK_SHARES = [1, 0.5, 0];
 
 /** An advertiser is in the same fold in every training, so a champion can be measured on it just as a challenger is. */
 export const findFold = memoize((id: string): number => createHash('sha256').update(id).digest()[0] % FOLDS);
 
 /**
- * The network learns whether the shortfall passes each of several sizes, from a fall and a deep fall down to growth. It
- * learns the same over the first half of the horizon, which lets it use the latest days.
+ * The network learns whether the shortfall passes each of several sizes. It learns the same over the first half of the
+ * horizon, which lets it use the latest days.
  */
-function buildTargets(examples: Example[], { fallShare }: FallSettings) {
-  const sizes = [fallShare, (1 + fallShare) / 2, 0.9, 0.5, 0, -1 / 3];
+function buildTargets(examples: Example[], settings: FallSettings) {
+  const sizes = listShortfalls(settings);
   const targets = new Float32Array(examples.length * 2 * sizes.length);
   const lossWeights = new Float32Array(targets.length);
   let cell = 0;
@@ -54,13 +66,22 @@ export function fitCallModel({ examples, features }: Examples, settings: FallSet
     return saveWeights(trainNetwork(dataset, rows, seededRandom(fold)));
   });
 
-  const logits = computeLogits(members, dataset, folds);
-  const calibrate = (output: keyof Prediction, readTarget: (outcome: Outcome) => number): PlattScaling =>
-    fitPlattScaling(
-      examples.flatMap(({ outcome }, row) =>
-        outcome ? { logit: logits[row][output], target: readTarget(outcome), weight: outcome.weight } : [],
-      ),
+  const ofNetworks = computeLogits(members, dataset, folds);
+  function calibrate(networkShare: number, output: keyof Prediction, readTarget: (outcome: Outcome) => number) {
+    const logits = blendWithRule({ settings, networkShare }, ofNetworks, features.levels);
+    const labelled = examples.flatMap(({ outcome }, row) =>
+      outcome ? { logit: logits[row][output], target: readTarget(outcome), weight: outcome.weight } : [],
     );
+    const scaling = fitPlattScaling(labelled);
+    const brier = sumBy(
+      labelled,
+      ({ logit, target, weight }) => weight * (applyPlattScaling(scaling, logit) - target) ** 2,
+    );
+    return { networkShare, scaling, brier };
+  }
+  const trials = NETWORK_SHARES.map((share) => calibrate(share, 'risk', ({ fell }) => Number(fell)));
+  const { networkShare, scaling } = argMax(trials, ({ brier }) => -brier);
+  const lostShare = calibrate(networkShare, 'lostShare', ({ fell, shortfall }) => (fell ? shortfall : 0)).scaling;
   return {
     format: FORMAT_VERSIONS['call model'],
     settings,
@@ -68,9 +89,7 @@ export function fitCallModel({ examples, features }: Examples, settings: FallSet
     trainedThrough: through,
     inputs,
     members,
-    calibration: {
-      risk: calibrate('risk', ({ fell }) => Number(fell)),
-      lostShare: calibrate('lostShare', ({ fell, shortfall }) => (fell ? shortfall : 0)),
-    },
+    networkShare,
+    calibration: { risk: scaling, lostShare },
   };
 }

@@ -5,7 +5,7 @@ import { checkFormatVersion } from '../../base/stored-formats.ts';
 import { applyPlattScaling, type PlattScaling } from '../../churn/model/calibration.ts';
 import { loadWeights, type SavedWeights, type Weights } from '../../nn/weights.ts';
 import { type Features, LEVEL_COUNT } from './features.ts';
-import { type LayerName, type NetworkInputs, runNetwork } from './network.ts';
+import { applyRule, type LayerName, type NetworkInputs, runNetwork } from './network.ts';
 import { applyQuantileScale, type QuantileScale } from './quantile-scaling.ts';
 import type { FallSettings } from './settings.ts';
 
@@ -30,6 +30,8 @@ export interface CallModel {
   inputs: ModelInput[];
   /** Each member was trained without one fold of the advertisers. */
   members: SavedWeights<LayerName>[];
+  /** The members' share of each logit. The rest is the plain rule's. */
+  networkShare: number;
   calibration: Record<keyof Prediction, PlattScaling>;
 }
 
@@ -46,6 +48,16 @@ export function scaleInputs(inputs: ModelInput[], { names, values, levels }: Fea
   });
   return { scaled, levels };
 }
+
+/** The sizes of shortfall that the networks learn, from a fall and a deep fall down to growth. */
+export const listShortfalls = ({ fallShare }: FallSettings): number[] => [
+  fallShare,
+  (1 + fallShare) / 2,
+  0.9,
+  0.5,
+  0,
+  -1 / 3,
+];
 
 const loadedMembers = new WeakMap<CallModel['members'], Weights<LayerName>[]>();
 
@@ -65,10 +77,26 @@ export function computeLogits(members: CallModel['members'], inputs: NetworkInpu
   });
 }
 
+/** Moves the networks' logits towards those of the plain rule. */
+export function blendWithRule(
+  { settings, networkShare }: Pick<CallModel, 'settings' | 'networkShare'>,
+  logits: Prediction[],
+  levels: Float32Array,
+): Prediction[] {
+  const [fall, deepFall] = listShortfalls(settings);
+  return logits.map(({ risk, lostShare }, row) => {
+    const ownLevels = levels.subarray(row * LEVEL_COUNT, (row + 1) * LEVEL_COUNT);
+    const blend = (logit: number, shortfall: number): number =>
+      networkShare * logit + (1 - networkShare) * applyRule(ownLevels, shortfall);
+    return { risk: blend(risk, fall), lostShare: blend(lostShare, deepFall) };
+  });
+}
+
 /** With `folds`, a row is judged by the member that never saw it. */
 export function predict(model: CallModel, features: Features, folds?: number[]): Prediction[] {
   checkFormatVersion('call model', model.format);
-  return computeLogits(model.members, scaleInputs(model.inputs, features), folds).map((logits) => {
+  const ofNetworks = computeLogits(model.members, scaleInputs(model.inputs, features), folds);
+  return blendWithRule(model, ofNetworks, features.levels).map((logits) => {
     const risk = applyPlattScaling(model.calibration.risk, logits.risk);
     return { risk, lostShare: Math.min(risk, applyPlattScaling(model.calibration.lostShare, logits.lostShare)) };
   });

@@ -3,9 +3,9 @@
  *
  * It starts from the rule that spend stays where it now is, and learns two corrections for each advertiser: how far to
  * trust each recent level of spend, and how much to add to the risk. Every size of shortfall is predicted from those
- * same few numbers, so every example teaches it, fall or not. With little data it stays close to the rule.
+ * same few numbers, so every example teaches it, fall or not.
  */
-import { indices } from '../../base/numbers.ts';
+import { indices, sum } from '../../base/numbers.ts';
 import type { Random } from '../../base/random.ts';
 import { adam } from '../../nn/adam.ts';
 import { type Matrix, persistent, view, withScratchMemory } from '../../nn/memory.ts';
@@ -54,6 +54,10 @@ function createRuleWeights(shortfalls: number[]): Matrix {
   const values = [...ofTrust, ...ofLevels, ...shortfalls.map(() => 1), ...shortfalls.map(() => 0)];
   return persistent(Float32Array.from(values), shortfalls.length);
 }
+
+/** The logit that an untrained network gives, which trusts every level by half. */
+export const applyRule = (levels: Float32Array, shortfall: number): number =>
+  (HYPERPARAMETERS.ruleSlope / 2) * (LEVEL_COUNT * (1 - shortfall) - sum(levels));
 
 /** Few enough rows for a forward pass to stay within the processor's cache. */
 const INFERENCE_ROWS = 256;

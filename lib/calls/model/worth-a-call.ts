@@ -36,34 +36,33 @@ function reaches(least: typeof LIKELY, { fall_risk, loss_at_risk }: Forecast, ma
   return risk >= least.risk && loss_at_risk * risk >= least.stake * market.typicalBaseline;
 }
 
-/** A model's list takes in a drop of this many days if it has a cause, such as a stock-out. */
+/** The list takes in a drop of this many days if it has a cause, such as a stock-out. */
 const NEW_DROP_DAYS = 3;
 
-/** Whether the figures put an advertiser forward for a call. */
+/** Whether a drop of this much money over the horizon is as large as a fall, and large enough to matter. */
+const isLargeDrop = (drop: number, { baseline }: Forecast, market: MarketSeries, settings: FallSettings): boolean =>
+  drop > settings.fallShare * baseline * market.recentMove && isMaterial(drop, market);
+
+/** Whether the figures put an advertiser forward for a call, which its reasons must then bear out. */
 function isCandidate(
   series: AdvertiserSeries,
   market: MarketSeries,
   settings: FallSettings,
   forecast: Forecast,
 ): boolean {
-  const { fall_risk, priority, baseline } = forecast;
-  const expected = baseline * market.recentMove;
-  const drop =
-    fall_risk === null ? priority : expected * (1 - computeLevel(series, market, settings.horizon, NEW_DROP_DAYS));
+  const level = computeLevel(series, market, settings.horizon, NEW_DROP_DAYS);
   return (
-    (drop > settings.fallShare * expected && isMaterial(drop, market)) ||
-    reaches(LIKELY, forecast, market) ||
+    isLargeDrop(series.baseline * market.recentMove * (1 - level), forecast, market, settings) ||
     reaches(POSSIBLE, forecast, market) ||
     findDropPattern(series, market, settings) !== undefined
   );
 }
 
-/** A fall that is less likely than not needs two kinds of evidence, which keeps healthy whales off the list. */
+/** A fall that is not yet likely needs two kinds of evidence, which keeps healthy whales off the list. */
 function isBorneOut(forecast: Forecast, reasons: CallReason[], market: MarketSeries): boolean {
-  if (forecast.fall_risk === null || reaches(LIKELY, forecast, market)) return true;
   const drop = reasons.find((reason) => reason.kind === 'spend-down');
   const hasHalved = drop && drop.recent < drop.usual / 2;
-  const isSerious = hasHalved ? forecast.fall_risk >= POSSIBLE.risk : reaches(POSSIBLE, forecast, market);
+  const isSerious = hasHalved ? (forecast.fall_risk ?? 0) >= POSSIBLE.risk : reaches(POSSIBLE, forecast, market);
   const evidence = [drop, drop?.pattern, reasons.some(isWarningSign), isSerious];
   return evidence.filter(Boolean).length >= 2;
 }
@@ -83,11 +82,19 @@ export function decideCall(
   const { advertiser, timeline, baseline } = series;
   const dropSoFar = baseline * Math.min(1, market.recentMove) - settings.horizon * computeRecentPace(series);
   const loss = Math.max(forecast.loss_at_risk, roundTo(LASTING_SHARE * dropSoFar, 2));
-  if (!(loss > MIN_LOSS_AT_RISK * market.typicalBaseline && isCandidate(series, market, settings, forecast))) return;
+  // Under the rule, the priority is the last week's drop.
+  const isLikely =
+    forecast.fall_risk === null
+      ? isLargeDrop(forecast.priority, forecast, market, settings)
+      : reaches(LIKELY, forecast, market);
+  if (!(loss > MIN_LOSS_AT_RISK * market.typicalBaseline)) return;
+  if (!isLikely && !isCandidate(series, market, settings, forecast)) return;
   // One summary has already told of those that stopped together.
   if (hasStoppedWithOthers(advertiser.holds, timeline.days[countIdleDays(series.daily.cost)], timeline.asOf)) return;
   const reasons = findCallReasons(series, market, settings);
-  return isBorneOut(forecast, reasons, market) ? { worth_call: true, loss_at_risk: loss, reasons } : undefined;
+  return isLikely || isBorneOut(forecast, reasons, market)
+    ? { worth_call: true, loss_at_risk: loss, reasons }
+    : undefined;
 }
 
 /** A team has time for this share of its advertisers, and for at least this many. */

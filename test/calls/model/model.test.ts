@@ -236,6 +236,19 @@ test('a model learns from a signal before any spend is lost', () => {
   expect(angry.fall_risk).toBeGreaterThan(2 * calm.fall_risk);
 });
 
+test('where there is nothing to learn but the drop itself, a model leans on the rule and passes the gate', async () => {
+  const reports = range(40).flatMap((index) => {
+    const random = seededRandom(index);
+    const size = 100 * 30 ** random();
+    const leavesOn = index < 11 ? -62 + 48 * random() : Infinity;
+    return unit(`n${index}`, (day) => size * (0.7 + 0.6 * random()) * Math.min(1, (leavesOn - day) / 6));
+  });
+  const known = toMarket({ reports: reports.filter(({ date }) => date > formatDay(TODAY - 84)) });
+  const trained = await trainCallModel([{ ...known, level: 'advertiser' }], SETTINGS, TODAY);
+  expect(trained.model.networkShare).toBeLessThan(1);
+  expect(trained.verdict.passed).toBe(true);
+});
+
 test('training reads nothing from after its last day', async () => {
   const known = toMarket({ reports: noisyCrowd.filter(({ date }) => date <= formatDay(TODAY)) });
   expect((await trainCallModel([{ ...known, level: 'advertiser' }], SETTINGS, TODAY)).model).toEqual(model);
