@@ -99,4 +99,5 @@ for (const path of PATHS) {
   const { user, system } = process.cpuUsage(cpuAtStart);
   console.log([Math.round(median(times)), Math.round((user + system) / 1000 / REPEATS), path].join('\t'));
 }
+await http.close();
 await context.store.close();

@@ -26,9 +26,11 @@ export async function changeProgramme(context: Context, change: ProgrammeChange)
   return programme;
 }
 
-/** A subquery for each advertiser's name, which is empty if it has none. */
-export const ADVERTISER_NAMES =
-  '(SELECT advertiser_id, max(advertiser_name) AS name FROM units GROUP BY advertiser_id)';
+/** A subquery for the latest name of each advertiser that `idsSql` selects. The name is empty if it has none. */
+export const advertiserNamesSql = (idsSql: string): string => `(
+  SELECT if(fact.advertiser_id = '', unit_id, fact.advertiser_id) AS advertiser_id,
+    argMaxIf(advertiser_name, (last_day, last_arrival), advertiser_name != '') AS name
+  FROM unit_facts AS fact WHERE advertiser_id IN (${idsSql}) GROUP BY advertiser_id)`;
 
 export interface Exclusion {
   advertiser_id: string;
@@ -39,7 +41,7 @@ export const listExclusions = (store: Store): Promise<Exclusion[]> =>
   store.query(
     `SELECT advertiser_id, nullIf(name, '') AS advertiser_name
      FROM (SELECT advertiser_id FROM coupon_exclusions FINAL WHERE excluded) AS exclusions
-     LEFT JOIN ${ADVERTISER_NAMES} AS names USING advertiser_id ORDER BY advertiser_id`,
+     LEFT JOIN ${advertiserNamesSql('SELECT advertiser_id FROM coupon_exclusions')} AS names USING advertiser_id ORDER BY advertiser_id`,
   );
 
 /** An unknown id is refused, because a typing mistake would leave the advertiser that was meant eligible. */

@@ -13,7 +13,7 @@ import { putState, readState } from '../platform/clickhouse/key-value.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import type { StoreCounts } from '../platform/inputs/input.ts';
 import { type Assignment, type Targeting, toCents } from './plan.ts';
-import { ADVERTISER_NAMES } from './programme-store.ts';
+import { advertiserNamesSql } from './programme-store.ts';
 import { selectNewRedemptions } from './redemptions.ts';
 
 /** One source's coupons for one day. */
@@ -124,10 +124,11 @@ const MATCHES_SEARCH = `(positionCaseInsensitiveUTF8(advertiser_id, {search:Stri
 export function listCoupons(store: Store, filter: CouponFilter, limit: number, after?: string) {
   const names = FILTERS.filter((name) => filter[name]);
   const conditions = [...names.map((name) => `${name} = {${name}:String}`), after ? 'id < {after:String}' : 'true'];
+  const advertiserNames = advertiserNamesSql(`SELECT advertiser_id FROM coupons WHERE ${conditions.join(' AND ')}`);
   if (filter.search) conditions.push(MATCHES_SEARCH);
   return store.query<ListedCoupon>(
     `SELECT ${FIELDS}, redeemed, nullIf(name, '') AS advertiser_name
-     FROM ${COUPONS_WITH_REDEMPTIONS} AS coupon LEFT JOIN ${ADVERTISER_NAMES} AS names USING advertiser_id
+     FROM ${COUPONS_WITH_REDEMPTIONS} AS coupon LEFT JOIN ${advertiserNames} AS names USING advertiser_id
      WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT {limit:UInt32}`,
     { ...filter, limit, ...(after && { after }) },
   );

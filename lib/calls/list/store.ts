@@ -1,4 +1,5 @@
 /** Reads one run's scores in the order of the list, with each advertiser's name and owner. */
+import { compact } from 'es-toolkit';
 import type { Level } from '../../../schemas/generated.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
@@ -38,19 +39,25 @@ function namesSql(level: Level, ids: string): string {
 const OFF_LIST = `multiIf(NOT worth_call, NULL, advertiser_id IN (${HELD_OUT_SQL}), 'held-out',
   loss_at_risk < returning_loss, 'contacted', NULL)`;
 
-function namedScoresSql({ level }: CallRun, { all, onList, owner, id, search }: CallFilter): string {
-  const scores = `SELECT *, ${level}_id AS id FROM call_scores FINAL
-    WHERE source = {source:String} AND as_of = toDate({day:UInt16}) AND run = {run:UInt64}
-      AND ${all ? 'true' : 'worth_call'} AND ${id ? 'id = {id:String}' : 'true'}`;
-  const marked = `SELECT *, ${OFF_LIST} AS off_list FROM (${scores}) AS scored LEFT JOIN (${RESTING_SQL}) AS resting USING id`;
-  const conditions = [
-    onList && !all && 'off_list IS NULL',
+/** Finding every subject's latest name is most of the work, so it is done only if `withNames` or a filter needs it. */
+function namedScoresSql({ level }: CallRun, { all, onList, owner, id, search }: CallFilter, withNames = true): string {
+  const nameFilters = compact([
     owner?.length && 'has(arrayMap(name -> lowerUTF8(name), {owners:Array(String)}), lowerUTF8(owner))',
     search &&
       "positionCaseInsensitiveUTF8(concatWithSeparator('\\n', id, advertiser_name, unit_name), {search:String})",
-  ];
-  return `(${marked}) AS score LEFT JOIN (${namesSql(level, `(SELECT id FROM (${scores}))`)}) AS named USING id
-    WHERE ${conditions.filter(Boolean).join(' AND ') || 'true'}`;
+  ]);
+  // Only a subject that has matched at some time can match now.
+  const everMatched = nameFilters.map(
+    (filter) =>
+      `AND id IN (SELECT ${factSubjectSql(level)} AS id FROM unit_facts WHERE source = {source:String} AND ${filter})`,
+  );
+  const scores = `SELECT *, ${level}_id AS id FROM call_scores FINAL
+    WHERE source = {source:String} AND as_of = toDate({day:UInt16}) AND run = {run:UInt64}
+      AND ${all ? 'true' : 'worth_call'} AND ${id ? 'id = {id:String}' : 'true'} ${everMatched.join(' ')}`;
+  const marked = `SELECT *, ${OFF_LIST} AS off_list FROM (${scores}) AS scored LEFT JOIN (${RESTING_SQL}) AS resting USING id`;
+  const names = `LEFT JOIN (${namesSql(level, `(SELECT id FROM (${scores}))`)}) AS named USING id`;
+  return `(${marked}) AS score ${withNames || nameFilters.length > 0 ? names : ''}
+    WHERE ${[onList && !all ? 'off_list IS NULL' : 'true', ...nameFilters].join(' AND ')}`;
 }
 
 const toParams = ({ source, day, run }: CallRun, { owner = [], id = '', search = '' }: CallFilter) => ({
@@ -86,7 +93,7 @@ export async function sumCallScores(store: Store, run: CallRun, filter: CallFilt
     `SELECT count() AS scored, countIf(worth_call AND off_list IS NULL AS is_listed) AS calls,
        round(sumIf(loss_at_risk, is_listed), 2) AS loss, countIf(ifNull(off_list, '') = 'contacted') AS contacted,
        countIf(ifNull(off_list, '') = 'held-out') AS held_out
-     FROM ${namedScoresSql(run, { ...filter, all: true })}`,
+     FROM ${namedScoresSql(run, { ...filter, all: true }, false)}`,
     toParams(run, filter),
   );
   return { scored, worth_call: calls, loss_at_risk: loss, contacted, held_out };
