@@ -87,14 +87,7 @@ async function makePlan(
 
   const candidates = await loadCandidates(context, scored.run, scored.model);
   const targeting = chooseTargeting(await loadTrials(store));
-  const chosen = planCoupons(candidates, targeting, {
-    day,
-    budget,
-    cap: findCap(programme),
-    minAmount,
-    holdoutShare,
-    salt,
-  });
+  const terms = { day, budget, cap: findCap(programme), minAmount, holdoutShare, salt };
   return {
     day: formatDay(day),
     source,
@@ -102,7 +95,7 @@ async function makePlan(
     budget,
     daily_budget: programme.budget,
     holdout_share: holdoutShare,
-    chosen,
+    chosen: planCoupons(candidates, targeting, terms),
     destinations: listDestinations(settings),
   };
 }
@@ -122,13 +115,8 @@ export async function issueCoupons(context: Context): Promise<void> {
       const model = await findScoringModel(store, source, day);
       const run = await loadCallRun(store, source, day);
       if (!model || !run || run.tier === 'rule' || (await isBackfilling(context, source, day))) continue;
-      return makePlan(
-        context,
-        programme,
-        { ...live, run, model },
-        earlier,
-        await decideOnce(store, 'coupon-salt', randomUUID()),
-      );
+      const salt = await decideOnce(store, 'coupon-salt', randomUUID());
+      return makePlan(context, programme, { ...live, run, model }, earlier, salt);
     }
   });
 }
@@ -152,6 +140,8 @@ export interface Preview extends Omit<Plan, 'budget' | 'chosen' | 'destinations'
   chosen: Array<Pick<Assignment, (typeof PREVIEW_FIELDS)[number]> & { advertiser_name: string | null }>;
 }
 
+const NEEDS_MODEL = 'Coupons need a model of falls, and none is in use. Train one, or see what it lacks.';
+
 /** Shows whom `issueCoupons` would choose after `change`. It stores no plan, and does not reveal who would be held out. */
 export async function previewCoupons(context: Context, change: ProgrammeChange = {}): Promise<Preview[]> {
   const { store } = context;
@@ -162,20 +152,10 @@ export async function previewCoupons(context: Context, change: ProgrammeChange =
   for (const live of await listLiveSources(store)) {
     const { source, day } = live;
     const run = await ensureCallScores(context, live);
-    if (run.tier === 'rule')
-      throw new UserError(
-        'too-little-data',
-        'Coupons need a model of falls, and none is in use. Train one, or see what it lacks.',
-        'adkeep train',
-      );
+    if (run.tier === 'rule') throw new UserError('too-little-data', NEEDS_MODEL, 'adkeep train');
     if ((await findScoringModel(store, source, day)) !== scorer.id) await scoreDay(context, { source, day, scorer });
-    const { destinations: _, ...plan } = await makePlan(
-      context,
-      programme,
-      { ...live, run, model: scorer.id },
-      earlier,
-      'preview',
-    );
+    const scored = { ...live, run, model: scorer.id };
+    const { destinations: _, ...plan } = await makePlan(context, programme, scored, earlier, 'preview');
     const ids = plan.chosen.map(({ advertiser_id }) => advertiser_id);
     const names = await loadCallNames(store, { ...run, level: 'advertiser' }, ids);
     previews.push({

@@ -13,7 +13,7 @@ import {
 import { BYTE_ORDER_MARK, formatCsvLine } from '../base/spreadsheet.ts';
 import type { Estimate } from '../base/statistics/intervals.ts';
 import { formatTable, joinParagraphs } from '../base/text-table.ts';
-import { VERDICTS } from './effect.ts';
+import { VERDICTS } from './experiment.ts';
 import type { CouponReport, Preview } from './jobs.ts';
 import { describeOutlook } from './outlook.ts';
 import { findCap, type Programme } from './programme.ts';
@@ -113,15 +113,8 @@ const effectRow = (name: string, estimate: Estimate | null, scale = 1) => {
   return [{ 'Effect of one coupon': name, Estimate: value, '95% from': low, to: high }];
 };
 
-export function renderReport({
-  currency,
-  totals,
-  outcome_days,
-  effect,
-  outlook,
-  targeting,
-  qini,
-}: CouponReport): string {
+export function renderReport(report: CouponReport): string {
+  const { currency, totals, outcome_days, effect, outlook, targeting, qini } = report;
   const total = effect.total_gain;
   if (totals.treated + totals.holdout === 0) return NO_COUPONS;
   return joinParagraphs(

@@ -1,7 +1,7 @@
 /** Analyzes past coupons: whether they pay, and how to target the next ones. */
 import type { Estimate } from '../base/statistics/intervals.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
-import type { VERDICTS } from './effect.ts';
+import type { VERDICTS } from './experiment.ts';
 import type { Offer, Targeting } from './plan.ts';
 import { computeQiniCurve, fitUplift, type QiniCurve, type UpliftExample } from './uplift.ts';
 import { estimateEffectOnTreated } from './weighting.ts';

@@ -55,6 +55,21 @@ test('a note leaves a snooze as it is, and the focus moves on from an alert that
   await eventually(async () => expect(await loadSnoozed()).toMatchObject({ until, notes }));
 });
 
+test('the inbox has ten alerts at first, and more on request', async () => {
+  const pause = { time: '2025-03-31T11:00:00Z', target: 'unit', action: 'pause' };
+  const shops = Array.from({ length: 11 }, (_, place) => 12 + place);
+  await server.post(
+    '/v1/actions',
+    shops.map((shop) => ({ ...pause, unit_id: `u${shop}`, advertiser_id: `a${shop}` })),
+  );
+  const page = await openPage(server);
+  const alerts = card(page, 'Alerts').getByRole('listitem');
+  await page.getByRole('button', { name: 'Show more alerts' }).waitFor();
+  expect(await alerts.count()).toBe(10);
+  await press(page, 'Show more alerts');
+  await alerts.nth(10).waitFor();
+});
+
 test('an id that two sources have leads to a choice, and a gap in the reports to the button that releases it', async () => {
   const hasReport = (line: string) => !/^2025-03-30,u(1\d|2[0-4]),/.test(line);
   await server.post('/v1/files?name=other.csv&source=other', march.split('\n').filter(hasReport).join('\n'));

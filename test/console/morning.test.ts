@@ -196,9 +196,9 @@ test('an auction is trained, given a share, marked on the frontier, and withdraw
   await card(page, 'Ended check, split by request').waitFor();
 });
 
-test('a segment leads to its advertisers, a page at a time', async () => {
+test('a segment leads to its advertisers, a page at a time, and the map to all its rows', async () => {
   const { items } = await server.get('/v1/calls?all=true&limit=25');
-  const map = items.map((call, x) => ({ ...call, unit_id: `u${x}`, segment: 0, x, y: 0 }));
+  const map = Array.from({ length: 1001 }, (_, x) => ({ ...items[x % 25], unit_id: `u${x}`, segment: 0, x, y: 0 }));
   const segments = [{ name: 'Sensitive to price', units: 25, spend_share: 1, risk: 0.12, intent: { cpc: -0.9 } }];
   const page = await openPage(server);
   await amend(page, 'intents', (found) => ({ ...found, segments, map, mean_intent: { cpc: -0.4 }, explained: 0.7 }));
@@ -209,6 +209,9 @@ test('a segment leads to its advertisers, a page at a time', async () => {
   await press(segment, 'Next page');
   await segment.getByRole('link', { name: items[24].advertiser_name, exact: true }).waitFor();
   await expectAccessible(page);
+  await press(page, 'As a table');
+  await page.getByText('Show more: these are 1,000 of 1,001 rows').click();
+  await page.getByText('u1000', { exact: true }).waitFor();
 });
 
 test('another model is promoted, and rolled back', async () => {

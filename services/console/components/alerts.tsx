@@ -144,25 +144,25 @@ export function AlertList({ alerts, empty }: { alerts: InboxAlert[]; empty: stri
       <ul className="alerts">
         {alerts.map((alert) => (
           <li key={alert.id}>
-            <div>
+            <p className="title">
               <a href={describeAlert(alert)[1]}>{getTitle(alert)}</a> {isNew(alert) && <Badge tone="bad">New</Badge>}
               {alert.state !== 'open' && <AlertBadge state={alert.state} />}
-              <small>{describeParties(alert)}</small>
-              <p>{alert.kind === 'churn' ? capital(alert.reasons?.[0] ?? '') : alert.message}</p>
-              {alert.kind === 'feed' && (
-                <p>
-                  <a className="lever" href="#/data">
-                    See the days
-                  </a>
-                </p>
-              )}
-              <small>
-                {date(alert.as_of ?? alert.time)}
-                {alert.kind === 'churn' && describeStake(alert)}
-                {alert.state === 'snoozed' && alert.until && ` · back on ${time(alert.until)}`}
-              </small>
-              <Notes alert={alert} />
-            </div>
+            </p>
+            <small>{describeParties(alert)}</small>
+            <p>{alert.kind === 'churn' ? capital(alert.reasons?.[0] ?? '') : alert.message}</p>
+            {alert.kind === 'feed' && (
+              <p>
+                <a className="lever" href="#/data">
+                  See the days
+                </a>
+              </p>
+            )}
+            <small>
+              {date(alert.as_of ?? alert.time)}
+              {alert.kind === 'churn' && describeStake(alert)}
+              {alert.state === 'snoozed' && alert.until && ` · back on ${time(alert.until)}`}
+            </small>
+            <Notes alert={alert} />
             <Allowed role="manager">
               <button type="button" onClick={() => edit(alert)}>
                 {alert.state === 'open' ? 'Handle' : 'Edit'} <span className="unseen">{getTitle(alert)}</span>

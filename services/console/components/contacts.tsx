@@ -49,11 +49,9 @@ export function ContactLog(subject: Subject): ReactNode {
             {items.length === 0 && <li className="muted">Nobody has logged a contact yet.</li>}
             {items.map((contact) => (
               <li key={contact.id}>
-                <div>
-                  <b>{OUTCOME_LABELS[contact.outcome]}</b>
-                  <small>{[contact.author, time(contact.time), contact.unit_id].filter(Boolean).join(' · ')}</small>
-                  {contact.note && <blockquote>{contact.note}</blockquote>}
-                </div>
+                <b>{OUTCOME_LABELS[contact.outcome]}</b>
+                <small>{[contact.author, time(contact.time), contact.unit_id].filter(Boolean).join(' · ')}</small>
+                {contact.note && <blockquote>{contact.note}</blockquote>}
               </li>
             ))}
           </ul>

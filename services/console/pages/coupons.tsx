@@ -2,7 +2,7 @@
 import type { ReactNode } from 'react';
 import { parseDay } from '../../../lib/base/day.ts';
 import type { Estimate } from '../../../lib/base/statistics/intervals.ts';
-import { VERDICTS } from '../../../lib/coupons/effect.ts';
+import { VERDICTS } from '../../../lib/coupons/experiment.ts';
 import type { CouponReport } from '../../../lib/coupons/jobs.ts';
 import { describeOutlook } from '../../../lib/coupons/outlook.ts';
 import type { ListedCoupon } from '../../../lib/coupons/store.ts';
