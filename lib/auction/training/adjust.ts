@@ -23,6 +23,8 @@ export function adjust<Model extends Adjustable>(model: Model, { benchmark }: Sc
 /** The first retreat is this small, and each later one is twice the last. */
 const FIRST_RETREAT = { boost: 0.025, strength: 0.96 };
 const MAX_RETREATS = 6;
+/** A late retreat towards GSP can give up far more than it must, so bisection narrows it to this much strength. */
+const STRENGTH_PRECISION = 0.04;
 
 /**
  * Makes a mechanism more cautious until it breaks no constraint, and returns every assessment, the given one first. Falling
@@ -43,6 +45,13 @@ export function retreat<Assessment extends { model: LearnedModel; broken: Constr
     const weaker = { ...model, strength: model.strength * FIRST_RETREAT.strength ** size };
     const canBoost = !broken.includes('tolerance') && boosts.some(Boolean);
     assessments.push(assess(canBoost ? adjust(model, scenario, [0, ...boosts]) : weaker));
+  }
+  let [failing = first, passing = first] = assessments.slice(-2);
+  while (passing.broken.length === 0 && failing.model.strength - passing.model.strength > STRENGTH_PRECISION) {
+    const middle = assess({ ...passing.model, strength: (failing.model.strength + passing.model.strength) / 2 });
+    assessments.push(middle);
+    if (middle.broken.length > 0) failing = middle;
+    else passing = middle;
   }
   return assessments;
 }

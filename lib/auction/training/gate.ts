@@ -132,9 +132,8 @@ const keepsConstraints = ({ broken }: Contender): boolean => broken.length === 0
 function assessWithRetreats(heldOut: HeldOut, settings: AuctionSettings, model: MechanismModel): Contender {
   if (!('actor' in model)) return assess(heldOut, settings, model);
   const first = assess(heldOut, settings, model);
-  return (
-    retreat(first, heldOut.scenarios[0], (next) => assess(heldOut, settings, next)).find(keepsConstraints) ?? first
-  );
+  const retreats = retreat(first, heldOut.scenarios[0], (next) => assess(heldOut, settings, next));
+  return retreats.findLast(keepsConstraints) ?? first;
 }
 
 /** Picks the best of the `models` that keeps the constraints, or else the first, and decides whether it is promoted. */

@@ -6,7 +6,7 @@ const scenario = { benchmark: { metrics: { rpm: 1, gpm: 10, cvr: 0.5 } } };
 
 function retreatUntil(findBroken) {
   const assess = (model) => ({ model, broken: findBroken(model) });
-  return retreat(assess({ strength: 1 }), scenario, assess).at(-1);
+  return retreat(assess({ strength: 1 }), scenario, assess).findLast(({ broken }) => broken.length === 0);
 }
 
 test('falling sales are boosted, since moving towards GSP cannot lift them above it', () => {
@@ -14,8 +14,8 @@ test('falling sales are boosted, since moving towards GSP cannot lift them above
   expect(model).toMatchObject({ strength: 1, tuning: { salesBoost: expect.closeTo(0.0075, 6), conversionBoost: 0 } });
 });
 
-test('a mechanism that is far past the tolerance moves far towards GSP, and one that is hopeless is given up', () => {
-  const { model, broken } = retreatUntil(({ strength }) => (strength > 0.3 ? ['tolerance', 'gpm'] : []));
-  expect([model, broken]).toEqual([{ strength: expect.closeTo(0.28) }, []]);
-  expect(retreatUntil(() => ['tolerance']).broken).toEqual(['tolerance']);
+test('a mechanism that is far past the tolerance moves no further towards GSP than it must, and one that is hopeless is given up', () => {
+  const { model } = retreatUntil(({ strength }) => (strength > 0.5 ? ['tolerance', 'gpm'] : []));
+  expect(model.strength).toBeGreaterThan(0.46);
+  expect(retreatUntil(() => ['tolerance'])).toBeUndefined();
 });
