@@ -74,6 +74,9 @@ export async function startServer([command, ...args]: string[], ready: Readiness
       new Promise((resolve, reject) => {
         output = '';
         child = spawn(command, args, { env: { ...inherited, ...env } }).on('error', reject);
+        child.on('exit', (status, signal) => {
+          output += `\nIt ended with ${signal ?? `status ${status}`}.`;
+        });
         exited = new Promise((settle) => child.on('close', settle));
         exited.then(() => reject(new Error(`${command} ended before it was ready:\n${output}`)));
         if (!(ready instanceof RegExp)) waitForProbe(ready, child).then((isUp) => isUp && resolve());

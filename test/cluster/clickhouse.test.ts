@@ -139,7 +139,12 @@ test('scores, alerts and coupons on three shards equal those on one node', async
 
 test('while a shard is dead, reads and writes fail and no alert is raised, and afterwards nothing is missing', async () => {
   const [, sharded] = servers;
-  onTestFailed(async () => console.log((await sharded.stop()).logs.slice(-3000), clickhouse.nodes[2].output()));
+  onTestFailed(async () =>
+    console.log(
+      (await sharded.stop()).logs.slice(-3000),
+      clickhouse.nodes.map((node) => node.output()),
+    ),
+  );
   const reports = market.step().reports.filter(isFirstVersion);
   const alerts = await sharded.all('/v1/alerts?limit=500');
   const close = `/v1/days/${formatDay(market.day - 1)}/close`;
