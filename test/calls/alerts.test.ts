@@ -4,9 +4,9 @@ import { hasRecovered, isAlarming, startsEpisode } from '../../lib/calls/alerts/
 import { buildSeries } from '../../lib/calls/model/series.ts';
 import { toFallSettings } from '../../lib/calls/model/settings.ts';
 import { buildMarket } from '../../lib/library/histories.ts';
-import { dayAgo, LAST_DAY, unitReports } from './scenarios.ts';
+import { DAYS, dayAgo, LAST_DAY, unitReports } from './scenarios.ts';
 
-const market = (medianBaseline: number) => ({ medianBaseline });
+const market = (medianBaseline: number, cost = Array(28).fill(1)) => ({ medianBaseline, index: { cost } });
 const episode = { id: 'a', count: 1, day: 100, status: 'active', usualDailySpend: 1000 };
 
 test('an alert needs a likely fall, a loss that is large for its market, and a cause that will not pass', () => {
@@ -57,6 +57,18 @@ test.each([
   const settings = toFallSettings({ fallHorizonDays: 28 });
   const [series] = buildSeries(buildMarket('default', reports, actions), LAST_DAY, 'advertiser', settings);
   const loss = findActionLoss(series, market(10_000), 28)?.score.loss_at_risk ?? 0;
+  expect(loss / 28).toBeCloseTo(dailyLoss, -2);
+});
+
+test.each([
+  ['putting its budget back is no loss', budget('main', 3000, 1000), 0],
+  ['a pause loses only its ordinary spend', act('main', 'pause'), 1000],
+])('at the end of Black Friday week, %s', (_, action, dailyLoss) => {
+  const lifts = Array.from({ length: DAYS }, (_, ago) => (ago < 7 ? 2.5 : 1));
+  const reports = unitReports('shop', 'main', (ago) => 1000 * lifts[ago]);
+  const history = buildMarket('default', reports, [action]);
+  const [series] = buildSeries(history, LAST_DAY, 'advertiser', toFallSettings({ fallHorizonDays: 28 }));
+  const loss = findActionLoss(series, market(10_000, lifts), 28)?.score.loss_at_risk ?? 0;
   expect(loss / 28).toBeCloseTo(dailyLoss, -2);
 });
 

@@ -9,6 +9,7 @@ import type { CallScore } from '../model/score.ts';
 import { type AdvertiserSeries, addUnit, createMeasures } from '../model/series.ts';
 import { RECENT_DAYS } from '../model/settings.ts';
 import { meanOver } from '../model/spans.ts';
+import { computeOrdinaryPace } from '../reasons/peaks.ts';
 import type { CallReason } from '../reasons/reason.ts';
 import { computeMedianDay } from '../reasons/spend.ts';
 import { isPaused } from '../reasons/units.ts';
@@ -29,11 +30,10 @@ const findLastBudget = (actions: PastAction[]): PastAction | undefined =>
   actions.findLast(({ target, newValue }) => target === 'budget' && newValue >= 0);
 
 /** Each unit's daily loss, from the actions on the last closed day and after it. */
-function measureUnitLosses({ units, timeline }: AdvertiserSeries) {
+function measureUnitLosses({ units, timeline }: AdvertiserSeries, market: MarketSeries) {
   return units.map(({ history, weight }) => {
     const costs = addUnit(createMeasures(timeline.days.length), history, timeline).cost;
-    // A unit that is close to its planned end has little left to lose.
-    const pace = meanOver(costs, 0, RECENT_DAYS);
+    const pace = computeOrdinaryPace(costs, market);
     const actions = history.actions.filter(({ day }) => day >= timeline.asOf);
     const budget = findLastBudget(actions);
     const reason: CallReason =
@@ -41,6 +41,7 @@ function measureUnitLosses({ units, timeline }: AdvertiserSeries) {
         ? { kind: 'paused', unit: history.id, usual: pace }
         : { kind: 'budget-cut', unit: history.id, day: budget.day, from: budget.oldValue || pace, to: budget.newValue };
     const left = isPaused(actions) ? 0 : Math.min(pace, budget?.newValue ?? pace);
+    // A unit that is close to its planned end has little left to lose.
     return { reason, usual: weight * pace, loss: weight * (pace - left), day: actions.at(-1)?.day ?? timeline.asOf };
   });
 }
@@ -64,7 +65,7 @@ export function findActionLoss(
   market: MarketSeries,
   horizon: number,
 ): (ActionLoss & { day: Day }) | undefined {
-  const units = measureUnitLosses(series);
+  const units = measureUnitLosses(series, market);
   const losing = units.filter(({ loss }) => loss > 0).sort((a, b) => b.loss - a.loss);
   if (losing.length === 0) return undefined;
   const usualDailySpend = sumBy(units, ({ usual }) => usual);
@@ -85,7 +86,7 @@ export function findActionLoss(
     still_spending: series.daily.cost[0] > 0,
     reasons,
   };
-  // After a week such as Black Friday's, a recovery must not have to match that week.
+  // After an unusually high week of its own, a recovery must not have to match that week.
   const recoveryLevel = Math.min(usualDailySpend, computeMedianDay(series.daily.cost));
   return { usualDailySpend: recoveryLevel, score, day: Math.max(...losing.map(({ day }) => day)) };
 }

@@ -3,7 +3,9 @@
 import { median } from 'es-toolkit';
 import { mean } from '../../base/numbers.ts';
 import type { MarketSeries } from '../model/market.ts';
-import { WEEK } from '../model/spans.ts';
+import { meanOver, WEEK } from '../model/spans.ts';
+import { USUAL_DAYS } from './change-point.ts';
+import { computeMedianDay } from './spend.ts';
 
 /** A peak is this many times the market's median over the days on either side of it. A long season is therefore none. */
 const PEAK_MULTIPLE = 1.25;
@@ -23,6 +25,16 @@ export function measurePeakLifts(market: MarketSeries): number[] {
     });
   knownLifts.set(market, lifts);
   return lifts;
+}
+
+/**
+ * The daily spend of the last week, less what it owes to a peak of the market, whether or not that is over. As not every
+ * advertiser joins in, the lift takes it no lower than its own median day.
+ */
+export function computeOrdinaryPace(costs: number[], { index }: MarketSeries): number {
+  const pace = meanOver(costs, 0, WEEK);
+  const lift = meanOver(index.cost, 0, WEEK) / median(index.cost.slice(0, USUAL_DAYS));
+  return lift > PEAK_MULTIPLE ? Math.min(pace, Math.max(computeMedianDay(costs), pace / lift)) : pace;
 }
 
 /**
