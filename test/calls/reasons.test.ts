@@ -109,6 +109,12 @@ test('a monthly budget is recognised by its pattern alone', () => {
   expect(calls[0].reasons[1]).toContain('monthly budget looks used up');
 });
 
+test('one that was launched on the first and has stopped is not taken to have a monthly budget', () => {
+  const reports = unitReports('shop', 'a', (ago) => (dayAgo(ago) >= '2026-11-01' && ago > 14 ? 1000 : 0));
+  const calls = callLister()({ reports: [...others(24), ...reports], asOf: '2026-11-27' });
+  expect(calls[0].reasons).toEqual([expect.stringContaining('No spend since 23 Nov')]);
+});
+
 test('a pause is told from units that all go dark by themselves, and a planned end is not counted', () => {
   const reports = [
     ...['a', 'b'].flatMap((unit) => unitReports('shop', unit, dropTo(0, 4))),

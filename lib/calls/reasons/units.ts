@@ -2,6 +2,7 @@
 
 import { maxBy, sumBy } from 'es-toolkit';
 import { type Day, formatDay } from '../../base/day.ts';
+import { indices } from '../../base/numbers.ts';
 import type { PastAction } from '../../churn/windows/history.ts';
 import type { SeriesUnit } from '../model/series.ts';
 import { countIdleDays, meanOver } from '../model/spans.ts';
@@ -104,7 +105,10 @@ export function hasMonthlyCap(costs: number[], days: Day[], dropDays: number): b
   const { usual } = compareSpend(costs, dropDays);
   const monthStart = days.findIndex((day) => dateOfMonth(day) === 1);
   if (!isDry(0, usual) || dateOfMonth(days[dropDays - 1]) < EARLIEST_CAP_DATE || monthStart < dropDays) return false;
-  return isDry(monthStart + 1, usual) && !isDry(Math.max(0, monthStart - RESTART_DAYS), usual);
+  // One that was launched on the first was dry before it too, but had no budget to use up.
+  const lastMonth = indices(USUAL_DAYS, monthStart + 1).filter((ago) => ago < costs.length);
+  const hadSpent = lastMonth.some((ago) => !isDry(ago, usual));
+  return hadSpent && isDry(monthStart + 1, usual) && !isDry(Math.max(0, monthStart - RESTART_DAYS), usual);
 }
 
 const isCut = ({ verb, oldValue, newValue }: PastAction): boolean => verb === 'change' && newValue < oldValue;
