@@ -36,7 +36,7 @@ test('a drop names its day, its size and the unit that accounts for it', () => {
   ]);
 });
 
-test('a unit that was swapped for its twin is not blamed, and a plan that was taken off is not quoted', () => {
+test('a unit that was swapped for its twin is not blamed, and an empty end date is not quoted', () => {
   const reports = [
     ...unitReports('shop', 'lost', dropTo(0, 6), () => ({ end_date: '' })),
     ...unitReports('shop', 'old', (ago) => (ago < 5 ? 0 : 400)),
@@ -96,6 +96,28 @@ test("a unit's stock-out is named, though it has stopped reporting and the other
     ),
   ];
   expect(reasonsFor(reports)[1]).toMatch(/^stock_days has gone from \d+ to 0 since/);
+});
+
+test('one dark day is a call if a payment has failed, with half its spend at risk, and otherwise none', () => {
+  const listShop = (card_declined: boolean) =>
+    listCalls([
+      ...others(24),
+      ...unitReports('shop', 'a', dropTo(1, 1), (ago) => ({ signals: { card_declined: card_declined && ago < 2 } })),
+    ]);
+  expect(listShop(false)).toEqual([]);
+  const [{ loss_at_risk, baseline }] = listShop(true);
+  expect(loss_at_risk / baseline).toBeCloseTo(0.5, 1);
+});
+
+test.each([
+  [() => dayAgo(-60), 'though it is planned to run until 5 Feb'],
+  [(ago) => (ago > 20 ? dayAgo(4) : ''), 'though its end date of 3 Dec was taken off'],
+])('one of two units that goes dark against its plan is a call within three days', (endAt, plan) => {
+  const reports = [
+    ...unitReports('shop', 'a', dropTo(0, 3), (ago) => ({ end_date: endAt(ago) })),
+    ...unitReports('shop', 'b', () => 800),
+  ];
+  expect(reasonsFor(reports)[1]).toContain(plan);
 });
 
 test('a delivery of stock is no reason', () => {

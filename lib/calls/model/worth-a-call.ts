@@ -4,7 +4,8 @@ import { roundTo } from '../../base/numbers.ts';
 import { hasStoppedWithOthers } from '../../ingest/holds/hold.ts';
 import { findDropPattern, isMaterial } from '../reasons/drop-patterns.ts';
 import { findCallReasons } from '../reasons/find-reasons.ts';
-import { type CallReason, isWarningSign } from '../reasons/reason.ts';
+import { type CallReason, isPassing, isWarningSign } from '../reasons/reason.ts';
+import { findSignalReasons } from '../reasons/signals.ts';
 import { computeLevel } from './features.ts';
 import { computeRecentPace, type MarketSeries } from './market.ts';
 import type { AdvertiserSeries } from './series.ts';
@@ -36,8 +37,10 @@ function reaches(least: typeof LIKELY, { fall_risk, loss_at_risk }: Forecast, ma
   return risk >= least.risk && loss_at_risk * risk >= least.stake * market.typicalBaseline;
 }
 
-/** The list takes in a drop of this many days if it has a cause, such as a stock-out. */
+/** The list takes in a drop of this many days if it has a cause, such as a stock-out. A failed payment needs only one. */
 const NEW_DROP_DAYS = 3;
+
+const isFailedPayment = ({ kind }: CallReason): boolean => kind === 'payment-failed';
 
 /** Whether a drop of this much money over the horizon is as large as a fall, and large enough to matter. */
 const isLargeDrop = (drop: number, { baseline }: Forecast, market: MarketSeries, settings: FallSettings): boolean =>
@@ -50,9 +53,13 @@ function isCandidate(
   settings: FallSettings,
   forecast: Forecast,
 ): boolean {
-  const level = computeLevel(series, market, settings.horizon, NEW_DROP_DAYS);
+  function hasDropped(days: number): boolean {
+    const level = computeLevel(series, market, settings.horizon, days);
+    return isLargeDrop(series.baseline * market.recentMove * (1 - level), forecast, market, settings);
+  }
   return (
-    isLargeDrop(series.baseline * market.recentMove * (1 - level), forecast, market, settings) ||
+    hasDropped(NEW_DROP_DAYS) ||
+    (hasDropped(1) && findSignalReasons(series.units, series.timeline).some(isFailedPayment)) ||
     reaches(POSSIBLE, forecast, market) ||
     findDropPattern(series, market, settings) !== undefined
   );
@@ -71,6 +78,23 @@ function isBorneOut(forecast: Forecast, reasons: CallReason[], market: MarketSer
 const LASTING_SHARE = 0.5;
 /** Whatever else is true of an advertiser, less money than this at risk is not worth anyone's time. */
 const MIN_LOSS_AT_RISK = 0.01;
+
+/**
+ * What would be lost if the drop that the reasons quote were to last. The last week's pace understates a drop that is
+ * newer than that, or that follows a peak.
+ */
+function projectDrop(
+  { baseline, timeline }: AdvertiserSeries,
+  market: MarketSeries,
+  { horizon }: FallSettings,
+  reasons: CallReason[],
+): number {
+  const drop = reasons.find((reason) => reason.kind === 'spend-down');
+  if (!drop || isPassing(reasons)) return 0;
+  const isSettled = timeline.asOf - drop.since + 1 >= NEW_DROP_DAYS || reasons.some(isFailedPayment);
+  const expected = Math.min(baseline * Math.min(1, market.recentMove), horizon * drop.usual * Math.min(1, drop.market));
+  return isSettled ? expected - horizon * drop.recent : 0;
+}
 
 /** Returns what a call changes in a forecast, or undefined if there is to be none. */
 export function decideCall(
@@ -92,9 +116,9 @@ export function decideCall(
   // One summary has already told of those that stopped together.
   if (hasStoppedWithOthers(advertiser.holds, timeline.days[countIdleDays(series.daily.cost)], timeline.asOf)) return;
   const reasons = findCallReasons(series, market, settings);
-  return isLikely || isBorneOut(forecast, reasons, market)
-    ? { worth_call: true, loss_at_risk: loss, reasons }
-    : undefined;
+  if (!isLikely && !isBorneOut(forecast, reasons, market)) return;
+  const quotedLoss = roundTo(LASTING_SHARE * projectDrop(series, market, settings, reasons), 2);
+  return { worth_call: true, loss_at_risk: Math.max(loss, quotedLoss), reasons };
 }
 
 /** A team has time for this share of its advertisers, and for at least this many. */

@@ -30,11 +30,13 @@ function describeMarket({ market, usual, recent }: Change & { market: number }):
 }
 
 function describeUnit(reason: UnitReason, name: string): string {
-  const { since, usual, recent, share, paused, endDay } = reason;
+  const { since, usual, recent, share, paused, endDay, removedEndDay } = reason;
   let state = `is down from ${formatAmount(usual)} to ${formatAmount(recent)} a day`;
   if (paused) state = 'was paused';
   else if (recent <= 0) state = `has spent nothing since ${formatShortDay(since)}`;
-  const plan = endDay === undefined ? '' : `, though it is planned to run until ${formatShortDay(endDay)}`;
+  let plan = '';
+  if (endDay !== undefined) plan = `, though it is planned to run until ${formatShortDay(endDay)}`;
+  else if (removedEndDay !== undefined) plan = `, though its end date of ${formatShortDay(removedEndDay)} was taken off`;
   return `${name} ${state}${plan}${share === undefined ? '' : ` (${formatPercent(share)} of the drop)`}`;
 }
 

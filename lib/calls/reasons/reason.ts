@@ -34,6 +34,8 @@ export interface UnitReason {
   paused: boolean;
   /** Its planned end, if that is still ahead. */
   endDay?: Day;
+  /** The planned end that it had, if that was taken off. */
+  removedEndDay?: Day;
 }
 
 /** The drop is the same in every unit, so none is named. */
@@ -71,7 +73,11 @@ export const CAUSE_ORDER: Array<CallReason['kind']> = [
   'bids-cut',
 ];
 
-export const isWarningSign = ({ kind }: CallReason): boolean => kind !== 'budget-used-up' && CAUSE_ORDER.includes(kind);
+/** A cause is a sign of trouble, and so is a unit that has gone dark when its plan says that it should run. */
+export function isWarningSign(reason: CallReason): boolean {
+  if (reason.kind === 'unit') return (reason.endDay ?? reason.removedEndDay) !== undefined;
+  return reason.kind !== 'budget-used-up' && CAUSE_ORDER.includes(reason.kind);
+}
 
 /** One odd day, or a monthly budget that comes back on the first, is no trouble that an alert or a coupon could mend. */
 export const isPassing = (reasons: CallReason[]): boolean =>

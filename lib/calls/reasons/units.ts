@@ -3,7 +3,7 @@
 import { maxBy, sumBy } from 'es-toolkit';
 import { type Day, formatDay } from '../../base/day.ts';
 import { indices } from '../../base/numbers.ts';
-import type { PastAction } from '../../churn/windows/history.ts';
+import { NO_PLANNED_END, type PastAction, REPORT } from '../../churn/windows/history.ts';
 import type { SeriesUnit } from '../model/series.ts';
 import { countIdleDays, meanOver } from '../model/spans.ts';
 import { findReplacedUnits } from '../model/swaps.ts';
@@ -43,6 +43,13 @@ const monthlySpend = ({ costs }: UnitDays): number => meanOver(costs, 0, USUAL_D
 const findMissedEnd = (unit: UnitDays, asOf: Day): Day | undefined =>
   countIdleDays(unit.costs) > 0 && unit.endDay - asOf <= MAX_PLAN_DAYS ? unit.endDay : undefined;
 
+/** The end that a dark unit had until it was taken off, unless that end is long past. */
+function findRemovedEnd({ history, rows, endDay, costs }: UnitDays, asOf: Day): Day | undefined {
+  if (endDay !== NO_PLANNED_END || countIdleDays(costs) <= 0) return undefined;
+  const ends = rows.map((row) => history.reports[row + REPORT.endDay]);
+  return ends.findLast((end) => end > asOf - USUAL_DAYS && end - asOf <= MAX_PLAN_DAYS);
+}
+
 /** When every unit has dropped alike, naming the largest would point at the campaigns and away from the account. */
 function findEvenDrop(units: UnitDays[], asOf: Day, dropDays: number): AllUnitsReason | undefined {
   const running = units.filter(({ costs }) => meanOver(costs, 0, dropDays + USUAL_DAYS) > 0);
@@ -78,12 +85,13 @@ export function findLosingUnits(units: UnitDays[], days: Day[], dropDays: number
     const idleDays = countIdleDays(unit.costs);
     const paused = isPaused(unit.actions);
     const endDay = findMissedEnd(unit, days[0]);
+    const removedEndDay = findRemovedEnd(unit, days[0]);
     const share = units.length > 1 ? loss / total : undefined;
     // Of an advertiser's only unit, there may be nothing to add.
-    if (share === undefined && !paused && endDay === undefined) return [];
+    if (share === undefined && !paused && (endDay ?? removedEndDay) === undefined) return [];
     const changeDays = idleDays || dropDays;
     const change = { since: days[changeDays - 1], ...compareDrop(unit.costs, changeDays) };
-    return { kind: 'unit', unit: unit.history.id, ...change, share, paused, endDay };
+    return { kind: 'unit', unit: unit.history.id, ...change, share, paused, endDay, removedEndDay };
   });
 }
 
