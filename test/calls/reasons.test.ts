@@ -64,6 +64,13 @@ test('a drop that has kept going is quoted at the level of its last week', () =>
   expect(reason).toMatch(/ to (29|30|31)\d a day/);
 });
 
+test('a single step down is not said to have fallen week after week', () => {
+  const step = (ago: number) => ({ cost: (ago < 6 ? 400 : 1000) + ago });
+  expect(reasonsFor(unitReports('shop', 'a', () => 1, step))[0]).toMatch(/^Spend is down .* a day$/);
+  const bleed = unitReports('shop', 'a', (ago) => Math.min(1000, 200 + 35 * ago));
+  expect(reasonsFor(bleed)[0]).toContain('week after week');
+});
+
 test('a dearer click is a reason, unless everybody pays it', () => {
   const withClicks = (costAt) => (ago: number) => ({ clicks: costAt(ago) * (ago < 10 ? 1 : 2), conversions: 0 });
   const reports = unitReports('shop', 'a', dropTo(300, 6), withClicks(dropTo(300, 6)));

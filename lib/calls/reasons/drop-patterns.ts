@@ -25,6 +25,15 @@ const MAX_USUAL_SHARE = 0.8;
 /** One run of days is below another if that holds for this share of their pairs of days. */
 const MIN_PAIR_SHARE = 0.8;
 
+/** The middle of a decline lies at least this share of the way from either end. That of a single step lies at one. */
+const MIN_MIDDLE_SHARE = 0.15;
+
+/** It takes the lower median, because the mean of two days on either side of a step is a level that was never spent. */
+function isGradual(from: number, middle: number[], to: number): boolean {
+  const level = middle.toSorted((a, b) => a - b)[Math.floor((middle.length - 1) / 2)];
+  return Math.min(from - level, level - to) >= MIN_MIDDLE_SHARE * (from - to);
+}
+
 /** The Mann-Whitney statistic, which is the same as an AUC. */
 const isBelow = (later: number[], earlier: number[]): boolean =>
   auc([...later, ...earlier], [...later.map(() => false), ...earlier.map(() => true)]) >= MIN_PAIR_SHARE;
@@ -46,7 +55,8 @@ function isBleeding({ daily: { cost } }: AdvertiserSeries, market: MarketSeries,
     const [last, middle, first] = indices(3).map((part) => values.slice(part * third, (part + 1) * third));
     const now = median(last.slice(0, WEEK));
     const limit = Math.min((1 - settings.fallShare) * median(first), MAX_USUAL_SHARE * median(values.filter(Boolean)));
-    return now > 0 && now < limit && isBelow(last, middle) && isBelow(middle, first);
+    const isDown = now > 0 && now < limit;
+    return isDown && isBelow(last, middle) && isBelow(middle, first) && isGradual(median(first), middle, now);
   }
   // A falling market excuses a decline, but failing to rise with the market is not one. So both of these must decline.
   const own = ordinaryDays.map((ago) => cost[ago]);
