@@ -39,6 +39,7 @@ function renderCallBacktest(result: CallBacktest | null): string {
     [
       `The call list: the top 5%, and at least five, on one day a week, for ${pluralize(weeks, 'week')} from ${cutoff}, ${method}.`,
       `A call is right if spend fell in the next ${horizon} days, as it did for ${formatPercent(fall_rate)} of all.`,
+      ...(tier === 'short' ? ['The days up to the cut-off gave no model that looks further ahead.'] : []),
       ...(tier === 'rule' ? [] : [`The risks were off by ${formatPercent(calibration_error, 1)} on average.`]),
     ].join('\n'),
     renderFigures('All calls', result.all),

@@ -46,14 +46,11 @@ function findChange(signal: string, { days, values, isCount, isFlag }: SignalDay
   });
   if (changeDays === 0) return undefined;
   const usual = meanOver(values, changeDays, changeDays + USUAL_DAYS);
-  return {
-    kind: 'signal',
-    signal,
-    isFlag,
-    since: days[changeDays - 1],
-    usual,
-    recent: meanOver(values, 0, Math.min(changeDays, PRESENT_DAYS)),
-  };
+  const recent = meanOver(values, 0, Math.min(changeDays, PRESENT_DAYS));
+  // Nobody has 0.036 tickets open, so a count is rounded, unless that could hide the change.
+  const levels =
+    isCount && Math.abs(recent - usual) > 1 ? { usual: Math.round(usual), recent: Math.round(recent) } : { usual, recent };
+  return { kind: 'signal', signal, isFlag, since: days[changeDays - 1], ...levels };
 }
 
 /** A stock or a balance goes up and down too much for any change to stand out, until it runs out. */
