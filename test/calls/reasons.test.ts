@@ -86,7 +86,11 @@ test('a dearer click is a reason, unless everybody pays it', () => {
 test.each([
   ['a failed payment', (ago) => ({ card_declined: ago < 5 }), 'A payment has failed (card_declined, since 3 Dec)'],
   ['a used-up budget', (ago) => ({ budget_left: 1000 * (ago - 4) }), 'Its budget is used up (budget_left)'],
-  ['any other signal', (ago) => ({ open_tickets: ago < 9 ? 4 : Number(ago === 20) }), 'open_tickets has gone from 0 to 4 since 29 Nov'],
+  [
+    'any other signal',
+    (ago) => ({ open_tickets: ago < 9 ? 4 : Number(ago === 20) }),
+    'open_tickets has gone from 0 to 4 since 29 Nov',
+  ],
 ])('a stop is put down to %s', (_, signals, reason) => {
   const reports = unitReports('shop', 'a', dropTo(0, 4), (ago) => ({ signals: signals(ago) }));
   expect(reasonsFor(reports)).toEqual([expect.stringContaining('No spend since 4 Dec'), reason]);

@@ -36,7 +36,8 @@ function describeUnit(reason: UnitReason, name: string): string {
   else if (recent <= 0) state = `has spent nothing since ${formatShortDay(since)}`;
   let plan = '';
   if (endDay !== undefined) plan = `, though it is planned to run until ${formatShortDay(endDay)}`;
-  else if (removedEndDay !== undefined) plan = `, though its end date of ${formatShortDay(removedEndDay)} was taken off`;
+  else if (removedEndDay !== undefined)
+    plan = `, though its end date of ${formatShortDay(removedEndDay)} was taken off`;
   return `${name} ${state}${plan}${share === undefined ? '' : ` (${formatPercent(share)} of the drop)`}`;
 }
 

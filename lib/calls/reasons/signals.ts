@@ -49,7 +49,9 @@ function findChange(signal: string, { days, values, isCount, isFlag }: SignalDay
   const recent = meanOver(values, 0, Math.min(changeDays, PRESENT_DAYS));
   // Nobody has 0.036 tickets open, so a count is rounded, unless that could hide the change.
   const levels =
-    isCount && Math.abs(recent - usual) > 1 ? { usual: Math.round(usual), recent: Math.round(recent) } : { usual, recent };
+    isCount && Math.abs(recent - usual) > 1
+      ? { usual: Math.round(usual), recent: Math.round(recent) }
+      : { usual, recent };
   return { kind: 'signal', signal, isFlag, since: days[changeDays - 1], ...levels };
 }
 

@@ -1,9 +1,9 @@
 /** Says which units account for a drop, and what the advertiser did to them. */
 
 import { maxBy, sumBy } from 'es-toolkit';
-import { type Day, formatDay } from '../../base/day.ts';
+import { type Day, formatDay, NO_PLANNED_END } from '../../base/day.ts';
 import { indices } from '../../base/numbers.ts';
-import { NO_PLANNED_END, type PastAction, REPORT } from '../../churn/windows/history.ts';
+import { type PastAction, REPORT } from '../../churn/windows/history.ts';
 import type { SeriesUnit } from '../model/series.ts';
 import { countIdleDays, meanOver } from '../model/spans.ts';
 import { findReplacedUnits } from '../model/swaps.ts';
