@@ -65,8 +65,19 @@ test('a drop that has kept going is quoted at the level of its last week', () =>
 });
 
 test('a single step down is not said to have fallen week after week', () => {
-  const step = (ago: number) => ({ cost: (ago < 6 ? 400 : 1000) + ago });
-  expect(reasonsFor(unitReports('shop', 'a', () => 1, step))[0]).toMatch(/^Spend is down .* a day$/);
+  const exactly = (costAt) => (ago: number) => ({ cost: costAt(ago) });
+  const flatMarket = others(
+    24,
+    undefined,
+    exactly(() => 500),
+  );
+  const step = unitReports(
+    'shop',
+    'a',
+    () => 1,
+    exactly((ago) => (ago < 6 ? 400 : 1000) + ago),
+  );
+  expect(reasonsFor(step, [], flatMarket)[0]).toMatch(/^Spend is down .* a day$/);
   const bleed = unitReports('shop', 'a', (ago) => Math.min(1000, 200 + 35 * ago));
   expect(reasonsFor(bleed)[0]).toContain('week after week');
 });
