@@ -39,7 +39,7 @@ export interface Episode {
 
 export const computeLossFloor = ({ medianBaseline }: MarketSeries): number => ALERTS.minLossShare * medianBaseline;
 
-/** A first stop, or a bleed that has halved its spend, is a fact. So it alerts on what has gone already, whatever its risk. */
+/** A first stop, or a decline that has halved its spend, is a fact. So it alerts on what has gone already, whatever its risk. */
 export function isAlarming(
   { worth_call, fall_risk, loss_at_risk, baseline, reasons }: CallScore,
   market: MarketSeries,

@@ -25,11 +25,18 @@ const MAX_USUAL_SHARE = 0.8;
 /** One run of days is below another if that holds for this share of their pairs of days. */
 const MIN_PAIR_SHARE = 0.8;
 
+function cutIntoThirds(values: number[], days: number): number[][] {
+  const third = Math.floor(Math.min(days, values.length) / 3);
+  return indices(3).map((part) => values.slice(part * third, (part + 1) * third));
+}
+
 /** The middle of a decline lies at least this share of the way from either end. That of a single step lies at one. */
 const MIN_MIDDLE_SHARE = 0.15;
 
 /** It takes the lower median, because the mean of two days on either side of a step is a level that was never spent. */
-function isGradual(from: number, middle: number[], to: number): boolean {
+function isGradual([last, middle, first]: number[][]): boolean {
+  const from = median(first);
+  const to = median(last.slice(0, WEEK));
   const level = middle.toSorted((a, b) => a - b)[Math.floor((middle.length - 1) / 2)];
   return Math.min(from - level, level - to) >= MIN_MIDDLE_SHARE * (from - to);
 }
@@ -39,31 +46,35 @@ const isBelow = (later: number[], earlier: number[]): boolean =>
   auc([...later, ...earlier], [...later.map(() => false), ...earlier.map(() => true)]) >= MIN_PAIR_SHARE;
 
 /**
- * Whether it still spends, but less and less. A slow decline drags the baseline down with it, so it may never be a fall
+ * Finds one that still spends, but less and less. A slow decline drags the baseline down with it, so it may never be a fall
  * from one month to the next. As in Tukey's resistant line, the days are cut into thirds. Each third must be below the
- * one before, and the last week must be down on the first third by as much as a fall.
+ * one before, and the last week must be down on the first third by as much as a fall. One lasting step down can
+ * pass this test too. It is as much trouble, but must not be described as a bleed.
  */
-function isBleeding({ daily: { cost } }: AdvertiserSeries, market: MarketSeries, settings: FallSettings): boolean {
+function findDecline(
+  { daily: { cost } }: AdvertiserSeries,
+  market: MarketSeries,
+  settings: FallSettings,
+): DropPattern | undefined {
   const recent = meanOver(cost, 0, WEEK);
   // This quick test spares most advertisers the rest.
-  if (!isMaterial(2 * settings.horizon * (meanOver(cost, WEEK, 6 * WEEK) - recent), market)) return false;
+  if (!isMaterial(2 * settings.horizon * (meanOver(cost, WEEK, 6 * WEEK) - recent), market)) return undefined;
   const lifts = measurePeakLifts(market);
   // Advertisers join in a peak by different amounts, so its days say nothing of their trend.
   const ordinaryDays = indices(cost.length).filter((ago) => lifts[ago] === 1 && market.index.cost[ago] > 0);
   function isDeclining(values: number[], days: number): boolean {
-    const third = Math.floor(Math.min(days, values.length) / 3);
-    const [last, middle, first] = indices(3).map((part) => values.slice(part * third, (part + 1) * third));
+    const [last, middle, first] = cutIntoThirds(values, days);
     const now = median(last.slice(0, WEEK));
     const limit = Math.min((1 - settings.fallShare) * median(first), MAX_USUAL_SHARE * median(values.filter(Boolean)));
-    const isDown = now > 0 && now < limit;
-    return isDown && isBelow(last, middle) && isBelow(middle, first) && isGradual(median(first), middle, now);
+    return now > 0 && now < limit && isBelow(last, middle) && isBelow(middle, first);
   }
   // A falling market excuses a decline, but failing to rise with the market is not one. So both of these must decline.
   const own = ordinaryDays.map((ago) => cost[ago]);
   const adjusted = ordinaryDays.map((ago) => cost[ago] / market.index.cost[ago]);
-  return (
-    own.length >= MIN_TREND_DAYS && TREND_DAYS.some((days) => isDeclining(own, days) && isDeclining(adjusted, days))
-  );
+  if (own.length < MIN_TREND_DAYS) return undefined;
+  const spans = TREND_DAYS.filter((days) => isDeclining(own, days) && isDeclining(adjusted, days));
+  if (spans.length === 0) return undefined;
+  return spans.some((days) => isGradual(cutIntoThirds(own, days))) ? 'bleeding' : 'step-down';
 }
 
 const MIN_DARK_DAYS = 3;
@@ -94,5 +105,5 @@ export function findDropPattern(
   settings: FallSettings,
 ): DropPattern | undefined {
   if (isFirstStop(series, market)) return 'first-stop';
-  return isBleeding(series, market, settings) ? 'bleeding' : undefined;
+  return findDecline(series, market, settings);
 }

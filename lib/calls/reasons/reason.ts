@@ -11,7 +11,7 @@ export interface Change {
 }
 
 /** A drop that is trouble in itself, whatever the model expects next. */
-export type DropPattern = 'bleeding' | 'first-stop';
+export type DropPattern = 'bleeding' | 'step-down' | 'first-stop';
 
 /** What spend itself did. Amounts are daily, and `market` is the market's new level over its old one. */
 export type SpendReason =
