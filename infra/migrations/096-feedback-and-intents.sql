@@ -16,7 +16,7 @@ ALTER TABLE staged_auctions ADD COLUMN IF NOT EXISTS intent_snapshot LowCardinal
 -- `occurrence` tells apart the auctions that share an id. A live request that is sent again on the same day is a retry.
 -- Feedback belongs to the last auction before it that showed its ad under its id, with a minute's grace for clocks that
 -- differ, or else to the first one after it.
-CREATE OR REPLACE VIEW auction_outcomes_between AS
+CREATE VIEW IF NOT EXISTS auction_outcomes_between AS
 WITH
   parseDateTime64BestEffort({from_time:String}, 3, 'UTC') AS first_time,
   parseDateTime64BestEffort({to_time:String}, 3, 'UTC') AS last_time,
