@@ -2,12 +2,13 @@
 import type { Command } from 'commander';
 import { formatCount, formatMoney, labelMoney, pluralize } from '../../lib/base/format.ts';
 import { formatTable, joinParagraphs } from '../../lib/base/text-table.ts';
+import type { AnyListedModel } from '../../lib/churn/training/card.ts';
 import { renderModelTable } from '../../lib/churn/training/describe.ts';
 import { commandAction } from '../../lib/platform/cli/command.ts';
 import type { Status } from './status.ts';
 
 export function renderStatus({ currency, reports, actions, auctions, sources, models }: Status): string {
-  const withoutIntent = models.filter(({ intent }) => intent && !intent.found).map(({ id }) => id);
+  const withoutIntent = models.filter(({ intent }: AnyListedModel) => intent && !intent.found).map(({ id }) => id);
   return joinParagraphs(
     `${pluralize(reports.rows, 'report')}, ${pluralize(actions.rows, 'action')} and ${pluralize(auctions.rows, 'auction')} are stored.`,
     formatTable(

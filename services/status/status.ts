@@ -1,13 +1,13 @@
 /** Gathers the status of the whole product, which spans several features. */
 import { countAuctions } from '../../lib/auction/logs/store.ts';
-import type { AnyListedModel } from '../../lib/churn/training/card.ts';
 import { loadNotice, loadStoreStatus, type StoreStatus } from '../../lib/ingest/status/store.ts';
 import type { Context } from '../../lib/platform/process/context.ts';
 import { listModels } from '../../lib/registry/jobs.ts';
+import type { ListedModel } from '../../lib/registry/models.ts';
 
 export type Status = StoreStatus & {
   auctions: { rows: number };
-  models: AnyListedModel[];
+  models: ListedModel[];
   /** The demo says here that some pages are still being filled. */
   notice: string | null;
 };
