@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 
 F = np.float32
-WINDOW, DAYS, TYPES, MOST_ACTIONS, NEVER = 10, 100, 32, 8, 65535
+WINDOW, DAYS, TYPES, MAX_ACTIONS, NEVER = 10, 100, 32, 8, 65535
 PAUSED, RESUMED, BUDGET_LOWERED = 10, 11, 9
 MEASURES = ["impressions", "clicks", "cost", "conversions", "revenue", "carts", "favorites"]
 # Each indicator is a measure, or a ratio of two: its numerator and its denominator.
@@ -16,7 +16,7 @@ TERMS = [(top, None) for top in range(7)] + [(1, 0), (3, 1), (2, 1), (2, 0), (2,
 AGO = np.arange(DAYS)
 USUAL = (np.minimum(1, (AGO + 1) / 10) ** 2 * 0.97**AGO).astype(F)
 
-tamed = lambda values: np.log1p(np.maximum(values, 0))
+log1p_positive = lambda values: np.log1p(np.maximum(values, 0))
 growth = lambda now, before: (now - before) / (abs(now) + abs(before) + F(1e-9))
 
 
@@ -96,7 +96,7 @@ def replay(actions, own, advertiser, as_of, vocabulary):
     typed = np.flatnonzero(kind_of_type >= 0)
     types, is_tag = kind_of_type[typed], kind_of_type[typed] < TYPES
     typical = np.where(is_tag, F(vocabulary["tag"]["typical"]), F(vocabulary["position"]["typical"]))
-    levels = np.where(kind[typed] % 4 == 3, F(0), tamed(np.nan_to_num(new[typed] / typical, nan=1)))
+    levels = np.where(kind[typed] % 4 == 3, F(0), log1p_positive(np.nan_to_num(new[typed] / typical, nan=1)))
     used = used_types(vocabulary)
     bids = standing(typed, np.searchsorted(used, np.arange(2 * TYPES))[types], len(used), levels, 0)
     is_budget = (kind == 8) | (kind == BUDGET_LOWERED)
@@ -113,7 +113,7 @@ def replay(actions, own, advertiser, as_of, vocabulary):
     def bags(chosen):
         """Where each day's last few actions start, how many they are, and their ids and values."""
         counts = np.bincount(bag[chosen], minlength=units * WINDOW)
-        kept = np.minimum(counts, MOST_ACTIONS)
+        kept = np.minimum(counts, MAX_ACTIONS)
         ids = kind[recent[chosen]].astype(np.int32) % 4 * TYPES + kind_of_type[recent[chosen]] % TYPES
         return counts.cumsum() - kept, kept, np.append(ids, np.int32(0)), np.append(0.5 + abs(change[chosen]), F(0))
 
@@ -156,10 +156,10 @@ def accounts(own, replayed, firsts):
         growth(spenders[:, 0], spending),
         growth(spenders[:, 0], spenders[:, 5]),
         growth(spending_3, spending_20),
-        np.minimum(3, tamed(spending)),
-        tamed(stopped),
+        np.minimum(3, log1p_positive(spending)),
+        log1p_positive(stopped),
         stopped / (stopped + spenders[:, 0] + 1),
-        tamed(lately[:, PAUSED]) - tamed(lately[:, RESUMED]),
+        log1p_positive(lately[:, PAUSED]) - log1p_positive(lately[:, RESUMED]),
         lately[:, BUDGET_LOWERED] / (1 + spending_5),
         np.log((0.3 + lately.sum(1) / 5) / (0.3 + replayed.kinds.sum(1) / DAYS)),
     ]
@@ -185,7 +185,7 @@ def day_features(own, replayed, epsilon):
         known = (usual[counted] > 0) & (given is None or usual[given] > 0)
         out[column] = np.where(spent & known, -ratio if is_price else ratio, 0)
     out[15], out[16], out[17], out[18] = 1, spent, 0, cost / cost.max(0)
-    out[19], out[20], out[21] = tamed(cost / epsilon) / 3, tamed(days[1]) / 3, tamed(replayed.actions) / 2
+    out[19], out[20], out[21] = log1p_positive(cost / epsilon) / 3, log1p_positive(days[1]) / 3, log1p_positive(replayed.actions) / 2
     out[22], out[23] = replayed.budget_changes, replayed.paused
     fading = (0.8 ** np.arange(WINDOW + 1)).astype(F)[spent.cumsum(0)] * spent
     return np.ascontiguousarray(out[:, ::-1].T), fading / fading.sum(0)
@@ -194,7 +194,7 @@ def day_features(own, replayed, epsilon):
 def summary(own, replayed, account, advertiser, epsilon):
     cost, total, idle = own.cost, own.total.astype(F), own.idle.astype(F)
     pace, latest = total / WINDOW, cost[:, 0]
-    over_epsilon = lambda daily: tamed(daily * F(WINDOW / epsilon))
+    over_epsilon = lambda daily: log1p_positive(daily * F(WINDOW / epsilon))
     over_pace = lambda daily: np.log(0.05 + np.maximum(0, daily) / pace)
     log_share = lambda share: np.log(0.01 + share)
     whole_age = DAYS - own.active[:, ::-1].argmax(1)
@@ -229,9 +229,9 @@ def summary(own, replayed, account, advertiser, epsilon):
         growth(pace, np.where(age > WINDOW, cost_before * 10 / np.minimum(age - 10, 10), pace)),
         growth(pace, lifelong),
         idle == 0,
-        tamed(idle),
-        tamed(idle) - tamed(longest),
-        *map(tamed, (longest, run, comebacks)),
+        log1p_positive(idle),
+        log1p_positive(idle) - log1p_positive(longest),
+        *map(log1p_positive, (longest, run, comebacks)),
         (quiet + 1) / (np.maximum(0, age - WINDOW + 1) + 5),
         shares.max(0),
         (shares**2).sum(0),
@@ -241,7 +241,7 @@ def summary(own, replayed, account, advertiser, epsilon):
         np.where(age < DAYS - 2, age**-0.5, 0),
         np.minimum(1, pace / (abs(account.cost[advertiser]) + 1e-9)),
         *[replayed.paused[0]] * 2,
-        tamed(replayed.actions.mean(0)),
+        log1p_positive(replayed.actions.mean(0)),
         changes[0],
         changes[:3].sum(0),
         changes.sum(0),
