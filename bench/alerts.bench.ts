@@ -1,7 +1,7 @@
 /**
  * Times a real `adkeep serve` from the pause of all an advertiser's units to the alert about that advertiser at a webhook:
  * at rest, with many senders at once, while it scores a backlog of days, and while it retrains. There is no peer, and the
- * goal is a second. BENCH_ADVERTISERS sets another size.
+ * goal is a second. ADKEEP_BENCH_ADVERTISERS sets another size.
  */
 import { execFileSync, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
@@ -20,7 +20,7 @@ import { Marketplace } from '../lib/simulator/advertisers/marketplace.ts';
 import type { Alert } from '../schemas/alert.ts';
 import { type Benchmark, compare, median, type Row, timeSeconds } from './harness.ts';
 
-const ADVERTISERS = Number(process.env.BENCH_ADVERTISERS ?? 1000);
+const ADVERTISERS = Number(process.env.ADKEEP_BENCH_ADVERTISERS ?? 1000);
 const BACKLOG_DAYS = 10;
 const MAX_PAUSES = 0.03 * ADVERTISERS;
 const SENDERS = 16;

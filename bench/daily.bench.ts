@@ -1,7 +1,7 @@
 /**
  * Times the daily job at the DSPN paper's scale, from the store to stored scores. Ours and a Python job run on the same
- * store, each on every core. BENCH_UNITS sets another size from 20,000 up, and BENCH_ROUNDS the number of rounds.
- * BENCH_CLOCK=cpu counts CPU seconds, for a busy machine.
+ * store, each on every core. ADKEEP_BENCH_UNITS sets another size from 20,000 up, and ADKEEP_BENCH_ROUNDS the number of rounds.
+ * ADKEEP_BENCH_CLOCK=cpu counts CPU seconds, for a busy machine.
  */
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
@@ -29,13 +29,13 @@ import { compare, measureInterleaved, type Row } from './harness.ts';
 import { spawnPeer } from './python.ts';
 import { type ForwardPass, writeTrace } from './trace.ts';
 
-const UNITS = Number(process.env.BENCH_UNITS ?? 1_000_000);
+const UNITS = Number(process.env.ADKEEP_BENCH_UNITS ?? 1_000_000);
 const PEER_BATCH = 1024;
 const PEER_RUN = 1;
 const PACKAGES = ['chdb-core==26.7.3', 'numpy', 'polars', 'pyarrow', 'tensorflow-cpu'];
-const COUNTS_CPU = process.env.BENCH_CLOCK === 'cpu';
+const COUNTS_CPU = process.env.ADKEEP_BENCH_CLOCK === 'cpu';
 const TIMING = { unit: COUNTS_CPU ? 'CPU s' : 's', better: 'lower' } as const;
-const ROUNDS = { rounds: Number(process.env.BENCH_ROUNDS ?? 3), warmUps: 0 };
+const ROUNDS = { rounds: Number(process.env.ADKEEP_BENCH_ROUNDS ?? 3), warmUps: 0 };
 
 /** A year of history needs nearly four times the disk, so those rows are measured on no more units than this. */
 const MAX_YEAR_UNITS = 50_000;
