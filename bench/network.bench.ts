@@ -76,7 +76,7 @@ async function compareSpeeds(
 }
 
 async function compareTraining({ work, folder, peers, runtimes }: Setup, size: number): Promise<Row[]> {
-  const peerInput = { path: join(folder, `compareTraining-${size}.json`), ...ADAM };
+  const peerInput = { path: join(folder, `training-${size}.json`), ...ADAM };
   const losses = work.batches(size).map(({ loss }) => loss);
   writeTrace(peerInput.path, losses, work.freshWeights());
   const implementations = mapWeights(runtimes, (runtime) => {
@@ -90,7 +90,7 @@ async function compareTraining({ work, folder, peers, runtimes }: Setup, size: n
   });
   for (const name in peers) implementations[name] = await inPython(peers[name], 'trainer', WINDOWS, peerInput);
   // Each loss depends on all the gradients and updates before it. Rounding errors grow, so only the first are compared.
-  return compareSpeeds(`DSPN compareTraining, batch ${size}`, implementations, 8);
+  return compareSpeeds(`DSPN training, batch ${size}`, implementations, 8);
 }
 
 async function compareScoring({ work, folder, peers, runtimes }: Setup, bulk: boolean): Promise<Row[]> {
@@ -105,7 +105,7 @@ async function compareScoring({ work, folder, peers, runtimes }: Setup, bulk: bo
     const batches = work.batches(size);
     return indices(windows / size).map((at) => (ops, own) => dspn(ops, own, batches[at].batch, 'wide').risks);
   };
-  const path = join(folder, `compareScoring-${windows}.json`);
+  const path = join(folder, `scoring-${windows}.json`);
   writeTrace(path, passes(sizeFor()), weights);
   const implementations = mapWeights(runtimes, (runtime) => {
     const score = (pass: ForwardPass) => () =>
