@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
-import { request } from 'node:http';
+import { type IncomingMessage, request } from 'node:http';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { beforeAll, expect, test, vi } from 'vitest';
 import { readSettings } from '../../lib/platform/process/settings.ts';
 import { commandLine, temporaryFolder } from '../support/adkeep.ts';
 import { eventually, startServer, TOKEN } from '../support/server.ts';
@@ -127,14 +128,22 @@ test('senders that stall before their body hold up nobody', async () => {
 });
 
 test('a sender is told to wait while too much is in hand, until one that has stalled gives way', async () => {
-  const uploads = [1, 2, 3, 4].map(() => announce(32 * 2 ** 20));
-  const firstAnswer = Promise.any(uploads.map((upload) => once(upload, 'response')));
-  for (const upload of uploads) upload.write(Buffer.alloc(32 * 2 ** 20 - 10_000));
+  let uploads = [];
+  let firstAnswer: Promise<IncomingMessage>;
   const trickle = setInterval(() => uploads.map((upload) => upload.write(' ')), 20);
-  await eventually(async () => expect((await server.call('POST', '/v1/actions', [])).status).toBe(429));
+  // A request that comes while the uploads are still arriving may displace one of them, so each attempt starts afresh.
+  await eventually(async () => {
+    for (const upload of uploads) upload.destroy();
+    uploads = [1, 2, 3, 4].map(() => announce(32 * 2 ** 20));
+    firstAnswer = new Promise((resolve) => uploads.map((upload) => upload.on('response', resolve)));
+    for (const upload of uploads) upload.write(Buffer.alloc(32 * 2 ** 20 - 10_000));
+    await vi.waitFor(() => expect(uploads.filter((upload) => upload.writableLength > 1000)).toEqual([]), 10_000);
+    await sleep(300);
+    expect((await server.call('POST', '/v1/actions', [])).status).toBe(429);
+  });
   clearInterval(trickle);
   await eventually(() => server.post('/v1/actions', []));
-  expect((await firstAnswer)[0].statusCode).toBe(408);
+  expect((await firstAnswer).statusCode).toBe(408);
   for (const upload of uploads) upload.destroy();
 });
 
