@@ -9,9 +9,13 @@ import { loadDueEntries, loadTableVersion, recordAttempts } from './store.ts';
 /** A pause is kept in the store, so that it holds for every replica, and through a restart. */
 const pauseKey = ({ name, receiver = name }: Destination): string => `paused-until/${receiver}`;
 
-async function sendParcel({ store }: ServiceContext, destination: Destination, parcel: Parcel): Promise<void> {
+async function sendParcel(
+  { store }: ServiceContext,
+  destination: Destination,
+  parcel: Parcel,
+  currency: string | null,
+): Promise<void> {
   const { topic } = destination;
-  const currency = await loadReportingCurrency(store);
   const toMessage = (id: string, record: unknown) => ({
     id,
     key: topic.key(record),
@@ -26,10 +30,15 @@ async function sendParcel({ store }: ServiceContext, destination: Destination, p
 }
 
 /** Sends parcels side by side and records each attempt. Resolves to whether all of them were delivered. */
-async function sendParcels(context: ServiceContext, destination: Destination, parcels: Parcel[]): Promise<boolean> {
+async function sendParcels(
+  context: ServiceContext,
+  destination: Destination,
+  parcels: Parcel[],
+  currency: string | null,
+): Promise<boolean> {
   const { store, log, metrics } = context;
   const labels = { destination: destination.name };
-  const results = await Promise.allSettled(parcels.map((parcel) => sendParcel(context, destination, parcel)));
+  const results = await Promise.allSettled(parcels.map((parcel) => sendParcel(context, destination, parcel, currency)));
   const attempts = parcels.flatMap((parcel, index) =>
     parcel.map(({ id }) => ({ ...labels, id, delivered: results[index].status === 'fulfilled' })),
   );
@@ -62,7 +71,8 @@ export async function deliver(context: ServiceContext, destination: Destination)
   if (Date.now() < pausedUntil) return;
 
   const parcels = (await destination.group?.(due)) ?? [due];
+  const currency = await loadReportingCurrency(store);
   for (const concurrent of chunk(parcels, concurrency)) {
-    if (!(await sendParcels(context, destination, concurrent))) return;
+    if (!(await sendParcels(context, destination, concurrent, currency))) return;
   }
 }
