@@ -1,9 +1,10 @@
 /** Derives `days` and `holds` from a source's reports, imports and closings. Of two concurrent runs, the later one wins. */
+import { intersection } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { nextTimestamp } from '../deliveries.ts';
 import { judgeDays } from '../holds/judge-jobs.ts';
-import { saveHolds } from '../holds/store.ts';
+import { listHoldSummaries, saveHolds } from '../holds/store.ts';
 import { listImports } from '../imports/store.ts';
 import { sumDays } from '../reports/store.ts';
 import { resolveClaims } from './claims.ts';
@@ -30,6 +31,10 @@ async function loadClaims(store: Store, source: string): Promise<Claims> {
   return resolveClaims(files, closings);
 }
 
+async function listHeldDays(store: Store, source: string): Promise<Day[]> {
+  return (await listHoldSummaries(store)).filter((held) => held.source === source).map(({ day }) => day);
+}
+
 /**
  * Brings a source's days up to date, and returns the day that streamed reports have newly made due, if there is one.
  * A busy stream can afford a quick run every second. The sums that it postpones are made by the next full run.
@@ -53,8 +58,9 @@ export async function deriveDays(store: Store, source: string, { quick = false }
   if (isNewlyDue) await markDaysChanged(store, [{ source, days: [due] }]);
 
   const days = applyStates(source, summed, claims);
-  // A release changes no report, so a full run also judges the days that were only marked as changed.
-  const first = findFirstDayToJudge(stored, days, quick ? [] : daysToSum);
+  // A release changes no report, so a full run also judges the days with holds that were only marked as changed.
+  const marked = quick ? [] : intersection(daysToSum, await listHeldDays(store, source));
+  const first = findFirstDayToJudge(stored, days, marked);
   const judgement = first === undefined ? NOTHING_JUDGED : await judgeDays(store, source, days, first);
 
   // The holds go first, so that no day is ever seen closed without them.

@@ -71,8 +71,8 @@ async function judgeValues(store: Store, closed: SourceDay[], from: Day): Promis
   const read = closed.filter(({ day }) => day >= from - OUTLIER_HISTORY_DAYS);
   const jumps: Jump[][] = [];
   for (const slice of sliceAdvertisers(read, MAX_SCREENED_ROWS)) {
-    const units = await loadJumpySpend(store, slice, minFirst);
-    jumps.push(units.flatMap((unit) => findJumps(unit, typicalCosts)));
+    const units = await loadJumpySpend(store, slice, from, minFirst);
+    jumps.push(units.flatMap((unit) => findJumps(unit, typicalCosts)).filter(({ day }) => day >= from));
   }
   const factors = findInflatedDays(jumps.flat(), read);
   const units: UnitSpend[][] = [];

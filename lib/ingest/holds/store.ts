@@ -40,22 +40,31 @@ function selectSpend(store: Store, where: string, params: Params): Promise<UnitS
 export const loadSpend = (store: Store, slice: Slice): Promise<UnitSpend[]> =>
   selectSpend(store, IN_SLICE, toParams(slice));
 
-/** Loads only the units that may have an outlier: a cost far above their previous three, or a first one above `minFirst`. */
-export async function loadJumpySpend(store: Store, slice: Slice, minFirst: number): Promise<UnitSpend[]> {
+/**
+ * Loads only the units that may have an outlier from the day `since` on: a cost far above their previous three, or a
+ * first one above `minFirst`.
+ */
+export async function loadJumpySpend(store: Store, slice: Slice, since: Day, minFirst: number): Promise<UnitSpend[]> {
   const previous = [1, 2, 3].map((shift) => `arrayShiftRight(costs, ${shift})`);
-  const jumpy = `SELECT unit_id FROM (
-      SELECT unit_id, arrayFilter(value -> value > 0,
-        maxResample(${slice.from}, ${slice.through + 1}, 1)(toFloat32(cost), day)) AS costs
-      FROM reports WHERE ${IN_SLICE} GROUP BY unit_id)
-    WHERE arrayExists((value, a, b, c) -> value >= if(a > 0, ${MIN_JUMP} * greatest(a, b, c), {minFirst:Float64}),
-      costs, ${previous})`;
-  const ids = (await store.query<{ unit_id: string }>(jumpy, { ...toParams(slice), minFirst })).map(
-    (row) => row.unit_id,
+  const jumpy = await store.query<{ unit_id: string; buckets: number[] }>(
+    `SELECT unit_id, buckets FROM (
+       SELECT unit_id, groupUniqArray(bucket) AS buckets,
+         maxResample(${slice.from}, ${slice.through + 1}, 1)(toFloat32(cost), day) AS daily,
+         arrayFilter(value -> value > 0, daily) AS costs,
+         arrayFilter((_, value) -> value > 0, range(${slice.from}, ${slice.through + 1}), daily) AS days
+       FROM reports WHERE ${IN_SLICE} GROUP BY unit_id)
+     WHERE arrayExists(
+       (at, value, a, b, c) -> at >= {since:UInt16} AND value >= if(a > 0, ${MIN_JUMP} * greatest(a, b, c), {minFirst:Float64}),
+       days, costs, ${previous})`,
+    { ...toParams(slice), since, minFirst },
   );
+  const bucketsByUnit = new Map(jumpy.map(({ unit_id, buckets }) => [unit_id, buckets]));
+  // The buckets are in the table's key, and the units are not.
+  const where = `${IN_SLICE} AND bucket IN {buckets:Array(UInt32)} AND unit_id IN {ids:Array(String)}`;
   const units: UnitSpend[][] = [];
-  for (const chunk of ids.length > 0 ? chunkIds(ids) : []) {
-    const where = `${IN_SLICE} AND unit_id IN {ids:Array(String)}`;
-    units.push(await selectSpend(store, where, { ...toParams(slice), ids: chunk }));
+  for (const ids of chunkIds(bucketsByUnit.keys())) {
+    const buckets = [...new Set(ids.flatMap((id) => bucketsByUnit.get(id) ?? []))];
+    units.push(await selectSpend(store, where, { ...toParams(slice), ids, buckets }));
   }
   return units.flat();
 }
