@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { appendFile, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Report } from '../../schemas/generated.ts';
+import type { Action, Report } from '../../schemas/generated.ts';
 import { DAY_MS, formatDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
 import { noProgress, type Progress } from '../base/progress.ts';
@@ -45,18 +45,29 @@ function reserveFile(folder: string, name: string): SimulatedFile {
   return { path, rows: 0 };
 }
 
-/** Simulated records all list their fields in one order, and hold no text that needs quotes. */
-async function append(file: SimulatedFile, records: object[]): Promise<void> {
-  const isCsv = file.path.endsWith('.csv');
-  const lines = records.map((record) => `${isCsv ? Object.values(record).join() : JSON.stringify(record)}\n`);
-  if (isCsv && file.rows === 0 && records.length > 0) lines.unshift(`${Object.keys(records[0]).join()}\n`);
-  await appendFile(file.path, lines.join(''));
-  file.rows += records.length;
+async function append(file: SimulatedFile, lines: string[], header?: string): Promise<void> {
+  const all = header && file.rows === 0 && lines.length > 0 ? [header, ...lines] : lines;
+  await appendFile(file.path, all.length > 0 ? `${all.join('\n')}\n` : '');
+  file.rows += lines.length;
 }
 
-/** In a file each signal is a column, which is empty where the signal is missing. */
-function flattenSignals({ signals, ...report }: Report): object {
-  return { ...report, ...Object.fromEntries(SIGNALS.map((name) => [name, signals?.[name]])) };
+function appendJson(file: SimulatedFile, records: object[]): Promise<void> {
+  const lines = records.map((record) => JSON.stringify(record));
+  return append(file, lines);
+}
+
+/**
+ * Simulated records all list their fields in one order, and hold no text that needs quotes. A report's signals come last.
+ * Each is a column, which is empty where the signal is missing.
+ */
+function appendCsv(file: SimulatedFile, records: Array<Report | Action>): Promise<void> {
+  const header = Object.keys(records[0] ?? {}).flatMap((name) => (name === 'signals' ? SIGNALS : name));
+  const lines = records.map((record) => {
+    const cells: unknown[] = Object.values(record);
+    if ('signals' in record) cells.splice(-1, 1, ...SIGNALS.map((name) => record.signals?.[name]));
+    return cells.join();
+  });
+  return append(file, lines, header.join());
 }
 
 export async function simulate(folder: string, options: SimulateOptions): Promise<Simulation> {
@@ -75,10 +86,10 @@ export async function simulate(folder: string, options: SimulateOptions): Promis
     const market = new Marketplace({ ...options, start, shard: { index, count } });
     for (let day = 0; day < days; day++) {
       const { reports, actions } = market.step();
-      await Promise.all([append(files.reports, reports.map(flattenSignals)), append(files.actions, actions)]);
+      await Promise.all([appendCsv(files.reports, reports), appendCsv(files.actions, actions)]);
       progress('Simulating', (index + (day + 1) / days) / count);
     }
-    await append(files.truth, market.truth());
+    await appendJson(files.truth, market.truth());
   }
   if (files.auctions) {
     const logs: object[] = [];
@@ -86,9 +97,11 @@ export async function simulate(folder: string, options: SimulateOptions): Promis
     const market = options.bidders === 'manual' ? createBiasedMarket(seed) : createBidderMarket(seed);
     for (const log of simulateAuctionLogs(market, auctions, logOptions)) {
       logs.push(log);
-      if (logs.length === SHARD_SIZE) await append(files.auctions, logs.splice(0));
+      if (logs.length < SHARD_SIZE) continue;
+      await appendJson(files.auctions, logs.splice(0));
+      progress('Simulating auctions', files.auctions.rows / auctions);
     }
-    await append(files.auctions, logs);
+    await appendJson(files.auctions, logs);
   }
   return {
     simulated: true,
