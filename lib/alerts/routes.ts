@@ -4,7 +4,7 @@ import { ALERT_KINDS, alertSchema } from '../../schemas/alert.ts';
 import { pageQuery, pageResponse, toPage } from '../platform/http/pagination.ts';
 import { describeRoute, idParams, optionalText, type Routes, repeatedText } from '../platform/http/routes.ts';
 import { toJsonSchema } from '../records/json-schema.ts';
-import { ALERT_STATES, HANDLING_STATES, inboxCursor, listInbox, saveHandling } from './inbox/store.ts';
+import { ALERT_STATES, HANDLING_STATES, type InboxAlert, listInbox, saveHandling } from './inbox/store.ts';
 import { alertCursor, listAlerts } from './store.ts';
 
 const MAX_NOTE_LENGTH = 2000;
@@ -57,8 +57,10 @@ export const alertRoutes: Routes = async (api, { context: { store } }) => {
   api.get(
     '/v1/inbox',
     describeRoute('Alerts, newest or largest first, each with its state and notes', { querystring: inboxQuery }),
-    async ({ query: { limit, cursor, ...filter } }) =>
-      toPage(await listInbox(store, filter, limit + 1, cursor), limit, inboxCursor),
+    async ({ query: { limit, cursor, ...filter } }) => {
+      const { items, next } = toPage(await listInbox(store, filter, limit + 1, cursor), limit, (alert) => alert.cursor);
+      return { items: items.map(({ cursor: _, ...alert }): InboxAlert => alert), next };
+    },
   );
   api.post(
     '/v1/inbox/:id',

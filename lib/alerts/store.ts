@@ -72,6 +72,13 @@ export const alertCursor = ({ time, id }: Alert): string[] => [time, id];
 /** Selects the alerts that follow a cursor, which is given as the parameters `time` and `id`. */
 export const AFTER_CURSOR = "(time, id) < (parseDateTime64BestEffortOrZero({time:String}, 3, 'UTC'), {id:String})";
 
+/** Builds a subquery for one page of alerts. It finds the page's keys first, so that only those bodies are kept. */
+export const alertPageSql = (where: string, order: string): string => `(
+  SELECT id, kind, time, body FROM alerts FINAL WHERE (source, level, unit_id, id) IN (
+    SELECT source, level, unit_id, id FROM alerts FINAL WHERE ${where} ORDER BY ${order} LIMIT {limit:UInt32}))`;
+
+export const NEWEST_FIRST = 'time DESC, id DESC';
+
 const FILTER_COLUMNS = ['kind', 'source', 'level', 'unit_id', 'advertiser_id'] as const;
 type AlertFilter = Partial<Record<(typeof FILTER_COLUMNS)[number], string>> & { owner?: string[] };
 
@@ -88,8 +95,8 @@ export async function listAlerts(
   if (filter.owner) conditions.push(HAS_OWNER);
   if (cursor) conditions.push(AFTER_CURSOR);
   const rows = await store.query<{ body: string; status: AlertStatus | '' }>(
-    `SELECT body, status FROM alerts FINAL LEFT JOIN ${ENDINGS} AS ending ON id = alert_id
-     WHERE ${conditions.join(' AND ') || 'true'} ORDER BY time DESC, id DESC LIMIT {limit:UInt32}`,
+    `SELECT body, status FROM ${alertPageSql(conditions.join(' AND ') || 'true', NEWEST_FIRST)} AS alert
+     LEFT JOIN ${ENDINGS} AS ending ON id = alert_id ORDER BY ${NEWEST_FIRST}`,
     { ...filter, limit, ...(cursor && { time: cursor[0], id: cursor[1] }) },
   );
   const alerts = rows.map(({ body, status }): ListedAlert => ({ ...JSON.parse(body), status: status || 'active' }));

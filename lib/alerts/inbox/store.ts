@@ -5,7 +5,7 @@ import type { Level } from '../../../schemas/generated.ts';
 import { UserError } from '../../base/errors.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { HAS_OWNER, withCurrentNames } from '../names-store.ts';
-import { AFTER_CURSOR, alertCursor } from '../store.ts';
+import { AFTER_CURSOR, alertCursor, alertPageSql, NEWEST_FIRST } from '../store.ts';
 
 export const HANDLING_STATES = ['open', 'snoozed', 'handled'] as const;
 export const ALERT_STATES = [...HANDLING_STATES, 'resolved', 'withdrawn'] as const;
@@ -67,15 +67,11 @@ function filterSql({ state, source, owner, advertiser_id, unit_id }: InboxFilter
 
 /** An alert about no advertiser, such as an outage, bears on all of them, so it counts as the largest. */
 const SIZE = `if(kind = 'churn', toInt64(JSONExtractFloat(body, 'spend_at_risk')), ${Number.MAX_SAFE_INTEGER})`;
-const getSize = ({ kind, spend_at_risk }: Alert): number =>
-  kind === 'churn' ? Math.trunc(spend_at_risk ?? 0) : Number.MAX_SAFE_INTEGER;
 
 const ORDERS = {
-  newest: { sql: 'time DESC, id DESC', afterCursor: AFTER_CURSOR },
+  newest: { sql: NEWEST_FIRST, afterCursor: AFTER_CURSOR },
   largest: { sql: `${SIZE} DESC, id DESC`, afterCursor: `(${SIZE}, id) < (toInt64OrZero({size:String}), {id:String})` },
 };
-
-export const inboxCursor = (alert: Alert): string[] => [...alertCursor(alert), String(getSize(alert))];
 
 function listNotes(store: Store, ids: string[]): Promise<Array<Note & { alert_id: string }>> {
   return store.query(
@@ -84,21 +80,19 @@ function listNotes(store: Store, ids: string[]): Promise<Array<Note & { alert_id
   );
 }
 
-/** The inner query finds the page's keys, so that only those bodies are kept. */
+/** Each alert comes with the cursor of the page that follows it. */
 export async function listInbox(
   store: Store,
   filter: InboxFilter,
   limit: number,
   cursor: string[] = [],
-): Promise<InboxAlert[]> {
+): Promise<Array<InboxAlert & { cursor: string[] }>> {
   const [time, id, size = ''] = cursor;
   const order = ORDERS[filter.order ?? 'newest'];
-  const rows = await store.query<Handling & { id: string; body: string }>(
-    `SELECT id, body, state, until FROM (
-       SELECT id, kind, time, body FROM alerts FINAL WHERE (source, level, unit_id, id) IN (
-         SELECT source, level, unit_id, id FROM alerts FINAL WHERE ${filterSql(filter)} AND ${id ? order.afterCursor : 'true'}
-         ORDER BY ${order.sql} LIMIT {limit:UInt32})
-     ) AS alert LEFT JOIN ${CURRENT_HANDLINGS} AS handled ON id = alert_id ORDER BY ${order.sql}`,
+  const page = alertPageSql(`${filterSql(filter)} AND ${id ? order.afterCursor : 'true'}`, order.sql);
+  const rows = await store.query<Handling & { id: string; body: string; size: number }>(
+    `SELECT id, body, ${SIZE} AS size, state, until FROM ${page} AS alert
+     LEFT JOIN ${CURRENT_HANDLINGS} AS handled ON id = alert_id ORDER BY ${order.sql}`,
     { level: 'unit', ...filter, limit, time, id, size },
   );
   if (rows.length === 0) return [];
@@ -109,14 +103,16 @@ export async function listInbox(
     ),
     ({ alert_id }) => alert_id,
   );
-  const alerts = rows.map((row): InboxAlert => {
+  const alerts = rows.map((row) => {
+    const alert: Alert = JSON.parse(row.body);
     const notes = (notesByAlert[row.id] ?? []).map(({ alert_id, ...note }) => note);
     return {
-      ...JSON.parse(row.body),
+      ...alert,
       state: row.state || 'open',
       until: row.until,
       note: notes.at(-1)?.note ?? '',
       notes,
+      cursor: [...alertCursor(alert), String(row.size)],
     };
   });
   return withCurrentNames(store, alerts);

@@ -1,6 +1,7 @@
 /** Reads one run's scores in the order of the list, with each advertiser's name and owner. */
 import { compact } from 'es-toolkit';
 import type { Level } from '../../../schemas/generated.ts';
+import { factSubjectSql, IS_OWNER, latestNamesSql } from '../../alerts/names-store.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { RESTING_SQL } from '../contacts/store.ts';
@@ -23,18 +24,8 @@ export interface CallFilter {
   search?: string;
 }
 
-/** A unit that names no advertiser is its own. */
-const factSubjectSql = (level: Level): string =>
-  level === 'unit' ? 'unit_id' : "if(advertiser_id = '', unit_id, advertiser_id)";
-
-/** The latest name and owner of each subject, so that a campaign which ended under a former owner does not count. */
-function namesSql(level: Level, ids: string): string {
-  const latest = (column: string): string =>
-    `argMaxIf(fact.${column}, (last_day, last_arrival), fact.${column} != '') AS ${column}`;
-  return `SELECT ${factSubjectSql(level)} AS id, ${latest('advertiser_name')}, ${latest('owner')},
-      ${level === 'unit' ? latest('unit_name') : "'' AS unit_name"}
-    FROM unit_facts AS fact WHERE source = {source:String} AND id IN ${ids} GROUP BY id`;
-}
+const namesSql = (level: Level, ids: string): string =>
+  `SELECT id, advertiser_name, owner, unit_name FROM (${latestNamesSql(level, `source = {source:String} AND id IN ${ids}`)})`;
 
 const OFF_LIST = `multiIf(NOT worth_call, NULL, advertiser_id IN (${HELD_OUT_SQL}), 'held-out',
   loss_at_risk < returning_loss, 'contacted', NULL)`;
@@ -42,7 +33,7 @@ const OFF_LIST = `multiIf(NOT worth_call, NULL, advertiser_id IN (${HELD_OUT_SQL
 /** Finding every subject's latest name is most of the work, so it is done only if `withNames` or a filter needs it. */
 function namedScoresSql({ level }: CallRun, { all, onList, owner, id, search }: CallFilter, withNames = true): string {
   const nameFilters = compact([
-    owner?.length && 'has(arrayMap(name -> lowerUTF8(name), {owners:Array(String)}), lowerUTF8(owner))',
+    owner?.length && IS_OWNER,
     search &&
       "positionCaseInsensitiveUTF8(concatWithSeparator('\\n', id, advertiser_name, unit_name), {search:String})",
   ]);
@@ -64,7 +55,7 @@ const toParams = ({ source, day, run }: CallRun, { owner = [], id = '', search =
   source,
   day,
   run,
-  owners: [owner].flat(),
+  owner: [owner].flat(),
   id,
   search,
 });
