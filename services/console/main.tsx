@@ -30,12 +30,12 @@ class ErrorBoundary extends Component<{ children: ReactNode }, { failed: boolean
 
 /** Every page's money is converted into one currency, so the frame names it for all of them. */
 function CurrencyNote(): ReactNode {
-  const currency = useApiQuery<{ currency: string | null }>('status').data?.currency;
+  const currency = useApiQuery<{ currency: string | null }>('status/brief').data?.currency;
   return currency && <p className="muted">Money is in {currency}</p>;
 }
 
 function StatusNotice(): ReactNode {
-  const { data } = useApiQuery<{ notice: string | null }>('status', {
+  const { data } = useApiQuery<{ notice: string | null }>('status/brief', {
     refreshSeconds: (status) => (status?.notice ? 2 : 0),
   });
   return data?.notice && <Notice>{data.notice}</Notice>;

@@ -62,7 +62,9 @@ export async function loadHistory(
   const subjects = { source: unit.source, level, ids: [id] };
   const [[daily], [advertiserDaily], risks, actions, members] = await Promise.all([
     loadDailyTotals(store, subjects, range, MEASURES),
-    loadDailyTotals(store, { ...subjects, level: 'advertiser', ids: [unit.advertiser_id] }, range, ['cost']),
+    level === 'unit'
+      ? loadDailyTotals(store, { ...subjects, level: 'advertiser', ids: [unit.advertiser_id] }, range, ['cost'])
+      : [],
     loadPastRisks(store, subjects, range),
     loadPastActions(store, subjects, range),
     listMemberUnits(store, subjects),
@@ -74,7 +76,7 @@ export async function loadHistory(
     ...subject,
     first_day: formatDay(range.from),
     daily,
-    advertiser_cost: advertiserDaily.cost,
+    advertiser_cost: (advertiserDaily ?? daily).cost,
     risks,
     actions: actions.map((action) => ({ ...action, unit_name: names.get(action.unit_id) ?? '' })),
   };

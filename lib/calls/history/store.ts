@@ -1,5 +1,6 @@
 /** The SQL for the history of a few units or advertisers: their daily totals, their risks and their actions. */
 import type { Action, Level } from '../../../schemas/generated.ts';
+import { factSubjectSql } from '../../alerts/names-store.ts';
 import { type DayRange, formatDay } from '../../base/day.ts';
 import type { Measure } from '../../churn/features/indicators.ts';
 import { listDays } from '../../ingest/days/store.ts';
@@ -53,7 +54,7 @@ export const listMemberUnits = (store: Store, subjects: Subjects): Promise<Pick<
 /** Finds advertisers by part of an id or of any name that they have had, however long ago they last spent. */
 export async function searchAdvertisers(store: Store, search: string, limit: number): Promise<string[]> {
   const rows = await store.query<{ id: string }>(
-    `SELECT if(advertiser_id = '', unit_id, advertiser_id) AS id FROM unit_facts
+    `SELECT ${factSubjectSql('advertiser')} AS id FROM unit_facts
      WHERE reported AND (positionCaseInsensitiveUTF8(id, {search:String}) OR positionCaseInsensitiveUTF8(advertiser_name, {search:String}))
      GROUP BY id ORDER BY max(has([lowerUTF8(id), lowerUTF8(advertiser_name)], lowerUTF8({search:String}))) DESC, max(advertiser_name), id
      LIMIT {limit:UInt32}`,
@@ -91,7 +92,8 @@ export async function loadDailyTotals<Name extends Measure>(
   const totals = ids.map(
     () => Object.fromEntries(measures.map((name) => [name, [...emptySeries]])) as DailyTotals<Name>,
   );
-  const subjectIndexByUnit = new Map(units.map(({ unit_id, id }) => [unit_id, ids.indexOf(id)]));
+  const indexById = new Map(ids.map((id, index) => [id, index]));
+  const subjectIndexByUnit = new Map(units.map(({ unit_id, id }) => [unit_id, indexById.get(id)]));
 
   const ofUnits = 'source = {source:String} AND unit_id IN {ids:Array(String)}';
   const reports = convertedReportsSql(

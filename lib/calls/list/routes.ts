@@ -37,13 +37,15 @@ const listQuery = filterQuery
   );
 
 export const listRoutes: Routes = async (api, { context }) => {
-  // Requests for a day that has no scores yet would otherwise each score it.
-  const mutex = new Mutex();
+  // Requests for a day that has no scores yet would otherwise each score it. A past day may need a model of its own,
+  // which the latest list must not wait for.
+  const mutexes = { latest: new Mutex(), past: new Mutex() };
 
   async function loadList({ as_of, ...request }: CallRequest & { as_of?: string }): Promise<CallList> {
     if (!as_of && (await listClosedRanges(context.store)).length === 0) {
       return { as_of: null, currency: null, sources: [], items: [] };
     }
+    const mutex = as_of ? mutexes.past : mutexes.latest;
     await mutex.acquire();
     return loadCallList(context, { ...request, asOf: as_of ? parseDay(as_of) : undefined }).finally(() =>
       mutex.release(),

@@ -3,6 +3,7 @@ import type { CandidateTag } from '../../../schemas/generated.ts';
 import { formatDay, NEVER } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import type { Progress } from '../../base/progress.ts';
+import { loadRevision } from '../../ingest/days/revision-store.ts';
 import { listClosedRanges } from '../../ingest/days/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { workerClient } from '../../platform/process/workers.ts';
@@ -39,9 +40,11 @@ export interface Intents extends Segmentation {
   evidence: IntentEvidence;
 }
 
+type IntentsRequest = Partial<ChurnTarget> & { segments?: number };
+
 export async function computeIntents(
   context: Context,
-  { segments, progress, ...target }: Partial<ChurnTarget> & { segments?: number; progress?: Progress } = {},
+  { segments, progress, ...target }: IntentsRequest & { progress?: Progress } = {},
 ): Promise<Intents> {
   const scorer = await loadActiveScorer(context, target);
   const model = requireModel(scorer);
@@ -62,6 +65,25 @@ export async function computeIntents(
   return {
     ...about,
     ...(await runInWorker('segmentIntents', input, { transfer: markets.flatMap(listTransferables) })),
+  };
+}
+
+/** Segments take seconds to find, so a server keeps its last answer until the model or a closed day changes. */
+export function cacheIntents(context: Context): (request: IntentsRequest) => Promise<Intents> {
+  const { store } = context;
+  let last: { key: string; intents: Promise<Intents> } | undefined;
+  return async ({ segments, ...target }) => {
+    const [scorer, sources] = await Promise.all([loadActiveScorer(context, target), listClosedRanges(store)]);
+    const revisions = await Promise.all(sources.map(({ source }) => loadRevision(store, source)));
+    const key = JSON.stringify([scorer.id, segments, revisions]);
+    // A source has no revision while a file is being imported.
+    if (last?.key !== key || revisions.includes(undefined)) {
+      last = { key, intents: computeIntents(context, { segments, ...target }) };
+    }
+    return last.intents.catch((error) => {
+      last = undefined;
+      throw error;
+    });
   };
 }
 
