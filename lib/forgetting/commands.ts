@@ -5,11 +5,12 @@ import { UserError } from '../base/errors.ts';
 import { formatCount, pluralize } from '../base/format.ts';
 import { formatTable, joinParagraphs } from '../base/text-table.ts';
 import { commandAction, type Invocation } from '../platform/cli/command.ts';
-import { printable } from '../platform/cli/output.ts';
+import { clearProgress, printable, progress } from '../platform/cli/output.ts';
 import type { Erasure } from './jobs.ts';
 
 async function confirm(warning: string): Promise<void> {
   if (!process.stdin.isTTY) throw new UserError('usage', `${warning} Add --yes to go ahead.`);
+  clearProgress();
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await terminal
     .question(`${printable(warning)} Type "yes" to go ahead: `)
@@ -23,7 +24,7 @@ async function runErase({ args: [id], options, context }: Invocation<{ yes?: boo
     const { units } = await previewErasure(await context(), id);
     await confirm(`This erases advertiser "${id}" and its ${pluralize(units, 'unit')}, and cannot be undone.`);
   }
-  return eraseAdvertiser(await context(), id);
+  return eraseAdvertiser(await context(), id, progress);
 }
 
 function renderErasure({ advertiser_id, units, removed, anonymized, out_of_reach }: Erasure): string {

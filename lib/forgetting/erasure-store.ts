@@ -3,6 +3,7 @@
  * be finished without them, and no id is left behind in ClickHouse's record of mutations. Every step is safe to repeat.
  */
 
+import type { Progress } from '../base/progress.ts';
 import { redactErasedIds } from '../people/audit.ts';
 import { chunkIds } from '../platform/clickhouse/engine.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
@@ -148,16 +149,24 @@ async function eraseHolds(store: Store, erased: Erased): Promise<void> {
   await deleteRows(store, 'releases', `${isErased('advertiser', 'id')} OR ${isErased('unit', 'source', 'id')}`, erased);
 }
 
-/** These tables keep their rows, or have a step of their own. */
-const HANDLED_APART = ['alerts', 'coupons', 'feedback'];
+/** These tables keep their rows, or have a step of their own. The windows are discarded whole. */
+const HANDLED_APART = ['alerts', 'coupons', 'feedback', 'windows'];
 
-export async function eraseRows(store: Store, erased: Erased): Promise<{ removed: RowCounts; anonymized: RowCounts }> {
+export async function eraseRows(
+  store: Store,
+  erased: Erased,
+  progress: Progress,
+): Promise<{ removed: RowCounts; anonymized: RowCounts }> {
   const alerts = await deleteAlerts(store, buildCondition(['advertiser_id', 'source', 'unit_id']), erased);
   const removed: RowCounts = { alerts };
-  for (const { table, columns } of await listTables(store)) {
-    const where = buildCondition(columns);
-    if (where && !HANDLED_APART.includes(table)) removed[table] = await deleteRows(store, table, where, erased);
+  const tables = (await listTables(store)).filter(
+    ({ table, columns }) => buildCondition(columns) && !HANDLED_APART.includes(table),
+  );
+  for (const [index, { table, columns }] of tables.entries()) {
+    progress(`Erasing from ${table}`, index / tables.length);
+    removed[table] = await deleteRows(store, table, buildCondition(columns), erased);
   }
+  progress('Anonymizing', 0);
   await eraseHolds(store, erased);
   // A reason may quote a value of the rejected record.
   const quotesId = `arrayExists(id -> ${isErased('advertiser', 'id')} OR ${isErased('ad', 'id')}, extractAll(arrayStringConcat(reasons), '"([^"]*)"'))`;

@@ -2,6 +2,7 @@
 import { mergeWith, pickBy } from 'es-toolkit';
 import { type Day, formatDay } from '../base/day.ts';
 import { UserError } from '../base/errors.ts';
+import { noProgress } from '../base/progress.ts';
 import { discardWindows } from '../churn/windows/checkpoint-store.ts';
 import { extendLedger } from '../coupons/store.ts';
 import { deriveDays } from '../ingest/days/derive-jobs.ts';
@@ -54,7 +55,12 @@ const ERASED_DAYS = 'erasures/days';
 const SECOND_PASS_DELAY_MS = 30 * 60_000;
 
 /** Removes the rows of the erasures that have not had this pass, and that were asked for by `through`. */
-async function sweep(store: Store, pass: string, through = Infinity): Promise<Pick<Erasure, 'removed' | 'anonymized'>> {
+async function sweep(
+  store: Store,
+  pass: string,
+  through = Infinity,
+  progress = noProgress,
+): Promise<Pick<Erasure, 'removed' | 'anonymized'>> {
   const counts = { removed: {}, anonymized: {} };
   const due = (await listErasedHashes(store, await readState<number>(store, pass))).filter(({ at }) => at <= through);
   if (due.length === 0) return counts;
@@ -65,10 +71,11 @@ async function sweep(store: Store, pass: string, through = Infinity): Promise<Pi
   // A plan that a killed run had decided must be in the coupons table before its list of advertisers is dropped.
   await extendLedger(store, async () => undefined);
   for (const hashes of chunkIds(erased.hashes)) {
-    const { removed, anonymized } = await eraseRows(store, { ...erased, hashes });
+    const { removed, anonymized } = await eraseRows(store, { ...erased, hashes }, progress);
     addCounts(counts.removed, removed);
     addCounts(counts.anonymized, anonymized);
   }
+  progress('Summing the days again', 0);
   await discardWindows(store);
   await markDaysChanged(store, changed);
   for (const source of new Set(changed.map(({ source }) => source))) await deriveDays(store, source);
@@ -90,11 +97,11 @@ export async function previewErasure(
 }
 
 /** The hashes are recorded first. From then on its records are refused, and whoever opens the store finishes the work. */
-export async function eraseAdvertiser(context: Context, advertiserId: string): Promise<Erasure> {
+export async function eraseAdvertiser(context: Context, advertiserId: string, progress = noProgress): Promise<Erasure> {
   await context.caughtUp();
   const { units, identities } = await previewErasure(context, advertiserId);
   await addErasedIds(context.store, identities);
-  const counts = await sweep(context.store, SWEPT_THROUGH);
+  const counts = await sweep(context.store, SWEPT_THROUGH, Infinity, progress);
   return { advertiser_id: advertiserId, units, ...counts, out_of_reach: OUT_OF_REACH };
 }
 

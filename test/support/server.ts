@@ -35,7 +35,7 @@ export async function startServer(data?: string, settings = {}, command = ['serv
       headers: { authorization: `Bearer ${token}` },
       body: typeof body === 'string' ? body : JSON.stringify(body),
     });
-    const isJson = response.headers.get('content-type')?.includes('json');
+    const isJson = response.headers.get('content-type')?.includes('application/json');
     return { status: response.status, body: await (isJson ? response.json() : response.text()) };
   }
   async function succeed(method: string, path: string, body?: unknown) {

@@ -4,7 +4,7 @@ import { type Day, formatDay, parseDay } from '../../base/day.ts';
 import type { Context } from '../process/context.ts';
 import type { Settings } from '../process/settings.ts';
 import { type CommandChange, describeCommand, watchWrites } from './changes.ts';
-import { print, warn, write } from './output.ts';
+import { print, showProgressIfSlow, warn, write } from './output.ts';
 
 type ContextOpener = (data?: string) => Promise<Context>;
 type ChangeRecorder = (context: Context, change: CommandChange) => Promise<void>;
@@ -82,6 +82,7 @@ export function commandAction<Options, Result>(
       ...(await import('../process/settings.ts')).readSettings(),
       ...(options.data && { data: options.data }),
     });
+    showProgressIfSlow();
     const result = await withContext(this, (context) => run({ args: this.args, options, context, settings }));
     if (result === undefined) return;
     await (options.json ? write(`${JSON.stringify(result)}\n`) : print(render(result)));

@@ -1,25 +1,47 @@
 /** Everything that a command writes passes through here: results to stdout, and the rest to stderr. */
 import { createRequire } from 'node:module';
-import type { SingleBar } from 'cli-progress';
+import type { GenericFormatter, SingleBar } from 'cli-progress';
 import type { Progress } from '../../base/progress.ts';
 
 /** Names come from users' files. A control character in one could move the cursor or reorder the line. */
 export const printable = (text: string): string => text.replace(/(?!\n)[\p{Cc}\p{Bidi_Control}]/gu, ' ');
 
+/** A command that has shown nothing for this long says that it is at work. */
+const MAX_SILENCE_MS = 1500;
+
 let bar: SingleBar | undefined;
+let silenceTimer: NodeJS.Timeout | undefined;
+
+function createBar(): SingleBar {
+  const bars: typeof import('cli-progress') = createRequire(import.meta.url)('cli-progress');
+  // A step that cannot tell how far it has come stays at 0, and shows only the time that has passed.
+  const format: GenericFormatter = (options, params, payload) => {
+    const share = params.progress > 0 ? '{bar} {percentage}%  ' : '';
+    return bars.Format.Formatter({ ...options, format: `${share}{step} ({duration_formatted})` }, params, payload);
+  };
+  return new bars.SingleBar(
+    { format, barsize: 24, clearOnComplete: true, linewrap: true },
+    bars.Presets.shades_classic,
+  );
+}
 
 export const progress: Progress = (step, share) => {
   if (!process.stderr.isTTY) return;
+  clearTimeout(silenceTimer);
   if (!bar) {
-    const bars: typeof import('cli-progress') = createRequire(import.meta.url)('cli-progress');
-    const style = { format: '{bar} {percentage}%  {step}', barsize: 24, clearOnComplete: true, linewrap: true };
-    bar = new bars.SingleBar(style, bars.Presets.shades_classic);
+    bar = createBar();
     bar.start(1, share, { step: printable(step) });
   }
   bar.update(share, { step: printable(step) });
 };
 
+/** Any command can be slow on a large store, so each one calls this when it starts. */
+export function showProgressIfSlow(): void {
+  silenceTimer = setTimeout(() => progress('Working', 0), MAX_SILENCE_MS).unref();
+}
+
 export function clearProgress(): void {
+  clearTimeout(silenceTimer);
   bar?.stop();
   bar = undefined;
 }

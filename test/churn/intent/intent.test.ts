@@ -128,7 +128,17 @@ describe('on a market with planted intents', () => {
       body: { message: expect.stringContaining('cpc') },
     });
     expect((await ask('recommend', { tags: [TAGS[0], { tag: 'x' }] })).body.message).toBe('tags[1].pctr is missing');
-    expect((await server.get('/v1/intents?segments=3')).segments).toHaveLength(3);
+    const { segments, map } = await server.get('/v1/intents?segments=3');
+    expect(segments).toHaveLength(3);
+
+    // The answer that the server keeps must not outlive an erasure.
+    const { advertiser_id } = map[0];
+    const { body } = await server.call('DELETE', `/v1/advertisers/${advertiser_id}?progress=true`);
+    const lines = body.trim().split('\n').map(JSON.parse);
+    expect(lines).toContainEqual({ step: 'Erasing from reports', share: expect.any(Number) });
+    expect(lines.at(-1).result).toMatchObject({ advertiser_id });
+    const after = await server.get('/v1/intents?segments=3');
+    expect(after.map.map((unit) => unit.advertiser_id)).not.toContain(advertiser_id);
     await server.stop();
   });
 });
