@@ -22,7 +22,13 @@ export async function listModels({ store }: Context): Promise<ListedModel[]> {
   for (const card of uniqBy(cards, formatModelKey)) {
     promotions.set(formatModelKey(card), await loadPromotions(store, card));
   }
-  return cards.map((card) => ({ ...card, ...computeStatus(card, promotions.get(formatModelKey(card)) ?? []) }));
+  return cards.map((card) => {
+    const own = promotions.get(formatModelKey(card)) ?? [];
+    const status = computeStatus(card, own);
+    const targetId = status.state === 'champion' ? findRollbackTarget(own) : undefined;
+    const isStored = targetId !== undefined && cards.some(({ id }) => id === targetId);
+    return { ...card, ...status, ...(isStored && { rollback_to: targetId }) };
+  });
 }
 
 /** The feature that trained the model may name the type of its card. */

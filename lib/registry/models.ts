@@ -34,7 +34,11 @@ export interface ModelStatus {
   pinned: boolean;
 }
 
-export type ListedModel<Card extends ModelCard = ModelCard> = Card & ModelStatus;
+export type ListedModel<Card extends ModelCard = ModelCard> = Card &
+  ModelStatus & {
+    /** The model that a rollback would put into use. Only a champion that can be rolled back has it. */
+    rollback_to?: string;
+  };
 
 export function computeStatus({ id, gate }: ModelCard, promotions: Promotion[]): ModelStatus {
   const current = promotions.at(-1);

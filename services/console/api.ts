@@ -61,9 +61,13 @@ export async function download(path: string, query: Query): Promise<void> {
 type ProgressLine =
   { step: string; share: number } | { code: string; message: string } | { result: unknown } | { file: unknown };
 
-/** Posts to a route that answers in JSON Lines. `path` must ask for that with `progress=true`. */
-export async function postWithProgress<Result>(path: string, body: BodyInit, onProgress: Progress): Promise<Result> {
-  const response = await request(path, { method: 'POST', body });
+/** Calls a route that answers in JSON Lines. `path` must ask for that with `progress=true`. */
+export async function requestWithProgress<Result>(
+  path: string,
+  init: RequestInit,
+  onProgress: Progress,
+): Promise<Result> {
+  const response = await request(path, init);
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = '';
   for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
@@ -79,7 +83,7 @@ export async function postWithProgress<Result>(path: string, body: BodyInit, onP
 }
 
 export const startWork = <Result>(path: string, onProgress: Progress, body: object = {}): Promise<Result> =>
-  postWithProgress(`${path}?progress=true`, JSON.stringify(body), onProgress);
+  requestWithProgress(`${path}?progress=true`, { method: 'POST', body: JSON.stringify(body) }, onProgress);
 
 export type ApiQuery<Data> = UseQueryResult<Data, ApiError>;
 

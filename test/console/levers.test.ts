@@ -75,6 +75,29 @@ test('training says what it lacks', async () => {
   await shows(page.getByRole('alert'), 'days');
 });
 
+test('a running job is still shown after a visit to another page, and so is its end', async () => {
+  const page = await openPage(server, 'models');
+  let release = () => {};
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  await page.route('**/v1/models/train*', (route) => released.then(() => route.continue()));
+  const visitAuction = async () => {
+    await page.getByRole('link', { name: 'Auction' }).click();
+    await page.getByRole('heading', { name: 'Auction', exact: true }).waitFor();
+    expect(await page.getByRole('progressbar').count()).toBe(0);
+    await page.getByRole('link', { name: 'Models' }).click();
+    await page.getByRole('button', { name: 'Train now' }).waitFor();
+  };
+  await press(page, 'Train now');
+  await visitAuction();
+  await page.getByRole('progressbar').waitFor();
+  release();
+  await shows(page.getByRole('alert'), 'days');
+  await visitAuction();
+  expect(await page.getByRole('alert').count()).toBe(0);
+});
+
 test('a day is reopened and closed, and an erased advertiser leaves the exclusions too', async () => {
   const page = await openPage(server, 'data');
   await page.getByLabel('First day').fill('2025-02-02');

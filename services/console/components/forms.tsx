@@ -1,8 +1,9 @@
 /** Forms that change something, with their fields, their progress and their outcome. */
 import { type ComponentProps, type FormEvent, isValidElement, type ReactNode, useEffect, useId, useState } from 'react';
 import type { Progress } from '../../../lib/base/progress.ts';
-import { useApiMutation } from '../api.ts';
+import { queryClient } from '../api.ts';
 import { capital } from '../format.ts';
+import { useJobState } from '../job-state.ts';
 import { useRoute } from '../route.ts';
 import { Notice } from './layout.tsx';
 
@@ -26,6 +27,8 @@ export const readForm = (form: HTMLFormElement, submitter?: HTMLElement | null):
 interface ActionFormProps {
   /** Resolves to a message or to elements, if there is anything to show. `values.verb` says which button was pressed. */
   action(values: FormValues, onProgress: Progress): Promise<unknown>;
+  /** Names a long action, so that its progress is still shown when the user comes back from another page. */
+  job?: string;
   /** A question that the user must confirm first, if there is one for these values. */
   confirm?(values: FormValues): string | false;
   /** Each button's label, by its verb. */
@@ -35,22 +38,42 @@ interface ActionFormProps {
   children?: ReactNode;
 }
 
-export function ActionForm({ action, confirm, buttons, primary, children }: ActionFormProps): ReactNode {
-  const [step, setStep] = useState<Step>();
-  const { mutate, reset, isPending, error, data } = useApiMutation((values: FormValues) => {
-    setStep({ step: 'working', share: 0 });
-    return action(values, (step, share) => setStep({ step, share }));
-  });
+interface FormState {
+  /** This is set while the action runs. */
+  step?: Step;
+  error?: Error;
+  outcome?: unknown;
+}
+
+const IDLE: FormState = {};
+const isRunning = ({ step }: FormState): boolean => step !== undefined;
+
+export function ActionForm({ action, job, confirm, buttons, primary, children }: ActionFormProps): ReactNode {
+  const formId = useId();
+  const [{ step, error, outcome }, update] = useJobState(job ?? formId, IDLE, isRunning);
+  const isPending = step !== undefined;
+  async function run(values: FormValues): Promise<void> {
+    const onProgress: Progress = (step, share) => update(() => ({ step: { step, share } }));
+    onProgress('working', 0);
+    try {
+      const outcome = await action(values, onProgress);
+      // No old figure may outlast the change.
+      await queryClient.invalidateQueries();
+      update(() => ({ outcome }));
+    } catch (error) {
+      update(() => ({ error: error as Error }));
+    }
+  }
   function submit(event: FormEvent<HTMLFormElement>): void {
     event.preventDefault();
     const values = readForm(event.currentTarget, (event.nativeEvent as SubmitEvent).submitter);
     if (isPending) return;
     const question = confirm?.(values);
-    if (!question || window.confirm(question)) mutate(values);
+    if (!question || window.confirm(question)) void run(values);
   }
   return (
     <div className="stack">
-      <form className="stack" onSubmit={submit} onChange={() => !isPending && reset()}>
+      <form className="stack" onSubmit={submit} onChange={() => !isPending && update(() => IDLE)}>
         {children && <div className="fields">{children}</div>}
         <div className="row">
           {Object.entries(buttons).map(
@@ -70,9 +93,9 @@ export function ActionForm({ action, confirm, buttons, primary, children }: Acti
           )}
         </div>
       </form>
-      {isPending && step && <ProgressBar {...step} />}
+      {step && <ProgressBar {...step} />}
       {error && <Notice tone="bad">{error.message}</Notice>}
-      {typeof data === 'string' ? <Notice>{data}</Notice> : isValidElement(data) && data}
+      {typeof outcome === 'string' ? <Notice>{outcome}</Notice> : isValidElement(outcome) && outcome}
     </div>
   );
 }

@@ -30,7 +30,7 @@ const ObjectiveCard = ({ objective: { weights, protect, tolerance } }: AuctionRe
     title="Objective"
     description="How much each metric counts, and the most that advertisers may lose. Scheduled training keeps to what you last trained for."
   >
-    <ActionForm action={train} buttons={{ train: 'Train' }} primary="train">
+    <ActionForm job="auction-training" action={train} buttons={{ train: 'Train' }} primary="train">
       {METRICS.map((metric) => (
         <div key={metric} className="field">
           <NumberField

@@ -82,6 +82,7 @@ function FrontierCard({ frontier, forecast }: AuctionReport): ReactNode {
       )}
       <Allowed role="admin">
         <ActionForm
+          job="frontier"
           action={(_, onProgress) => startWork('auction/frontier', onProgress)}
           buttons={{ trace: curve ? 'Trace again' : 'Trace it' }}
         />

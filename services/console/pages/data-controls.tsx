@@ -1,7 +1,8 @@
 /** The cards in which an admin closes, reopens and releases days, and erases an advertiser. */
 import type { ReactNode } from 'react';
+import type { Progress } from '../../../lib/base/progress.ts';
 import type { Erasure } from '../../../lib/forgetting/jobs.ts';
-import { post, request } from '../api.ts';
+import { post, requestWithProgress } from '../api.ts';
 import { AdvertiserField } from '../components/advertisers.tsx';
 import { ActionForm, Field, type FormValues, SelectField } from '../components/forms.tsx';
 import { Card } from '../components/layout.tsx';
@@ -26,9 +27,13 @@ export function confirmDays(values: FormValues): string {
   return `Reopen ${days}, and withdraw the scores, alerts and models made from it?`;
 }
 
-async function erase({ id }: FormValues): Promise<string> {
-  const response = await request(`advertisers/${encodeURIComponent(id.trim())}`, { method: 'DELETE' });
-  const { advertiser_id, units, out_of_reach }: Erasure = await response.json();
+async function erase({ id }: FormValues, onProgress: Progress): Promise<string> {
+  const path = `advertisers/${encodeURIComponent(id.trim())}?progress=true`;
+  const { advertiser_id, units, out_of_reach } = await requestWithProgress<Erasure>(
+    path,
+    { method: 'DELETE' },
+    onProgress,
+  );
   return `Erased ${advertiser_id} and its ${plural(units, 'unit')}. Out of adkeep's reach are: ${out_of_reach.join('; ')}.`;
 }
 
@@ -36,6 +41,7 @@ export const DataControls = ({ sources }: { sources: string[] }): ReactNode => (
   <div className="halves">
     <Card title="Close, reopen or release days" description="Only closed days are scored.">
       <ActionForm
+        job="days"
         action={changeDays}
         confirm={confirmDays}
         buttons={{ close: 'Close', reopen: 'Reopen', release: 'Release what is held' }}
@@ -50,6 +56,7 @@ export const DataControls = ({ sources }: { sources: string[] }): ReactNode => (
     </Card>
     <Card title="Erase an advertiser" description="Its data is deleted for good, and its later records are refused.">
       <ActionForm
+        job="erasure"
         action={erase}
         confirm={({ id }) => `Erase "${id.trim()}" and all its units? This cannot be undone.`}
         buttons={{ erase: 'Erase' }}

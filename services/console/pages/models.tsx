@@ -23,7 +23,7 @@ async function startJob({ verb }: FormValues, onProgress: Progress): Promise<str
   return `Training has ended. “All models” shows whether each new model passed its test. ${calls.too_little ?? ''}`;
 }
 
-function ModelButtons({ id, state, pinned }: AnyListedModel): ReactNode {
+function ModelButtons({ id, state, pinned, rollback_to }: AnyListedModel): ReactNode {
   const button = (verb: string, label: string, confirm?: string): ReactNode => (
     <ActionButton
       key={verb}
@@ -39,9 +39,8 @@ function ModelButtons({ id, state, pinned }: AnyListedModel): ReactNode {
       {pinned
         ? button('unpin', 'Unpin')
         : button('pin', 'Pin', `Use ${id} until it is unpinned, whatever is trained later?`)}
-      {state === 'champion'
-        ? button('rollback', 'Roll back', `Go back from ${id} to the model before it?`)
-        : button('promote', 'Promote', `Put ${id} into use now?`)}
+      {rollback_to && button('rollback', 'Roll back', `Go back from ${id} to ${rollback_to}?`)}
+      {state !== 'champion' && button('promote', 'Promote', `Put ${id} into use now?`)}
     </div>
   );
 }
@@ -65,7 +64,9 @@ export function ModelsPage(): ReactNode {
   const isAdmin = useHasRole('admin');
   return (
     <Page title="Models" description="How far to trust the warnings, and which model makes them.">
-      {isAdmin && <ActionForm action={startJob} buttons={{ train: 'Train now', backtest: 'Run a backtest' }} />}
+      {isAdmin && (
+        <ActionForm job="models" action={startJob} buttons={{ train: 'Train now', backtest: 'Run a backtest' }} />
+      )}
       <CallBacktestCard />
       <QueryBoundary query={useApiQuery<ModelHealth>('health/model', { refreshSeconds: REFRESH_SECONDS })}>
         {({ backtest, watches }) => (

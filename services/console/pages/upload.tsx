@@ -1,15 +1,16 @@
 /** The page that imports files. Each is sent twice: first as a dry run, to show what was understood. */
 import { sortBy, sumBy } from 'es-toolkit';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { formatMoney } from '../../../lib/base/format.ts';
 import type { Progress } from '../../../lib/base/progress.ts';
 import type { ImportedFile } from '../../../lib/ingest/imports/jobs.ts';
-import { ApiError, postWithProgress, useApiMutation } from '../api.ts';
+import { ApiError, requestWithProgress, useApiMutation } from '../api.ts';
 import { Stat, Stats } from '../components/figures.tsx';
 import { ProgressBar, type Step } from '../components/forms.tsx';
 import { Card, Notice, Page } from '../components/layout.tsx';
 import { Table } from '../components/table.tsx';
 import { capital, count, dateRange, plural } from '../format.ts';
+import { useJobState } from '../job-state.ts';
 import { type Query, withQuery } from '../route.ts';
 import { describeQuestion, extendPicker, nameField, OptionsForm, type Picker } from './upload-options.tsx';
 
@@ -38,7 +39,8 @@ async function sendFile(file: File, query: Query, onProgress: Progress): Promise
         message: 'This file has changed or moved since you chose it. Choose it again.',
       });
     });
-  return postWithProgress(withQuery('files', { ...query, name: file.name, progress: true }), file, onProgress);
+  const path = withQuery('files', { ...query, name: file.name, progress: true });
+  return requestWithProgress(path, { method: 'POST', body: file }, onProgress);
 }
 
 function ImportPreview({ file }: { file: ImportedFile }): ReactNode {
@@ -150,6 +152,9 @@ const IMPORT_ORDER = ['rates', 'reports'];
 const placeInOrder = ({ result }: Upload): number =>
   IMPORT_ORDER.includes(result?.kind ?? '') ? IMPORT_ORDER.indexOf(result?.kind ?? '') : IMPORT_ORDER.length;
 
+const NO_UPLOADS: Upload[] = [];
+const isSending = (uploads: Upload[]): boolean => uploads.some(({ step }) => step);
+
 let lastId = 0;
 
 export function UploadPage({
@@ -159,7 +164,7 @@ export function UploadPage({
   title?: string;
   onImported?(): void;
 }): ReactNode {
-  const [uploads, setUploads] = useState<Upload[]>([]);
+  const [uploads, setUploads] = useJobState('uploads', NO_UPLOADS, isSending);
   const update = (id: number, change: Partial<Upload>): void =>
     setUploads((all) => all.map((upload) => (upload.id === id ? { ...upload, ...change } : upload)));
 
@@ -233,7 +238,7 @@ export function UploadPage({
           upload={upload}
           onEdit={() => update(upload.id, { isStale: true })}
           onRead={(query) => !isPending && send({ ...upload, query }, true)}
-          onRemove={() => !isPending && setUploads(uploads.filter(({ id }) => id !== upload.id))}
+          onRemove={() => !isPending && setUploads((all) => all.filter(({ id }) => id !== upload.id))}
         />
       ))}
     </Page>

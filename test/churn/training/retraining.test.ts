@@ -127,7 +127,9 @@ test('an operator can promote, pin, unpin and roll back', async () => {
   expect(await inUse()).toBe(refused.id);
   expect(await pin(context, refused.id)).toMatchObject({ pinned: true });
   expect(await unpin(context, refused.id)).toMatchObject({ pinned: false });
+  expect((await listModels(context)).flatMap(({ rollback_to = [] }) => rollback_to)).toEqual([first]);
   expect(await rollBack(context, refused.id)).toMatchObject({ id: first, state: 'champion' });
+  expect((await listModels(context)).flatMap(({ rollback_to = [] }) => rollback_to)).toEqual([]);
   await expect(rollBack(context, first)).rejects.toThrow('No model was in use before');
   await expect(promote(context, 'nonesuch')).rejects.toThrow('no model "nonesuch"');
 });
