@@ -1,7 +1,8 @@
 /** Reads the coupon experiment's candidates from the scores, and its outcomes from the reports. */
 
-import type { Day } from '../base/day.ts';
+import type { Day, DayRange } from '../base/day.ts';
 import { OUTCOME_DAYS } from '../churn/windows/coupon-treatment.ts';
+import { cacheUntilRevised } from '../ingest/days/cache-store.ts';
 import { convertedReportsSql } from '../ingest/reports/store.ts';
 import type { Store } from '../platform/clickhouse/store.ts';
 import { ALIAS_PREFIX } from '../records/erasure.ts';
@@ -74,32 +75,47 @@ const MATURE_COUPONS = `(
   JOIN ${OUTCOME_PERIODS} AS horizons USING (source, day) 
   WHERE last_day > 0 AND NOT startsWith(advertiser_id, '${ALIAS_PREFIX}') ORDER BY id DESC LIMIT ${MAX_TRIALS})`;
 
-/** Each unit of those coupons' advertisers, with the days of its outcome period. */
-const OBSERVED_UNITS = `(
-  SELECT source, unit_id, id, day + 1 AS first_day, first_late_day, last_day
-  FROM (SELECT source, unit_id, advertiser_id FROM units) AS theirs JOIN ${MATURE_COUPONS} AS mature USING (source, advertiser_id))`;
+/** Each unit of those coupons' advertisers, once for each closed day of its outcome period. */
+const OBSERVED_DAYS = `(
+  SELECT id, cityHash64(source, unit_id, toUInt16(observed_day)) AS unit_day, observed_day >= first_late_day AS is_late
+  FROM (
+    SELECT source, unit_id, id, first_late_day, arrayJoin(range(day + 1, last_day + 1)) AS observed_day
+    FROM (SELECT source, unit_id, advertiser_id FROM units) AS theirs JOIN ${MATURE_COUPONS} AS mature USING (source, advertiser_id))
+  WHERE (source, observed_day) IN (SELECT source, day FROM ${CLOSED_DAYS}))`;
+
+type Outcome = Pick<Trial, 'spend' | 'retained'>;
+
+const NO_SPEND: Outcome = { spend: 0, retained: false };
+
+async function loadOutcomes(store: Store, range: DayRange): Promise<Map<string, Outcome>> {
+  const reports = convertedReportsSql(
+    `day BETWEEN {from:UInt16} AND {through:UInt16} AND unit_day IN (SELECT unit_day FROM ${OBSERVED_DAYS})`,
+  );
+  const rows = await store.query<Outcome & { id: string }>(
+    `SELECT id, toFloat64(sum(cost)) AS spend, toBool(sumIf(cost, is_late) > 0) AS retained
+     FROM (SELECT unit_day, cost FROM ${reports}) AS reports JOIN ${OBSERVED_DAYS} AS observed USING unit_day GROUP BY id`,
+    { ...range },
+  );
+  return new Map(rows.map(({ id, ...outcome }) => [id, outcome]));
+}
+
+const cachedOutcomes = cacheUntilRevised<Map<string, Outcome>>();
 
 /**
  * Loads the latest coupons whose outcome period has ended. If no coupon of a day was reported as redeemed, that day's
  * redemptions are assumed to be missing, and all its coupons count as fully used.
  */
 export async function loadTrials(store: Store): Promise<Trial[]> {
-  const [mature] = await store.query<{ count: number; first: Day; last: Day }>(
-    `SELECT count() AS count, min(day) AS first, max(last_day) AS last FROM ${MATURE_COUPONS}`,
-  );
-  if (mature.count === 0) return [];
-  const reports = convertedReportsSql(
-    `day > {first:UInt16} AND day <= {last:UInt16} AND (source, unit_id) IN (SELECT source, unit_id FROM ${OBSERVED_UNITS})`,
-  );
-  const spends = `(
-    SELECT id, toFloat64(sum(cost)) AS spend, sumIf(cost, day >= first_late_day) > 0 AS stayed
-    FROM (SELECT source, unit_id, day, cost FROM ${reports}) AS reports JOIN ${OBSERVED_UNITS} AS observed USING (source, unit_id)
-    WHERE day BETWEEN first_day AND last_day AND (source, day) IN (SELECT source, day FROM ${CLOSED_DAYS}) GROUP BY id)`;
-  return store.query(
-    `SELECT advertiser_id, daily_spend, spend_at_risk, expected_spend, features, offer, toBool(arm = 'treated') AS treated,
-       1 - holdout_share AS propensity, spend, toBool(stayed) AS retained,
+  const coupons = await store.query<Omit<Trial, keyof Outcome> & { id: string; day: Day; last_day: Day }>(
+    `SELECT id, day, last_day, advertiser_id, daily_spend, spend_at_risk, expected_spend, features, offer,
+       toBool(arm = 'treated') AS treated, 1 - holdout_share AS propensity,
        if(day IN (SELECT toUInt16(day) FROM ${COUPONS_WITH_REDEMPTIONS} WHERE redeemed > 0), redeemed, amount) AS cost
-     FROM ${MATURE_COUPONS} AS mature LEFT JOIN ${spends} AS spends USING id ORDER BY id`,
-    mature,
+     FROM ${MATURE_COUPONS} AS mature ORDER BY id`,
   );
+  if (coupons.length === 0) return [];
+  // Ids start with the day, so the first coupon is the earliest.
+  const range = { from: coupons[0].day + 1, through: Math.max(...coupons.map(({ last_day }) => last_day)) };
+  const ids = coupons.map(({ id }) => id);
+  const outcomes = await cachedOutcomes(store, ids, () => loadOutcomes(store, range));
+  return coupons.map(({ id, day, last_day, ...known }) => ({ ...known, ...(outcomes.get(id) ?? NO_SPEND) }));
 }

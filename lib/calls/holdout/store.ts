@@ -37,7 +37,7 @@ export function listTrials(
      FROM (SELECT * FROM call_trials FINAL WHERE source = {source:String}) AS trial
      LEFT JOIN (SELECT advertiser_id, groupArray(toUInt16(as_of)) AS contact_days FROM contacts
        WHERE source = {source:String} AND notEmpty(losses) GROUP BY advertiser_id) AS contact USING advertiser_id
-     ORDER BY day`,
+     ORDER BY day, advertiser_id`,
     { source },
   );
 }

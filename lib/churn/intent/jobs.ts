@@ -3,7 +3,7 @@ import type { CandidateTag } from '../../../schemas/generated.ts';
 import { formatDay, NEVER } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import type { Progress } from '../../base/progress.ts';
-import { loadRevision } from '../../ingest/days/revision-store.ts';
+import { cacheUntilRevised } from '../../ingest/days/cache-store.ts';
 import { listClosedRanges } from '../../ingest/days/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import { workerClient } from '../../platform/process/workers.ts';
@@ -40,51 +40,38 @@ export interface Intents extends Segmentation {
   evidence: IntentEvidence;
 }
 
-type IntentsRequest = Partial<ChurnTarget> & { segments?: number };
-
-export async function computeIntents(
-  context: Context,
-  { segments, progress, ...target }: IntentsRequest & { progress?: Progress } = {},
-): Promise<Intents> {
-  const scorer = await loadActiveScorer(context, target);
-  const model = requireModel(scorer);
+async function findSegments(
+  { store }: Context,
+  model: ChurnModel,
+  segments?: number,
+  progress?: Progress,
+): Promise<Segmentation> {
   const { level, window, horizon } = model.settings;
-  const about = { model: scorer.id, settings: model.settings, evidence: model.intent };
-  if (!model.intent.found) return { ...about, segments: [], mean_intent: {}, map: [], explained: 0 };
-
   progress?.('Reading the history', 0);
-  const sources = await listClosedRanges(context.store);
+  const sources = await listClosedRanges(store);
   const markets = [];
   for (const { source, last } of sources) {
     const days = { from: last - horizon - TEST_DAYS - window - HISTORY_DAYS, through: last };
-    markets.push(...(await loadSample(context.store, { source, level }, days, SAMPLE_UNITS / sources.length)));
+    markets.push(...(await loadSample(store, { source, level }, days, SAMPLE_UNITS / sources.length)));
   }
   progress?.('Finding segments', 0.2);
   const input = { markets, model, segments, testDays: TEST_DAYS };
   const runInWorker = workerClient<typeof churnTasks>();
-  return {
-    ...about,
-    ...(await runInWorker('segmentIntents', input, { transfer: markets.flatMap(listTransferables) })),
-  };
+  return runInWorker('segmentIntents', input, { transfer: markets.flatMap(listTransferables) });
 }
 
-/** Segments take seconds to find, so a server keeps its last answer until the model or a closed day changes. */
-export function cacheIntents(context: Context): (request: IntentsRequest) => Promise<Intents> {
-  const { store } = context;
-  let last: { key: string; intents: Promise<Intents> } | undefined;
-  return async ({ segments, ...target }) => {
-    const [scorer, sources] = await Promise.all([loadActiveScorer(context, target), listClosedRanges(store)]);
-    const revisions = await Promise.all(sources.map(({ source }) => loadRevision(store, source)));
-    const key = JSON.stringify([scorer.id, segments, revisions]);
-    // A source has no revision while a file is being imported.
-    if (last?.key !== key || revisions.includes(undefined)) {
-      last = { key, intents: computeIntents(context, { segments, ...target }) };
-    }
-    return last.intents.catch((error) => {
-      last = undefined;
-      throw error;
-    });
-  };
+const cachedSegmentation = cacheUntilRevised<Segmentation>();
+
+export async function computeIntents(
+  context: Context,
+  { segments, progress, ...target }: Partial<ChurnTarget> & { segments?: number; progress?: Progress } = {},
+): Promise<Intents> {
+  const scorer = await loadActiveScorer(context, target);
+  const model = requireModel(scorer);
+  const about = { model: scorer.id, settings: model.settings, evidence: model.intent };
+  if (!model.intent.found) return { ...about, segments: [], mean_intent: {}, map: [], explained: 0 };
+  const find = () => findSegments(context, model, segments, progress);
+  return { ...about, ...(await cachedSegmentation(context.store, [scorer.id, segments], find)) };
 }
 
 export interface Recommendation {

@@ -7,7 +7,7 @@ import { toJsonSchema } from '../../records/json-schema.ts';
 import { recordReader } from '../../records/reader.ts';
 import { INDICATORS } from '../features/indicators.ts';
 import { subjectQuery } from '../scoring/routes.ts';
-import { cacheIntents, computeWhatIf, recommend } from './jobs.ts';
+import { computeIntents, computeWhatIf, recommend } from './jobs.ts';
 import { MAX_TAGS } from './recommend.ts';
 
 const MAX_SEGMENTS = 12;
@@ -32,11 +32,10 @@ const tagsBody: RecordSchema = {
 
 /** The two POST routes change nothing, so the read-only token may use them. */
 export const intentRoutes: Routes = async (api, { context }) => {
-  const loadIntents = cacheIntents(context);
   api.get(
     '/v1/intents',
     describeRoute('Segments of intent, their map, and how well they predict', { querystring: intentsQuery }),
-    ({ query }) => loadIntents(query),
+    ({ query }) => computeIntents(context, query),
   );
   api.post(
     '/v1/scores/:id/what-if',
