@@ -3,20 +3,14 @@
  * folder, by default with a million units.
  */
 
-import { median } from 'es-toolkit';
-import { fastify } from 'fastify';
 import { parseDay } from '../lib/base/day.ts';
 import { ensureCallScores } from '../lib/calls/model/jobs.ts';
 import { saveCallRun } from '../lib/calls/model/store.ts';
-import { addApi } from '../lib/platform/http/api.ts';
 import { type Context, openContext } from '../lib/platform/process/context.ts';
-import { createLog } from '../lib/platform/process/log.ts';
-import { createMetrics } from '../lib/platform/process/metrics.ts';
-import { routes } from '../services/routes.ts';
+import { timeRequests } from './api.ts';
 
 const [data, size = '1000000'] = process.argv.slice(2);
 const ADVERTISERS = Math.round(0.16 * Number(size));
-const REPEATS = 3;
 const DAY = parseDay('2026-03-01');
 const UNITS = `(
   SELECT number, 'default' AS source, 'u' || toString(number) AS unit_id, 'a' || toString(number % ${ADVERTISERS}) AS advertiser_id,
@@ -62,11 +56,10 @@ async function fill(context: Context): Promise<void> {
 if (!data) throw new Error('Name a folder for the store: npx tsx bench/console.ts FOLDER');
 const context = await openContext({ data, env: {} });
 if ((await context.store.query('SELECT 1 FROM reports LIMIT 1')).length === 0) await fill(context);
-const http = fastify();
-await addApi(http, { ...context, log: createLog('bench', 'error'), metrics: createMetrics(), wake() {} }, routes);
 
 const PATHS = [
   'status',
+  'status/brief',
   ...['', 'owner=Owner 7', 'all=true', 'all=true&search=shop 1234'].map(
     (filter) => `calls?details=true&limit=25&${filter}`,
   ),
@@ -86,18 +79,7 @@ const PATHS = [
   'health/data',
   'holds',
 ];
-console.log('wall ms\tCPU ms\troute');
-for (const path of PATHS) {
-  const times: number[] = [];
-  const cpuAtStart = process.cpuUsage();
-  while (times.length < REPEATS) {
-    const start = performance.now();
-    const { statusCode, body } = await http.inject(`/v1/${path}`);
-    if (statusCode !== 200) throw new Error(body);
-    times.push(performance.now() - start);
-  }
-  const { user, system } = process.cpuUsage(cpuAtStart);
-  console.log([Math.round(median(times)), Math.round((user + system) / 1000 / REPEATS), path].join('\t'));
-}
-await http.close();
+await timeRequests(context, async (time) => {
+  for (const path of PATHS) await time(`GET ${path}`);
+});
 await context.store.close();
