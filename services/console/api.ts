@@ -35,7 +35,7 @@ export const queryClient = new QueryClient({
 onSessionChange(() => queryClient.clear());
 
 /** Paths are relative, so the console also works under a proxy's prefix. */
-export async function request(path: string, init: RequestInit = {}): Promise<Response> {
+async function request(path: string, init: RequestInit = {}): Promise<Response> {
   const { token } = getSession();
   const response = await fetch(`v1/${path}`, { ...init, headers: { authorization: `Bearer ${token}` } }).catch(() => {
     throw new ApiError(UNREACHABLE);
