@@ -1,6 +1,7 @@
 /** Decodes Avro from any writer into the plain values that JSON would hold, without losing a digit. */
 import avro, { type ForSchemaOptions, type Schema, type Type } from 'avsc';
 import type { Field, RecordSchema } from '../../schemas/avro.ts';
+import { FastDoubleType, InternedStringType } from './avro-primitives.ts';
 import { type Convert, findLogicalConverter } from './logical-types.ts';
 
 /** A type that is decoded as its underlying type, and then passed through a function. */
@@ -62,6 +63,8 @@ function parseSchemas(schemas: unknown[], onItem: Convert): Type {
       if (underlyingType.name) namedTypes[underlyingType.name] = type;
       return type;
     }
+    if (node.type === 'string') return new InternedStringType();
+    if (node.type === 'double') return new FastDoubleType();
     if (node.type === 'long') return exactLong;
     if (node.type === 'float') return new ConvertedType(avro.Type.forSchema('float'), shortenFloat);
     if (node.type === 'array') node.items = new ConvertedType(parse(node.items), onItem);
@@ -74,7 +77,8 @@ function parseSchemas(schemas: unknown[], onItem: Convert): Type {
   return types[types.length - 1];
 }
 
-type Decode = (bytes: Buffer) => unknown;
+/** Decodes the record that runs from `start` to the end of the bytes. */
+type Decode = (bytes: Buffer, start?: number) => unknown;
 
 /** `maxItems` limits the items of all the arrays and maps in a message together. */
 function createLimitedDecoder(schemas: unknown[], maxItems: number): Decode {
@@ -87,10 +91,12 @@ function createLimitedDecoder(schemas: unknown[], maxItems: number): Decode {
     if (items > maxItems) throw new Error(`its lists and maps have more than ${maxItems} items`);
     return item;
   });
-  return (bytes) => {
-    size = bytes.length;
+  return (bytes, start = 0) => {
+    size = bytes.length - start;
     items = 0;
-    return type.fromBuffer(bytes);
+    const { value, offset } = type.decode(bytes, start);
+    if (offset !== bytes.length) throw new Error(offset < 0 ? 'truncated buffer' : 'trailing data');
+    return value;
   };
 }
 
@@ -99,7 +105,10 @@ export const createAvroDecoder = (...schemas: unknown[]): Decode =>
   createLimitedDecoder(schemas, Number.POSITIVE_INFINITY);
 
 /** Plain Avro does not name its schema. It is read with today's, or else with ours as the first release published it. */
-export function createPlainDecoder(schema: RecordSchema, maxItems = Number.POSITIVE_INFINITY): Decode {
+export function createPlainDecoder(
+  schema: RecordSchema,
+  maxItems = Number.POSITIVE_INFINITY,
+): (bytes: Buffer) => unknown {
   const dropAddedFields = (key: string, value: Field[]): Field[] =>
     key === 'fields' ? value.filter(({ since }) => !since) : value;
   const originalSchema = JSON.parse(JSON.stringify(schema, dropAddedFields));

@@ -214,9 +214,31 @@ function absentReader(field: Field, path: string): Reader {
 const isAbsent = (value: unknown): boolean =>
   value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
 
+const isVisibleAscii = (code: number): boolean => code > 32 && code < 127;
+
+/** Whether it is text that has nothing to trim. Testing both ends is much cheaper than calling `trim`. */
+const isTrimmedText = (value: unknown): boolean =>
+  typeof value === 'string' &&
+  value.length > 0 &&
+  value.length <= MAX_TEXT_LENGTH &&
+  isVisibleAscii(value.charCodeAt(0)) &&
+  isVisibleAscii(value.charCodeAt(value.length - 1));
+
+/** Generates a test for the usual `value` of a field, which its reader would return unchanged and so need not see. */
+function generateCleanTest(field: Field): string {
+  const { minimum = -MAX_NUMBER, maximum = MAX_NUMBER } = field;
+  const tests = [field.type].flat().flatMap((type) => {
+    if (type === 'null') return field.default === null ? 'value === null' : [];
+    if (type === 'double') return `(typeof value === 'number' && value >= ${minimum} && value <= ${maximum})`;
+    if (type === 'string') return field.format ? [] : 'isTrimmedText(value)';
+    return typeof type === 'object' && 'symbols' in type ? type.symbols.map((name) => `value === '${name}'`) : [];
+  });
+  return tests.join(' || ') || 'false';
+}
+
 /**
  * Generates code that builds the record as one object literal, as avsc and Ajv do. That is several times faster than a
- * loop over the fields. Only the field names of our own schemas reach the generated code.
+ * loop over the fields. Only our own schemas reach the generated code.
  */
 function objectReader(schema: RecordSchema, path: string, zone: TimeZone, getters: Record<string, Getter>): Reader {
   const fieldReaders = schema.fields.map((field) => {
@@ -225,14 +247,17 @@ function objectReader(schema: RecordSchema, path: string, zone: TimeZone, getter
     return { get: getters[field.name], read, absent: absentReader(field, fieldPath) };
   });
   const bindings = fieldReaders.map((_, index) => `{ get: get${index}, read: read${index}, absent: absent${index} }`);
-  const properties = schema.fields.map(({ name }, index) => {
+  const properties = schema.fields.map((field, index) => {
+    const { name } = field;
     const raw = name in getters ? `get${index}(record)` : `record.${name}`;
-    return `${name}: isAbsent(value = ${raw}) ? absent${index}(value) : read${index}(value)`;
+    const read = `isAbsent(value) ? absent${index}(value) : read${index}(value)`;
+    return `${name}: (value = ${raw}, ${generateCleanTest(field)}) ? value : ${read}`;
   });
   const code = `return (record) => { let value; check(record); return { ${properties} }; };`;
   const check = (record: unknown): unknown =>
     (typeof record === 'object' && record) || reject(path, record, 'is not an object');
-  return new Function(`[${bindings}]`, 'isAbsent', 'check', code)(fieldReaders, isAbsent, check);
+  const helpers = { isAbsent, isTrimmedText, check };
+  return new Function(`[${bindings}]`, `{ ${Object.keys(helpers)} }`, code)(fieldReaders, helpers);
 }
 
 /**

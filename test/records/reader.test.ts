@@ -18,6 +18,10 @@ describe('a record', () => {
     expect(toMicros(read.cost)).toBe(33_300_000);
   });
 
+  test.each([' u1', 'u1\t', '\u00a0u1', 'u1\ufeff', 'u1'])('has the blanks around %j trimmed', (unit_id) => {
+    expect(readReport({ ...report, unit_id }).unit_id).toBe('u1');
+  });
+
   test.each([
     [{ date: '2026-02-31' }, 'date: "2026-02-31" is not a date'],
     [{ date: '2999-01-01' }, 'date: "2999-01-01" is after today'],

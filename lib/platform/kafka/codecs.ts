@@ -14,6 +14,7 @@ const gzip = promisify(zlib.gzip);
 
 /** Producers usually send batches of at most 1 MB before compression. */
 const MAX_BATCH_BYTES = 64 * 2 ** 20;
+const MAX_CHUNK_BYTES = 2 ** 20;
 
 function checkSize(bytes: number): void {
   if (bytes > MAX_BATCH_BYTES) throw new Error(`it expands to over ${MAX_BATCH_BYTES / 2 ** 20} MB`);
@@ -44,7 +45,9 @@ export const codecs = {
     // The thread pool would cost a round trip for every 16 KB, and no heartbeat is sent until a whole fetch is decoded.
     async decompress(bytes: Buffer): Promise<Buffer> {
       try {
-        return zlib.unzipSync(bytes, { maxOutputLength: MAX_BATCH_BYTES });
+        // A gzip stream ends with the size of its content. One chunk that holds it all saves joining many small ones.
+        const chunkSize = zlib.constants.Z_MIN_CHUNK + Math.min(bytes.readUInt32LE(bytes.length - 4), MAX_CHUNK_BYTES);
+        return zlib.unzipSync(bytes, { chunkSize, maxOutputLength: MAX_BATCH_BYTES });
       } catch (error) {
         if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') checkSize(Infinity);
         throw error;

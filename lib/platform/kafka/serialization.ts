@@ -43,7 +43,7 @@ function createFramedDecoder(schemas: RegisteredSchema[]): Decode {
   try {
     const texts = new Set(schemas.map(({ schema }) => schema));
     const decodeAvro = createAvroDecoder(...[...texts].map((text) => JSON.parse(text)));
-    return (value) => decodeAvro(value.subarray(FRAME_BYTES));
+    return (value) => decodeAvro(value, FRAME_BYTES);
   } catch (error) {
     return failingDecoder(`its schema is not valid Avro: ${(error as Error).message}`);
   }
