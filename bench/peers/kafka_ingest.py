@@ -31,7 +31,8 @@ login = urllib3.make_headers(basic_auth=store.auth)
 
 
 def send(body, query=None):
-    parameters = {"database": store.path[1:], **({"query": query} if query else {})}
+    # Like adkeep, it leaves rows with equal keys to a later merge.
+    parameters = {"database": store.path[1:], "optimize_on_insert": 0, **({"query": query} if query else {})}
     url = f"http://{store.netloc}/?{urlencode(parameters)}"
     response = http.request("POST", url, body=body, headers=login)
     assert response.status == 200, response.data

@@ -12,6 +12,7 @@ import { reportAuction } from './report-jobs.ts';
 import { reportTests, setShare } from './rollout/jobs.ts';
 import { MAX_SETTLE_HOURS, SPLITS } from './rollout/splits.ts';
 import { startAuctioneer } from './serving/jobs.ts';
+import { createKafkaSink } from './serving/kafka-sink.ts';
 import { auditAuction, traceFrontier, trainAuction } from './training/jobs.ts';
 
 /** This leaves room for 10,000 candidates with long ids. */
@@ -50,10 +51,8 @@ const trainingParts = {
 /** Logs go straight to the store, unless a cluster passes `publishLogs` to send them through Kafka. */
 export function createAuctionRoutes(publishLogs?: (logs: AuctionLog[]) => Promise<unknown>): Routes {
   return async (api, { context }) => {
-    const { store } = context;
-    const auctioneer = publishLogs
-      ? startAuctioneer(context, { encode: (logs) => logs, send: (chunks) => Promise.all(chunks.map(publishLogs)) })
-      : startAuctioneer(context, await createStoreSink(store));
+    const sink = publishLogs ? createKafkaSink(publishLogs) : await createStoreSink(context.store);
+    const auctioneer = startAuctioneer(context, sink);
     api.addHook('onClose', auctioneer.stop);
 
     const readRequest = createAuctionRequestReader();

@@ -67,7 +67,7 @@ export async function appendReports(
 
   const rows = encodeReports(reports, delivery, computeKnownDay, arrivedAt);
   const batch = { id: delivery.id, rows, count: reports.length, sources };
-  await (arrivedAt ? insertLateReports(store, batch) : store.insert('reports', rows));
+  await (arrivedAt ? insertLateReports(store, batch) : store.insert('reports', { ...rows, keepsDuplicates: true }));
   if (!arrivedAt && !isRedelivery) await restoreEarlierVersions(store, batch);
   await markDaysChanged(store, sources, { streamed: true });
   return delivery.id;

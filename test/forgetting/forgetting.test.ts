@@ -160,7 +160,9 @@ test('a killed erasure is finished when the store opens, sends nothing again, an
   expect(unsent).toEqual([]);
 
   // A server that has logged no auction since the erasure does not yet know of it.
-  await sink.send([sink.encode([auctionLog('live')])]);
+  const batch = sink();
+  batch.add(auctionLog('live'));
+  await batch.send();
   await forgetWhatIsDue(context);
   expect(await listTablesWithSecrets()).toEqual([]);
 });

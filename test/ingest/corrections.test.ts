@@ -52,6 +52,11 @@ test('A, B, A ends at A, in three batches or in one, and after a merge', async (
   expect(await currentCost()).toBe(2);
 });
 
+test('A, B, A in the first batch of a day ends at A, before any merge', async () => {
+  await appendReports(context, [A, B, A]);
+  expect(await currentCost()).toBe(1);
+});
+
 test('a stamp still overrules arrival, and a new signal is no duplicate', async () => {
   const early = { ...A, reported_at: at(1) };
   for (const row of [early, { ...B, reported_at: at(2) }, early]) await appendReports(context, [row]);

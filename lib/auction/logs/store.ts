@@ -13,6 +13,7 @@ import {
   long,
   map,
   nullable,
+  Output,
   rowEncoder,
   schemaWriters,
   text,
@@ -75,44 +76,28 @@ const COMPUTED_COLUMNS: ComputedColumns<AuctionLog> = {
 export const appendAuctionLogs = (store: Store, logs: AuctionLog[]): Promise<void> =>
   store.insert('auctions', encodeLogs(logs, COMPUTED_COLUMNS));
 
-/** Concatenates into `spare` if that is large enough, and otherwise into a new buffer with a quarter to spare. */
-function concatInto(spare: ArrayBufferLike | undefined, parts: Uint8Array[]): Uint8Array {
-  const size = parts.reduce((total, part) => total + part.length, 0);
-  const bytes = new Uint8Array(
-    spare && spare.byteLength >= size ? spare : new ArrayBuffer(size + (size >> 2)),
-    0,
-    size,
-  );
-  let offset = 0;
-  for (const part of parts) {
-    bytes.set(part, offset);
-    offset += part.length;
-  }
-  return bytes;
-}
-
-/** It reuses its buffers, because new ones that live this long cause several full garbage collections a second. */
-export async function createStoreSink(store: Store): Promise<LogSink<EncodedRows>> {
+export async function createStoreSink(store: Store): Promise<LogSink> {
   let screen = await loadErasureScreen(store);
-  let chunkBuffers: ArrayBufferLike[] = [];
-  let insertBuffer: ArrayBufferLike | undefined;
-  return {
-    encode(logs) {
-      const anonymous = logs.map((log) => screen.apply(auctionLogSchema, log) as AuctionLog);
-      const { columns, bytes } = encodeLogs(anonymous, COMPUTED_COLUMNS);
-      return { columns, bytes: concatInto(chunkBuffers.pop(), [bytes]) };
-    },
-    async send(chunks) {
-      const parts = chunks.map(({ bytes }) => bytes);
-      const bytes = concatInto(insertBuffer, parts);
-      insertBuffer = bytes.buffer;
-      await store.insert('auctions', { ...chunks[0], bytes });
-      // Logs are encoded as they come, so these did not pass the screen of an erasure that was made since the last send.
-      const current = await loadErasureScreen(store);
-      if (current !== screen) await repeatErasures(store, screen);
-      screen = current;
-      chunkBuffers = [...chunkBuffers.slice(-chunks.length), ...parts.map(({ buffer }) => buffer)];
-    },
+  // Buffers are reused, because new ones that live this long cause several full garbage collections a second.
+  let spare: Output | undefined;
+  return () => {
+    const firstScreen = screen;
+    const output = spare ?? new Output();
+    spare = undefined;
+    output.at = 0;
+    let rows: EncodedRows;
+    return {
+      add(log) {
+        rows = encodeLogs([screen.apply(auctionLogSchema, log) as AuctionLog], COMPUTED_COLUMNS, output);
+      },
+      async send() {
+        await store.insert('auctions', { ...rows, keepsDuplicates: true });
+        // Logs are encoded as they come, so these may not have passed the screen of an erasure that was made meanwhile.
+        screen = await loadErasureScreen(store);
+        if (screen !== firstScreen) await repeatErasures(store, firstScreen);
+        spare = output;
+      },
+    };
   };
 }
 

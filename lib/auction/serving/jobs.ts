@@ -21,7 +21,7 @@ export interface Auctioneer {
   stop(): Promise<void>;
 }
 
-export function startAuctioneer<Chunk>(context: ServiceContext, sink: LogSink<Chunk>): Auctioneer {
+export function startAuctioneer(context: ServiceContext, sink: LogSink): Auctioneer {
   const { store, settings, metrics } = context;
   const createCounter = (name: string, help: string, labelNames: string[] = []): Counter =>
     new Counter({ name, help, labelNames, registers: [metrics.registry] });
@@ -58,7 +58,7 @@ export function startAuctioneer<Chunk>(context: ServiceContext, sink: LogSink<Ch
   const timer = createTimer(context.writes);
   const logQueue = createLogQueue(sink, {
     onBatchReady: () => timer.wake('auction-flush'),
-    onDrop: (logs) => logsDropped.inc(logs),
+    onDrop: () => logsDropped.inc(),
   });
   // These work on this process's memory, so every replica runs them on a timer of its own.
   const jobs: RecurringJob[] = [

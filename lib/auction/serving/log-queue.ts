@@ -1,58 +1,60 @@
 /** Holds the logs of live auctions in memory until they are sent, so that no auction waits for the store. */
 import type { AuctionLog } from '../../../schemas/generated.ts';
 
-/** Logs are encoded at about this many ads, while they are still in the garbage collector's young generation. */
-const ADS_PER_CHUNK = 2000;
-const CHUNKS_PER_SEND = 100;
-/** While the sink is down, logs beyond this many chunks are dropped, and auctions go on. */
-const MAX_QUEUED_CHUNKS = 1500;
+/** A batch of this many ads is sent at once, without waiting for the next flush. */
+const ADS_PER_BATCH = 200_000;
+/** While the sink is down, logs beyond this many ads are dropped, and auctions go on. */
+const MAX_QUEUED_ADS = 3_000_000;
 
-/** Encoding is separate from sending, so that logs can wait as bytes, which the garbage collector need not scan. */
-export interface LogSink<Chunk> {
-  encode(logs: AuctionLog[]): Chunk;
-  send(chunks: Chunk[]): Promise<unknown>;
+/** Logs that are sent together. A batch may encode each log as it comes, so that the garbage collector never sees it. */
+export interface LogBatch {
+  add(log: AuctionLog): void;
+  /** It is called again if it fails. No log is added after the first call. */
+  send(): Promise<unknown>;
 }
+
+/** Starts an empty batch. */
+export type LogSink = () => LogBatch;
 
 interface QueueEvents {
   /** Enough has been queued that it is worth flushing early. */
   onBatchReady(): void;
-  onDrop(logs: number): void;
+  onDrop(): void;
 }
 
-export function createLogQueue<Chunk>(sink: LogSink<Chunk>, { onBatchReady, onDrop }: QueueEvents) {
-  const chunks: Chunk[] = [];
-  let pendingLogs: AuctionLog[] = [];
-  let pendingAds = 0;
-
-  function closeChunk(): void {
-    if (chunks.length >= MAX_QUEUED_CHUNKS) onDrop(pendingLogs.length);
-    else if (pendingLogs.length > 0) chunks.push(sink.encode(pendingLogs));
-    pendingLogs = [];
-    pendingAds = 0;
-  }
+export function createLogQueue(startBatch: LogSink, { onBatchReady, onDrop }: QueueEvents) {
+  const queue: { batch: LogBatch; ads: number; isClosed: boolean }[] = [];
+  let queuedAds = 0;
 
   function add(log: AuctionLog): void {
-    pendingLogs.push(log);
-    pendingAds += 1 + log.candidates.length;
-    if (pendingAds < ADS_PER_CHUNK) return;
-    closeChunk();
-    if (chunks.length === CHUNKS_PER_SEND) onBatchReady();
+    if (queuedAds >= MAX_QUEUED_ADS) {
+      onDrop();
+      return;
+    }
+    if (queue.at(-1)?.isClosed ?? true) queue.push({ batch: startBatch(), ads: 0, isClosed: false });
+    const last = queue[queue.length - 1];
+    const ads = 1 + log.candidates.length;
+    last.batch.add(log);
+    last.ads += ads;
+    queuedAds += ads;
+    last.isClosed = last.ads >= ADS_PER_BATCH;
+    if (last.isClosed) onBatchReady();
   }
 
-  /** A chunk leaves the queue only after it has been sent, so a failed flush loses nothing. */
-  async function flush(): Promise<void> {
-    if (chunks.length < CHUNKS_PER_SEND) closeChunk();
-    for (let remaining = chunks.length; remaining > 0; remaining -= CHUNKS_PER_SEND) {
-      const batch = chunks.slice(0, CHUNKS_PER_SEND);
-      await sink.send(batch);
-      chunks.splice(0, batch.length);
+  /** A batch leaves the queue only after it has been sent, so a failed flush loses nothing. */
+  async function send(batches: number): Promise<void> {
+    for (const entry of queue.slice(0, batches)) {
+      entry.isClosed = true;
+      await entry.batch.send();
+      queue.shift();
+      queuedAds -= entry.ads;
     }
   }
 
-  function drain(): Promise<void> {
-    closeChunk();
-    return flush();
-  }
-
-  return { add, flush, drain };
+  return {
+    add,
+    /** The newest batch goes on filling if there are others to send, since many small inserts cost more than a few. */
+    flush: (): Promise<void> => send(Math.max(1, queue.filter(({ isClosed }) => isClosed).length)),
+    drain: (): Promise<void> => send(queue.length),
+  };
 }

@@ -36,11 +36,17 @@ async function insertThroughStaging(store: Store, batch: Batch, select: string):
   }
 }
 
-/** A merge may already have dropped the batch's copy of a row, so this counts the rows that are new and no others. */
+/**
+ * A merge may already have dropped the batch's copy of a row, so this counts the rows that are new and no others. Equal
+ * rows have the same source, day and bucket, so it reads only the granules that hold the batch's advertisers in those
+ * weeks. Left to choose a PREWHERE itself, ClickHouse takes longer to estimate the set's selectivity than to read them.
+ */
 async function hasRepeats(store: Store, batch: Batch): Promise<boolean> {
+  const inBatch = `FROM reports WHERE indexHint(${IN_DAYS}) AND delivery = {id:UInt64}`;
   const [{ fresh }] = await store.query<{ fresh: number }>(
-    `SELECT sum(if(delivery = {id:UInt64}, 1, -1)) AS fresh FROM reports
-     WHERE ${IN_DAYS} AND content IN (SELECT content FROM reports WHERE ${IN_DAYS} AND delivery = {id:UInt64})`,
+    `SELECT uniqExactIf(content, delivery = {id:UInt64}) - countIf(delivery != {id:UInt64}) AS fresh FROM reports
+     PREWHERE day IN {days:Array(UInt16)} AND content IN (SELECT content ${inBatch})
+     WHERE indexHint(${IN_DAYS} AND bucket IN (SELECT bucket ${inBatch}))`,
     toParams(batch),
   );
   return fresh < batch.count;

@@ -6,6 +6,7 @@ import type { Field } from '../../../schemas/avro.ts';
 import { type Report, reportSchema } from '../../../schemas/generated.ts';
 import { type Day, type DayRange, NEVER } from '../../base/day.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
+import { nativeEncoder } from '../../platform/clickhouse/native-encoder.ts';
 import {
   byte,
   type EncodedRows,
@@ -36,13 +37,9 @@ const DETAILS = 'cityHash64(currency, end_date, mapSort(signals))';
 
 const IN_RANGE = 'day BETWEEN {from:UInt16} AND {through:UInt16}';
 
-const encode = rowEncoder<Report>({
-  ...schemaWriters(reportSchema),
-  delivery: long,
-  arrival: long,
-  from_file: byte,
-  known: short,
-});
+const WRITERS = { ...schemaWriters(reportSchema), delivery: long, arrival: long, from_file: byte, known: short };
+const encodeFileRows = rowEncoder<Report>(WRITERS);
+const encodeBatch = nativeEncoder<Report>({ ...WRITERS, signals: 'numberMap' });
 
 /** `getKnownDay` gives the first day whose score may use a streamed restatement. A file's is set when it is published. */
 export function encodeReports(
@@ -55,7 +52,7 @@ export function encodeReports(
   // A late report is placed just before its first arrival, so that it cannot pass one that arrived with it.
   const getStart = (index: number): number =>
     arrivedAt ? Math.max(0, 1000 * arrivedAt[index] - reports.length) : delivery.id;
-  return encode(reports, {
+  return (isFile ? encodeFileRows : encodeBatch)(reports, {
     source: (report) => report.source ?? delivery.source,
     delivery: () => delivery.id,
     arrival: (_, index) => getStart(index) + (isFile ? 0 : index),

@@ -1,7 +1,8 @@
 /** The embedded engine. Import it on the main thread only: a worker that loads chdb and exits hangs the next query. */
 import { randomUUID } from 'node:crypto';
-import { rmSync, writeFileSync } from 'node:fs';
+import { rm, rmSync, writeFile, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { drainPending, Session } from 'chdb';
 import { ENGINE_SETTINGS, type Engine, type Statement, type Value } from './engine.ts';
 
@@ -86,6 +87,12 @@ function removeCrashHandlers(): void {
   for (const signal of CRASH_SIGNALS) process.on(signal, listener).off(signal, listener);
 }
 
+/** A small file is written at once, as queries may hold all libuv's threads. A large one would hold up live requests. */
+const MAX_BLOCKING_BYTES = 2 ** 20;
+const BLOCKING_FILES = { write: writeFileSync, remove: rmSync };
+/** Unlike these, `fs/promises` returns to the event loop after every 512 KB. */
+const BACKGROUND_FILES = { write: promisify(writeFile), remove: promisify(rm) };
+
 /** Throws if another process holds the folder. */
 export function openChdb(folder: string): Chdb {
   const settings = {
@@ -120,17 +127,20 @@ export function openChdb(folder: string): Chdb {
     }
   }
 
-  /** chdb takes binary rows only from a file. It is written synchronously, as queries may hold all libuv's threads. */
-  async function insert({ sql, format, token }: Statement, body: Uint8Array): Promise<Uint8Array> {
+  /** chdb takes binary rows only from a file. */
+  async function insert({ sql, format, token, tuning }: Statement, body: Uint8Array): Promise<Uint8Array> {
     const path = join(folder, 'tmp', `tmp-${randomUUID()}`);
     // ClickHouse reads the path as a glob, and inserts nothing if it matches nothing. `?` matches any one character.
     const glob = path.replace(/[*{}\\]/g, '?');
-    const deduplication = token === undefined ? '' : `SETTINGS insert_deduplication_token = ${quote(token)}`;
+    const settings = Object.entries(tuning ?? {}).map(([name, value]) => `${name} = ${value}`);
+    if (token !== undefined) settings.push(`insert_deduplication_token = ${quote(token)}`);
+    const clause = settings.length > 0 ? `SETTINGS ${settings}` : '';
+    const files = body.length > MAX_BLOCKING_BYTES ? BACKGROUND_FILES : BLOCKING_FILES;
     try {
-      writeFileSync(path, body);
-      return await run(`${sql} FROM INFILE ${quote(glob)} ${deduplication} FORMAT ${format}`);
+      await files.write(path, body);
+      return await run(`${sql} FROM INFILE ${quote(glob)} ${clause} FORMAT ${format}`);
     } finally {
-      rmSync(path, { force: true });
+      await files.remove(path, { force: true });
     }
   }
 

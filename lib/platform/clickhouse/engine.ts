@@ -16,6 +16,8 @@ export interface Statement {
   body?: Uint8Array;
   /** In a table with a deduplication window, only the first insert with this token takes effect. */
   token?: string;
+  /** Settings of an insert that affect only its speed. */
+  tuning?: Record<string, number>;
 }
 
 /** ClickHouse, in this process or across HTTP. Statements may run at the same time. */

@@ -6,6 +6,10 @@ import { memoizeLast } from '../../base/memoize.ts';
 export interface EncodedRows {
   columns: string[];
   bytes: Uint8Array;
+  /** It is RowBinary unless given. */
+  format?: 'Native';
+  /** Leaves rows with equal keys to a later merge. Collapsing them at once is about a third of an insert's time. */
+  keepsDuplicates?: boolean;
 }
 
 /** Joins some rows of one encoder. */
@@ -23,7 +27,7 @@ export type ColumnWriters = Record<string, ValueWriter>;
 /** Enough for any fixed-width value, with a null marker or a length before it. */
 const MARGIN = 16;
 
-class Output {
+export class Output {
   bytes = Buffer.allocUnsafeSlow(1 << 12);
   view = new DataView(this.bytes.buffer);
   at = 0;
@@ -48,7 +52,7 @@ const SHORT_STRING = 64;
 const MAX_GUESSED_ROW_BYTES = 4096;
 
 /** Writes the length of a string, array or map, as an unsigned LEB128 integer. */
-function writeLength(output: Output, count: number): void {
+export function writeLength(output: Output, count: number): void {
   output.reserve(0);
   let rest = count;
   for (; rest > 127; rest >>>= 7) output.bytes[output.at++] = (rest & 127) | 128;
@@ -194,7 +198,8 @@ export function schemaWriters(schema: RecordSchema): ColumnWriters {
 /** Computes, for each row, the columns that the records lack or hold in another form. */
 export type ComputedColumns<Row> = Record<string, (row: Row, index: number) => unknown>;
 
-export type RowEncoder<Row> = (rows: readonly Row[], computed?: ComputedColumns<Row>) => EncodedRows;
+/** Given an `output`, it appends to that, and returns all the rows in it. */
+export type RowEncoder<Row> = (rows: readonly Row[], computed?: ComputedColumns<Row>, output?: Output) => EncodedRows;
 
 /**
  * The loop is compiled, so that each column has a call site and a property access of its own, which V8 inlines. That is
@@ -214,8 +219,7 @@ export function rowEncoder<Row>(columns: ColumnWriters): RowEncoder<Row> {
     }`,
   )(...Object.values(columns));
   let rowBytes = 0;
-  return (rows, computed = {}) => {
-    const output = new Output();
+  return (rows, computed = {}, output = new Output()) => {
     output.reserve(rows.length * rowBytes);
     encode(output, rows, computed);
     if (rows.length > 0) rowBytes = Math.min(MAX_GUESSED_ROW_BYTES, Math.ceil((1.1 * output.at) / rows.length));

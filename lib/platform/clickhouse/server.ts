@@ -23,12 +23,13 @@ export function openServer(url: string, topologySettings: object = {}): Engine {
     log: { level: ClickHouseLogLevel.OFF },
   });
 
-  async function request({ sql, params, format, body, token }: Statement, settings: object): Promise<Readable> {
+  async function request(statement: Statement, settings: object): Promise<Readable> {
+    const { sql, params, format, body, token, tuning } = statement;
     const { stream } = await client.exec({
       query: format ? `${sql}\nFORMAT ${format}` : sql,
       query_params: params,
       values: body && Readable.from([Buffer.from(body.buffer, body.byteOffset, body.length)], { objectMode: false }),
-      clickhouse_settings: { ...settings, insert_deduplication_token: token },
+      clickhouse_settings: { ...settings, ...tuning, insert_deduplication_token: token },
     });
     return stream;
   }

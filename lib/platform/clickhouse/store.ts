@@ -51,7 +51,9 @@ export function createStore(engine: Engine): Store {
     async insert(table, rows, token) {
       if ('bytes' in rows) {
         const sql = `INSERT INTO ${table} (${rows.columns})`;
-        if (rows.bytes.length) await engine.send({ sql, format: 'RowBinary', body: rows.bytes, token });
+        const tuning = rows.keepsDuplicates ? { optimize_on_insert: 0 } : undefined;
+        const { format = 'RowBinary', bytes: body } = rows;
+        if (body.length) await engine.send({ sql, format, body, token, tuning });
       } else if (rows.length) {
         const lines = rows.map((row) => JSON.stringify(row, replaceLoneSurrogates)).join('\n');
         await engine.send({ sql: `INSERT INTO ${table}`, format: 'JSONEachRow', body: Buffer.from(lines), token });

@@ -6,6 +6,7 @@ import { readIntents } from '../../../lib/auction/logs/intent-store.ts';
 import { parseLogs } from '../../../lib/auction/logs/parse.ts';
 import { appendAuctionLogs, countAuctions, createStoreSink, storeFeedback } from '../../../lib/auction/logs/store.ts';
 import { startAuctioneer } from '../../../lib/auction/serving/jobs.ts';
+import { createKafkaSink } from '../../../lib/auction/serving/kafka-sink.ts';
 import { AUCTION, pruneMechanisms } from '../../../lib/auction/training/store.ts';
 import { mean } from '../../../lib/base/numbers.ts';
 import { ingestFile } from '../../../lib/ingest/imports/staging-jobs.ts';
@@ -135,11 +136,11 @@ test('with the store down, auctions run on GSP and their logs wait', async () =>
   const down = () => Promise.reject(new Error('down'));
   const service = { ...context, store: { query: down }, log: pino({ level: 'silent' }), metrics: createMetrics() };
   const send = vi.fn().mockImplementationOnce(down);
-  const auctioneer = startAuctioneer(service, { encode: (logs) => logs, send });
+  const auctioneer = startAuctioneer(service, createKafkaSink(send));
   expect(auctioneer.run(log('r'))).toMatchObject({ mechanism: 'gsp', winners: [{ unit_id: 'a', cpc: 1 }] });
   await vi.waitFor(() => expect(send).toHaveBeenCalledOnce(), 60_000);
   await auctioneer.stop();
-  expect(send.mock.calls.at(-1)[0].flat()).toMatchObject([{ id: 'r', served: { mechanism: 'gsp' } }]);
+  expect(send.mock.calls.at(-1)[0]).toMatchObject([{ id: 'r', served: { mechanism: 'gsp' } }]);
   expect(send.mock.calls.length).toBeGreaterThan(1);
 });
 

@@ -1,8 +1,10 @@
+import { partition } from 'es-toolkit';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { NEVER } from '../../../lib/base/day.ts';
 import { currentReportsSql, encodeReports } from '../../../lib/ingest/reports/store.ts';
 import { forEachVersion, replayVersions, WHOLE_DAY } from '../../../lib/ingest/reports/versions.ts';
+import { concatRows } from '../../../lib/platform/clickhouse/row-binary.ts';
 import { executeAsAdmin, temporaryContext } from '../../support/context.ts';
 import { report, START } from '../../support/records.ts';
 
@@ -83,8 +85,10 @@ test('the SQL picks the same current versions as the rules, before and after a m
   }
   // One insert would already merge its own redeliveries, so the rows are spread over two.
   for (const parity of [0, 1]) {
-    const bytes = Buffer.concat(encoded.filter((_, index) => index % 2 === parity).map((rows) => rows.bytes));
-    await context.store.insert('reports', { columns: encoded[0].columns, bytes });
+    const half = encoded.filter((_, index) => index % 2 === parity);
+    for (const parts of partition(half, ({ format }) => format === 'Native')) {
+      await context.store.insert('reports', concatRows(parts));
+    }
   }
   expect(await listCurrent()).toEqual(expected.sort());
   await executeAsAdmin(context, 'OPTIMIZE TABLE reports FINAL');

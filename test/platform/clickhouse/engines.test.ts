@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { decideOnce, listDecisions, readDecision } from '../../../lib/platform/clickhouse/decisions.ts';
 import { migrate } from '../../../lib/platform/clickhouse/migrate.ts';
+import { nativeEncoder } from '../../../lib/platform/clickhouse/native-encoder.ts';
 import {
   array,
   date,
@@ -88,6 +89,30 @@ describe.each(['embedded', 'server'])('the %s engine', (engine) => {
     }));
     await store.insert('sample', rowEncoder<(typeof rows)[0]>(columns)(rows, { m: (row) => Number(row.m) }));
     expect(await store.query('SELECT * REPLACE toString(m) AS m FROM sample')).toEqual(rows);
+  });
+
+  test('reads back what the Native encoder wrote, twice over, in the types of the table', async () => {
+    await store.execute(`CREATE OR REPLACE TABLE sample (s LowCardinality(String), m Decimal(18, 6), d Date,
+      t DateTime64(3, 'UTC'), n UInt64, w Map(LowCardinality(String), Float64)) ENGINE = Memory`);
+    const encode = nativeEncoder({ s: text, m: money, d: date, t: time, n: long, w: 'numberMap' });
+    const rows = [...AWKWARD, 'x'.repeat(20_000)].map((s, index) => ({
+      s,
+      m: -33.3,
+      d: '2026-03-01',
+      t: '2026-03-01T10:00:00.123Z',
+      n: 2 ** 53 - 1 - index,
+      w: index % 2 ? {} : { roi: index, [s]: 0.9 },
+    }));
+    for (const part of [rows.slice(2), [], rows.slice(0, 2)]) await store.insert('sample', encode(part));
+    expect(await store.query('SELECT * FROM sample ORDER BY n DESC')).toEqual(rows);
+  });
+
+  test('inserts a large body, whose rows with equal keys count once although they are kept', async () => {
+    await store.execute('CREATE OR REPLACE TABLE sample (s String) ENGINE = ReplacingMergeTree ORDER BY s');
+    const rows = rowEncoder({ s: text })(Array(2).fill({ s: 'x'.repeat(2 ** 20) }));
+    await store.insert('sample', { ...rows, keepsDuplicates: true });
+    expect(await store.query('SELECT length(s) AS size FROM sample FINAL')).toEqual([{ size: 2 ** 20 }]);
+    await store.execute('DROP TABLE sample');
   });
 
   test('gives every racer the same decision', async () => {
