@@ -80,26 +80,38 @@ function copyRange(target: Float32Array, offset: number, source: Float32Array, f
   else for (let index = first; index < end; index++) target[offset + index - first] = source[index];
 }
 
+/** Provides an array of this length, whose contents may be anything. */
+type Allocate = (length: number) => Float32Array;
+
+const allocateNew: Allocate = (length) => new Float32Array(length);
+
 /** Copies some windows' rows out of a matrix that holds `size` windows. */
-export function selectRows(values: Float32Array, size: number, windows: Uint32Array): Float32Array {
-  const width = values.length / size;
-  const selected = new Float32Array(windows.length * width);
+export function selectRows(
+  values: Float32Array,
+  size: number,
+  windows: Uint32Array,
+  allocate: Allocate = allocateNew,
+): Float32Array {
+  const width = (values.length / size) | 0;
+  const selected = allocate(windows.length * width);
   forEachRun(windows, (first, end, position) =>
     copyRange(selected, position * width, values, first * width, end * width),
   );
   return selected;
 }
 
-function selectBags(bags: Bags, size: number, windows: Uint32Array): Bags {
-  const perWindow = (bags.starts.length - 1) / size;
-  const starts = new Int32Array(windows.length * perWindow + 1);
+function selectBags(bags: Bags, size: number, windows: Uint32Array, allocate: Allocate): Bags {
+  const perWindow = ((bags.starts.length - 1) / size) | 0;
+  const { buffer, byteOffset, length } = allocate(windows.length * perWindow + 1);
+  const starts = new Int32Array(buffer, byteOffset, length);
+  starts[0] = 0;
   for (let position = 0; position < windows.length; position++) {
     const target = position * perWindow;
     const source = windows[position] * perWindow;
     const shift = starts[target] - bags.starts[source];
     for (let bag = 1; bag <= perWindow; bag++) starts[target + bag] = bags.starts[source + bag] + shift;
   }
-  const entries = new Float32Array(2 * starts[starts.length - 1]);
+  const entries = allocate(2 * starts[starts.length - 1]);
   forEachRun(windows, (first, end, position) => {
     const offset = 2 * starts[position * perWindow];
     copyRange(entries, offset, bags.entries, 2 * bags.starts[first * perWindow], 2 * bags.starts[end * perWindow]);
@@ -136,13 +148,25 @@ function mapBatch(
 }
 
 /** Returns a copy of some of the batch's windows. */
-export const selectWindows = (batch: FeatureBatch, windows: Uint32Array): FeatureBatch =>
+export const selectWindows = (batch: FeatureBatch, windows: Uint32Array, allocate = allocateNew): FeatureBatch =>
   mapBatch(
     batch,
     windows.length,
-    (values) => selectRows(values, batch.size, windows),
-    (bags) => selectBags(bags, batch.size, windows),
+    (values) => selectRows(values, batch.size, windows, allocate),
+    (bags) => selectBags(bags, batch.size, windows, allocate),
   );
+
+let minibatchMemory = new Float32Array();
+
+/** Like `selectWindows`, but the copy is valid only until the next call. Memory that is reused stays in the cache. */
+export function selectMinibatch(batch: FeatureBatch, windows: Uint32Array): FeatureBatch {
+  let used = 0;
+  return selectWindows(batch, windows, (length) => {
+    used += length;
+    if (used > minibatchMemory.length) minibatchMemory = new Float32Array(2 * used);
+    return minibatchMemory.subarray(used - length, used);
+  });
+}
 
 /** Returns a view of the windows from `first` up to, but not including, `end`. */
 export const sliceBatch = (batch: FeatureBatch, first: number, end: number): FeatureBatch =>

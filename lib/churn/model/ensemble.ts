@@ -2,7 +2,7 @@
 import { view, withScratchMemory } from '../../nn/memory.ts';
 import { selectRuntime } from '../../nn/select-runtime.ts';
 import { mapWeights, type Weights } from '../../nn/weights.ts';
-import { type FeatureBatch, selectWindows, sliceBatch } from '../features/batch.ts';
+import { type FeatureBatch, selectMinibatch, sliceBatch } from '../features/batch.ts';
 import { INTENT_WIDTH } from '../features/indicators.ts';
 import { type DspnOutputs, dspn, RISK_WIDTH, type WeightName } from './dspn.ts';
 import type { Form } from './settings.ts';
@@ -27,7 +27,7 @@ export function runEnsemble(
   const means = mapWeights(OUTPUT_WIDTHS, (width) => new Float32Array(size * width));
   for (let first = 0; first < size; first += INFERENCE_BATCH_SIZE) {
     const end = Math.min(size, first + INFERENCE_BATCH_SIZE);
-    const chunk = rows ? selectWindows(batch, rows.subarray(first, end)) : sliceBatch(batch, first, end);
+    const chunk = rows ? selectMinibatch(batch, rows.subarray(first, end)) : sliceBatch(batch, first, end);
     for (const member of members) {
       withScratchMemory(() => {
         const outputs = selectRuntime().run(member, (ops, weights) => dspn(ops, weights, chunk, form));
