@@ -1,4 +1,5 @@
 /** Draws the labelled advertiser-days that a call model learns from. */
+import { clamp } from 'es-toolkit';
 import type { Level } from '../../../schemas/generated.ts';
 import { mostFrequent, sampleEvenly } from '../../base/collections.ts';
 import type { Day } from '../../base/day.ts';
@@ -31,12 +32,16 @@ export interface Examples {
   examples: Example[];
   /** One row for each example. */
   features: Features;
+  /** About how many examples there would be if none had been left out. */
+  population: number;
 }
 
 /** An example has at least this many days behind it. */
 const MIN_PAST_DAYS = 14;
 
-/** Neighbouring days say nearly the same, so more examples than this add time and little else. */
+/** Neighbouring days say nearly the same, so only this share of the advertiser-days is drawn, within these limits. */
+const EXAMPLE_SHARE = 1 / 3;
+const MIN_EXAMPLES = 6000;
 const MAX_EXAMPLES = 16_000;
 /** A day has at least this many examples if it can, so that they show the market's move. */
 const MIN_EXAMPLES_A_DAY = 300;
@@ -48,11 +53,12 @@ function listExampleDays({ calendar }: MarketHistory, days: number, through: Day
   return closed.slice(MIN_PAST_DAYS - 1);
 }
 
-/** Chooses the days, and the share of each day's advertisers, that give about `count` examples. */
-function planSample(history: CallHistory, days: Day[], settings: FallSettings, count: number) {
+/** Chooses the days, and the share of each day's advertisers, for one of several sources. */
+function planSample(history: CallHistory, days: Day[], settings: FallSettings, sources: number) {
   const probes = sampleEvenly(days.toReversed(), 3);
   const found = probes.flatMap((day) => buildSeries(history, day, history.level, settings)).length;
   const eachDay = Math.max(1, found / probes.length);
+  const count = clamp(EXAMPLE_SHARE * eachDay * days.length, MIN_EXAMPLES / sources, MAX_EXAMPLES / sources);
   const wanted = Math.min(eachDay, Math.max(MIN_EXAMPLES_A_DAY, count / days.length));
   return { days: sampleEvenly(days.toReversed(), Math.ceil(count / wanted)), share: wanted / eachDay };
 }
@@ -65,11 +71,12 @@ export function drawExamples(histories: CallHistory[], settings: FallSettings, t
   const earlyDays = Math.ceil(settings.horizon / 2);
   const examples: Example[] = [];
   const blocks: Features[] = [];
+  let population = 0;
   const random = seededRandom(0);
   for (const history of histories) {
     const candidates = listExampleDays(history, earlyDays, through);
     if (candidates.length === 0) continue;
-    const { days, share } = planSample(history, candidates, settings, MAX_EXAMPLES / histories.length);
+    const { days, share } = planSample(history, candidates, settings, histories.length);
     for (const day of days) {
       const everyone = buildSeries(history, day, history.level, settings, () => random() < share);
       const market = summarizeMarket(everyone, settings);
@@ -83,8 +90,9 @@ export function drawExamples(histories: CallHistory[], settings: FallSettings, t
         examples.push({ id, day, dropSoFar, outcome: outcomes[row], earlyOutcome: earlyOutcomes[row] });
         labelled.push(series);
       }
+      population += (labelled.length / share) * (candidates.length / days.length);
       blocks.push(computeFeatures(labelled, market, settings, names));
     }
   }
-  return { examples, features: joinFeatures(names, blocks) };
+  return { examples, features: joinFeatures(names, blocks), population };
 }

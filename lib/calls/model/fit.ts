@@ -54,7 +54,11 @@ function buildTargets(examples: Example[], settings: FallSettings) {
   return { shortfalls: [...sizes, ...sizes], targets, lossWeights };
 }
 
-export function fitCallModel({ examples, features }: Examples, settings: FallSettings, through: Day): CallModel {
+export function fitCallModel(
+  { examples, features, population }: Examples,
+  settings: FallSettings,
+  through: Day,
+): CallModel {
   const inputs = features.names.flatMap((name, column): ModelInput[] => {
     const scale = fitQuantileScale(features.values, features.names.length, column);
     return scale ? [{ name, ...scale }] : [];
@@ -63,7 +67,7 @@ export function fitCallModel({ examples, features }: Examples, settings: FallSet
   const folds = examples.map(({ id }) => findFold(id));
   const members = indices(FOLDS).map((fold) => {
     const rows = indices(examples.length).filter((row) => folds[row] !== fold);
-    return saveWeights(trainNetwork(dataset, rows, seededRandom(fold)));
+    return saveWeights(trainNetwork(dataset, rows, population / examples.length, seededRandom(fold)));
   });
 
   const ofNetworks = computeLogits(members, dataset, folds);

@@ -21,7 +21,7 @@ const HYPERPARAMETERS = {
   batchSize: 128,
   epochs: 3,
   minSteps: 100,
-  maxSteps: 800,
+  maxSteps: 300,
   learningRate: 0.008,
   weightDecay: 0.3,
   /** The standard deviation of the noise that is added to the inputs, whose own is 1. */
@@ -86,8 +86,11 @@ export interface Dataset extends NetworkInputs {
   lossWeights: Float32Array;
 }
 
-/** Trains a network from scratch on these rows, by AdamW on a weighted cross-entropy. */
-export function trainNetwork(dataset: Dataset, rows: number[], random: Random): Weights<LayerName> {
+/**
+ * Trains a network from scratch on these rows, by AdamW on a weighted cross-entropy. Each row stands for `thinning`
+ * advertiser-days, and is drawn as often as all of them would have been.
+ */
+export function trainNetwork(dataset: Dataset, rows: number[], thinning: number, random: Random): Weights<LayerName> {
   const { hiddenSize, batchSize, epochs, minSteps, maxSteps, learningRate, weightDecay, inputNoise } = HYPERPARAMETERS;
   const count = dataset.levels.length / LEVEL_COUNT;
   const width = dataset.scaled.length / count;
@@ -99,7 +102,7 @@ export function trainNetwork(dataset: Dataset, rows: number[], random: Random): 
   const optimize = adam(weights, { hidden: weightDecay, corrections: weightDecay });
   // Each step takes a random slice of this table, which is much faster than fresh draws.
   const noise = new Float32Array(2 * batchSize * width).map(() => Math.sqrt(12) * (random() - 0.5));
-  const steps = Math.min(maxSteps, Math.max(minSteps, Math.ceil((epochs * rows.length) / batchSize)));
+  const steps = Math.min(maxSteps, Math.max(minSteps, Math.ceil((epochs * thinning * rows.length) / batchSize)));
   for (let step = 0; step < steps; step++) {
     const batch = indices(batchSize).map(() => rows[Math.floor(random() * rows.length)]);
     const offset = Math.floor(random() * batchSize * width);
