@@ -1,5 +1,5 @@
 /** Standardises the columns of the summary and of the habits, with the means and deviations seen in training. */
-import { clampMagnitude } from '../../base/numbers.ts';
+import { clampMagnitude, sum } from '../../base/numbers.ts';
 import { ADVERTISER_WIDTH } from './advertiser.ts';
 import type { FeatureBatch } from './batch.ts';
 
@@ -21,25 +21,28 @@ const MAX_Z_SCORE = 6;
 /** With fewer advertisers, their features would only tell the network the date, so they are left out. */
 const MIN_ADVERTISERS = 20;
 
-function fitColumns(values: Float32Array, rows: number): ColumnScaling[] {
-  const width = values.length / rows;
+function fitColumns(values: Float32Array, weights: number[]): ColumnScaling[] {
+  const width = values.length / weights.length;
+  const rows = sum(weights);
   const sums = new Float64Array(width);
   const squares = new Float64Array(width);
-  for (let offset = 0; offset < values.length; offset += width) {
+  for (let row = 0; row < weights.length; row++) {
     for (let column = 0; column < width; column++) {
-      sums[column] += values[offset + column];
-      squares[column] += values[offset + column] * values[offset + column];
+      const value = values[row * width + column];
+      sums[column] += weights[row] * value;
+      squares[column] += weights[row] * value * value;
     }
   }
-  return Array.from(sums, (sum, column) => {
-    const mean = sum / rows;
+  return Array.from(sums, (total, column) => {
+    const mean = total / rows;
     const deviation = Math.sqrt(Math.max(0, squares[column] / rows - mean ** 2));
     return { mean, scale: deviation < CONSTANT_DEVIATION ? 0 : 1 / Math.max(deviation, MIN_STANDARD_DEVIATION) };
   });
 }
 
-export function fitScaling({ summary, habits, size }: FeatureBatch, advertiserCount: number): Scaling {
-  const scaling = { summary: fitColumns(summary, size), habits: fitColumns(habits, size) };
+/** `weights` says how many windows each of the batch's stands for. */
+export function fitScaling({ summary, habits }: FeatureBatch, weights: number[], advertiserCount: number): Scaling {
+  const scaling = { summary: fitColumns(summary, weights), habits: fitColumns(habits, weights) };
   if (advertiserCount < MIN_ADVERTISERS) {
     for (const column of [...scaling.summary.slice(0, ADVERTISER_WIDTH), ...scaling.habits]) column.scale = 0;
   }

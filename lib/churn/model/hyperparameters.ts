@@ -26,19 +26,19 @@ export const HYPERPARAMETERS = {
   /** It is added before the sigmoid of a weight that has a fixed sign, so that the weight starts near 0. */
   intentShift: -3,
 
-  /** The networks whose mean is the model. */
-  ensembleSize: 4,
-  /** This many of them are measured before they see the validation windows. Their agreement is the evidence for intent. */
-  validationNetworks: 2,
+  /** These are measured before they see the validation windows. Their agreement is the evidence for intent. */
+  networks: 2,
   /**
-   * They then catch up on the windows that they missed, mixed with this share of the others so that they do not forget
-   * those, at this share of the learning rate.
+   * Each then trains on all windows, in warm restarts that peak at this share of the learning rate. The model is the
+   * mean of the networks as they were after each restart, which is a snapshot ensemble (Huang et al., 2017).
    */
-  catchUp: { replayShare: 0.25, learningRateShare: 0.15, minSteps: 60 },
+  restarts: { count: 2, learningRateShare: 0.7 },
 
   batchSize: 64,
-  /** Training is one epoch, or this many steps if that is more. */
+  /** A schedule is one epoch, or this many steps if that is more. */
   minSteps: 200,
+  /** Windows that were thinned are passed over up to this many times. */
+  maxEpochs: 1.5,
   /** The peak learning rate is this over the cube root of the steps: 0.04 at 200 steps, and 0.016 at 3,000. */
   learningRateScale: 0.23,
   /** The learning rate rises over this many steps, and decays linearly to 0 by the last. */

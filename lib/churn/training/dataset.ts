@@ -1,6 +1,5 @@
 /** Turns labelled windows into the arrays that networks are trained on, and plans how long and how fast they train. */
 import { sumBy } from 'es-toolkit';
-import { seededRandom } from '../../base/random.ts';
 import type { FeatureBatch } from '../features/batch.ts';
 import { fitCustomInputs } from '../features/custom-inputs.ts';
 import { encodeWindows } from '../features/encode.ts';
@@ -12,6 +11,7 @@ import { HYPERPARAMETERS } from '../model/hyperparameters.ts';
 import type { ChurnSettings, Form } from '../model/settings.ts';
 import type { LabelledWindow } from '../windows/windows.ts';
 import { isBadOutcome } from './samples.ts';
+import { computeLostShare, EVENTFUL_LOST_SHARE, getWeight, type Sample } from './thinning.ts';
 
 interface Targets {
   /** [window, RISK_WIDTH]: what each of the network's risks should be, and its weight in the loss. */
@@ -39,19 +39,21 @@ export interface Schedule {
 
 export interface TrainingPlan extends Dataset, Schedule {}
 
-export function buildTargets(windows: LabelledWindow[], settings: ChurnSettings): Targets {
+export function buildTargets(windows: Sample[], settings: ChurnSettings): Targets {
   const { recencyHalfLife, minRecencyWeight, maxSpendWeight } = HYPERPARAMETERS;
   const targets = new Float32Array(RISK_WIDTH * windows.length);
   const lossWeights = new Float32Array(RISK_WIDTH * windows.length);
-  const meanRootCost = sumBy(windows, ({ cost }) => Math.sqrt(cost)) / windows.length;
+  const meanRootCost =
+    sumBy(windows, (window) => getWeight(window) * Math.sqrt(window.cost)) / sumBy(windows, getWeight);
   const newestDay = windows.reduce((day, { asOf }) => Math.max(day, asOf), 0);
   windows.forEach((window, row) => {
     const offset = row * RISK_WIDTH;
     targets[offset + RISK.outcome] = Number(isBadOutcome(window, settings));
-    targets[offset + RISK.lostShare] = window.lostSpend / ((window.cost * settings.horizon) / settings.window);
+    targets[offset + RISK.lostShare] = computeLostShare(window, settings);
     const recency = Math.max(minRecencyWeight, 0.5 ** ((newestDay - window.asOf) / recencyHalfLife));
-    lossWeights[offset + RISK.outcome] = recency;
-    lossWeights[offset + RISK.lostShare] = recency * Math.min(maxSpendWeight, Math.sqrt(window.cost) / meanRootCost);
+    const weight = getWeight(window) * recency;
+    lossWeights[offset + RISK.outcome] = weight;
+    lossWeights[offset + RISK.lostShare] = weight * Math.min(maxSpendWeight, Math.sqrt(window.cost) / meanRootCost);
   });
   return { targets, lossWeights };
 }
@@ -75,7 +77,7 @@ function chooseInputNoise(windows: LabelledWindow[], { horizon, form }: ChurnSet
 }
 
 export function buildDataset(
-  windows: LabelledWindow[],
+  windows: Sample[],
   settings: ChurnSettings,
 ): { dataset: Dataset; vocabulary: SavedVocabulary; scaling: Scaling } {
   const vocabulary = {
@@ -84,7 +86,11 @@ export function buildDataset(
     customInputs: fitCustomInputs(windows, settings.window),
   };
   const batch = encodeWindows(windows, settings, loadVocabulary(vocabulary));
-  const scaling = fitScaling(batch, new Set(windows.map(({ advertiserId }) => advertiserId)).size);
+  const scaling = fitScaling(
+    batch,
+    windows.map(getWeight),
+    new Set(windows.map(({ advertiserId }) => advertiserId)).size,
+  );
   const dataset = {
     batch: applyScaling(batch, scaling),
     ...buildTargets(windows, settings),
@@ -95,14 +101,11 @@ export function buildDataset(
   return { dataset, vocabulary, scaling };
 }
 
-/** A window is eventful if it had the bad outcome, or lost at least this share of its spend. */
-const EVENTFUL_LOST_SHARE = 0.5;
-
 /**
- * Plans one epoch over `trainRows`, or more if they are very few. Windows that are still spending count double: the
- * eventful ones are drawn twice, and the many uneventful ones are drawn once at twice the weight.
+ * Plans an epoch over `trainRows`, or more if they are very few or were thinned. Windows that are still spending count
+ * double: the eventful ones are drawn twice, and the many uneventful ones are drawn once at twice the weight.
  */
-export function planTraining(windows: LabelledWindow[], trainRows: number[], dataset: Dataset): TrainingPlan {
+export function planTraining(windows: Sample[], trainRows: number[], dataset: Dataset): TrainingPlan {
   const { targets } = dataset;
   const rows = trainRows.slice();
   const lossWeights = dataset.lossWeights.slice();
@@ -116,18 +119,16 @@ export function planTraining(windows: LabelledWindow[], trainRows: number[], dat
       lossWeights[offset + RISK.lostShare] *= 2;
     }
   }
-  const { minSteps, batchSize, learningRateScale } = HYPERPARAMETERS;
-  const steps = Math.max(minSteps, Math.ceil(rows.length / batchSize));
+  const { minSteps, batchSize, maxEpochs, learningRateScale } = HYPERPARAMETERS;
+  const unthinnedRows = sumBy(rows, (row) => getWeight(windows[row]));
+  const steps = Math.max(minSteps, Math.ceil(Math.min(unthinnedRows, maxEpochs * rows.length) / batchSize));
   const learningRate = learningRateScale / Math.cbrt(steps);
   return { ...dataset, lossWeights, rows: Uint32Array.from(rows), learningRate, steps };
 }
 
-/** Plans how a network that has trained only on `seenRows` learns the rest of the full plan's windows. */
-export function planCatchUp(fullPlan: Schedule, seenRows: number[], seed: number): Schedule {
-  const { catchUp, batchSize } = HYPERPARAMETERS;
-  const random = seededRandom(seed);
-  const seen = new Set(seenRows);
-  const rows = fullPlan.rows.filter((row) => !seen.has(row) || random() < catchUp.replayShare);
-  const steps = Math.max(catchUp.minSteps, Math.ceil(rows.length / batchSize));
-  return { rows, steps, learningRate: catchUp.learningRateShare * fullPlan.learningRate };
+/** Divides a plan's steps among the warm restarts of a network that has already learned from the earlier windows. */
+export function planRestarts({ rows, steps, learningRate }: Schedule): Schedule[] {
+  const { count, learningRateShare } = HYPERPARAMETERS.restarts;
+  const restart = { rows, steps: Math.ceil(steps / count), learningRate: learningRateShare * learningRate };
+  return Array.from({ length: count }, () => restart);
 }

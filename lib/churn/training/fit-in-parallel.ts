@@ -11,7 +11,7 @@ import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import type { MarketHistory } from '../windows/history.ts';
 import { fit } from './fit.ts';
-import { type MemberPlan, type TrainedMember, trainUnclaimed } from './train-network.ts';
+import { type NetworkPlan, type Snapshot, trainSnapshots } from './train-network.ts';
 
 /** A new thread must first load and compile the code, which costs about as much as this many steps. */
 const MIN_STEPS_PER_THREAD = 600;
@@ -28,25 +28,24 @@ function toSharedMemory<Value>(value: Value): Value {
   return typeof value === 'object' ? (mapValues(value as object, toSharedMemory) as Value) : value;
 }
 
-const createCounter = (): Int32Array => toSharedMemory(new Int32Array(1));
-
-/** Trains on this thread, and on as many helper threads as are worth starting. */
-async function trainOnAllCores(plans: MemberPlan[], progress: Progress): Promise<TrainedMember[]> {
-  const totalSteps = sumBy(plans, ({ steps, catchUp }) => steps + (catchUp?.steps ?? 0));
-  const threads = Math.min(plans.length, availableParallelism(), Math.floor(totalSteps / MIN_STEPS_PER_THREAD));
-  const training = { plans, claimedPlans: createCounter(), stepsDone: createCounter() };
-  const batch = threads > 1 ? toSharedMemory(plans[0].batch) : undefined;
-  const workerData = { ...training, plans: plans.map((plan) => ({ ...plan, batch })) };
-  const helpers = Array.from(
-    { length: threads - 1 },
-    () => new Worker(packageFile('dist/fit.worker.cjs'), { workerData }),
-  );
+/** Trains the first network on this thread, and each other one on a helper thread if that is worth starting. */
+async function trainOnAllCores(plans: NetworkPlan[], progress: Progress): Promise<Snapshot[][]> {
+  const stepsEach = sumBy(plans[0].schedules, ({ steps }) => steps);
+  const usesHelpers = availableParallelism() > 1 && stepsEach >= MIN_STEPS_PER_THREAD;
+  const ownPlans = usesHelpers ? plans.slice(0, 1) : plans;
+  const helpers = plans.slice(ownPlans.length).map((plan) => {
+    const workerData = { ...plan, batch: toSharedMemory(plan.batch) };
+    return new Worker(packageFile('dist/fit.worker.cjs'), { workerData });
+  });
+  let stepsDone = 0;
+  function onStep(): void {
+    if (stepsDone % STEPS_PER_REPORT === 0) progress('Training', stepsDone / (ownPlans.length * stepsEach));
+    stepsDone++;
+  }
   try {
-    const members = trainUnclaimed(training, (steps) => {
-      if (steps % STEPS_PER_REPORT === 0) progress('Training', steps / totalSteps);
-    });
+    const own = ownPlans.map((plan) => trainSnapshots(plan, onStep));
     const messages = await Promise.all(helpers.map((helper) => once(helper, 'message')));
-    return Object.values(Object.assign(members, ...messages.flat()));
+    return [...own, ...messages.map(([snapshots]) => snapshots)];
   } finally {
     await Promise.all(helpers.map((helper) => helper.terminate()));
   }
@@ -61,6 +60,5 @@ export async function fitModel(
 ): Promise<ChurnModel> {
   // An error loses its class on the way out of a worker, so a missing runtime should fail here first.
   selectRuntime();
-  progress('Making features', 0);
-  return fit(markets, settings, through, (plans) => trainOnAllCores(plans, progress));
+  return fit(markets, settings, through, (plans) => trainOnAllCores(plans, progress), progress);
 }

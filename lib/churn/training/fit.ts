@@ -1,9 +1,10 @@
 /**
- * Fits a churn model. Two of the ensemble's members first train without the validation windows and are measured on
- * them, which gives the metrics, the alert threshold and the evidence for intent. In the end all have seen every window.
+ * Fits a churn model. Two networks first train without the validation windows and are measured on them, which gives the
+ * metrics, the alert threshold and the evidence for intent. They then go on with every window, and make the ensemble.
  */
 import type { Day } from '../../base/day.ts';
 import { indices } from '../../base/numbers.ts';
+import { noProgress, type Progress } from '../../base/progress.ts';
 import { FORMAT_VERSIONS } from '../../base/stored-formats.ts';
 import { isPause } from '../features/actions.ts';
 import type { FeatureBatch } from '../features/batch.ts';
@@ -14,15 +15,14 @@ import type { ChurnModel } from '../model/model.ts';
 import type { ChurnSettings } from '../model/settings.ts';
 import type { MarketHistory } from '../windows/history.ts';
 import type { LabelledWindow } from '../windows/windows.ts';
-import { buildDataset, planCatchUp, planTraining } from './dataset.ts';
+import { buildDataset, planRestarts, planTraining } from './dataset.ts';
 import { countUnits, drawSamples, requireEnoughData, splitForValidation } from './samples.ts';
-import type { MemberPlan, TrainedMember } from './train-network.ts';
+import { thinWindows } from './thinning.ts';
+import type { NetworkPlan, Snapshot } from './train-network.ts';
 import { chooseEvalRows, validate } from './validate.ts';
 
-/** Trains one network for each plan, and returns them in the same order. */
-export type TrainMembers = (plans: MemberPlan[]) => Promise<TrainedMember[]>;
-
-const { ensembleSize, validationNetworks } = HYPERPARAMETERS;
+/** Trains one network for each plan, and returns their snapshots in the same order. */
+export type TrainNetworks = (plans: NetworkPlan[]) => Promise<Snapshot[][]>;
 
 /** A model is weak if fewer units had the outcome, or if its AUC among those still spending is lower. */
 const WEAK_BELOW = { positives: 50, auc: 0.6 };
@@ -55,42 +55,46 @@ export async function fit(
   markets: MarketHistory[],
   settings: ChurnSettings,
   through: Day,
-  trainMembers: TrainMembers,
+  trainNetworks: TrainNetworks,
+  progress: Progress = noProgress,
 ): Promise<ChurnModel> {
-  const windows = drawSamples(markets, settings, through);
-  requireEnoughData(markets, windows, settings, through);
+  progress('Labelling the history', 0);
+  const labelled = drawSamples(markets, settings, through);
+  requireEnoughData(markets, labelled, settings, through);
+  const windows = thinWindows(labelled, settings);
+  progress('Making features', 0);
   const { dataset, vocabulary, scaling } = buildDataset(windows, settings);
   const split = splitForValidation(windows, settings);
   const evalRows = chooseEvalRows(split);
 
   const fullPlan = planTraining(windows, indices(windows.length), dataset);
-  const validationPlan = {
-    ...planTraining(windows, split.trainRows, dataset),
-    lossWeights: fullPlan.lossWeights,
-    catchUp: planCatchUp(fullPlan, split.trainRows, settings.seed),
-  };
-  const members = await trainMembers(
-    indices(ensembleSize).map((member) => ({
-      ...(member < validationNetworks ? validationPlan : fullPlan),
-      seed: [settings.seed, member],
+  const { rows, steps, learningRate } = planTraining(windows, split.trainRows, dataset);
+  const schedules = [{ rows, steps, learningRate }, ...planRestarts(fullPlan)];
+  const networks = await trainNetworks(
+    indices(HYPERPARAMETERS.networks).map((index) => ({
+      ...fullPlan,
+      seed: [settings.seed, index],
+      schedules,
       evalRows,
     })),
   );
-  const validators = members.flatMap(({ beforeCatchUp }) => beforeCatchUp ?? []);
+  progress('Validating', 0);
+  const validators = networks.map((snapshots) => snapshots[0]);
+  const members = networks.flatMap((snapshots) => snapshots.slice(1));
   const validated = validate(members, validators, { windows, dataset, split, evalRows, settings });
 
-  const positives = countUnits(windows, true);
+  const positives = countUnits(labelled, true);
   const auc = validated.validation.stillSpendingAuc ?? 0;
   return {
     format: FORMAT_VERSIONS.model,
     settings,
-    trainedFrom: windows.reduce((first, { asOf }) => Math.min(first, asOf), through) + 1 - settings.window,
+    trainedFrom: labelled.reduce((first, { asOf }) => Math.min(first, asOf), through) + 1 - settings.window,
     trainedThrough: through,
-    windows: windows.length,
+    windows: labelled.length,
     positives,
     ...validated,
     weak: positives < WEAK_BELOW.positives || split.by === 'unit' || auc < WEAK_BELOW.auc,
-    pauseFloor: fitPauseFloor(windows, settings),
+    pauseFloor: fitPauseFloor(labelled, settings),
     indicators: INDICATORS.filter((_, column) => hasValues(dataset.batch, column)),
     persistence: PERSISTENCE_PER_NOISE * dataset.noise,
     vocabulary,

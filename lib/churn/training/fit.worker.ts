@@ -1,5 +1,5 @@
-/** A helper thread, which trains networks until none is left and then sends them back. */
+/** A helper thread, which trains one network and sends its snapshots back. */
 import { parentPort, workerData } from 'node:worker_threads';
-import { trainUnclaimed } from './train-network.ts';
+import { trainSnapshots } from './train-network.ts';
 
-parentPort?.postMessage(trainUnclaimed(workerData));
+parentPort?.postMessage(trainSnapshots(workerData));

@@ -9,9 +9,9 @@ import { sigmoid } from '../model/calibration.ts';
 import { RISK, RISK_WIDTH } from '../model/dspn.ts';
 import { runEnsemble } from '../model/ensemble.ts';
 import type { IntentEvidence } from '../model/model.ts';
-import type { LabelledWindow } from '../windows/windows.ts';
 import type { Dataset } from './dataset.ts';
-import type { TrainedMember } from './train-network.ts';
+import { getWeight, type Sample } from './thinning.ts';
+import type { Snapshot } from './train-network.ts';
 
 /** Intent is found when two seeds' intents correlate at least this well, and the score test reaches this z-score. */
 const MIN_AGREEMENT = 0.5;
@@ -26,7 +26,7 @@ function columnMean(values: Float32Array, column: number): number {
   return (total * INTENT_WIDTH) / values.length;
 }
 
-export const computeMeanIntent = (members: TrainedMember[]): number[] =>
+export const computeMeanIntent = (members: Snapshot[]): number[] =>
   INDICATORS.map((_, column) => sumBy(members, ({ outputs }) => columnMean(outputs.intent, column)) / members.length);
 
 /** Builds a matrix with a row for each position, and subtracts each column's mean, which is nobody's own preference. */
@@ -54,8 +54,8 @@ const anonymise = (batch: FeatureBatch): FeatureBatch => ({
  * anonymous prediction lie in the direction that each advertiser's own intent points.
  */
 export function testIntentEvidence(
-  validators: TrainedMember[],
-  windows: LabelledWindow[],
+  validators: Snapshot[],
+  windows: Sample[],
   { batch, form, targets }: Dataset,
   evalRows: Uint32Array,
   positions: number[],
@@ -86,7 +86,10 @@ export function testIntentEvidence(
       (output) => targets[row * RISK_WIDTH + output] - sigmoid(anonymousRisks[index * RISK_WIDTH + output]),
     );
     const { advertiserId } = windows[row];
-    scoresByAdvertiser.set(advertiserId, (scoresByAdvertiser.get(advertiserId) ?? 0) + contribution * residual);
+    scoresByAdvertiser.set(
+      advertiserId,
+      (scoresByAdvertiser.get(advertiserId) ?? 0) + getWeight(windows[row]) * contribution * residual,
+    );
   });
   const scores = [...scoresByAdvertiser.values()];
   const gain = sum(scores) / Math.sqrt(sum(scores, scores)) || 0;

@@ -1,5 +1,5 @@
 /** Draws the windows that a model is trained on, checks that there are enough, and splits off those for validation. */
-import { partition } from 'es-toolkit';
+import { partition, sumBy } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { UserError } from '../../base/errors.ts';
 import { indices, sum } from '../../base/numbers.ts';
@@ -37,6 +37,10 @@ const VALIDATION_QUANTILE = 0.8;
 const MIN_TRAIN_SHARE = 0.25;
 const VALIDATION_UNIT_SHARE = 0.25;
 
+/** An upper bound on a market's labelled windows, which costs nothing to compute. */
+const countUnitDays = ({ advertisers, calendar }: MarketHistory, { horizon }: ChurnSettings, through: Day): number =>
+  sumBy(advertisers, ({ units }) => units.length) * Math.max(0, through - horizon + 1 - calendar.first);
+
 function estimateWindowCount(markets: MarketHistory[], settings: ChurnSettings, through: Day): number {
   let count = 0;
   for (const market of markets) {
@@ -65,7 +69,8 @@ function sampleLiveWindows(window: LabelledWindow, random: Random): LabelledWind
 export function drawSamples(markets: MarketHistory[], settings: ChurnSettings, through: Day): LabelledWindow[] {
   const random = seededRandom(settings.seed);
   const maxWindows = Math.min(MAX_WINDOWS, MAX_WINDOW_DAYS / settings.window);
-  const share = maxWindows / estimateWindowCount(markets, settings, through);
+  const mayExceed = sumBy(markets, (market) => countUnitDays(market, settings, through)) > maxWindows;
+  const share = mayExceed ? maxWindows / estimateWindowCount(markets, settings, through) : 1;
   return buildLabelledWindows(markets, settings, -Infinity, through, () => random() < share).flatMap((window) => [
     window,
     ...sampleLiveWindows(window, random).flatMap((live) => labelWindow(live, settings, through) ?? []),

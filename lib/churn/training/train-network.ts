@@ -6,11 +6,11 @@ import { fusedOps } from '../../nn/fused-ops.ts';
 import { view, withScratchMemory } from '../../nn/memory.ts';
 import type { Ops } from '../../nn/ops.ts';
 import { mapWeights, type SavedWeights, saveWeights, type Weights } from '../../nn/weights.ts';
-import { type FeatureBatch, selectRows, selectWindows } from '../features/batch.ts';
+import { type FeatureBatch, selectMinibatch, selectRows } from '../features/batch.ts';
 import { type DspnOutputs, dspn, initialWeights, RISK_WIDTH, type WeightName } from '../model/dspn.ts';
 import { runEnsemble } from '../model/ensemble.ts';
 import { HYPERPARAMETERS } from '../model/hyperparameters.ts';
-import type { Schedule, TrainingPlan } from './dataset.ts';
+import type { Dataset, Schedule, TrainingPlan } from './dataset.ts';
 
 const { batchSize, warmupSteps, weightDecay, idDropout, inputNoise } = HYPERPARAMETERS;
 
@@ -65,7 +65,7 @@ export function trainNetwork<Name extends string>(
   const minibatches = drawMinibatches(plan.rows, random);
   for (let step = 0; step < plan.steps; step++) {
     const rows = minibatches.next().value;
-    const batch = selectWindows(plan.batch, rows);
+    const batch = selectMinibatch(plan.batch, rows);
     dropIds(batch, random);
     addNoise(batch.summary, plan.noise);
     addNoise(batch.habits, inputNoise.habits * plan.noise);
@@ -82,27 +82,27 @@ export function trainNetwork<Name extends string>(
   }
 }
 
-export interface MemberPlan extends TrainingPlan {
-  seed: [model: number, member: number];
-  /** The windows to run the trained network on, while it still has a thread to itself. */
+export interface NetworkPlan extends Dataset {
+  seed: [model: number, network: number];
+  /** It trains by each of these in turn. */
+  schedules: Schedule[];
+  /** The windows to run each snapshot on, while the network still has a thread to itself. */
   evalRows: Uint32Array;
-  /** More training, after the network has been run on `evalRows` once. */
-  catchUp?: Schedule;
 }
 
-export interface TrainedMember {
+/** A network as it was at the end of one schedule. */
+export interface Snapshot {
   weights: SavedWeights<WeightName>;
   /** Its outputs for the plan's `evalRows`. */
   outputs: DspnOutputs<Float32Array>;
-  beforeCatchUp?: TrainedMember;
 }
 
-/** Trains one DSPN from scratch. */
-export function trainMember(plan: MemberPlan, onStep?: () => void): TrainedMember {
-  const { form, seed, evalRows, catchUp } = plan;
+/** Trains one DSPN from scratch, and returns a snapshot for each schedule. */
+export function trainSnapshots(plan: NetworkPlan, onStep?: () => void): Snapshot[] {
+  const { form, seed, schedules, evalRows } = plan;
   const random = seededRandom(...seed);
   const weights = initialWeights(random, plan);
-  function trainOn(schedule: Schedule): TrainedMember {
+  return schedules.map((schedule) => {
     trainNetwork(
       weights,
       (ops, parameters, batch) => dspn(ops, parameters, batch, form).risks,
@@ -111,30 +111,5 @@ export function trainMember(plan: MemberPlan, onStep?: () => void): TrainedMembe
       onStep,
     );
     return { weights: saveWeights(weights), outputs: runEnsemble([weights], form, plan.batch, evalRows) };
-  }
-  const trained = trainOn(plan);
-  return catchUp ? { ...trainOn(catchUp), beforeCatchUp: trained } : trained;
-}
-
-/** Networks that several threads train. The counters are in shared memory. */
-export interface SharedTraining {
-  plans: MemberPlan[];
-  claimedPlans: Int32Array;
-  stepsDone: Int32Array;
-}
-
-/** Claims and trains one plan after another, until none is left. Returns the networks by the index of their plan. */
-export function trainUnclaimed(
-  { plans, claimedPlans, stepsDone }: SharedTraining,
-  onStep?: (stepsOfAllThreads: number) => void,
-): Record<number, TrainedMember> {
-  const members: Record<number, TrainedMember> = {};
-  const claim = (): number => Atomics.add(claimedPlans, 0, 1);
-  for (let index = claim(); index < plans.length; index = claim()) {
-    members[index] = trainMember(plans[index], () => {
-      const steps = Atomics.add(stepsDone, 0, 1);
-      onStep?.(steps);
-    });
-  }
-  return members;
+  });
 }

@@ -5,7 +5,7 @@ import { seededRandom } from '../../../lib/base/random.ts';
 import { defaultSettings } from '../../../lib/churn/model/settings.ts';
 import { scoreWindows } from '../../../lib/churn/scoring/score-windows.ts';
 import { fit } from '../../../lib/churn/training/fit.ts';
-import { trainMember } from '../../../lib/churn/training/train-network.ts';
+import { trainSnapshots } from '../../../lib/churn/training/train-network.ts';
 import { buildWindows } from '../../../lib/churn/windows/windows.ts';
 import { toMarket } from '../../support/market.ts';
 
@@ -43,7 +43,7 @@ const market = toMarket({
   reports: units.flatMap(({ reports }) => reports),
   actions: units.flatMap(({ actions }) => actions),
 });
-const model = await fit([market], settings, START + LAST, async (plans) => plans.map((plan) => trainMember(plan)));
+const model = await fit([market], settings, START + LAST, async (plans) => plans.map((plan) => trainSnapshots(plan)));
 const scores = scoreWindows(JSON.parse(JSON.stringify(model)), 'm', buildWindows(market, START + LAST, settings));
 const scoreOf = (id) => scores.find(({ unit_id }) => unit_id === id);
 

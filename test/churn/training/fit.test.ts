@@ -10,7 +10,7 @@ import { defaultSettings } from '../../../lib/churn/model/settings.ts';
 import { predictRisks, scoreWindows } from '../../../lib/churn/scoring/score-windows.ts';
 import { fit } from '../../../lib/churn/training/fit.ts';
 import { fitModel } from '../../../lib/churn/training/fit-in-parallel.ts';
-import { trainMember } from '../../../lib/churn/training/train-network.ts';
+import { trainSnapshots } from '../../../lib/churn/training/train-network.ts';
 import { buildLabelledWindows, buildWindows } from '../../../lib/churn/windows/windows.ts';
 import { GOAL_WEIGHTS, GOALS } from '../../../lib/simulator/advertisers/intents.ts';
 import { DEFAULT_START, Marketplace } from '../../../lib/simulator/advertisers/marketplace.ts';
@@ -149,7 +149,7 @@ describe('on a small market', () => {
     const model = await fitModel([costOnly], settings, CUTOFF);
     expect(aucOf(model)).toBeGreaterThan(0.85);
     expect(model.indicators).toEqual(['cost']);
-    expect(await fit([costOnly], settings, CUTOFF, async (plans) => plans.map((plan) => trainMember(plan)))).toEqual(
+    expect(await fit([costOnly], settings, CUTOFF, async (plans) => plans.map((plan) => trainSnapshots(plan)))).toEqual(
       model,
     );
   });
