@@ -38,6 +38,7 @@ export async function loadCallBacktest({ store }: Context): Promise<StoredCallBa
 export async function backtestBoth(context: Context, options: BacktestOptions): Promise<BothBacktests> {
   const { store } = context;
   const { cutoff } = options;
+  options.progress?.('Reading the history', 0);
   const history = await loadTrainingHistory(store, await resolveSettings(store, options));
   const { markets, through } = history;
   const levels = await loadCallLevels(store, markets, cutoff ?? through);

@@ -74,6 +74,7 @@ export async function startTraining(
   context: Context,
   options: TrainOptions,
 ): Promise<{ churn: Promise<TrainingResult>; calls: Promise<CallTraining> }> {
+  options.progress?.('Reading the history', 0);
   const history = await loadTrainingHistory(context.store, await resolveSettings(context.store, options));
   // Each worker takes its buffers away from this thread, so one of them needs a copy.
   const copy = structuredClone(history);

@@ -83,6 +83,7 @@ export async function trainAndScore(
     await saveChurnSettings(store, settings);
     scorer = { id: RULE_ID, settings };
   }
+  options.progress?.('Scoring', 0);
   const scorings = await scoreSourceDays(context, days, scorer, options.progress, shareCallPass(context));
   async function loadTop(list: ScoreList, length = SIDE_LIST_LENGTH): Promise<NamedScore[]> {
     const scores: NamedScore[] = [];

@@ -125,7 +125,7 @@ async function startImport(
   const coversThrough = (): Day | undefined =>
     summary.covers_through ? Math.min(parseDay(summary.covers_through), yesterday) : undefined;
   const staged = await stageFile(context, { ...incoming, coversThrough }, kinds);
-  progress(`storing ${basename(path)}`, 1);
+  progress(`storing ${basename(path)}`, 0);
   const result = publishFile(context, staged, kinds).then(async (outcome) => {
     const reasons = summary.errors.map(({ line, reason }) => `line ${line}: ${reason}`);
     await recordRejections(context.store, { origin: basename(path), kind, rejected: summary.rejected, reasons });
