@@ -9,15 +9,12 @@ type BackwardFunction = (grad: Matrix) => void;
 
 const tape: Array<{ output: Matrix; backwardFunction: BackwardFunction }> = [];
 
-/** Whether the matrix depends on a weight that is being trained. */
-export const requiresGrad = (x: Matrix): boolean => x.gradColumns > 0;
-
 /**
  * Records an op on the tape and returns its output. Inference records nothing, because no input requires a gradient.
  */
 export function record(output: Matrix, inputs: Matrix[], backwardFunction: BackwardFunction): Matrix {
-  if (!inputs.some(requiresGrad)) return output;
-  output.gradColumns ||= output.columns;
+  if (!inputs.some((input) => input.requiresGrad)) return output;
+  output.requiresGrad = true;
   tape.push({ output, backwardFunction });
   return output;
 }

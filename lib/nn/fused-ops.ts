@@ -2,14 +2,38 @@
  * The ops on our WebAssembly kernels. Each one computes its output, and records its backward function for autograd.ts.
  * They allocate matrices, so call them inside `withScratchMemory`.
  */
-import { sumBy } from 'es-toolkit';
-import { accumulateGrad, gradBuffer, record, requiresGrad } from './autograd.ts';
-import { addressAt, elementCount, empty, kernels, type Matrix, upload, uploadIntegers, view, zeros } from './memory.ts';
-import { ACTION_WIDTH, ACTIVATIONS, type Bags, type Ops } from './ops.ts';
+import { accumulateGrad, gradBuffer, record } from './autograd.ts';
+import { countDataColumns, gatherRows, getBlocks, joinBlocks } from './block-matrix.ts';
+import { dense, transposeRows } from './dense.ts';
+import {
+  addressAt,
+  elementCount,
+  empty,
+  kernels,
+  type Matrix,
+  readInteger,
+  upload,
+  uploadIntegers,
+  view,
+  zeros,
+} from './memory.ts';
+import { ACTION_WIDTH, ACTIVATIONS, type Bags, MAX_ACTIONS, type Ops } from './ops.ts';
+
+/** A GRU takes this many windows through all of their days at a time, so that they stay in the processor's cache. */
+const GRU_BAND = 32;
 
 const emptyLike = (x: Matrix): Matrix => empty(x.rows, x.columns);
-const firstGradColumn = (x: Matrix): number => x.columns - x.gradColumns;
-const uploadBags = (bags: Bags): number[] => [uploadIntegers(bags.starts).address, upload(bags.entries, 2).address];
+
+/** Returns the addresses of the starts and of the entries. */
+function uploadBags(bags: Bags, table: Matrix): number[] {
+  const entries = upload(bags.entries, 2);
+  kernels.locateEntries(entries.address, entries.rows, table.columns);
+  return [uploadIntegers(bags.starts).address, entries.address];
+}
+
+function withColumns(x: Matrix, columns: number): Matrix {
+  return { address: x.address, rows: elementCount(x) / columns, columns, requiresGrad: false, grad: undefined };
+}
 
 function weightedSum(left: Matrix, leftScale: number, right: Matrix, rightScale: number): Matrix {
   const out = emptyLike(left);
@@ -23,76 +47,13 @@ function multiplyElements(left: Matrix, right: Matrix): Matrix {
   return out;
 }
 
-/** Joins the parts side by side. A part with fewer rows has each of its rows repeated. */
-function concatColumns(parts: Matrix[], rows: number): Matrix {
-  const columns = sumBy(parts, (part) => part.columns);
-  const out = empty(rows, columns);
-  let column = 0;
-  for (const part of parts) {
-    kernels.copyBlock(
-      addressAt(out, column),
-      out.columns,
-      part.address,
-      part.columns,
-      part.rows,
-      part.columns,
-      rows / part.rows,
-    );
-    // Leading columns of plain data need no gradient, which saves most of the next layer's backward pass.
-    if (requiresGrad(part)) out.gradColumns ||= out.columns - column - firstGradColumn(part);
-    column += part.columns;
-  }
-  return record(out, parts, (grad) => {
-    let end = 0;
-    for (const part of parts) {
-      end += part.columns;
-      if (!requiresGrad(part)) continue;
-      const to = addressAt(gradBuffer(part), firstGradColumn(part));
-      const from = addressAt(grad, end - part.gradColumns);
-      kernels.addBlock(to, part.columns, from, out.columns, part.rows, part.gradColumns, rows / part.rows);
-    }
-  });
-}
-
-const broadcastRows = (x: Matrix, rows: number): Matrix => (x.rows === rows ? x : concatColumns([x], rows));
+const broadcastRows = (x: Matrix, rows: number): Matrix => (x.rows === rows ? x : joinBlocks([{ values: x }], rows));
 
 // biome-ignore format: a kernel's arguments are grouped by matrix, as in its declaration
 export const fusedOps: Ops<Matrix> = {
   input: upload,
 
-  dense(x, weights) {
-    const inputs = x.columns;
-    const columns = weights.columns;
-    const biasOffset = inputs * columns;
-    if (weights.rows !== inputs + 1) throw new Error(`${inputs} inputs for weights of ${weights.rows} rows`);
-    const out = empty(x.rows, columns);
-    kernels.product(
-      out.address, columns, addressAt(weights, biasOffset), 0,
-      x.address, inputs, 1, weights.address, columns, x.rows, inputs, columns,
-    );
-    return record(out, [x, weights], (grad) => {
-      if (requiresGrad(weights)) {
-        // The weights' gradient is xᵀ · grad, and the bias's is the sum of grad's rows.
-        const weightGrad = gradBuffer(weights);
-        kernels.addTransposedProduct(
-          weightGrad.address, columns,
-          x.address, inputs, grad.address, columns, inputs, x.rows, columns,
-        );
-        kernels.addBlock(addressAt(weightGrad, biasOffset), columns, grad.address, columns, 1, columns, x.rows);
-      }
-      if (requiresGrad(x)) {
-        // The input's gradient is grad · Wᵀ, in the columns that need one.
-        const inputGrad = addressAt(gradBuffer(x), firstGradColumn(x));
-        const transposed = empty(columns, x.gradColumns).address;
-        const weightRows = addressAt(weights, firstGradColumn(x) * columns);
-        kernels.transpose(transposed, weightRows, columns, x.gradColumns, columns);
-        kernels.product(
-          inputGrad, inputs, inputGrad, inputs,
-          grad.address, columns, 1, transposed, x.gradColumns, x.rows, columns, x.gradColumns,
-        );
-      }
-    });
-  },
+  dense,
 
   activate(x, activation) {
     const out = emptyLike(x);
@@ -107,36 +68,39 @@ export const fusedOps: Ops<Matrix> = {
   add(left, addend, scale = 1) {
     const right = broadcastRows(addend, left.rows);
     return record(weightedSum(left, 1, right, scale), [left, right], (grad) => {
-      if (requiresGrad(right)) accumulateGrad(right, weightedSum(grad, scale, grad, 0));
-      if (requiresGrad(left)) accumulateGrad(left, grad);
+      if (right.requiresGrad) accumulateGrad(right, weightedSum(grad, scale, grad, 0));
+      if (left.requiresGrad) accumulateGrad(left, grad);
     });
   },
 
   multiply(left, factor) {
     const right = broadcastRows(factor, left.rows);
     return record(multiplyElements(left, right), [left, right], (grad) => {
-      if (requiresGrad(left)) accumulateGrad(left, multiplyElements(grad, right));
-      if (requiresGrad(right)) accumulateGrad(right, multiplyElements(grad, left));
+      if (left.requiresGrad) accumulateGrad(left, multiplyElements(grad, right));
+      if (right.requiresGrad) accumulateGrad(right, multiplyElements(grad, left));
     });
   },
 
-  concat: (...parts) => concatColumns(parts, parts.reduce((rows, part) => Math.max(rows, part.rows), 0)),
+  concat(...parts) {
+    const rows = Math.max(...parts.map((part) => part.rows));
+    const blocks = [];
+    for (const part of parts) blocks.push(...(part.rows === rows ? getBlocks(part) : [{ values: part }]));
+    return joinBlocks(blocks, rows);
+  },
 
   slice(x, first, columns) {
-    const out = empty(x.rows, columns);
-    kernels.copyBlock(out.address, columns, addressAt(x, first), x.columns, x.rows, columns, 1);
+    const out = zeros(x.rows, columns);
+    kernels.addBlock(out.address, columns, addressAt(x, first), x.columns, x.rows, columns, 1);
     return record(out, [x], (grad) =>
       kernels.addBlock(addressAt(gradBuffer(x), first), x.columns, grad.address, columns, x.rows, columns, 1),
     );
   },
 
   reshape: (x, columns) =>
-    record({ ...x, rows: elementCount(x) / columns, columns, gradColumns: 0 }, [x], (grad) =>
-      accumulateGrad(x, { ...grad, rows: x.rows, columns: x.columns }),
-    ),
+    record(withColumns(x, columns), [x], (grad) => accumulateGrad(x, withColumns(grad, x.columns))),
 
   embed(table, bags) {
-    const [starts, entries] = uploadBags(bags);
+    const [starts, entries] = uploadBags(bags, table);
     const out = empty(bags.starts.length - 1, table.columns);
     kernels.embed(out.address, table.address, starts, entries, out.rows, out.columns);
     return record(out, [table], (grad) =>
@@ -144,45 +108,58 @@ export const fusedOps: Ops<Matrix> = {
     );
   },
 
-  attend(context, queries, table, bags) {
-    const operands = [
-      context.address, queries.address, table.address, ...uploadBags(bags),
-      context.rows, context.columns,
-    ];
-    const out = empty(context.rows, ACTION_WIDTH);
-    kernels.attend(out.address, ...operands);
-    return record(out, [context, queries, table], (grad) =>
+  attend(context, queryWeights, table, bags) {
+    const [starts, entries] = uploadBags(bags, table);
+    const rowIds = empty(context.rows, 1).address;
+    const largerThan = empty(MAX_ACTIONS + 1, 1).address;
+    kernels.sortBags(rowIds, largerThan, empty(context.rows, 1).address, starts, context.rows);
+    // Only the bags of several actions need their context, and only those that have any get a row of output.
+    const contexts = gatherRows(context, rowIds, readInteger(largerThan, 1));
+    const out = empty(readInteger(largerThan, 0), ACTION_WIDTH);
+    const queries = empty(contexts.rows, queryWeights.columns);
+    const attention = empty(contexts.rows, MAX_ACTIONS * MAX_ACTIONS).address;
+    const operands = [contexts.address, table.address, starts, entries, rowIds, largerThan, context.columns];
+    kernels.attend(out.address, queries.address, attention, queryWeights.address, ...operands);
+    record(out, [contexts, queryWeights, table], (grad) => {
+      const dataColumns = countDataColumns(context);
+      const transposed = transposeRows(queryWeights, dataColumns, context.columns - dataColumns);
       kernels.attendBackward(
-        gradBuffer(context).address, gradBuffer(queries).address, gradBuffer(table).address, firstGradColumn(context),
-        grad.address, ...operands,
-      ),
-    );
+        gradBuffer(queries).address, gradBuffer(queryWeights).address, gradBuffer(table).address,
+        gradBuffer(contexts).address,
+        grad.address, queries.address, attention, transposed.address, transposed.columns, ...operands,
+      );
+    });
+    return joinBlocks([{ values: out, rowIds }], context.rows);
   },
 
   gru(inputs, recurrent, days) {
     const size = recurrent.rows;
     const width = recurrent.columns / 3;
-    const windows = inputs.rows / days;
     const states = empty(inputs.rows, width);
     const gates = emptyLike(inputs);
-    const gatedStates = empty(windows, size).address;
-    const panels = empty(size, 3 * size).address;
-    // Each turn runs one direction, whose columns begin at `first`.
-    for (let first = 0; first < width; first += size) {
-      kernels.gru(
-        addressAt(states, first), addressAt(gates, 3 * first), gatedStates, panels,
-        addressAt(inputs, 3 * first), addressAt(recurrent, 3 * first),
-        windows, days, size, width, first / size,
-      );
-    }
-    return record(states, [inputs, recurrent], (grad) => {
-      for (let first = 0; first < width; first += size) {
-        kernels.gruBackward(
-          addressAt(gates, 3 * first), addressAt(gradBuffer(recurrent), 3 * first), addressAt(grad, first),
-          gatedStates, panels, addressAt(states, first), addressAt(recurrent, 3 * first),
-          windows, days, size, width, first / size,
-        );
+    /** A direction's columns begin at `first`, and its states in this band at `offset`. */
+    function forEachBandAndDirection(run: (offset: number, first: number, windows: number) => void): void {
+      for (let row = 0; row < inputs.rows; row += GRU_BAND * days) {
+        const windows = Math.min(GRU_BAND, (inputs.rows - row) / days);
+        for (let first = 0; first < width; first += size) run(row * width + first, first, windows);
       }
+    }
+    forEachBandAndDirection((offset, first, windows) =>
+      kernels.gru(
+        addressAt(states, offset), addressAt(gates, 3 * offset),
+        addressAt(inputs, 3 * offset), addressAt(recurrent, 3 * first),
+        windows, days, size, width, first / size,
+      ),
+    );
+    return record(states, [inputs, recurrent], (grad) => {
+      const transposed = transposeRows(recurrent, 0, size);
+      forEachBandAndDirection((offset, first, windows) =>
+        kernels.gruBackward(
+          addressAt(gates, 3 * offset), addressAt(gradBuffer(recurrent), 3 * first), addressAt(grad, offset),
+          addressAt(states, offset), addressAt(transposed, 3 * first * size),
+          windows, days, size, width, first / size,
+        ),
+      );
       // The kernel has overwritten the gates with the inputs' gradient.
       accumulateGrad(inputs, gates);
     });

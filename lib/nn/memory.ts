@@ -6,7 +6,8 @@ import { instantiateKernels } from '../base/wasm.ts';
 
 // biome-ignore format: a list of names
 type KernelName =
-  | 'allocate' | 'release' | 'clear' | 'product' | 'addTransposedProduct' | 'transpose' | 'copyBlock' | 'addBlock'
+  | 'allocate' | 'release' | 'clear' | 'product' | 'addTransposedProduct' | 'transpose' | 'sortBags'
+  | 'addBlock' | 'addRepeated' | 'gatherRows' | 'scatterRows' | 'locateEntries'
   | 'activate' | 'activateBackward' | 'addScaled' | 'multiply' | 'sum' | 'crossEntropy' | 'adam'
   | `${'embed' | 'attend' | 'gru' | 'satisfaction'}${'' | 'Backward'}`;
 
@@ -16,16 +17,14 @@ export interface Matrix {
   address: number;
   rows: number;
   columns: number;
-  /** How many of its last columns require a gradient, because they depend on a weight that is being trained. */
-  gradColumns: number;
-  /**
-   * The gradient of the loss that has accumulated so far. It has the whole matrix's shape, but only those columns
-   * count.
-   */
+  /** Whether it depends on a weight that is being trained. */
+  requiresGrad: boolean;
+  /** The gradient of the loss that has accumulated so far. */
   grad: Matrix | undefined;
 }
 
 let floats = new Float32Array(kernels.memory.buffer);
+let integers = new Int32Array(kernels.memory.buffer);
 const scratchAddresses: number[] = [];
 const finalizer = new FinalizationRegistry(kernels.release);
 
@@ -33,6 +32,11 @@ const finalizer = new FinalizationRegistry(kernels.release);
 function heap(): Float32Array<ArrayBuffer> {
   if (floats.length === 0) floats = new Float32Array(kernels.memory.buffer);
   return floats;
+}
+
+function integerHeap(): Int32Array<ArrayBuffer> {
+  if (integers.length === 0) integers = new Int32Array(kernels.memory.buffer);
+  return integers;
 }
 
 export const elementCount = ({ rows, columns }: Pick<Matrix, 'rows' | 'columns'>): number => rows * columns;
@@ -45,7 +49,7 @@ export const addressAt = (matrix: Matrix, offset: number): number =>
 export function empty(rows: number, columns: number): Matrix {
   const address = kernels.allocate(rows * columns);
   scratchAddresses.push(address);
-  return { address, rows, columns, gradColumns: 0, grad: undefined };
+  return { address, rows, columns, requiresGrad: false, grad: undefined };
 }
 
 export function zeros(rows: number, columns: number): Matrix {
@@ -63,9 +67,11 @@ export function upload(values: Float32Array, columns: number): Matrix {
 
 export function uploadIntegers(values: Int32Array): Matrix {
   const matrix = empty(values.length, 1);
-  new Int32Array(heap().buffer, matrix.address, values.length).set(values);
+  integerHeap().set(values, matrix.address >>> 2);
   return matrix;
 }
+
+export const readInteger = (address: number, index: number): number => integerHeap()[(address >>> 2) + index];
 
 /** Creates a matrix, such as a weight, that lives until it is garbage-collected. */
 export function persistent(values: Float32Array, columns: number): Matrix {
@@ -76,7 +82,8 @@ export function persistent(values: Float32Array, columns: number): Matrix {
 
 /** Returns the matrix's floats without copying them. The view is valid only until the next allocation. */
 export function view(matrix: Matrix): Float32Array {
-  return heap().subarray(matrix.address >>> 2, (matrix.address >>> 2) + elementCount(matrix));
+  const first = matrix.address >>> 2;
+  return heap().subarray(first, first + elementCount(matrix));
 }
 
 export const download = (matrix: Matrix): Float32Array => view(matrix).slice();

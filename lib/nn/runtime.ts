@@ -31,7 +31,7 @@ export const kernelRuntime: Runtime = {
   run: (weights, network) => network(fusedOps, weights),
 
   valueAndGrads(weights, loss) {
-    const trainable = mapWeights(weights, (matrix): Matrix => ({ ...matrix, gradColumns: matrix.columns }));
+    const trainable = mapWeights(weights, (matrix): Matrix => ({ ...matrix, requiresGrad: true }));
     return withTape(() => {
       const output = loss(fusedOps, trainable, (other) => other);
       backward(output);

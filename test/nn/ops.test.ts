@@ -51,12 +51,34 @@ const cases = {
     { x: [r, c], queries: [c, 32], table: [n, 4, 2] },
     (ops, { x, queries, table }) => ops.attend(x, queries, table, bags(r, n, 8)),
   ],
+  'attend and dense, on blocks of data, of repeated rows and of rows that are mostly zeros': (r, c, n) => [
+    { x: [3 * r, 2], y: [r, n], queries: [c + n + 2, 32], table: [n, 4, 2], w: [c + n + 7, c] },
+    (ops, { x, y, queries, table, w }) => {
+      const context = ops.concat(ops.input(numbers(3 * r * c, 1), c), x, y);
+      return ops.dense(ops.concat(context, ops.attend(context, queries, table, bags(3 * r, n, 1 + (c % 3)))), w);
+    },
+  ],
+  'attend and dense, on the result of attend': (r, _, n) => [
+    { x: [r, 4], queries: [4, 32], table: [n, 4, 2], w: [5, n] },
+    (ops, { x, queries, table, w }) => {
+      const attend = (context, maxSize) => ops.attend(context, queries, table, bags(r, n, maxSize));
+      return ops.dense(attend(attend(x, 2), 5), w);
+    },
+  ],
+  'dense, on repeated rows first': (r, c, n) => [
+    { x: [3 * r, c], y: [r, n], w: [c + n + 1, 5] },
+    (ops, { x, y, w }) => ops.dense(ops.concat(y, x), w),
+  ],
   gru: (r, c, n) => {
     const days = 1 + (n % 4);
     const size = 4 * (1 + (c % 5));
     const gates = 3 * (1 + (r % 2));
     return [{ x: [r * days, gates * size], u: [size, gates * size, 0.5] }, (ops, { x, u }) => ops.gru(x, u, days)];
   },
+  'gru, on several bands of windows': (r) => [
+    { x: [2 * (r + 64), 24], u: [4, 24, 0.5] },
+    (ops, { x, u }) => ops.gru(x, u, 2),
+  ],
   finalStates: (r, c, n) => [{ x: [r * n, c * (1 + (r % 2))] }, (ops, { x }) => ops.finalStates(x, n, c)],
   satisfaction: (r, _, n) => [
     { intent: [r, 16] },

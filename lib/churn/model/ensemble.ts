@@ -8,7 +8,7 @@ import { type DspnOutputs, dspn, RISK_WIDTH, type WeightName } from './dspn.ts';
 import type { Form } from './settings.ts';
 
 /** A forward pass over this many windows stays within the processor's cache. */
-export const INFERENCE_BATCH_SIZE = 64;
+export const INFERENCE_BATCH_SIZE = 128;
 
 const OUTPUT_WIDTHS: DspnOutputs<number> = { intent: INTENT_WIDTH, satisfaction: 1, risks: RISK_WIDTH };
 

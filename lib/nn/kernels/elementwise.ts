@@ -5,25 +5,26 @@ import { add, at, mul, read, splat, write } from './vector';
 // These follow the order of ACTIVATIONS in ../ops.ts.
 const RELU = 0;
 const TANH = 1;
+const SIGMOID = 2;
 
 export function activate(out: usize, input: usize, count: i32, kind: i32): void {
-  for (let index = 0; index < count; index += 4) {
-    const value = read(input, index);
-    write(out, index, kind === RELU ? f32x4.pmax(value, splat(0)) : kind === TANH ? tanh(value) : sigmoid(value));
-  }
+  const vectors = (count + 3) >> 2;
+  if (kind === TANH) tanh(out, input, 4, vectors);
+  else if (kind === SIGMOID) sigmoid(out, input, 4, vectors);
+  else for (let index = 0; index < count; index += 4) write(out, index, f32x4.pmax(read(input, index), splat(0)));
 }
 
 /** Turns the output's gradient into the input's, in place. */
 export function activateBackward(grads: usize, output: usize, count: i32, kind: i32): void {
+  if (kind === RELU) {
+    for (let index = 0; index < count; index += 4) {
+      write(grads, index, v128.and(read(grads, index), f32x4.gt(read(output, index), splat(0))));
+    }
+    return;
+  }
   for (let index = 0; index < count; index += 4) {
     const value = read(output, index);
-    const derivative =
-      kind === RELU
-        ? v128.and(f32x4.gt(value, splat(0)), splat(1))
-        : kind === TANH
-          ? tanhDerivative(value)
-          : sigmoidDerivative(value);
-    write(grads, index, mul(derivative, read(grads, index)));
+    write(grads, index, mul(read(grads, index), kind === TANH ? tanhDerivative(value) : sigmoidDerivative(value)));
   }
 }
 

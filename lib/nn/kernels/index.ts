@@ -12,11 +12,12 @@
  * kernel that runs over a whole matrix needs no scalar tail.
  */
 export { adam } from './adam';
-export { attend, attendBackward } from './attention';
+export { attend, attendBackward, sortBags } from './attention';
+export { addBlock, addRepeated, gatherRows, scatterRows } from './blocks';
 export { activate, activateBackward, addScaled, crossEntropy, multiply, sum } from './elementwise';
-export { embed, embedBackward } from './embedding';
+export { embed, embedBackward, locateEntries } from './embedding';
 export { gru, gruBackward } from './gru';
-export { addBlock, addTransposedProduct, copyBlock, product, transpose } from './matrix';
+export { addTransposedProduct, product, transpose } from './matrix';
 export { satisfaction, satisfactionBackward } from './satisfaction';
 
 export function allocate(floats: i32): usize {

@@ -1,7 +1,5 @@
-/** Matrix products, transposition and block copies. */
+/** Matrix products and transposition. */
 import { add, at, firstLanes, mul, read, write } from './vector';
-
-const one = memory.data<f32>([1]);
 
 /** The last vector of a row may reach past its end. Only the lanes in `mask` change. */
 function writeMasked(address: usize, offset: i32, value: v128, mask: v128): void {
@@ -21,6 +19,8 @@ export function product(
   right: usize, rightStride: i32,
   rows: i32, depth: i32, columns: i32,
 ): void {
+  const outRow = <usize>(outStride << 2);
+  const startRow = <usize>(startStride << 2);
   const leftRow = <usize>(leftStride << 2);
   const leftNext = <usize>(leftStep << 2);
   const rightNext = <usize>(rightStride << 2);
@@ -30,15 +30,11 @@ export function product(
   // Tiles of 4 × 8, whose eight sums stay in registers.
   for (let row = 0; row < tiledRows; row += 4) {
     for (let column = 0; column < tiledColumns; column += 8) {
-      const from = at(start, row * startStride + column);
-      let low0 = read(from, 0);
-      let high0 = read(from, 4);
-      let low1 = read(from, startStride);
-      let high1 = read(from, startStride + 4);
-      let low2 = read(from, 2 * startStride);
-      let high2 = read(from, 2 * startStride + 4);
-      let low3 = read(from, 3 * startStride);
-      let high3 = read(from, 3 * startStride + 4);
+      let from = at(start, row * startStride + column);
+      let low0 = v128.load(from); let high0 = v128.load(from, 16); from += startRow;
+      let low1 = v128.load(from); let high1 = v128.load(from, 16); from += startRow;
+      let low2 = v128.load(from); let high2 = v128.load(from, 16); from += startRow;
+      let low3 = v128.load(from); let high3 = v128.load(from, 16);
       let factors = at(left, row * leftStride);
       let terms = at(right, column);
       for (const end = terms + <usize>depth * rightNext; terms < end; terms += rightNext, factors += leftNext) {
@@ -53,11 +49,11 @@ export function product(
         factor = v128.load32_splat(factors + 3 * leftRow);
         low3 = add(low3, mul(factor, low)); high3 = add(high3, mul(factor, high));
       }
-      const to = at(out, row * outStride + column);
-      write(to, 0, low0); write(to, 4, high0);
-      write(to, outStride, low1); write(to, outStride + 4, high1);
-      write(to, 2 * outStride, low2); write(to, 2 * outStride + 4, high2);
-      write(to, 3 * outStride, low3); write(to, 3 * outStride + 4, high3);
+      let to = at(out, row * outStride + column);
+      v128.store(to, low0); v128.store(to, high0, 16); to += outRow;
+      v128.store(to, low1); v128.store(to, high1, 16); to += outRow;
+      v128.store(to, low2); v128.store(to, high2, 16); to += outRow;
+      v128.store(to, low3); v128.store(to, high3, 16);
     }
 
     // Tiles of 4 × 4 take the last columns.
@@ -130,56 +126,6 @@ export function transpose(out: usize, source: usize, stride: i32, rows: i32, col
   for (let row = 0; row < rows; row++) {
     for (let column = 0; column < columns; column++) {
       store<f32>(at(out, column * rows + row), load<f32>(at(source, row * stride + column)));
-    }
-  }
-}
-
-/**
- * Copies each of the source's rows into `repeat` consecutive rows. Rows are short, so it goes down the columns,
- * in bands of rows that fit the cache.
- */
-// biome-ignore format: one matrix a line
-export function copyBlock(
-  out: usize, outStride: i32,
-  source: usize, sourceStride: i32,
-  rows: i32, columns: i32, repeat: i32,
-): void {
-  const band = 64;
-  const outNext = <usize>(repeat * outStride) << 2;
-  const sourceNext = <usize>sourceStride << 2;
-  for (let row = 0; row < rows; row += band) {
-    for (let copy = 0; copy < repeat; copy++) {
-      for (let column = 0; column < columns; column += column + 4 <= columns ? 4 : 1) {
-        let to = at(out, (row * repeat + copy) * outStride + column);
-        let from = at(source, row * sourceStride + column);
-        const end = to + <usize>min(band, rows - row) * outNext;
-        if (column + 4 <= columns) for (; to < end; to += outNext, from += sourceNext) v128.store(to, v128.load(from));
-        else for (; to < end; to += outNext, from += sourceNext) store<f32>(to, load<f32>(from));
-      }
-    }
-  }
-}
-
-/** The backward pass of `copyBlock`. It adds `repeat` consecutive rows of the source to each of out's. */
-// biome-ignore format: one matrix a line
-export function addBlock(
-  out: usize, outStride: i32,
-  source: usize, sourceStride: i32,
-  rows: i32, columns: i32, repeat: i32,
-): void {
-  if (repeat > 1) {
-    for (let row = 0; row < rows; row++) {
-      const to = at(out, row * outStride);
-      rowProduct(to, to, one, 0, at(source, row * repeat * sourceStride), sourceStride, repeat, columns);
-    }
-    return;
-  }
-  for (let column = 0; column < columns; column += column + 4 <= columns ? 4 : 1) {
-    for (let row = 0; row < rows; row++) {
-      const to = at(out, row * outStride + column);
-      const from = at(source, row * sourceStride + column);
-      if (column + 4 <= columns) v128.store(to, add(v128.load(to), v128.load(from)));
-      else store<f32>(to, load<f32>(to) + load<f32>(from));
     }
   }
 }

@@ -12,6 +12,14 @@ export function write(address: usize, offset: i32, value: v128): void {
   v128.store(at(address, offset), value);
 }
 
+export function readInteger(address: usize, offset: i32): i32 {
+  return load<i32>(at(address, offset));
+}
+
+export function writeInteger(address: usize, offset: i32, value: i32): void {
+  store<i32>(at(address, offset), value);
+}
+
 export function add(left: v128, right: v128): v128 {
   return f32x4.add(left, right);
 }
