@@ -28,6 +28,7 @@ export function tuneBaselines(
   goals: Goal[],
   scenarios: Scenario[],
   trials: number,
+  onProgress?: (share: number) => void,
 ): Record<'gsp' | 'ugsp', Baseline[]> {
   const [{ replay, benchmark }] = scenarios;
   const winners = replay.logs.flatMap((log) => findLoggedWinners(log).map(({ index }) => log.candidates[index]));
@@ -35,6 +36,7 @@ export function tuneBaselines(
   const pctr = mean(winners.map((ad) => ad.pctr));
   const pcvr = mean(winners.map((ad) => ad.pcvr ?? 0));
 
+  let searches = 0;
   function tune(formulaSteps: number[], toFormula: (settings: number[]) => Formula): Baseline[] {
     function toModel([priceReserve, scoreReserve, ...settings]: number[]): TunedModel {
       const formula = toFormula(settings);
@@ -45,6 +47,8 @@ export function tuneBaselines(
     const steps = [RESERVE_STEP, RESERVE_STEP, ...formulaSteps];
     const tried: Baseline[] = [];
     for (const goal of goals) {
+      // Each goal is searched for twice, with GSP and with uGSP.
+      onProgress?.(searches++ / (2 * goals.length));
       const best = tried.length > 0 ? argMax(tried, ({ ratios }) => computeObjective(goal.weights, ratios)) : undefined;
       search(goal, scenarios, {
         start: best?.point,

@@ -7,7 +7,7 @@ import { clampMagnitude, sum } from '../../base/numbers.ts';
 import { type AffineScores, clearAuction, gsp, type Mechanism } from '../mechanism/mechanism.ts';
 import { type AuctionMetrics, divideMetrics } from '../metrics.ts';
 import { type Bidders, groupBidders, listAssumptions } from './bidders.ts';
-import { type Allocation, type AuctionReplay, allocate, computeMetrics, forEachWinner } from './replay.ts';
+import { type Allocation, type AuctionReplay, allocate, computeMetrics } from './replay.ts';
 
 /** Each array holds one total for each bidder. */
 interface Accounts {
@@ -73,18 +73,30 @@ function sumAccounts(
 ): Accounts {
   const spend = new Float64Array(bidders.strategies.length);
   const results = new Float64Array(spend.length);
-  forEachWinner(replay, allocation, (row, clicks, price) => {
-    spend[bidders.byRow[row]] += clicks * price;
+  const { rows, slotWeights, prices } = allocation;
+  // This runs in every round of settling, and `forEachWinner` would box the numbers that it passes.
+  for (let winner = 0; winner < rows.length; winner++) {
+    const row = rows[winner];
+    const clicks = replay.rates.click[row] * slotWeights[winner];
+    spend[bidders.byRow[row]] += clicks * prices[winner];
     results[bidders.byRow[row]] += clicks * clickResults[row];
-  });
+  }
   return { spend, results };
 }
 
-/** Clears every auction at these multipliers, without letting the bidders react. */
-export const allocateAt = (market: BiddingReplay, scores: AffineScores[], multipliers: Float64Array): Allocation =>
-  allocate(market.replay, (log, auction) =>
-    withBids(market, auction, multipliers, () => clearAuction(log, scores[auction])),
+/** Clears every auction at these multipliers, without letting the bidders react. It overwrites `reused`. */
+export function allocateAt(
+  market: BiddingReplay,
+  scores: AffineScores[],
+  multipliers: Float64Array,
+  reused?: Allocation,
+): Allocation {
+  return allocate(
+    market.replay,
+    (log, auction) => withBids(market, auction, multipliers, () => clearAuction(log, scores[auction])),
+    reused,
   );
+}
 
 /** The log of the ratio by which a bidder is short of its goal. It is negative if the bidder should bid less. */
 function computeError(
@@ -110,9 +122,10 @@ export function settle(market: BiddingReplay, scores: AffineScores[], start?: Fl
   const multipliers = start?.slice() ?? new Float64Array(strategies.length).fill(1);
   const gains = strategies.map((strategy) => INITIAL_GAINS[strategy]);
   const totalSpend = sum(market.goals.spend);
+  let allocation: Allocation | undefined;
   let lastErrors: Float64Array | undefined;
   for (let round = 1; ; round++) {
-    const allocation = allocateAt(market, scores, multipliers);
+    allocation = allocateAt(market, scores, multipliers, allocation);
     const accounts = sumAccounts(market, allocation);
     const errors = multipliers.map((multiplier, bidder) => {
       const error = clampMagnitude(computeError(market, accounts, bidder, multiplier), MAX_ERROR);

@@ -47,8 +47,7 @@ export function computeFrontier(
   progress: Progress = noProgress,
 ): Frontier {
   assertEnoughData(logs, REVENUE_ALONE);
-  progress('Correcting the predicted rates', 0);
-  const { training, response, heldOut } = splitLogs(logs);
+  const { training, response, heldOut } = splitLogs(logs, progress);
   const { replay } = heldOut.scenarios[0];
   // A curve has one value at each point, so it shows only the scenario that forecasts lead with.
   const [measured] = createScenarios(replay, sampleReplay(replay, MEASURED_ADS));
@@ -57,8 +56,15 @@ export function computeFrontier(
   trainingSet.coarseScenarios.splice(1);
 
   const metrics = METRICS.filter((metric) => metric !== 'rpm' && measured.benchmark.metrics[metric] > 0);
-  const train = (weights: AuctionMetrics): LearnedModel =>
-    trainMechanism(trainingSet, { weights, floors: {}, tolerance: settings.tolerance }, settings);
+  const trainings = 1 + metrics.length * (settings.tolerance === 1 ? 1 : OTHER_WEIGHTS.length);
+  let trained = 0;
+  function train(weights: AuctionMetrics): LearnedModel {
+    const done = trained++;
+    const goal = { weights, floors: {}, tolerance: settings.tolerance };
+    return trainMechanism(trainingSet, goal, settings, (share) =>
+      progress('Learning each curve', (done + share) / trainings),
+    );
+  }
   /** The base score carries the weights, so one actor serves a whole curve, unless each point must keep a tolerance. */
   function trainCurve(metric: Metric): LearnedModel[] {
     const shared = settings.tolerance === 1 && train(tradeOff(metric, TRAINED_WEIGHT));
@@ -66,16 +72,16 @@ export function computeFrontier(
       shared ? { ...shared, ...buildMechanismBase(trainingSet, weights, settings.form) } : train(weights),
     );
   }
-  const learned = ['rpm' as const, ...metrics].flatMap((metric, done, { length }) => {
-    progress('Learning each curve', done / length);
+  const learned = ['rpm' as const, ...metrics].flatMap((metric) => {
     const models = metric === 'rpm' ? [train(REVENUE_ALONE)] : trainCurve(metric);
     return models.map((model) => computeRatios(measured, settleMechanism(measured, deepGsp(model))));
   });
 
-  progress('Tuning GSP and uGSP', 0);
   const tradeOffs = metrics.flatMap((metric) => OTHER_WEIGHTS.map((weight) => tradeOff(metric, weight)));
   const goals = [REVENUE_ALONE, ...tradeOffs].map((weights) => ({ weights, floors: {}, tolerance: 1 }));
-  const baselines = tuneBaselines(goals, [measured], BASELINE_TRIALS);
+  const baselines = tuneBaselines(goals, [measured], BASELINE_TRIALS, (share) =>
+    progress('Tuning GSP and uGSP', share),
+  );
   const [gsp, ugsp] = [baselines.gsp, baselines.ugsp].map((tried) => tried.map(({ ratios }) => ratios));
   return metrics.map((metric) => ({
     metric,

@@ -77,12 +77,14 @@ export interface LogSplit {
 }
 
 /** `logs` come oldest first. */
-export function splitLogs(logs: BufferedLog[]): LogSplit {
+export function splitLogs(logs: BufferedLog[], progress: Progress = noProgress): LogSplit {
   const cut = logs.length - countHeldOut(logs.length);
   const earlier = logs.slice(0, cut);
   const later = logs.slice(cut);
   const training = completeLogs(earlier);
+  progress('Correcting the predicted rates', 0);
   const response = fitResponseModel(earlier, training);
+  progress('Correcting the predicted rates', cut / logs.length);
   return { training, response, heldOut: buildHeldOut(completeLogs(later), fitJudge(response, earlier, later)) };
 }
 
@@ -182,8 +184,7 @@ export function trainChallenger(
   progress: Progress = noProgress,
 ): { model: MechanismModel; verdict: AuctionGateResult } {
   assertEnoughData(logs, settings.weights);
-  progress('Correcting the predicted rates', 0);
-  const { training, response, heldOut } = splitLogs(logs);
+  const { training, response, heldOut } = splitLogs(logs, progress);
   const goal = buildGoal(logs, settings);
   const trainingSet = buildTrainingSet(training, response, settings.steps);
   progress('Tuning GSP and uGSP', 0);

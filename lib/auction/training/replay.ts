@@ -1,5 +1,6 @@
 /** Offline replay: logged auctions are cleared again under any mechanism, and valued at their expected rates. */
 
+import type { Candidate } from '../../../schemas/generated.ts';
 import { sampleEvenly } from '../../base/collections.ts';
 import { indices } from '../../base/numbers.ts';
 import type { Auction } from '../mechanism/features.ts';
@@ -40,20 +41,23 @@ export interface AuctionReplay {
   logged: Allocation;
 }
 
+/** If it is given an earlier allocation, it overwrites that one. */
 export function allocate(
   { logs, starts, slotWeight }: Pick<AuctionReplay, 'logs' | 'starts' | 'slotWeight'>,
   findWinners: (log: LoggedAuction, auction: number) => Array<Pick<Placement, 'index' | 'price'>>,
+  allocation: Allocation = { auctions: [], rows: [], slotWeights: [], prices: [] },
 ): Allocation {
-  const allocation: Allocation = { auctions: [], rows: [], slotWeights: [], prices: [] };
+  let count = 0;
   for (let auction = 0; auction < logs.length; auction++) {
     const winners = findWinners(logs[auction], auction);
-    for (let rank = 0; rank < winners.length; rank++) {
-      allocation.auctions.push(auction);
-      allocation.rows.push(starts[auction] + winners[rank].index);
-      allocation.slotWeights.push(slotWeight(logs[auction], rank));
-      allocation.prices.push(winners[rank].price);
+    for (let rank = 0; rank < winners.length; rank++, count++) {
+      allocation.auctions[count] = auction;
+      allocation.rows[count] = starts[auction] + winners[rank].index;
+      allocation.slotWeights[count] = slotWeight(logs[auction], rank);
+      allocation.prices[count] = winners[rank].price;
     }
   }
+  for (const list of Object.values(allocation)) list.length = count;
   return allocation;
 }
 
@@ -86,10 +90,29 @@ export function replayWithRates(
 export const buildReplay = (logs: LoggedAuction[], response: ResponseModel): AuctionReplay =>
   replayWithRates(logs, predictRates(response, logs), createSlotWeights(response));
 
+/**
+ * Lists every field, with those that clearing reads first. V8 then keeps them together inside the object, where a spread
+ * copy would leave them scattered over the heap.
+ */
+const copyAd = (ad: Candidate) =>
+  ({
+    bid: ad.bid,
+    budget_left: ad.budget_left,
+    reserve: ad.reserve,
+    advertiser_id: ad.advertiser_id,
+    unit_id: ad.unit_id,
+    bid_strategy: ad.bid_strategy,
+    category: ad.category,
+    pctr: ad.pctr,
+    pcvr: ad.pcvr,
+    pacr: ad.pacr,
+    item_price: ad.item_price,
+  }) satisfies Record<keyof Candidate, unknown>;
+
 /** Samples the auctions evenly, so that about `ads` ads remain. It copies them, since a sample that lies together in memory clears faster. */
 export function sampleReplay(replay: AuctionReplay, ads: number): AuctionReplay {
   const count = Math.ceil((ads / replay.advertisers.length) * replay.logs.length);
-  const copy = (log: LoggedAuction): LoggedAuction => ({ ...log, candidates: log.candidates.map((ad) => ({ ...ad })) });
+  const copy = (log: LoggedAuction): LoggedAuction => ({ ...log, candidates: log.candidates.map(copyAd) });
   const sample = {
     ...replay,
     logs: sampleEvenly(replay.logs, count).map(copy),

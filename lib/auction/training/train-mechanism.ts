@@ -36,6 +36,8 @@ import { limitMove } from './trust-region.ts';
 /** With no weight on revenue, the base score would ignore bids. */
 const MIN_REVENUE_WEIGHT = 0.02;
 const STEPS_BETWEEN_CHECKS = 125;
+/** The share of the reported progress that DDPG takes. The rest is the last search's. */
+const DDPG_SHARE = 0.8;
 /** Beyond the slots, this many of a long list's best candidates by each of several scores are kept for training. */
 const SHORTLIST_SIZE = 12;
 /** Bidders are settled on a sample of about this many ads, and on the smaller one for a first, coarse search. */
@@ -154,7 +156,7 @@ export function trainMechanism(
   let best: Checkpoint | undefined;
   for (const { step, actor } of trainActor(environment, steps, seededRandom(seed))) {
     if (step % STEPS_BETWEEN_CHECKS > 0 && step < steps) continue;
-    onProgress?.(step / steps);
+    onProgress?.((DDPG_SHARE * step) / steps);
     latest = limitMove(actor, check, latest && { merit: latest.merit, actor: latest.model.actor });
     if (!best || latest.merit > best.merit) best = latest;
     if (step < steps) for (const [index, update] of updaters.entries()) update(latest.equilibria[index], latest.scores);
@@ -165,11 +167,13 @@ export function trainMechanism(
   const repaired = retreat(last, scenario, (model) => assess(model, last.actions));
   const chosen = argMax([best ?? last, ...repaired], ({ merit }) => merit);
   if (goal.tolerance === 1 && Object.keys(goal.floors).length === 0) return chosen.model;
+  let tried = 0;
   const { point } = search(goal, scenarios, {
     steps: FINE_TUNING_STEPS,
     trials: trials / 2,
     score: (offsets) => score(scenario.replay, adjust(chosen.model, scenario, offsets), chosen.actions),
     nearby: chosen,
+    onTrial: () => onProgress?.(DDPG_SHARE + (1 - DDPG_SHARE) * Math.min(1, ++tried / (trials / 2))),
   });
   return adjust(chosen.model, scenario, point);
 }

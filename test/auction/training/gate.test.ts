@@ -28,7 +28,11 @@ test("it reaches 98% of Myerson's revenue from second-price logs", () => {
 });
 
 test('the gate passes what gains within the tolerance, and refuses the rest', () => {
-  const { model, verdict } = trainChallenger(logs, settings);
+  const shares = [];
+  const progress = (step, share) => step === 'Learning' && shares.push(share);
+  const { model, verdict } = trainChallenger(logs, settings, undefined, progress);
+  expect(shares).toEqual(shares.toSorted((one, other) => one - other));
+  expect(shares.at(-1)).toBeGreaterThan(0.8);
   const [truth] = evaluate([buildTrueScenario(market, fresh)], createMechanism({ model }), settings).outcomes;
   expect(verdict).toMatchObject({ passed: true, protects: ['rpm', 'cvr'], tuned: null });
   expect(truth.objective).toBeGreaterThan(1.05);
