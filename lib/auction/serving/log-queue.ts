@@ -38,7 +38,8 @@ export function createLogQueue(startBatch: LogSink, { onBatchReady, onDrop }: Qu
     last.ads += ads;
     queuedAds += ads;
     last.isClosed = last.ads >= ADS_PER_BATCH;
-    if (last.isClosed) onBatchReady();
+    // A longer queue means that the sink is down, and its retries keep to their own pace.
+    if (last.isClosed && queue.length <= 2) onBatchReady();
   }
 
   /** A batch leaves the queue only after it has been sent, so a failed flush loses nothing. */
