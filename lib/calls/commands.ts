@@ -8,6 +8,7 @@ import { describeGateOutcome, describeModel } from '../churn/training/describe.t
 import { type LoadImportKinds, renderImport, runImport, withImportOptions } from '../ingest/imports/commands.ts';
 import type { ImportOptions, ImportResult } from '../ingest/imports/jobs.ts';
 import { commandAction, type Invocation, integerOption } from '../platform/cli/command.ts';
+import { limitInlining } from '../platform/cli/compiler.ts';
 import { progress } from '../platform/cli/output.ts';
 import { addContactCommands } from './contacts/commands.ts';
 import { addListCommand } from './list/commands.ts';
@@ -42,6 +43,7 @@ async function run(
   invocation: Invocation<ImportOptions & RunOptions>,
   loadImportKinds: LoadImportKinds,
 ): Promise<RunOutput> {
+  limitInlining();
   const { trainAndScore } = await import('./run/jobs.ts');
   const { warmUpWorkers } = await import('../platform/process/workers.ts');
   // The workers that will train the models start up while the files are being read.

@@ -6,6 +6,7 @@ import { renderBacktest } from '../../churn/backtest/describe.ts';
 import type { BacktestOptions } from '../../churn/backtest/jobs.ts';
 import { withModelOptions } from '../../churn/training/commands.ts';
 import { commandAction, dayOption, type Invocation } from '../../platform/cli/command.ts';
+import { limitInlining } from '../../platform/cli/compiler.ts';
 import { progress } from '../../platform/cli/output.ts';
 import type { CallBacktest } from './backtest.ts';
 import type { CallFigures, Choice } from './metrics.ts';
@@ -54,6 +55,7 @@ export function addBacktestCommand(program: Command): void {
     .action(
       commandAction(
         async ({ options, context }: Invocation<BacktestOptions>) => {
+          limitInlining();
           const { backtestBoth } = await import('./jobs.ts');
           return backtestBoth(await context(), { ...options, progress });
         },

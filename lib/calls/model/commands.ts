@@ -5,6 +5,7 @@ import type { ChurnSettings } from '../../churn/model/settings.ts';
 import { withModelOptions } from '../../churn/training/commands.ts';
 import { describeGateOutcome, describeModel } from '../../churn/training/describe.ts';
 import { commandAction, type Invocation } from '../../platform/cli/command.ts';
+import { limitInlining } from '../../platform/cli/compiler.ts';
 import { progress } from '../../platform/cli/output.ts';
 import { describeCallTraining } from './card.ts';
 
@@ -14,6 +15,7 @@ export function addTrainCommand(program: Command): void {
     .action(
       commandAction(
         async ({ options, context }: Invocation<Partial<ChurnSettings>>) => {
+          limitInlining();
           const { trainModels } = await import('./training-jobs.ts');
           return trainModels(await context(), { ...options, progress });
         },
