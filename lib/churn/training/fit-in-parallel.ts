@@ -14,7 +14,7 @@ import { fit } from './fit.ts';
 import { type NetworkPlan, type Snapshot, trainSnapshots } from './train-network.ts';
 
 /** A new thread must first load and compile the code, which costs about as much as this many steps. */
-const MIN_STEPS_PER_THREAD = 600;
+export const MIN_STEPS_PER_THREAD = 600;
 const STEPS_PER_REPORT = 100;
 
 /** Returns a deep copy whose typed arrays are in shared memory, so that it can go to workers without more copies. */

@@ -1,4 +1,5 @@
 /** Whole models, fitted on simulated markets. The seeds here are not those that the model was tuned on. */
+import { sumBy } from 'es-toolkit';
 import { describe, expect, it } from 'vitest';
 import { auc } from '../../../lib/base/statistics/auc.ts';
 import { calibrationError } from '../../../lib/base/statistics/calibration-error.ts';
@@ -9,7 +10,7 @@ import { predictWindows } from '../../../lib/churn/model/predict.ts';
 import { defaultSettings } from '../../../lib/churn/model/settings.ts';
 import { predictRisks, scoreWindows } from '../../../lib/churn/scoring/score-windows.ts';
 import { fit } from '../../../lib/churn/training/fit.ts';
-import { fitModel } from '../../../lib/churn/training/fit-in-parallel.ts';
+import { fitModel, MIN_STEPS_PER_THREAD } from '../../../lib/churn/training/fit-in-parallel.ts';
 import { trainSnapshots } from '../../../lib/churn/training/train-network.ts';
 import { buildLabelledWindows, buildWindows } from '../../../lib/churn/windows/windows.ts';
 import { GOAL_WEIGHTS, GOALS } from '../../../lib/simulator/advertisers/intents.ts';
@@ -134,7 +135,7 @@ it('finds no intent once the intents are shuffled out of the market', async () =
 });
 
 describe('on a small market', () => {
-  const { reports } = new Marketplace({ advertisers: 60, seed: 12 }).run(101);
+  const { reports } = new Marketplace({ advertisers: 130, seed: 12 }).run(101);
   const costOnly = toMarket({
     reports: reports.map(({ date, unit_id, cost, reported_at }) => ({ date, unit_id, cost, reported_at })),
   });
@@ -149,9 +150,11 @@ describe('on a small market', () => {
     const model = await fitModel([costOnly], settings, CUTOFF);
     expect(aucOf(model)).toBeGreaterThan(0.85);
     expect(model.indicators).toEqual(['cost']);
-    expect(await fit([costOnly], settings, CUTOFF, async (plans) => plans.map((plan) => trainSnapshots(plan)))).toEqual(
-      model,
-    );
+    const onOneThread = await fit([costOnly], settings, CUTOFF, async (plans) => {
+      expect(sumBy(plans[0].schedules, ({ steps }) => steps)).toBeGreaterThan(MIN_STEPS_PER_THREAD);
+      return plans.map((plan) => trainSnapshots(plan));
+    });
+    expect(onOneThread).toEqual(model);
   });
 
   it("learns in the paper's form", async () => {
