@@ -6,7 +6,7 @@ import { roundTo } from '../../base/numbers.ts';
 import type { PastAction, UnitHistory } from '../../churn/windows/history.ts';
 import type { MarketSeries } from '../model/market.ts';
 import type { CallScore } from '../model/score.ts';
-import { type AdvertiserSeries, addUnit, createMeasures } from '../model/series.ts';
+import { type AdvertiserSeries, listDailySpend } from '../model/series.ts';
 import { RECENT_DAYS } from '../model/settings.ts';
 import { meanOver } from '../model/spans.ts';
 import { computeOrdinaryPace } from '../reasons/peaks.ts';
@@ -32,7 +32,7 @@ const findLastBudget = (actions: PastAction[]): PastAction | undefined =>
 /** Each unit's daily loss, from the actions on the last closed day and after it. */
 function measureUnitLosses({ units, timeline }: AdvertiserSeries, market: MarketSeries) {
   return units.map(({ history, weight }) => {
-    const costs = addUnit(createMeasures(timeline.days.length), history, timeline).cost;
+    const costs = listDailySpend(history, timeline);
     const pace = computeOrdinaryPace(costs, market);
     const actions = history.actions.filter(({ day }) => day >= timeline.asOf);
     const budget = findLastBudget(actions);
@@ -50,7 +50,7 @@ function measureUnitLosses({ units, timeline }: AdvertiserSeries, market: Market
 function measureGain(unit: UnitHistory, { timeline }: AdvertiserSeries): number {
   const actions = unit.actions.filter(({ day }) => day > timeline.asOf - OVERLAP_DAYS);
   if (isPaused(unit.actions) || actions.length === 0) return 0;
-  const costs = addUnit(createMeasures(timeline.days.length), unit, timeline).cost;
+  const costs = listDailySpend(unit, timeline);
   const wasIdle = !(meanOver(costs, OVERLAP_DAYS, RECENT_DAYS) > 0);
   if (wasIdle && actions.some(({ verb }) => verb === 'add' || verb === 'resume')) {
     return findLastBudget(unit.actions)?.newValue ?? Infinity;

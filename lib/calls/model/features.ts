@@ -6,12 +6,12 @@
 
 import { clamp, sumBy } from 'es-toolkit';
 import { DAY_MS } from '../../base/day.ts';
-import { mean } from '../../base/numbers.ts';
+import { zeros } from '../../base/numbers.ts';
 import type { MarketSeries } from './market.ts';
-import { type AdvertiserSeries, type DailyMeasures, SERIES_DAYS } from './series.ts';
+import { type AdvertiserSeries, accumulateMeasures, type DailyMeasures, SERIES_DAYS } from './series.ts';
 import type { FallSettings } from './settings.ts';
-import { countAge, countIdleDays, meanOver } from './spans.ts';
-import { summarizeUnits, UNIT_SUMMARY_NAMES, type UnitSummary } from './unit-summary.ts';
+import { countAge, countIdleDays, meanOver, totalOver } from './spans.ts';
+import { summarizeUnits, UNIT_SUMMARY } from './unit-summary.ts';
 
 type Measure = keyof DailyMeasures;
 
@@ -26,23 +26,30 @@ const ALL: Span = [0, SERIES_DAYS];
 interface View {
   series: AdvertiserSeries;
   market: MarketSeries;
+  /** The running totals of its measures and of the market's, and of the days on which it spent. */
+  totals: DailyMeasures;
+  marketTotals: DailyMeasures;
+  activeDays: number[];
   /** The number of days since it last spent, and since it first did. */
   idleDays: number;
   age: number;
   /** The day of the month. */
   date: number;
-  units: UnitSummary;
+  /** It is indexed by UNIT_SUMMARY. */
+  units: number[];
 }
 
 type Feature = (view: View) => number;
 
-const spanMean = (values: number[], span: Span): number => meanOver(values, span[0], span[1]);
+/** The mean of a span's days, from running totals, or NaN if there are no such days. */
+const spanMean = (totals: number[], span: Span): number =>
+  totalOver(totals, span[0], span[1]) / Math.max(0, Math.min(span[1], totals.length - 1) - span[0]);
 
-const change = (values: number[], span: Span, base: Span): number => spanMean(values, span) / spanMean(values, base);
+const change = (totals: number[], span: Span, base: Span): number => spanMean(totals, span) / spanMean(totals, base);
 
 /** The change in a measure between two spans, beyond the typical advertiser's. */
-const beyondMarket = ({ series, market }: View, measure: Measure, span: Span, base: Span): number =>
-  change(series.daily[measure], span, base) / change(market.index[measure], span, base);
+const beyondMarket = ({ totals, marketTotals }: View, measure: Measure, span: Span, base: Span): number =>
+  change(totals[measure], span, base) / change(marketTotals[measure], span, base);
 
 const name = ([from, until]: Span): string => `days ${from} to ${until}`;
 
@@ -52,12 +59,12 @@ const SPEND_SPANS: Span[] = [
   [3, 7], [7, 14], [14, 21], [21, 28], [28, 56], [56, SERIES_DAYS],
 ];
 
-function measureActiveShare({ series }: View, [from, until]: Span): number {
-  const { cost } = series.daily;
-  const end = Math.min(until, cost.length);
-  let active = 0;
-  for (let ago = from; ago < end; ago++) if (cost[ago] > 0) active++;
-  return end > from ? active / (end - from) : Number.NaN;
+const measureActiveShare = ({ activeDays }: View, span: Span): number => spanMean(activeDays, span);
+
+function countActiveDays(cost: number[]): number[] {
+  const totals = zeros(cost.length + 1);
+  for (let ago = 0; ago < cost.length; ago++) totals[ago + 1] = totals[ago] + (cost[ago] > 0 ? 1 : 0);
+  return totals;
 }
 
 /** Counts the days from `from` days ago on which it spent without a break. */
@@ -82,9 +89,17 @@ function measureBreaks({ series, idleDays, age }: View): { longest: number; coun
 
 /** How unevenly it has spent over the last month, beyond the market's own ups and downs. It is 1 if it was even. */
 function measureVariation({ series, market }: View): number {
-  const adjusted = series.daily.cost.slice(...MONTH).map((cost, ago) => cost / market.index.cost[ago]);
-  const known = adjusted.filter(Number.isFinite);
-  return mean(known.map((value) => value * value)) / mean(known) ** 2;
+  let days = 0;
+  let total = 0;
+  let squares = 0;
+  for (let ago = 0; ago < Math.min(MONTH[1], series.daily.cost.length); ago++) {
+    const adjusted = series.daily.cost[ago] / market.index.cost[ago];
+    if (!Number.isFinite(adjusted)) continue;
+    days++;
+    total += adjusted;
+    squares += adjusted * adjusted;
+  }
+  return (days * squares) / (total * total);
 }
 
 const spendFeatures: Record<string, Feature> = {
@@ -141,8 +156,8 @@ const resultFeatures: Record<string, Feature> = Object.fromEntries(
 );
 
 const unitFeatures: Record<string, Feature> = {
-  ...Object.fromEntries(UNIT_SUMMARY_NAMES.map((key) => [key, ({ units }: View) => units[key]])),
-  'live units': (view) => spanMean(view.series.daily.liveUnits, MONTH) / measureActiveShare(view, MONTH),
+  ...Object.fromEntries(Object.entries(UNIT_SUMMARY).map(([key, index]) => [key, ({ units }: View) => units[index]])),
+  'live units': (view) => spanMean(view.totals.liveUnits, MONTH) / measureActiveShare(view, MONTH),
   'live units, last day': (view) => beyondMarket(view, 'liveUnits', [0, 1], MONTH),
   'live units, last week': (view) => beyondMarket(view, 'liveUnits', WEEK, MONTH),
 };
@@ -199,7 +214,7 @@ const MAX_LEVEL = 1.3;
 
 /** Its daily spend over the last days as a share of its baseline's, after allowing for the market's move as a label does. */
 export function computeLevel(series: AdvertiserSeries, market: MarketSeries, horizon: number, days: number): number {
-  const move = market.recentMove * change(market.index.cost, [0, days], WEEK);
+  const move = market.recentMove * (meanOver(market.index.cost, 0, days) / meanOver(market.index.cost, ...WEEK));
   const level = (horizon * meanOver(series.daily.cost, 0, days)) / (series.baseline * move);
   return Number.isFinite(level) ? clamp(level, 0, MAX_LEVEL) : 1;
 }
@@ -220,12 +235,16 @@ export function computeFeatures(
 ): Features {
   const features = names.map(findFeature);
   const values = new Float32Array(everyone.length * names.length);
+  const marketTotals = accumulateMeasures(market.index);
   let cell = 0;
   for (const series of everyone) {
     const { cost } = series.daily;
     const view: View = {
       series,
       market,
+      totals: accumulateMeasures(series.daily),
+      marketTotals,
+      activeDays: countActiveDays(cost),
       idleDays: countIdleDays(cost),
       age: countAge(cost),
       date: new Date(series.timeline.asOf * DAY_MS).getUTCDate(),

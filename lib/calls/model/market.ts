@@ -1,8 +1,8 @@
 /** What the market as a whole did, against which each advertiser is judged. It is small, and a sample estimates it. */
 
-import { clamp, median } from 'es-toolkit';
+import { clamp } from 'es-toolkit';
 import { mean } from '../../base/numbers.ts';
-import { quantiles } from '../../base/statistics/quantiles.ts';
+import { median, quantiles } from '../../base/statistics/quantiles.ts';
 import { type AdvertiserSeries, createMeasures, type DailyMeasures, MEASURES } from './series.ts';
 import { type FallSettings, RECENT_DAYS } from './settings.ts';
 import { meanOver } from './spans.ts';

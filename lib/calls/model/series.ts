@@ -12,12 +12,12 @@ import {
   REPORT_WIDTH,
   type UnitHistory,
 } from '../../churn/windows/history.ts';
-import { buildTimeline, isClosed, knownRows, type Timeline } from '../../churn/windows/timeline.ts';
+import { addSpend, buildTimeline, isClosed, knownRows, type Timeline } from '../../churn/windows/timeline.ts';
 import { plannedEnd } from '../../churn/windows/windows.ts';
 import type { Calendar } from '../../ingest/days/calendar.ts';
 import { maskHeldDays } from '../../ingest/holds/hold.ts';
 import { type FallSettings, RECENT_DAYS } from './settings.ts';
-import { meanOver } from './spans.ts';
+import { accumulate, meanOver } from './spans.ts';
 import { findReplacedUnits } from './swaps.ts';
 
 /** The most days that a series holds. */
@@ -66,18 +66,35 @@ export function createMeasures(days: number): DailyMeasures {
   };
 }
 
+/** The running totals of each measure. Spans are read from them with `totalOver`. */
+export const accumulateMeasures = (daily: DailyMeasures): DailyMeasures => ({
+  cost: accumulate(daily.cost),
+  impressions: accumulate(daily.impressions),
+  clicks: accumulate(daily.clicks),
+  conversions: accumulate(daily.conversions),
+  revenue: accumulate(daily.revenue),
+  liveUnits: accumulate(daily.liveUnits),
+});
+
+/** One unit's spend by days ago. */
+export function listDailySpend(unit: UnitHistory, timeline: Timeline): number[] {
+  const costs = zeros(timeline.days.length);
+  addSpend(unit, timeline, costs);
+  return costs;
+}
+
 /** Adds one unit's days, as they were known at the timeline's end. */
 export function addUnit(
   daily: DailyMeasures,
   unit: UnitHistory,
   timeline: Timeline,
-  weight = 1,
-  rows: number[] = knownRows(unit, timeline),
-): DailyMeasures {
+  weight: number,
+  rows: number[],
+): void {
   const { reports } = unit;
   let lastLive = -1;
   for (const row of rows) {
-    const ago = timeline.ago[reports[row + REPORT.day] - timeline.from];
+    const ago = timeline.ago[(reports[row + REPORT.day] | 0) - timeline.from];
     daily.cost[ago] += weight * reports[row + REPORT.cost];
     daily.impressions[ago] += weight * reports[row + REPORT.impressions];
     daily.clicks[ago] += weight * reports[row + REPORT.clicks];
@@ -88,7 +105,6 @@ export function addUnit(
     daily.liveUnits[ago] += weight;
     lastLive = ago;
   }
-  return daily;
 }
 
 /** A unit's last value of a signal stands for this many days, since a unit that goes dark also stops reporting. */

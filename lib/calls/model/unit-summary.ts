@@ -1,34 +1,32 @@
 /** Sums up what an advertiser has lately done to its units. Each unit counts by its share of the last month's spend. */
-import { clampMagnitude } from '../../base/numbers.ts';
+import { zeros } from '../../base/numbers.ts';
+import { logChange } from '../../churn/features/actions.ts';
 import { REPORT } from '../../churn/windows/history.ts';
 import type { AdvertiserSeries, SeriesUnit } from './series.ts';
 
 const WEEK = 7;
 const MONTH = 28;
-/** A change counts for at most a factor of about seven, so that a budget set to 0 is not infinite. */
-const MAX_LOG_CHANGE = 2;
 
-const createSummary = () => ({
+/** The place of each figure in a summary. One of the last month always follows the same figure of the last week. */
+export const UNIT_SUMMARY = {
   'units paused': 0,
-  'units dark': 0,
-  'budget change, last week': 0,
-  'budget change, last month': 0,
-  'bid change, last week': 0,
-  'bid change, last month': 0,
-  'cuts, last week': 0,
-  'cuts, last month': 0,
-  'raises, last week': 0,
-  'raises, last month': 0,
-});
+  'units dark': 1,
+  'budget change, last week': 2,
+  'budget change, last month': 3,
+  'bid change, last week': 4,
+  'bid change, last month': 5,
+  'cuts, last week': 6,
+  'cuts, last month': 7,
+  'raises, last week': 8,
+  'raises, last month': 9,
+} as const;
+const SUMMARY_WIDTH = Object.keys(UNIT_SUMMARY).length;
 
-export type UnitSummary = ReturnType<typeof createSummary>;
-
-export const UNIT_SUMMARY_NAMES = Object.keys(createSummary()) as Array<keyof UnitSummary>;
-
-function addActions(summary: UnitSummary, { history }: SeriesUnit, asOf: number, share: number): void {
+function addActions(summary: number[], { history }: SeriesUnit, asOf: number, share: number): void {
   let isPaused: boolean | undefined;
   for (let index = history.actions.length - 1; index >= 0; index--) {
-    const { day, target, verb, oldValue, newValue } = history.actions[index];
+    const action = history.actions[index];
+    const { day, target, verb } = action;
     if (day > asOf) continue;
     if (day <= asOf - MONTH) break;
     if (target === 'unit') {
@@ -37,20 +35,21 @@ function addActions(summary: UnitSummary, { history }: SeriesUnit, asOf: number,
     }
     // Nothing says which way is up for a target of the user's own.
     if (target === 'custom') continue;
-    const change = clampMagnitude(Math.log(newValue / oldValue) || 0, MAX_LOG_CHANGE);
+    const change = logChange(action);
     const isCut = change < 0 || verb === 'pause' || verb === 'delete';
-    const isBudget = target === 'budget';
-    summary[isBudget ? 'budget change, last month' : 'bid change, last month'] += share * change;
-    summary[isCut ? 'cuts, last month' : 'raises, last month'] += share;
+    const size = target === 'budget' ? UNIT_SUMMARY['budget change, last week'] : UNIT_SUMMARY['bid change, last week'];
+    const count = isCut ? UNIT_SUMMARY['cuts, last week'] : UNIT_SUMMARY['raises, last week'];
+    summary[size + 1] += share * change;
+    summary[count + 1] += share;
     if (day <= asOf - WEEK) continue;
-    summary[isBudget ? 'budget change, last week' : 'bid change, last week'] += share * change;
-    summary[isCut ? 'cuts, last week' : 'raises, last week'] += share;
+    summary[size] += share * change;
+    summary[count] += share;
   }
-  if (isPaused) summary['units paused'] += share;
+  if (isPaused) summary[UNIT_SUMMARY['units paused']] += share;
 }
 
-export function summarizeUnits({ units, timeline: { asOf } }: AdvertiserSeries): UnitSummary {
-  const summary = createSummary();
+export function summarizeUnits({ units, timeline: { asOf } }: AdvertiserSeries): number[] {
+  const summary = zeros(SUMMARY_WIDTH);
   let total = 0;
   for (const unit of units) {
     const { reports } = unit.history;
@@ -63,9 +62,9 @@ export function summarizeUnits({ units, timeline: { asOf } }: AdvertiserSeries):
       if (reports[row + REPORT.day] === asOf && reports[row + REPORT.cost] > 0) isDark = false;
     }
     addActions(summary, unit, asOf, spend);
-    if (isDark) summary['units dark'] += spend;
+    if (isDark) summary[UNIT_SUMMARY['units dark']] += spend;
     total += spend;
   }
-  for (const name of UNIT_SUMMARY_NAMES) summary[name] /= total;
+  for (let index = 0; index < SUMMARY_WIDTH; index++) summary[index] /= total;
   return summary;
 }

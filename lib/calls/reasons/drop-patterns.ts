@@ -1,13 +1,11 @@
 /** Finds the drops that are trouble in themselves, whatever the model expects next. */
 
-import { median } from 'es-toolkit';
-import { indices } from '../../base/numbers.ts';
-import { auc } from '../../base/statistics/auc.ts';
+import { median } from '../../base/statistics/quantiles.ts';
 import type { MarketSeries } from '../model/market.ts';
 import type { AdvertiserSeries } from '../model/series.ts';
 import type { FallSettings } from '../model/settings.ts';
 import { countAge, countIdleDays, meanOver, WEEK } from '../model/spans.ts';
-import { summarizeUnits } from '../model/unit-summary.ts';
+import { summarizeUnits, UNIT_SUMMARY } from '../model/unit-summary.ts';
 import { measurePeakLifts } from './peaks.ts';
 import type { DropPattern } from './reason.ts';
 
@@ -27,7 +25,7 @@ const MIN_PAIR_SHARE = 0.8;
 
 function cutIntoThirds(values: number[], days: number): number[][] {
   const third = Math.floor(Math.min(days, values.length) / 3);
-  return indices(3).map((part) => values.slice(part * third, (part + 1) * third));
+  return [values.slice(0, third), values.slice(third, 2 * third), values.slice(2 * third, 3 * third)];
 }
 
 /** The middle of a decline lies at least this share of the way from either end. That of a single step lies at one. */
@@ -41,9 +39,12 @@ function isGradual([last, middle, first]: number[][]): boolean {
   return Math.min(from - level, level - to) >= MIN_MIDDLE_SHARE * (from - to);
 }
 
-/** The Mann-Whitney statistic, which is the same as an AUC. */
-const isBelow = (later: number[], earlier: number[]): boolean =>
-  auc([...later, ...earlier], [...later.map(() => false), ...earlier.map(() => true)]) >= MIN_PAIR_SHARE;
+/** The Mann-Whitney statistic. For so few days, counting the pairs is faster than ranking. A tie counts as half. */
+function isBelow(later: number[], earlier: number[]): boolean {
+  let pairs = 0;
+  for (const now of later) for (const before of earlier) pairs += (1 + Math.sign(before - now)) / 2;
+  return pairs / (later.length * earlier.length) >= MIN_PAIR_SHARE;
+}
 
 /**
  * Finds one that still spends, but less and less. A slow decline drags the baseline down with it, so it may never be a fall
@@ -61,17 +62,26 @@ function findDecline(
   if (!isMaterial(2 * settings.horizon * (meanOver(cost, WEEK, 6 * WEEK) - recent), market)) return undefined;
   const lifts = measurePeakLifts(market);
   // Advertisers join in a peak by different amounts, so its days say nothing of their trend.
-  const ordinaryDays = indices(cost.length).filter((ago) => lifts[ago] === 1 && market.index.cost[ago] > 0);
+  const own: number[] = [];
+  const adjusted: number[] = [];
+  for (let ago = 0; ago < cost.length; ago++) {
+    if (lifts[ago] !== 1 || !(market.index.cost[ago] > 0)) continue;
+    own.push(cost[ago]);
+    adjusted.push(cost[ago] / market.index.cost[ago]);
+  }
+  if (own.length < MIN_TREND_DAYS) return undefined;
   function isDeclining(values: number[], days: number): boolean {
     const [last, middle, first] = cutIntoThirds(values, days);
     const now = median(last.slice(0, WEEK));
-    const limit = Math.min((1 - settings.fallShare) * median(first), MAX_USUAL_SHARE * median(values.filter(Boolean)));
-    return now > 0 && now < limit && isBelow(last, middle) && isBelow(middle, first);
+    return (
+      now > 0 &&
+      now < (1 - settings.fallShare) * median(first) &&
+      isBelow(last, middle) &&
+      isBelow(middle, first) &&
+      now < MAX_USUAL_SHARE * median(values.filter(Boolean))
+    );
   }
   // A falling market excuses a decline, but failing to rise with the market is not one. So both of these must decline.
-  const own = ordinaryDays.map((ago) => cost[ago]);
-  const adjusted = ordinaryDays.map((ago) => cost[ago] / market.index.cost[ago]);
-  if (own.length < MIN_TREND_DAYS) return undefined;
   const spans = TREND_DAYS.filter((days) => isDeclining(own, days) && isDeclining(adjusted, days));
   if (spans.length === 0) return undefined;
   return spans.some((days) => isGradual(cutIntoThirds(own, days))) ? 'bleeding' : 'step-down';
@@ -93,7 +103,7 @@ function isFirstStop(series: AdvertiserSeries, market: MarketSeries): boolean {
   const darkDays = countIdleDays(costs);
   const before = costs.slice(darkDays, countAge(costs));
   return (
-    (darkDays >= MIN_DARK_DAYS || (darkDays > 0 && summarizeUnits(series)['units paused'] >= MIN_PAUSED_SHARE)) &&
+    (darkDays >= MIN_DARK_DAYS || (darkDays > 0 && summarizeUnits(series)[UNIT_SUMMARY['units paused']] >= MIN_PAUSED_SHARE)) &&
     before.length >= MIN_STEADY_DAYS &&
     before.every((cost, ago) => cost > 0 || before[ago + 1] > 0)
   );

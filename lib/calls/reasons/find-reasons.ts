@@ -1,7 +1,7 @@
 /** Chooses the reasons for a call, in the order in which a manager would say them: what happened, why, and where. */
 import { uniqBy } from 'es-toolkit';
 import type { MarketSeries } from '../model/market.ts';
-import { type AdvertiserSeries, addUnit, createMeasures } from '../model/series.ts';
+import { type AdvertiserSeries, addUnit, createMeasures, listDailySpend } from '../model/series.ts';
 import type { FallSettings } from '../model/settings.ts';
 import { listNamedUnits } from './describe-reason.ts';
 import { findDropPattern } from './drop-patterns.ts';
@@ -31,15 +31,18 @@ export function findCallReasons(series: AdvertiserSeries, market: MarketSeries, 
   const { timeline } = series;
   const { days, asOf } = timeline;
   const lifts = measurePeakLifts(market);
-  const everyUnit: UnitDays[] = series.units.map((unit) => ({
-    ...unit,
-    costs: flattenPeaks(addUnit(createMeasures(days.length), unit.history, timeline).cost, lifts),
-    actions: unit.history.actions.filter(({ day }) => day <= asOf),
+  const everyUnit: UnitDays[] = series.units.map(({ history, rows, endDay, weight }) => ({
+    history,
+    rows,
+    endDay,
+    weight,
+    costs: flattenPeaks(listDailySpend(history, timeline), lifts),
+    actions: history.actions.slice(0, history.actions.findLastIndex(({ day }) => day <= asOf) + 1),
   }));
   // The figures must be those that the advertiser sees, so a unit counts in full until its planned end.
   const units = everyUnit.filter(({ weight, costs }) => weight > 0 && costs.some((cost) => cost > 0));
   const daily = createMeasures(days.length);
-  for (const { history } of units) addUnit(daily, history, timeline);
+  for (const { history, rows } of units) addUnit(daily, history, timeline, 1, rows);
   const costs = flattenPeaks(daily.cost, lifts);
   const marketCosts = flattenPeaks(market.index.cost, lifts);
 

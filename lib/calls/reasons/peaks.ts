@@ -1,7 +1,6 @@
 /** Takes the market's past peaks, such as Black Friday, out of daily spend. A series is indexed by days ago. */
 
-import { median } from 'es-toolkit';
-import { mean } from '../../base/numbers.ts';
+import { median } from '../../base/statistics/quantiles.ts';
 import type { MarketSeries } from '../model/market.ts';
 import { meanOver, WEEK } from '../model/spans.ts';
 import { USUAL_DAYS } from './change-point.ts';
@@ -42,10 +41,17 @@ export function computeOrdinaryPace(costs: number[], { index }: MarketSeries): n
  * market's lift, but not to below the week before, since not every advertiser joins in.
  */
 export function flattenPeaks(costs: number[], lifts: number[]): number[] {
-  return costs.map((cost, ago) => {
-    if (!(lifts[ago] > 1)) return cost;
-    const ordinaryDays = costs.filter((_, earlier) => earlier > ago && lifts[earlier] === 1);
-    const weekBefore = mean(ordinaryDays.slice(0, WEEK)) || 0;
-    return Math.min(cost, Math.max(weekBefore, cost / lifts[ago]));
-  });
+  const flattened = costs.slice();
+  for (let ago = 0; ago < costs.length; ago++) {
+    if (!(lifts[ago] > 1)) continue;
+    let total = 0;
+    let days = 0;
+    for (let earlier = ago + 1; earlier < costs.length && days < WEEK; earlier++) {
+      if (lifts[earlier] !== 1) continue;
+      total += costs[earlier];
+      days++;
+    }
+    flattened[ago] = Math.min(costs[ago], Math.max(total / days || 0, costs[ago] / lifts[ago]));
+  }
+  return flattened;
 }

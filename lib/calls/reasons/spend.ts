@@ -28,12 +28,10 @@ export function computeUsualSpend(costs: number[]): number {
   return meanOver(capped, 0, USUAL_DAYS) || 0;
 }
 
-/** Leaves out the days before the first spend, so that a newcomer's usual level is not diluted. */
-const trimToAge = (costs: number[]): number[] => costs.slice(0, countAge(costs));
-
 /** The number of last days on which spend has been well below what the market's move explains, or 0. */
 export function findDropDays(allCosts: number[], marketCosts: number[]): number {
-  const costs = trimToAge(allCosts);
+  // The days before the first spend are left out, so that a newcomer's usual level is not diluted.
+  const costs = allCosts.slice(0, countAge(allCosts));
   const idleDays = countIdleDays(costs);
   function measureDrop(recentDays: number, usualDays: number): number {
     const recent = meanOver(costs, 0, recentDays);
@@ -56,7 +54,7 @@ function computeMove(values: number[], recentDays: number): number {
 
 /** The daily spend over the last `recentDays`, and over the weeks before them. */
 export const compareSpend = (costs: number[], recentDays: number): { usual: number; recent: number } => ({
-  usual: meanOver(trimToAge(costs), recentDays, recentDays + USUAL_DAYS) || 0,
+  usual: meanOver(costs, recentDays, Math.min(countAge(costs), recentDays + USUAL_DAYS)) || 0,
   recent: meanOver(costs, 0, recentDays),
 });
 
@@ -68,7 +66,7 @@ export function compareDrop(costs: number[], dropDays: number): { usual: number;
 
 export function findSpike(costs: number[], days: Day[]): SpendReason | undefined {
   const month = costs.slice(0, USUAL_DAYS);
-  const [cost, second] = month.toSorted((a, b) => b - a);
+  const [cost, second] = new Float64Array(month).sort().reverse();
   const usual = computeMedianDay(costs);
   const isSpike = cost > SPIKE_MULTIPLE * usual && cost > SPIKE_SHARE * sum(month) && second < cost / 2;
   return isSpike ? { kind: 'spike', day: days[month.indexOf(cost)], cost, usual } : undefined;
@@ -86,7 +84,7 @@ export function describeDrop(
 
 /** For an advertiser whose spend has not dropped yet, finds the pattern that makes it unlikely to last. */
 export function findFragilePattern(costs: number[], days: Day[]): SpendReason | undefined {
-  const age = trimToAge(costs).length;
+  const age = countAge(costs);
   if (age <= USUAL_DAYS && age < costs.length - WEEK) {
     return { kind: 'new', since: days[age - 1], recent: meanOver(costs, 0, age) };
   }

@@ -4,7 +4,7 @@ import { zeros } from '../../base/numbers.ts';
 import { MAX_ACTIONS } from '../../nn/ops.ts';
 import type { PastAction } from '../windows/history.ts';
 import type { Window } from '../windows/windows.ts';
-import { ACTION_KIND, type ActionEncoder, CODE, CODE_WIDTH, logChange, MOVE, MOVE_COUNT } from './actions.ts';
+import { ACTION_KIND, type ActionCodes, CODE, CODE_WIDTH, logChange, MOVE, MOVE_COUNT } from './actions.ts';
 import type { BagWriter } from './batch.ts';
 import { log1p } from './series.ts';
 import { TARGET_TYPES, type Vocabulary } from './vocabulary.ts';
@@ -40,7 +40,7 @@ export const isUnusuallyPaused = ({ pausedNow, resumptions }: ActionSummary): bo
 /** A place in one unit's actions, and the state that the actions before it have set. */
 interface Cursor {
   actions: PastAction[];
-  codes: number[];
+  codes: Int32Array;
   /** The index of the first action that is not yet applied. */
   next: number;
   pausedOn: Day;
@@ -86,7 +86,7 @@ function applyNextAction(cursor: Cursor, timelineStart: Day): number {
 function startCursor(
   day: Day,
   actions: PastAction[],
-  codes: number[],
+  codes: Int32Array,
   timelineStart: Day,
   vocabulary: Vocabulary,
 ): Cursor {
@@ -131,7 +131,7 @@ export function writeActionSequences(
   window: Window,
   windowDays: number,
   vocabulary: Vocabulary,
-  encodeActions: ActionEncoder,
+  codes: ActionCodes,
   bags: ActionBags,
 ): ActionSummary {
   const { timeline, units, pendingActions } = window;
@@ -150,7 +150,7 @@ export function writeActionSequences(
   bidCounts.fill(0);
   const dayBefore = timeline.days.at(windowDays) ?? timeline.from - 1;
   const cursors = units.map((unit) =>
-    startCursor(dayBefore, unit.actions, encodeActions(unit), timeline.from, vocabulary),
+    startCursor(dayBefore, unit.actions, codes.get(unit) as Int32Array, timeline.from, vocabulary),
   );
 
   for (let ago = windowDays - 1; ago >= 0; ago--) {

@@ -1,5 +1,4 @@
 /** Classifies an advertiser's actions, and encodes each unit's actions as integers for the features to read. */
-import { memoize } from 'es-toolkit';
 import { clampMagnitude } from '../../base/numbers.ts';
 import type { PastAction, UnitHistory } from '../windows/history.ts';
 import { TARGET_TYPES, type Vocabulary } from './vocabulary.ts';
@@ -63,14 +62,14 @@ export const CODE = {
 } as const;
 export const CODE_WIDTH = 5;
 
-/** Returns a unit's actions as a matrix of [action, CODE_WIDTH]. */
-export type ActionEncoder = (unit: UnitHistory) => number[];
+/** Each of an advertiser's units, with its encoded actions. */
+export type ActionCodes = Map<UnitHistory, Int32Array>;
 
 /** The index of the latest action on each type. It is reused across calls, to save an allocation for every unit. */
 const latestByType = new Int32Array(2 * TARGET_TYPES);
 
-function encodeActions({ actions }: UnitHistory, vocabulary: Vocabulary): number[] {
-  const codes = new Array<number>(actions.length * CODE_WIDTH);
+/** Writes the actions into `codes`, which is a matrix of [action, CODE_WIDTH]. */
+export function encodeActions(actions: PastAction[], vocabulary: Vocabulary, codes: Int32Array): void {
   // Types outside the vocabulary share row 0, so only their ids can tell them apart.
   let latestByRareId: Map<string, number> | undefined;
   latestByType.fill(-1);
@@ -98,9 +97,4 @@ function encodeActions({ actions }: UnitHistory, vocabulary: Vocabulary): number
     codes[offset + CODE.previous] = previous;
     codes[offset + CODE.next] = -1;
   }
-  return codes;
 }
-
-/** The encoder caches each unit's codes, because all of the unit's windows share them. */
-export const createActionEncoder = (vocabulary: Vocabulary): ActionEncoder =>
-  memoize((unit: UnitHistory) => encodeActions(unit, vocabulary));

@@ -1,9 +1,8 @@
 /** The features that all of an advertiser's windows share on a day: how its account is doing, and how it usually acts. */
 import { NEVER } from '../../base/day.ts';
 import { sum, zeros } from '../../base/numbers.ts';
-import type { AdvertiserHistory } from '../windows/history.ts';
 import { addSpend, firstReportDay, type Timeline } from '../windows/timeline.ts';
-import { ACTION_KIND, ACTION_KIND_COUNT, type ActionEncoder, CODE, CODE_WIDTH } from './actions.ts';
+import { ACTION_KIND, ACTION_KIND_COUNT, type ActionCodes, CODE, CODE_WIDTH } from './actions.ts';
 import { log1p, meanOver, relativeChange } from './series.ts';
 import { TARGET_TYPES } from './vocabulary.ts';
 
@@ -71,11 +70,7 @@ function appendLogShares(habits: number[], counts: number[], first: number, size
 }
 
 function collectStats(
-  { units }: AdvertiserHistory,
-  timeline: Timeline,
-  windowDays: number,
-  encodeActions: ActionEncoder,
-): AdvertiserStats {
+  units: ActionCodes, timeline: Timeline, windowDays: number): AdvertiserStats {
   const { from, asOf } = timeline;
   const seriesDays = Math.max(2 * windowDays, MIN_SERIES_DAYS);
   const stats = {
@@ -88,13 +83,12 @@ function collectStats(
     recentActionCounts: zeros(ACTION_KIND_COUNT),
     typeCounts: zeros(2 * TARGET_TYPES),
   };
-  for (const unit of units) {
+  for (const [unit, codes] of units) {
     const firstDay = firstReportDay(unit, timeline);
     if (firstDay === NEVER) continue;
     const idleDays = addSpend(unit, timeline, stats.costs, stats.spenders);
     if (idleDays > 0 && idleDays < JUST_STOPPED_DAYS) stats.justStoppedUnits++;
 
-    const codes = encodeActions(unit);
     for (let offset = 0; offset < codes.length && codes[offset + CODE.day] <= asOf; offset += CODE_WIDTH) {
       const day = codes[offset + CODE.day];
       if (day < from) continue;
@@ -109,12 +103,8 @@ function collectStats(
 }
 
 export function computeAdvertiserFeatures(
-  advertiser: AdvertiserHistory,
-  timeline: Timeline,
-  windowDays: number,
-  encodeActions: ActionEncoder,
-): AdvertiserFeatures {
-  const stats = collectStats(advertiser, timeline, windowDays, encodeActions);
+  units: ActionCodes, timeline: Timeline, windowDays: number): AdvertiserFeatures {
+  const stats = collectStats(units, timeline, windowDays);
   const habits: number[] = [];
   appendLogShares(habits, stats.actionCounts, 0, HABIT_KINDS);
   appendLogShares(habits, stats.typeCounts, 1, HABIT_TYPES);

@@ -2,15 +2,15 @@
 import type { ChurnSettings } from '../model/settings.ts';
 import type { Window } from '../windows/windows.ts';
 import { writeActionSequences } from './action-sequence.ts';
-import { createActionEncoder } from './actions.ts';
-import { type AdvertiserFeatures, computeAdvertiserFeatures, HABITS_WIDTH } from './advertiser.ts';
+import { HABITS_WIDTH } from './advertiser.ts';
+import { AdvertiserCache } from './advertiser-cache.ts';
 import { BagWriter, type FeatureBatch } from './batch.ts';
 import { FEATURES_PER_INPUT, writeCustomInputs } from './custom-inputs.ts';
 import { DAY_COLUMN, DAY_WIDTH, writePaperDays, writeWideDays } from './days.ts';
 import type { WindowFacts } from './facts.ts';
 import { computePerformance } from './performance.ts';
 import { writeSummary } from './summary.ts';
-import { IDS_PER_WINDOW, listEmbeddingIds, type Vocabulary } from './vocabulary.ts';
+import { findEmbeddingRows, IDS_PER_WINDOW, type Vocabulary } from './vocabulary.ts';
 
 /** A larger batch is for training. It goes in shared memory, so that the workers need no copies of it. */
 const MAX_UNSHARED_WINDOWS = 1000;
@@ -31,6 +31,7 @@ export function encodeWindows(
   settings: ChurnSettings,
   vocabulary: Vocabulary,
   allFacts?: WindowFacts[],
+  cache: AdvertiserCache = new AdvertiserCache(),
 ): FeatureBatch {
   const size = windows.length;
   const windowDays = settings.window;
@@ -47,20 +48,15 @@ export function encodeWindows(
     tags: new BagWriter(dayCount, dayCount),
     positions: new BagWriter(dayCount, dayCount),
   };
-  const encodeActions = createActionEncoder(vocabulary);
   for (let row = 0; row < dayCount; row++) days[row * DAY_WIDTH + DAY_COLUMN.bias] = 1;
 
   // This is a plain loop because V8 discards a closure's optimised code at each full garbage collection.
-  let advertiser: AdvertiserFeatures | undefined;
   for (let index = 0; index < size; index++) {
     const window = windows[index];
-    const previous = windows[Math.max(0, index - 1)];
-    if (!advertiser || previous.advertiser !== window.advertiser || previous.timeline !== window.timeline) {
-      advertiser = computeAdvertiserFeatures(window.advertiser, window.timeline, windowDays, encodeActions);
-    }
+    const advertiser = cache.load(window, windowDays, vocabulary);
     const facts = {
       performance: computePerformance(window, windowDays),
-      actions: writeActionSequences(window, windowDays, vocabulary, encodeActions, bags),
+      actions: writeActionSequences(window, windowDays, vocabulary, cache.codes, bags),
       advertiser,
       custom: writeCustomInputs(summary, index * summaryWidth + builtInWidth, window, customInputs, windowDays),
     };
@@ -74,8 +70,7 @@ export function encodeWindows(
       habits.set(advertiser.habits, index * HABITS_WIDTH);
     }
     writeSummary(summary, index * summaryWidth, builtInWidth, window, facts, settings);
-    for (const id of listEmbeddingIds(window)) {
-      const row = vocabulary.ids.get(id);
+    for (const row of findEmbeddingRows(vocabulary, window)) {
       if (row !== undefined) ids.add(row, 1);
       ids.closeBag();
     }

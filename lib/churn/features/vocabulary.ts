@@ -1,5 +1,6 @@
 /** Chooses which ids, tags and positions get an embedding. Their number is capped, which bounds a model's size. */
 import { mostFrequent, topKeys } from '../../base/collections.ts';
+import { memoize } from '../../base/memoize.ts';
 import type { PastAction, UnitHistory } from '../windows/history.ts';
 import type { Window } from '../windows/windows.ts';
 
@@ -37,7 +38,8 @@ interface TargetVocabulary extends Pick<SavedTargetVocabulary, 'typical'> {
 const FORMAT_1_BUILT_IN_WIDTH = 63;
 
 export interface Vocabulary {
-  ids: Map<string, number>;
+  /** Returns the rows of a source's units, of its advertisers and of the categories. */
+  findIdRows(source: string): Map<string, number>[];
   tag: TargetVocabulary;
   position: TargetVocabulary;
   builtInWidth: number;
@@ -46,11 +48,21 @@ export interface Vocabulary {
 
 export const IDS_PER_WINDOW = 3;
 
-export const listEmbeddingIds = ({ source, unitId, advertiserId, units }: Window): string[] => [
-  `unit\t${source}\t${unitId}`,
-  `advertiser\t${source}\t${advertiserId}`,
-  `category\t${units[0].category}`,
-];
+/** A saved id is one of these prefixes, followed by the name in the same place of `listNames`. */
+const listPrefixes = (source: string): string[] => [`unit\t${source}\t`, `advertiser\t${source}\t`, 'category\t'];
+const listNames = ({ unitId, advertiserId, units }: Window): string[] => [unitId, advertiserId, units[0].category];
+
+/** The embedding's row for each of a window's ids, or undefined for one that has none. */
+export function findEmbeddingRows({ findIdRows }: Vocabulary, window: Window): Array<number | undefined> {
+  const rows = findIdRows(window.source);
+  return listNames(window).map((name, kind) => rows[kind].get(name));
+}
+
+/** Splits the ids by their prefixes, because joining a prefix to each window's names costs far more than looking them up. */
+const indexIds = (ids: string[], source: string): Map<string, number>[] =>
+  listPrefixes(source).map(
+    (prefix) => new Map(ids.flatMap((id, row) => (id.startsWith(prefix) ? [[id.slice(prefix.length), row]] : []))),
+  );
 
 /** Ranks ids by the spend in each unit's first window. Ranking by frequency would leak which units went on to last. */
 function findLargestIds(windows: Window[]): string[] {
@@ -59,7 +71,9 @@ function findLargestIds(windows: Window[]): string[] {
   for (const window of windows) {
     if (seen.has(window.units[0])) continue;
     seen.add(window.units[0]);
-    for (const id of listEmbeddingIds(window)) spendById.set(id, (spendById.get(id) ?? 0) + window.cost);
+    const prefixes = listPrefixes(window.source);
+    const ids = listNames(window).map((name, kind) => prefixes[kind] + name);
+    for (const id of ids) spendById.set(id, (spendById.get(id) ?? 0) + window.cost);
   }
   return topKeys(spendById, MAX_IDS);
 }
@@ -91,8 +105,7 @@ export function fitVocabulary(windows: Window[]): SavedVocabulary {
   };
 }
 
-const numberRows = (keys: string[], firstRow: number): Map<string, number> =>
-  new Map(keys.map((key, index) => [key, firstRow + index]));
+const numberRows = (types: string[]): Map<string, number> => new Map(types.map((type, index) => [type, index + 1]));
 
 export function loadVocabulary({
   ids,
@@ -102,9 +115,9 @@ export function loadVocabulary({
   customInputs = [],
 }: SavedVocabulary): Vocabulary {
   return {
-    ids: numberRows(ids, 0),
-    tag: { rows: numberRows(tag.types, 1), typical: tag.typical },
-    position: { rows: numberRows(position.types, 1), typical: position.typical },
+    findIdRows: memoize((source: string) => indexIds(ids, source)),
+    tag: { rows: numberRows(tag.types), typical: tag.typical },
+    position: { rows: numberRows(position.types), typical: position.typical },
     builtInWidth,
     customInputs,
   };

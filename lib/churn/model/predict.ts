@@ -10,6 +10,7 @@ import {
   measureCustomAttributions,
 } from '../explain/attribution.ts';
 import { isUnusuallyPaused } from '../features/action-sequence.ts';
+import { AdvertiserCache } from '../features/advertiser-cache.ts';
 import type { FeatureBatch } from '../features/batch.ts';
 import { encodeWindows } from '../features/encode.ts';
 import type { WindowFacts } from '../features/facts.ts';
@@ -74,9 +75,10 @@ export function* runForwardPasses(
   alter?: PredictOptions['alter'],
 ): Generator<ForwardPass> {
   const { vocabulary, members } = loadModel(model);
+  const cache = new AdvertiserCache();
   for (const windows of chunk(allWindows, INFERENCE_BATCH_SIZE)) {
     const facts: WindowFacts[] = [];
-    const batch = applyScaling(encodeWindows(windows, model.settings, vocabulary, facts), model.scaling);
+    const batch = applyScaling(encodeWindows(windows, model.settings, vocabulary, facts, cache), model.scaling);
     alter?.(batch);
     yield { windows, facts, batch, outputs: runEnsemble(members, model.settings.form, batch) };
   }
