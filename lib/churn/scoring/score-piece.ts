@@ -1,11 +1,10 @@
 /** Scores a piece of a market a few units at a time, which keeps them in the processor's cache. Workers run it. */
 import { chunk } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
-import { reusingAllocator } from '../../platform/clickhouse/native-format.ts';
 import { concatRows, type EncodedRows } from '../../platform/clickhouse/row-binary.ts';
 import { encodeUnitWindows, type UnitWindow } from '../windows/encode-windows.ts';
 import { MAX_SIBLINGS, type MarketHistory } from '../windows/history.ts';
-import { type PackedMarket, type ReadListener, unpackInParts } from '../windows/unpack.ts';
+import { createWorkspace, type PackedMarket, type ReadListener, unpackInParts } from '../windows/unpack.ts';
 import { buildWindows } from '../windows/windows.ts';
 import { encodeScores, type RunStamp } from './encode-scores.ts';
 import { type Scorer, scoreWith } from './scorer.ts';
@@ -33,11 +32,11 @@ export interface PieceResult {
   tables: Record<string, EncodedRows>;
 }
 
-const allocator = reusingAllocator();
+const workspace = createWorkspace();
 
 /** Yields a piece's parts, for scores of the day `since` or later. Each is valid only until the next is taken. */
 export const readParts = (packed: PackedMarket, since: Day, onRead?: ReadListener): Generator<MarketHistory> =>
-  unpackInParts(packed, { size: UNITS_PER_PART, since, allocate: allocator, onRead });
+  unpackInParts(packed, { size: UNITS_PER_PART, since, workspace, onRead });
 
 const cachedScorers = new Map<string, Scorer>();
 

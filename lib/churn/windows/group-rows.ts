@@ -38,7 +38,8 @@ export function groupByUnit<Row>(
     owners[row] = isSameUnit ? owners[row - 1] : (unitIndexes.get(unit[row]) ?? unitIndexes.size);
   }
   const byDay = countingSort(rows, new Uint32Array(day), NEVER + 1).order;
-  return { columns: columns as Columns<Row>, ...countingSort(byDay, owners, unitIndexes.size + 1) };
+  const { order, starts } = countingSort(byDay, owners, unitIndexes.size + 1);
+  return { columns: columns as Columns<Row>, order, starts };
 }
 
 /** A unit-day seldom has more rows than this, and for so few an insertion sort is much faster than the built-in one. */

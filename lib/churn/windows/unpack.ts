@@ -15,17 +15,8 @@ import type { ReadPlan } from './checkpoint.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
 import type { UnitWindow } from './encode-windows.ts';
 import { groupByUnit, type RowsByUnit, sortDay } from './group-rows.ts';
-import {
-  type AdvertiserHistory,
-  type MarketHistory,
-  type PastAction,
-  REPORT,
-  REPORT_MEASURES,
-  REPORT_WIDTH,
-  TARGETS,
-  thinActions,
-  VERBS,
-} from './history.ts';
+import { type AdvertiserHistory, type MarketHistory, type PastAction, thinActions } from './history.ts';
+import { type ActionValues, HistoryWriter, type ReportSource, type ReportValues, toReportSource } from './history-writer.ts';
 import { applyHolds, type Holds } from './holds.ts';
 
 export interface UnitRow {
@@ -66,12 +57,7 @@ export const listTransferables = ({ windows, reports, actions }: PackedMarket): 
     length === buffer.byteLength ? [buffer as ArrayBuffer] : [],
   );
 
-/** The columns that are copied unchanged into a history's report rows. */
-const COPIED_COLUMNS = ['day', 'endDay', ...REPORT_MEASURES] as const;
-
-type ReportValues = Record<(typeof COPIED_COLUMNS)[number] | 'rate' | `signal${number}`, number>;
 type ReportRow = ReportValues & Record<keyof Version, number>;
-type ActionValues = Record<'target' | 'verb' | 'oldValue' | 'newValue', number> & { targetId: string };
 type ActionRow = ActionValues & Record<'day' | 'at' | 'arrival', number>;
 /** `unit`, `rate` and the counts have a value for each window. The rest have one for each report, target or action. */
 type WindowRow = ReportValues &
@@ -126,65 +112,6 @@ function findKnownDay({ known, fromFile, arrival }: Columns<ReportRow>, row: num
   return Math.min(known[row], closedAfterImport, packed.lastClosed);
 }
 
-/** Builds one unit's report rows at a time in a shared buffer. Each comes from a row of the windows or of the reports. */
-class ReportWriter {
-  #buffer = new Float64Array(0);
-  /** The row that each of the buffer's rows comes from. */
-  #origins = new Uint32Array(0);
-  /** The number of rows in the buffer. */
-  count = 0;
-
-  /** Empties the buffer, and makes room for this many rows. */
-  reset(rows: number): void {
-    this.count = 0;
-    if (this.#origins.length >= rows) return;
-    this.#buffer = new Float64Array(rows * REPORT_WIDTH);
-    this.#origins = new Uint32Array(rows);
-  }
-
-  add(origin: number, knownFrom: Day, knownUntil: Day): void {
-    this.#buffer[this.count * REPORT_WIDTH + REPORT.knownFrom] = knownFrom;
-    this.#buffer[this.count * REPORT_WIDTH + REPORT.knownUntil] = knownUntil;
-    this.#origins[this.count++] = origin;
-  }
-
-  /** Fills in the rows from `first` on. It copies one column at a time, which lets the processor read ahead. */
-  fill(columns: Columns<ReportValues>, first: number): void {
-    const { count } = this;
-    const buffer = this.#buffer;
-    const origins = this.#origins;
-    for (const name of first < count ? COPIED_COLUMNS : []) {
-      const values = columns[name];
-      const offset = REPORT[name];
-      if (!values) continue;
-      for (let row = first; row < count; row++) buffer[row * REPORT_WIDTH + offset] = values[origins[row]];
-    }
-  }
-
-  /** Picks a signal for the rows from `first` on, of which those before `split` come from the windows. */
-  pickSignal(stored: number[], later: number[], first: number, split: number): Float32Array {
-    const values = new Float32Array(this.count - first);
-    for (let row = first; row < this.count; row++)
-      values[row - first] = (row < split ? stored : later)[this.#origins[row]];
-    return values;
-  }
-
-  viewFrom(first: number): Float64Array {
-    return this.#buffer.subarray(first * REPORT_WIDTH, this.count * REPORT_WIDTH);
-  }
-}
-
-function decodeAction(columns: Columns<ActionValues>, row: number, day: Day, targetRow = row): PastAction {
-  return {
-    day,
-    target: TARGETS[columns.target[targetRow]],
-    targetId: columns.targetId[targetRow],
-    verb: VERBS[columns.verb[row]],
-    oldValue: columns.oldValue[row],
-    newValue: columns.newValue[row],
-  };
-}
-
 /** A market's columns, and what building its units' histories needs. */
 interface Decoded {
   packed: PackedMarket;
@@ -193,43 +120,55 @@ interface Decoded {
   windows: StoredWindow[];
   reports: RowsByUnit<ReportRow> & VersionTable;
   actions: RowsByUnit<ActionRow>;
-  writer: ReportWriter;
+  storedSource: ReportSource;
+  laterSource: ReportSource;
+  writer: HistoryWriter;
   keepVersion(row: number, knownFrom: Day, knownUntil: Day): void;
 }
 
-function decodeMarket(packed: PackedMarket, since: Day, allocate: Allocator): Decoded {
+/** The memory that decoding reuses. */
+export interface Workspace {
+  allocate: Allocator;
+  writer: HistoryWriter;
+}
+
+export const createWorkspace = (allocate = reusingAllocator()): Workspace => ({ allocate, writer: new HistoryWriter() });
+
+function decodeMarket(packed: PackedMarket, since: Day, { allocate, writer }: Workspace): Decoded {
   const unitIndexes = new Map(Array.from(packed.units.unit, (hash, index) => [hash, index]));
   const decode = (table: 'windows' | 'reports' | 'actions') =>
     decodeColumns<WindowRow>(packed[table], (name, bytes) => allocate(name && `${table}.${name}`, bytes));
   const stored = decode('windows') as Columns<WindowRow>;
   const windows = indexWindows(stored, packed);
   const reports = groupByUnit<ReportRow>(decode('reports'), unitIndexes);
-  const writer = new ReportWriter();
+  const { columns, order, starts } = reports;
   return {
     packed,
     stored,
     windows: Array.from(packed.units.unit, (hash) => windows.get(hash) ?? NO_WINDOW),
-    reports: { ...reports, getKnownDay: (row) => findKnownDay(reports.columns, row, packed) },
+    reports: { columns, order, starts, getKnownDay: (row) => findKnownDay(columns, row, packed) },
     actions: groupByUnit(decode('actions'), unitIndexes),
+    storedSource: toReportSource(stored),
+    laterSource: toReportSource(columns),
     writer,
     keepVersion(row, knownFrom, knownUntil) {
-      if (knownUntil > since) writer.add(row, knownFrom, knownUntil);
+      if (knownUntil > since) writer.addReport(row, knownFrom, knownUntil);
     },
   };
 }
 
-function listActions({ stored, windows, actions: later }: Decoded, unit: number): PastAction[] {
+function listActions({ stored, windows, actions: later, writer }: Decoded, unit: number): PastAction[] {
   const window = windows[unit];
   const { columns, order, starts } = later;
   const actions: PastAction[] = [];
   for (let row = window.actions.first; row < window.actions.until; row++) {
-    actions.push(decodeAction(stored, row, stored.actionDay[row], window.firstTarget + stored.targetPlace[row] - 1));
+    actions.push(writer.addAction(stored, row, stored.actionDay[row], window.firstTarget + stored.targetPlace[row] - 1));
   }
   let sortedUntil = starts[unit];
   for (let index = starts[unit]; index < starts[unit + 1]; index++) {
     if (index === sortedUntil)
       sortedUntil = sortDay(order, index, starts[unit + 1], columns.day, columns.at, columns.arrival);
-    actions.push(decodeAction(columns, order[index], columns.day[order[index]]));
+    actions.push(writer.addAction(columns, order[index], columns.day[order[index]], order[index]));
   }
   return thinActions(actions);
 }
@@ -241,7 +180,7 @@ function addLaterReports({ reports, writer, keepVersion }: Decoded, unit: number
   while (from < starts[unit + 1]) {
     const day = columns.day[order[from]];
     const until = sortDay(order, from, starts[unit + 1], columns.day, columns.arrival, columns.reportedAt);
-    if (until === from + 1) writer.add(order[from], day, NEVER);
+    if (until === from + 1) writer.addReport(order[from], day, NEVER);
     else forEachVersion(reports, day, from, until, keepVersion);
     from = until;
   }
@@ -252,12 +191,12 @@ function readUnit(decoded: Decoded, unit: number): UnitWindow {
   const { columns, order, starts } = decoded.reports;
   const { units, signalNames } = packed;
   const window = decoded.windows[unit];
-  const first = writer.count;
-  for (let row = window.reports.first; row < window.reports.until; row++) writer.add(row, stored.day[row], NEVER);
-  writer.fill(stored, first);
-  const split = writer.count;
+  const first = writer.reportCount;
+  for (let row = window.reports.first; row < window.reports.until; row++) writer.addReport(row, stored.day[row], NEVER);
+  writer.fillReports(decoded.storedSource, first);
+  const split = writer.reportCount;
   addLaterReports(decoded, unit);
-  writer.fill(columns, split);
+  writer.fillReports(decoded.laterSource, split);
   const pickSignal = (name: string, index: number) =>
     [name, writer.pickSignal(stored[`signal${index}`], columns[`signal${index}`], first, split)] as const;
   const storedRate = first < split ? window.rate : 1;
@@ -266,7 +205,7 @@ function readUnit(decoded: Decoded, unit: number): UnitWindow {
     advertiserId: units.advertiser[unit],
     category: units.category[unit],
     rate: starts[unit] < starts[unit + 1] ? columns.rate[order[starts[unit + 1] - 1]] : storedRate,
-    reports: writer.viewFrom(first),
+    reports: writer.viewReports(first),
     signals: signalNames.length > 0 ? Object.fromEntries(signalNames.map(pickSignal)) : undefined,
     actions: listActions(decoded, unit),
   };
@@ -317,18 +256,18 @@ function readPart(decoded: Decoded, { first, until }: Span, onRead?: ReadListene
 
 /**
  * Yields whole advertisers, about `size` units at a time, for scores of the day `since` or later. Small parts stay in the
- * processor's cache. They share one buffer, so each part is valid only until the next is taken.
+ * processor's cache. They share the workspace, so each part is valid only until the next is taken.
  */
 export function* unpackInParts(
   packed: PackedMarket,
-  { size, since, allocate, onRead }: { size: number; since: Day; allocate: Allocator; onRead?: ReadListener },
+  { size, since, workspace, onRead }: { size: number; since: Day; workspace: Workspace; onRead?: ReadListener },
 ): Generator<MarketHistory> {
-  const decoded = decodeMarket(packed, since, allocate);
+  const decoded = decodeMarket(packed, since, workspace);
   for (const span of splitByAdvertiser(packed.units.isFirst, size)) yield readPart(decoded, span, onRead);
 }
 
 /** Decodes the markets and empties the list, so that the packed rows can be freed. A market with no units is left out. */
 export function unpack(markets: PackedMarket[]): MarketHistory[] {
   const allocate = reusingAllocator();
-  return markets.splice(0).flatMap((packed) => [...unpackInParts(packed, { size: Infinity, since: 0, allocate })]);
+  return markets.splice(0).flatMap((packed) => [...unpackInParts(packed, { size: Infinity, since: 0, workspace: createWorkspace(allocate) })]);
 }

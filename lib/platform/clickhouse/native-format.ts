@@ -111,5 +111,6 @@ export function decodeColumns<Row>(
     const { buffer, length } = concatInto(pieces, (size) => allocate(name, size));
     return [name, new TYPED_ARRAYS[type](buffer as ArrayBuffer, 0, length / TYPED_ARRAYS[type].BYTES_PER_ELEMENT)];
   });
-  return { ...texts, ...Object.fromEntries(arrays) };
+  // A spread would give each result a new hidden class, and V8 would compile all the code that reads it again.
+  return Object.fromEntries([...Object.entries(texts), ...arrays]);
 }
