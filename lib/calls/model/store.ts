@@ -52,9 +52,11 @@ export async function deleteRunsBefore(store: Store, { source, day, run }: CallR
 /** Whether a source's calls are about advertisers or units, as it was on a day. */
 export async function loadCallLevel(store: Store, source: string, day: Day): Promise<Level> {
   const [{ advertisers }] = await store.query<{ advertisers: number }>(
-    `SELECT uniq(if(named = '', unit_id, named)) AS advertisers FROM (
-       SELECT unit_id, max(advertiser_id) AS named FROM unit_facts
-       WHERE source = {source:String} AND reported AND first_day <= {day:UInt16} GROUP BY unit_id)`,
+    `SELECT count() AS advertisers FROM (
+       SELECT DISTINCT coalesce(nullIf(max(advertiser_id), ''), unit_id) FROM unit_facts
+       WHERE source = {source:String} AND reported AND first_day <= {day:UInt16}
+       GROUP BY source, unit_id LIMIT ${MIN_ADVERTISERS})
+     SETTINGS optimize_aggregation_in_order = 1`,
     { source, day },
   );
   return advertisers < MIN_ADVERTISERS ? 'unit' : 'advertiser';

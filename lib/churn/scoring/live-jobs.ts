@@ -1,5 +1,4 @@
 /** Rescores units as their actions arrive. There is no queue: a batch is acknowledged once its alerts are stored. */
-import { Readable } from 'node:stream';
 import { clamp } from 'es-toolkit';
 import type { Action } from '../../../schemas/generated.ts';
 import { getTimeZone } from '../../base/time-zone.ts';
@@ -15,10 +14,11 @@ import type { EpisodeModes, Warning } from '../episodes/plan-alerts.ts';
 import type { churnTasks } from '../tasks.ts';
 import { historyRange, type MarketHistory } from '../windows/history.ts';
 import { readMarketForUnits, splitMarketForUnits } from '../windows/store.ts';
-import { listTransferables, type PackedMarket } from '../windows/unpack.ts';
+import type { PackedMarket } from '../windows/unpack.ts';
 import { loadCheckpoint } from './checkpoint-store.ts';
 import { coalesce } from './coalesce.ts';
 import { type ActionTimes, findLiveWarnings, findRecentActions, MAX_CATCH_UP_DAYS } from './live-scoring.ts';
+import { mapPieces } from './piece-jobs.ts';
 import { findFirstUnscoredDay, type ScoringSeries } from './plan-scoring.ts';
 import { loadChampionScorers } from './scorer-store.ts';
 
@@ -51,16 +51,15 @@ async function listLiveWarnings({ store }: Context, series: ScoringSeries, times
     return findLiveWarnings(market, series, times, firstUnscored);
   }
 
-  async function scorePiece(read: () => Promise<PackedMarket>): Promise<Warning[]> {
-    const market = await read();
+  function scorePiece(market: PackedMarket): Promise<Warning[]> {
     const acted = market.units.id.filter((id) => times.has(id));
     const input = { market, series, times: new Map(acted.map((id) => [id, times.get(id) as string])), firstUnscored };
-    return runInWorker('findLiveWarnings', input, { transfer: listTransferables(market) });
+    return runInWorker('findLiveWarnings', input);
   }
   // In any other order, each piece would read a little of every block in the store.
   const unitIds = await sortUnitsByStorageOrder(store, source, [...times.keys()]);
   const pieces = splitMarketForUnits(store, source, unitIds, range, { whole, size: PIECE_UNITS });
-  return (await Readable.from(pieces).map(scorePiece, { concurrency: SCORING_THREADS }).toArray()).flat();
+  return (await mapPieces(pieces, SCORING_THREADS, scorePiece).toArray()).flat();
 }
 
 /** Rescores the units that have acted, and raises an alert for each that is newly at risk. */

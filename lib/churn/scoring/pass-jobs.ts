@@ -3,12 +3,12 @@
  * and scored a piece at a time, so that memory does not grow with the market. When a checkpoint is due, the pass also
  * stores the windows that it has read.
  */
-import { Readable } from 'node:stream';
-import { clamp, Semaphore, sumBy } from 'es-toolkit';
+import { clamp, sumBy } from 'es-toolkit';
 import { type DayRange, formatDay } from '../../base/day.ts';
 import { sum } from '../../base/numbers.ts';
 import { noProgress, type Progress } from '../../base/progress.ts';
 import { estimateSourceSize } from '../../ingest/units/store.ts';
+import { concatRows, type EncodedRows } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Context } from '../../platform/process/context.ts';
 import type { ServiceContext } from '../../platform/process/service.ts';
@@ -17,8 +17,9 @@ import type { QueueWorker } from '../../platform/queue/job.ts';
 import { defaultSettings } from '../model/settings.ts';
 import { beginCheckpoint, finishCheckpoint } from '../windows/checkpoint-store.ts';
 import { historyRange } from '../windows/history.ts';
-import { listShards, type PieceReader, type Shard, splitShards } from '../windows/store.ts';
-import { listTransferables } from '../windows/unpack.ts';
+import { listShards, type Shard, splitShards } from '../windows/store.ts';
+import type { PackedMarket } from '../windows/unpack.ts';
+import { mapPieces } from './piece-jobs.ts';
 import type { Piece, PieceResult } from './score-piece.ts';
 import { loadChampionScorers } from './scorer-store.ts';
 import type { SourceDay } from './select-days.ts';
@@ -30,6 +31,9 @@ const runInWorker = workerClient<Record<string, (piece: Piece) => PieceResult>>(
 /** With pieces of this size, four threads fit in 2 GB. The rows are reports and actions. */
 const MAX_PIECE_ROWS = 500_000;
 const MAX_PIECE_UNITS = 8000;
+
+/** Rows are inserted this many bytes at a time. Smaller inserts leave ClickHouse far more to merge. */
+const INSERT_BYTES = 2 ** 23;
 
 /** A day has this many shards, unless they would be smaller than a piece or too large to list in memory. */
 const SHARD_COUNT = 12;
@@ -73,26 +77,28 @@ async function scoreShards(
   const totalUnits = sumBy(shards, ({ units }) => units);
   let doneUnits = 0;
   let totalScored = 0;
-  // Without this limit the pool would start another thread, which takes time and memory.
-  const freeThreads = new Semaphore(threads);
-
-  async function storePiece(read: PieceReader): Promise<void> {
-    const packed = await read();
-    await freeThreads.acquire();
-    const { scored, tables } = await runInWorker(
-      task,
-      { ...input, packed, day, checkpoint },
-      { transfer: listTransferables(packed) },
-    ).finally(() => freeThreads.release());
-    await Promise.all(Object.entries(tables).map(([table, rows]) => store.insert(table, rows)));
-    doneUnits += packed.units.id.length;
-    totalScored += scored;
-    progress(`Scoring ${formatDay(day)}`, Math.min(1, doneUnits / totalUnits));
+  const unsaved = new Map<string, EncodedRows[]>();
+  async function save(minBytes: number): Promise<void> {
+    const due = [...unsaved].filter(([, parts]) => sumBy(parts, ({ bytes }) => bytes.length) >= minBytes);
+    for (const [table] of due) unsaved.delete(table);
+    await Promise.all(due.map(([table, parts]) => store.insert(table, concatRows(parts))));
   }
 
-  // One extra piece is in flight, so that it is read while the others are scored.
-  const pieces = splitShards(store, shards, range, pass.pieceUnits);
-  await Readable.from(pieces).forEach(storePiece, { concurrency: threads + 1 });
+  async function scorePiece(packed: PackedMarket): Promise<PieceResult> {
+    const result = await runInWorker(task, { ...input, packed, day, checkpoint });
+    doneUnits += packed.units.id.length;
+    totalScored += result.scored;
+    progress(`Scoring ${formatDay(day)}`, Math.min(1, doneUnits / totalUnits));
+    return result;
+  }
+  function keep({ tables }: PieceResult): Promise<void> {
+    for (const [table, rows] of Object.entries(tables)) {
+      if (rows.bytes.length > 0) unsaved.set(table, [...(unsaved.get(table) ?? []), rows]);
+    }
+    return save(INSERT_BYTES);
+  }
+  await mapPieces(splitShards(store, shards, range, pass.pieceUnits), threads, scorePiece).forEach(keep);
+  await save(0);
   return totalScored;
 }
 

@@ -1,8 +1,9 @@
 /** Reads the windows, reports and actions of some listed units, and leaves them undecoded. */
 import type { Day } from '../../base/day.ts';
 import { MONEY_FIELDS, rateSql } from '../../ingest/currency/store.ts';
+import { concatInto } from '../../platform/clickhouse/bytes.ts';
 import { chunkIds, type Params } from '../../platform/clickhouse/engine.ts';
-import { type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
+import { type Allocator, type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { NO_WINDOWS, type ReadPlan, type ReadRange } from './checkpoint.ts';
 import { type ReportMeasure, SCORED_MEASURES, TARGETS, VERBS } from './history.ts';
@@ -83,8 +84,6 @@ const STANDING_ACTIONS = `
   SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL PREWHERE day < {from:Int32} WHERE ${ROWS}
   ORDER BY time DESC, event.arrival DESC LIMIT 1 BY unit_id, target, targetId, verb`;
 
-const WINDOW_ROWS = `windows WHERE checkpoint = {checkpoint:UInt64} AND ${ROWS}`;
-
 const windowsSql = (signalNames: string[]): string => `
   SELECT ${UNIT}, rate, toUInt32(length(report_days)) AS reportCount, toUInt32(length(action_days)) AS actionCount,
     report_days::Array(UInt16) AS day, end_dates::Array(UInt16) AS endDay,
@@ -92,7 +91,7 @@ const windowsSql = (signalNames: string[]): string => `
     toUInt32(length(targets)) AS targetCount, targets::Array(UInt8) AS target, target_ids AS targetId,
     action_days::Array(UInt16) AS actionDay, action_targets AS targetPlace,
     verbs::Array(UInt8) AS verb, old_values AS oldValue, new_values AS newValue
-  FROM ${WINDOW_ROWS}`;
+  FROM windows WHERE checkpoint = {checkpoint:UInt64} AND ${ROWS}`;
 
 /** A read uses one thread, because several run at once, and large blocks, because each chunk is costly to hand over. */
 const BULK_READ_SETTINGS = 'max_threads = 1, preferred_block_size_bytes = 0';
@@ -101,18 +100,19 @@ const BULK_READ_SETTINGS = 'max_threads = 1, preferred_block_size_bytes = 0';
  * Returns the parameters of ROWS for one or more queries, which together match the units' rows. `isShard` promises that
  * these are all the units whose home bucket lies between those of the first and the last.
  */
-function locateRows({ id, home }: Roster['units'], listBuckets: (unit: number) => string, isShard: boolean): Params[] {
+function locateRows({ id, home }: Roster['units'], bucketLists: string[], isShard: boolean): Params[] {
   const low = isShard ? (home[0] ?? 0) : 0;
   const high = isShard ? (home.at(-1) ?? 0) : 0;
+  const isInside = (bucket: number): boolean => bucket > low && bucket < high;
   const otherBuckets = new Map<string, number[]>();
   id.forEach((unitId, unit) => {
-    const buckets = listBuckets(unit);
-    const outside = buckets
-      ? buckets
-          .split(',')
-          .map(Number)
-          .filter((bucket) => bucket <= low || bucket >= high)
-      : [];
+    const list = bucketLists[unit];
+    // Nearly every unit has a single bucket, which is inside the range.
+    if (list === '' || isInside(Number(list))) return;
+    const outside = list
+      .split(',')
+      .map(Number)
+      .filter((bucket) => !isInside(bucket));
     if (outside.length > 0) otherBuckets.set(unitId, outside);
   });
   return (otherBuckets.size > 0 ? chunkIds(otherBuckets.keys()) : [[]]).map((ids, index) => {
@@ -134,11 +134,17 @@ function hasEveryWindow(
   );
 }
 
+interface ReadOptions {
+  measures?: ReportMeasure[];
+  /** Provides the memory for each table's rows. */
+  allocate?: Allocator;
+}
+
 export async function readPacked(
   store: Store,
   roster: Roster,
   isShard: boolean,
-  measures = SCORED_MEASURES,
+  { measures = SCORED_MEASURES, allocate = (_, size) => Buffer.allocUnsafeSlow(size) }: ReadOptions = {},
 ): Promise<PackedMarket> {
   const { readParams, units, hasRates, ...rest } = roster;
   const { from, plan, signalNames } = rest;
@@ -150,30 +156,26 @@ export async function readPacked(
     reportsFrom: Math.max(from, plan.reportsFrom),
     actionsFrom: plan.actionsFrom || from,
   };
-  async function read(sql: string, places: Params[]): Promise<Uint8Array[]> {
+  async function read(table: string, sql: string, places: Params[]): Promise<Uint8Array[]> {
     const results: Uint8Array[][] = [];
     for (const place of places) {
       results.push(await store.chunks(`${sql} SETTINGS ${BULK_READ_SETTINGS}`, { ...params, ...place }, 'Native'));
     }
-    return results.flat();
+    return [concatInto(results.flat(), (size) => allocate(table, size))];
   }
-  const locate = (listBuckets: (unit: number) => string): Params[] => locateRows(units, listBuckets, isShard);
-  const ofWindows = plan.checkpoint ? locate((index) => units.reports[index] || units.actions[index]) : [];
+  const ofReports = locateRows(units, units.reports, isShard);
+  const ofActions = locateRows(units, units.actions, isShard);
+  const windowBuckets = units.reports.map((buckets, index) => buckets || units.actions[index]);
   const [windows, reports, actions] = await Promise.all([
-    read(windowsSql(signalNames), ofWindows),
-    read(
-      reportsSql(measures, roster),
-      locate((index) => units.reports[index]),
-    ),
-    read(
-      plan.actionsFrom ? ACTIONS : `(${STANDING_ACTIONS}) UNION ALL ${ACTIONS}`,
-      locate((index) => units.actions[index]),
-    ),
+    read('windows', windowsSql(signalNames), plan.checkpoint ? locateRows(units, windowBuckets, isShard) : []),
+    read('reports', reportsSql(measures, roster), ofReports),
+    read('actions', plan.actionsFrom ? ACTIONS : `(${STANDING_ACTIONS}) UNION ALL ${ACTIONS}`, ofActions),
   ]);
-  // This check comes after the read, because a newer checkpoint or an erasure may have removed windows meanwhile.
-  const found = decodeColumns<UnitRow>(await read(`SELECT ${UNIT} FROM ${WINDOW_ROWS}`, ofWindows));
-  if (!hasEveryWindow(units, plan, new Set(found.unit)))
-    return readPacked(store, { ...roster, plan: NO_WINDOWS }, isShard);
+  // A newer checkpoint or an erasure may have removed windows since the plan was made.
+  const found = decodeColumns<UnitRow>(windows, undefined, 'unit');
+  if (!hasEveryWindow(units, plan, new Set(found.unit))) {
+    return readPacked(store, { ...roster, plan: NO_WINDOWS }, isShard, { measures, allocate });
+  }
   const holds = selectHolds(rest.holds, advertiser, id);
   return { ...rest, holds, units: { unit, id, advertiser, category, isFirst }, windows, reports, actions };
 }

@@ -12,7 +12,7 @@ import { MAX_HELD_DAYS } from '../../ingest/holds/absences.ts';
 import { listHolds } from '../../ingest/holds/store.ts';
 import { listSignalNames } from '../../ingest/reports/store.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
-import { decodeColumns } from '../../platform/clickhouse/native-format.ts';
+import { type Allocator, decodeColumns } from '../../platform/clickhouse/native-format.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { NO_WINDOWS, type ReadRange } from './checkpoint.ts';
 import { loadReadPlan } from './checkpoint-store.ts';
@@ -60,6 +60,16 @@ function listUnitsSql(facts: string, kept = 'true'): string {
 const MAX_UINT32 = 2 ** 32 - 1;
 const partUnits = (whole: boolean): number => (whole ? MAX_UINT32 : MAX_SIBLINGS);
 
+/** Shards are cut between groups of units. Counting each bucket's units is quick, and nearly exact. */
+const BUCKET_GROUPS = `
+  SELECT bucket AS home, 0 AS part, min(unit_id) AS lowest, max(unit_id) AS highest, uniqExactIf(unit_id, reported) AS size
+  FROM unit_facts WHERE ${OF_SOURCE} AND first_day <= {through:UInt16} GROUP BY bucket`;
+
+/** To cut between the parts of a very large advertiser, every unit must be placed. */
+const PART_GROUPS = `
+  SELECT home, part, min(id) AS lowest, max(id) AS highest, count() AS size
+  FROM (${listUnitsSql('true')}) GROUP BY home, part`;
+
 const DEFAULT_SHARD_UNITS = 20_000;
 /** A sample is spread over about this many shards. */
 const SHARDS_PER_SAMPLE = 4;
@@ -72,16 +82,17 @@ export async function listShards(
   size = DEFAULT_SHARD_UNITS,
   whole = false,
 ): Promise<Shard[]> {
-  const shards = await store.query<Pick<Shard, 'first' | 'last' | 'units'>>(
-    `SELECT min((home, lowest)) AS first, max((home, highest)) AS last, sum(size) AS units
-     FROM (
-       SELECT home, min(id) AS lowest, max(id) AS highest, count() AS size,
-         sum(size) OVER (ORDER BY home, part ROWS UNBOUNDED PRECEDING) - size AS before
-       FROM (${listUnitsSql('true')}) GROUP BY home, part)
-     GROUP BY intDiv(before, {size:UInt32}) ORDER BY first`,
-    { source, through, size: Math.max(1, Math.floor(size)), partUnits: partUnits(whole) },
-  );
-  return shards.map((shard) => ({ source, whole, ...shard }));
+  const params = { source, through, size: Math.max(1, Math.floor(size)), partUnits: partUnits(whole) };
+  const cut = (groupsSql: string) =>
+    store.query<Pick<Shard, 'first' | 'last' | 'units'> & { largest: number }>(
+      `SELECT min((home, lowest)) AS first, max((home, highest)) AS last, sum(size) AS units, max(size) AS largest
+       FROM (SELECT *, sum(size) OVER (ORDER BY home, part ROWS UNBOUNDED PRECEDING) - size AS before FROM (${groupsSql}))
+       GROUP BY intDiv(before, {size:UInt32}) ORDER BY first`,
+      params,
+    );
+  let shards = await cut(BUCKET_GROUPS);
+  if (shards.some(({ largest }) => largest > params.partUnits)) shards = await cut(PART_GROUPS);
+  return shards.map(({ first, last, units }) => ({ source, whole, first, last, units }));
 }
 
 /** Samples about `size` units. Advertisers are picked by their hash, so the sample is the same every time. */
@@ -161,19 +172,19 @@ function readShardRoster(store: Store, { source, first, last, whole }: Shard, ra
 export async function readShard(store: Store, shard: Shard, range: DayRange): Promise<PackedMarket> {
   const roster = await readShardRoster(store, shard, range);
   const [packed, assignments] = await Promise.all([
-    readPacked(store, { ...roster, plan: NO_WINDOWS }, true, REPORT_MEASURES),
+    readPacked(store, { ...roster, plan: NO_WINDOWS }, true, { measures: REPORT_MEASURES }),
     store.query<{ advertiser_id: string; assignments: CouponAssignment[] }>(COUPONS, roster.readParams),
   ]);
   return { ...packed, coupons: new Map(assignments.map((row) => [row.advertiser_id, row.assignments])) };
 }
 
-export type PieceReader = () => Promise<PackedMarket>;
+export type PieceReader = (allocate?: Allocator) => Promise<PackedMarket>;
 
 /** Yields a reader for each piece of a roster. A piece has whole advertisers and about `size` units. */
 function* splitRoster(store: Store, roster: Roster, size: number, isShard: boolean): Generator<PieceReader> {
   for (const { first, until } of splitByAdvertiser(roster.units.isFirst, size)) {
     const columns = Object.entries(roster.units).map(([name, values]) => [name, values.slice(first, until)]);
-    yield () => readPacked(store, { ...roster, units: Object.fromEntries(columns) }, isShard);
+    yield (allocate) => readPacked(store, { ...roster, units: Object.fromEntries(columns) }, isShard, { allocate });
   }
 }
 

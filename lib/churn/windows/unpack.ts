@@ -54,7 +54,7 @@ export interface PackedMarket {
 /** The buffers that can go to a worker without a copy. Chunks that share their buffer are left out. */
 export const listTransferables = ({ windows, reports, actions }: PackedMarket): ArrayBuffer[] =>
   [...windows, ...reports, ...actions].flatMap(({ buffer, length }) =>
-    length === buffer.byteLength ? [buffer as ArrayBuffer] : [],
+    buffer instanceof ArrayBuffer && length === buffer.byteLength ? [buffer] : [],
   );
 
 type ReportRow = ReportValues & Record<keyof Version, number>;

@@ -23,11 +23,11 @@ export type Allocator = (name: string, size: number) => Buffer;
 const GROWTH_FACTOR = 1.25;
 
 /** Returns the same buffer whenever a name comes again, because faulting in new pages costs more than filling them. */
-export function reusingAllocator(): Allocator {
+export function reusingAllocator(Memory: new (size: number) => ArrayBufferLike = ArrayBuffer): Allocator {
   const buffers = new Map<string, Buffer>();
   return (name, size) => {
     if ((buffers.get(name)?.length ?? -1) < size)
-      buffers.set(name, Buffer.allocUnsafeSlow(Math.ceil(GROWTH_FACTOR * size)));
+      buffers.set(name, Buffer.from(new Memory(Math.ceil(GROWTH_FACTOR * size))));
     return (buffers.get(name) as Buffer).subarray(0, size);
   };
 }
@@ -65,6 +65,13 @@ function readString(cursor: Cursor): string {
   return cache[slot].text;
 }
 
+function skipStrings(cursor: Cursor, count: number): void {
+  for (let index = 0; index < count; index++) {
+    const size = readVarint(cursor);
+    cursor.offset += size;
+  }
+}
+
 /** An array column begins with a UInt64 for each row: the number of elements up to that row's end. */
 function skipArrayOffsets(cursor: Cursor, rows: number): number {
   cursor.offset += 8 * rows;
@@ -74,13 +81,16 @@ function skipArrayOffsets(cursor: Cursor, rows: number): number {
 /**
  * Decodes the chunks of one or more results. Only String, the types above and arrays of those are read. A column of
  * arrays becomes one list of all their elements, so select their lengths too. No rows means no columns.
+ * With `only`, all other columns are skipped.
  */
 export function decodeColumns<Row>(
   chunks: Uint8Array[],
   allocate: Allocator = reusingAllocator(),
+  only?: keyof Row,
 ): Partial<Columns<Row>> {
+  const whole = chunks.length === 1 ? chunks[0] : concatInto(chunks, (size) => allocate('', size));
   const cursor: Cursor = {
-    bytes: concatInto(chunks, (size) => allocate('', size)),
+    bytes: Buffer.from(whole.buffer, whole.byteOffset, whole.length),
     offset: 0,
     cache: new Array(STRING_CACHE_SLOTS).fill(undefined),
   };
@@ -95,7 +105,10 @@ export function decodeColumns<Row>(
       const isArray = fullType.startsWith('Array(');
       const type = (isArray ? fullType.slice('Array('.length, -1) : fullType) as NumberType | 'String';
       const count = isArray ? skipArrayOffsets(cursor, rows) : rows;
-      if (type === 'String') {
+      if (only && name !== only) {
+        if (type === 'String') skipStrings(cursor, count);
+        else cursor.offset += count * TYPED_ARRAYS[type].BYTES_PER_ELEMENT;
+      } else if (type === 'String') {
         texts[name] ??= [];
         const values = texts[name];
         for (let index = 0; index < count; index++) values.push(readString(cursor));
