@@ -9,8 +9,8 @@ import { buildWindows } from '../windows/windows.ts';
 import { encodeScores, type RunStamp } from './encode-scores.ts';
 import { type Scorer, scoreWith } from './scorer.ts';
 
-/** A part also takes the rest of its last advertiser's units, which brings it to about two inference batches. */
-const UNITS_PER_PART = 120;
+/** A part also takes the rest of its last advertiser's units, which brings it to about one inference batch. */
+const UNITS_PER_PART = 56;
 
 /** What to give the units their churn scores with. */
 export interface UnitScoring extends RunStamp {

@@ -17,6 +17,8 @@ interface RosterUnit extends UnitRow {
   home: number;
   reports: string;
   actions: string;
+  /** 1 for some unit in every part of an advertiser that is large enough to be split. */
+  isLarge: number;
   /** The day of its first report and of its first action, or NEVER. */
   firstReport: Day;
   firstAction: Day;
@@ -35,9 +37,9 @@ export const OF_SOURCE = 'source = {source:String}';
 export const hash53 = (column: string): string => `toFloat64(bitShiftRight(${column}, 11))`;
 const UNIT = `${hash53('cityHash64(unit_id)')} AS unit`;
 
-/** Matches all rows strictly between two buckets, which is cheap, and the rows of some listed units in other buckets. */
-const ROWS = `${OF_SOURCE} AND (
-  bucket > {low:UInt32} AND bucket < {high:UInt32} OR bucket IN {buckets:Array(UInt32)} AND unit_id IN {ids:Array(String)})`;
+/** Matches all rows between two buckets and in some whole ones, which is cheap, and those of listed units in others. */
+const ROWS = `${OF_SOURCE} AND (bucket > {low:UInt32} AND bucket < {high:UInt32} OR bucket IN {whole:Array(UInt32)}
+  OR bucket IN {buckets:Array(UInt32)} AND unit_id IN {ids:Array(String)})`;
 
 /** The network reads single precision, so only the measures that make labels need more. */
 function measureSql(name: ReportMeasure): string {
@@ -100,14 +102,16 @@ const BULK_READ_SETTINGS = 'max_threads = 1, preferred_block_size_bytes = 0';
  * Returns the parameters of ROWS for one or more queries, which together match the units' rows. `isShard` promises that
  * these are all the units whose home bucket lies between those of the first and the last.
  */
-function locateRows({ id, home }: Roster['units'], bucketLists: string[], isShard: boolean): Params[] {
+function locateRows({ id, home, isLarge }: Roster['units'], bucketLists: string[], isShard: boolean): Params[] {
   const low = isShard ? (home[0] ?? 0) : 0;
   const high = isShard ? (home.at(-1) ?? 0) : 0;
-  const isInside = (bucket: number): boolean => bucket > low && bucket < high;
+  const whole = new Set(isShard ? [] : home);
+  for (const [unit, bucket] of isShard ? [] : home.entries()) if (isLarge[unit]) whole.delete(bucket);
+  const isInside = (bucket: number): boolean => (bucket > low && bucket < high) || whole.has(bucket);
   const otherBuckets = new Map<string, number[]>();
   id.forEach((unitId, unit) => {
     const list = bucketLists[unit];
-    // Nearly every unit has a single bucket, which is inside the range.
+    // Nearly every unit has a single bucket, which is read whole.
     if (list === '' || isInside(Number(list))) return;
     const outside = list
       .split(',')
@@ -117,8 +121,8 @@ function locateRows({ id, home }: Roster['units'], bucketLists: string[], isShar
   });
   return (otherBuckets.size > 0 ? chunkIds(otherBuckets.keys()) : [[]]).map((ids, index) => {
     const buckets = [...new Set(ids.flatMap((one) => otherBuckets.get(one) ?? []))];
-    // Only the first query reads the range of buckets.
-    return { low, high: index === 0 ? high : low, buckets, ids };
+    // Only the first query reads whole buckets.
+    return index === 0 ? { low, high, whole: [...whole], buckets, ids } : { low, high: low, whole: [], buckets, ids };
   });
 }
 

@@ -130,7 +130,7 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
   const [listed, [calendar, lastClosed], imports, signalNames, holds, plan, rates] = await Promise.all([
     store.chunks(
       `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
-         place % {partUnits:UInt32} = 0 AS isFirst,
+         place % {partUnits:UInt32} = 0 AS isFirst, place >= ${MAX_SIBLINGS - 1} AS isLarge,
          member.firstReport::UInt16 AS firstReport, member.firstAction::UInt16 AS firstAction,
          arrayStringConcat(member.reports, ',') AS reports, arrayStringConcat(member.actions, ',') AS actions
        FROM (${unitsSql}) AS member ORDER BY home, advertiser, id`,
@@ -148,7 +148,7 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
     calendarRead.then(([, lastClosed]) => loadReadPlan(store, source, readParams, lastClosed)),
     store.query('SELECT 1 FROM rates LIMIT 1'),
   ]);
-  const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [] };
+  const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [], isLarge: [], reports: [], actions: [] };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
   const units = { ...noUnits, ...decodeColumns(listed) } as Roster['units'];
   const hasRates = rates.length > 0;
