@@ -7,10 +7,11 @@
 import { clamp, sumBy } from 'es-toolkit';
 import { DAY_MS } from '../../base/day.ts';
 import { zeros } from '../../base/numbers.ts';
+import { countAge } from '../../churn/features/series.ts';
 import type { MarketSeries } from './market.ts';
 import { type AdvertiserSeries, accumulateMeasures, type DailyMeasures, SERIES_DAYS } from './series.ts';
 import type { FallSettings } from './settings.ts';
-import { countAge, countIdleDays, meanOver, totalOver } from './spans.ts';
+import { countIdleDays, meanOver, totalOver } from './spans.ts';
 import { summarizeUnits, UNIT_SUMMARY } from './unit-summary.ts';
 
 type Measure = keyof DailyMeasures;

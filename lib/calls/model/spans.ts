@@ -27,10 +27,3 @@ export const totalOver = (totals: number[], from: number, until: number): number
 
 /** The number of days since the last with spend, or −1 if there is none. */
 export const countIdleDays = (costs: number[]): number => costs.findIndex((cost) => cost > 0);
-
-/** The number of days from the first with spend on. */
-export function countAge(costs: number[]): number {
-  let age = costs.length;
-  while (age > 0 && !(costs[age - 1] > 0)) age--;
-  return age;
-}

@@ -1,5 +1,7 @@
 /** Finds the units that a twin has replaced. An advertiser's total hides a swap, but a list of units would not. */
-import { countAge, countIdleDays, meanOver, WEEK } from './spans.ts';
+
+import { countAge } from '../../churn/features/series.ts';
+import { countIdleDays, meanOver, WEEK } from './spans.ts';
 
 /** A twin starts within this many days of the stop, and spends from this share of the old unit's pace to its inverse. */
 const MAX_GAP_DAYS = 3;

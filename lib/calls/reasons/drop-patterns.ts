@@ -1,10 +1,11 @@
 /** Finds the drops that are trouble in themselves, whatever the model expects next. */
 
 import { median } from '../../base/statistics/quantiles.ts';
+import { countAge } from '../../churn/features/series.ts';
 import type { MarketSeries } from '../model/market.ts';
 import type { AdvertiserSeries } from '../model/series.ts';
 import type { FallSettings } from '../model/settings.ts';
-import { countAge, countIdleDays, meanOver, WEEK } from '../model/spans.ts';
+import { countIdleDays, meanOver, WEEK } from '../model/spans.ts';
 import { summarizeUnits, UNIT_SUMMARY } from '../model/unit-summary.ts';
 import { measurePeakLifts } from './peaks.ts';
 import type { DropPattern } from './reason.ts';
@@ -42,7 +43,9 @@ function isGradual([last, middle, first]: number[][]): boolean {
 /** The Mann-Whitney statistic. For so few days, counting the pairs is faster than ranking. A tie counts as half. */
 function isBelow(later: number[], earlier: number[]): boolean {
   let pairs = 0;
-  for (const now of later) for (const before of earlier) pairs += (1 + Math.sign(before - now)) / 2;
+  for (let now = 0; now < later.length; now++) {
+    for (let then = 0; then < earlier.length; then++) pairs += (1 + Math.sign(earlier[then] - later[now])) / 2;
+  }
   return pairs / (later.length * earlier.length) >= MIN_PAIR_SHARE;
 }
 
@@ -103,7 +106,8 @@ function isFirstStop(series: AdvertiserSeries, market: MarketSeries): boolean {
   const darkDays = countIdleDays(costs);
   const before = costs.slice(darkDays, countAge(costs));
   return (
-    (darkDays >= MIN_DARK_DAYS || (darkDays > 0 && summarizeUnits(series)[UNIT_SUMMARY['units paused']] >= MIN_PAUSED_SHARE)) &&
+    (darkDays >= MIN_DARK_DAYS ||
+      (darkDays > 0 && summarizeUnits(series)[UNIT_SUMMARY['units paused']] >= MIN_PAUSED_SHARE)) &&
     before.length >= MIN_STEADY_DAYS &&
     before.every((cost, ago) => cost > 0 || before[ago + 1] > 0)
   );

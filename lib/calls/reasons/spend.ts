@@ -3,7 +3,8 @@
 import type { Day } from '../../base/day.ts';
 import { indices, sum } from '../../base/numbers.ts';
 import { quantiles } from '../../base/statistics/quantiles.ts';
-import { countAge, countIdleDays, meanOver, sumOver, WEEK } from '../model/spans.ts';
+import { countAge } from '../../churn/features/series.ts';
+import { countIdleDays, meanOver, sumOver, WEEK } from '../model/spans.ts';
 import { findChangePoint, USUAL_DAYS } from './change-point.ts';
 import type { SpendReason } from './reason.ts';
 

@@ -69,8 +69,7 @@ function appendLogShares(habits: number[], counts: number[], first: number, size
   for (let index = first; index < first + size; index++) habits.push(Math.log((counts[index] + 1) / (mean + 1)));
 }
 
-function collectStats(
-  units: ActionCodes, timeline: Timeline, windowDays: number): AdvertiserStats {
+function collectStats(units: ActionCodes, timeline: Timeline, windowDays: number): AdvertiserStats {
   const { from, asOf } = timeline;
   const seriesDays = Math.max(2 * windowDays, MIN_SERIES_DAYS);
   const stats = {
@@ -103,7 +102,10 @@ function collectStats(
 }
 
 export function computeAdvertiserFeatures(
-  units: ActionCodes, timeline: Timeline, windowDays: number): AdvertiserFeatures {
+  units: ActionCodes,
+  timeline: Timeline,
+  windowDays: number,
+): AdvertiserFeatures {
   const stats = collectStats(units, timeline, windowDays);
   const habits: number[] = [];
   appendLogShares(habits, stats.actionCounts, 0, HABIT_KINDS);

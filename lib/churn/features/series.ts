@@ -27,6 +27,13 @@ export function exponentialMean(values: number[], decay: number, days: number = 
   return sum / totalWeight;
 }
 
+/** The number of days from the first with spend on. */
+export function countAge(costs: number[]): number {
+  let age = costs.length;
+  while (age > 0 && !(costs[age - 1] > 0)) age--;
+  return age;
+}
+
 /** A symmetric relative change, from −1 for a fall to nothing, to 1 for a rise from nothing. */
 export const relativeChange = (now: number, before: number): number =>
   (now - before) / (Math.abs(now) + Math.abs(before) + TINY);

@@ -6,7 +6,7 @@ import type { ActionSummary } from './action-sequence.ts';
 import { ACTION_KIND, ACTION_KIND_COUNT, classifyAction } from './actions.ts';
 import { ADVERTISER_WIDTH, type AdvertiserFeatures } from './advertiser.ts';
 import type { WindowFacts } from './facts.ts';
-import { exponentialMean, log1p, meanOver, relativeChange, TINY } from './series.ts';
+import { countAge, exponentialMean, log1p, meanOver, relativeChange, TINY } from './series.ts';
 
 /** How a unit has spent since its first day with spend on the timeline. The arrays are indexed by days ago. */
 interface SpendPattern {
@@ -161,7 +161,7 @@ export const BUILT_IN_WIDTH = ADVERTISER_WIDTH + UNIT_FEATURES.length;
 const FALLBACK_EPSILON_DIVISOR = 1000;
 
 function findSpendPattern(costs: number[], epsilon: number, horizon: number): SpendPattern {
-  const age = costs.findLastIndex((cost) => cost > 0) + 1;
+  const age = countAge(costs);
   const active = zeros(costs.length);
   const material = zeros(costs.length);
   let gap = 0;

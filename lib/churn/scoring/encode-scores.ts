@@ -5,6 +5,7 @@ import {
   type EncodedRows,
   long,
   nullable,
+  type Output,
   rowEncoder,
   schemaWriters,
 } from '../../platform/clickhouse/row-binary.ts';
@@ -24,5 +25,5 @@ export interface RunStamp {
   hindsight: boolean;
 }
 
-export const encodeScores = (scores: Score[], { run, hindsight }: RunStamp): EncodedRows =>
-  encode(scores, { run: () => run, hindsight: () => hindsight });
+export const encodeScores = (scores: Score[], { run, hindsight }: RunStamp, output?: Output): EncodedRows =>
+  encode(scores, { run: () => run, hindsight: () => hindsight }, output);

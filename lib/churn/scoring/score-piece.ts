@@ -1,7 +1,7 @@
 /** Scores a piece of a market a few units at a time, which keeps them in the processor's cache. Workers run it. */
-import { chunk } from 'es-toolkit';
+import { chunk, mapValues } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
-import { concatRows, type EncodedRows } from '../../platform/clickhouse/row-binary.ts';
+import { type EncodedRows, Output } from '../../platform/clickhouse/row-binary.ts';
 import { encodeUnitWindows, type UnitWindow } from '../windows/encode-windows.ts';
 import { MAX_SIBLINGS, type MarketHistory } from '../windows/history.ts';
 import { createWorkspace, type PackedMarket, type ReadListener, unpackInParts } from '../windows/unpack.ts';
@@ -32,7 +32,9 @@ export interface PieceResult {
   tables: Record<string, EncodedRows>;
 }
 
+/** All pieces reuse this memory. */
 const workspace = createWorkspace();
+const outputs = { scores: new Output(), windows: new Output() };
 
 /** Yields a piece's parts, for scores of the day `since` or later. Each is valid only until the next is taken. */
 export const readParts = (packed: PackedMarket, since: Day, onRead?: ReadListener): Generator<MarketHistory> =>
@@ -61,11 +63,11 @@ export function scorePiece(
   { packed, day, units, checkpoint }: Piece,
   visit?: (part: MarketHistory) => void,
 ): PieceResult {
-  const scores: EncodedRows[] = [];
-  const windows: EncodedRows[] = [];
+  const tables: Record<string, EncodedRows> = {};
+  for (const output of Object.values(outputs)) output.at = 0;
   let scored = 0;
   function keepWindows(histories: UnitWindow[]): void {
-    if (checkpoint) windows.push(encodeUnitWindows(histories, packed, checkpoint));
+    if (checkpoint) tables.windows = encodeUnitWindows(histories, packed, checkpoint, outputs.windows);
   }
   for (const part of readParts(packed, day, keepWindows)) {
     visit?.(part);
@@ -73,8 +75,8 @@ export function scorePiece(
     const scorer = reuseScorer(units.scorer);
     const market = scorer.settings.level === 'unit' ? splitLargeAdvertisers(part) : part;
     const partScores = scoreWith(scorer, buildWindows(market, day, scorer.settings));
-    scores.push(encodeScores(partScores, units));
+    tables.scores = encodeScores(partScores, units, outputs.scores);
     scored += partScores.length;
   }
-  return { scored, tables: { scores: concatRows(scores), windows: concatRows(windows) } };
+  return { scored, tables: mapValues(tables, ({ columns, bytes }) => ({ columns, bytes: Buffer.from(bytes) })) };
 }

@@ -1,17 +1,16 @@
 /** Encodes units' histories as rows of the `windows` table. It needs no connection, so worker threads can do it. */
+import { mapValues } from 'es-toolkit';
 import { type Day, NEVER } from '../../base/day.ts';
 import {
   array,
-  byte,
   type ComputedColumns,
-  double,
   type EncodedRows,
   float,
-  int,
   long,
   map,
+  numbers,
+  type Output,
   rowEncoder,
-  short,
   text,
 } from '../../platform/clickhouse/row-binary.ts';
 import {
@@ -20,6 +19,7 @@ import {
   REPORT_WIDTH,
   SCORED_MEASURES,
   TARGETS,
+  type Target,
   thinActions,
   type UnitHistory,
   VERBS,
@@ -31,7 +31,11 @@ export interface UnitWindow extends UnitHistory {
   rate: number;
 }
 
-interface WindowRow extends UnitWindow {
+interface WindowRow {
+  unit: UnitWindow;
+  /** The numbers of its reports that are current. */
+  current: number[];
+  actions: PastAction[];
   /** One action on each target, and the place in that list of each action's target, from 1. */
   targets: PastAction[];
   places: number[];
@@ -39,15 +43,21 @@ interface WindowRow extends UnitWindow {
 
 /** A unit acts on few targets many times, and their names are slow to read, so each is stored once. */
 function toWindowRow(unit: UnitWindow, from: Day): WindowRow {
+  const current: number[] = [];
+  for (let row = 0; row * REPORT_WIDTH < unit.reports.length; row++) {
+    if (unit.reports[row * REPORT_WIDTH + REPORT.knownUntil] === NEVER) current.push(row);
+  }
   const actions = thinActions(unit.actions, from);
   const targets: PastAction[] = [];
-  const placesByTarget = TARGETS.map(() => new Map<string, number>());
-  const places = actions.map((action) => {
-    const placesById = placesByTarget[TARGETS.indexOf(action.target)];
-    if (!placesById.has(action.targetId)) placesById.set(action.targetId, targets.push(action));
-    return placesById.get(action.targetId) as number;
-  });
-  return { ...unit, actions, targets, places };
+  const places: number[] = [];
+  const placesByTarget: Partial<Record<Target, Map<string, number>>> = {};
+  for (const action of actions) {
+    const placesById = placesByTarget[action.target] ?? new Map();
+    const place = placesById.get(action.targetId) ?? targets.push(action);
+    if (place === targets.length) placesByTarget[action.target] = placesById.set(action.targetId, place);
+    places.push(place);
+  }
+  return { unit, current, actions, targets, places };
 }
 
 const encode = rowEncoder<WindowRow>({
@@ -56,45 +66,58 @@ const encode = rowEncoder<WindowRow>({
   unit_id: text,
   advertiser_id: text,
   rate: float,
-  report_days: array(short),
-  end_dates: array(short),
-  ...Object.fromEntries(SCORED_MEASURES.map((name) => [name, array(name === 'cost' ? double : float)])),
-  signals: map(array(float)),
-  action_days: array(short),
-  action_targets: array(int),
-  targets: array(byte),
+  report_days: numbers('UInt16'),
+  end_dates: numbers('UInt16'),
+  ...Object.fromEntries(SCORED_MEASURES.map((name) => [name, numbers(name === 'cost' ? 'Float64' : 'Float32')])),
+  signals: map(numbers('Float32')),
+  action_days: numbers('UInt16'),
+  action_targets: numbers('UInt32'),
+  targets: numbers('UInt8'),
   target_ids: array(text),
-  verbs: array(byte),
-  old_values: array(double),
-  new_values: array(double),
+  verbs: numbers('UInt8'),
+  old_values: numbers('Float64'),
+  new_values: numbers('Float64'),
 });
 
-/** Picks one value for each of the unit's current reports, from a list that has `width` values for each report. */
-function pickCurrent({ reports }: UnitWindow, values: ArrayLike<number>, width = 1, offset = 0): number[] {
-  const picked: number[] = [];
-  for (let row = 0; row * REPORT_WIDTH < reports.length; row++) {
-    if (reports[row * REPORT_WIDTH + REPORT.knownUntil] === NEVER) picked.push(values[row * width + offset]);
-  }
-  return picked;
+/** Each column is written before the next is computed, so all of them can share this buffer. */
+let scratch = new Float64Array(0);
+
+function borrow(length: number): Float64Array {
+  if (scratch.length < length) scratch = new Float64Array(2 * length);
+  return scratch.subarray(0, length);
 }
 
-const pickColumn = (offset: number) => (unit: UnitWindow) => pickCurrent(unit, unit.reports, REPORT_WIDTH, offset);
+const pickReports =
+  (offset: number) =>
+  ({ unit: { reports }, current }: WindowRow): Float64Array => {
+    const values = borrow(current.length);
+    for (let index = 0; index < current.length; index++)
+      values[index] = reports[current[index] * REPORT_WIDTH + offset];
+    return values;
+  };
+
+function pickEach<Item>(items: Item[], getValue: (item: Item) => number): Float64Array {
+  const values = borrow(items.length);
+  for (let index = 0; index < items.length; index++) values[index] = getValue(items[index]);
+  return values;
+}
 
 const COLUMNS: ComputedColumns<WindowRow> = {
-  unit_id: ({ id }) => id,
-  advertiser_id: ({ advertiserId }) => advertiserId,
-  report_days: pickColumn(REPORT.day),
-  end_dates: pickColumn(REPORT.endDay),
-  ...Object.fromEntries(SCORED_MEASURES.map((name) => [name, pickColumn(REPORT[name])])),
-  signals: (unit) =>
-    Object.fromEntries(Object.entries(unit.signals ?? {}).map(([name, values]) => [name, pickCurrent(unit, values)])),
-  action_days: ({ actions }) => actions.map(({ day }) => day),
-  action_targets: ({ places }) => places,
-  targets: ({ targets }) => targets.map(({ target }) => TARGETS.indexOf(target)),
+  unit_id: ({ unit }) => unit.id,
+  advertiser_id: ({ unit }) => unit.advertiserId,
+  rate: ({ unit }) => unit.rate,
+  report_days: pickReports(REPORT.day),
+  end_dates: pickReports(REPORT.endDay),
+  ...Object.fromEntries(SCORED_MEASURES.map((name) => [name, pickReports(REPORT[name])])),
+  signals: ({ unit: { signals }, current }) =>
+    signals && mapValues(signals, (values) => pickEach(current, (row) => values[row]).slice()),
+  action_days: ({ actions }) => pickEach(actions, ({ day }) => day),
+  action_targets: ({ places }) => pickEach(places, (place) => place),
+  targets: ({ targets }) => pickEach(targets, ({ target }) => TARGETS.indexOf(target)),
   target_ids: ({ targets }) => targets.map(({ targetId }) => targetId),
-  verbs: ({ actions }) => actions.map(({ verb }) => VERBS.indexOf(verb)),
-  old_values: ({ actions }) => actions.map(({ oldValue }) => oldValue),
-  new_values: ({ actions }) => actions.map(({ newValue }) => newValue),
+  verbs: ({ actions }) => pickEach(actions, ({ verb }) => VERBS.indexOf(verb)),
+  old_values: ({ actions }) => pickEach(actions, ({ oldValue }) => oldValue),
+  new_values: ({ actions }) => pickEach(actions, ({ newValue }) => newValue),
 };
 
 /** Of the actions before the day `from`, a window keeps only those that still stand. */
@@ -102,7 +125,8 @@ export function encodeUnitWindows(
   units: UnitWindow[],
   { source, from }: { source: string; from: Day },
   checkpoint: number,
+  output: Output,
 ): EncodedRows {
   const rows = units.map((unit) => toWindowRow(unit, from));
-  return encode(rows, { ...COLUMNS, source: () => source, checkpoint: () => checkpoint });
+  return encode(rows, { ...COLUMNS, source: () => source, checkpoint: () => checkpoint }, output);
 }

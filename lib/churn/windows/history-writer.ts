@@ -4,7 +4,15 @@
  */
 import type { Day } from '../../base/day.ts';
 import type { Columns } from '../../platform/clickhouse/native-format.ts';
-import { type PastAction, REPORT, REPORT_MEASURES, REPORT_WIDTH, type ReportMeasure, TARGETS, VERBS } from './history.ts';
+import {
+  type PastAction,
+  REPORT,
+  REPORT_MEASURES,
+  REPORT_WIDTH,
+  type ReportMeasure,
+  TARGETS,
+  VERBS,
+} from './history.ts';
 
 export type ReportValues = Record<'day' | 'endDay' | ReportMeasure | 'rate' | `signal${number}`, number>;
 export type ActionValues = Record<'target' | 'verb' | 'oldValue' | 'newValue', number> & { targetId: string };

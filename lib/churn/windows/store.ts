@@ -148,7 +148,17 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
     calendarRead.then(([, lastClosed]) => loadReadPlan(store, source, readParams, lastClosed)),
     store.query('SELECT 1 FROM rates LIMIT 1'),
   ]);
-  const noUnits = { unit: [], id: [], advertiser: [], category: [], home: [], isFirst: [], isLarge: [], reports: [], actions: [] };
+  const noUnits = {
+    unit: [],
+    id: [],
+    advertiser: [],
+    category: [],
+    home: [],
+    isFirst: [],
+    isLarge: [],
+    reports: [],
+    actions: [],
+  };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
   const units = { ...noUnits, ...decodeColumns(listed) } as Roster['units'];
   const hasRates = rates.length > 0;

@@ -16,7 +16,13 @@ import type { CouponAssignment } from './coupon-treatment.ts';
 import type { UnitWindow } from './encode-windows.ts';
 import { groupByUnit, type RowsByUnit, sortDay } from './group-rows.ts';
 import { type AdvertiserHistory, type MarketHistory, type PastAction, thinActions } from './history.ts';
-import { type ActionValues, HistoryWriter, type ReportSource, type ReportValues, toReportSource } from './history-writer.ts';
+import {
+  type ActionValues,
+  HistoryWriter,
+  type ReportSource,
+  type ReportValues,
+  toReportSource,
+} from './history-writer.ts';
 import { applyHolds, type Holds } from './holds.ts';
 
 export interface UnitRow {
@@ -132,7 +138,10 @@ export interface Workspace {
   writer: HistoryWriter;
 }
 
-export const createWorkspace = (allocate = reusingAllocator()): Workspace => ({ allocate, writer: new HistoryWriter() });
+export const createWorkspace = (allocate = reusingAllocator()): Workspace => ({
+  allocate,
+  writer: new HistoryWriter(),
+});
 
 function decodeMarket(packed: PackedMarket, since: Day, { allocate, writer }: Workspace): Decoded {
   const unitIndexes = new Map(Array.from(packed.units.unit, (hash, index) => [hash, index]));
@@ -162,7 +171,9 @@ function listActions({ stored, windows, actions: later, writer }: Decoded, unit:
   const { columns, order, starts } = later;
   const actions: PastAction[] = [];
   for (let row = window.actions.first; row < window.actions.until; row++) {
-    actions.push(writer.addAction(stored, row, stored.actionDay[row], window.firstTarget + stored.targetPlace[row] - 1));
+    actions.push(
+      writer.addAction(stored, row, stored.actionDay[row], window.firstTarget + stored.targetPlace[row] - 1),
+    );
   }
   let sortedUntil = starts[unit];
   for (let index = starts[unit]; index < starts[unit + 1]; index++) {
@@ -269,5 +280,9 @@ export function* unpackInParts(
 /** Decodes the markets and empties the list, so that the packed rows can be freed. A market with no units is left out. */
 export function unpack(markets: PackedMarket[]): MarketHistory[] {
   const allocate = reusingAllocator();
-  return markets.splice(0).flatMap((packed) => [...unpackInParts(packed, { size: Infinity, since: 0, workspace: createWorkspace(allocate) })]);
+  return markets
+    .splice(0)
+    .flatMap((packed) => [
+      ...unpackInParts(packed, { size: Infinity, since: 0, workspace: createWorkspace(allocate) }),
+    ]);
 }

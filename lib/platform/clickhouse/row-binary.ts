@@ -159,6 +159,26 @@ export const array =
     for (const value of values ?? []) write(output, value);
   };
 
+const NUMBER_BYTES = { UInt8: 1, UInt16: 2, UInt32: 4, Float32: 4, Float64: 8 };
+
+/** Writes an array of numbers, several times faster than `array` does. */
+export const numbers =
+  (type: keyof typeof NUMBER_BYTES): ValueWriter =>
+  (output, values: Float64Array) => {
+    const size = NUMBER_BYTES[type];
+    writeLength(output, values.length);
+    output.reserve(size * values.length);
+    const { view, at } = output;
+    for (let index = 0; index < values.length; index++) {
+      if (type === 'Float32') view.setFloat32(at + size * index, values[index], true);
+      else if (type === 'Float64') view.setFloat64(at + size * index, values[index], true);
+      else if (type === 'UInt32') view.setUint32(at + size * index, values[index], true);
+      else if (type === 'UInt16') view.setUint16(at + size * index, values[index], true);
+      else view.setUint8(at + index, values[index]);
+    }
+    output.at += size * values.length;
+  };
+
 /** Writes a Map whose keys are strings. */
 export const map =
   (write: ValueWriter): ValueWriter =>
@@ -220,9 +240,11 @@ export function rowEncoder<Row>(columns: ColumnWriters): RowEncoder<Row> {
   )(...Object.values(columns));
   let rowBytes = 0;
   return (rows, computed = {}, output = new Output()) => {
+    const start = output.at;
     output.reserve(rows.length * rowBytes);
     encode(output, rows, computed);
-    if (rows.length > 0) rowBytes = Math.min(MAX_GUESSED_ROW_BYTES, Math.ceil((1.1 * output.at) / rows.length));
+    if (rows.length > 0)
+      rowBytes = Math.min(MAX_GUESSED_ROW_BYTES, Math.ceil((1.1 * (output.at - start)) / rows.length));
     return { columns: names, bytes: output.bytes.subarray(0, output.at) };
   };
 }
