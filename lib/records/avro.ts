@@ -1,7 +1,6 @@
 /** Decodes Avro from any writer into the plain values that JSON would hold, without losing a digit. */
 import avro, { type ForSchemaOptions, type Schema, type Type } from 'avsc';
 import type { Field, RecordSchema } from '../../schemas/avro.ts';
-import { FastDoubleType, InternedStringType } from './avro-primitives.ts';
 import { type Convert, findLogicalConverter } from './logical-types.ts';
 
 /** A type that is decoded as its underlying type, and then passed through a function. */
@@ -63,8 +62,6 @@ function parseSchemas(schemas: unknown[], onItem: Convert): Type {
       if (underlyingType.name) namedTypes[underlyingType.name] = type;
       return type;
     }
-    if (node.type === 'string') return new InternedStringType();
-    if (node.type === 'double') return new FastDoubleType();
     if (node.type === 'long') return exactLong;
     if (node.type === 'float') return new ConvertedType(avro.Type.forSchema('float'), shortenFloat);
     if (node.type === 'array') node.items = new ConvertedType(parse(node.items), onItem);
