@@ -18,7 +18,7 @@ const LAYERS = [
 /** The files of a feature that may do I/O. A name may have a prefix, as in `daily-jobs.ts`. */
 const IO_FILES = '[/-](store|routes|commands|jobs)\\.ts$';
 /** These encode and decode bytes and do no I/O, so worker tasks may use them. */
-const PURE_CODECS = '^lib/platform/clickhouse/(row-binary|native-format)\\.ts$';
+const PURE_CODECS = '^lib/platform/clickhouse/(row-binary|native-encoder|native-format)\\.ts$';
 
 const layerRules = LAYERS.flatMap((layer, index) =>
   layer.map((folder) => ({

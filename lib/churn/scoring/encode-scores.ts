@@ -1,23 +1,18 @@
 /** Encodes scores as rows of their table. It needs no connection, so worker threads can do it. */
 import { type Score, scoreSchema } from '../../../schemas/generated.ts';
-import {
-  double,
-  type EncodedRows,
-  long,
-  nullable,
-  type Output,
-  rowEncoder,
-  schemaWriters,
-} from '../../platform/clickhouse/row-binary.ts';
+import { createNativeBlock, type NativeBlock } from '../../platform/clickhouse/native-encoder.ts';
+import { long, schemaWriters } from '../../platform/clickhouse/row-binary.ts';
 
-const optionalDouble = nullable(double);
-const encode = rowEncoder<Score>({
-  ...schemaWriters(scoreSchema),
-  churn_risk: optionalDouble,
-  probability: optionalDouble,
-  satisfaction: optionalDouble,
-  run: long,
-});
+export const createScoreBlock = (): NativeBlock<Score> =>
+  createNativeBlock({
+    ...schemaWriters(scoreSchema),
+    churn_risk: 'optionalNumber',
+    probability: 'optionalNumber',
+    satisfaction: 'optionalNumber',
+    intent: 'numberMap',
+    reasons: 'textList',
+    run: long,
+  });
 
 /** What all the scores of one run have in common. */
 export interface RunStamp {
@@ -25,5 +20,5 @@ export interface RunStamp {
   hindsight: boolean;
 }
 
-export const encodeScores = (scores: Score[], { run, hindsight }: RunStamp, output?: Output): EncodedRows =>
-  encode(scores, { run: () => run, hindsight: () => hindsight }, output);
+export const appendScores = (block: NativeBlock<Score>, scores: Score[], { run, hindsight }: RunStamp): void =>
+  block.append(scores, { run: () => run, hindsight: () => hindsight });

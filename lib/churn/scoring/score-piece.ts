@@ -1,16 +1,16 @@
 /** Scores a piece of a market a few units at a time, which keeps them in the processor's cache. Workers run it. */
-import { chunk, mapValues } from 'es-toolkit';
+import { chunk } from 'es-toolkit';
 import type { Day } from '../../base/day.ts';
 import { type EncodedRows, Output } from '../../platform/clickhouse/row-binary.ts';
 import { encodeUnitWindows, type UnitWindow } from '../windows/encode-windows.ts';
 import { MAX_SIBLINGS, type MarketHistory } from '../windows/history.ts';
 import { createWorkspace, type PackedMarket, type ReadListener, unpackInParts } from '../windows/unpack.ts';
 import { buildWindows } from '../windows/windows.ts';
-import { encodeScores, type RunStamp } from './encode-scores.ts';
+import { appendScores, createScoreBlock, type RunStamp } from './encode-scores.ts';
 import { type Scorer, scoreWith } from './scorer.ts';
 
 /** A part also takes the rest of its last advertiser's units, which brings it to about one inference batch. */
-const UNITS_PER_PART = 56;
+const UNITS_PER_PART = 110;
 
 /** What to give the units their churn scores with. */
 export interface UnitScoring extends RunStamp {
@@ -34,7 +34,8 @@ export interface PieceResult {
 
 /** All pieces reuse this memory. */
 const workspace = createWorkspace();
-const outputs = { scores: new Output(), windows: new Output() };
+const scoreBlock = createScoreBlock();
+const windowOutput = new Output();
 
 /** Yields a piece's parts, for scores of the day `since` or later. Each is valid only until the next is taken. */
 export const readParts = (packed: PackedMarket, since: Day, onRead?: ReadListener): Generator<MarketHistory> =>
@@ -64,10 +65,11 @@ export function scorePiece(
   visit?: (part: MarketHistory) => void,
 ): PieceResult {
   const tables: Record<string, EncodedRows> = {};
-  for (const output of Object.values(outputs)) output.at = 0;
+  scoreBlock.clear();
+  windowOutput.at = 0;
   let scored = 0;
   function keepWindows(histories: UnitWindow[]): void {
-    if (checkpoint) tables.windows = encodeUnitWindows(histories, packed, checkpoint, outputs.windows);
+    if (checkpoint) tables.windows = encodeUnitWindows(histories, packed, checkpoint, windowOutput);
   }
   for (const part of readParts(packed, day, keepWindows)) {
     visit?.(part);
@@ -75,8 +77,11 @@ export function scorePiece(
     const scorer = reuseScorer(units.scorer);
     const market = scorer.settings.level === 'unit' ? splitLargeAdvertisers(part) : part;
     const partScores = scoreWith(scorer, buildWindows(market, day, scorer.settings));
-    tables.scores = encodeScores(partScores, units, outputs.scores);
+    appendScores(scoreBlock, partScores, units);
     scored += partScores.length;
   }
-  return { scored, tables: mapValues(tables, ({ columns, bytes }) => ({ columns, bytes: Buffer.from(bytes) })) };
+  // The output's spare room must not be sent back with its rows.
+  if (tables.windows) tables.windows.bytes = Buffer.from(tables.windows.bytes);
+  tables.scores = { ...scoreBlock.encode(), keepsDuplicates: true };
+  return { scored, tables };
 }

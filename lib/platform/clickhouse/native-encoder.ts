@@ -5,8 +5,10 @@
 import { mapValues } from 'es-toolkit';
 import {
   byte,
+  type ComputedColumns,
   date,
   double,
+  type EncodedRows,
   long,
   money,
   Output,
@@ -60,21 +62,78 @@ function createNumberMapColumn(): Column {
   return { type: 'Map(String, Float64)', streams: [ends, keys, values], write };
 }
 
-/** Takes the writers of single values, or `'numberMap'` for a map from text to numbers. */
-export function nativeEncoder<Row>(writers: Record<string, ValueWriter | 'numberMap'>): RowEncoder<Row> {
+/** An Array is the number of elements up to each row's end, and then all the elements. */
+function createTextListColumn(): Column {
+  const [ends, texts] = [new Output(), new Output()];
+  let count = 0;
+  function write(_: Output, values: string[]): void {
+    count = (ends.at > 0 ? count : 0) + values.length;
+    for (const value of values) text(texts, value);
+    long(ends, count);
+  }
+  return { type: 'Array(String)', streams: [ends, texts], write };
+}
+
+/** A Nullable is a byte for each row, which is 1 for null, and then all the values. */
+function createOptionalNumberColumn(): Column {
+  const [nulls, values] = [new Output(), new Output()];
+  function write(_: Output, value: number | null): void {
+    byte(nulls, value === null);
+    double(values, value);
+  }
+  return { type: 'Nullable(Float64)', streams: [nulls, values], write };
+}
+
+const COMPOSITE_COLUMNS = {
+  numberMap: createNumberMapColumn,
+  textList: createTextListColumn,
+  optionalNumber: createOptionalNumberColumn,
+};
+
+/** For each column, the writer of a single value or the name of a composite type. */
+type NativeWriters = Record<string, ValueWriter | keyof typeof COMPOSITE_COLUMNS>;
+
+/** A block that is filled a few rows at a time. Its memory is reused. */
+export interface NativeBlock<Row> {
+  clear(): void;
+  append(rows: readonly Row[], computed?: ComputedColumns<Row>): void;
+  /** Returns a copy of the rows that were appended since it was cleared. */
+  encode(): EncodedRows;
+}
+
+export function createNativeBlock<Row>(writers: NativeWriters): NativeBlock<Row> {
   const columns = mapValues(writers, (write) =>
-    write === 'numberMap' ? createNumberMapColumn() : createPlainColumn(write),
+    typeof write === 'string' ? COMPOSITE_COLUMNS[write]() : createPlainColumn(write),
   );
   const names = Object.keys(columns);
   const fillColumns = rowEncoder<Row>(mapValues(columns, ({ write }) => write));
+  const unused = new Output();
+  let rowCount = 0;
+  return {
+    clear() {
+      rowCount = 0;
+      for (const { streams } of Object.values(columns)) for (const stream of streams) stream.at = 0;
+    },
+    append(rows, computed) {
+      rowCount += rows.length;
+      fillColumns(rows, computed, unused);
+    },
+    encode() {
+      const parts = [toBytes(writeLength, names.length), toBytes(writeLength, rowCount)];
+      for (const [name, { type, streams }] of Object.entries(columns)) {
+        parts.push(toBytes(text, name), toBytes(text, type), ...streams.map(({ bytes, at }) => bytes.subarray(0, at)));
+      }
+      return { format: 'Native', columns: names, bytes: Buffer.concat(rowCount > 0 ? parts : []) };
+    },
+  };
+}
+
+export function nativeEncoder<Row>(writers: NativeWriters): RowEncoder<Row> {
+  const block = createNativeBlock<Row>(writers);
   return (rows, computed) => {
-    for (const { streams } of Object.values(columns)) for (const stream of streams) stream.at = 0;
-    fillColumns(rows, computed);
-    const parts = [toBytes(writeLength, names.length), toBytes(writeLength, rows.length)];
-    for (const [name, { type, streams }] of Object.entries(columns)) {
-      parts.push(toBytes(text, name), toBytes(text, type), ...streams.map(({ bytes, at }) => bytes.subarray(0, at)));
-    }
-    return { format: 'Native', columns: names, bytes: Buffer.concat(rows.length > 0 ? parts : []) };
+    block.clear();
+    block.append(rows, computed);
+    return block.encode();
   };
 }
 
