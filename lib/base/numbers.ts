@@ -33,6 +33,16 @@ const ZEROS_TEMPLATE = Array.from({ length: 1024 }, () => 0.5).fill(0);
 export const zeros = (count: number): number[] =>
   count <= ZEROS_TEMPLATE.length ? ZEROS_TEMPLATE.slice(0, count) : new Array(count).fill(0);
 
+/**
+ * Copies a list that came from another thread. V8 boxes the numbers in those, and a function that is given one then boxes
+ * every other list that it is given.
+ */
+export function toUnboxed(values: number[]): number[] {
+  const copy = zeros(values.length);
+  for (let index = 0; index < values.length; index++) copy[index] = values[index];
+  return copy;
+}
+
 /** Lists `count` consecutive integers, starting at `first`. */
 export function indices(count: number, first: number = 0): number[] {
   const list: number[] = [];

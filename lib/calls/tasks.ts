@@ -1,8 +1,10 @@
 /** The call list's CPU-heavy work, which runs in worker threads. Each task takes history as it was read from the store. */
+import { mapValues } from 'es-toolkit';
 import type { Level } from '../../schemas/generated.ts';
 import { groupBy } from '../base/collections.ts';
 import type { Day } from '../base/day.ts';
-import { type Piece, type PieceResult, readParts, scorePiece } from '../churn/scoring/score-piece.ts';
+import { toUnboxed } from '../base/numbers.ts';
+import { type Piece, type PieceResult, readParts, reuseScorer, scorePiece } from '../churn/scoring/score-piece.ts';
 import { type PackedMarket, unpack } from '../churn/windows/unpack.ts';
 import { backtestCalls } from './backtest/backtest.ts';
 import { encodeCallScores } from './model/encode-scores.ts';
@@ -59,7 +61,9 @@ export const callTasks = {
   },
 
   scoreCalls(input: Piece & CallScoring): PieceResult {
-    const { packed, day, level, run, scorer, market } = input;
+    const { packed, day, level, run } = input;
+    const scorer = reuseScorer(input.scorer);
+    const market = { ...input.market, index: mapValues(input.market.index, toUnboxed) };
     const scores: CallScore[] = [];
     const { scored, tables } = scorePiece(input, (part) => {
       scores.push(...scoreEach(scorer, buildSeries(part, day, level, scorer.settings), market));

@@ -41,12 +41,12 @@ const windowOutput = new Output();
 export const readParts = (packed: PackedMarket, since: Day, onRead?: ReadListener): Generator<MarketHistory> =>
   unpackInParts(packed, { size: UNITS_PER_PART, since, workspace, onRead });
 
-const cachedScorers = new Map<string, Scorer>();
+const cachedScorers = new Map<string, object>();
 
 /** Each request brings a new copy of its model. Reusing the first copy keeps its weights in WebAssembly memory. */
-export function reuseScorer(scorer: Scorer): Scorer {
+export function reuseScorer<Any extends { id: string; model?: object }>(scorer: Any): Any {
   if (scorer.model && !cachedScorers.has(scorer.id)) cachedScorers.set(scorer.id, scorer);
-  return cachedScorers.get(scorer.id) ?? scorer;
+  return (cachedScorers.get(scorer.id) as Any | undefined) ?? scorer;
 }
 
 /** A very large advertiser that was read whole is split as the store would split it for unit scores. */

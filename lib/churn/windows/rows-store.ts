@@ -1,9 +1,9 @@
 /** Reads the windows, reports and actions of some listed units, and leaves them undecoded. */
 import type { Day } from '../../base/day.ts';
 import { MONEY_FIELDS, rateSql } from '../../ingest/currency/store.ts';
-import { concatInto } from '../../platform/clickhouse/bytes.ts';
+import { type ChunkGatherer, gatherChunks } from '../../platform/clickhouse/bytes.ts';
 import { chunkIds, type Params } from '../../platform/clickhouse/engine.ts';
-import { type Allocator, type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
+import { type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { NO_WINDOWS, type ReadPlan, type ReadRange } from './checkpoint.ts';
 import { type ReportMeasure, SCORED_MEASURES, TARGETS, VERBS } from './history.ts';
@@ -86,6 +86,15 @@ const STANDING_ACTIONS = `
   SELECT ${ACTION_COLUMNS} FROM actions AS event FINAL PREWHERE day < {from:Int32} WHERE ${ROWS}
   ORDER BY time DESC, event.arrival DESC LIMIT 1 BY unit_id, target, targetId, verb`;
 
+/**
+ * A read uses one thread, because several run at once. Its blocks hold a megabyte or two: each is costly to hand over,
+ * but the memory of a much larger one is not reused.
+ */
+const limitBlocks = (rows: number): string =>
+  `SETTINGS max_threads = 1, preferred_block_size_bytes = 0, max_block_size = ${rows}`;
+const WINDOW_SETTINGS = limitBlocks(512);
+const ROW_SETTINGS = limitBlocks(32_768);
+
 const windowsSql = (signalNames: string[]): string => `
   SELECT ${UNIT}, rate, toUInt32(length(report_days)) AS reportCount, toUInt32(length(action_days)) AS actionCount,
     report_days::Array(UInt16) AS day, end_dates::Array(UInt16) AS endDay,
@@ -93,10 +102,7 @@ const windowsSql = (signalNames: string[]): string => `
     toUInt32(length(targets)) AS targetCount, targets::Array(UInt8) AS target, target_ids AS targetId,
     action_days::Array(UInt16) AS actionDay, action_targets AS targetPlace,
     verbs::Array(UInt8) AS verb, old_values AS oldValue, new_values AS newValue
-  FROM windows WHERE checkpoint = {checkpoint:UInt64} AND ${ROWS}`;
-
-/** A read uses one thread, because several run at once, and large blocks, because each chunk is costly to hand over. */
-const BULK_READ_SETTINGS = 'max_threads = 1, preferred_block_size_bytes = 0';
+  FROM windows WHERE checkpoint = {checkpoint:UInt64} AND ${ROWS} ${WINDOW_SETTINGS}`;
 
 /**
  * Returns the parameters of ROWS for one or more queries, which together match the units' rows. `isShard` promises that
@@ -138,17 +144,21 @@ function hasEveryWindow(
   );
 }
 
+/** Where each table's rows are put. */
+export type Gatherers = Record<'windows' | 'reports' | 'actions', ChunkGatherer>;
+
+const INTO_NEW_MEMORY: Gatherers = { windows: gatherChunks, reports: gatherChunks, actions: gatherChunks };
+
 interface ReadOptions {
   measures?: ReportMeasure[];
-  /** Provides the memory for each table's rows. */
-  allocate?: Allocator;
+  gather?: Gatherers;
 }
 
 export async function readPacked(
   store: Store,
   roster: Roster,
   isShard: boolean,
-  { measures = SCORED_MEASURES, allocate = (_, size) => Buffer.allocUnsafeSlow(size) }: ReadOptions = {},
+  { measures = SCORED_MEASURES, gather = INTO_NEW_MEMORY }: ReadOptions = {},
 ): Promise<PackedMarket> {
   const { readParams, units, hasRates, ...rest } = roster;
   const { from, plan, signalNames } = rest;
@@ -160,25 +170,22 @@ export async function readPacked(
     reportsFrom: Math.max(from, plan.reportsFrom),
     actionsFrom: plan.actionsFrom || from,
   };
-  async function read(table: string, sql: string, places: Params[]): Promise<Uint8Array[]> {
-    const results: Uint8Array[][] = [];
-    for (const place of places) {
-      results.push(await store.chunks(`${sql} SETTINGS ${BULK_READ_SETTINGS}`, { ...params, ...place }, 'Native'));
-    }
-    return [concatInto(results.flat(), (size) => allocate(table, size))];
+  async function* read(sql: string, places: Params[]): AsyncGenerator<Uint8Array> {
+    for (const place of places) yield* store.chunks(sql, { ...params, ...place }, 'Native');
   }
   const ofReports = locateRows(units, units.reports, isShard);
   const ofActions = locateRows(units, units.actions, isShard);
   const windowBuckets = units.reports.map((buckets, index) => buckets || units.actions[index]);
+  const actionsSql = plan.actionsFrom ? ACTIONS : `(${STANDING_ACTIONS}) UNION ALL ${ACTIONS}`;
   const [windows, reports, actions] = await Promise.all([
-    read('windows', windowsSql(signalNames), plan.checkpoint ? locateRows(units, windowBuckets, isShard) : []),
-    read('reports', reportsSql(measures, roster), ofReports),
-    read('actions', plan.actionsFrom ? ACTIONS : `(${STANDING_ACTIONS}) UNION ALL ${ACTIONS}`, ofActions),
+    gather.windows(read(windowsSql(signalNames), plan.checkpoint ? locateRows(units, windowBuckets, isShard) : [])),
+    gather.reports(read(`${reportsSql(measures, roster)} ${ROW_SETTINGS}`, ofReports)),
+    gather.actions(read(`${actionsSql} ${ROW_SETTINGS}`, ofActions)),
   ]);
   // A newer checkpoint or an erasure may have removed windows since the plan was made.
   const found = decodeColumns<UnitRow>(windows, undefined, 'unit');
   if (!hasEveryWindow(units, plan, new Set(found.unit))) {
-    return readPacked(store, { ...roster, plan: NO_WINDOWS }, isShard, { measures, allocate });
+    return readPacked(store, { ...roster, plan: NO_WINDOWS }, isShard, { measures, gather });
   }
   const holds = selectHolds(rest.holds, advertiser, id);
   return { ...rest, holds, units: { unit, id, advertiser, category, isFirst }, windows, reports, actions };

@@ -12,14 +12,14 @@ import { MAX_HELD_DAYS } from '../../ingest/holds/absences.ts';
 import { listHolds } from '../../ingest/holds/store.ts';
 import { listSignalNames } from '../../ingest/reports/store.ts';
 import { chunkIds } from '../../platform/clickhouse/engine.ts';
-import { type Allocator, decodeColumns } from '../../platform/clickhouse/native-format.ts';
+import { decodeColumns } from '../../platform/clickhouse/native-format.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import { NO_WINDOWS, type ReadRange } from './checkpoint.ts';
 import { loadReadPlan } from './checkpoint-store.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
 import { MAX_SIBLINGS, type MarketHistory, REPORT_MEASURES } from './history.ts';
 import { type Holds, indexHolds } from './holds.ts';
-import { hash53, OF_SOURCE, type ReadParams, type Roster, readPacked } from './rows-store.ts';
+import { type Gatherers, hash53, OF_SOURCE, type ReadParams, type Roster, readPacked } from './rows-store.ts';
 import { type PackedMarket, splitByAdvertiser, unpack } from './unpack.ts';
 
 /** The units from one bucket and unit id to another, inclusive. */
@@ -128,7 +128,7 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
   const { source, from, through } = readParams;
   const calendarRead = loadCalendar(store, source, through);
   const [listed, [calendar, lastClosed], imports, signalNames, holds, plan, rates] = await Promise.all([
-    store.chunks(
+    store.bytes(
       `SELECT ${hash53('cityHash64(id)')} AS unit, id, advertiser, category, home,
          place % {partUnits:UInt32} = 0 AS isFirst, place >= ${MAX_SIBLINGS - 1} AS isLarge,
          member.firstReport::UInt16 AS firstReport, member.firstAction::UInt16 AS firstAction,
@@ -188,13 +188,13 @@ export async function readShard(store: Store, shard: Shard, range: DayRange): Pr
   return { ...packed, coupons: new Map(assignments.map((row) => [row.advertiser_id, row.assignments])) };
 }
 
-export type PieceReader = (allocate?: Allocator) => Promise<PackedMarket>;
+export type PieceReader = (gather?: Gatherers) => Promise<PackedMarket>;
 
 /** Yields a reader for each piece of a roster. A piece has whole advertisers and about `size` units. */
 function* splitRoster(store: Store, roster: Roster, size: number, isShard: boolean): Generator<PieceReader> {
   for (const { first, until } of splitByAdvertiser(roster.units.isFirst, size)) {
     const columns = Object.entries(roster.units).map(([name, values]) => [name, values.slice(first, until)]);
-    yield (allocate) => readPacked(store, { ...roster, units: Object.fromEntries(columns) }, isShard, { allocate });
+    yield (gather) => readPacked(store, { ...roster, units: Object.fromEntries(columns) }, isShard, { gather });
   }
 }
 

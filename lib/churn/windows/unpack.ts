@@ -51,15 +51,15 @@ export interface PackedMarket {
   /** The first day that was asked for. */
   from: Day;
   plan: ReadPlan;
-  /** Chunks in ClickHouse's Native format. The rows are in no order, and may include those of other units. */
-  windows: Uint8Array[];
-  reports: Uint8Array[];
-  actions: Uint8Array[];
+  /** Results in ClickHouse's Native format. The rows are in no order, and may include those of other units. */
+  windows: Uint8Array;
+  reports: Uint8Array;
+  actions: Uint8Array;
 }
 
-/** The buffers that can go to a worker without a copy. Chunks that share their buffer are left out. */
+/** The buffers that can go to a worker without a copy. Small results share their buffer, and are left out. */
 export const listTransferables = ({ windows, reports, actions }: PackedMarket): ArrayBuffer[] =>
-  [...windows, ...reports, ...actions].flatMap(({ buffer, length }) =>
+  [windows, reports, actions].flatMap(({ buffer, length }) =>
     buffer instanceof ArrayBuffer && length === buffer.byteLength ? [buffer] : [],
   );
 
@@ -146,7 +146,7 @@ export const createWorkspace = (allocate = reusingAllocator()): Workspace => ({
 function decodeMarket(packed: PackedMarket, since: Day, { allocate, writer }: Workspace): Decoded {
   const unitIndexes = new Map(Array.from(packed.units.unit, (hash, index) => [hash, index]));
   const decode = (table: 'windows' | 'reports' | 'actions') =>
-    decodeColumns<WindowRow>(packed[table], (name, bytes) => allocate(name && `${table}.${name}`, bytes));
+    decodeColumns<WindowRow>(packed[table], (name, bytes) => allocate(`${table}.${name}`, bytes));
   const stored = decode('windows') as Columns<WindowRow>;
   const windows = indexWindows(stored, packed);
   const reports = groupByUnit<ReportRow>(decode('reports'), unitIndexes);

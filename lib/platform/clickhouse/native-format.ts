@@ -23,11 +23,11 @@ export type Allocator = (name: string, size: number) => Buffer;
 const GROWTH_FACTOR = 1.25;
 
 /** Returns the same buffer whenever a name comes again, because faulting in new pages costs more than filling them. */
-export function reusingAllocator(Memory: new (size: number) => ArrayBufferLike = ArrayBuffer): Allocator {
+export function reusingAllocator(): Allocator {
   const buffers = new Map<string, Buffer>();
   return (name, size) => {
     if ((buffers.get(name)?.length ?? -1) < size)
-      buffers.set(name, Buffer.from(new Memory(Math.ceil(GROWTH_FACTOR * size))));
+      buffers.set(name, Buffer.allocUnsafeSlow(Math.ceil(GROWTH_FACTOR * size)));
     return (buffers.get(name) as Buffer).subarray(0, size);
   };
 }
@@ -79,18 +79,17 @@ function skipArrayOffsets(cursor: Cursor, rows: number): number {
 }
 
 /**
- * Decodes the chunks of one or more results. Only String, the types above and arrays of those are read. A column of
+ * Decodes one or more results. Only String, the types above and arrays of those are read. A column of
  * arrays becomes one list of all their elements, so select their lengths too. No rows means no columns.
  * With `only`, all other columns are skipped.
  */
 export function decodeColumns<Row>(
-  chunks: Uint8Array[],
+  { buffer, byteOffset, length }: Uint8Array,
   allocate: Allocator = reusingAllocator(),
   only?: keyof Row,
 ): Partial<Columns<Row>> {
-  const whole = chunks.length === 1 ? chunks[0] : concatInto(chunks, (size) => allocate('', size));
   const cursor: Cursor = {
-    bytes: Buffer.from(whole.buffer, whole.byteOffset, whole.length),
+    bytes: Buffer.from(buffer, byteOffset, length),
     offset: 0,
     cache: new Array(STRING_CACHE_SLOTS).fill(undefined),
   };

@@ -90,13 +90,6 @@ export function short(output: Output, value: number): void {
   output.at += 2;
 }
 
-/** Writes a UInt32. */
-export function int(output: Output, value: number): void {
-  output.reserve(0);
-  output.view.setUint32(output.at, value, true);
-  output.at += 4;
-}
-
 /** Writes an Int64 or a UInt64. */
 export function long(output: Output, value: number | Absent): void {
   output.reserve(0);

@@ -1,5 +1,6 @@
 /** The store: one interface to ClickHouse, whether embedded or on a server. Each feature keeps its own SQL. */
 import { Readable } from 'node:stream';
+import { gatherChunks } from './bytes.ts';
 import { type EmbeddedOptions, openEmbedded } from './embedded.ts';
 import type { Engine, Params } from './engine.ts';
 import { migrate } from './migrate.ts';
@@ -13,8 +14,8 @@ export interface Store {
   stream<Row>(sql: string, params?: Params): AsyncIterable<Row[]>;
   /** Returns the result undecoded, in a format such as Native, so that a worker can decode it. */
   bytes(sql: string, params: Params, format: string): Promise<Uint8Array>;
-  /** Like `bytes`, but not concatenated, which saves copying a large result. A chunk may end in the middle of a row. */
-  chunks(sql: string, params: Params, format: string): Promise<Uint8Array[]>;
+  /** Like `bytes`, but as it arrives. A chunk may end in the middle of a row. */
+  chunks(sql: string, params: Params, format: string): AsyncIterable<Uint8Array>;
   execute(sql: string, params?: Params): Promise<void>;
   /** The rows are durable when it resolves. It takes plain objects or, many times faster, a `rowEncoder`'s output. */
   insert(table: string, rows: readonly object[] | EncodedRows, token?: string): Promise<void>;
@@ -27,9 +28,7 @@ const decoder = new TextDecoder();
 const parseLines = <Row>(lines: string): Row[] => JSON.parse(`[${lines.trimEnd().replaceAll('\n', ',')}]`);
 
 export function createStore(engine: Engine): Store {
-  // The chunks are collected here, because chdb needs several times a result's size to buffer it whole.
-  const chunks: Store['chunks'] = (sql, params, format) =>
-    Readable.from(engine.stream({ sql, params, format })).toArray();
+  const chunks: Store['chunks'] = (sql, params, format) => engine.stream({ sql, params, format });
   return {
     query: async (sql, params) => parseLines(decoder.decode(await engine.send({ sql, params, format: 'JSONEachRow' }))),
 
@@ -44,7 +43,8 @@ export function createStore(engine: Engine): Store {
     },
 
     chunks,
-    bytes: async (...args) => Buffer.concat(await chunks(...args)),
+    // The chunks are collected here, because chdb needs several times a result's size to buffer it whole.
+    bytes: (...args) => gatherChunks(chunks(...args)),
 
     execute: async (sql, params) => void (await engine.send({ sql, params })),
 
@@ -96,7 +96,9 @@ export function lazyStore(opening: Promise<Store>): Store {
       yield* (await opening).stream(...args);
     },
     bytes: async (...args) => (await opening).bytes(...args),
-    chunks: async (...args) => (await opening).chunks(...args),
+    async *chunks(...args) {
+      yield* (await opening).chunks(...args);
+    },
     execute: async (...args) => (await opening).execute(...args),
     insert: async (...args) => (await opening).insert(...args),
     close: async () => (await opening).close(),
