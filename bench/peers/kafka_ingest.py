@@ -69,7 +69,7 @@ def insert(rows, offsets):
         writer.write_table(table)
     send(memoryview(body.getvalue()), f"INSERT INTO reports ({','.join(columns)}) FORMAT ArrowStream")
     days = pc.unique(columns["date"]).cast(pa.int32()).to_pylist()
-    send("".join(f"default\t{day}\t1\ttrue\n" for day in days), "INSERT INTO day_changes FORMAT TSV")
+    send("".join(f"default\t{day}\t1\ttrue\n" for day in days), "INSERT INTO day_changes (source, day, changes, streamed) FORMAT TSV")
     consumer.commit(offsets=offsets, asynchronous=False)
 
 

@@ -8,10 +8,8 @@ CREATE TABLE IF NOT EXISTS windows (
   unit_id String,
   advertiser_id String,
   bucket UInt32 DEFAULT murmurHash3_32(advertiser_id),
-  -- The exchange rate of the unit's last report.
-  rate Float32,
 
-  -- An element for each current report, in order of day. Money is in the reporting currency.
+  -- An element for each current report, in order of day. Money is as it was sent.
   -- Compression would halve the table, and double the time that it takes to read.
   report_days Array(Date) CODEC(NONE),
   end_dates Array(Date),
@@ -22,6 +20,8 @@ CREATE TABLE IF NOT EXISTS windows (
   revenue Array(Float32) CODEC(NONE),
   carts Array(Float32) CODEC(NONE),
   favorites Array(Float32) CODEC(NONE),
+  -- Empty if the store had no exchange rates, since all money was then in the reporting currency.
+  currencies Array(FixedString(3)),
   signals Map(String, Array(Float32)),
 
   -- An element for each thing that was acted on.
@@ -39,3 +39,6 @@ CREATE TABLE IF NOT EXISTS windows (
 -- A checkpoint lives for a week, and its parts hardly overlap, so merging them would be wasted work.
 SETTINGS index_granularity = 128, min_compress_block_size = 16384, min_bytes_for_wide_part = 1000000000,
   max_bytes_to_merge_at_max_space_in_pool = 1, parts_to_delay_insert = 50000, parts_to_throw_insert = 50000;
+
+-- How many of a day's changes were only to an exchange rate. Those leave its stored windows valid.
+ALTER TABLE day_changes ADD COLUMN IF NOT EXISTS rate_changes SimpleAggregateFunction(sum, UInt64);

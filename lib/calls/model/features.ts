@@ -237,7 +237,9 @@ export function computeFeatures(
   const features = names.map(findFeature);
   const values = new Float32Array(everyone.length * names.length);
   const marketTotals = accumulateMeasures(market.index);
+  const levels = new Float32Array(everyone.length * LEVEL_COUNT);
   let cell = 0;
+  let levelCell = 0;
   for (const series of everyone) {
     const { cost } = series.daily;
     const view: View = {
@@ -252,9 +254,9 @@ export function computeFeatures(
       units: summarizeUnits(series),
     };
     for (const feature of features) values[cell++] = feature(view);
+    for (const days of LEVEL_DAYS) levels[levelCell++] = computeLevel(series, market, horizon, days);
   }
-  const levels = everyone.flatMap((series) => LEVEL_DAYS.map((days) => computeLevel(series, market, horizon, days)));
-  return { names, values, levels: Float32Array.from(levels) };
+  return { names, values, levels };
 }
 
 export function joinFeatures(names: string[], blocks: Features[]): Features {

@@ -31,13 +31,10 @@ const begunKey = (source: string): string => `windows-begun/${source}`;
 
 /** Each row is a day's count of changes, or a mark that is part of an epoch. */
 const VERSIONS = `
-  SELECT 'reports' AS kind, day, sum(counted.changes) AS changes, '' AS mark FROM day_changes AS counted
-  WHERE source = {source:String} GROUP BY day
+  SELECT 'reports' AS kind, day, toUInt64(sum(counted.changes - rate_changes)) AS changes, '' AS mark
+  FROM day_changes AS counted WHERE source = {source:String} GROUP BY day
   UNION ALL
   SELECT 'actions', day, sum(changes), '' FROM action_changes WHERE source = {source:String} GROUP BY day
-  UNION ALL
-  SELECT 'reports', 0, 0, concat(currency, argMax(rate, (day, arrival))) FROM rates
-  WHERE day <= {through:UInt16} GROUP BY currency
   UNION ALL
   SELECT DISTINCT 'reports', 0, 0, name FROM signal_names WHERE source = {source:String} AND first_day <= {through:UInt16}
   UNION ALL

@@ -9,7 +9,7 @@ import type { Day, DayRange } from '../../base/day.ts';
 
 /** A version of a source's reports, or of its actions. */
 export interface TableVersion {
-  /** It changes with anything that makes every day void, such as an exchange rate or a time zone. */
+  /** It changes with anything that makes every day void, such as a new signal or time zone. */
   epoch: string;
   /** How often each day has changed. */
   changes: Record<Day, number>;

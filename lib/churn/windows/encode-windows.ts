@@ -3,14 +3,15 @@ import { mapValues } from 'es-toolkit';
 import { type Day, NEVER } from '../../base/day.ts';
 import {
   array,
+  byte,
   type ComputedColumns,
   type EncodedRows,
-  float,
   long,
   map,
   numbers,
   type Output,
   rowEncoder,
+  short,
   text,
 } from '../../platform/clickhouse/row-binary.ts';
 import {
@@ -25,10 +26,11 @@ import {
   VERBS,
 } from './history.ts';
 
-/** A unit's history as it was read, before any hold is applied and before its actions' money is converted at `rate`. */
+/** A unit's history as it was read, before its money is converted and before any hold is applied. */
 export interface UnitWindow extends UnitHistory {
   advertiserId: string;
-  rate: number;
+  /** The number of each report's currency, if the store has exchange rates. */
+  currencies?: Float32Array;
 }
 
 interface WindowRow {
@@ -60,15 +62,21 @@ function toWindowRow(unit: UnitWindow, from: Day): WindowRow {
   return { unit, current, actions, targets, places };
 }
 
+/** A currency's number holds its three letters, the first in the lowest byte. */
+function writeCurrency(output: Output, code: number): void {
+  short(output, code & 0xffff);
+  byte(output, code >> 16);
+}
+
 const encode = rowEncoder<WindowRow>({
   checkpoint: long,
   source: text,
   unit_id: text,
   advertiser_id: text,
-  rate: float,
   report_days: numbers('UInt16'),
   end_dates: numbers('UInt16'),
   ...Object.fromEntries(SCORED_MEASURES.map((name) => [name, numbers(name === 'cost' ? 'Float64' : 'Float32')])),
+  currencies: array(writeCurrency),
   signals: map(numbers('Float32')),
   action_days: numbers('UInt16'),
   action_targets: numbers('UInt32'),
@@ -105,10 +113,10 @@ function pickEach<Item>(items: Item[], getValue: (item: Item) => number): Float6
 const COLUMNS: ComputedColumns<WindowRow> = {
   unit_id: ({ unit }) => unit.id,
   advertiser_id: ({ unit }) => unit.advertiserId,
-  rate: ({ unit }) => unit.rate,
   report_days: pickReports(REPORT.day),
   end_dates: pickReports(REPORT.endDay),
   ...Object.fromEntries(SCORED_MEASURES.map((name) => [name, pickReports(REPORT[name])])),
+  currencies: ({ unit: { currencies }, current }) => currencies && current.map((row) => currencies[row]),
   signals: ({ unit: { signals }, current }) =>
     signals && mapValues(signals, (values) => pickEach(current, (row) => values[row]).slice()),
   action_days: ({ actions }) => pickEach(actions, ({ day }) => day),

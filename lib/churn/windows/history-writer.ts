@@ -14,7 +14,7 @@ import {
   VERBS,
 } from './history.ts';
 
-export type ReportValues = Record<'day' | 'endDay' | ReportMeasure | 'rate' | `signal${number}`, number>;
+export type ReportValues = Record<'day' | 'endDay' | ReportMeasure | 'currency' | `signal${number}`, number>;
 export type ActionValues = Record<'target' | 'verb' | 'oldValue' | 'newValue', number> & { targetId: string };
 
 /** A table's measures, grouped by their precision. A loop that reads only one kind of array is several times faster. */
@@ -78,8 +78,8 @@ export class HistoryWriter {
     return this.#reports.subarray(first * REPORT_WIDTH, this.reportCount * REPORT_WIDTH);
   }
 
-  /** Picks a signal for the reports from `first` on, of which those before `split` come from the windows. */
-  pickSignal(stored: number[], later: number[], first: number, split: number): Float32Array {
+  /** Picks a signal, or the currency, for the reports from `first` on, of which those before `split` come from the windows. */
+  pickColumn(stored: number[], later: number[], first: number, split: number): Float32Array {
     const values = new Float32Array(this.reportCount - first);
     for (let row = first; row < this.reportCount; row++) {
       values[row - first] = (row < split ? stored : later)[this.#origins[row]];

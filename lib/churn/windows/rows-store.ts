@@ -1,6 +1,6 @@
 /** Reads the windows, reports and actions of some listed units, and leaves them undecoded. */
 import type { Day } from '../../base/day.ts';
-import { MONEY_FIELDS, rateSql } from '../../ingest/currency/store.ts';
+import { currencyNumberSql } from '../../ingest/currency/store.ts';
 import { type ChunkGatherer, gatherChunks } from '../../platform/clickhouse/bytes.ts';
 import { chunkIds, type Params } from '../../platform/clickhouse/engine.ts';
 import { type Columns, decodeColumns } from '../../platform/clickhouse/native-format.ts';
@@ -28,8 +28,6 @@ interface RosterUnit extends UnitRow {
 export interface Roster extends Omit<PackedMarket, 'windows' | 'reports' | 'actions'> {
   units: Columns<RosterUnit>;
   readParams: ReadParams;
-  /** Looking up rates takes as long as reading a week's reports, so a store without any skips it. */
-  hasRates: boolean;
 }
 
 export const OF_SOURCE = 'source = {source:String}';
@@ -42,11 +40,8 @@ const ROWS = `${OF_SOURCE} AND (bucket > {low:UInt32} AND bucket < {high:UInt32}
   OR bucket IN {buckets:Array(UInt32)} AND unit_id IN {ids:Array(String)})`;
 
 /** The network reads single precision, so only the measures that make labels need more. */
-function measureSql(name: ReportMeasure): string {
-  const value = `${name === 'cost' || name === 'gmv' ? 'toFloat64' : 'toFloat32'}(report.${name})`;
-  if (!MONEY_FIELDS.includes(name)) return `${value} AS ${name}`;
-  return `${name === 'revenue' ? 'toFloat32' : ''}(${value} * exchangeRate) AS ${name}`;
-}
+const measureSql = (name: ReportMeasure): string =>
+  `${name === 'cost' || name === 'gmv' ? 'toFloat64' : 'toFloat32'}(report.${name}) AS ${name}`;
 
 const signalNameSql = (index: number): string => `{signalNames:Array(String)}[${index + 1}]`;
 
@@ -55,10 +50,10 @@ function signalSql(index: number): string {
   return `toFloat32(if(mapContains(signals, ${name}), signals[${name}], nan)) AS signal${index}`;
 }
 
-/** Adding 0 turns the Bool `from_file` into a plain number. */
-const reportsSql = (measures: ReportMeasure[], { signalNames, hasRates }: Roster): string => `
-  WITH ${hasRates ? `${rateSql('{through:UInt16}')} + 0 * day` : 1} AS exchangeRate
-  SELECT ${UNIT}, day, toUInt16(end_date) AS endDay, toFloat32(exchangeRate) AS rate,
+/** Adding 0 turns the Bool `from_file` and the LowCardinality `currency` into plain numbers. */
+const reportsSql = (measures: ReportMeasure[], { signalNames, rates }: Roster): string => `
+  SELECT ${UNIT}, day, toUInt16(end_date) AS endDay,
+    ${rates.size > 0 ? `toUInt32(${currencyNumberSql('report.currency')} + 0 * day) AS currency,` : ''}
     ${[...measures.map(measureSql), ...signalNames.map((_, index) => signalSql(index))]},
     if(empty(report.segment), 0, ${hash53('cityHash64(report.segment)')}) AS segment,
     ${hash53('report.content')} AS content, toFloat64(report.arrival) AS arrival,
@@ -95,9 +90,12 @@ const limitBlocks = (rows: number): string =>
 const WINDOW_SETTINGS = limitBlocks(512);
 const ROW_SETTINGS = limitBlocks(32_768);
 
-const windowsSql = (signalNames: string[]): string => `
-  SELECT ${UNIT}, rate, toUInt32(length(report_days)) AS reportCount, toUInt32(length(action_days)) AS actionCount,
+const WINDOW_CURRENCIES = `arrayResize(arrayMap(code -> ${currencyNumberSql('code')}, currencies), length(report_days))`;
+
+const windowsSql = ({ signalNames, rates }: Roster): string => `
+  SELECT ${UNIT}, toUInt32(length(report_days)) AS reportCount, toUInt32(length(action_days)) AS actionCount,
     report_days::Array(UInt16) AS day, end_dates::Array(UInt16) AS endDay,
+    ${rates.size > 0 ? `${WINDOW_CURRENCIES} AS currency,` : ''}
     ${[...SCORED_MEASURES, ...signalNames.map((_, index) => `signals[${signalNameSql(index)}] AS signal${index}`)]},
     toUInt32(length(targets)) AS targetCount, targets::Array(UInt8) AS target, target_ids AS targetId,
     action_days::Array(UInt16) AS actionDay, action_targets AS targetPlace,
@@ -160,7 +158,7 @@ export async function readPacked(
   isShard: boolean,
   { measures = SCORED_MEASURES, gather = INTO_NEW_MEMORY }: ReadOptions = {},
 ): Promise<PackedMarket> {
-  const { readParams, units, hasRates, ...rest } = roster;
+  const { readParams, units, ...rest } = roster;
   const { from, plan, signalNames } = rest;
   const { unit, id, advertiser, category, isFirst } = units;
   const params = {
@@ -178,7 +176,7 @@ export async function readPacked(
   const windowBuckets = units.reports.map((buckets, index) => buckets || units.actions[index]);
   const actionsSql = plan.actionsFrom ? ACTIONS : `(${STANDING_ACTIONS}) UNION ALL ${ACTIONS}`;
   const [windows, reports, actions] = await Promise.all([
-    gather.windows(read(windowsSql(signalNames), plan.checkpoint ? locateRows(units, windowBuckets, isShard) : [])),
+    gather.windows(read(windowsSql(roster), plan.checkpoint ? locateRows(units, windowBuckets, isShard) : [])),
     gather.reports(read(`${reportsSql(measures, roster)} ${ROW_SETTINGS}`, ofReports)),
     gather.actions(read(`${actionsSql} ${ROW_SETTINGS}`, ofActions)),
   ]);

@@ -7,6 +7,7 @@ import { sumBy } from 'es-toolkit';
 import { sampleEvenly } from '../../base/collections.ts';
 import type { Day, DayRange } from '../../base/day.ts';
 import { NEVER } from '../../base/day.ts';
+import { loadRatesOn } from '../../ingest/currency/store.ts';
 import { loadCalendar } from '../../ingest/days/store.ts';
 import { MAX_HELD_DAYS } from '../../ingest/holds/absences.ts';
 import { listHolds } from '../../ingest/holds/store.ts';
@@ -146,7 +147,7 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
     listSignalNames(store, source, through),
     loadHolds(store, source, readParams),
     calendarRead.then(([, lastClosed]) => loadReadPlan(store, source, readParams, lastClosed)),
-    store.query('SELECT 1 FROM rates LIMIT 1'),
+    loadRatesOn(store, through),
   ]);
   const noUnits = {
     unit: [],
@@ -161,8 +162,7 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
   };
   const closedAfter = new Map(imports.map(({ id, closed }) => [id, closed]));
   const units = { ...noUnits, ...decodeColumns(listed) } as Roster['units'];
-  const hasRates = rates.length > 0;
-  return { source, calendar, lastClosed, closedAfter, signalNames, holds, from, plan, units, readParams, hasRates };
+  return { source, calendar, lastClosed, closedAfter, signalNames, holds, from, plan, units, readParams, rates };
 }
 
 function readShardRoster(store: Store, { source, first, last, whole }: Shard, range: DayRange): Promise<Roster> {

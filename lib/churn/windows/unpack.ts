@@ -12,6 +12,7 @@ import {
   reusingAllocator,
 } from '../../platform/clickhouse/native-format.ts';
 import type { ReadPlan } from './checkpoint.ts';
+import { convertMoney } from './convert-money.ts';
 import type { CouponAssignment } from './coupon-treatment.ts';
 import type { UnitWindow } from './encode-windows.ts';
 import { groupByUnit, type RowsByUnit, sortDay } from './group-rows.ts';
@@ -46,6 +47,8 @@ export interface PackedMarket {
   coupons?: Map<string, CouponAssignment[]>;
   /** The reports have a column for each, named `signal0`, `signal1` and so on. */
   signalNames: string[];
+  /** Exchange rates by the currency's number. If there are none, the reports have no `currency` column. */
+  rates: Map<number, number>;
   holds: Holds;
   units: Columns<UnitRow>;
   /** The first day that was asked for. */
@@ -65,7 +68,7 @@ export const listTransferables = ({ windows, reports, actions }: PackedMarket): 
 
 type ReportRow = ReportValues & Record<keyof Version, number>;
 type ActionRow = ActionValues & Record<'day' | 'at' | 'arrival', number>;
-/** `unit`, `rate` and the counts have a value for each window. The rest have one for each report, target or action. */
+/** `unit` and the counts have a value for each window. The rest have one for each report, target or action. */
 type WindowRow = ReportValues &
   ActionValues &
   Record<'unit' | 'reportCount' | 'targetCount' | 'actionCount' | 'actionDay' | 'targetPlace', number>;
@@ -77,14 +80,13 @@ interface Span {
 }
 
 interface StoredWindow {
-  rate: number;
   reports: Span;
   actions: Span;
   firstTarget: number;
 }
 
 const NO_ROWS = { first: 0, until: 0 };
-const NO_WINDOW: StoredWindow = { rate: 1, reports: NO_ROWS, actions: NO_ROWS, firstTarget: 0 };
+const NO_WINDOW: StoredWindow = { reports: NO_ROWS, actions: NO_ROWS, firstTarget: 0 };
 
 /** Narrows rows that are in order of day to those from one day up to but not including another. */
 function selectDays(days: Day[], { first, until }: Span, from: Day, before: Day): Span {
@@ -98,17 +100,16 @@ function selectDays(days: Day[], { first, until }: Span, from: Day, before: Day)
 function indexWindows(columns: Columns<WindowRow>, { from, plan }: PackedMarket): Map<number, StoredWindow> {
   const windows = new Map<number, StoredWindow>();
   let { reports, actions, firstTarget } = NO_WINDOW;
-  columns.unit?.forEach((unit, row) => {
+  for (let row = 0; row < (columns.unit?.length ?? 0); row++) {
     reports = { first: reports.until, until: reports.until + columns.reportCount[row] };
     actions = { first: actions.until, until: actions.until + columns.actionCount[row] };
-    windows.set(unit, {
-      rate: columns.rate[row],
+    windows.set(columns.unit[row], {
       reports: selectDays(columns.day, reports, from, plan.reportsFrom),
       actions: selectDays(columns.actionDay, actions, 0, plan.actionsFrom),
       firstTarget,
     });
     firstTarget += columns.targetCount[row];
-  });
+  }
   return windows;
 }
 
@@ -199,8 +200,8 @@ function addLaterReports({ reports, writer, keepVersion }: Decoded, unit: number
 
 function readUnit(decoded: Decoded, unit: number): UnitWindow {
   const { packed, stored, writer } = decoded;
-  const { columns, order, starts } = decoded.reports;
-  const { units, signalNames } = packed;
+  const { columns } = decoded.reports;
+  const { units, signalNames, rates } = packed;
   const window = decoded.windows[unit];
   const first = writer.reportCount;
   for (let row = window.reports.first; row < window.reports.until; row++) writer.addReport(row, stored.day[row], NEVER);
@@ -209,26 +210,16 @@ function readUnit(decoded: Decoded, unit: number): UnitWindow {
   addLaterReports(decoded, unit);
   writer.fillReports(decoded.laterSource, split);
   const pickSignal = (name: string, index: number) =>
-    [name, writer.pickSignal(stored[`signal${index}`], columns[`signal${index}`], first, split)] as const;
-  const storedRate = first < split ? window.rate : 1;
+    [name, writer.pickColumn(stored[`signal${index}`], columns[`signal${index}`], first, split)] as const;
   return {
     id: units.id[unit],
     advertiserId: units.advertiser[unit],
     category: units.category[unit],
-    rate: starts[unit] < starts[unit + 1] ? columns.rate[order[starts[unit + 1] - 1]] : storedRate,
+    currencies: rates.size > 0 ? writer.pickColumn(stored.currency, columns.currency, first, split) : undefined,
     reports: writer.viewReports(first),
     signals: signalNames.length > 0 ? Object.fromEntries(signalNames.map(pickSignal)) : undefined,
     actions: listActions(decoded, unit),
   };
-}
-
-/** Bids and budgets are in the currency of the unit's reports. This converts them in place. */
-function convertActions({ actions, rate }: UnitWindow): void {
-  for (const action of rate === 1 ? [] : actions) {
-    if (action.target !== 'tag' && action.target !== 'budget') continue;
-    action.oldValue *= rate;
-    action.newValue *= rate;
-  }
 }
 
 /** Splits units into ranges of about `size`, without splitting an advertiser. */
@@ -242,11 +233,11 @@ export function* splitByAdvertiser(isFirst: number[], size: number): Generator<S
   }
 }
 
-/** It sees units as they are stored, before their actions' money is converted and before holds are applied. */
+/** It sees units as they are stored, before their money is converted and before holds are applied. */
 export type ReadListener = (units: UnitWindow[]) => void;
 
 function readPart(decoded: Decoded, { first, until }: Span, onRead?: ReadListener): MarketHistory {
-  const { source, calendar, coupons, units, holds } = decoded.packed;
+  const { source, calendar, coupons, units, holds, rates } = decoded.packed;
   let rows = decoded.reports.starts[until] - decoded.reports.starts[first];
   for (const { reports } of decoded.windows.slice(first, until)) rows += reports.until - reports.first;
   decoded.writer.reset(rows);
@@ -260,7 +251,7 @@ function readPart(decoded: Decoded, { first, until }: Span, onRead?: ReadListene
     histories.push(history);
   }
   onRead?.(histories);
-  histories.forEach(convertActions);
+  for (const history of histories) convertMoney(history, rates);
   applyHolds(advertisers, holds);
   return { source, calendar, advertisers };
 }

@@ -1,6 +1,8 @@
 /** Decides which money can be converted into the reporting currency. Money that cannot be is never stored or added up. */
-import type { Rate } from '../../../schemas/generated.ts';
+import { type Rate, reportSchema } from '../../../schemas/generated.ts';
 import { type Day, formatDay, NEVER } from '../../base/day.ts';
+
+export const MONEY_FIELDS = reportSchema.fields.filter(({ format }) => format === 'money').map(({ name }) => name);
 
 export interface Exchange {
   /** The reporting currency. It is null until a report or the settings name one. */

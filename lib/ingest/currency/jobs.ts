@@ -71,7 +71,7 @@ export async function checkStagedCurrencies(store: Store, { id, path }: Import):
 /** The totals of days in these currencies must be made again. */
 async function markConvertedDays(store: Store, rates: Rate[]): Promise<void> {
   const currencies = [...new Set(rates.map(({ currency }) => currency))];
-  await markDaysChanged(store, await listDaysInCurrencies(store, currencies));
+  await markDaysChanged(store, await listDaysInCurrencies(store, currencies), { isRateChange: true });
 }
 
 /** Stores rates, and returns how many of them were new. */

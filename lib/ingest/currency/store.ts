@@ -1,11 +1,11 @@
 /** Exchange rates, the reporting currency, and the SQL that converts a report's money into it. */
-import { type Rate, rateSchema, reportSchema } from '../../../schemas/generated.ts';
+import { type Rate, rateSchema } from '../../../schemas/generated.ts';
 import { type Day, NEVER } from '../../base/day.ts';
 import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
 import { type EncodedRows, long, rowEncoder, schemaWriters } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Delivery } from '../deliveries.ts';
-import type { Exchange } from './exchange.ts';
+import { type Exchange, MONEY_FIELDS } from './exchange.ts';
 
 /** `withoutImport` gives the exchange as it would be once that import is undone. */
 export async function loadExchange(store: Store, withoutImport = 0): Promise<Exchange> {
@@ -53,20 +53,31 @@ export function listRates(store: Store): Promise<Rate[]> {
   return store.query('SELECT date, currency, argMax(rates.rate, arrival) AS rate FROM rates GROUP BY currency, date');
 }
 
+/** SQL for the three letters of a currency as one number, which is 0 where none is named. */
+export const currencyNumberSql = (column: string): string => `reinterpretAsUInt32(toString(${column}))`;
+
+/** Loads each currency's latest rate by this day, under the currency's number. */
+export async function loadRatesOn(store: Store, day: Day): Promise<Map<number, number>> {
+  const rows = await store.query<{ code: number; latest: number }>(
+    `SELECT ${currencyNumberSql('currency')} AS code, argMax(rate, (day, arrival)) AS latest FROM rates
+     WHERE day <= {day:UInt16} GROUP BY code`,
+    { day },
+  );
+  return new Map(rows.map(({ code, latest }) => [code, latest]));
+}
+
 /**
  * Builds SQL for the rate of a report's currency on `day`, which must be one of the array `days`. Only money that can be
  * converted is stored, so a currency without rates is the reporting one. The rates are read once, as constants.
  */
 export function rateSql(day: string, days = `[${day}]`): string {
-  const key = (on: string): string => `toUInt64(reinterpretAsUInt32(toString(currency))) * ${NEVER + 1} + ${on}`;
+  const key = (on: string): string => `toUInt64(${currencyNumberSql('currency')}) * ${NEVER + 1} + ${on}`;
   const list = (column: string): string => `(
     SELECT groupArray(${column}) FROM (
       SELECT ${key('rate_day')} AS rate_key, argMax(rate, (rates.day, rates.arrival)) AS latest_rate
       FROM rates ARRAY JOIN ${days} AS rate_day WHERE rates.day <= rate_day GROUP BY rate_key ORDER BY rate_key))`;
   return `transform(${key(day)}, ${list('rate_key')}, ${list('latest_rate')}, toFloat64(1))`;
 }
-
-export const MONEY_FIELDS = reportSchema.fields.filter(({ format }) => format === 'money').map(({ name }) => name);
 
 /**
  * Wraps a subquery of reports, so that their money is in the reporting currency. By default every day is converted at the

@@ -61,9 +61,10 @@ export async function loadCalendar(store: Store, source: string, through: Day): 
 export function markDaysChanged(
   store: Store,
   sources: { source: string; days: Day[] }[],
-  { streamed = false } = {},
+  { streamed = false, isRateChange = false } = {},
 ): Promise<void> {
-  const rows = sources.flatMap(({ source, days }) => days.map((day) => ({ source, day, changes: 1, streamed })));
+  const counts = { changes: 1, rate_changes: Number(isRateChange), streamed };
+  const rows = sources.flatMap(({ source, days }) => days.map((day) => ({ source, day, ...counts })));
   return store.insert('day_changes', rows);
 }
 

@@ -64,7 +64,7 @@ test('stored windows equal a rebuild, whatever is restated, late, repeated, miss
         report(day - lateness - ago, `u${unit}`, cost / 7, {
           advertiser_id: `a${unit}`,
           segment,
-          currency: unit === 4 ? 'USD' : undefined,
+          currency: unit === 4 && cost > 1 ? 'USD' : undefined,
           clicks: cost / 3,
           signals: cost > 1 ? { stock: cost } : undefined,
         }),
@@ -150,7 +150,8 @@ test('stored windows equal a rebuild, whatever is restated, late, repeated, miss
   expect(await check()).toEqual([24, 0]);
   await write();
   await setRate(0.8);
-  expect(await check()).toEqual([0, 37]);
+  expect(await check()).toEqual([37, 37]);
+  expect(await store.query("SELECT unit_id FROM windows WHERE has(currencies, 'USD')")).toEqual([{ unit_id: 'u4' }]);
 
   await store.execute("ALTER TABLE windows DELETE WHERE unit_id = 'u3' SETTINGS mutations_sync = 2");
   expect(await check()).toEqual([]);
@@ -165,7 +166,7 @@ const checkpoint = { id: 1, from: 1, through: 100, actionsThrough: 97, versions 
 test.each([
   ['nothing has changed', versions, { from: 2, through: 101 }, [101, 98]],
   ['a day is restated', { ...versions, reports: version({ 95: 2 }) }, { from: 2, through: 101 }, [95, 98]],
-  ['a rate has moved', { ...versions, reports: version({ 95: 1 }, 'EUR1.1') }, { from: 2, through: 101 }, [0, 98]],
+  ['there is a new signal', { ...versions, reports: version({ 95: 1 }, 'stock') }, { from: 2, through: 101 }, [0, 98]],
   ['the history is longer', versions, { from: 0, through: 101 }, [0, 0]],
   ['a past day is scored', versions, { from: 2, through: 101, since: 100 }, [0, 0]],
 ])('a read goes to the tables from the right days when %s', (_, current, range, expected) => {

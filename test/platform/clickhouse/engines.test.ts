@@ -93,8 +93,10 @@ describe.each(['embedded', 'server'])('the %s engine', (engine) => {
 
   test('reads back what the Native encoder wrote, twice over, in the types of the table', async () => {
     await store.execute(`CREATE OR REPLACE TABLE sample (s LowCardinality(String), m Decimal(18, 6), d Date,
-      t DateTime64(3, 'UTC'), n UInt64, w Map(LowCardinality(String), Float64)) ENGINE = Memory`);
-    const encode = nativeEncoder({ s: text, m: money, d: date, t: time, n: long, w: 'numberMap' });
+      t DateTime64(3, 'UTC'), n UInt64, w Map(LowCardinality(String), Float64),
+      o Nullable(Float64), l Array(String)) ENGINE = Memory`);
+    const composites = { w: 'numberMap', o: 'optionalNumber', l: 'textList' } as const;
+    const encode = nativeEncoder({ s: text, m: money, d: date, t: time, n: long, ...composites });
     const rows = [...AWKWARD, 'x'.repeat(20_000)].map((s, index) => ({
       s,
       m: -33.3,
@@ -102,6 +104,8 @@ describe.each(['embedded', 'server'])('the %s engine', (engine) => {
       t: '2026-03-01T10:00:00.123Z',
       n: 2 ** 53 - 1 - index,
       w: index % 2 ? {} : { roi: index, [s]: 0.9 },
+      o: index % 3 ? index - 1 : null,
+      l: index % 3 ? [s, ''] : [],
     }));
     for (const part of [rows.slice(2), [], rows.slice(0, 2)]) await store.insert('sample', encode(part));
     expect(await store.query('SELECT * FROM sample ORDER BY n DESC')).toEqual(rows);
