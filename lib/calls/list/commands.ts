@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import { UserError } from '../../base/errors.ts';
 import { commandAction, dayOption, type Invocation, integerOption } from '../../platform/cli/command.ts';
-import { write } from '../../platform/cli/output.ts';
+import { progress, write } from '../../platform/cli/output.ts';
 import { describeCallEffect } from '../holdout/effect.ts';
 import type { CallList } from './call.ts';
 import type { CallRequest } from './jobs.ts';
@@ -13,7 +13,7 @@ async function listCalls({
   context,
 }: Invocation<CallRequest & { csv?: boolean }>): Promise<CallList | undefined> {
   const { loadCallList } = await import('./jobs.ts');
-  const list = await loadCallList(await context(), options);
+  const list = await loadCallList(await context(), options, progress);
   // An empty list for a misspelt name would look like a quiet day.
   if (options.owner && list.sources.every(({ scored }) => scored === 0)) {
     throw new UserError(

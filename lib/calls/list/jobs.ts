@@ -1,6 +1,7 @@
 /** Assembles the call list from each source's scores, and puts its reasons into words. */
 import { type Handling, listInbox } from '../../alerts/inbox/store.ts';
 import { type Day, formatDay, parseDay } from '../../base/day.ts';
+import type { Progress } from '../../base/progress.ts';
 import { resolveScoringDays } from '../../churn/scoring/jobs.ts';
 import { loadUnits } from '../../ingest/units/store.ts';
 import { loadReportingCurrency } from '../../platform/clickhouse/reporting-currency.ts';
@@ -31,14 +32,14 @@ export async function wordCalls(store: Store, run: CallRun, scores: NamedCallSco
 }
 
 /** A day that has no current scores is scored first. */
-export async function loadCallList(context: Context, request: CallRequest): Promise<CallList> {
+export async function loadCallList(context: Context, request: CallRequest, progress?: Progress): Promise<CallList> {
   const { store } = context;
   const { asOf, limit = Infinity, offset = 0 } = request;
   const [days] = await resolveScoringDays(context, { asOf });
   const list: CallList = { as_of: null, currency: await loadReportingCurrency(store), sources: [], items: [] };
   const ranked: Array<{ score: NamedCallScore; call: Call }> = [];
   for (const sourceDay of days.filter(({ source }) => !request.source || source === request.source)) {
-    const run = await ensureCallScores(context, sourceDay);
+    const run = await ensureCallScores(context, sourceDay, progress);
     if (asOf === undefined) await enrolInTrials(context, run);
     const [scores, totals] = await Promise.all([
       listCallScores(store, run, { ...request, onList: true }, offset + limit),

@@ -37,7 +37,6 @@ const runInWorker = workerClient<typeof callTasks>();
 /** A request to give the units their churn scores in the same pass. `scored` is set if that was done. */
 interface SharedScoring {
   units: UnitScoring;
-  progress?: Progress;
   scored?: number;
 }
 
@@ -46,6 +45,7 @@ async function scoreCallDay(
   { source, day }: SourceDay,
   scorer: CallScorer,
   inputs: string,
+  progress?: Progress,
   shared?: SharedScoring,
 ): Promise<CallRun> {
   const { store } = context;
@@ -71,7 +71,7 @@ async function scoreCallDay(
   const input = { ...({ level, run, scorer, market } satisfies CallScoring), units: shared?.units };
   // Only the daily job has the replicas' help. A list that someone is waiting for is made here.
   const workers = shared ? context : { ...context, distribute: undefined };
-  const scored = await runPass(workers, plan, { task: 'scoreCalls', input, whole, progress: shared?.progress });
+  const scored = await runPass(workers, plan, { task: 'scoreCalls', input, whole, progress });
   if (shared) shared.scored = scored;
   const { id: model, tier, settings } = scorer;
   const callRun = { source, day, run, level, model, tier, horizon: settings.horizon, inputs, market };
@@ -108,6 +108,7 @@ async function trainScorerFor(context: Context, requested: FallSettings, day: Da
 export async function ensureCallScores(
   context: Context,
   { source, day }: SourceDay,
+  progress?: Progress,
   shared?: SharedScoring,
 ): Promise<CallRun> {
   const { store } = context;
@@ -131,6 +132,7 @@ export async function ensureCallScores(
     { source, day },
     found ?? (await trainScorerFor(context, requested, day)),
     inputs,
+    progress,
     shared,
   );
   if (stored) await deleteRunsBefore(store, stored);
@@ -148,8 +150,8 @@ export function shareCallPass(context: Context): SharedPass {
       loadLastListedDay(context.store, source),
     ]);
     if (day !== lastClosedDays.get(source) || (lastListed ?? day) < day - 1) return undefined;
-    const shared: SharedScoring = { units, progress };
-    await ensureCallScores(context, { source, day }, shared);
+    const shared: SharedScoring = { units };
+    await ensureCallScores(context, { source, day }, progress, shared);
     return shared.scored;
   };
 }

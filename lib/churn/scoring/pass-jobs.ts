@@ -11,7 +11,7 @@ import { estimateSourceSize } from '../../ingest/units/store.ts';
 import { concatRows, type EncodedRows } from '../../platform/clickhouse/row-binary.ts';
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Context } from '../../platform/process/context.ts';
-import type { ServiceContext } from '../../platform/process/service.ts';
+import { logProgress, type ServiceContext } from '../../platform/process/service.ts';
 import { SCORING_THREADS, workerClient } from '../../platform/process/workers.ts';
 import type { QueueWorker } from '../../platform/queue/job.ts';
 import { defaultSettings } from '../model/settings.ts';
@@ -24,7 +24,7 @@ import type { Piece, PieceResult } from './score-piece.ts';
 import { loadChampionScorers } from './scorer-store.ts';
 import type { SourceDay } from './select-days.ts';
 
-export type PassContext = Context & Pick<ServiceContext, 'distribute'>;
+export type PassContext = Context & Partial<Pick<ServiceContext, 'distribute' | 'log'>>;
 
 const runInWorker = workerClient<Record<string, (piece: Piece) => PieceResult>>();
 
@@ -75,8 +75,10 @@ async function scoreShards(
   const { task, input, range, checkpoint } = pass;
   const day = range.through;
   const totalUnits = sumBy(shards, ({ units }) => units);
+  const step = `Scoring ${formatDay(day)}${checkpoint ? ' and storing its windows' : ''}`;
   let doneUnits = 0;
   let totalScored = 0;
+
   const unsaved = new Map<string, EncodedRows[]>();
   async function save(minBytes: number): Promise<void> {
     const due = [...unsaved].filter(([, parts]) => sumBy(parts, ({ bytes }) => bytes.length) >= minBytes);
@@ -88,7 +90,7 @@ async function scoreShards(
     const result = await runInWorker(task, { ...input, packed, day, checkpoint });
     doneUnits += packed.units.id.length;
     totalScored += result.scored;
-    progress(`Scoring ${formatDay(day)}`, Math.min(1, doneUnits / totalUnits));
+    progress(step, Math.min(1, doneUnits / totalUnits));
     return result;
   }
   function keep({ tables }: PieceResult): Promise<void> {
@@ -117,7 +119,7 @@ interface PassOptions extends Pick<Pass, 'task' | 'input'> {
 
 /** Runs on all the replicas in a cluster's service, and otherwise in this process. It returns the number of churn scores. */
 export async function runPass(
-  { store, distribute }: PassContext,
+  { store, distribute, log }: PassContext,
   plan: PassPlan,
   { whole, progress, ...work }: PassOptions,
 ): Promise<number> {
@@ -129,7 +131,7 @@ export async function runPass(
   const tasks = shards.map((shard) => [pass, shard]);
   const scored = distribute
     ? sum(await distribute<number>(shardWorker.name, tasks))
-    : await scoreShards(store, pass, shards, SCORING_THREADS, progress);
+    : await scoreShards(store, pass, shards, SCORING_THREADS, progress ?? (log && logProgress(log)));
   if (checkpoint) await finishCheckpoint(store, source, checkpoint);
   return scored;
 }

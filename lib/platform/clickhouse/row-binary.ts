@@ -98,13 +98,6 @@ export function long(output: Output, value: number | Absent): void {
   output.at += 8;
 }
 
-/** Writes a Float32. */
-export function float(output: Output, value: number): void {
-  output.reserve(0);
-  output.view.setFloat32(output.at, value, true);
-  output.at += 4;
-}
-
 /** Writes a Float64. */
 export function double(output: Output, value: number | Absent): void {
   output.reserve(0);

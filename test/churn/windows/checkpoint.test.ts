@@ -155,6 +155,7 @@ test('stored windows equal a rebuild, whatever is restated, late, repeated, miss
 
   await store.execute("ALTER TABLE windows DELETE WHERE unit_id = 'u3' SETTINGS mutations_sync = 2");
   expect(await check()).toEqual([]);
+  await moveOn(span(37, 43));
   await write(() => discardWindows(store));
   expect(await store.query('SELECT 1 FROM windows')).toEqual([]);
 });
