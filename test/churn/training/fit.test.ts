@@ -105,11 +105,9 @@ describe('on a market with hidden intents', async () => {
         newValue: Number.NaN,
       };
       const [unit] = window.units;
-      return {
-        ...window,
-        pendingActions: [pause],
-        units: [{ ...unit, actions: [...unit.actions.filter(({ day }) => day <= window.asOf), pause] }],
-      };
+      const changed = { ...unit, actions: [...unit.actions.filter(({ day }) => day <= window.asOf), pause] };
+      const units = window.advertiser.units.map((sibling) => (sibling === unit ? changed : sibling));
+      return { ...window, pendingActions: [pause], units: [changed], advertiser: { ...window.advertiser, units } };
     });
     const live = scoreWindows(model, 'm', paused);
     expect(live.every((score) => score.at_risk && score.reasons[0] === 'paused by its advertiser')).toBe(true);
