@@ -4,7 +4,8 @@ import { zeros } from '../../base/numbers.ts';
 import { MAX_ACTIONS } from '../../nn/ops.ts';
 import type { PastAction } from '../windows/history.ts';
 import type { Window } from '../windows/windows.ts';
-import { ACTION_KIND, type ActionCodes, CODE, CODE_WIDTH, logChange, MOVE, MOVE_COUNT } from './actions.ts';
+import { ACTION_KIND, CODE, CODE_WIDTH, logChange, MOVE, MOVE_COUNT } from './actions.ts';
+import type { AdvertiserCache } from './advertiser-cache.ts';
 import type { BagWriter } from './batch.ts';
 import { log1p } from './series.ts';
 import { TARGET_TYPES, type Vocabulary } from './vocabulary.ts';
@@ -131,7 +132,7 @@ export function writeActionSequences(
   window: Window,
   windowDays: number,
   vocabulary: Vocabulary,
-  codes: ActionCodes,
+  cache: AdvertiserCache,
   bags: ActionBags,
 ): ActionSummary {
   const { timeline, units, pendingActions } = window;
@@ -150,7 +151,7 @@ export function writeActionSequences(
   bidCounts.fill(0);
   const dayBefore = timeline.days.at(windowDays) ?? timeline.from - 1;
   const cursors = units.map((unit) =>
-    startCursor(dayBefore, unit.actions, codes.get(unit) as Int32Array, timeline.from, vocabulary),
+    startCursor(dayBefore, unit.actions, cache.getCodes(unit, vocabulary), timeline.from, vocabulary),
   );
 
   for (let ago = windowDays - 1; ago >= 0; ago--) {

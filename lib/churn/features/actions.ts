@@ -68,8 +68,8 @@ export type ActionCodes = Map<UnitHistory, Int32Array>;
 /** The index of the latest action on each type. It is reused across calls, to save an allocation for every unit. */
 const latestByType = new Int32Array(2 * TARGET_TYPES);
 
-/** Writes the actions into `codes`, which is a matrix of [action, CODE_WIDTH]. */
-export function encodeActions(actions: PastAction[], vocabulary: Vocabulary, codes: Int32Array): void {
+/** Writes the actions into `codes`, which is a matrix of [action, CODE_WIDTH], and returns it. */
+export function encodeActions(actions: PastAction[], vocabulary: Vocabulary, codes: Int32Array): Int32Array {
   // Types outside the vocabulary share row 0, so only their ids can tell them apart.
   let latestByRareId: Map<string, number> | undefined;
   latestByType.fill(-1);
@@ -97,4 +97,5 @@ export function encodeActions(actions: PastAction[], vocabulary: Vocabulary, cod
     codes[offset + CODE.previous] = previous;
     codes[offset + CODE.next] = -1;
   }
+  return codes;
 }

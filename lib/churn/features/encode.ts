@@ -56,7 +56,7 @@ export function encodeWindows(
     const advertiser = cache.load(window, windowDays, vocabulary);
     const facts = {
       performance: computePerformance(window, windowDays),
-      actions: writeActionSequences(window, windowDays, vocabulary, cache.codes, bags),
+      actions: writeActionSequences(window, windowDays, vocabulary, cache, bags),
       advertiser,
       custom: writeCustomInputs(summary, index * summaryWidth + builtInWidth, window, customInputs, windowDays),
     };

@@ -46,7 +46,7 @@ export interface Window {
   stoppedWithOthers: boolean;
   /** For a live score, the actions since `asOf`, in order of day. */
   pendingActions: PastAction[];
-  /** The units that it sums, which are one or all of the objects in `advertiser.units`. */
+  /** The units that it sums: one, or all of the advertiser's. */
   units: UnitHistory[];
   advertiser: AdvertiserHistory;
   timeline: Timeline;

@@ -93,6 +93,12 @@ describe('on a market with hidden intents', async () => {
     expect(faithful.length).toBeGreaterThan(95);
   });
 
+  it('changes nothing in a what-if that multiplies spend by 1, and raises the risk when spend all but stops', () => {
+    const row = scores.findIndex(({ churn_risk, still_spending }) => still_spending && churn_risk > 0.01);
+    expect(whatIf(model, windows[row], { cost: 1 }).risk).toBeCloseTo(scores[row].churn_risk, 5);
+    expect(whatIf(model, windows[row], { cost: 0.05 }).risk).toBeGreaterThan(scores[row].churn_risk);
+  });
+
   it('finds a healthy unit at risk as soon as it is paused', () => {
     const healthy = windows.filter((_, row) => scores[row].churn_risk < 0.01).slice(0, 50);
     const paused = healthy.map((window) => {
@@ -105,9 +111,11 @@ describe('on a market with hidden intents', async () => {
         newValue: Number.NaN,
       };
       const [unit] = window.units;
-      const changed = { ...unit, actions: [...unit.actions.filter(({ day }) => day <= window.asOf), pause] };
-      const units = window.advertiser.units.map((sibling) => (sibling === unit ? changed : sibling));
-      return { ...window, pendingActions: [pause], units: [changed], advertiser: { ...window.advertiser, units } };
+      return {
+        ...window,
+        pendingActions: [pause],
+        units: [{ ...unit, actions: [...unit.actions.filter(({ day }) => day <= window.asOf), pause] }],
+      };
     });
     const live = scoreWindows(model, 'm', paused);
     expect(live.every((score) => score.at_risk && score.reasons[0] === 'paused by its advertiser')).toBe(true);
