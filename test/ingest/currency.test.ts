@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { formatDay, NO_PLANNED_END } from '../../lib/base/day.ts';
 import { applyCurrencySetting, validateCurrencies } from '../../lib/ingest/currency/jobs.ts';
+import { loadRevision } from '../../lib/ingest/days/revision-store.ts';
 import { undoImport } from '../../lib/ingest/imports/publish-jobs.ts';
 import { ingestFile } from '../../lib/ingest/imports/staging-jobs.ts';
 import { loadStoreStatus } from '../../lib/ingest/status/store.ts';
@@ -60,9 +61,14 @@ test('a corrected rate changes the totals, and rates that reports need cannot be
   const first = await importRates(rate(0, 'SEK', 0.1));
   await importReports(context, [euros(0), kronor(0, 'berlin')]);
   expect((await loadStoreStatus(context.store)).reports.cost).toBe(200);
+  const revision = await loadRevision(context.store, 'default');
   const correction = await importRates(rate(0, 'SEK', 0.09));
+  // The stored call list is made again only if this changes.
+  expect(await loadRevision(context.store, 'default')).not.toBe(revision);
   expect((await loadStoreStatus(context.store)).reports.cost).toBe(190);
+  const corrected = await loadRevision(context.store, 'default');
   await undoImport(context, correction.id as number);
+  expect(await loadRevision(context.store, 'default')).not.toBe(corrected);
   expect((await loadStoreStatus(context.store)).reports.cost).toBe(200);
   await expect(undoImport(context, first.id as number)).rejects.toThrow('Stored reports need the rates of rates.csv');
 });

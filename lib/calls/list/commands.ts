@@ -13,7 +13,11 @@ async function listCalls({
   context,
 }: Invocation<CallRequest & { csv?: boolean }>): Promise<CallList | undefined> {
   const { loadCallList } = await import('./jobs.ts');
-  const list = await loadCallList(await context(), options, progress);
+  const { deriveChangedDays } = await import('../../ingest/days/jobs.ts');
+  const opened = await context();
+  // A service sums its streamed restatements and rates only once a minute, and may have been stopped before it did.
+  await deriveChangedDays(opened);
+  const list = await loadCallList(opened, options, progress);
   // An empty list for a misspelt name would look like a quiet day.
   if (options.owner && list.sources.every(({ scored }) => scored === 0)) {
     throw new UserError(

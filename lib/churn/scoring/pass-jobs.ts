@@ -99,6 +99,7 @@ async function scoreShards(
     }
     return save(INSERT_BYTES);
   }
+  progress(step, 0);
   await mapPieces(splitShards(store, shards, range, pass.pieceUnits), threads, scorePiece).forEach(keep);
   await save(0);
   return totalScored;
@@ -132,6 +133,9 @@ export async function runPass(
   const scored = distribute
     ? sum(await distribute<number>(shardWorker.name, tasks))
     : await scoreShards(store, pass, shards, SCORING_THREADS, progress ?? (log && logProgress(log)));
-  if (checkpoint) await finishCheckpoint(store, source, checkpoint);
+  if (checkpoint) {
+    await finishCheckpoint(store, source, checkpoint);
+    log?.info({ source, day: formatDay(range.through) }, 'windows stored');
+  }
   return scored;
 }

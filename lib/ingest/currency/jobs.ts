@@ -6,6 +6,7 @@ import { loadReportingCurrency, saveReportingCurrency } from '../../platform/cli
 import type { Store } from '../../platform/clickhouse/store.ts';
 import type { Input } from '../../platform/inputs/input.ts';
 import type { RecoveryStep } from '../../platform/process/context.ts';
+import { deriveChangedDays } from '../days/jobs.ts';
 import { markDaysChanged } from '../days/store.ts';
 import { DEFAULT_SOURCE, nextTimestamp } from '../deliveries.ts';
 import type { Import } from '../imports/record.ts';
@@ -112,5 +113,9 @@ export const rateImportKind: ImportKind<Rate> = {
     const advice = 'Import the right rates over them, or undo those reports first.';
     throw new UserError('conflict', `Stored reports need the rates of ${path}. ${advice}`);
   },
-  afterUndo: async (store) => markConvertedDays(store, await listRates(store)),
+  afterPublish: (store) => deriveChangedDays({ store }),
+  async afterUndo(store) {
+    await markConvertedDays(store, await listRates(store));
+    await deriveChangedDays({ store });
+  },
 };

@@ -29,7 +29,7 @@ export async function closeDueDays({ store, caughtUp }: Context): Promise<void> 
 }
 
 /** Sums the restatements that `closeDueDays` has postponed, so that they too reach the scores. */
-export async function deriveChangedDays({ store }: Context): Promise<void> {
+export async function deriveChangedDays({ store }: Pick<Context, 'store'>): Promise<void> {
   for (const source of await listChangedSources(store)) await deriveDays(store, source);
 }
 
