@@ -65,10 +65,10 @@ export const callTasks = {
     const scorer = reuseScorer(input.scorer);
     const market = { ...input.market, index: mapValues(input.market.index, toUnboxed) };
     const scores: CallScore[] = [];
-    const { scored, tables } = scorePiece(input, (part) => {
+    const result = scorePiece(input, (part) => {
       scores.push(...scoreEach(scorer, buildSeries(part, day, level, scorer.settings), market));
     });
     const rows = encodeCallScores(shortenList(scores, market), { source: packed.source, day, run });
-    return { scored, tables: { ...tables, call_scores: rows } };
+    return { ...result, tables: { ...result.tables, call_scores: rows } };
   },
 };

@@ -30,6 +30,7 @@ export interface PieceResult {
   scored: number;
   /** The rows to insert, by table. */
   tables: Record<string, EncodedRows>;
+  transfer: ArrayBufferLike[];
 }
 
 /** All pieces reuse this memory. */
@@ -80,8 +81,8 @@ export function scorePiece(
     appendScores(scoreBlock, partScores, units);
     scored += partScores.length;
   }
-  // The output's spare room must not be sent back with its rows.
-  if (tables.windows) tables.windows.bytes = Buffer.from(tables.windows.bytes);
+  // The output is reused, so a copy of its rows is sent.
+  if (tables.windows) tables.windows.bytes = new Uint8Array(tables.windows.bytes);
   tables.scores = { ...scoreBlock.encode(), keepsDuplicates: true };
-  return { scored, tables };
+  return { scored, tables, transfer: tables.windows ? [tables.windows.bytes.buffer] : [] };
 }

@@ -125,6 +125,7 @@ async function loadHolds(store: Store, source: string, { from, through }: DayRan
   );
 }
 
+/** The facts are stored in order of unit, and grouping them in that order takes little more than half the time. */
 async function readRoster(store: Store, unitsSql: string, readParams: ReadParams): Promise<Roster> {
   const { source, from, through } = readParams;
   const calendarRead = loadCalendar(store, source, through);
@@ -134,7 +135,8 @@ async function readRoster(store: Store, unitsSql: string, readParams: ReadParams
          place % {partUnits:UInt32} = 0 AS isFirst, place >= ${MAX_SIBLINGS - 1} AS isLarge,
          member.firstReport::UInt16 AS firstReport, member.firstAction::UInt16 AS firstAction,
          arrayStringConcat(member.reports, ',') AS reports, arrayStringConcat(member.actions, ',') AS actions
-       FROM (${unitsSql}) AS member ORDER BY home, advertiser, id`,
+       FROM (${unitsSql}) AS member ORDER BY home, advertiser, id
+       SETTINGS optimize_aggregation_in_order = 1, max_threads = 1`,
       readParams,
       'Native',
     ),

@@ -13,10 +13,8 @@ export interface EncodedRows {
 }
 
 /** Joins some rows of one encoder. */
-export const concatRows = (parts: EncodedRows[]): EncodedRows => ({
-  ...parts[0],
-  bytes: Buffer.concat(parts.map(({ bytes }) => bytes)),
-});
+export const concatRows = (parts: EncodedRows[]): EncodedRows =>
+  parts.length === 1 ? parts[0] : { ...parts[0], bytes: Buffer.concat(parts.map(({ bytes }) => bytes)) };
 
 /** Writes one value at the output's position. */
 export type ValueWriter = (output: Output, value: never) => void;

@@ -1,9 +1,13 @@
 /** The protocol between the main thread and the worker threads that run the features' CPU-heavy tasks. */
 import type { MessagePort } from 'node:worker_threads';
+import { move, transferableSymbol, valueSymbol } from 'piscina';
 import { type ErrorCode, UserError } from '../../base/errors.ts';
 import type { Progress } from '../../base/progress.ts';
 
-/** A feature's tasks by name. Inputs and results must survive a structured clone. */
+/**
+ * A feature's tasks by name. Inputs and results must survive a structured clone. If a result has a list named `transfer`,
+ * those of its buffers move to the caller without a copy.
+ */
 export type Tasks = Record<string, (input: never, progress: Progress) => unknown>;
 
 export interface TaskRequest {
@@ -28,7 +32,9 @@ export function createTaskHandler(features: Tasks[]): (request: TaskRequest) => 
   }
   return async ({ name, input, port }) => {
     try {
-      return { result: await tasks[name](input as never, (step, share) => port.postMessage([step, share])) };
+      const result = await tasks[name](input as never, (step, share) => port.postMessage([step, share]));
+      const transfer = (result as { transfer?: ArrayBuffer[] } | undefined)?.transfer;
+      return transfer ? (move({ [valueSymbol]: { result }, [transferableSymbol]: transfer }) as never) : { result };
     } catch (error) {
       if (error instanceof UserError) return { userError: { code: error.code, message: error.message } };
       throw error;
