@@ -9,6 +9,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { chunk } from 'es-toolkit';
+import { build } from 'esbuild';
 import { formatCount } from '../lib/base/format.ts';
 import { packageFile } from '../lib/base/package.ts';
 import { loadCallRun } from '../lib/calls/model/store.ts';
@@ -45,10 +46,13 @@ const MAX_MEGABYTES = 1024;
 const MAX_BATCH_SECONDS = 0.5;
 const MAX_SLOWDOWN = 1.2;
 
+/** The jobs run from a bundle, as the command does. A TypeScript loader would add its own thread to their memory. */
+const JOB_BUNDLE = packageFile('.cache/daily-job.mjs');
+
 /** Runs one of the jobs in daily-job.ts, without the scores of the last run. */
 async function runJob(data: string, ...job: string[]): Promise<{ time: number; megabytes: number }> {
   await deleteScores(data, `run != ${PEER_RUN}`);
-  const command = ['--import', 'tsx', packageFile('bench/daily-job.ts'), data, ...job];
+  const command = [JOB_BUNDLE, data, ...job];
   // The `adkeep` executable sets this too.
   const env = { MALLOC_ARENA_MAX: '2' };
   const { status, stdout, stderr } = spawnSync(process.execPath, command, { env, encoding: 'utf8' });
@@ -195,6 +199,15 @@ async function compareHistories(market: SmallMarket): Promise<Row[]> {
 }
 
 export default async function (folder: string): Promise<Row[]> {
+  const entryPoints = [packageFile('bench/daily-job.ts')];
+  await build({
+    entryPoints,
+    outfile: JOB_BUNDLE,
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    format: 'esm',
+  });
   const market = await prepareSmallMarket(folder);
   return [...(await compareWithPeer(market, folder)), ...(await compareHistories(market))];
 }
