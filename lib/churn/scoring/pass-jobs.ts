@@ -29,7 +29,7 @@ export type PassContext = Context & Partial<Pick<ServiceContext, 'distribute' | 
 const runInWorker = workerClient<Record<string, (piece: Piece) => PieceResult>>();
 
 /** With pieces of this size, two threads fit in 1 GB. The rows are reports and actions. */
-const MAX_PIECE_ROWS = 360_000;
+const MAX_PIECE_ROWS = 320_000;
 const MAX_PIECE_UNITS = 8000;
 
 /** Rows are inserted this many bytes at a time. Smaller inserts leave ClickHouse far more to merge. */
@@ -37,7 +37,7 @@ const INSERT_BYTES = 2 ** 23;
 
 /** A day has this many shards, unless they would be smaller than a piece or too large to list in memory. */
 const SHARD_COUNT = 12;
-const MAX_SHARD_UNITS = 70_000;
+const MAX_SHARD_UNITS = 50_000;
 
 /** What a pass reads. */
 export interface PassPlan {

@@ -101,8 +101,6 @@ export function openChdb(folder: string): Chdb {
     max_query_size: MAX_QUERY_BYTES,
     // By default ClickHouse checks its memory twenty times a second, even when it is idle.
     memory_worker_period_ms: 1000,
-    // A merge holds a block of each of its parts, and by default it may take a hundred parts.
-    'merge_tree.max_parts_to_merge_at_once': 8,
     'backups.allowed_path': '/',
   };
   const connectionArgs = Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
