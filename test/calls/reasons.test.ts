@@ -102,6 +102,11 @@ test.each([
     (ago) => ({ open_tickets: ago < 9 ? 4 : Number(ago === 20) }),
     'open_tickets has gone from 0 to 4 since 29 Nov',
   ],
+  [
+    'a count that has risen by one',
+    (ago) => ({ open_tickets: ago < 9 ? 1 : Number(ago === 20) + 2 * Number(ago === 60) }),
+    'open_tickets has gone from 0 to 1 since 29 Nov',
+  ],
 ])('a stop is put down to %s', (_, signals, reason) => {
   const reports = unitReports('shop', 'a', dropTo(0, 4), (ago) => ({ signals: signals(ago) }));
   expect(reasonsFor(reports)).toEqual([expect.stringContaining('No spend since 4 Dec'), reason]);

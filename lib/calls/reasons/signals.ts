@@ -48,10 +48,8 @@ function findChange(signal: string, { days, values, isCount, isFlag }: SignalDay
   const usual = meanOver(values, changeDays, changeDays + USUAL_DAYS);
   const recent = meanOver(values, 0, Math.min(changeDays, PRESENT_DAYS));
   // Nobody has 0.036 tickets open, so a count is rounded, unless that could hide the change.
-  const levels =
-    isCount && Math.abs(recent - usual) > 1
-      ? { usual: Math.round(usual), recent: Math.round(recent) }
-      : { usual, recent };
+  const rounded = { usual: Math.round(usual), recent: Math.round(recent) };
+  const levels = isCount && rounded.usual !== rounded.recent ? rounded : { usual, recent };
   return { kind: 'signal', signal, isFlag, since: days[changeDays - 1], ...levels };
 }
 
