@@ -1,12 +1,15 @@
-/** Runs the Python peers of bench/peers, in a virtual environment that gains each package when it is first needed. */
+/**
+ * Runs the Python peers of bench/peers. Each has its own virtual environment, because a package of one can slow down
+ * another: LightGBM imports pandas and scikit-learn wherever it finds them.
+ */
 import { type ChildProcessByStdio, execFileSync, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import { packageFile } from '../lib/base/package.ts';
 
-const VENV = process.env.ADKEEP_BENCH_VENV ?? packageFile('.cache/peers');
+const ENVIRONMENTS = process.env.ADKEEP_BENCH_VENV ?? packageFile('.cache/peers');
 const THREAD_SETTINGS = ['OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'MKL_NUM_THREADS', 'POLARS_MAX_THREADS'];
 
 export interface PeerOptions {
@@ -21,7 +24,7 @@ export function spawnPeer(
   script: string,
   { packages, threads = 1, args = [] }: PeerOptions,
 ): ChildProcessByStdio<Writable, Readable, null> {
-  const python = install(packages);
+  const python = install(join(ENVIRONMENTS, basename(script, '.py')), packages);
   // A BLAS kernel that the environment forces would hold a peer back.
   const { OPENBLAS_CORETYPE, OPENBLAS_L2_SIZE, ...inherited } = process.env;
   const limits = Object.fromEntries(THREAD_SETTINGS.map((name) => [name, String(threads)]));
@@ -31,13 +34,13 @@ export function spawnPeer(
 
 const installed = new Set<string>();
 
-function install(packages: string[]): string {
-  const python = join(VENV, 'bin/python');
+function install(environment: string, packages: string[]): string {
+  const python = join(environment, 'bin/python');
+  if (installed.has(environment)) return python;
   const run = (command: string, ...args: string[]): unknown => execFileSync(command, args, { stdio: ['ignore', 2, 2] });
-  if (!existsSync(python)) run('python3', '-m', 'venv', VENV);
-  if (packages.every((name) => installed.has(name))) return python;
+  if (!existsSync(python)) run('python3', '-m', 'venv', environment);
   run(python, '-m', 'pip', 'install', '--quiet', '--constraint', packageFile('bench/peers/versions.txt'), ...packages);
-  for (const name of packages) installed.add(name);
+  installed.add(environment);
   return python;
 }
 

@@ -45,7 +45,7 @@ export default async function (folder: string): Promise<Row[]> {
           .stdout,
       ),
     );
-    const times = await measureInterleaved({ ours, 'Polars and LightGBM': peer }, { rounds: 3, warmUps: 0 });
+    const times = await measureInterleaved({ ours, 'Polars and LightGBM': peer }, { rounds: 3 });
     assertSame('units scored, those still spending, and advertisers scored', answers.ours, answers.peer, 0);
     rows.push(
       ...compare(
